@@ -1,0 +1,44 @@
+/* How a call ends, and what it tells its caller when it does not end well. */
+#ifndef CORE_BASE_ERROR_H
+#define CORE_BASE_ERROR_H
+
+#include "core/base/text.h"
+
+enum status {
+    STATUS_OK,
+    STATUS_REFUSED,     /* The service says no, with a code. */
+    STATUS_CONFLICT,    /* A write's precondition or a unique index did not hold. */
+    STATUS_FAILED,      /* A write did not happen. */
+    STATUS_UNKNOWN,     /* A write may or may not have happened. */
+    STATUS_BROKEN,      /* An invariant or an expectation does not hold: exit 1. */
+    STATUS_BAD_INPUT,   /* Exit 2. */
+    STATUS_ENVIRONMENT, /* The server, the disk or the like failed: exit 3. */
+};
+
+struct error {
+    enum status status;
+    const char *code; /* Static. A refusal's code, or a broken invariant's name; else null. */
+    char message[1024];
+    char file[512];   /* Empty until someone knows it. */
+    int line, column; /* From 1; zero if unknown. */
+};
+
+/* Each replaces the whole error and returns its status. The arguments may point into it. */
+enum status error_set(struct error *error, enum status status, const char *format, ...)
+    PRINTF_LIKE(3);
+enum status error_refuse(struct error *error, const char *code, const char *format, ...)
+    PRINTF_LIKE(3);
+/* Bad input: "unknown WHAT 'WORD'", with a suggestion unless `nearest` is null. */
+enum status error_unknown(struct error *error, const char *what, struct text word,
+                          const char *nearest);
+
+/* Says where the cause lies, unless a callee, which knew better, already has. */
+enum status error_locate(struct error *error, const char *file, int line, int column);
+
+/* After such a write a job never resends: it forgets its memory and restarts from storage. */
+static inline bool status_is_lost_write(enum status status)
+{
+    return status == STATUS_FAILED || status == STATUS_UNKNOWN;
+}
+
+#endif

@@ -1,0 +1,112 @@
+#include "core/base/map.h"
+
+#include <stdlib.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
+    return hash ^ hash >> 32;
+}
+
+uint64_t hash_bytes(struct text bytes)
+{
+    uint64_t hash = mix(0x243f6a8885a308d3u, bytes.size);
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= bytes.size; at += sizeof word) {
+        memcpy(&word, bytes.data + at, sizeof word);
+        hash = mix(hash, word);
+    }
+    uint64_t tail = 0;
+    while (at < bytes.size) tail = tail << 8 | (uint8_t)bytes.data[at++];
+    return mix(mix(hash, tail), 0);
+}
+
+static struct map_entry *find(const struct map *map, struct text key, uint32_t hash)
+{
+    if (map->count == 0) return NULL;
+    size_t mask = 2 * map->capacity - 1;
+    for (size_t slot = hash & mask; map->slots[slot]; slot = (slot + 1) & mask) {
+        struct map_entry *entry = &map->entries[map->slots[slot] - 1];
+        if (entry->hash == hash && !entry->removed && text_equal(entry->key, key)) return entry;
+    }
+    return NULL;
+}
+
+static struct map_entry *append(struct map *map, struct map_entry entry)
+{
+    size_t mask = 2 * map->capacity - 1;
+    size_t slot = entry.hash & mask;
+    while (map->slots[slot]) slot = (slot + 1) & mask;
+    map->entries[map->used++] = entry;
+    map->slots[slot] = (uint32_t)map->used;
+    return &map->entries[map->used - 1];
+}
+
+/* Squeezes out removed entries, and doubles the map unless that leaves it half empty. */
+static void make_room(struct map *map)
+{
+    size_t used = map->used;
+    if (map->count >= map->capacity / 2) {
+        map->capacity = map->capacity ? 2 * map->capacity : 8;
+        REQUIRE(map->capacity < UINT32_MAX);
+        map->entries = memory_grow(map->arena, map->entries, used * sizeof *map->entries,
+                                   map->capacity * sizeof *map->entries);
+        map->slots = memory_grow(map->arena, map->slots, 0, 2 * map->capacity * sizeof *map->slots);
+    }
+    memset(map->slots, 0, 2 * map->capacity * sizeof *map->slots);
+    map->used = 0;
+    for (size_t i = 0; i < used; i++)
+        if (!map->entries[i].removed) append(map, map->entries[i]);
+}
+
+struct map_entry *map_find(const struct map *map, struct text key)
+{
+    return find(map, key, (uint32_t)hash_bytes(key));
+}
+
+void *map_get(const struct map *map, struct text key)
+{
+    struct map_entry *entry = map_find(map, key);
+    return entry ? entry->value : NULL;
+}
+
+struct map_entry *map_add(struct map *map, struct text key, struct arena *keys)
+{
+    uint32_t hash = (uint32_t)hash_bytes(key);
+    struct map_entry *entry = find(map, key, hash);
+    if (entry) return entry;
+    if (map->used == map->capacity) make_room(map);
+    map->count++;
+    return append(map, (struct map_entry){.key = keys ? text_copy(keys, key) : key, .hash = hash});
+}
+
+bool map_remove(struct map *map, struct text key)
+{
+    struct map_entry *entry = map_find(map, key);
+    if (!entry) return false;
+    entry->removed = true;
+    map->count--;
+    return true;
+}
+
+void map_clear(struct map *map)
+{
+    if (map->used) memset(map->slots, 0, 2 * map->capacity * sizeof *map->slots);
+    map->count = map->used = 0;
+}
+
+void map_free(struct map *map)
+{
+    if (!map->arena) {
+        free(map->entries);
+        free(map->slots);
+    }
+    *map = (struct map){.arena = map->arena};
+}
+
+struct map_entry *map_next(const struct map *map, const struct map_entry *previous)
+{
+    size_t index = previous ? (size_t)(previous - map->entries) + 1 : 0;
+    while (index < map->used && map->entries[index].removed) index++;
+    return index < map->used ? &map->entries[index] : NULL;
+}

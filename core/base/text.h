@@ -1,0 +1,59 @@
+/* A borrowed run of bytes: UTF-8 text, a blob or encoded BSON. It need not end in a NUL. */
+#ifndef CORE_BASE_TEXT_H
+#define CORE_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "core/base/arena.h"
+#include "core/base/require.h"
+
+/* Null `data` stands for no value, where that differs from empty text. */
+struct text {
+    const char *data;
+    size_t size;
+};
+
+#define TEXT(literal) ((struct text){"" literal, sizeof(literal) - 1})
+/* The two arguments of a "%.*s". */
+#define TEXT_ARGS(text) (int)(text).size, (text).data ? (text).data : ""
+
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, strlen(string)};
+}
+
+static inline bool text_equal(struct text a, struct text b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool text_is(struct text text, const char *string)
+{
+    return text_equal(text, text_of(string));
+}
+
+static inline struct text text_slice(struct text text, size_t start, size_t end)
+{
+    REQUIRE(start <= end && end <= text.size);
+    return (struct text){text.data ? text.data + start : NULL, end - start};
+}
+
+int text_compare(struct text a, struct text b); /* Bytewise. */
+bool text_starts_with(struct text text, struct text prefix);
+bool text_ends_with(struct text text, struct text suffix);
+
+/* These two add a NUL after the end, so that `data` is a C string as well. */
+struct text text_copy(struct arena *arena, struct text text); /* No value stays no value. */
+struct text text_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* The whole text as an optional minus and decimal digits. False on overflow. */
+bool text_to_i64(struct text text, int64_t *number);
+/* Exactly 2 * `size` hexadecimal digits, of either case. */
+bool text_from_hex(struct text hex, uint8_t *bytes, size_t size);
+
+/* Of `count` names, `stride` bytes apart, the one most like a mistyped word; null if none is. */
+const char *text_nearest(struct text word, const char *const *names, size_t count, size_t stride);
+
+#endif
