@@ -1,0 +1,66 @@
+/* The port to the source database: one append-only log, and the tables that it has led to. */
+#ifndef CORE_REPLICATE_SOURCE_H
+#define CORE_REPLICATE_SOURCE_H
+
+#include "core/base/doc.h"
+
+enum entry_kind {
+    ENTRY_INSERT,
+    ENTRY_UPDATE,
+    ENTRY_DELETE,
+    ENTRY_TRUNCATE,
+    ENTRY_BATCH_MARKER,      /* One instance's request for a commit. */
+    ENTRY_STANDALONE_MARKER, /* A request for a commit, to every instance. */
+};
+
+/* Rows are BSON documents of null, int64, double, string and binary values, in column order. All
+ * that an entry points to lives as long as the source. */
+struct source_entry {
+    enum entry_kind kind;
+    int64_t position; /* From 1, with no gaps. */
+    int64_t time_ms;
+    bool ends_transaction;
+
+    struct text table;
+    struct item key;
+    struct item old_key; /* Missing unless an update changes the key. */
+    struct text row;     /* After an insert or an update. */
+
+    int64_t owner; /* The identity of a batch marker's writer. */
+};
+
+static inline bool entry_is_marker(const struct source_entry *entry)
+{
+    return entry->kind == ENTRY_BATCH_MARKER || entry->kind == ENTRY_STANDALONE_MARKER;
+}
+
+struct source_row {
+    struct item key;
+    struct text row;
+};
+
+/* The first member of the implementation. */
+struct source {
+    const struct source_methods *methods;
+};
+
+struct source_methods {
+    /* The last position, or 0. */
+    int64_t (*head)(struct source *self);
+    struct source_entry (*entry)(struct source *self, int64_t position);
+
+    /* Names the tables in the order of their birth. False past the last one. */
+    bool (*table)(struct source *self, size_t index, struct text *name);
+    /* Copies a table's present rows in key order, from after `after` unless that is missing.
+     * Returns how many there were, at most `limit`. */
+    size_t (*read_rows)(struct source *self, struct text table, struct item after, size_t limit,
+                        struct arena *arena, struct source_row **rows);
+
+    /* Appends a marker and gives its position. STATUS_FAILED means that it was not appended.
+     * STATUS_UNKNOWN means that it was, but that the reply was lost and a retry was taken for a
+     * duplicate: the position is then the retry's, which lies past the marker. */
+    enum status (*write_marker)(struct source *self, enum entry_kind kind, int64_t owner,
+                                int64_t *position, struct error *error);
+};
+
+#endif
