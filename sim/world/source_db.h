@@ -1,0 +1,59 @@
+/* The source database: tables of rows, and the log of all that was done to them. */
+#ifndef SIM_WORLD_SOURCE_DB_H
+#define SIM_WORLD_SOURCE_DB_H
+
+#include "core/base/map.h"
+#include "core/base/vector.h"
+#include "core/replicate/source.h"
+
+struct source_table_rows;
+struct logged_entry;
+
+struct source_db {
+    struct source port;
+    const int64_t *now_ms;
+    struct arena arena;
+    VECTOR(struct logged_entry) log;
+    VECTOR(struct source_table_rows *) tables;
+    struct map tables_by_name;
+    struct buffer scratch;
+    int transaction_depth;
+    int64_t last_change; /* The position of the last entry that is no marker, or 0. */
+
+    /* The next writes of a marker fail so, this many times, after some that succeed. */
+    struct marker_failure {
+        enum status status;
+        int64_t skip, times;
+    } * marker_failure;
+};
+
+void source_db_init(struct source_db *source, const int64_t *now_ms);
+void source_db_free(struct source_db *source);
+
+static inline int64_t source_db_head(const struct source_db *source)
+{
+    return (int64_t)source->log.count;
+}
+
+struct source_entry source_db_entry(const struct source_db *source, int64_t position);
+
+/* Each appends one entry, and copies what it is given. Two keys of one table that differ in type
+ * alone are bad input. A put is an update if the table has the key, and an insert otherwise. */
+enum status source_db_put(struct source_db *source, struct text table, struct item key,
+                          struct text row, struct error *error);
+/* `row` is the row under its new key. The old key must be in use, and the new one free. */
+enum status source_db_rekey(struct source_db *source, struct text table, struct item old_key,
+                            struct item key, struct text row, struct error *error);
+enum status source_db_delete(struct source_db *source, struct text table, struct item key,
+                             struct error *error);
+void source_db_truncate(struct source_db *source, struct text table);
+int64_t source_db_mark(struct source_db *source, enum entry_kind kind, int64_t owner);
+
+/* The changes in between are one transaction. They nest. */
+void source_db_begin(struct source_db *source);
+void source_db_end(struct source_db *source);
+
+/* The present row, or no value. */
+struct text source_db_row(struct source_db *source, struct text table, struct item key);
+
+#endif

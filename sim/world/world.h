@@ -1,0 +1,53 @@
+/* All that a scenario acts on: the clock, the source, the instances, their clients and jobs. */
+#ifndef SIM_WORLD_WORLD_H
+#define SIM_WORLD_WORLD_H
+
+#include "sim/world/instance.h"
+#include "sim/world/job.h"
+#include "sim/world/source_db.h"
+
+enum { WORLD_MAX_WITNESSES = 4, WORLD_MAX_INSTANCES = 64 };
+
+struct world_setup {
+    /* What each instance starts from. Its backend and observer are left null. */
+    struct context context;
+    struct storage *storage;
+    struct witness *witnesses[WORLD_MAX_WITNESSES]; /* Null ones are passed over. */
+    bool keeps_events;                              /* Whether an `events` command may come. */
+};
+
+struct world {
+    struct world_setup setup;
+    struct arena arena; /* For what lives until the run ends. */
+    int64_t now_ms;
+    struct source_db source;
+    VECTOR(struct instance *) instances;
+    VECTOR(struct connection *) connections;
+    VECTOR(struct job *) jobs; /* Those that have not ended. */
+    struct instance *in_use;
+
+    bool has_deployed;
+    bool broken;
+    struct actor *actor; /* Whose step it is. */
+    int64_t serials, steps_left;
+    VECTOR(struct checkpoint_request) requests;
+};
+
+/* A world starts with one instance, driven by hand, with nothing deployed. It must not move.
+ * Close it even if opening fails. */
+enum status world_open(struct world *world, const struct world_setup *setup);
+void world_close(struct world *world);
+
+/* Call before each command: it renews the bound on steps, and for a command that needs storage
+ * deploys the default config if nothing has been deployed. */
+enum status world_begin_command(struct world *world, bool needs_storage);
+/* Call after the last command. */
+enum status world_finish(struct world *world);
+
+/* Changes a knob in every instance, present or future. */
+void world_set(struct world *world, struct setting setting);
+
+/* Fills in the world and the actor, and tells every witness. */
+void world_show(struct world *world, struct sighting sighting);
+
+#endif
