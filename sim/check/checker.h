@@ -1,0 +1,23 @@
+/* Watches one run and judges every invariant as it goes. docs/invariants.md gives the conditions.
+ */
+#ifndef SIM_CHECK_CHECKER_H
+#define SIM_CHECK_CHECKER_H
+
+#include "sim/check/invariants.h"
+#include "sim/world/witness.h"
+
+struct checker;
+
+/* With `shows_loaded_data`, evidence may quote row data even after a `load`. */
+struct checker *checker_new(bool shows_loaded_data);
+void checker_free(struct checker *checker);
+
+/* For the world's setup. The checker must be there from the start, and outlive the world. */
+struct witness *checker_witness(struct checker *checker);
+
+/* All that broke in the first failing step: at most one violation of each invariant, the one that
+ * was found first coming first. None while all holds. They live as long as the checker. */
+size_t checker_violations(const struct checker *checker, const struct violation **violations);
+bool checker_broke(const struct checker *checker, enum invariant invariant);
+
+#endif

@@ -1,0 +1,17 @@
+/* Bucket documents as people write them: [a@1 R(b)@2 M@3]t5 is a PUT of row a with op id 1, a
+ * REMOVE and a MOVE, with target_op 5; C@4 is a CLEAR. No row data is shown. */
+#ifndef SIM_CHECK_NOTATION_H
+#define SIM_CHECK_NOTATION_H
+
+#include "core/base/buffer.h"
+#include "core/base/observer.h"
+
+/* From its BSON. The middle of a long document is left out. */
+void notation_document(struct buffer *out, struct text document);
+void notation_op(struct buffer *out, const struct observed_op *op);
+
+/* Users' text, fit for one line of a terminal: control characters are escaped, and what follows
+ * the first `max_bytes` gives way to "...". */
+void notation_text(struct buffer *out, struct text text, size_t max_bytes);
+
+#endif
