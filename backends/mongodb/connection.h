@@ -1,0 +1,20 @@
+/* Reaching a MongoDB server, with errors that say what to do and never hold a password. */
+#ifndef BACKENDS_MONGODB_CONNECTION_H
+#define BACKENDS_MONGODB_CONNECTION_H
+
+#include <mongoc/mongoc.h>
+
+#include "core/base/error.h"
+
+bool mongodb_is_uri(const char *spec);
+
+/* Gives a client whose server has answered, or fails within five seconds: STATUS_BAD_INPUT for a
+ * malformed URI, else STATUS_ENVIRONMENT. It writes nothing. End it with mongoc_client_destroy().
+ */
+enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_client_t **client,
+                            struct error *error);
+
+/* STATUS_ENVIRONMENT: "MongoDB failed while DOING: the driver's message". */
+enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct error *error);
+
+#endif

@@ -1,0 +1,30 @@
+/* Where runs keep their data: a supply of empty backends, one for each simulated instance.
+ * It belongs to one process and one thread: a worker opens its own, after the fork. */
+#ifndef BACKENDS_STORAGE_H
+#define BACKENDS_STORAGE_H
+
+#include "core/store/backend.h"
+
+struct storage;
+
+/* `spec` is "sqlite", "sqlite:FILE" or a MongoDB URI. With a file, or on MongoDB with `keep`, the
+ * data is left to look at. Gives STATUS_BAD_INPUT for a malformed spec or a file that exists, and
+ * STATUS_ENVIRONMENT for a server or disk that will not do. */
+enum status storage_open(const char *spec, bool keep, struct storage **storage,
+                         struct error *error);
+/* Drops the scratch databases that are not to be kept. Takes null. */
+void storage_close(struct storage *storage);
+
+/* A backend with no collections. Any number may be in use at once. */
+enum status storage_acquire(struct storage *storage, struct backend **backend, struct error *error);
+/* Ends the use of a backend that storage_acquire() gave, not of a wrapper around it. */
+void storage_release(struct storage *storage, struct backend *backend);
+
+/* The file or database that was left for the `index`th backend acquired; null if there is none.
+ * After FILE come FILE.2, FILE.3 and so on. */
+const char *storage_kept(const struct storage *storage, size_t index);
+
+/* Appends the spec as it may be shown: a URI loses its password and any secret option. */
+void storage_spec_redact(struct buffer *out, const char *spec);
+
+#endif

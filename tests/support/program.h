@@ -1,0 +1,50 @@
+/* Runs the program under test, $BUCKETSIM (by default build/bucketsim), in a temporary folder. */
+#ifndef TESTS_SUPPORT_PROGRAM_H
+#define TESTS_SUPPORT_PROGRAM_H
+
+#include <sys/types.h>
+
+#include "core/base/text.h"
+
+/* An empty folder, and the memory of all that these functions return. Tests start in the project's
+ * root; commands run in the folder. */
+struct sandbox {
+    const char *folder;
+    struct arena arena;
+    int runs;
+};
+
+struct outcome {
+    int status;            /* The exit status, or 128 plus the signal that ended it. */
+    const char *out, *err; /* Standard output and standard error. */
+};
+
+void sandbox_open(struct sandbox *sandbox);
+void sandbox_close(struct sandbox *sandbox); /* Removes the folder and all in it. */
+
+const char *sandbox_path(struct sandbox *sandbox, const char *name);
+const char *project_path(struct sandbox *sandbox, const char *name); /* Absolute. */
+void sandbox_write(struct sandbox *sandbox, const char *name, struct text contents);
+struct text sandbox_read(struct sandbox *sandbox, const char *name); /* No value if it is absent. */
+
+/* program_run(&sandbox, "put items a\n", "run", "-", "--json"). The input may be null. A command
+ * that takes over a minute is killed. */
+#define program_run(sandbox, input, ...)                                                           \
+    program_run_list(sandbox, input, (const char *const[]){__VA_ARGS__, NULL})
+struct outcome program_run_list(struct sandbox *sandbox, const char *input,
+                                const char *const *arguments);
+
+/* A line of sh, with the program on PATH as `bucketsim` and the project's root in $PROJECT. */
+struct outcome shell_run(struct sandbox *sandbox, const char *input, const char *command);
+
+/* The same in two halves, for a test that acts meanwhile. Begin the command with `exec` to have
+ * the program's own id. */
+struct process {
+    pid_t id;
+    int run;
+};
+
+struct process shell_start(struct sandbox *sandbox, const char *input, const char *command);
+struct outcome process_wait(struct sandbox *sandbox, struct process process);
+
+#endif
