@@ -1,0 +1,55 @@
+/* A sync config as written: read and parsed, but not compiled. */
+#ifndef CORE_RULES_CONFIG_H
+#define CORE_RULES_CONFIG_H
+
+#include "core/rules/sql.h"
+
+enum { PRIORITY_DEFAULT = 3 };
+
+typedef VECTOR(struct select *) select_list;
+
+struct config_option {
+    struct text name, value;
+};
+
+struct config_stream {
+    struct text name;
+    bool auto_subscribe;
+    int priority;
+    select_list queries;
+};
+
+/* A legacy bucket definition. Its keys are the columns of its first parameter query. */
+struct config_bucket {
+    struct text name;
+    int priority;
+    select_list parameters, data;
+};
+
+struct config_event {
+    struct text name;
+    select_list payloads;
+};
+
+/* Lists are in file order. All text ends in a NUL. */
+struct config {
+    struct text text;
+    int edition;
+    int storage_version; /* Zero unless written. */
+    /* The keys of `config` but for those two, as written, sorted by name. */
+    VECTOR(struct config_option) options;
+
+    VECTOR(struct config_stream) streams;
+    VECTOR(struct config_bucket) buckets;
+    VECTOR(struct config_event) events;
+    VECTOR(struct text) warnings; /* Each begins "line N: ". */
+};
+
+/* Refuses with `invalid-config`, and the line and column in the YAML. */
+enum status config_parse(struct arena *arena, struct text yaml, const struct config **config,
+                         struct error *error);
+
+/* The name of an option that the two do not write alike, or no value if there is none. */
+struct text config_option_difference(const struct config *a, const struct config *b);
+
+#endif

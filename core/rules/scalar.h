@@ -1,0 +1,34 @@
+/* Evaluates one expression. */
+#ifndef CORE_RULES_SCALAR_H
+#define CORE_RULES_SCALAR_H
+
+#include "core/rules/sql.h"
+
+/* Make it the first member of whatever the callbacks need. */
+struct scalar_scope {
+    struct arena *arena; /* Results live here, or in the row or the tree. */
+    /* The value of an EXPR_COLUMN or an EXPR_BUCKET_KEY. */
+    struct value (*column)(struct scalar_scope *scope, const struct expr *column);
+    /* Whether a subquery yields `value`, which is never null. Only needed if there is one. */
+    bool (*subquery_has)(struct scalar_scope *scope, const struct select *select,
+                         struct value value);
+    struct text parameters[PARAMETER_SOURCES]; /* JSON objects; no value is `{}`. */
+
+    /* Static text, set by the first expression that fails (on bad JSON, for one) and never
+     * cleared here. That expression gives null, and its query must give nothing for the row. */
+    const char *failure;
+};
+
+/* As in the service, AND and OR evaluate both sides. */
+struct value scalar_evaluate(struct scalar_scope *scope, const struct expr *expr);
+
+/* A null filter passes. Nothing passes once the scope has failed. */
+bool scalar_passes(struct scalar_scope *scope, const struct expr *filter);
+
+/* What json_each yields. The list is in the scope's arena; a null has no elements. */
+value_list scalar_elements(struct scalar_scope *scope, struct value json);
+
+/* Records a failure, unless there is one already, and gives null. */
+struct value scalar_fail(struct scalar_scope *scope, const char *failure);
+
+#endif
