@@ -2,9 +2,10 @@
 #ifndef SIM_WORLD_CONNECTION_H
 #define SIM_WORLD_CONNECTION_H
 
+#include "sim/client/client.h"
 #include "sim/world/job.h"
 
-/* To be settled with core/sync and sim/client: see connection.c. */
+/* Its texts lie in the world's arena. */
 struct connection {
     struct instance *instance;
     struct text name;
@@ -13,5 +14,12 @@ struct connection {
     struct client *client;
     struct sync_stream *stream; /* Null while it is not connected. */
 };
+
+/* One step of a connected client. It connects again only after a checksum failure, or when the
+ * server has ended the stream. A client that is refused is disconnected, and that is no error. */
+enum status connection_step(struct connection *connection, bool *idle);
+/* Disconnects it, if it is connected. */
+void connection_drop(struct connection *connection);
+void connection_free(struct connection *connection);
 
 #endif

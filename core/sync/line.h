@@ -1,0 +1,75 @@
+/* The lines of the sync protocol. A line is a view: it owns nothing that it points to. */
+#ifndef CORE_SYNC_LINE_H
+#define CORE_SYNC_LINE_H
+
+#include "core/base/buffer.h"
+
+/* Priority 0 is sent first. */
+enum { PRIORITY_HIGHEST = 0, PRIORITY_LOWEST = 3 };
+
+enum line_kind {
+    LINE_CHECKPOINT,
+    LINE_CHECKPOINT_DIFF,
+    LINE_DATA,
+    LINE_PARTIAL_COMPLETE,
+    LINE_COMPLETE,
+};
+
+struct line_bucket {
+    struct text name;
+    uint32_t checksum;
+    int64_t count;
+    int priority;
+};
+
+enum line_op_kind { LINE_OP_PUT, LINE_OP_REMOVE, LINE_OP_MOVE, LINE_OP_CLEAR };
+
+struct line_op {
+    int64_t id;
+    enum line_op_kind kind;
+    int64_t checksum;                  /* As stored: a CLEAR's may be negative. */
+    struct text table, row_id, subkey; /* PUT and REMOVE only. */
+    struct text data;                  /* PUT only. */
+};
+
+struct line_data {
+    struct text bucket;
+    int64_t after, next_after;
+    bool has_more;
+    const struct line_op *ops;
+    size_t op_count;
+};
+
+/* What the server knows of the checkpoint that a line belongs to. It is never sent. */
+struct line_origin {
+    int64_t stream;   /* The replication stream. */
+    int64_t config;   /* The served config, as the catalog numbers it. */
+    int64_t position; /* In the source's log. */
+};
+
+struct sync_line {
+    enum line_kind kind;
+    int64_t last_op_id; /* The checkpoint. On a data line it is not sent. */
+    struct line_origin origin;
+
+    /* Sent with a checkpoint or a diff; the server repeats it here on the lines that follow. */
+    bool has_write_checkpoint;
+    int64_t write_checkpoint;
+
+    /* A checkpoint's buckets, or a diff's updated ones. */
+    const struct line_bucket *buckets;
+    size_t bucket_count;
+    const struct text *removed;
+    size_t removed_count;
+
+    struct line_data data;
+    int priority; /* Of a partial completion. */
+};
+
+const char *line_kind_name(enum line_kind kind); /* Its key on the wire. */
+const char *line_op_kind_name(enum line_op_kind kind);
+
+/* Appends the line as the service sends it: JSON, and a newline. */
+void sync_line_print(struct buffer *out, const struct sync_line *line);
+
+#endif

@@ -1,0 +1,88 @@
+/* A client's database. It is fed lines, and knows nothing of where they come from.
+ *
+ * The ops that it has received are kept apart from the rows that it shows. Rows become visible
+ * only at a completion whose checksums agree. */
+#ifndef SIM_CLIENT_CLIENT_H
+#define SIM_CLIENT_CLIENT_H
+
+#include "core/base/context.h"
+#include "core/base/map.h"
+#include "core/base/vector.h"
+#include "core/sync/line.h"
+
+struct row_version;
+
+struct client_bucket {
+    struct text name;
+    bool held; /* False once it has been deleted, until it is announced again. */
+    int64_t position;
+    uint32_t sum;
+    struct line_bucket announced;
+    struct row_version *versions; /* Its live PUTs. */
+};
+
+/* Every row that the client has heard of has one of these, for the client's life. */
+struct client_row {
+    struct text table, id;
+    struct text data; /* What is visible; no value if the row is not. */
+
+    struct row_version *versions, *shown;
+    bool queued, lost_version, contested;
+};
+
+/* Callers only read it. */
+struct client {
+    const struct context *context; /* For its fault switch and marks. */
+    struct arena arena;
+    struct buffer key;
+    struct map buckets; /* Name to struct client_bucket, held or not. */
+    struct map rows;    /* To struct client_row, visible or not. */
+    size_t visible_count;
+
+    /* The checkpoint last announced on this connection, and the last one completed. */
+    struct client_checkpoint {
+        bool exists, has_write_checkpoint;
+        int64_t last_op_id, write_checkpoint;
+    } announced, completed;
+    bool awaits_completion;
+
+    VECTOR(struct client_row *) queue, contested, changed;
+    VECTOR(struct checksum_failure) failures;
+};
+
+struct checksum_failure {
+    struct text bucket;
+    uint32_t announced, sum;
+};
+
+enum line_effect {
+    EFFECT_NOTED,           /* Nothing visible has changed. */
+    EFFECT_PARTLY_COMPLETE, /* The rows of the line's priority, and of higher ones, are visible. */
+    EFFECT_COMPLETE,
+    EFFECT_CHECKSUM_FAILED, /* The failing buckets have been deleted. It must connect again. */
+    EFFECT_OUT_OF_PLACE,    /* The protocol allows no such line here. It has changed nothing. */
+};
+
+/* Valid until the next line. */
+struct line_outcome {
+    enum line_effect effect;
+    /* The rows that this line has shown, hidden or given new data. Each is named once. */
+    struct client_row *const *changed;
+    size_t changed_count;
+    const struct checksum_failure *failures;
+    size_t failure_count;
+    const char *complaint; /* Why the line is out of place. */
+};
+
+struct client *client_new(const struct context *context);
+void client_free(struct client *client);
+
+/* Begins a connection, whose first line must be a checkpoint. The client resumes each held bucket
+ * from its `position`. */
+void client_connect(struct client *client);
+struct line_outcome client_receive(struct client *client, const struct sync_line *line);
+
+/* Null if the client has never heard of it. */
+const struct client_row *client_find_row(struct client *client, struct text table, struct text id);
+
+#endif
