@@ -1,0 +1,46 @@
+/* Users' files. A path that is wrong is bad input; a disk that fails is the environment. */
+#ifndef SIM_HOST_FILES_H
+#define SIM_HOST_FILES_H
+
+#include "core/base/buffer.h"
+#include "core/base/error.h"
+#include "core/base/vector.h"
+
+enum encoding { ENCODING_UTF8, ENCODING_UTF8_BOM, ENCODING_UTF16_LE, ENCODING_UTF16_BE };
+
+struct file_form {
+    enum encoding encoding;
+    bool has_bom; /* Of UTF-16, which can be told without one. */
+};
+
+/* Reads a text file, or standard input for "-", as UTF-8 with no BOM, followed by a NUL. UTF-16 is
+ * converted; other encodings and NUL bytes are refused with line and column. Every line ending
+ * becomes a line feed. */
+enum status file_read_text(const char *path, size_t max_bytes, struct arena *arena,
+                           struct text *text, struct error *error);
+/* The same, but line endings stay as they are, so that file_encode() can give back the file. */
+enum status file_read_exact(const char *path, size_t max_bytes, struct arena *arena,
+                            struct text *text, struct file_form *form, struct error *error);
+void file_encode(struct buffer *out, struct text text, struct file_form form);
+
+/* Replaces the file, or leaves it as it was. It keeps its permissions, and a link stays a link. */
+enum status file_write(const char *path, struct text contents, struct error *error);
+/* Adds all of `contents`, or none. Makes the file if need be. */
+enum status file_append(const char *path, struct text contents, struct error *error);
+/* Makes a folder and its parents, unless they exist. */
+enum status folder_make(const char *path, struct error *error);
+
+struct paths {
+    VECTOR(const char *) list;
+};
+
+bool path_is_folder(const char *path);
+bool paths_are_one_file(const char *a, const char *b);
+/* Adds the files under `folder` whose names end so, in byte order, passing over hidden ones. */
+enum status folder_list(const char *folder, const char *suffix, struct arena *arena,
+                        struct paths *paths, struct error *error);
+
+/* "cannot ACTION: the cause in errno", with the path as the error's file. */
+enum status file_error(struct error *error, const char *action, const char *path);
+
+#endif

@@ -1,0 +1,169 @@
+/* A command of the scenario language is one table entry and one function:
+ *
+ *     {.name = "chunks",
+ *      .usage = "chunks [BUCKET]",
+ *      .summary = "A bucket's documents, ascending",
+ *      .parameters = PARAMETERS({"BUCKET", TYPE_BUCKET, OPTIONAL}),
+ *      .fields = FIELDS("first", "last", "count", "size", "checksum", "target"),
+ *      .needs_storage = true,
+ *      .run = run_chunks}
+ *
+ * The whole file is checked against the entries before anything runs, so the function gets
+ * arguments of the right type and range, with `$i` expanded. */
+#ifndef SIM_RUN_COMMAND_H
+#define SIM_RUN_COMMAND_H
+
+#include "sim/world/world.h"
+
+/* What an argument's `value` holds. Any but a choice or JSON may be quoted. */
+enum parameter_type {
+    TYPE_NAME,     /* A string, not empty and without a NUL, which is also a C string. */
+    TYPE_TEXT,     /* A string: a word as it stands (7, {"a": 1}), a quoted one, or "x"*200. */
+    TYPE_BUCKET,   /* A string, taken as it stands up to the next blank. */
+    TYPE_PATH,     /* A C string, made relative to the scenario's folder. */
+    TYPE_KEY,      /* A source key: a string, int64, int32, ObjectId or UUID binary. */
+    TYPE_VALUE,    /* Any value, bools, documents and arrays included. See value_as_column(). */
+    TYPE_OBJECT,   /* A JSON object as a BSON document; `written` has the JSON. */
+    TYPE_INTEGER,  /* An int64 of either sign. */
+    TYPE_COUNT,    /* An int64 from 0, which may be given as a size: 64k. */
+    TYPE_DURATION, /* An int64: milliseconds from 0. */
+    TYPE_TIME,   /* An int64: ms since 1970, from 2026-01-01T00:00:05Z or a duration from the start.
+                  */
+    TYPE_BOOL,   /* An int64: 0 or 1. */
+    TYPE_CHOICE, /* An int64: the index of a word in `choices`. */
+    TYPE_FAULT,  /* An int64: an enum fault. */
+};
+
+enum parameter_flags {
+    OPTIONAL = 0,
+    REQUIRED = 1,
+    REPEATED = 2, /* May be given any number of times. */
+};
+
+/* A name in upper case is a positional argument; one in lower case is an option, NAME=VALUE. A
+ * flag such as `hold` is an optional positional choice of one word. */
+struct parameter {
+    const char *name;
+    enum parameter_type type;
+    unsigned flags;
+    const char *choices; /* "full|chunks|due" */
+    int64_t least, most; /* For numbers; a `most` of 0 means no upper bound. */
+};
+
+/* These two spare a table the warning about members left out, and end the lists. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
+#define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* What NAME=VALUE means if NAME is no parameter. */
+enum other_options {
+    OTHERS_REFUSED,
+    OTHERS_ARE_KNOBS, /* The argument has a `setting`. Those that a sweep overrides are left out. */
+    OTHERS_ARE_COLUMNS, /* The argument is a TYPE_VALUE. No name comes twice or holds a NUL. */
+};
+
+enum body_kind {
+    BODY_NONE,
+    BODY_HEREDOC, /* It may be left out. */
+    BODY_CHANGES, /* A block of commands that have `is_change`. Run it with call_run_body(). */
+    BODY_LINES,   /* A block of lines whose every word is an argument of the entry `line`. */
+};
+
+struct call;
+
+struct command {
+    const char *name, *usage, *summary;
+    const struct parameter *parameters; /* May be null. */
+    enum other_options others;
+    enum body_kind body;
+    const struct command *line; /* For BODY_LINES: a name, a usage, parameters and maybe a check. */
+    const char *const *fields;  /* Null if it yields no rows. */
+
+    bool needs_storage; /* The default config is deployed first, if none has been. */
+    bool is_change;     /* It may stand in a transaction. */
+    bool pausable;      /* It also takes steps=N and as=JOB. See call_run_job(). */
+    bool resumes;       /* It takes steps=N, and yields the rows of a pausable command. */
+
+    /* Optional. Called before anything runs, in the order of the file and with `$i` as 1. The call
+     * has no world and no lines, and its call_state() lasts for the checking only. */
+    enum status (*check)(struct call *call);
+    /* STATUS_REFUSED becomes the row of `error` and `message`. STATUS_FAILED and STATUS_UNKNOWN
+     * are taken for an injected failure, and the run goes on. Other errors end it, and get the
+     * command's file and line unless they have their own. */
+    enum status (*run)(struct call *call);
+};
+
+/* Each area's table ends with an entry that has no name. */
+extern const struct command source_commands[], storage_commands[], generate_commands[],
+    load_commands[], client_commands[], time_commands[], deploy_commands[];
+
+struct argument {
+    const struct parameter *parameter; /* Null for a knob or a column. */
+    struct text name;
+    struct item value;
+    struct setting setting;
+    struct text written;
+    int column;
+};
+
+/* One execution of a command. All that it points to, but the world, ends with it. */
+struct call {
+    const struct command *command;
+    struct world *world;
+    struct arena *arena;
+    struct error *error; /* The same as each instance's context->error. */
+
+    const char *file;
+    int line, column;
+    const struct argument *arguments; /* In the order written. */
+    size_t argument_count;
+    struct text heredoc; /* No value if there is none. Its first line is `line` + 1. */
+    struct call *lines;  /* For BODY_LINES, with `repeat` unrolled. */
+    size_t line_count;
+
+    bool shows_data;  /* --show-data */
+    bool saves_files; /* False in a second replay and while shrinking: write no file then. */
+    bool did_nothing; /* The command sets this if it had nothing to act on. */
+
+    struct engine *engine;
+};
+
+/* By the parameter's name: "BUCKET", "mode". The first, if it is repeated. */
+const struct argument *call_argument(const struct call *call, const char *name); /* Or null. */
+struct item call_item(const struct call *call, const char *name); /* Or ITEM_MISSING. */
+struct text call_text(const struct call *call, const char *name); /* Or no value. */
+int64_t call_integer(const struct call *call, const char *name, int64_t otherwise);
+
+/* Bad input at an argument, or at the command if that is null. */
+enum status call_reject(const struct call *call, const struct argument *argument,
+                        const char *format, ...) PRINTF_LIKE(3);
+
+/* Yields a row: one value for each of the entry's fields, in their order. A missing item, or a
+ * string with no value, is null. Nothing is kept, so a long result should be streamed.
+ *
+ *     call_yield(call, item_i64(first), item_string(id), item_null()); */
+#define call_yield(call, ...)                                                                      \
+    call_yield_values(call, (struct item[]){__VA_ARGS__},                                          \
+                      sizeof((struct item[]){__VA_ARGS__}) / sizeof(struct item))
+void call_yield_values(struct call *call, struct item *values, size_t count);
+
+/* For BODY_CHANGES. */
+enum status call_run_body(struct call *call);
+
+/* `size` bytes, zeroed at first, that last until the run ends. `key` is any address that names
+ * them. `close`, unless null, is called before the world closes. */
+void *call_state(struct call *call, const void *key, size_t size, void (*close)(void *state));
+
+/* Yields the rows of a job that has ended as JOB_DONE or JOB_FAILED. The call may be a `resume`,
+ * so all that is needed must be in the job. */
+typedef void job_rows(struct call *call, struct job *job);
+
+/* Runs a new job to its end, or for steps=N, under the name as=JOB, or else the command's name.
+ * `rows` may be null. A job that `settle` or `crash` ends yields nothing. */
+enum status call_run_job(struct call *call, struct job *job, job_rows *rows);
+/* Goes on with the latest job of that name, to its end or for the call's steps=N. */
+enum status call_resume_job(struct call *call, const struct argument *name);
+/* The latest job of that name, ended or not, or null. */
+struct job *call_find_job(const struct call *call, struct text name);
+
+#endif

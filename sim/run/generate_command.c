@@ -1,0 +1,3 @@
+#include "sim/run/command.h"
+
+const struct command generate_commands[] = {{0}};

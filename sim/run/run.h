@@ -1,0 +1,85 @@
+/* Replaying a scenario. */
+#ifndef SIM_RUN_RUN_H
+#define SIM_RUN_RUN_H
+
+#include "core/base/marks.h"
+#include "sim/rows/row.h"
+#include "sim/scenario/scenario.h"
+#include "sim/world/witness.h"
+
+enum { RUN_MAX_COMMANDS = 100000000, OUTCOME_MAX_INVARIANTS = 16 };
+
+/* What is kept from one run to the next: storage, the hasher and compiled configs. */
+struct runner;
+
+/* `backend` is "sqlite", "sqlite:FILE" or a MongoDB URI; null means "sqlite". With `keep`, scratch
+ * databases are left on the server. */
+enum status runner_open(const char *backend, bool keep, struct runner **runner,
+                        struct error *error);
+/* Fails if scratch databases could not be dropped, and frees the runner anyway. Takes null. */
+enum status runner_close(struct runner *runner, struct error *error);
+
+/* The first member of whatever takes a run's rows. Any of the functions may be null. The commands
+ * in a transaction come after it has ended, and arguments live until the call returns. */
+struct row_sink {
+    void (*begin)(struct row_sink *self, const struct statement *statement);
+    void (*row)(struct row_sink *self, const struct statement *statement, struct row row);
+    void (*end)(struct row_sink *self, const struct statement *statement);
+};
+
+/* Zeroed options replay the file as it stands, with checks on. */
+struct run_options {
+    enum profile profile;           /* Unless the file names one. */
+    const struct setting *settings; /* Starting values. */
+    size_t setting_count;
+    const struct setting *overrides; /* Starting values that the file cannot change. */
+    size_t override_count;
+
+    uint64_t faults; /* Of fault_bit(). With any on, `catches` does not replay a second time. */
+    bool no_checks;
+    bool no_expectations; /* Judges invariants only: not `>`, refusals, `catches` or `reaches`. */
+    bool no_saving;       /* The scenario's commands write no files. */
+    bool show_data;
+
+    struct row_sink *sink; /* These two may be null, and see the first replay only. */
+    struct witness *witness;
+    /* If not null, `>` lines that can be corrected do not fail. Unless an invariant breaks or an
+     * error ends the run, this then gets the corrected text of the whole file. */
+    struct buffer *updated;
+};
+
+/* Its texts lie in the runner, until that next runs or closes. */
+struct outcome {
+    /* STATUS_OK, STATUS_BROKEN, STATUS_BAD_INPUT or STATUS_ENVIRONMENT. */
+    enum status status;
+    /* Unless all held: file, line, column and a sentence. If broken, `code` is the first of
+     * `invariants`. */
+    struct error error;
+    /* Those broken at the first failing step; or one of "expectation" (which a refusal that no `>`
+     * line names is too), "catches" and "reaches". The names are static. */
+    const char *invariants[OUTCOME_MAX_INVARIANTS];
+    size_t invariant_count;
+    struct text detail; /* Expected against actual, in whole lines. May be empty. */
+    uint64_t faults;    /* The switches that were on in the replay that failed. */
+
+    /* Of the first replay. */
+    struct marks marks;
+    int64_t commands, refused, did_nothing;
+    int64_t expectations; /* Commands whose rows were judged. */
+    int64_t catches;      /* Faults that were caught, as the file says. */
+};
+
+/* Checks the whole scenario, and then replays it. Returns `outcome->status`. */
+enum status runner_run(struct runner *runner, const struct scenario *scenario,
+                       const struct run_options *options, struct outcome *outcome);
+
+/* The checking alone. */
+enum status scenario_check(const struct scenario *scenario, struct error *error);
+
+bool outcome_breaks(const struct outcome *outcome, const char *invariant);
+
+/* "current" and "rechunk". */
+const char *profile_name(enum profile profile);
+enum status profile_find(struct text name, enum profile *profile, struct error *error);
+
+#endif

@@ -1,0 +1,3 @@
+#include "sim/run/command.h"
+
+const struct command source_commands[] = {{0}};

@@ -1,0 +1,3 @@
+#include "sim/run/command.h"
+
+const struct command storage_commands[] = {{0}};
