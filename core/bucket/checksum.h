@@ -1,0 +1,42 @@
+/* Storage's own checksum query. */
+#ifndef CORE_BUCKET_CHECKSUM_H
+#define CORE_BUCKET_CHECKSUM_H
+
+#include "core/base/context.h"
+#include "core/bucket/name.h"
+
+/* The code of the refusal that says that no sum can be given at this checkpoint. */
+#define CHECKPOINT_INVALIDATED "checkpoint-invalidated"
+
+struct bucket_sum {
+    int32_t checksum;
+    int64_t count;
+    bool full; /* It covers the bucket from its start. Otherwise it adds to an earlier sum. */
+};
+
+/* A full sum replaces the base, and a partial one is added to it. */
+struct bucket_sum bucket_sum_combine(struct bucket_sum base, struct bucket_sum later);
+
+/* Whether a CLEAR above the checkpoint invalidates it. Storage itself passes over one, and so
+ * answers as if the ops folded into it had never been. */
+enum clear_policy { CLEAR_IGNORED, CLEAR_INVALIDATES };
+
+enum { NO_START = -1 };
+
+struct sum_query {
+    struct bucket_id bucket;
+    int64_t after; /* Or NO_START. */
+    struct bucket_sum sum;
+};
+
+/* Fills in each query's sum over (after, checkpoint], with one call to storage for each
+ * definition. No bucket may come twice. May refuse with CHECKPOINT_INVALIDATED. */
+enum status checksums_query(struct context *context, struct sum_query *queries, size_t count,
+                            int64_t checkpoint, enum clear_policy policy, struct arena *arena);
+
+/* Sets `*found` if one of these buckets begins with a CLEAR above the checkpoint. They are of one
+ * definition and in order, and none has a document at or below the checkpoint left to read. */
+enum status clear_find_beyond(struct context *context, const struct bucket_id *buckets,
+                              size_t count, int64_t checkpoint, struct arena *arena, bool *found);
+
+#endif

@@ -1,0 +1,54 @@
+/* The stored document that holds a run of one bucket's ops. */
+#ifndef CORE_BUCKET_CHUNK_H
+#define CORE_BUCKET_CHUNK_H
+
+#include "core/bucket/name.h"
+#include "core/bucket/op.h"
+#include "core/store/store.h"
+
+/* Op ids start at 1, so 0 stands for a null `target_op`. */
+enum { NO_TARGET = 0 };
+
+/* A view of one document. */
+struct chunk {
+    struct text document;
+    struct text bucket;
+    int64_t first, last;           /* `min_op` and `_id.o` */
+    int64_t checksum, count, size; /* The checksum is not wrapped. */
+    int64_t target;
+    bool has_clear_op;
+    struct text ops; /* The array; no value if the document was read without it. */
+};
+
+typedef VECTOR(struct chunk) chunk_list;
+
+struct chunk chunk_view(struct text document);
+
+/* Appends views of the chunk's ops. STATUS_BAD_INPUT if one of them is malformed. */
+enum status chunk_ops(const struct chunk *chunk, op_list *ops, struct error *error);
+
+/* Makes a document of one or more encoded ops, in the order given. */
+struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
+                         size_t count, int64_t target, struct arena *arena);
+
+/* The chunking rule: a chunk closes before the item that would take its weight above
+ * `chunk_bytes`, or its BSON above `document_max_bytes`. Its first item always fits. */
+struct chunker {
+    size_t items;
+    int64_t weight, bytes;
+};
+
+struct chunker chunker_new(struct text bucket);
+/* Counts an item in and returns true, or returns false: then the item begins a new chunk. `bytes`
+ * is what the item adds to a document. */
+bool chunker_take(struct chunker *chunker, const struct context *context, int64_t weight,
+                  int64_t bytes);
+
+/* How many of these encoded ops go into the next chunk. */
+size_t chunk_length(const struct context *context, const struct bucket_id *bucket,
+                    const struct op *ops, size_t count);
+
+/* The keys of a bucket's documents whose last op lies in (after, through]. */
+struct key_range chunk_range(struct text bucket, int64_t after, int64_t through);
+
+#endif

@@ -1,0 +1,32 @@
+/* Compaction of one replication stream's buckets, as a job that goes in steps. */
+#ifndef CORE_BUCKET_COMPACTOR_H
+#define CORE_BUCKET_COMPACTOR_H
+
+#include "core/base/context.h"
+#include "core/bucket/name.h"
+
+enum compact_mode {
+    COMPACT_FULL,   /* Turns superseded ops into MOVEs and a CLEAR, due or not. */
+    COMPACT_CHUNKS, /* Only merges documents, due or not. Profile rechunk has no such kind. */
+    COMPACT_DUE,    /* Whatever the schedule asks for. */
+};
+
+enum { NO_CHECKPOINT = -1 };
+
+struct compact_request {
+    int64_t stream;
+    struct bucket_id only; /* With no name, every bucket. */
+    enum compact_mode mode;
+    int64_t checkpoint; /* The published one, or NO_CHECKPOINT. */
+    int64_t max_op;     /* A lower horizon, or INT64_MAX. */
+    int64_t worker;     /* Names its leases: no two jobs that live at once may share it. */
+};
+
+/* Copies the request, and does not touch storage. */
+struct compactor *compactor_open(struct context *context, const struct compact_request *request);
+/* A held lease or an abandoned bucket is no error. */
+enum status compactor_step(struct compactor *compactor, int64_t now_ms);
+bool compactor_done(const struct compactor *compactor);
+void compactor_close(struct compactor *compactor); /* Takes null too. */
+
+#endif
