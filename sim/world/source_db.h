@@ -53,6 +53,9 @@ int64_t source_db_mark(struct source_db *source, enum entry_kind kind, int64_t o
 void source_db_begin(struct source_db *source);
 void source_db_end(struct source_db *source);
 
+/* A key as text, whatever its type: digits, a dashed UUID, or hexadecimal. */
+struct text source_key_spelling(struct buffer *scratch, struct item key);
+
 /* The present row, or no value. */
 struct text source_db_row(struct source_db *source, struct text table, struct item key);
 

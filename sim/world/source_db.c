@@ -1,0 +1,292 @@
+#include "sim/world/source_db.h"
+
+#include "core/base/json.h"
+#include "core/store/store.h"
+
+/* A key that a table has or once had. */
+struct keyed_row {
+    struct item key;
+    struct text row; /* No value while it is deleted. */
+};
+
+struct source_table_rows {
+    struct text name;
+    struct map by_spelling;
+    VECTOR(struct keyed_row *) rows;
+    bool sorted;
+};
+
+/* A third the size of a source_entry, as a long run has millions. */
+struct logged_entry {
+    enum entry_kind kind;
+    bool ends_transaction;
+    int64_t time_ms;
+    const struct source_table_rows *table;
+    const struct keyed_row *keyed;
+    union {
+        const struct keyed_row *old_keyed;
+        int64_t owner;
+    };
+    const char *row;
+};
+
+static int64_t append(struct source_db *source, struct logged_entry entry)
+{
+    entry.time_ms = *source->now_ms;
+    entry.ends_transaction = source->transaction_depth == 0;
+    vector_push(&source->log, entry);
+    if (entry.table) source->last_change = source_db_head(source);
+    return source_db_head(source);
+}
+
+struct source_entry source_db_entry(const struct source_db *source, int64_t position)
+{
+    REQUIRE(position >= 1 && position <= source_db_head(source));
+    const struct logged_entry *logged = &source->log.items[position - 1];
+    struct source_entry entry = {.kind = logged->kind,
+                                 .position = position,
+                                 .time_ms = logged->time_ms,
+                                 .ends_transaction = logged->ends_transaction};
+    if (!logged->table) {
+        entry.owner = logged->owner;
+        return entry;
+    }
+    entry.table = logged->table->name;
+    if (logged->keyed) entry.key = logged->keyed->key;
+    if (logged->old_keyed) entry.old_key = logged->old_keyed->key;
+    if (logged->row) entry.row = (struct text){logged->row, load_u32(logged->row)};
+    return entry;
+}
+
+static struct source_table_rows *table_named(struct source_db *source, struct text name)
+{
+    struct map_entry *entry = map_add(&source->tables_by_name, name, &source->arena);
+    if (!entry->value) {
+        struct source_table_rows *table = arena_new(&source->arena, struct source_table_rows);
+        table->name = entry->key;
+        entry->value = table;
+        vector_push(&source->tables, table);
+    }
+    return entry->value;
+}
+
+struct text source_key_spelling(struct buffer *scratch, struct item key)
+{
+    static const size_t uuid_groups[] = {0, 4, 6, 8, 10, UUID_BYTES};
+    if (key.type == ITEM_STRING) return key.bytes;
+    scratch->size = 0;
+    if (key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES) {
+        for (size_t i = 1; i < COUNT_OF(uuid_groups); i++) {
+            if (i > 1) buffer_byte(scratch, '-');
+            buffer_hex(scratch, text_slice(key.bytes, uuid_groups[i - 1], uuid_groups[i]));
+        }
+    } else if (key.bytes.data) {
+        buffer_hex(scratch, key.bytes);
+    } else if (key.type == ITEM_DOUBLE) {
+        json_number(scratch, key.real);
+    } else {
+        buffer_i64(scratch, key.integer);
+    }
+    return buffer_text(scratch);
+}
+
+/* MongoDB takes int32 1 and int64 1 for one key, and the service's compactor takes a UUID and its
+ * text for one, so keys are told apart by their spelling. */
+static enum status find_or_add(struct source_db *source, struct source_table_rows *table,
+                               struct item key, struct keyed_row **keyed, struct error *error)
+{
+    struct text spelling = source_key_spelling(&source->scratch, key);
+    struct map_entry *entry = map_add(&table->by_spelling, spelling, &source->arena);
+    if (!entry->value) {
+        struct keyed_row *fresh = arena_new(&source->arena, struct keyed_row);
+        fresh->key =
+            key.type == ITEM_STRING ? item_string(entry->key) : item_copy(&source->arena, key);
+        entry->value = fresh;
+        vector_push(&table->rows, fresh);
+        table->sorted = false;
+    }
+    *keyed = entry->value;
+    if ((*keyed)->key.type == key.type) return STATUS_OK;
+    return error_set(error, STATUS_BAD_INPUT,
+                     "table %.*s already has a key %.*s of another type; two keys of a table may "
+                     "not differ in type alone",
+                     TEXT_ARGS(table->name), TEXT_ARGS(spelling));
+}
+
+static const char *store_row(struct source_db *source, struct keyed_row *keyed, struct text row)
+{
+    keyed->row = (struct text){arena_copy(&source->arena, row.data, row.size), row.size};
+    return keyed->row.data;
+}
+
+enum status source_db_put(struct source_db *source, struct text table, struct item key,
+                          struct text row, struct error *error)
+{
+    struct source_table_rows *rows = table_named(source, table);
+    struct keyed_row *keyed;
+    enum status status = find_or_add(source, rows, key, &keyed, error);
+    if (status != STATUS_OK) return status;
+    struct logged_entry entry = {
+        .kind = keyed->row.data ? ENTRY_UPDATE : ENTRY_INSERT, .table = rows, .keyed = keyed};
+    entry.row = store_row(source, keyed, row);
+    append(source, entry);
+    return STATUS_OK;
+}
+
+enum status source_db_rekey(struct source_db *source, struct text table, struct item old_key,
+                            struct item key, struct text row, struct error *error)
+{
+    struct source_table_rows *rows = table_named(source, table);
+    struct keyed_row *old_keyed, *keyed;
+    enum status status = find_or_add(source, rows, old_key, &old_keyed, error);
+    if (status == STATUS_OK) status = find_or_add(source, rows, key, &keyed, error);
+    if (status != STATUS_OK) return status;
+    if (!old_keyed->row.data || keyed->row.data) {
+        bool missing = !old_keyed->row.data;
+        struct text spelling = source_key_spelling(&source->scratch, missing ? old_key : key);
+        return error_set(error, STATUS_BAD_INPUT, "table %.*s %s row %.*s", TEXT_ARGS(table),
+                         missing ? "has no" : "already has a", TEXT_ARGS(spelling));
+    }
+    old_keyed->row = (struct text){0};
+    append(source, (struct logged_entry){.kind = ENTRY_UPDATE,
+                                         .table = rows,
+                                         .keyed = keyed,
+                                         .old_keyed = old_keyed,
+                                         .row = store_row(source, keyed, row)});
+    return STATUS_OK;
+}
+
+enum status source_db_delete(struct source_db *source, struct text table, struct item key,
+                             struct error *error)
+{
+    struct source_table_rows *rows = table_named(source, table);
+    struct keyed_row *keyed;
+    enum status status = find_or_add(source, rows, key, &keyed, error);
+    if (status != STATUS_OK) return status;
+    keyed->row = (struct text){0};
+    append(source, (struct logged_entry){.kind = ENTRY_DELETE, .table = rows, .keyed = keyed});
+    return STATUS_OK;
+}
+
+void source_db_truncate(struct source_db *source, struct text table)
+{
+    struct source_table_rows *rows = table_named(source, table);
+    vector_each (keyed, &rows->rows) (*keyed)->row = (struct text){0};
+    append(source, (struct logged_entry){.kind = ENTRY_TRUNCATE, .table = rows});
+}
+
+int64_t source_db_mark(struct source_db *source, enum entry_kind kind, int64_t owner)
+{
+    REQUIRE(source->transaction_depth == 0);
+    return append(source, (struct logged_entry){.kind = kind, .owner = owner});
+}
+
+void source_db_begin(struct source_db *source) { source->transaction_depth++; }
+
+void source_db_end(struct source_db *source)
+{
+    REQUIRE(source->transaction_depth > 0);
+    if (--source->transaction_depth == 0 && source->log.count)
+        vector_last(&source->log)->ends_transaction = true;
+}
+
+struct text source_db_row(struct source_db *source, struct text table, struct item key)
+{
+    struct source_table_rows *rows = map_get(&source->tables_by_name, table);
+    struct keyed_row *keyed =
+        rows ? map_get(&rows->by_spelling, source_key_spelling(&source->scratch, key)) : NULL;
+    return keyed ? keyed->row : (struct text){0};
+}
+
+static int64_t port_head(struct source *self) { return source_db_head((struct source_db *)self); }
+
+static struct source_entry port_entry(struct source *self, int64_t position)
+{
+    return source_db_entry((struct source_db *)self, position);
+}
+
+static bool port_table(struct source *self, size_t index, struct text *name)
+{
+    struct source_db *source = (struct source_db *)self;
+    if (index >= source->tables.count) return false;
+    *name = source->tables.items[index]->name;
+    return true;
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return key_compare_parts((*(struct keyed_row *const *)a)->key,
+                             (*(struct keyed_row *const *)b)->key);
+}
+
+static size_t first_after(struct source_table_rows *table, struct item after)
+{
+    if (!table->sorted) vector_sort(&table->rows, by_key);
+    table->sorted = true;
+    size_t low = 0;
+    for (size_t high = after.type == ITEM_MISSING ? 0 : table->rows.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (key_compare_parts(table->rows.items[middle]->key, after) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static size_t port_read_rows(struct source *self, struct text name, struct item after, size_t limit,
+                             struct arena *arena, struct source_row **rows)
+{
+    struct source_table_rows *table = map_get(&((struct source_db *)self)->tables_by_name, name);
+    VECTOR(struct source_row) found = {.arena = arena};
+    if (table) {
+        for (size_t i = first_after(table, after); i < table->rows.count && found.count < limit;
+             i++) {
+            const struct keyed_row *keyed = table->rows.items[i];
+            if (keyed->row.data) vector_push(&found, (struct source_row){keyed->key, keyed->row});
+        }
+    }
+    *rows = found.items;
+    return found.count;
+}
+
+static enum status next_marker_outcome(struct marker_failure *failure)
+{
+    if (!failure || failure->times == 0) return STATUS_OK;
+    if (failure->skip > 0) {
+        failure->skip--;
+        return STATUS_OK;
+    }
+    failure->times--;
+    return failure->status;
+}
+
+static enum status port_write_marker(struct source *self, enum entry_kind kind, int64_t owner,
+                                     int64_t *position, struct error *error)
+{
+    struct source_db *source = (struct source_db *)self;
+    enum status outcome = next_marker_outcome(source->marker_failure);
+    if (outcome == STATUS_FAILED) return error_set(error, outcome, "a marker was not written");
+    *position = source_db_mark(source, kind, owner);
+    if (outcome == STATUS_OK) return STATUS_OK;
+    ++*position;
+    return error_set(error, outcome, "the reply to a marker was lost");
+}
+
+void source_db_init(struct source_db *source, const int64_t *now_ms)
+{
+    static const struct source_methods methods = {port_head, port_entry, port_table, port_read_rows,
+                                                  port_write_marker};
+    *source = (struct source_db){.port = {&methods}, .now_ms = now_ms};
+    source->tables.arena = source->tables_by_name.arena = source->scratch.arena = &source->arena;
+}
+
+void source_db_free(struct source_db *source)
+{
+    vector_each (table, &source->tables) {
+        map_free(&(*table)->by_spelling);
+        vector_free(&(*table)->rows);
+    }
+    vector_free(&source->log);
+    arena_free(&source->arena);
+}

@@ -1,0 +1,69 @@
+#include <criterion/criterion.h>
+
+#include "core/base/doc.h"
+
+/* {"a": {"s": "hi"}, "n": [int32 -2]}, encoded by hand. */
+#define SAMPLE                                                                                     \
+    "\x26\0\0\0"                                                                                   \
+    "\x03"                                                                                         \
+    "a\0"                                                                                          \
+    "\x0f\0\0\0"                                                                                   \
+    "\x02s\0\x03\0\0\0hi\0"                                                                        \
+    "\0"                                                                                           \
+    "\x04n\0"                                                                                      \
+    "\x0c\0\0\0"                                                                                   \
+    "\x10"                                                                                         \
+    "0\0\xfe\xff\xff\xff"                                                                          \
+    "\0"                                                                                           \
+    "\0"
+
+Test(doc, writes_what_the_bson_specification_says)
+{
+    struct buffer out = {0};
+    size_t whole = doc_begin(&out);
+    size_t inner = doc_begin_field(&out, "a", ITEM_DOCUMENT);
+    doc_put(&out, "s", item_string(TEXT("hi")));
+    doc_end(&out, inner);
+    inner = doc_begin_field(&out, "n", ITEM_ARRAY);
+    doc_put_element(&out, 0, item_i32(-2));
+    doc_end(&out, inner);
+    cr_assert(text_equal(doc_end(&out, whole), TEXT(SAMPLE)));
+    buffer_free(&out);
+}
+
+Test(doc, follows_a_path)
+{
+    cr_assert(text_is(doc_get(TEXT(SAMPLE), "a.s").bytes, "hi"));
+    cr_assert_eq(doc_integer(TEXT(SAMPLE), "n.0"), -2);
+    cr_assert_eq(doc_get(TEXT(SAMPLE), "a.s.t").type, ITEM_MISSING);
+}
+
+Test(doc, check_refuses_every_truncation_and_bad_utf8)
+{
+    struct error error;
+    size_t offset;
+    cr_assert_eq(doc_check(TEXT(SAMPLE), &offset, &error), STATUS_OK);
+    for (size_t size = 0; size < TEXT(SAMPLE).size; size++)
+        cr_assert_eq(doc_check((struct text){SAMPLE, size}, &offset, &error), STATUS_BAD_INPUT);
+
+    char bytes[] = SAMPLE;
+    bytes[19] = '\xff';
+    cr_assert_eq(doc_check((struct text){bytes, sizeof bytes - 1}, &offset, &error),
+                 STATUS_BAD_INPUT);
+    cr_assert_eq(offset, 19);
+    cr_assert_str_eq(error.message, "text is not UTF-8");
+}
+
+Test(doc, check_refuses_deep_nesting)
+{
+    struct buffer out = {0};
+    size_t starts[DOC_MAX_DEPTH + 1] = {doc_begin(&out)};
+    for (size_t i = 1; i < COUNT_OF(starts); i++)
+        starts[i] = doc_begin_field(&out, "d", ITEM_DOCUMENT);
+    for (size_t i = COUNT_OF(starts); i-- > 0;) doc_end(&out, starts[i]);
+    struct error error;
+    size_t offset;
+    cr_assert_eq(doc_check(buffer_text(&out), &offset, &error), STATUS_BAD_INPUT);
+    cr_assert_str_eq(error.message, "documents nest more than 100 deep");
+    buffer_free(&out);
+}
