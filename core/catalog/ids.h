@@ -1,0 +1,38 @@
+/* Definition ids, positions and ObjectIds, between their form in memory and their stored one. */
+#ifndef CORE_CATALOG_IDS_H
+#define CORE_CATALOG_IDS_H
+
+#include "core/bucket/name.h"
+
+/* A position or an op id that is stored as null. It lies below every real one. */
+enum { NO_POSITION = -1, NO_OP = -1 };
+
+enum { POSITION_TEXT_BYTES = 17 };
+
+/* "%08X/%08X", or null. Reading gives 0 for a string of any other form. */
+struct item position_item(int64_t position, char room[POSITION_TEXT_BYTES]);
+int64_t position_of(struct item item);
+
+/* Definition ids, ascending and distinct. */
+struct id_set {
+    int64_t *items;
+    size_t count;
+};
+
+bool id_set_has(const struct id_set *set, int64_t id);
+/* Sorts `items` in place and drops repeats. */
+struct id_set id_set_of(int64_t *items, size_t count);
+struct id_set id_set_both(struct arena *arena, const struct id_set *a, const struct id_set *b);
+struct id_set id_set_minus(struct arena *arena, const struct id_set *a, const struct id_set *b);
+struct id_set id_set_union(struct arena *arena, const struct id_set *a, const struct id_set *b);
+
+static inline bool oid_equal(const struct oid *a, const struct oid *b)
+{
+    return memcmp(a->bytes, b->bytes, OID_BYTES) == 0;
+}
+
+struct oid oid_of(struct item item); /* All zero if it is no ObjectId. */
+/* Upstream draws ObjectIds at random. Ours are a first byte and a count. */
+struct oid oid_numbered(uint8_t first_byte, int64_t number);
+
+#endif

@@ -1,0 +1,39 @@
+/* Managed write checkpoints. One document of `write_checkpoints` for each user:
+ *
+ *   _id, user_id
+ *   lsns                     {"1": the source's head when the request was made}
+ *   processed_at_lsn         the position of the first commit at or past that; until then null
+ *   checkpoint_requested_at  date; only if the client supplied the number, which then expires
+ *   client_id                int64: the number */
+#ifndef CORE_CATALOG_MANAGED_CHECKPOINT_H
+#define CORE_CATALOG_MANAGED_CHECKPOINT_H
+
+#include "core/store/store.h"
+
+/* A user's write checkpoint, managed or custom, or the lack of one. */
+struct write_checkpoint {
+    bool present;
+    int64_t number;
+};
+
+struct managed_request {
+    struct text user;
+    int64_t head, now_ms;
+    struct write_checkpoint supplied; /* Counts only if greater. Without one, 1 is added. */
+};
+
+/* Stores the record, in at most one `apply`, and gives the user's number. The caller then writes
+ * the marker. `custom_event` is the mode: with a value, this is refused as `wrong-mode`. */
+enum status managed_checkpoint_request(struct context *context, struct text custom_event,
+                                       const struct managed_request *request, struct arena *scratch,
+                                       int64_t *number);
+
+/* The user's number, if a data checkpoint at `position` has reached its head. */
+enum status managed_checkpoint_read(struct context *context, struct text user, int64_t position,
+                                    struct arena *scratch, struct write_checkpoint *found);
+
+/* For every commit, blocked or not: notes which records `position` has passed. */
+enum status managed_checkpoints_pass(struct context *context, int64_t position, struct arena *arena,
+                                     struct transaction *transaction);
+
+#endif

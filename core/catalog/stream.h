@@ -1,0 +1,94 @@
+/* Replication streams, and the state of each config in them. One document of `sync_rules` each:
+ *
+ *   _id                int32, from 1; never reused, as the document stays when all else has gone
+ *   storage_version    int32
+ *   sync_configs       oldest first: {_id: the ObjectId in `sync_config`, state,
+ *                      last_checkpoint: int64 or null, last_checkpoint_lsn: position or null,
+ *                      no_checkpoint_before: position or null, snapshot_done: bool}
+ *   snapshot_lsn       null
+ *   state              "PROCESSING", "ACTIVE", "ERRORED", "STOP" or "TERMINATED"
+ *   slot_name, last_checkpoint_ts, last_fatal_error, last_fatal_error_ts, last_keepalive_ts
+ *   last_persisted_op  int64 or null: the highest op id stored, spare ids included
+ *   resume_lsn         position or null
+ *   flushed_lsn        position, or absent. Ours, not upstream's: see `flushed_position`. */
+#ifndef CORE_CATALOG_STREAM_H
+#define CORE_CATALOG_STREAM_H
+
+#include "core/catalog/ids.h"
+#include "core/store/store.h"
+
+enum life_state { STATE_PROCESSING, STATE_ACTIVE, STATE_ERRORED, STATE_STOP, STATE_TERMINATED };
+
+const char *state_name(enum life_state state);
+
+static inline bool state_is_live(enum life_state state) { return state < STATE_STOP; }
+
+static inline bool state_is_served(enum life_state state)
+{
+    return state == STATE_ACTIVE || state == STATE_ERRORED;
+}
+
+struct config_entry {
+    struct oid id;
+    enum life_state state;
+    bool snapshot_done;
+    int64_t checkpoint;           /* Or NO_OP. */
+    int64_t position;             /* The checkpoint's, or NO_POSITION. */
+    int64_t no_checkpoint_before; /* Or NO_POSITION. */
+};
+
+struct replication_stream {
+    int64_t id, storage_version;
+    enum life_state state;
+    VECTOR(struct config_entry) configs;
+    int64_t last_persisted_op; /* Or NO_OP. */
+    int64_t resume_position;   /* Or NO_POSITION. */
+    int64_t flushed_position;  /* The highest of any change flushed, or NO_POSITION. */
+
+    struct text slot_name, fatal_error;                  /* The latter may have no value. */
+    int64_t checkpoint_ms, keepalive_ms, fatal_error_ms; /* 0 is never. */
+};
+
+struct replication_streams {
+    struct replication_stream *items; /* By id. */
+    size_t count;
+};
+
+/* Deploys, cleanup and the writer all change these documents, so load, change and put one within
+ * a single step. A stream that does not exist loads as TERMINATED. */
+enum status stream_load(struct context *context, int64_t id, struct arena *arena,
+                        struct replication_stream *stream);
+enum status streams_load(struct context *context, struct arena *arena,
+                         struct replication_streams *streams);
+void stream_put(const struct replication_stream *stream, struct arena *arena,
+                struct transaction *transaction);
+
+/* Each gives null if there is none. */
+struct config_entry *stream_entry(const struct replication_stream *stream, const struct oid *id);
+struct config_entry *stream_entry_in(const struct replication_stream *stream,
+                                     enum life_state state);
+struct replication_stream *streams_serving(const struct replication_streams *streams);
+
+/* Puts the stream and all its configs in STOP. */
+void stream_stop(struct replication_stream *stream);
+
+/* What clients are given now: the ACTIVE or ERRORED config, and its checkpoint. */
+struct served {
+    int64_t stream; /* 0 if nothing is served. */
+    struct config_entry config;
+};
+
+/* One small scan, with nothing compiled. `scratch` may be reset afterwards. */
+enum status served_load(struct context *context, struct arena *scratch, struct served *served);
+
+static inline bool served_has_checkpoint(const struct served *served)
+{
+    return served->stream && served->config.snapshot_done && served->config.position != NO_POSITION;
+}
+
+/* For ops stored behind the writer's back: raises the stream's highest op id, and each checkpoint
+ * that its live configs have, to at least `op`. */
+enum status stream_raise_to(struct context *context, int64_t stream, int64_t op,
+                            struct arena *arena, struct transaction *transaction);
+
+#endif
