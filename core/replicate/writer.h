@@ -1,0 +1,74 @@
+/* The replication job of one replication stream, for the configs that were live when it opened: it
+ * turns source changes into ops, and publishes checkpoints.
+ *
+ * A step makes at most one `apply`. After any status but STATUS_OK, close the writer: what it had
+ * not stored is read again from the resume position by the next one. STATUS_CONFLICT says that the
+ * set of live configs is no longer the writer's, and that the step wrote nothing. */
+#ifndef CORE_REPLICATE_WRITER_H
+#define CORE_REPLICATE_WRITER_H
+
+#include "core/base/context.h"
+#include "core/replicate/source.h"
+
+struct writer;
+struct custom_checkpoint;
+
+struct writer_options {
+    struct source *source;
+    int64_t stream;
+    /* The event that the reference handler turns into custom checkpoints. It is read at each
+     * change, so the mode may change under a writer. Null, or no value, is managed mode. */
+    const struct text *checkpoint_event;
+    /* A stream that has never run starts at position 0, and needs no snapshot. Otherwise it starts
+     * at the source's head. */
+    bool from_beginning;
+};
+
+/* Reads storage and writes nothing. `*writer` is null unless this succeeds. */
+enum status writer_open(struct context *context, const struct writer_options *options,
+                        struct writer **writer);
+void writer_close(struct writer *writer); /* May be null. */
+
+/* Whether the stream has yet to be given its first position. */
+bool writer_is_new(const struct writer *writer);
+
+/* Starts a run: stores a new stream's first position and, if a snapshot is unfinished, reconciles
+ * the source tables. Repeat it until `done`, before any call below. */
+enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done);
+
+/* These three tell what the writer's latest step found or left in storage. Read on after the
+ * resume position under every policy: each commit stores its own, blocked or not. */
+int64_t writer_resume_position(const struct writer *writer);
+int64_t writer_checkpoint_position(const struct writer *writer); /* 0 if there is none. */
+bool writer_needs_snapshot(const struct writer *writer);
+
+/* Fires a change's events and buffers it, without touching storage. True if the buffer must now
+ * be flushed. Changes come in log order, and may come between the steps of a flush or commit. */
+bool writer_save(struct writer *writer, const struct source_entry *change);
+/* Copies it. Its event id is not looked at until the flush, which may then be refused. */
+void writer_queue_checkpoint(struct writer *writer, const struct custom_checkpoint *checkpoint);
+/* Changes and custom checkpoints that wait. With none, a flush is empty. */
+size_t writer_buffered(const struct writer *writer);
+
+#define KEEP_RESUME_POSITION INT64_C(-1)
+
+/* Stores one transaction's worth of the buffer. `resume_position` says that every change up to it
+ * has been saved; each transaction stores as much of it as has become true. */
+enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_position,
+                              bool *done);
+
+struct commit_result {
+    bool done;            /* The rest is set only then. */
+    bool published;       /* Some config got the checkpoint. */
+    bool blocked;         /* Some config did not. */
+    bool configs_changed; /* A config was activated: open new writers for the live streams. */
+    int64_t checkpoint;   /* The newest that a config of this job has; 0 if none has one. */
+};
+
+/* Flushes, in steps of their own; then publishes at `position`, erases tombstones and activates.
+ * Every change up to `position` must have been saved. Nothing is published while storage holds a
+ * later change, as it can after a restart. */
+enum status writer_commit_step(struct writer *writer, int64_t now_ms, int64_t position,
+                               struct commit_result *result);
+
+#endif
