@@ -18,6 +18,7 @@ struct client_bucket {
     int64_t position;
     uint32_t sum;
     struct line_bucket announced;
+    bool listed;                  /* In the checkpoint line being dealt with. */
     struct row_version *versions; /* Its live PUTs. */
 };
 
@@ -30,7 +31,7 @@ struct client_row {
     bool queued, lost_version, contested;
 };
 
-/* Callers only read it. */
+/* Callers only read it, but for `sums_only`. */
 struct client {
     const struct context *context; /* For its fault switch and marks. */
     struct arena arena;
@@ -45,6 +46,7 @@ struct client {
         int64_t last_op_id, write_checkpoint;
     } announced, completed;
     bool awaits_completion;
+    bool sums_only; /* Set it before the first line, and the client keeps no rows. */
 
     VECTOR(struct client_row *) queue, contested, changed;
     VECTOR(struct checksum_failure) failures;

@@ -2,6 +2,7 @@
 #ifndef SIM_WORLD_CONNECTION_H
 #define SIM_WORLD_CONNECTION_H
 
+#include "core/rules/request.h"
 #include "sim/client/client.h"
 #include "sim/world/job.h"
 
@@ -9,8 +10,10 @@
 struct connection {
     struct instance *instance;
     struct text name;
-    size_t index; /* Among all the world's clients. */
-    struct text user;
+    size_t index;     /* Among all the world's clients. */
+    struct text user; /* The token's `sub`. */
+    /* Its token, connection parameters and subscriptions; the other members are not set. */
+    struct request request;
     struct client *client;
     struct sync_stream *stream; /* Null while it is not connected. */
 };

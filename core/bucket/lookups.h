@@ -1,0 +1,54 @@
+/* The parameter index: for each lookup definition, a log of what every source row gives for the
+ * values that it is looked up by. Entries take op ids, so a lookup can be made at a checkpoint.
+ *
+ * A `lookup` is the BSON document {l: [values]}, compared byte for byte. `parameters` is a BSON
+ * array of documents, one for each result. */
+#ifndef CORE_BUCKET_LOOKUPS_H
+#define CORE_BUCKET_LOOKUPS_H
+
+#include "core/base/map.h"
+#include "core/store/store.h"
+
+static inline struct collection lookup_collection(int64_t stream, int64_t definition)
+{
+    return (struct collection){
+        .kind = COLLECTION_PARAMETER_INDEX, .stream = stream, .id = definition};
+}
+
+struct parameter_entry {
+    int64_t op_id;
+    struct oid source_table;
+    struct item source_key;
+    struct text lookup;
+    struct text parameters; /* No value, or an empty array, removes what the row gave before. */
+};
+
+/* Encodes the entry in `arena`, and adds its insertion to the transaction. */
+void lookups_add(struct transaction *transaction, const struct collection *index,
+                 const struct parameter_entry *entry, struct arena *arena);
+
+/* Gives the results of each source row's newest entry at or below the checkpoint, by source table
+ * and key. They lie in `arena`. */
+enum status lookups_find(struct context *context, const struct collection *index,
+                         struct text lookup, int64_t checkpoint, struct arena *arena,
+                         struct documents *results);
+
+/* Whether any of the lookups that are the keys of `watched` has an entry in (after, until]. */
+enum status lookups_changed(struct context *context, const struct collection *index,
+                            const struct map *watched, int64_t after, int64_t until, bool *changed);
+
+/* Deletes the entries that another at or below the horizon supersedes, in the indexes of the
+ * lookup definitions given. A lookup at or above the horizon gives what it gave before. The newest
+ * entry stays even if it is a removal, as a connection may still have to learn of it.
+ *
+ * The horizon must not lie above the served config's checkpoint. A step reads one batch and
+ * deletes from it. */
+struct lookup_compactor;
+
+struct lookup_compactor *lookup_compactor_open(struct context *context, int64_t stream,
+                                               const int64_t *definitions, size_t definition_count,
+                                               int64_t horizon);
+enum status lookup_compactor_step(struct lookup_compactor *job, bool *done);
+void lookup_compactor_close(struct lookup_compactor *job);
+
+#endif

@@ -1,0 +1,185 @@
+#include "sim/client/client.h"
+
+#include <limits.h>
+
+#include "core/base/marks.h"
+#include "sim/client/rows.h"
+
+struct client *client_new(const struct context *context)
+{
+    struct client *client = heap_new(struct client);
+    client->context = context;
+    return client;
+}
+
+void client_free(struct client *client)
+{
+    if (!client) return;
+    rows_free(client);
+    map_free(&client->buckets);
+    vector_free(&client->failures);
+    arena_free(&client->arena);
+    free(client);
+}
+
+void client_connect(struct client *client)
+{
+    client->announced = (struct client_checkpoint){0};
+    client->awaits_completion = false;
+}
+
+static struct line_outcome out_of_place(const char *complaint)
+{
+    return (struct line_outcome){.effect = EFFECT_OUT_OF_PLACE, .complaint = complaint};
+}
+
+static struct client_bucket *held_bucket(const struct client *client, struct text name)
+{
+    struct client_bucket *bucket = map_get(&client->buckets, name);
+    return bucket && bucket->held ? bucket : NULL;
+}
+
+static void delete_bucket(struct client *client, struct client_bucket *bucket)
+{
+    rows_clear(client, bucket);
+    *bucket = (struct client_bucket){.name = bucket->name};
+}
+
+static void announce_bucket(struct client *client, const struct line_bucket *announced)
+{
+    struct map_entry *entry = map_add(&client->buckets, announced->name, &client->arena);
+    struct client_bucket *bucket = entry->value;
+    if (!bucket) {
+        bucket = entry->value = arena_new(&client->arena, struct client_bucket);
+        bucket->name = entry->key;
+    } else if (!bucket->held) {
+        mark_hit(client->context, MARK_BUCKET_RETURNED);
+    }
+    bucket->held = bucket->listed = true;
+    bucket->announced = *announced;
+    bucket->announced.name = bucket->name;
+}
+
+static void announce(struct client *client, const struct sync_line *line)
+{
+    for (size_t i = 0; i < line->bucket_count; i++) announce_bucket(client, &line->buckets[i]);
+    client->awaits_completion = true;
+    client->announced =
+        (struct client_checkpoint){.exists = true,
+                                   .last_op_id = line->last_op_id,
+                                   .has_write_checkpoint = line->has_write_checkpoint,
+                                   .write_checkpoint = line->write_checkpoint};
+}
+
+static struct line_outcome receive_checkpoint(struct client *client, const struct sync_line *line)
+{
+    map_each (entry, &client->buckets) {
+        struct client_bucket *bucket = entry->value;
+        bucket->listed = false;
+    }
+    announce(client, line);
+    map_each (entry, &client->buckets) {
+        struct client_bucket *bucket = entry->value;
+        if (!bucket->listed) delete_bucket(client, bucket);
+    }
+    return (struct line_outcome){.effect = EFFECT_NOTED};
+}
+
+static struct line_outcome receive_diff(struct client *client, const struct sync_line *line)
+{
+    if (!client->announced.exists) return out_of_place("a diff with no checkpoint before it");
+    for (size_t i = 0; i < line->removed_count; i++) {
+        struct client_bucket *bucket = held_bucket(client, line->removed[i]);
+        if (bucket) delete_bucket(client, bucket);
+    }
+    announce(client, line);
+    return (struct line_outcome){.effect = EFFECT_NOTED};
+}
+
+static void apply_op(struct client *client, struct client_bucket *bucket, const struct line_op *op)
+{
+    if (op->kind == LINE_OP_CLEAR) bucket->sum = 0;
+    bucket->sum += (uint32_t)op->checksum;
+    bucket->position = op->id;
+    if (client->sums_only) return;
+
+    switch (op->kind) {
+    case LINE_OP_PUT: rows_put(client, bucket, op); break;
+    case LINE_OP_REMOVE: rows_remove(client, bucket, op); break;
+    case LINE_OP_MOVE: break;
+    case LINE_OP_CLEAR:
+        if (bucket->versions) mark_hit(client->context, MARK_CLIENT_CLEARED_ROWS);
+        rows_clear(client, bucket);
+        break;
+    }
+}
+
+static struct line_outcome receive_data(struct client *client, const struct line_data *data)
+{
+    if (!client->awaits_completion) return out_of_place("data with no checkpoint open");
+    struct client_bucket *bucket = held_bucket(client, data->bucket);
+    if (!bucket) return out_of_place("data for a bucket that the checkpoint does not have");
+    for (size_t i = 0; i < data->op_count; i++) apply_op(client, bucket, &data->ops[i]);
+    return (struct line_outcome){.effect = EFFECT_NOTED};
+}
+
+/* Deletes the buckets, of that priority or a higher one, whose sums are off. */
+static bool validate(struct client *client, int priority)
+{
+    client->failures.count = 0;
+    map_each (entry, &client->buckets) {
+        struct client_bucket *bucket = entry->value;
+        if (!bucket->held || bucket->announced.priority > priority) continue;
+        if (bucket->sum == bucket->announced.checksum) continue;
+        vector_push(&client->failures, (struct checksum_failure){
+                                           bucket->name, bucket->announced.checksum, bucket->sum});
+        delete_bucket(client, bucket);
+    }
+    return client->failures.count == 0;
+}
+
+static struct line_outcome receive_completion(struct client *client, const struct sync_line *line)
+{
+    if (!client->awaits_completion) return out_of_place("a completion with no checkpoint open");
+    if (line->last_op_id != client->announced.last_op_id)
+        return out_of_place("a completion of another checkpoint than the one announced");
+
+    bool partial = line->kind == LINE_PARTIAL_COMPLETE;
+    int priority = partial ? line->priority : INT_MAX;
+    if (!validate(client, priority)) {
+        client_connect(client);
+        return (struct line_outcome){.effect = EFFECT_CHECKSUM_FAILED,
+                                     .failures = client->failures.items,
+                                     .failure_count = client->failures.count};
+    }
+    map_each (entry, &client->buckets) {
+        struct client_bucket *bucket = entry->value;
+        if (bucket->held && bucket->announced.priority <= priority)
+            bucket->position = line->last_op_id;
+    }
+
+    client->changed.count = 0;
+    if (partial) {
+        mark_hit(client->context, MARK_PARTIAL_COMPLETION);
+        rows_publish_priority(client, priority);
+    } else {
+        rows_publish_all(client);
+        client->completed = client->announced;
+        client->awaits_completion = false;
+    }
+    return (struct line_outcome){.effect = partial ? EFFECT_PARTLY_COMPLETE : EFFECT_COMPLETE,
+                                 .changed = client->changed.items,
+                                 .changed_count = client->changed.count};
+}
+
+struct line_outcome client_receive(struct client *client, const struct sync_line *line)
+{
+    switch (line->kind) {
+    case LINE_CHECKPOINT: return receive_checkpoint(client, line);
+    case LINE_CHECKPOINT_DIFF: return receive_diff(client, line);
+    case LINE_DATA: return receive_data(client, &line->data);
+    case LINE_PARTIAL_COMPLETE:
+    case LINE_COMPLETE: return receive_completion(client, line);
+    }
+    UNREACHABLE();
+}

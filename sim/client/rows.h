@@ -1,0 +1,19 @@
+/* The client's rows: the live PUTs of each, and which of them is visible. For client.c only. */
+#ifndef SIM_CLIENT_ROWS_H
+#define SIM_CLIENT_ROWS_H
+
+#include "sim/client/client.h"
+
+/* These three change the live PUTs, and queue the rows for the next completion. */
+void rows_put(struct client *client, struct client_bucket *bucket, const struct line_op *op);
+void rows_remove(struct client *client, struct client_bucket *bucket, const struct line_op *op);
+void rows_clear(struct client *client, struct client_bucket *bucket);
+
+/* Both add to `client->changed`. The first only shows rows that buckets of that priority or a
+ * higher one hold. It hides none, as a row may have moved to a bucket that is still to come. */
+void rows_publish_priority(struct client *client, int priority);
+void rows_publish_all(struct client *client);
+
+void rows_free(struct client *client);
+
+#endif
