@@ -39,11 +39,20 @@ struct observed_event {
     struct text row; /* The row after the change, as BSON; no value for a delete. */
 };
 
+/* A custom checkpoint. */
+struct observed_checkpoint {
+    int64_t stream, event_id; /* The id is 0 if there is none. */
+    struct text user;
+    int64_t value;
+};
+
 enum notice_kind {
-    NOTICE_READ_CALL,    /* `read` */
-    NOTICE_JOB_STARTED,  /* `job`: a run of a replication job begins, after `position`. */
-    NOTICE_CHANGE_SAVED, /* `job`: the change at `position` has fired all its events. */
-    NOTICE_EVENT_FIRED,  /* `event` */
+    NOTICE_READ_CALL,     /* `read` */
+    NOTICE_JOB_STARTED,   /* `job`: a run of a replication job begins, after `position`. */
+    NOTICE_CHANGE_SAVED,  /* `job`: the change at `position` has fired all its events. */
+    NOTICE_EVENT_FIRED,   /* `event` */
+    NOTICE_CUSTOM_QUEUED, /* `custom`: by a handler or by hand, for the next flush. */
+    NOTICE_CUSTOM_READ,   /* `custom`, with only user and value: read through the served config. */
 };
 
 struct notice {
@@ -51,6 +60,7 @@ struct notice {
     union {
         struct observed_read read;
         struct observed_event event;
+        struct observed_checkpoint custom;
         struct {
             int64_t stream, position;
         } job;
