@@ -6,6 +6,9 @@
 
 #include "core/base/buffer.h"
 
+/* Whether a character, or -1 for a malformed byte, could do more than be shown. */
+bool character_is_unsafe(int32_t character);
+
 /* Control characters, those that reorder text, and bytes that are not UTF-8 come out as \n, \x1b
  * or \u202e. */
 void terminal_safe(struct buffer *out, struct text text);

@@ -18,5 +18,7 @@ struct row row_copy(struct arena *arena, struct row row);
 void row_write_json(struct buffer *out, struct row row);
 /* op=1 kind=PUT, as a `>` line has it. */
 void row_write_text(struct buffer *out, struct row row);
+/* One value of such a line. A string that holds a JSON object is written without quotes. */
+void row_write_value(struct buffer *out, struct item value);
 
 #endif

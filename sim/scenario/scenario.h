@@ -7,7 +7,13 @@
 #include "core/base/error.h"
 #include "core/base/vector.h"
 
-enum { SCENARIO_MAX_BYTES = 256 << 20, SCENARIO_MAX_DEPTH = 32, LINE_MAX_WORDS = 10000 };
+enum {
+    SCENARIO_MAX_BYTES = 64 << 20,
+    SCENARIO_MAX_LINES = 1000000, /* Commands and `>` lines. */
+    SCENARIO_MAX_WORDS = 5000000,
+    SCENARIO_MAX_DEPTH = 32,
+    LINE_MAX_WORDS = 10000,
+};
 
 enum relation { IS_EQUAL, IS_UNEQUAL, IS_BELOW, IS_AT_MOST, IS_ABOVE, IS_AT_LEAST };
 
@@ -20,6 +26,13 @@ struct word {
     enum relation relation; /* Anything but `=` is for `>` lines only. */
     int column;
 };
+
+/* All of a word that the parser made, name and value. */
+static inline struct text word_text(const struct word *word)
+{
+    const char *start = word->name.data ? word->name.data : word->value.data;
+    return (struct text){start, (size_t)(word->value.data - start) + word->value.size};
+}
 
 struct words {
     struct word *items;
@@ -74,8 +87,12 @@ enum status scenario_parse(const char *file, struct text text, struct arena *are
 enum status scenario_load(const char *path, struct arena *arena, struct scenario *scenario,
                           struct error *error);
 
+/* A line of the text, counted from 1, without its ending. No value if there is none. */
+struct text scenario_line(const struct scenario *scenario, int line);
+
 /* Text that parses to the same tree, with no comments. */
 void scenario_print(struct buffer *out, struct statements statements);
+void expectation_print(struct buffer *out, const struct expectation *expectation);
 
 /* Those in blocks count too, once each. `format`, `profile`, `catches` and `reaches` do not. */
 size_t scenario_count_commands(struct statements statements);

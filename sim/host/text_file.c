@@ -1,0 +1,190 @@
+/* Reading text in the encodings that editors save it in. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/number.h"
+#include "core/base/utf8.h"
+#include "sim/host/files.h"
+#include "sim/host/process.h"
+
+enum { BYTE_ORDER_MARK = 0xfeff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
+
+static enum status too_large(struct error *error, size_t max_bytes)
+{
+    return error_set(error, STATUS_BAD_INPUT, "the file is larger than the limit of %zu bytes",
+                     max_bytes);
+}
+
+static enum status read_all(int descriptor, const char *path, size_t max_bytes,
+                            struct buffer *bytes, struct error *error)
+{
+    enum { PIECE_BYTES = 16384 };
+    struct stat about;
+    if (fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode)) {
+        if ((uint64_t)about.st_size > max_bytes) return too_large(error, max_bytes);
+        buffer_reserve(bytes, (size_t)about.st_size + PIECE_BYTES);
+    }
+    while (bytes->size <= max_bytes) {
+        buffer_reserve(bytes, PIECE_BYTES);
+        ssize_t got =
+            read(descriptor, bytes->data + bytes->size, bytes->capacity - bytes->size - 1);
+        if (got == 0) return STATUS_OK;
+        if (got > 0)
+            bytes->size += (size_t)got;
+        else if (errno != EINTR || interrupt_signal())
+            return file_error(error, "read it", path);
+    }
+    return too_large(error, max_bytes);
+}
+
+/* Bad input just after the good text `before`. */
+static enum status reject_after(struct text before, const char *cause, struct error *error)
+{
+    error_set(error, STATUS_BAD_INPUT, "%s; save the file as UTF-8", cause);
+    error->line = error->column = 1;
+    for (size_t i = 0; i < before.size; i++) {
+        char byte = before.data[i];
+        if (byte == '\n' ||
+            (byte == '\r' && (i + 1 == before.size || before.data[i + 1] != '\n'))) {
+            error->line++;
+            error->column = 1;
+        } else if ((byte & 0xc0) != 0x80) {
+            error->column++;
+        }
+    }
+    return STATUS_BAD_INPUT;
+}
+
+/* Text in UTF-16 that begins with two ASCII characters gives itself away without a mark. */
+static struct file_form detect_form(struct text bytes)
+{
+    if (text_starts_with(bytes, TEXT("\xef\xbb\xbf")))
+        return (struct file_form){ENCODING_UTF8_BOM, true};
+    if (text_starts_with(bytes, TEXT("\xff\xfe")))
+        return (struct file_form){ENCODING_UTF16_LE, true};
+    if (text_starts_with(bytes, TEXT("\xfe\xff")))
+        return (struct file_form){ENCODING_UTF16_BE, true};
+    const char *b = bytes.data;
+    if (bytes.size >= 4 && b[0] && !b[1] && b[2] && !b[3])
+        return (struct file_form){ENCODING_UTF16_LE, false};
+    if (bytes.size >= 4 && !b[0] && b[1] && !b[2] && b[3])
+        return (struct file_form){ENCODING_UTF16_BE, false};
+    return (struct file_form){ENCODING_UTF8, false};
+}
+
+static uint32_t load_unit(const char *at, enum encoding encoding)
+{
+    uint32_t first = (uint8_t)at[0];
+    uint32_t second = (uint8_t)at[1];
+    return encoding == ENCODING_UTF16_LE ? first | second << 8 : first << 8 | second;
+}
+
+static bool is_surrogate(uint32_t unit, uint32_t half) { return (unit & 0xfc00) == half; }
+
+static enum status decode_utf16(struct text bytes, struct file_form form, struct buffer *out,
+                                struct error *error)
+{
+    for (size_t at = form.has_bom ? 2 : 0; at < bytes.size; at += 2) {
+        if (at + 1 == bytes.size)
+            return reject_after(buffer_text(out), "this UTF-16 text ends in half a character",
+                                error);
+        uint32_t unit = load_unit(bytes.data + at, form.encoding);
+        uint32_t next = at + 4 <= bytes.size ? load_unit(bytes.data + at + 2, form.encoding) : 0;
+        if (is_surrogate(unit, HIGH_SURROGATE) && is_surrogate(next, LOW_SURROGATE)) {
+            unit = 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
+            at += 2;
+        } else if (is_surrogate(unit, HIGH_SURROGATE) || is_surrogate(unit, LOW_SURROGATE)) {
+            return reject_after(buffer_text(out), "this UTF-16 text has half a surrogate pair",
+                                error);
+        }
+        utf8_append(out, unit);
+    }
+    return STATUS_OK;
+}
+
+static enum status decode(struct text bytes, struct arena *arena, struct text *text,
+                          struct file_form *form, struct error *error)
+{
+    if (text_starts_with(bytes, TEXT("\xff\xfe\0\0")) ||
+        text_starts_with(bytes, TEXT("\0\0\xfe\xff")))
+        return reject_after(TEXT(""), "UTF-32 is not supported", error);
+    *form = detect_form(bytes);
+    if (form->encoding == ENCODING_UTF16_LE || form->encoding == ENCODING_UTF16_BE) {
+        struct buffer converted = {.arena = arena};
+        buffer_reserve(&converted, bytes.size / 2);
+        enum status status = decode_utf16(bytes, *form, &converted, error);
+        if (status != STATUS_OK) return status;
+        *text = buffer_text(&converted);
+    } else {
+        *text = text_copy(arena, text_slice(bytes, form->has_bom ? 3 : 0, bytes.size));
+    }
+
+    size_t valid = utf8_valid_prefix(*text);
+    size_t before_nul = strlen(text->data);
+    struct text good = text_slice(*text, 0, min_size(valid, before_nul));
+    if (before_nul < valid) return reject_after(good, "a NUL byte: this is not a text file", error);
+    if (valid < text->size)
+        return reject_after(good, "this byte is not UTF-8 (perhaps Latin-1 or Windows-1252)",
+                            error);
+    return STATUS_OK;
+}
+
+enum status file_read_exact(const char *path, size_t max_bytes, struct arena *arena,
+                            struct text *text, struct file_form *form, struct error *error)
+{
+    bool is_input = strcmp(path, "-") == 0;
+    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return file_error(error, "read it", path);
+
+    struct buffer bytes = {0};
+    enum status status = read_all(descriptor, path, max_bytes, &bytes, error);
+    if (!is_input) close(descriptor);
+    if (status == STATUS_OK) status = decode(buffer_text(&bytes), arena, text, form, error);
+    buffer_free(&bytes);
+    return status == STATUS_OK ? status : error_locate(error, path, 0, 0);
+}
+
+enum status file_read_text(const char *path, size_t max_bytes, struct arena *arena,
+                           struct text *text, struct error *error)
+{
+    struct file_form form;
+    enum status status = file_read_exact(path, max_bytes, arena, text, &form, error);
+    if (status != STATUS_OK || !strchr(text->data, '\r')) return status;
+
+    struct buffer clean = {.arena = arena};
+    buffer_reserve(&clean, text->size);
+    for (const char *at = text->data; *at; at++) {
+        if (*at != '\r')
+            buffer_byte(&clean, *at);
+        else if (at[1] != '\n')
+            buffer_byte(&clean, '\n');
+    }
+    *text = buffer_text(&clean);
+    return STATUS_OK;
+}
+
+static void append_unit(struct buffer *out, uint32_t unit, enum encoding encoding)
+{
+    buffer_byte(out, (char)(encoding == ENCODING_UTF16_LE ? unit : unit >> 8));
+    buffer_byte(out, (char)(encoding == ENCODING_UTF16_LE ? unit >> 8 : unit));
+}
+
+void file_encode(struct buffer *out, struct text text, struct file_form form)
+{
+    if (form.encoding == ENCODING_UTF8 || form.encoding == ENCODING_UTF8_BOM) {
+        if (form.has_bom) utf8_append(out, BYTE_ORDER_MARK);
+        buffer_append(out, text);
+        return;
+    }
+    if (form.has_bom) append_unit(out, BYTE_ORDER_MARK, form.encoding);
+    for (size_t at = 0; at < text.size;) {
+        uint32_t character = (uint32_t)utf8_next(text, &at);
+        if (character >= 0x10000) {
+            append_unit(out, HIGH_SURROGATE + ((character - 0x10000) >> 10), form.encoding);
+            character = LOW_SURROGATE + (character & 0x3ff);
+        }
+        append_unit(out, character, form.encoding);
+    }
+}
