@@ -2,7 +2,7 @@
 #ifndef CORE_SYNC_LINE_H
 #define CORE_SYNC_LINE_H
 
-#include "core/base/buffer.h"
+#include "core/store/collections.h"
 
 /* Priority 0 is sent first. */
 enum { PRIORITY_HIGHEST = 0, PRIORITY_LOWEST = 3 };
@@ -42,9 +42,9 @@ struct line_data {
 
 /* What the server knows of the checkpoint that a line belongs to. It is never sent. */
 struct line_origin {
-    int64_t stream;   /* The replication stream. */
-    int64_t config;   /* The served config, as the catalog numbers it. */
-    int64_t position; /* In the source's log. */
+    int64_t stream;    /* The replication stream. */
+    struct oid config; /* The served one's _id in `sync_config`. */
+    int64_t position;  /* In the source's log. */
 };
 
 struct sync_line {

@@ -1,0 +1,45 @@
+/* Sending one announced checkpoint: its pending buckets by priority, and then its completion. */
+#ifndef CORE_SYNC_DOWNLOAD_H
+#define CORE_SYNC_DOWNLOAD_H
+
+#include "core/bucket/reader.h"
+#include "core/sync/ledger.h"
+
+/* What the next step must be. */
+enum download_phase {
+    DOWNLOAD_OVER,       /* None: there is no download. */
+    DOWNLOAD_READ,       /* download_read() */
+    DOWNLOAD_DATA,       /* download_send_data() */
+    DOWNLOAD_COMPLETION, /* download_send_completion() */
+};
+
+/* A zeroed download is over. */
+struct download {
+    enum download_phase phase;
+    struct context *context;
+    struct ledger *ledger;
+    int64_t checkpoint, ops_sent;
+    bool invalidated; /* Compaction has taken rows from the checkpoint, which cannot complete. */
+
+    int priority;
+    ledger_entries buckets; /* Those of that priority. */
+
+    /* The latest read call. */
+    struct arena arena;
+    ledger_entries asked;
+    struct read_result result;
+    size_t next_chunk;
+};
+
+/* Abandons whatever was being sent. Positions only move as chunks are sent, so nothing is lost. */
+void download_begin(struct download *download, struct context *context, struct ledger *ledger,
+                    int64_t checkpoint);
+
+enum status download_read(struct download *download);
+/* Both set the line's kind and contents, which last until the next read. */
+void download_send_data(struct download *download, struct sync_line *line);
+void download_send_completion(struct download *download, struct sync_line *line);
+
+void download_free(struct download *download);
+
+#endif

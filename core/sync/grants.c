@@ -1,0 +1,115 @@
+#include "core/sync/grants.h"
+
+#include "core/bucket/lookups.h"
+
+struct search {
+    struct context *context;
+    const struct stored_config *config;
+    struct arena *arena;
+    struct grants *grants;
+};
+
+static struct collection index_of(const struct stored_config *config, size_t lookup)
+{
+    return lookup_collection(config->stream, config->mappings[DEFINITION_LOOKUP].items[lookup].id);
+}
+
+static enum status look_up(void *closure, const struct definition *lookup, struct text key,
+                           document_list *rows)
+{
+    struct search *search = closure;
+    map_add(&search->grants->lookups_made[lookup->index], key, search->arena);
+
+    struct collection index = index_of(search->config, lookup->index);
+    struct documents found;
+    enum status status =
+        lookups_find(search->context, &index, key, search->grants->checkpoint, rows->arena, &found);
+    if (status != STATUS_OK) return status;
+    for (size_t i = 0; i < found.count; i++) vector_push(rows, found.items[i]);
+    return STATUS_OK;
+}
+
+static struct grant grant_of(const struct search *search, const struct request_bucket *reached)
+{
+    const struct mapped_definition *definition =
+        &search->config->mappings[DEFINITION_BUCKET].items[reached->definition->index];
+    struct buffer name = {.arena = search->arena};
+    buffer_reserve(&name, definition->bucket_prefix.size + reached->key.size);
+    buffer_append(&name, definition->bucket_prefix);
+    buffer_append(&name, reached->key);
+    return (struct grant){.bucket = {search->config->stream, definition->id, buffer_text(&name)},
+                          .priority = reached->priority,
+                          .stream = reached->stream};
+}
+
+static void merge_repeats(const struct search *search, struct request_result *result)
+{
+    struct grants *grants = search->grants;
+    struct map places = {.arena =
+                             search->arena}; /* From a name to its index in the list, plus one. */
+    vector_each (reached, &result->buckets) {
+        struct grant grant = grant_of(search, reached);
+        struct map_entry *place = map_add(&places, grant.bucket.name, NULL);
+        if (!place->number) {
+            vector_push(&grants->list, grant);
+            place->number = (int64_t)grants->list.count;
+        }
+        struct grant *known = &grants->list.items[place->number - 1];
+        if (grant.priority < known->priority) *known = grant;
+    }
+}
+
+static enum status check_limits(struct context *context, const struct request *request,
+                                const struct request_result *result)
+{
+    if (result->lookup_results > request->max_lookup_results)
+        return error_refuse(context->error, "too-many-lookup-results",
+                            "the client's lookups give more than %zu results (max_lookup_results)",
+                            request->max_lookup_results);
+    if (result->distinct_buckets > request->max_buckets)
+        return error_refuse(context->error, "too-many-buckets",
+                            "the client would have more than %zu buckets (max_buckets)",
+                            request->max_buckets);
+    return STATUS_OK;
+}
+
+enum status grants_find(struct context *context, const struct stored_config *config,
+                        const struct request *request, int64_t checkpoint, struct arena *arena,
+                        struct grants *grants)
+{
+    size_t lookup_count = config->mappings[DEFINITION_LOOKUP].count;
+    *grants = (struct grants){.list.arena = arena,
+                              .checkpoint = checkpoint,
+                              .lookups_made = arena_array(arena, struct map, lookup_count)};
+    for (size_t i = 0; i < lookup_count; i++) grants->lookups_made[i].arena = arena;
+
+    struct search search = {context, config, arena, grants};
+    struct request bounded = *request;
+    bounded.max_buckets = (size_t)context->knobs.max_buckets;
+    bounded.max_lookup_results = (size_t)context->knobs.max_lookup_results;
+    bounded.lookup = look_up;
+    bounded.closure = &search;
+
+    struct request_result result;
+    enum status status = request_buckets(arena, config->rules, &bounded, &result);
+    if (status == STATUS_OK) status = check_limits(context, &bounded, &result);
+    if (status == STATUS_OK) merge_repeats(&search, &result);
+    return status;
+}
+
+enum status grants_renew(struct context *context, const struct stored_config *config,
+                         struct grants *grants, int64_t checkpoint, bool *renewed)
+{
+    *renewed = false;
+    for (size_t i = 0; i < config->mappings[DEFINITION_LOOKUP].count; i++) {
+        if (grants->lookups_made[i].count == 0) continue;
+        struct collection index = index_of(config, i);
+        bool changed;
+        enum status status = lookups_changed(context, &index, &grants->lookups_made[i],
+                                             grants->checkpoint, checkpoint, &changed);
+        if (status != STATUS_OK || changed) return status;
+    }
+    grants->checkpoint = checkpoint;
+    *renewed = true;
+    return STATUS_OK;
+}

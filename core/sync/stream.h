@@ -1,0 +1,36 @@
+/* The server's side of one connection. A step is one of: a checkpoint picked up, that checkpoint
+ * summed, a read call, a line sent. It never writes. */
+#ifndef CORE_SYNC_STREAM_H
+#define CORE_SYNC_STREAM_H
+
+#include "core/bucket/cache.h"
+#include "core/rules/request.h"
+#include "core/sync/line.h"
+
+struct sync_stream;
+
+enum sync_progress {
+    SYNC_IDLE,   /* There is nothing to do until the next checkpoint. */
+    SYNC_WORKED, /* A step with no line. */
+    SYNC_LINE,
+    SYNC_ENDED, /* The config is no longer served. The client should connect again. */
+};
+
+struct sync_step {
+    enum sync_progress progress;
+    struct sync_line line; /* Valid until the next step. */
+};
+
+/* The cache, the user and what the request points to must outlive the stream. */
+struct sync_stream *sync_stream_open(struct context *context, struct checksum_cache *cache,
+                                     struct text user, const struct request *request);
+/* Before the first step: the client holds this bucket up to `position`. */
+void sync_stream_start_at(struct sync_stream *stream, struct text bucket, int64_t position);
+
+/* `custom_event` is the checkpoint mode: no value if managed. After any status but STATUS_OK, or
+ * after SYNC_ENDED, the stream can only be closed. */
+enum status sync_stream_step(struct sync_stream *stream, int64_t now_ms, struct text custom_event,
+                             struct sync_step *step);
+void sync_stream_close(struct sync_stream *stream); /* Takes null too. */
+
+#endif
