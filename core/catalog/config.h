@@ -49,6 +49,8 @@ enum status configs_load_live(struct context *context, const struct replication_
  * mappings are in stored order, and there are no prefixes. */
 enum status configs_load_history(struct context *context, struct arena *arena,
                                  struct stored_configs *configs);
+const struct stored_config *configs_find(const struct stored_configs *configs,
+                                         const struct oid *id); /* Or null. */
 void config_put(const struct stored_config *config, struct arena *arena,
                 struct transaction *transaction);
 
@@ -61,13 +63,14 @@ static inline bool config_is_legacy(const struct stored_config *config)
 /* Null if there is none. The definition's index in the rules is its index in the mapping. */
 const struct mapped_definition *mapping_by_id(const struct mapping *mapping, int64_t id);
 const struct mapped_definition *mapping_by_name(const struct mapping *mapping, struct text name);
+struct mapping mapping_sorted(const struct mapping *mapping, struct arena *arena); /* By id. */
 struct id_set mapping_ids(const struct mapping *mapping, struct arena *arena);
 
 /* Whether a live config has the definition that the bucket's name begins with. */
 enum status bucket_is_deployed(struct context *context, const struct bucket_id *bucket,
                                struct arena *scratch, bool *deployed);
 
-/* Creates whichever of the stream's and these configs' collections are missing. A deploy can be
+/* Creates the shared collections, and those of these configs, if they are missing. A deploy can be
  * cut short before it has made them all, so a replication job calls this when it starts. */
 enum status configs_create_collections(struct context *context,
                                        const struct stored_configs *configs, struct arena *scratch);

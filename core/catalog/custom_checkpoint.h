@@ -48,7 +48,8 @@ enum status custom_mode_check(struct context *context, struct text event, struct
 enum status custom_checkpoint_read(struct context *context, const struct stored_config *config,
                                    struct text event, struct text user, struct arena *scratch,
                                    struct write_checkpoint *found);
-/* The same, but only if it was written by an op in (after, until]. */
+/* The same, but only if an op in (after, until] wrote it, or wrote more than `watch_max_changes`.
+ */
 enum status custom_checkpoint_change(struct context *context, const struct stored_config *config,
                                      struct text event, struct text user, int64_t after,
                                      int64_t until, struct arena *scratch,

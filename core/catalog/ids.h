@@ -2,6 +2,7 @@
 #ifndef CORE_CATALOG_IDS_H
 #define CORE_CATALOG_IDS_H
 
+#include "core/base/hash.h"
 #include "core/bucket/name.h"
 
 /* A position or an op id that is stored as null. It lies below every real one. */
@@ -12,6 +13,8 @@ enum { POSITION_TEXT_BYTES = 17 };
 /* "%08X/%08X", or null. Reading gives 0 for a string of any other form. */
 struct item position_item(int64_t position, char room[POSITION_TEXT_BYTES]);
 int64_t position_of(struct item item);
+
+int64_t id_of(struct item item); /* A stored definition id, or 0 if it is none. */
 
 /* Definition ids, ascending and distinct. */
 struct id_set {
@@ -32,7 +35,11 @@ static inline bool oid_equal(const struct oid *a, const struct oid *b)
 }
 
 struct oid oid_of(struct item item); /* All zero if it is no ObjectId. */
-/* Upstream draws ObjectIds at random. Ours are a first byte and a count. */
+
+/* Upstream draws ObjectIds at random. Ours count up, or follow from whose record they name, so that
+ * it can be replaced without being read. */
 struct oid oid_numbered(uint8_t first_byte, int64_t number);
+struct oid oid_after(struct oid oid);
+struct oid oid_of_user(struct hasher *hasher, int64_t stream, struct text user);
 
 #endif

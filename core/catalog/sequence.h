@@ -8,6 +8,8 @@
 
 #include "core/store/store.h"
 
+enum { SOURCE_TABLE_FIRST_BYTE = 0xaa };
+
 struct catalog_counters {
     int64_t streams, source_tables;
 };

@@ -25,6 +25,7 @@ bool memberships_empty(const struct memberships *ids);
 bool memberships_keep_rows(const struct memberships *ids);
 struct memberships memberships_minus(struct arena *arena, const struct memberships *a,
                                      const struct memberships *b);
+size_t memberships_count(const struct memberships *ids);
 /* Whether the config has any of these ids. */
 bool memberships_serve(const struct memberships *ids, const struct stored_config *config);
 
@@ -50,6 +51,8 @@ enum status source_table_load(struct context *context, int64_t stream, const str
                               struct arena *arena, struct source_table *table, bool *found);
 enum status source_tables_load(struct context *context, int64_t stream, struct arena *arena,
                                struct source_tables *tables);
+enum status source_tables_named(struct context *context, int64_t stream, struct text name,
+                                struct arena *arena, struct source_tables *tables);
 void source_table_put(const struct source_table *table, struct arena *arena,
                       struct transaction *transaction);
 void source_table_delete(const struct source_table *table, struct arena *arena,

@@ -37,6 +37,12 @@ struct config_entry {
     int64_t no_checkpoint_before; /* Or NO_POSITION. */
 };
 
+/* With no snapshot and no checkpoint. */
+static inline struct config_entry config_entry_new(struct oid id, enum life_state state)
+{
+    return (struct config_entry){id, state, false, NO_OP, NO_POSITION, NO_POSITION};
+}
+
 struct replication_stream {
     int64_t id, storage_version;
     enum life_state state;
@@ -53,6 +59,8 @@ struct replication_streams {
     struct replication_stream *items; /* By id. */
     size_t count;
 };
+
+struct replication_stream stream_new(int64_t id, struct arena *arena); /* TERMINATED, and empty. */
 
 /* Deploys, cleanup and the writer all change these documents, so load, change and put one within
  * a single step. A stream that does not exist loads as TERMINATED. */

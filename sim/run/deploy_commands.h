@@ -13,4 +13,7 @@ enum status named_config_find(struct call *call, const struct argument *name, st
 void named_config_deployed(struct call *call, const struct argument *name,
                            const struct instance *instance, const struct deployment *deployment);
 
+/* Lets each `watch` see the checkpoint that a command may have published. */
+enum status watches_advance(struct call *call);
+
 #endif

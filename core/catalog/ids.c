@@ -1,0 +1,123 @@
+#include "core/catalog/ids.h"
+
+#include "core/base/number.h"
+
+enum { POSITION_HALF = 8 };
+
+struct item position_item(int64_t position, char room[POSITION_TEXT_BYTES])
+{
+    if (position == NO_POSITION) return item_null();
+    uint64_t rest = (uint64_t)position;
+    for (size_t i = POSITION_TEXT_BYTES; i-- > 0;) {
+        if (i == POSITION_HALF) {
+            room[i] = '/';
+        } else {
+            room[i] = "0123456789ABCDEF"[rest & 0xf];
+            rest >>= 4;
+        }
+    }
+    return item_string(((struct text){room, POSITION_TEXT_BYTES}));
+}
+
+int64_t position_of(struct item item)
+{
+    if (item.type != ITEM_STRING) return NO_POSITION;
+    struct text text = item.bytes;
+    uint8_t bytes[8];
+    if (text.size != POSITION_TEXT_BYTES || text.data[POSITION_HALF] != '/' ||
+        !text_from_hex(text_slice(text, 0, POSITION_HALF), bytes, 4) ||
+        !text_from_hex(text_slice(text, POSITION_HALF + 1, text.size), bytes + 4, 4) ||
+        bytes[0] > INT8_MAX)
+        return 0;
+
+    int64_t position = 0;
+    for (size_t i = 0; i < sizeof bytes; i++) position = position << 8 | bytes[i];
+    return position;
+}
+
+int64_t id_of(struct item item)
+{
+    int64_t id = 0;
+    return item.type == ITEM_STRING && definition_from_hex(item.bytes, &id) ? id : 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return compare_i64(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+bool id_set_has(const struct id_set *set, int64_t id)
+{
+    return set->count && bsearch(&id, set->items, set->count, sizeof id, compare_ids);
+}
+
+struct id_set id_set_of(int64_t *items, size_t count)
+{
+    if (count > 1) qsort(items, count, sizeof *items, compare_ids);
+    struct id_set set = {items, 0};
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || items[i] != items[set.count - 1]) items[set.count++] = items[i];
+    return set;
+}
+
+static struct id_set filter(struct arena *arena, const struct id_set *ids,
+                            const struct id_set *others, bool among_them)
+{
+    struct id_set kept = {arena_array(arena, int64_t, ids->count), 0};
+    for (size_t i = 0; i < ids->count; i++)
+        if (id_set_has(others, ids->items[i]) == among_them)
+            kept.items[kept.count++] = ids->items[i];
+    return kept;
+}
+
+struct id_set id_set_both(struct arena *arena, const struct id_set *a, const struct id_set *b)
+{
+    return filter(arena, a, b, true);
+}
+
+struct id_set id_set_minus(struct arena *arena, const struct id_set *a, const struct id_set *b)
+{
+    return filter(arena, a, b, false);
+}
+
+struct id_set id_set_union(struct arena *arena, const struct id_set *a, const struct id_set *b)
+{
+    int64_t *items = arena_array(arena, int64_t, a->count + b->count);
+    for (size_t i = 0; i < a->count; i++) items[i] = a->items[i];
+    for (size_t i = 0; i < b->count; i++) items[a->count + i] = b->items[i];
+    return id_set_of(items, a->count + b->count);
+}
+
+struct oid oid_of(struct item item)
+{
+    struct oid oid = {0};
+    if (item.type == ITEM_OID) memcpy(oid.bytes, item.bytes.data, OID_BYTES);
+    return oid;
+}
+
+struct oid oid_numbered(uint8_t first_byte, int64_t number)
+{
+    struct oid oid = {{(char)first_byte}};
+    for (size_t i = OID_BYTES - 1; number > 0; i--, number >>= 8) oid.bytes[i] = (char)number;
+    return oid;
+}
+
+struct oid oid_after(struct oid oid)
+{
+    for (size_t i = OID_BYTES; i-- > 0;) {
+        oid.bytes[i] = (char)((uint8_t)oid.bytes[i] + 1);
+        if (oid.bytes[i]) break;
+    }
+    return oid;
+}
+
+struct oid oid_of_user(struct hasher *hasher, int64_t stream, struct text user)
+{
+    char scope[8];
+    store_u64(scope, (uint64_t)stream);
+    uint8_t digest[SHA256_BYTES];
+    hash_sha256(hasher, (struct text[]){{scope, sizeof scope}, user}, 2, digest);
+    struct oid oid;
+    memcpy(oid.bytes, digest, OID_BYTES);
+    return oid;
+}

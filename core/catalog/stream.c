@@ -1,0 +1,221 @@
+#include "core/catalog/stream.h"
+
+#include "core/base/number.h"
+
+static const struct collection sync_rules = {.kind = COLLECTION_SYNC_RULES};
+
+static const char *const state_names[] = {"PROCESSING", "ACTIVE", "ERRORED", "STOP", "TERMINATED"};
+
+const char *state_name(enum life_state state) { return state_names[state]; }
+
+static enum life_state state_of(struct item item)
+{
+    for (enum life_state state = STATE_PROCESSING; state < STATE_TERMINATED; state++)
+        if (text_is(item.bytes, state_names[state])) return state;
+    return STATE_TERMINATED;
+}
+
+static int64_t op_of(struct item item) { return item_has_value(item) ? item_integer(item) : NO_OP; }
+
+static struct item op_item(int64_t op) { return op == NO_OP ? item_null() : item_i64(op); }
+
+static struct item time_item(int64_t time_ms) { return time_ms ? item_date(time_ms) : item_null(); }
+
+static struct item text_item(struct text text)
+{
+    return text.data ? item_string(text) : item_null();
+}
+
+static struct config_entry entry_decode(struct text document)
+{
+    struct config_entry entry = config_entry_new((struct oid){0}, STATE_STOP);
+    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
+        if (text_is(field.name, "_id")) entry.id = oid_of(field.item);
+        if (text_is(field.name, "state")) entry.state = state_of(field.item);
+        if (text_is(field.name, "last_checkpoint")) entry.checkpoint = op_of(field.item);
+        if (text_is(field.name, "last_checkpoint_lsn")) entry.position = position_of(field.item);
+        if (text_is(field.name, "no_checkpoint_before"))
+            entry.no_checkpoint_before = position_of(field.item);
+        if (text_is(field.name, "snapshot_done")) entry.snapshot_done = item_integer(field.item);
+    }
+    return entry;
+}
+
+static void entries_decode(struct item entries, struct replication_stream *stream)
+{
+    if (entries.type != ITEM_ARRAY) return;
+    for (struct doc_cursor entry = doc_fields(entries.bytes); doc_next(&entry);)
+        if (entry.item.type == ITEM_DOCUMENT)
+            vector_push(&stream->configs, entry_decode(entry.item.bytes));
+}
+
+struct replication_stream stream_new(int64_t id, struct arena *arena)
+{
+    return (struct replication_stream){.id = id,
+                                       .state = STATE_TERMINATED,
+                                       .configs.arena = arena,
+                                       .last_persisted_op = NO_OP,
+                                       .resume_position = NO_POSITION,
+                                       .flushed_position = NO_POSITION};
+}
+
+static struct replication_stream stream_decode(struct text document, struct arena *arena)
+{
+    struct replication_stream stream = stream_new(0, arena);
+    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
+        struct text name = field.name;
+        struct item item = field.item;
+        if (text_is(name, "_id")) stream.id = item_integer(item);
+        if (text_is(name, "storage_version")) stream.storage_version = item_integer(item);
+        if (text_is(name, "sync_configs")) entries_decode(item, &stream);
+        if (text_is(name, "state")) stream.state = state_of(item);
+        if (text_is(name, "slot_name")) stream.slot_name = item.bytes;
+        if (text_is(name, "last_checkpoint_ts")) stream.checkpoint_ms = item_integer(item);
+        if (text_is(name, "last_fatal_error")) stream.fatal_error = item.bytes;
+        if (text_is(name, "last_fatal_error_ts")) stream.fatal_error_ms = item_integer(item);
+        if (text_is(name, "last_keepalive_ts")) stream.keepalive_ms = item_integer(item);
+        if (text_is(name, "last_persisted_op")) stream.last_persisted_op = op_of(item);
+        if (text_is(name, "resume_lsn")) stream.resume_position = position_of(item);
+        if (text_is(name, "flushed_lsn")) stream.flushed_position = position_of(item);
+    }
+    return stream;
+}
+
+enum status stream_load(struct context *context, int64_t id, struct arena *arena,
+                        struct replication_stream *stream)
+{
+    struct key key = key_of(item_i32(id));
+    struct text document = {0};
+    enum status status = store_get(context, &sync_rules, &key, 1, arena, &document);
+    if (status != STATUS_OK) return status;
+    *stream = document.data ? stream_decode(document, arena) : stream_new(id, arena);
+    return STATUS_OK;
+}
+
+enum status streams_load(struct context *context, struct arena *arena,
+                         struct replication_streams *streams)
+{
+    struct documents found;
+    enum status status =
+        store_scan(context, &(struct scan){.collection = sync_rules}, arena, &found);
+    if (status != STATUS_OK) return status;
+    streams->items = arena_array(arena, struct replication_stream, found.count);
+    streams->count = found.count;
+    for (size_t i = 0; i < found.count; i++)
+        streams->items[i] = stream_decode(found.items[i], arena);
+    return STATUS_OK;
+}
+
+static void put_position(struct buffer *out, const char *name, int64_t position)
+{
+    char room[POSITION_TEXT_BYTES];
+    doc_put(out, name, position_item(position, room));
+}
+
+static void put_entries(struct buffer *out, const struct replication_stream *stream)
+{
+    size_t array = doc_begin_field(out, "sync_configs", ITEM_ARRAY);
+    for (size_t i = 0; i < stream->configs.count; i++) {
+        const struct config_entry *entry = &stream->configs.items[i];
+        size_t start = doc_begin_element(out, i, ITEM_DOCUMENT);
+        doc_put(out, "_id", item_oid(oid_text(&entry->id)));
+        doc_put(out, "state", item_string(text_of(state_name(entry->state))));
+        doc_put(out, "last_checkpoint", op_item(entry->checkpoint));
+        put_position(out, "last_checkpoint_lsn", entry->position);
+        put_position(out, "no_checkpoint_before", entry->no_checkpoint_before);
+        doc_put(out, "snapshot_done", item_bool(entry->snapshot_done));
+        doc_end(out, start);
+    }
+    doc_end(out, array);
+}
+
+void stream_put(const struct replication_stream *stream, struct arena *arena,
+                struct transaction *transaction)
+{
+    struct buffer out = {.arena = arena};
+    buffer_reserve(&out, 400 + 200 * stream->configs.count);
+    size_t start = doc_begin(&out);
+    doc_put(&out, "_id", item_i32(stream->id));
+    doc_put(&out, "storage_version", item_i32(stream->storage_version));
+    put_entries(&out, stream);
+    doc_put(&out, "snapshot_lsn", item_null());
+    doc_put(&out, "state", item_string(text_of(state_name(stream->state))));
+    doc_put(&out, "slot_name", text_item(stream->slot_name));
+    doc_put(&out, "last_checkpoint_ts", time_item(stream->checkpoint_ms));
+    doc_put(&out, "last_fatal_error", text_item(stream->fatal_error));
+    doc_put(&out, "last_fatal_error_ts", time_item(stream->fatal_error_ms));
+    doc_put(&out, "last_keepalive_ts", time_item(stream->keepalive_ms));
+    doc_put(&out, "last_persisted_op", op_item(stream->last_persisted_op));
+    put_position(&out, "resume_lsn", stream->resume_position);
+    if (stream->flushed_position != NO_POSITION)
+        put_position(&out, "flushed_lsn", stream->flushed_position);
+    transaction_add(transaction, WRITE_REPLACE, &sync_rules, doc_end(&out, start));
+}
+
+struct config_entry *stream_entry(const struct replication_stream *stream, const struct oid *id)
+{
+    vector_each (entry, &stream->configs)
+        if (oid_equal(&entry->id, id)) return entry;
+    return NULL;
+}
+
+struct config_entry *stream_entry_in(const struct replication_stream *stream, enum life_state state)
+{
+    vector_each (entry, &stream->configs)
+        if (entry->state == state) return entry;
+    return NULL;
+}
+
+struct replication_stream *streams_serving(const struct replication_streams *streams)
+{
+    for (size_t i = streams->count; i-- > 0;)
+        if (state_is_served(streams->items[i].state)) return &streams->items[i];
+    return NULL;
+}
+
+void stream_stop(struct replication_stream *stream)
+{
+    stream->state = STATE_STOP;
+    vector_each (entry, &stream->configs) entry->state = STATE_STOP;
+}
+
+static bool find_served_entry(struct text stream, struct config_entry *found)
+{
+    struct item entries = doc_field(stream, TEXT("sync_configs"));
+    if (entries.type != ITEM_ARRAY) return false;
+    for (struct doc_cursor entry = doc_fields(entries.bytes); doc_next(&entry);) {
+        if (entry.item.type != ITEM_DOCUMENT ||
+            !state_is_served(state_of(doc_field(entry.item.bytes, TEXT("state")))))
+            continue;
+        *found = entry_decode(entry.item.bytes);
+        return true;
+    }
+    return false;
+}
+
+enum status served_load(struct context *context, struct arena *scratch, struct served *served)
+{
+    *served = (struct served){0};
+    struct documents found;
+    enum status status =
+        store_scan(context, &(struct scan){.collection = sync_rules}, scratch, &found);
+    if (status != STATUS_OK) return status;
+    for (size_t i = found.count; i-- > 0 && !served->stream;)
+        if (find_served_entry(found.items[i], &served->config))
+            served->stream = doc_integer(found.items[i], "_id");
+    return STATUS_OK;
+}
+
+enum status stream_raise_to(struct context *context, int64_t stream, int64_t op,
+                            struct arena *arena, struct transaction *transaction)
+{
+    struct replication_stream raised;
+    enum status status = stream_load(context, stream, arena, &raised);
+    if (status != STATUS_OK || !state_is_live(raised.state)) return status;
+    raised.last_persisted_op = max_i64(raised.last_persisted_op, op);
+    vector_each (entry, &raised.configs)
+        if (state_is_live(entry->state) && entry->checkpoint != NO_OP)
+            entry->checkpoint = max_i64(entry->checkpoint, op);
+    stream_put(&raised, arena, transaction);
+    return STATUS_OK;
+}

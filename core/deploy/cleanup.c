@@ -1,0 +1,286 @@
+#include "core/deploy/cleanup.h"
+
+#include "core/base/marks.h"
+#include "core/catalog/source_table.h"
+
+struct task;
+
+/* Takes one step of a task, reading afresh whatever another job may have changed. The task is over
+ * afterwards unless it sets `again`. */
+typedef enum status task_step(struct cleanup *job, struct task *task);
+
+struct task {
+    task_step *step;
+    struct collection collection;     /* Or as much of one as the task is about. */
+    int64_t *count;                   /* May be null. */
+    const struct memberships *unused; /* For a source table. */
+    struct replication_stream stream; /* For its stopped entries: as the first step found it. */
+    bool again, records_dropped;
+};
+
+struct cleanup {
+    struct context *context;
+    struct arena arena, scratch;
+    VECTOR(struct task) tasks;
+    size_t next;
+    bool planned;
+    struct cleanup_counts counts;
+};
+
+enum { DELETE_BATCH_DOCUMENTS = 10000 };
+
+static enum status drop_collection(struct cleanup *job, struct task *task)
+{
+    enum status status = store_drop(job->context, &task->collection);
+    if (status == STATUS_OK && task->count) ++*task->count;
+    return status;
+}
+
+/* The records go first: once the table has forgotten its unused ids, nothing would lead to them. */
+static enum status narrow_table(struct cleanup *job, struct task *task)
+{
+    struct source_table table;
+    bool found = false;
+    enum status status = source_table_load(job->context, task->collection.stream,
+                                           &task->collection.table, &job->scratch, &table, &found);
+    if (!found) return status;
+    table.ids = memberships_minus(&job->scratch, &table.ids, task->unused);
+    if (!memberships_keep_rows(&table.ids) && !task->records_dropped) {
+        task->records_dropped = task->again = true;
+        return drop_collection(job, task);
+    }
+
+    struct transaction transaction = transaction_new(&job->scratch);
+    bool deletes = memberships_empty(&table.ids);
+    if (task->records_dropped) table.latest_pending_delete = 0;
+    (deletes ? source_table_delete : source_table_put)(&table, &job->scratch, &transaction);
+    status = store_apply(job->context, &transaction);
+    if (status != STATUS_OK) return status;
+    ++*(deletes ? &job->counts.tables_deleted : &job->counts.tables_updated);
+    if (!deletes) mark_hit(job->context, MARK_TABLE_NARROWED);
+    return STATUS_OK;
+}
+
+static enum status add_deletions(struct cleanup *job, struct task *task, enum collection_kind kind,
+                                 struct transaction *transaction)
+{
+    char digits[DEFINITION_HEX_BYTES];
+    struct key definition = key_of(item_string(definition_hex(task->collection.id, digits)));
+    struct scan scan = {.collection = {.kind = kind, .stream = task->collection.stream},
+                        .ranges = &(struct key_range){.low = definition, .high = definition},
+                        .range_count = 1,
+                        .max_count = DELETE_BATCH_DOCUMENTS};
+    struct documents found = {0};
+    enum status status = store_scan(job->context, &scan, &job->scratch, &found);
+    vector_each (document, &found)
+        transaction_add(transaction, WRITE_DELETE, &scan.collection, *document);
+    if (found.count == DELETE_BATCH_DOCUMENTS) task->again = true;
+    return status;
+}
+
+static enum status delete_bucket_states(struct cleanup *job, struct task *task)
+{
+    struct transaction transaction = transaction_new(&job->scratch);
+    enum status status = add_deletions(job, task, COLLECTION_BUCKET_STATE, &transaction);
+    size_t states = transaction.writes.count;
+    if (status == STATUS_OK)
+        status = add_deletions(job, task, COLLECTION_BUCKET_REPLACEMENTS, &transaction);
+    if (status == STATUS_OK) status = store_apply(job->context, &transaction);
+    if (status == STATUS_OK) job->counts.bucket_states += (int64_t)states;
+    return status;
+}
+
+/* A config that was stopped since the first step stays, as its ids have not been dealt with. */
+static enum status remove_entries(struct cleanup *job, struct task *task)
+{
+    struct replication_stream stream;
+    enum status status = stream_load(job->context, task->stream.id, &job->scratch, &stream);
+    if (status != STATUS_OK) return status;
+    size_t before = stream.configs.count;
+    for (size_t i = before; i-- > 0;) {
+        const struct config_entry *then = stream_entry(&task->stream, &stream.configs.items[i].id);
+        if (then && then->state == STATE_STOP) vector_remove(&stream.configs, i, 1);
+    }
+    if (stream.configs.count == before) return STATUS_OK;
+
+    struct transaction transaction = transaction_new(&job->scratch);
+    stream_put(&stream, &job->scratch, &transaction);
+    status = store_apply(job->context, &transaction);
+    if (status == STATUS_OK) job->counts.configs += (int64_t)(before - stream.configs.count);
+    return status;
+}
+
+static enum status add_legacy_deletions(struct cleanup *job, int64_t stream,
+                                        struct transaction *transaction)
+{
+    struct scan scan = {.collection = {.kind = COLLECTION_LEGACY_CHECKPOINTS}};
+    struct documents found = {0};
+    enum status status = store_scan(job->context, &scan, &job->scratch, &found);
+    vector_each (record, &found)
+        if (doc_integer(*record, "sync_rules_id") == stream)
+            transaction_add(transaction, WRITE_DELETE, &scan.collection, *record);
+    return status;
+}
+
+/* Before any data goes, nothing may be left that says it is there. */
+static enum status clear_stream(struct cleanup *job, struct task *task)
+{
+    struct replication_stream stream;
+    enum status status = stream_load(job->context, task->stream.id, &job->scratch, &stream);
+    if (status != STATUS_OK || stream.state != STATE_STOP) return status;
+    vector_each (entry, &stream.configs) *entry = config_entry_new(entry->id, entry->state);
+    stream.last_persisted_op = NO_OP;
+    stream.resume_position = stream.flushed_position = NO_POSITION;
+
+    struct transaction transaction = transaction_new(&job->scratch);
+    stream_put(&stream, &job->scratch, &transaction);
+    status = add_legacy_deletions(job, stream.id, &transaction);
+    return status == STATUS_OK ? store_apply(job->context, &transaction) : status;
+}
+
+static enum status terminate_stream(struct cleanup *job, struct task *task)
+{
+    struct replication_stream stream;
+    enum status status = stream_load(job->context, task->stream.id, &job->scratch, &stream);
+    if (status != STATUS_OK || stream.state != STATE_STOP) return status;
+    stream.state = STATE_TERMINATED;
+    stream.configs.count = 0;
+    mark_hit(job->context, MARK_STREAM_TERMINATED);
+
+    struct transaction transaction = transaction_new(&job->scratch);
+    stream_put(&stream, &job->scratch, &transaction);
+    return store_apply(job->context, &transaction);
+}
+
+static struct memberships ids_of(struct cleanup *job, const struct replication_stream *stream,
+                                 const struct stored_configs *history, bool live)
+{
+    struct memberships ids = {0};
+    vector_each (entry, &stream->configs) {
+        const struct stored_config *config = configs_find(history, &entry->id);
+        if (!config || state_is_live(entry->state) != live) continue;
+        for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
+            struct id_set more = mapping_ids(&config->mappings[kind], &job->scratch);
+            ids.of[kind] = id_set_union(&job->scratch, &ids.of[kind], &more);
+        }
+    }
+    return ids;
+}
+
+static enum status plan_tables(struct cleanup *job, int64_t stream,
+                               const struct memberships *unused)
+{
+    struct source_tables tables = {0};
+    enum status status = source_tables_load(job->context, stream, &job->scratch, &tables);
+    vector_each (table, &tables) {
+        struct memberships rest = memberships_minus(&job->scratch, &table->ids, unused);
+        if (memberships_count(&rest) == memberships_count(&table->ids)) continue;
+        vector_push(&job->tasks, (struct task){.step = narrow_table,
+                                               .collection = source_table_records(table),
+                                               .count = &job->counts.record_collections,
+                                               .unused = unused});
+    }
+    return status;
+}
+
+static void plan_for_each(struct cleanup *job, const struct id_set *ids, struct task task)
+{
+    vector_each (id, ids) {
+        task.collection.id = *id;
+        vector_push(&job->tasks, task);
+    }
+}
+
+static struct task dropping(enum collection_kind kind, int64_t stream, int64_t *count)
+{
+    return (struct task){
+        .step = drop_collection, .collection = {.kind = kind, .stream = stream}, .count = count};
+}
+
+/* A deploy reuses the ids of the active config only, so an id that is unused now stays unused. */
+static enum status plan_stopped_configs(struct cleanup *job,
+                                        const struct replication_stream *stream)
+{
+    struct stored_configs history;
+    enum status status = configs_load_history(job->context, &job->scratch, &history);
+    if (status != STATUS_OK) return status;
+    struct memberships stopped = ids_of(job, stream, &history, false);
+    struct memberships live = ids_of(job, stream, &history, true);
+    struct memberships *unused = arena_new(&job->arena, struct memberships);
+    *unused = memberships_minus(&job->arena, &stopped, &live);
+
+    status = plan_tables(job, stream->id, unused);
+    plan_for_each(job, &unused->of[DEFINITION_EVENT],
+                  dropping(COLLECTION_CUSTOM_CHECKPOINTS, stream->id, NULL));
+    plan_for_each(job, &unused->of[DEFINITION_BUCKET],
+                  dropping(COLLECTION_BUCKET_DATA, stream->id, &job->counts.bucket_collections));
+    plan_for_each(job, &unused->of[DEFINITION_BUCKET],
+                  (struct task){.step = delete_bucket_states, .collection.stream = stream->id});
+    plan_for_each(
+        job, &unused->of[DEFINITION_LOOKUP],
+        dropping(COLLECTION_PARAMETER_INDEX, stream->id, &job->counts.parameter_collections));
+    vector_push(&job->tasks, (struct task){.step = remove_entries, .stream = *stream});
+    return status;
+}
+
+static enum status plan_stopped_stream(struct cleanup *job, const struct replication_stream *stream)
+{
+    struct collections collections = {0};
+    enum status status = store_list(job->context, &job->scratch, &collections);
+    vector_push(&job->tasks, (struct task){.step = clear_stream, .stream = *stream});
+    vector_each (collection, &collections)
+        if (collection->stream == stream->id)
+            vector_push(&job->tasks,
+                        (struct task){.step = drop_collection, .collection = *collection});
+    vector_push(&job->tasks, (struct task){.step = terminate_stream, .stream = *stream});
+    return status;
+}
+
+static enum status plan(struct cleanup *job)
+{
+    struct replication_streams streams = {0};
+    enum status status = streams_load(job->context, &job->arena, &streams);
+    vector_each (stream, &streams)
+        if (status == STATUS_OK && state_is_live(stream->state) &&
+            stream_entry_in(stream, STATE_STOP))
+            status = plan_stopped_configs(job, stream);
+    vector_each (stream, &streams)
+        if (status == STATUS_OK && stream->state == STATE_STOP)
+            status = plan_stopped_stream(job, stream);
+    return status;
+}
+
+struct cleanup *cleanup_open(struct context *context)
+{
+    struct cleanup *job = heap_new(struct cleanup);
+    job->context = context;
+    job->tasks.arena = &job->arena;
+    return job;
+}
+
+enum status cleanup_step(struct cleanup *job, bool *done)
+{
+    enum status status = STATUS_OK;
+    if (!job->planned) {
+        job->planned = true;
+        status = plan(job);
+    } else if (job->next < job->tasks.count) {
+        struct task *task = &job->tasks.items[job->next];
+        task->again = false;
+        status = task->step(job, task);
+        if (!task->again) job->next++;
+    }
+    arena_reset(&job->scratch);
+    *done = status == STATUS_OK && job->next == job->tasks.count;
+    return status;
+}
+
+struct cleanup_counts cleanup_counts(const struct cleanup *job) { return job->counts; }
+
+void cleanup_close(struct cleanup *job)
+{
+    if (!job) return;
+    arena_free(&job->arena);
+    arena_free(&job->scratch);
+    free(job);
+}
