@@ -1,4 +1,5 @@
-/* The sync configs that a scenario has named with `config`. */
+/* The commands that name sync configs and look at what deploys have stored (deploy_commands.c),
+ * and those for custom checkpoints (checkpoint_commands.c). */
 #ifndef SIM_RUN_DEPLOY_COMMANDS_H
 #define SIM_RUN_DEPLOY_COMMANDS_H
 
@@ -13,7 +14,19 @@ enum status named_config_find(struct call *call, const struct argument *name, st
 void named_config_deployed(struct call *call, const struct argument *name,
                            const struct instance *instance, const struct deployment *deployment);
 
+/* Returns `status`. If that refuses the config's YAML, the message now begins with the file and
+ * line where the YAML was written. */
+enum status named_config_explain(struct call *call, const struct argument *name,
+                                 enum status status);
+
 /* Lets each `watch` see the checkpoint that a command may have published. */
 enum status watches_advance(struct call *call);
+
+enum status checkpoint_mode_check(struct call *call);
+enum status checkpoint_mode_run(struct call *call);
+enum status queue_checkpoint_run(struct call *call);
+enum status custom_checkpoint_run(struct call *call);
+enum status watch_run(struct call *call);
+enum status watched_run(struct call *call);
 
 #endif
