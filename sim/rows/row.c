@@ -26,7 +26,7 @@ void row_write_json(struct buffer *out, struct row row)
         buffer_string(out, i ? ",\"" : "\"");
         buffer_string(out, row.names[i]);
         buffer_string(out, "\":");
-        value_write_json(out, row.values[i]);
+        item_write_json(out, row.values[i]);
     }
     buffer_byte(out, '}');
 }

@@ -30,7 +30,7 @@ void key_write(struct buffer *out, struct item key);
 void value_write_quoted(struct buffer *out, struct text string);
 
 /* Compact. A blob becomes the string "hex:00ff", and a byte that is not UTF-8 becomes U+FFFD. */
-void value_write_json(struct buffer *out, struct item value);
+void item_write_json(struct buffer *out, struct item value);
 
 /* What a source column holds for this value: 1 or 0 for a bool, and JSON text for an object or an
  * array. */

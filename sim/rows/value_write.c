@@ -72,7 +72,7 @@ static void write_json(struct buffer *out, struct item value, string_writer *wri
     }
 }
 
-void value_write_json(struct buffer *out, struct item value)
+void item_write_json(struct buffer *out, struct item value)
 {
     write_json(out, value, value_write_quoted);
 }
@@ -116,7 +116,7 @@ void value_write(struct buffer *out, struct item value)
     } else if (value.type == ITEM_STRING && can_stand_bare(value.bytes)) {
         buffer_append(out, value.bytes);
     } else {
-        value_write_json(out, value);
+        item_write_json(out, value);
     }
 }
 

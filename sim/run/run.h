@@ -49,7 +49,7 @@ struct run_options {
 };
 
 /* Its texts lie in the runner, until that next runs or closes. */
-struct outcome {
+struct run_outcome {
     /* STATUS_OK, STATUS_BROKEN, STATUS_BAD_INPUT or STATUS_ENVIRONMENT. */
     enum status status;
     /* Unless all held: file, line, column and a sentence. If broken, `code` is the first of
@@ -71,12 +71,12 @@ struct outcome {
 
 /* Checks the whole scenario, and then replays it. Returns `outcome->status`. */
 enum status runner_run(struct runner *runner, const struct scenario *scenario,
-                       const struct run_options *options, struct outcome *outcome);
+                       const struct run_options *options, struct run_outcome *outcome);
 
 /* The checking alone. */
 enum status scenario_check(const struct scenario *scenario, struct error *error);
 
-bool outcome_breaks(const struct outcome *outcome, const char *invariant);
+bool outcome_breaks(const struct run_outcome *outcome, const char *invariant);
 
 /* "current" and "rechunk". */
 const char *profile_name(enum profile profile);
