@@ -1,0 +1,67 @@
+/* Reads real storage, one document at a time: a mongodump folder or archive, mongoexport files, a
+ * single .bson file, any of them gzipped, standard input as "-", or a live mongodb:// URI, which
+ * is only read. The form is told from the content. */
+#ifndef SIM_DUMP_DUMP_H
+#define SIM_DUMP_DUMP_H
+
+#include "core/bucket/op.h"
+
+/* What a document is. Storage versions 1 and 2 keep all streams in one collection of each kind. */
+enum dump_kind {
+    DUMP_CHUNK,     /* Version 3: a run of one bucket's ops. Its `_id` is sound. */
+    DUMP_SINGLE_OP, /* Versions 1 and 2: one op. Its `_id` is sound. */
+    DUMP_BUCKET_STATE,
+    DUMP_SYNC_RULES,
+    DUMP_SYNC_CONFIG,
+    DUMP_SOURCE_TABLE,
+    DUMP_SOURCE_RECORD,
+    DUMP_PARAMETER_ENTRY,
+    DUMP_SEQUENCE,
+    DUMP_CHECKPOINT, /* Managed or custom. */
+    DUMP_KINDS
+};
+
+#define DUMP_KIND_BIT(kind) (1U << (kind))
+#define DUMP_ALL_KINDS (DUMP_KIND_BIT(DUMP_KINDS) - 1)
+#define DUMP_OP_KINDS (DUMP_KIND_BIT(DUMP_CHUNK) | DUMP_KIND_BIT(DUMP_SINGLE_OP))
+
+/* It lives until the visitor returns. */
+struct dump_document {
+    enum dump_kind kind;
+    struct text collection; /* Empty if nothing names it. */
+    /* Well-formed BSON. Numbers from relaxed JSON have been given back their stored types. */
+    struct text bson;
+
+    /* For ops and bucket states. The definition is 0 before version 3. */
+    struct text bucket;
+    int64_t stream, definition;
+};
+
+/* The first member of whatever takes the documents. They come in stored order, in which buckets
+ * interleave and op ids need not rise. An error that names no file gets the document's place. */
+struct dump_visitor {
+    enum status (*take)(struct dump_visitor *self, const struct dump_document *document,
+                        struct error *error);
+};
+
+struct dump_request {
+    const char *source;
+    const char *database; /* Needed only if several hold storage. May be null. */
+    unsigned kinds;       /* Of DUMP_KIND_BIT(): those that the visitor wants. */
+    bool shows_progress;  /* On standard error, if that is a terminal. */
+};
+
+/* STATUS_BAD_INPUT names a corrupt or truncated file, with offset and cause; or what cannot be
+ * read, such as Postgres storage, an unknown version, or a source that holds no storage at all.
+ * No message quotes row data or a password. */
+enum status dump_read(const struct dump_request *request, struct dump_visitor *visitor,
+                      struct error *error);
+
+/* Whether a chunk's ops have been moved to object storage, so that only its totals are here. */
+bool dump_chunk_is_offloaded(struct text chunk);
+
+/* Appends views of the ops of a DUMP_CHUNK or DUMP_SINGLE_OP document. A single op has no
+ * `encoded` form. STATUS_BAD_INPUT if one is malformed, or if they are offloaded. */
+enum status dump_ops(enum dump_kind kind, struct text bson, op_list *ops, struct error *error);
+
+#endif
