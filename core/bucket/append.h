@@ -24,7 +24,8 @@ void op_batch_add(struct op_batch *batch, int64_t definition, struct text bucket
 /* Chunks the ops added so far, so that later ones share no document with them. */
 void op_batch_divide(struct op_batch *batch);
 
-/* Adds a document made elsewhere, whose ids may lie anywhere. It is borrowed. */
+/* Adds a document made elsewhere, which is borrowed. Its ids may lie in the bucket's past: then
+ * what compaction saved is void. */
 void op_batch_add_chunk(struct op_batch *batch, int64_t definition, const struct chunk *chunk);
 
 /* Chunks the ops, and adds the documents and each bucket's new state to the transaction. It reads

@@ -13,13 +13,17 @@ struct checksum_request {
     size_t bucket_count;
     int64_t checkpoint, now_ms;
     enum clear_policy policy;
+    bool provisional; /* Ops may yet be written at or below the checkpoint, so cache nothing. */
 };
 
 /* Fills in each bucket's full sum at the checkpoint: from the cache, or else by adding what is
- * newer to a cached sum or to the one that compaction saved. A refusal (CHECKPOINT_INVALIDATED)
- * caches nothing. The arena is for scratch. */
+ * newer to a cached sum or to the one that compaction saved. Nothing is cached after a refusal
+ * (CHECKPOINT_INVALIDATED), nor below a CLEAR. The arena is for scratch. */
 enum status checksum_cache_get(struct checksum_cache *cache, struct context *context,
                                const struct checksum_request *request, struct arena *arena,
                                struct bucket_sum *sums);
+
+/* For when a bucket's past is rewritten by hand: drops its sums from that op id on. */
+void checksum_cache_forget(struct checksum_cache *cache, struct text bucket, int64_t from);
 
 #endif

@@ -25,8 +25,9 @@ enum { NO_START = -1 };
 
 struct sum_query {
     struct bucket_id bucket;
-    int64_t after; /* Or NO_START. */
+    int64_t after; /* Or NO_START, which it becomes if the sum had to be taken from the start. */
     struct bucket_sum sum;
+    bool below_clear; /* The bucket begins with a CLEAR above the checkpoint. */
 };
 
 /* Fills in each query's sum over (after, checkpoint], with one call to storage for each
@@ -34,9 +35,9 @@ struct sum_query {
 enum status checksums_query(struct context *context, struct sum_query *queries, size_t count,
                             int64_t checkpoint, enum clear_policy policy, struct arena *arena);
 
-/* Sets `*found` if one of these buckets begins with a CLEAR above the checkpoint. They are of one
- * definition and in order, and none has a document at or below the checkpoint left to read. */
-enum status clear_find_beyond(struct context *context, const struct bucket_id *buckets,
-                              size_t count, int64_t checkpoint, struct arena *arena, bool *found);
+/* Finds which buckets begin with a CLEAR above the checkpoint. They are of one definition, and in
+ * order. Only one with no document that matches a read or a sum need be asked about. */
+enum status clears_find_beyond(struct context *context, const struct bucket_id *buckets,
+                               size_t count, int64_t checkpoint, struct arena *arena, bool *found);
 
 #endif

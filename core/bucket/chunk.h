@@ -31,24 +31,22 @@ enum status chunk_ops(const struct chunk *chunk, op_list *ops, struct error *err
 struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
                          size_t count, int64_t target, struct arena *arena);
 
-/* The chunking rule: a chunk closes before the item that would take its weight above
- * `chunk_bytes`, or its BSON above `document_max_bytes`. Its first item always fits. */
-struct chunker {
-    size_t items;
-    int64_t weight, bytes;
-};
+/* A document with only the key, which is enough to delete by. */
+struct text chunk_key_document(struct text bucket, int64_t last, struct arena *arena);
 
-struct chunker chunker_new(struct text bucket);
-/* Counts an item in and returns true, or returns false: then the item begins a new chunk. `bytes`
- * is what the item adds to a document. */
-bool chunker_take(struct chunker *chunker, const struct context *context, int64_t weight,
-                  int64_t bytes);
+/* Whether `count` ops of so many encoded bytes stay within `document_max_bytes`. */
+bool chunk_fits(const struct context *context, struct text bucket, size_t count, int64_t bytes);
 
-/* How many of these encoded ops go into the next chunk. */
+/* The chunking rule: how many of these encoded ops go into the next chunk. It closes before the op
+ * that would take its weight above `chunk_bytes`, or that would not fit. The first always goes. */
 size_t chunk_length(const struct context *context, const struct bucket_id *bucket,
                     const struct op *ops, size_t count);
 
 /* The keys of a bucket's documents whose last op lies in (after, through]. */
 struct key_range chunk_range(struct text bucket, int64_t after, int64_t through);
+
+/* Reads the first document whose last op is above `after`. With none, `document` has no value. */
+enum status chunk_first_after(struct context *context, const struct bucket_id *bucket,
+                              int64_t after, struct arena *arena, struct chunk *chunk);
 
 #endif

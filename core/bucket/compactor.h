@@ -2,12 +2,12 @@
 #ifndef CORE_BUCKET_COMPACTOR_H
 #define CORE_BUCKET_COMPACTOR_H
 
-#include "core/base/context.h"
 #include "core/bucket/name.h"
+#include "core/store/store.h"
 
 enum compact_mode {
     COMPACT_FULL,   /* Turns superseded ops into MOVEs and a CLEAR, due or not. */
-    COMPACT_CHUNKS, /* Only merges documents, due or not. Profile rechunk has no such kind. */
+    COMPACT_CHUNKS, /* Only merges documents, due or not. In profile rechunk, as full. */
     COMPACT_DUE,    /* Whatever the schedule asks for. */
 };
 
@@ -28,5 +28,9 @@ struct compactor *compactor_open(struct context *context, const struct compact_r
 enum status compactor_step(struct compactor *compactor, int64_t now_ms);
 bool compactor_done(const struct compactor *compactor);
 void compactor_close(struct compactor *compactor); /* Takes null too. */
+
+/* Makes any job that is at work on the bucket abandon it, as another job's replacement would. */
+enum status compactors_interrupt(struct context *context, const struct bucket_id *bucket,
+                                 struct arena *arena, struct transaction *transaction);
 
 #endif

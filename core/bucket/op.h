@@ -33,6 +33,11 @@ static inline bool op_has_row(const struct op *op)
 const char *op_kind_name(enum op_kind kind); /* "PUT", "REMOVE", "MOVE" or "CLEAR". */
 bool op_kind_parse(struct text name, enum op_kind *kind);
 
+static inline bool key_is_uuid(struct item key)
+{
+    return key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES;
+}
+
 /* Room for the longer form: 24 hexadecimal digits, a slash and a dashed UUID. */
 struct subkey {
     char text[2 * OID_BYTES + 1 + 36];
@@ -60,6 +65,10 @@ static inline int32_t checksum_add(int64_t a, int64_t b)
 
 /* Encodes the op as the context's profile stores it, and points its members at the copy. */
 void op_encode(const struct context *context, struct op *op, struct arena *arena);
+
+/* A new MOVE or CLEAR, encoded. */
+struct op op_emptied(const struct context *context, int64_t id, enum op_kind kind, int64_t checksum,
+                     struct arena *arena);
 
 /* Takes the fields in any order, and a MOVE or CLEAR with or without its nulls. False if one that
  * its kind needs is missing or has the wrong type. */

@@ -54,6 +54,10 @@ enum status bucket_states_get(struct context *context, struct bucket_state *stat
 enum status bucket_states_list(struct context *context, int64_t stream, struct arena *arena,
                                bucket_states *states);
 
+/* Appends the states whose next check has come, earliest first. */
+enum status bucket_states_due(struct context *context, int64_t stream, int64_t now_ms,
+                              struct arena *arena, bucket_states *states);
+
 /* Appends the buckets whose last op is above `after`, in the order of that op. */
 enum status buckets_changed(struct context *context, int64_t stream, int64_t after,
                             struct arena *arena, bucket_ids *changed);

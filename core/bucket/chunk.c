@@ -1,0 +1,149 @@
+#include "core/bucket/chunk.h"
+
+#include <inttypes.h>
+
+#include "core/bucket/profile.h"
+
+/* The most that a document holds beside its bucket's name and its array of ops. */
+enum { HEADER_BYTES = 128 };
+
+static void view_key(struct text key, struct chunk *chunk)
+{
+    for (struct doc_cursor field = doc_fields(key); doc_next(&field);) {
+        if (text_equal(field.name, TEXT("b"))) chunk->bucket = field.item.bytes;
+        if (text_equal(field.name, TEXT("o"))) chunk->last = item_integer(field.item);
+    }
+}
+
+static int64_t *number_member(struct chunk *chunk, struct text name)
+{
+    if (text_equal(name, TEXT("min_op"))) return &chunk->first;
+    if (text_equal(name, TEXT("checksum"))) return &chunk->checksum;
+    if (text_equal(name, TEXT("count"))) return &chunk->count;
+    if (text_equal(name, TEXT("size"))) return &chunk->size;
+    return text_equal(name, TEXT("target_op")) ? &chunk->target : NULL;
+}
+
+struct chunk chunk_view(struct text document)
+{
+    struct chunk chunk = {.document = document};
+    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
+        int64_t *number = number_member(&chunk, field.name);
+        if (number)
+            *number = item_integer(field.item);
+        else if (field.item.type == ITEM_DOCUMENT && text_equal(field.name, TEXT("_id")))
+            view_key(field.item.bytes, &chunk);
+        else if (field.item.type == ITEM_ARRAY && text_equal(field.name, TEXT("ops")))
+            chunk.ops = field.item.bytes;
+        else if (text_equal(field.name, TEXT("has_clear_op")))
+            chunk.has_clear_op = field.item.type == ITEM_BOOL && field.item.integer;
+    }
+    return chunk;
+}
+
+static enum status reject(const struct chunk *chunk, const char *cause, struct error *error)
+{
+    return error_set(error, STATUS_BAD_INPUT, "document %" PRId64 " of bucket %.*s %s", chunk->last,
+                     TEXT_ARGS(chunk->bucket), cause);
+}
+
+enum status chunk_ops(const struct chunk *chunk, op_list *ops, struct error *error)
+{
+    size_t before = ops->count;
+    for (struct doc_cursor element = doc_fields(chunk->ops); doc_next(&element); ops->count++) {
+        vector_reserve(ops, 1);
+        if (element.item.type != ITEM_DOCUMENT ||
+            !op_decode(element.item.bytes, &ops->items[ops->count]))
+            return reject(chunk, "holds a malformed op", error);
+    }
+    return ops->count > before ? STATUS_OK : reject(chunk, "holds no ops", error);
+}
+
+static struct buffer begin_with_key(struct text bucket, int64_t last, size_t ops_bytes,
+                                    struct arena *arena)
+{
+    size_t room = HEADER_BYTES + bucket.size + ops_bytes + 1;
+    struct buffer out = {.data = arena_alloc(arena, room), .capacity = room, .arena = arena};
+    doc_begin(&out);
+    size_t key = doc_begin_field(&out, "_id", ITEM_DOCUMENT);
+    doc_put_named(&out, TEXT("b"), item_string(bucket));
+    doc_put_named(&out, TEXT("o"), item_i64(last));
+    doc_end(&out, key);
+    return out;
+}
+
+struct text chunk_key_document(struct text bucket, int64_t last, struct arena *arena)
+{
+    struct buffer out = begin_with_key(bucket, last, 0, arena);
+    return doc_end(&out, 0);
+}
+
+struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
+                         size_t count, int64_t target, struct arena *arena)
+{
+    REQUIRE(count > 0);
+    const struct bucket_profile *profile = bucket_profile(context);
+    uint64_t checksum = 0;
+    int64_t bytes = 0;
+    bool has_clear_op = false;
+    for (size_t i = 0; i < count; i++) {
+        checksum += (uint64_t)ops[i].checksum;
+        bytes += (int64_t)ops[i].encoded.size;
+        has_clear_op |= ops[i].kind == OP_CLEAR;
+    }
+
+    struct buffer out =
+        begin_with_key(bucket, ops[count - 1].id, (size_t)array_bson_size(count, bytes), arena);
+    doc_put(&out, "min_op", item_i64(ops[0].id));
+    doc_put(&out, "checksum", item_i64((int64_t)checksum));
+    doc_put(&out, "count", item_i32((int64_t)count));
+    doc_put(&out, "size", item_i32(profile->ops_size(ops, count)));
+    doc_put(&out, "target_op", target == NO_TARGET ? item_null() : item_i64(target));
+    if (has_clear_op && profile->flags_clear) doc_put(&out, "has_clear_op", item_bool(true));
+    size_t array = doc_begin_field(&out, "ops", ITEM_ARRAY);
+    for (size_t i = 0; i < count; i++) doc_put_element(&out, i, item_document(ops[i].encoded));
+    doc_end(&out, array);
+    return chunk_view(doc_end(&out, 0));
+}
+
+bool chunk_fits(const struct context *context, struct text bucket, size_t count, int64_t bytes)
+{
+    return HEADER_BYTES + (int64_t)bucket.size + array_bson_size(count, bytes) <=
+           context->knobs.document_max_bytes;
+}
+
+size_t chunk_length(const struct context *context, const struct bucket_id *bucket,
+                    const struct op *ops, size_t count)
+{
+    const struct bucket_profile *profile = bucket_profile(context);
+    int64_t weight = 0, bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        weight += profile->op_weight(bucket, &ops[i]);
+        bytes += (int64_t)ops[i].encoded.size;
+        bool is_full =
+            weight > context->knobs.chunk_bytes || !chunk_fits(context, bucket->name, i + 1, bytes);
+        if (is_full && i > 0) return i;
+    }
+    return count;
+}
+
+struct key_range chunk_range(struct text bucket, int64_t after, int64_t through)
+{
+    return (struct key_range){.low = key_of_pair(item_string(bucket), item_i64(after)),
+                              .high = key_of_pair(item_string(bucket), item_i64(through)),
+                              .low_open = true};
+}
+
+enum status chunk_first_after(struct context *context, const struct bucket_id *bucket,
+                              int64_t after, struct arena *arena, struct chunk *chunk)
+{
+    struct key_range range = chunk_range(bucket->name, after, INT64_MAX);
+    struct scan scan = {.collection = bucket_data_collection(bucket),
+                        .ranges = &range,
+                        .range_count = 1,
+                        .max_count = 1};
+    struct documents found;
+    enum status status = store_scan(context, &scan, arena, &found);
+    *chunk = status == STATUS_OK && found.count ? chunk_view(found.items[0]) : (struct chunk){0};
+    return status;
+}

@@ -1,0 +1,92 @@
+/* Folds the ops ahead of a bucket's first PUT into one CLEAR. The document that holds the last of
+ * them is the boundary; those before it are folded whole, by their totals alone. */
+#include "core/base/marks.h"
+#include "core/base/number.h"
+#include "core/bucket/compaction.h"
+
+struct fold {
+    int64_t checksum, count, target;
+    bool is_lone_clear;
+};
+
+static enum status fold_leading(struct compaction *compaction, size_t most, struct fold *fold)
+{
+    struct key_range range =
+        chunk_range(compaction->bucket.name, 0, compaction->survey.last_not_put - 1);
+    struct scan scan = {.collection = bucket_data_collection(&compaction->bucket),
+                        .ranges = &range,
+                        .range_count = 1,
+                        .max_count = most,
+                        .without_ops = true};
+    struct documents found;
+    enum status status = store_scan(compaction->context, &scan, &compaction->batch, &found);
+    if (status != STATUS_OK) return status;
+
+    for (size_t i = 0; i < found.count; i++) {
+        struct chunk chunk = chunk_view(found.items[i]);
+        vector_push(&compaction->replacement.inputs, input_of(&chunk));
+        fold->checksum = checksum_add(fold->checksum, chunk.checksum);
+        fold->count += chunk.count;
+        fold->target = max_i64(fold->target, chunk.target);
+        fold->is_lone_clear = fold->count == 1 && chunk.has_clear_op;
+    }
+    return STATUS_OK;
+}
+
+static void output_clear(struct compaction *compaction, int64_t id, const struct fold *fold)
+{
+    struct op clear =
+        op_emptied(compaction->context, id, OP_CLEAR, fold->checksum, &compaction->batch);
+    compaction_output(compaction, &clear, 1, fold->target);
+    compaction->totals.count -= fold->count - 1;
+}
+
+static enum status fold_boundary(struct compaction *compaction, bool in_batches, struct fold *fold)
+{
+    struct context *context = compaction->context;
+    int64_t end = compaction->survey.last_not_put;
+    struct chunk boundary;
+    enum status status =
+        chunk_first_after(context, &compaction->bucket, end - 1, &compaction->batch, &boundary);
+    if (status != STATUS_OK) return status;
+    if (!boundary.document.data || boundary.first > end) return STATUS_CONFLICT;
+    op_list ops = {.arena = &compaction->batch};
+    status = chunk_ops(&boundary, &ops, context->error);
+    if (status != STATUS_OK) return status;
+
+    size_t at = 0;
+    for (; at < ops.count && ops.items[at].id <= end; at++) {
+        if (ops.items[at].kind == OP_PUT) return STATUS_CONFLICT;
+        fold->checksum = checksum_add(fold->checksum, ops.items[at].checksum);
+        fold->count++;
+    }
+    fold->target = max_i64(fold->target, boundary.target);
+    vector_push(&compaction->replacement.inputs, input_of(&boundary));
+    output_clear(compaction, end, fold);
+
+    if (at < ops.count) mark_hit(context, MARK_CLEAR_SPLITS_DOCUMENT);
+    for (size_t length; at < ops.count; at += length) {
+        length = ops.count - at;
+        if (!in_batches)
+            length = chunk_length(context, &compaction->bucket, ops.items + at, length);
+        compaction_output(compaction, ops.items + at, length,
+                          in_batches ? fold->target : boundary.target);
+    }
+    return STATUS_OK;
+}
+
+enum status compaction_prepare_clear(struct compaction *compaction, bool *is_last)
+{
+    struct context *context = compaction->context;
+    bool in_batches = bucket_profile(context)->compacting->clears_in_batches;
+    struct fold fold = {0};
+    enum status status =
+        fold_leading(compaction, in_batches ? (size_t)context->knobs.clear_batch_docs : 0, &fold);
+    if (status != STATUS_OK) return status;
+
+    *is_last = !in_batches || fold.count == 0 || fold.is_lone_clear;
+    if (*is_last) return fold_boundary(compaction, in_batches, &fold);
+    mark_hit(context, MARK_CLEAR_BATCH);
+    output_clear(compaction, vector_last(&compaction->replacement.inputs)->last, &fold);
+    return STATUS_OK;
+}

@@ -1,0 +1,82 @@
+/* Chunk-merge in profile current: neighbours are joined from the oldest on, and no op changes. It
+ * decides by the stored sizes, and opens only the documents that it joins. */
+#include "core/base/marks.h"
+#include "core/base/number.h"
+#include "core/bucket/compaction.h"
+
+/* The most that a stored `size` can leave out for one op. */
+enum { UNCOUNTED_BYTES = 49 };
+
+static enum status read_members(struct compaction *compaction, struct arena *arena)
+{
+    struct merge_group *group = &compaction->group;
+    struct key_range range = chunk_range(compaction->bucket.name, group->inputs.items[0].last - 1,
+                                         vector_last(&group->inputs)->last);
+    struct scan scan = {.collection = bucket_data_collection(&compaction->bucket),
+                        .ranges = &range,
+                        .range_count = 1};
+    struct documents found = {0};
+    enum status status = store_scan(compaction->context, &scan, arena, &found);
+    for (size_t i = 0; i < found.count && status == STATUS_OK; i++) {
+        struct chunk chunk = chunk_view(found.items[i]);
+        status = chunk_ops(&chunk, &group->ops, compaction->context->error);
+    }
+    return status;
+}
+
+static enum status write_out(struct compaction *compaction)
+{
+    struct merge_group *group = &compaction->group;
+    enum status status =
+        group->inputs.count > 1 ? read_members(compaction, &group->arena) : STATUS_OK;
+    if (status == STATUS_OK && group->ops.count) {
+        mark_hit(compaction->context, MARK_CHUNKS_MERGED);
+        vector_each (input, &group->inputs) vector_push(&compaction->replacement.inputs, *input);
+        compaction_output(compaction, group->ops.items, group->ops.count, group->target);
+    }
+    merge_group_reset(group);
+    return status;
+}
+
+static enum status take(struct compaction *compaction, const struct chunk *chunk)
+{
+    struct merge_group *group = &compaction->group;
+    int64_t bytes = chunk->size + UNCOUNTED_BYTES * chunk->count;
+    bool joins = group->size + chunk->size <= compaction->context->knobs.chunk_bytes &&
+                 chunk_fits(compaction->context, compaction->bucket.name,
+                            group->op_count + (size_t)chunk->count, group->bytes + bytes);
+    enum status status = joins ? STATUS_OK : write_out(compaction);
+
+    vector_push(&group->inputs, input_of(chunk));
+    group->op_count += (size_t)chunk->count;
+    group->size += chunk->size;
+    group->bytes += bytes;
+    group->target = max_i64(group->target, chunk->target);
+    compaction->cursor = chunk->last;
+    return status;
+}
+
+/* Begins with the last document compacted before, which may take in newer ones. If a job that did
+ * not finish has merged that away, it begins at the start. */
+static enum status fetch_first(struct compaction *compaction, chunk_list *batch)
+{
+    int64_t resumed = compaction->compacted_through;
+    if (resumed > 0) {
+        enum status status =
+            compaction_fetch(compaction, resumed - 1, compaction->horizon, OLDEST_FIRST, batch);
+        if (status != STATUS_OK || (batch->count && batch->items[0].last == resumed)) return status;
+    }
+    return compaction_fetch(compaction, 0, compaction->horizon, OLDEST_FIRST, batch);
+}
+
+enum status compaction_read_merge(struct compaction *compaction)
+{
+    chunk_list batch = {0};
+    enum status status = compaction->cursor
+                             ? compaction_fetch(compaction, compaction->cursor, compaction->horizon,
+                                                OLDEST_FIRST, &batch)
+                             : fetch_first(compaction, &batch);
+    for (size_t i = 0; i < batch.count && status == STATUS_OK; i++)
+        status = take(compaction, &batch.items[i]);
+    return status == STATUS_OK && compaction->scanned ? write_out(compaction) : status;
+}

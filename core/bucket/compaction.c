@@ -1,0 +1,112 @@
+/* What the kinds of compaction have in common: batches, outputs and the newest-first scan. */
+#include "core/bucket/compaction.h"
+
+#include "core/base/faults.h"
+#include "core/base/marks.h"
+#include "core/base/utf8.h"
+
+enum status compaction_fetch(struct compaction *compaction, int64_t after, int64_t through,
+                             enum batch_order order, chunk_list *batch)
+{
+    struct context *context = compaction->context;
+    const struct compaction_rules *rules = bucket_profile(context)->compacting;
+    int64_t bytes = context->knobs.compact_batch_bytes;
+    struct key_range range = chunk_range(compaction->bucket.name, after, through);
+    struct scan scan = {.collection = bucket_data_collection(&compaction->bucket),
+                        .ranges = &range,
+                        .range_count = 1,
+                        .descending = order == NEWEST_FIRST,
+                        .max_count = (size_t)context->knobs.compact_batch_docs,
+                        .max_bytes = (size_t)(bytes ? bytes : rules->default_batch_bytes),
+                        .measure = rules->batch_measure,
+                        .without_ops = order == OLDEST_FIRST};
+    struct documents found = {0};
+    enum status status =
+        after < through ? store_scan(context, &scan, &compaction->batch, &found) : STATUS_OK;
+    if (status != STATUS_OK) return status;
+
+    *batch = (chunk_list){.arena = &compaction->batch};
+    vector_reserve(batch, found.count);
+    for (size_t i = 0; i < found.count; i++) vector_push(batch, chunk_view(found.items[i]));
+    compaction->scanned = found.count < scan.max_count && !found.cut_by_bytes;
+    return STATUS_OK;
+}
+
+struct chunk compaction_output(struct compaction *compaction, const struct op *ops, size_t count,
+                               int64_t target)
+{
+    struct chunk chunk = chunk_build(compaction->context, compaction->bucket.name, ops, count,
+                                     target, &compaction->batch);
+    vector_push(&compaction->replacement.outputs, chunk.document);
+    return chunk;
+}
+
+void merge_group_reset(struct merge_group *group)
+{
+    arena_reset(&group->arena);
+    *group = (struct merge_group){.arena = group->arena,
+                                  .inputs = {group->inputs.items, 0, group->inputs.capacity, NULL},
+                                  .ops = {group->ops.items, 0, group->ops.capacity, NULL}};
+}
+
+/* The service keys a row by the text `table/row_id/<source table>.<source key>`, and charges its
+ * length and an overhead against the memory limit. */
+static int64_t memory_charge(const struct op *op)
+{
+    enum { OVERHEAD = 140, SEPARATORS = 3, UUID_CHARS = 36, KEY_DOCUMENT_BYTES = 9 };
+    size_t key_chars = (KEY_DOCUMENT_BYTES + item_size(op->source_key) + 2) / 3 * 4; /* base64 */
+    if (op->source_key.type == ITEM_STRING) key_chars = utf16_length(op->source_key.bytes);
+    if (key_is_uuid(op->source_key)) key_chars = UUID_CHARS;
+    return (int64_t)(utf16_length(op->table) + utf16_length(op->row_id) + 2 * (size_t)OID_BYTES +
+                     key_chars + SEPARATORS + OVERHEAD);
+}
+
+/* Unlike the service's text, this cannot be the same for two rows. */
+static struct text row_key(struct buffer *key, const struct op *op)
+{
+    key->size = 0;
+    buffer_append(key, op->source_table);
+    doc_put_named(key, TEXT(""), op->source_key);
+    store_u32(buffer_extend(key, 4), (uint32_t)op->table.size);
+    buffer_append(key, op->table);
+    buffer_append(key, op->row_id);
+    return buffer_text(key);
+}
+
+/* The id of the row's newest op, if that was met before this one. */
+static int64_t find_or_record(struct compaction *compaction, const struct op *op)
+{
+    struct survey *survey = &compaction->survey;
+    struct text key = row_key(&survey->key, op);
+    if (survey->seen_bytes >= compaction->context->knobs.compact_memory_bytes) {
+        const struct map_entry *entry = map_find(&survey->seen, key);
+        if (!entry) mark_hit(compaction->context, MARK_COMPACT_MEMORY_FULL);
+        return entry ? entry->number : NO_TARGET;
+    }
+    struct map_entry *entry = map_add(&survey->seen, key, &compaction->arena);
+    if (entry->number != NO_TARGET) return entry->number;
+    entry->number = op->id;
+    survey->seen_bytes += memory_charge(op);
+    return NO_TARGET;
+}
+
+bool survey_drops(const struct compaction *compaction, int64_t target)
+{
+    return target != NO_TARGET && fault_on(compaction->context, FAULT_COMPACT_DROPS_SUPERSEDED);
+}
+
+int64_t survey_visit(struct compaction *compaction, struct op *op)
+{
+    struct survey *survey = &compaction->survey;
+    int64_t target = op_has_row(op) ? find_or_record(compaction, op) : NO_TARGET;
+    if (target != NO_TARGET)
+        *op = op_emptied(compaction->context, op->id, OP_MOVE, op->checksum, &compaction->batch);
+
+    if (op->kind == OP_PUT) {
+        survey->puts++;
+        survey->run = 0;
+    } else if (op->kind != OP_CLEAR && !survey_drops(compaction, target)) {
+        if (survey->run++ == 0) survey->last_not_put = op->id;
+    }
+    return target;
+}

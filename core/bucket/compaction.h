@@ -1,0 +1,116 @@
+/* One bucket's compaction, as the files that carry it out share it. For this folder only.
+ *
+ * A step that reads a batch leaves a replacement behind, and the next step applies it. */
+#ifndef CORE_BUCKET_COMPACTION_H
+#define CORE_BUCKET_COMPACTION_H
+
+#include "core/base/map.h"
+#include "core/bucket/compactor.h"
+#include "core/bucket/profile.h"
+
+/* What the newest-first scan has learnt so far. */
+struct survey {
+    struct map seen; /* From a row to the id of its newest op. */
+    struct buffer key;
+    int64_t seen_bytes;
+    int64_t run, last_not_put; /* The ops since the last PUT met, and the newest of them. */
+    int64_t puts;
+};
+
+/* What must still hold of a document when it is replaced. */
+struct input {
+    int64_t last, checksum, count;
+};
+
+/* Documents to delete and to insert in one transaction. */
+struct replacement {
+    VECTOR(struct input) inputs;
+    VECTOR(struct text) outputs;
+};
+
+/* Neighbours that will become one document. They may come from several batches. */
+struct merge_group {
+    struct arena arena;
+    VECTOR(struct input) inputs;
+    op_list ops; /* A full compaction's, newest first. Only what chunk_build() needs is kept. */
+    size_t op_count;
+    int64_t size, bytes; /* As weighed against `chunk_bytes`, and as encoded. */
+    int64_t target;
+    bool changed;
+};
+
+struct compaction {
+    struct context *context;
+    const struct compaction_kind *kind;
+    struct bucket_id bucket;
+    int64_t horizon;
+    int64_t cursor; /* The key at which the next batch begins; 0 before the first. */
+    bool scanned;   /* There is no next batch. */
+
+    struct arena arena; /* Until the bucket is done. */
+    struct arena batch; /* Until the replacement has been applied. */
+    struct survey survey;
+    struct merge_group group;
+    struct replacement replacement;
+
+    int64_t compacted_through; /* What the state said at the start. */
+    int64_t checksum;          /* With `totals`: of the ops up to the horizon, when re-chunking. */
+    struct bucket_stats totals;
+};
+
+/* The totals of a bucket's documents: those that end within the horizon, and the rest. */
+struct bucket_totals {
+    struct range_sum covered, later;
+};
+
+struct compaction_kind {
+    enum status (*read_batch)(struct compaction *compaction); /* Null if it touches no document. */
+    /* Brings the state up to date at the end. */
+    void (*conclude)(const struct compaction *compaction, const struct bucket_totals *totals,
+                     int64_t now_ms, struct bucket_state *state);
+};
+
+struct compaction_rules {
+    int64_t default_horizon; /* With no checkpoint and no `max_op`. */
+    int64_t default_batch_bytes;
+    enum byte_measure batch_measure;
+    bool is_scheduled; /* With a queue, a lease, and a horizon no higher than the last op. */
+    bool clears_in_batches;
+    /* What the bucket needs, or null. */
+    const struct compaction_kind *(*choose)(const struct knobs *knobs,
+                                            const struct bucket_state *state,
+                                            enum compact_mode mode, int64_t horizon,
+                                            int64_t now_ms);
+};
+
+enum batch_order { OLDEST_FIRST, NEWEST_FIRST };
+
+/* Reads the next batch of documents whose keys lie in (after, through], and sets `scanned` if it
+ * is the last. Oldest first, they come without their ops. */
+enum status compaction_fetch(struct compaction *compaction, int64_t after, int64_t through,
+                             enum batch_order order, chunk_list *batch);
+
+static inline struct input input_of(const struct chunk *chunk)
+{
+    return (struct input){chunk->last, chunk->checksum, chunk->count};
+}
+
+/* Adds a document of these ops to the replacement. */
+struct chunk compaction_output(struct compaction *compaction, const struct op *ops, size_t count,
+                               int64_t target);
+void merge_group_reset(struct merge_group *group);
+
+/* Visits an op; newer ones must have come first. One that is superseded becomes a MOVE in the batch
+ * arena, and its target is returned. For any other that is NO_TARGET. */
+int64_t survey_visit(struct compaction *compaction, struct op *op);
+/* Whether a switch has the compactor lose the op that survey_visit() gave this target. */
+bool survey_drops(const struct compaction *compaction, int64_t target);
+
+enum status compaction_read_full(struct compaction *compaction);
+enum status compaction_read_merge(struct compaction *compaction);
+
+/* Prepares the next transaction that folds the leading run into a CLEAR, and says whether it is the
+ * last. STATUS_CONFLICT if the documents are no longer as the scan left them. */
+enum status compaction_prepare_clear(struct compaction *compaction, bool *is_last);
+
+#endif

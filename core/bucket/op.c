@@ -1,0 +1,204 @@
+#include "core/bucket/op.h"
+
+#include "core/base/hash.h"
+#include "core/bucket/profile.h"
+
+static struct text kind_text(enum op_kind kind)
+{
+    switch (kind) {
+    case OP_PUT: return TEXT("PUT");
+    case OP_REMOVE: return TEXT("REMOVE");
+    case OP_MOVE: return TEXT("MOVE");
+    case OP_CLEAR: return TEXT("CLEAR");
+    }
+    UNREACHABLE();
+}
+
+const char *op_kind_name(enum op_kind kind) { return kind_text(kind).data; }
+
+bool op_kind_parse(struct text name, enum op_kind *kind)
+{
+    int initial = name.size ? name.data[0] : 0;
+    if (initial != OP_PUT && initial != OP_REMOVE && initial != OP_MOVE && initial != OP_CLEAR)
+        return false;
+    *kind = (enum op_kind)initial;
+    return text_equal(name, kind_text(*kind));
+}
+
+static char *put_hex(char *at, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        *at++ = "0123456789abcdef"[bytes[i] >> 4];
+        *at++ = "0123456789abcdef"[bytes[i] & 15];
+    }
+    return at;
+}
+
+static char *put_uuid(char *at, const uint8_t *uuid)
+{
+    static const size_t groups[] = {4, 2, 2, 2, 6};
+    for (size_t i = 0; i < COUNT_OF(groups); uuid += groups[i++]) {
+        if (i > 0) *at++ = '-';
+        at = put_hex(at, uuid, groups[i]);
+    }
+    return at;
+}
+
+/* The version 5 UUID whose name is the BSON of {table, id}. */
+static void name_uuid(struct hasher *hasher, struct text source_table, struct item source_key,
+                      uint8_t uuid[SHA1_BYTES])
+{
+    char usual[256];
+    struct arena overflow = {0};
+    struct buffer name = {.data = usual, .capacity = sizeof usual, .arena = &overflow};
+    size_t start = doc_begin(&name);
+    doc_put_named(&name, TEXT("table"), item_oid(source_table));
+    doc_put_named(&name, TEXT("id"), source_key);
+    struct text parts[] = {
+        TEXT("\xa3\x96\xdd\x91\x09\xfc\x40\x17\xa2\x8d\x3d\xf7\x22\xf6\x51\xe9"), /* Namespace. */
+        doc_end(&name, start),
+    };
+    hash_sha1(hasher, parts, COUNT_OF(parts), uuid);
+    arena_free(&overflow);
+    uuid[6] = (uint8_t)((uuid[6] & 0x0f) | 0x50);
+    uuid[8] = (uint8_t)((uuid[8] & 0x3f) | 0x80);
+}
+
+struct text subkey_make(struct hasher *hasher, struct text source_table, struct item source_key,
+                        struct subkey *room)
+{
+    REQUIRE(source_table.size == OID_BYTES);
+    char *at = room->text;
+    if (key_is_uuid(source_key)) {
+        at = put_hex(at, (const uint8_t *)source_table.data, OID_BYTES);
+        *at++ = '/';
+        at = put_uuid(at, (const uint8_t *)source_key.bytes.data);
+    } else {
+        uint8_t uuid[SHA1_BYTES];
+        name_uuid(hasher, source_table, source_key, uuid);
+        at = put_uuid(at, uuid);
+    }
+    return (struct text){room->text, (size_t)(at - room->text)};
+}
+
+static uint32_t checksum_of(struct hasher *hasher, const struct text *parts, size_t count)
+{
+    uint8_t digest[SHA256_BYTES];
+    hash_sha256(hasher, parts, count, digest);
+    return load_u32((const char *)digest);
+}
+
+uint32_t put_checksum(struct hasher *hasher, struct text table, struct text row_id,
+                      struct text data)
+{
+    struct text parts[] = {TEXT("put."), table, TEXT("."), row_id, TEXT("."), data};
+    return checksum_of(hasher, parts, COUNT_OF(parts));
+}
+
+uint32_t remove_checksum(struct hasher *hasher, struct text subkey)
+{
+    struct text parts[] = {TEXT("delete."), subkey};
+    return checksum_of(hasher, parts, COUNT_OF(parts));
+}
+
+/* Writes a field, and gives the place of its bytes in the buffer, which must not grow. */
+static struct text put_viewed(struct buffer *out, struct text name, struct item item)
+{
+    doc_put_named(out, name, item);
+    size_t terminator = item.type == ITEM_STRING;
+    return (struct text){out->data + out->size - terminator - item.bytes.size, item.bytes.size};
+}
+
+static void put_row(struct buffer *out, struct op *op, bool with_subkey)
+{
+    op->source_table = put_viewed(out, TEXT("source_table"), item_oid(op->source_table));
+    struct text key = put_viewed(out, TEXT("source_key"), op->source_key);
+    if (op->source_key.bytes.data) op->source_key.bytes = key;
+    op->subkey =
+        with_subkey ? put_viewed(out, TEXT("subkey"), item_string(op->subkey)) : (struct text){0};
+    op->table = put_viewed(out, TEXT("table"), item_string(op->table));
+    op->row_id = put_viewed(out, TEXT("row_id"), item_string(op->row_id));
+}
+
+static void put_no_row(struct buffer *out, bool with_subkey)
+{
+    doc_put_named(out, TEXT("source_table"), item_null());
+    doc_put_named(out, TEXT("source_key"), item_null());
+    if (with_subkey) doc_put_named(out, TEXT("subkey"), item_null());
+    doc_put_named(out, TEXT("table"), item_null());
+    doc_put_named(out, TEXT("row_id"), item_null());
+}
+
+void op_encode(const struct context *context, struct op *op, struct arena *arena)
+{
+    enum { MOST_FIXED_BYTES = 138 };
+    size_t room = MOST_FIXED_BYTES + item_size(op->source_key) + op->subkey.size + op->table.size +
+                  op->row_id.size + op->data.size;
+    struct buffer out = {.data = arena_alloc(arena, room), .capacity = room, .arena = arena};
+    bool with_subkey = bucket_profile(context)->stores_subkey;
+
+    size_t start = doc_begin(&out);
+    doc_put_named(&out, TEXT("o"), item_i64(op->id));
+    doc_put_named(&out, TEXT("op"), item_string(kind_text(op->kind)));
+    if (op_has_row(op))
+        put_row(&out, op, with_subkey);
+    else
+        put_no_row(&out, with_subkey);
+    doc_put_named(&out, TEXT("checksum"), item_i64(op->checksum));
+    if (op->kind == OP_PUT && op->data.data)
+        op->data = put_viewed(&out, TEXT("data"), item_string(op->data));
+    else
+        doc_put_named(&out, TEXT("data"), item_null());
+    op->encoded = doc_end(&out, start);
+    REQUIRE(out.capacity == room);
+}
+
+struct op op_emptied(const struct context *context, int64_t id, enum op_kind kind, int64_t checksum,
+                     struct arena *arena)
+{
+    struct op op = {.id = id, .kind = kind, .checksum = checksum, .just_emptied = true};
+    op_encode(context, &op, arena);
+    return op;
+}
+
+static bool is_number(struct item item)
+{
+    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DOUBLE;
+}
+
+/* Where a field that holds a string belongs, or null. */
+static struct text *string_member(struct op *op, struct text name, struct text *kind)
+{
+    if (text_equal(name, TEXT("op"))) return kind;
+    if (text_equal(name, TEXT("data"))) return &op->data;
+    if (text_equal(name, TEXT("table"))) return &op->table;
+    if (text_equal(name, TEXT("row_id"))) return &op->row_id;
+    return text_equal(name, TEXT("subkey")) ? &op->subkey : NULL;
+}
+
+bool op_decode(struct text encoded, struct op *op)
+{
+    *op = (struct op){.encoded = encoded};
+    struct text kind = {0};
+    bool has_id = false, has_checksum = false;
+    for (struct doc_cursor field = doc_fields(encoded); doc_next(&field);) {
+        if (field.item.type == ITEM_NULL) continue;
+        if (text_equal(field.name, TEXT("source_key"))) {
+            op->source_key = field.item;
+        } else if (field.item.type == ITEM_STRING) {
+            struct text *member = string_member(op, field.name, &kind);
+            if (member) *member = field.item.bytes;
+        } else if (text_equal(field.name, TEXT("o"))) {
+            op->id = item_integer(field.item);
+            has_id = is_number(field.item);
+        } else if (text_equal(field.name, TEXT("checksum"))) {
+            op->checksum = item_integer(field.item);
+            has_checksum = is_number(field.item);
+        } else if (field.item.type == ITEM_OID && text_equal(field.name, TEXT("source_table"))) {
+            op->source_table = field.item.bytes;
+        }
+    }
+    if (!has_id || !has_checksum || !op_kind_parse(kind, &op->kind)) return false;
+    return !op_has_row(op) || (op->source_table.data && op->source_key.type != ITEM_MISSING &&
+                               op->table.data && op->row_id.data);
+}
