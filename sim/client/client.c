@@ -147,7 +147,7 @@ static struct line_outcome receive_completion(struct client *client, const struc
     bool partial = line->kind == LINE_PARTIAL_COMPLETE;
     int priority = partial ? line->priority : INT_MAX;
     if (!validate(client, priority)) {
-        client_connect(client);
+        client->awaits_completion = false;
         return (struct line_outcome){.effect = EFFECT_CHECKSUM_FAILED,
                                      .failures = client->failures.items,
                                      .failure_count = client->failures.count};

@@ -31,7 +31,8 @@ struct client_row {
     bool queued, lost_version, contested;
 };
 
-/* Callers only read it, but for `sums_only`. */
+/* Callers only read it. A verifier, which has to guess where a client began, may also set
+ * `sums_only` and a bucket's position and sum. */
 struct client {
     const struct context *context; /* For its fault switch and marks. */
     struct arena arena;

@@ -1,0 +1,56 @@
+#include "core/base/utf8.h"
+#include "sim/cli/cli.h"
+#include "sim/client/verify.h"
+
+/* A bucket's name may hold a `=` itself. */
+static enum status parse_start(const char *flag, struct starting_position *start,
+                               struct error *error)
+{
+    const char *equals = strrchr(flag, '=');
+    if (equals && equals > flag && utf8_valid_prefix(text_of(flag)) == strlen(flag) &&
+        text_to_i64(text_of(equals + 1), &start->position) && start->position >= 0) {
+        start->bucket = (struct text){flag, (size_t)(equals - flag)};
+        return STATUS_OK;
+    }
+    return error_set(error, STATUS_BAD_INPUT, "--after takes BUCKET=N, with N an op id, not '%s'",
+                     flag);
+}
+
+static enum status run_verify(const struct invocation *invocation)
+{
+    VECTOR(struct starting_position) starts = {.arena = invocation->arena};
+    for (const char *flag; (flag = flag_value_at(invocation, "after", starts.count));) {
+        struct starting_position start;
+        enum status status = parse_start(flag, &start, invocation->error);
+        if (status != STATUS_OK) return status;
+        vector_push(&starts, start);
+    }
+
+    const char *path = invocation->operands[0];
+    struct verdict verdict;
+    enum status status = verify_capture(path, starts.items, starts.count, invocation->arena,
+                                        &verdict, invocation->error);
+    if (status != STATUS_OK) return status;
+
+    struct buffer out = {.arena = invocation->arena};
+    if (invocation->json)
+        verdict_write_json(&out, &verdict);
+    else
+        verdict_write_text(&out, path, &verdict);
+    cli_print(&out);
+    return verdict.failed ? STATUS_BROKEN : STATUS_OK;
+}
+
+const struct subcommand verify_subcommand = {
+    .name = "verify",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Check a captured sync stream",
+    .description = "Runs the JSON lines of a capture through a client, and names the first one at\n"
+                   "fault. FILE may be - for standard input. Row contents are never printed.\n",
+    .example = "bucketsim verify capture.ndjson\n"
+               "bucketsim verify capture.ndjson --after 'global.1.1[]=1200'\n",
+    .flags = FLAGS(
+        {"after", "BUCKET=N", "The client's starting position; other buckets start at 0", true}),
+    .run = run_verify};
