@@ -40,7 +40,7 @@ static void append_escape(struct buffer *out, char c)
     }
 }
 
-void json_string(struct buffer *out, struct text text)
+void json_quote(struct buffer *out, struct text text)
 {
     buffer_byte(out, '"');
     for (size_t at = 0; at < text.size;) {
@@ -107,7 +107,7 @@ void json_number(struct buffer *out, double number)
     }
 }
 
-void json_real(struct buffer *out, double number)
+void json_fraction(struct buffer *out, double number)
 {
     json_number(out, number);
     if (fabs(number) < 1e21 && number == floor(number)) buffer_string(out, ".0");
@@ -123,7 +123,7 @@ void json_element(struct buffer *out)
 void json_key(struct buffer *out, const char *name)
 {
     json_element(out);
-    json_string(out, text_of(name));
+    json_quote(out, text_of(name));
     buffer_byte(out, ':');
 }
 
@@ -131,7 +131,7 @@ void json_field_string(struct buffer *out, const char *name, struct text text)
 {
     json_key(out, name);
     if (text.data)
-        json_string(out, text);
+        json_quote(out, text);
     else
         buffer_string(out, "null");
 }

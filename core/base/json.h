@@ -5,11 +5,11 @@
 #include "core/base/buffer.h"
 
 /* Quoted. Escapes only the quote, the backslash and control characters. */
-void json_string(struct buffer *out, struct text text);
+void json_quote(struct buffer *out, struct text text);
 /* The shortest digits that read back the same: 5, 0.1, 1e+21, 1e-7. Not finite gives null. */
 void json_number(struct buffer *out, double number);
 /* The same, with ".0" after what would read as an integer. */
-void json_real(struct buffer *out, double number);
+void json_fraction(struct buffer *out, double number);
 
 /* These add a comma unless the buffer is empty or ends in one of `[{:` or a newline. */
 void json_element(struct buffer *out);

@@ -33,7 +33,7 @@
 
 /* Declares `item` as a pointer to each in turn. The vector must not grow meanwhile. */
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__(&*(vector)->items) item = (vector)->items;                                     \
+    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
          (vector)->count && item < (vector)->items + (vector)->count; item++)
 
 /* Not stable: `compare` must tell all items apart, or the result would depend on the C library. */

@@ -62,7 +62,7 @@ static void print_checkpoint(struct buffer *out, const struct sync_line *line)
     buffer_byte(out, '[');
     for (size_t i = 0; i < line->removed_count; i++) {
         json_element(out);
-        json_string(out, line->removed[i]);
+        json_quote(out, line->removed[i]);
     }
     buffer_byte(out, ']');
 }

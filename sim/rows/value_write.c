@@ -57,7 +57,7 @@ static void write_json(struct buffer *out, struct item value, string_writer *wri
     case ITEM_INT32:
     case ITEM_INT64:
     case ITEM_DATE: buffer_i64(out, value.integer); break;
-    case ITEM_DOUBLE: json_real(out, value.real); break;
+    case ITEM_DOUBLE: json_fraction(out, value.real); break;
     case ITEM_BOOL: buffer_string(out, value.integer ? "true" : "false"); break;
     case ITEM_STRING: write_string(out, value.bytes); break;
     case ITEM_DOCUMENT:

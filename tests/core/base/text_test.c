@@ -38,7 +38,7 @@ Test(json, prints_reals_as_javascript_does)
                  {1e-6, "0.000001"}, {1.5e-7, "1.5e-7"}, {0.1 + 0.2, "0.30000000000000004"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer out = {0};
-        json_real(&out, cases[i].number);
+        json_fraction(&out, cases[i].number);
         cr_expect_str_eq(buffer_text(&out).data, cases[i].text);
         buffer_free(&out);
     }
@@ -47,7 +47,7 @@ Test(json, prints_reals_as_javascript_does)
 Test(json, escapes_only_quotes_backslashes_and_control_characters)
 {
     struct buffer out = {0};
-    json_string(&out, TEXT("a long plain run é/\x7f\"\\\n\x1f\0"));
+    json_quote(&out, TEXT("a long plain run é/\x7f\"\\\n\x1f\0"));
     cr_assert_str_eq(buffer_text(&out).data,
                      "\"a long plain run é/\x7f\\\"\\\\\\n\\u001f\\u0000\"");
     buffer_free(&out);
