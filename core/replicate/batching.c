@@ -1,0 +1,396 @@
+#include "core/replicate/batching.h"
+
+#include <stdlib.h>
+
+#include "core/base/faults.h"
+#include "core/base/marks.h"
+#include "core/base/number.h"
+#include "core/replicate/snapshot.h"
+
+enum { NO_MARKER = 0, SHARED_IDENTITY = 0, GATE_MARKERS = 2 };
+
+/* What the next step does. The first group ends a step, by a cost or by touching storage. */
+enum phase {
+    START_WRITER,
+    APPEND_MARKER,
+    APPEND_GATE_MARKER,
+    HANDLE_ENTRY,
+    FLUSH,
+    COMMIT,
+    COPY,
+    IDLE,
+
+    BEGIN_STREAMING,
+    FETCH,
+    NEXT_ENTRY,
+    SAVE_ROW,
+    PAY_COMMIT,
+};
+
+struct batcher {
+    struct context *context;
+    struct batcher_options options;
+    enum phase phase;
+    enum phase after_marker, after_flush, after_commit;
+    int64_t now_ms, due_ms;
+
+    int64_t cursor;  /* The last position fetched. */
+    int64_t handled; /* The last position acted on. */
+    int64_t awaited; /* The position of the marker that ends this batch, or NO_MARKER. */
+    int64_t commit_position, resume_position;
+    bool flush_was_paid;
+
+    bool in_keepalive;
+    int64_t idle_since_ms, keepalive_since_ms;
+
+    struct snapshot *snapshot;
+    bool streaming;     /* A stream's first snapshot runs before streaming, later ones beside it. */
+    bool snapshot_turn; /* They then take turns: a fetch, a step of the snapshot. */
+    int gate_markers_left;
+};
+
+static int64_t head(const struct batcher *b)
+{
+    return b->options.source->methods->head(b->options.source);
+}
+
+static struct source_entry handled_entry(const struct batcher *b)
+{
+    return b->options.source->methods->entry(b->options.source, b->handled);
+}
+
+static int64_t flush_cost(const struct batcher *b)
+{
+    return b->context->knobs.flush_ms + b->context->knobs.extra_flush_ms;
+}
+
+static void pay(struct batcher *b, int64_t cost_ms, enum phase next)
+{
+    b->due_ms = b->now_ms + cost_ms;
+    b->phase = next;
+}
+
+static void begin_marker(struct batcher *b, enum phase after)
+{
+    b->after_marker = after;
+    pay(b, b->context->knobs.marker_ms, APPEND_MARKER);
+}
+
+static void begin_flush(struct batcher *b, int64_t resume_position, enum phase after)
+{
+    b->resume_position = resume_position;
+    b->after_flush = after;
+    b->flush_was_paid = writer_buffered(b->options.writer) > 0;
+    if (b->flush_was_paid)
+        pay(b, flush_cost(b), FLUSH);
+    else
+        b->phase = resume_position > writer_resume_position(b->options.writer) ? FLUSH : after;
+}
+
+static void begin_commit(struct batcher *b, int64_t position, enum phase after)
+{
+    if (position >= b->awaited) b->awaited = NO_MARKER;
+    b->commit_position = position;
+    b->after_commit = after;
+    begin_flush(b, KEEP_RESUME_POSITION, PAY_COMMIT);
+}
+
+static int64_t identity(const struct batcher *b)
+{
+    return fault_on(b->context, FAULT_FOREIGN_BARRIER_COMMIT) ? SHARED_IDENTITY
+                                                              : b->options.identity;
+}
+
+static void handle_batch_marker(struct batcher *b, int64_t owner)
+{
+    if (fault_on(b->context, FAULT_MARKER_ALWAYS_MINE)) owner = identity(b);
+    if (b->options.policy == POLICY_SHARED || owner == identity(b))
+        begin_commit(b, b->handled, NEXT_ENTRY);
+    else
+        mark_hit(b->context, MARK_FOREIGN_MARKER_IGNORED);
+}
+
+static void handle_standalone_marker(struct batcher *b)
+{
+    bool folds =
+        b->options.policy == POLICY_CURRENT && !fault_on(b->context, FAULT_STANDALONE_MARKER_STORM);
+    if (folds && b->awaited != NO_MARKER) return; /* The commit on its way will serve. */
+    if (folds && b->handled < b->cursor) {
+        mark_hit(b->context, MARK_STANDALONE_MARKER_FOLDED);
+        begin_marker(b, NEXT_ENTRY);
+    } else {
+        begin_commit(b, b->handled, NEXT_ENTRY);
+    }
+}
+
+static void handle_entry(struct batcher *b)
+{
+    b->handled++;
+    b->phase = NEXT_ENTRY;
+    struct source_entry entry = handled_entry(b);
+    if (b->handled == b->cursor && !entry.ends_transaction)
+        mark_hit(b->context, MARK_FETCH_ENDS_IN_TRANSACTION);
+
+    if (entry.kind == ENTRY_BATCH_MARKER)
+        handle_batch_marker(b, entry.owner);
+    else if (entry.kind == ENTRY_STANDALONE_MARKER)
+        handle_standalone_marker(b);
+    else if (b->awaited == NO_MARKER)
+        begin_marker(b, SAVE_ROW);
+    else
+        b->phase = SAVE_ROW;
+}
+
+static void save_row(struct batcher *b)
+{
+    struct source_entry entry = handled_entry(b);
+    b->phase = NEXT_ENTRY;
+    if (writer_save(b->options.writer, &entry)) begin_flush(b, KEEP_RESUME_POSITION, NEXT_ENTRY);
+}
+
+static void next_entry(struct batcher *b)
+{
+    if (b->handled < b->cursor)
+        pay(b, b->context->knobs.read_ms, HANDLE_ENTRY);
+    else if (b->options.policy == POLICY_CURRENT)
+        begin_flush(b, b->cursor, FETCH);
+    else
+        b->phase = FETCH;
+}
+
+/* Only a custom checkpoint that was queued by hand can wait with no marker on its way. */
+static bool needs_marker(const struct batcher *b)
+{
+    return b->awaited == NO_MARKER && writer_buffered(b->options.writer) > 0;
+}
+
+static void fetch(struct batcher *b)
+{
+    int64_t waiting = head(b) - b->cursor;
+    bool copies = b->snapshot && (b->snapshot_turn || waiting == 0);
+    b->snapshot_turn = !copies;
+    if (copies) {
+        b->phase = COPY;
+    } else if (waiting > 0) {
+        if (b->snapshot) mark_hit(b->context, MARK_SNAPSHOT_BESIDE_STREAM);
+        b->cursor += min_i64(waiting, b->context->knobs.fetch_max_entries);
+        b->phase = NEXT_ENTRY;
+    } else if (needs_marker(b)) {
+        begin_marker(b, FETCH);
+    } else {
+        b->idle_since_ms = b->now_ms;
+        b->phase = IDLE;
+    }
+}
+
+/* Goes on through all that is free and touches no storage. */
+static void run_free_phases(struct batcher *b)
+{
+    while (b->phase > IDLE) {
+        switch (b->phase) {
+        case BEGIN_STREAMING:
+            b->streaming = true;
+            begin_marker(b, FETCH);
+            break;
+        case FETCH: fetch(b); break;
+        case NEXT_ENTRY: next_entry(b); break;
+        case SAVE_ROW: save_row(b); break;
+        case PAY_COMMIT: pay(b, b->context->knobs.commit_ms, COMMIT); break;
+        default: UNREACHABLE();
+        }
+    }
+}
+
+static enum status open_snapshot_if_needed(struct batcher *b)
+{
+    if (b->snapshot || !b->options.takes_snapshots || !writer_needs_snapshot(b->options.writer))
+        return STATUS_OK;
+    return snapshot_open(b->options.writer, (struct text){0}, &b->snapshot);
+}
+
+static enum status start_writer(struct batcher *b)
+{
+    if (!b->options.writer_started)
+        return writer_start_step(b->options.writer, b->now_ms, &b->options.writer_started);
+    b->cursor = b->handled = writer_resume_position(b->options.writer);
+    enum status status = open_snapshot_if_needed(b);
+    b->phase = b->snapshot && !b->streaming ? COPY : BEGIN_STREAMING;
+    return status;
+}
+
+static enum status append_marker(struct batcher *b)
+{
+    struct source *source = b->options.source;
+    int64_t earliest = head(b) + 1;
+    enum status status = source->methods->write_marker(source, ENTRY_BATCH_MARKER, identity(b),
+                                                       &b->awaited, b->context->error);
+    b->phase = b->after_marker;
+    if (status != STATUS_UNKNOWN) return status;
+
+    /* The position is the retry's, and the marker may lie before it. */
+    mark_hit(b->context, MARK_MARKER_REPLY_LOST);
+    if (!fault_on(b->context, FAULT_BARRIER_RETRY_STALL)) b->awaited = earliest;
+    return STATUS_OK;
+}
+
+/* These make every instance commit past the end of the copy, even on a quiet source. */
+static enum status append_gate_marker(struct batcher *b)
+{
+    struct source *source = b->options.source;
+    int64_t position;
+    enum status status = source->methods->write_marker(source, ENTRY_STANDALONE_MARKER, 0,
+                                                       &position, b->context->error);
+    if (--b->gate_markers_left > 0)
+        pay(b, b->context->knobs.marker_ms, APPEND_GATE_MARKER);
+    else
+        b->phase = b->streaming ? FETCH : BEGIN_STREAMING;
+    return status == STATUS_UNKNOWN ? STATUS_OK : status;
+}
+
+static void end_snapshot(struct batcher *b)
+{
+    snapshot_close(b->snapshot);
+    b->snapshot = NULL;
+    if (b->streaming || b->options.policy == POLICY_CURRENT) {
+        b->gate_markers_left = GATE_MARKERS;
+        pay(b, b->context->knobs.marker_ms, APPEND_GATE_MARKER);
+    } else {
+        begin_commit(b, b->cursor, BEGIN_STREAMING);
+    }
+}
+
+static enum status copy(struct batcher *b, struct batcher_result *result)
+{
+    const struct knobs *knobs = &b->context->knobs;
+    struct snapshot_result copied = {0};
+    enum status status = snapshot_step(b->snapshot, b->now_ms, &copied);
+    if (status != STATUS_OK) return status;
+    result->commit.configs_changed = copied.configs_changed;
+
+    int64_t rows = copied.step == SNAPSHOT_CHUNK_READ ? copied.rows : 0;
+    result->flushes = (rows + knobs->flush_max_rows - 1) / knobs->flush_max_rows;
+    if (copied.done)
+        end_snapshot(b);
+    else
+        pay(b, rows * knobs->read_ms + result->flushes * flush_cost(b), b->streaming ? IDLE : COPY);
+    return STATUS_OK;
+}
+
+static enum status flush(struct batcher *b, struct batcher_result *result)
+{
+    bool done = false;
+    enum status status = writer_flush_step(b->options.writer, b->now_ms, b->resume_position, &done);
+    if (status != STATUS_OK || !done) return status;
+    result->flushes = b->flush_was_paid;
+    b->phase = b->after_flush;
+    return STATUS_OK;
+}
+
+static enum status commit(struct batcher *b, struct batcher_result *result)
+{
+    enum status status =
+        writer_commit_step(b->options.writer, b->now_ms, b->commit_position, &result->commit);
+    if (status != STATUS_OK || !result->commit.done) return status;
+    result->position = b->commit_position;
+    result->cursor = b->cursor;
+    result->was_keepalive = b->in_keepalive;
+    b->in_keepalive = false;
+    b->phase = b->after_commit;
+    return result->commit.blocked ? open_snapshot_if_needed(b) : STATUS_OK;
+}
+
+static bool has_work(const struct batcher *b)
+{
+    return b->cursor < head(b) || b->snapshot || needs_marker(b);
+}
+
+static void wake(struct batcher *b)
+{
+    b->phase = FETCH;
+    if (has_work(b)) return;
+    mark_hit(b->context, MARK_KEEPALIVE);
+    b->in_keepalive = true;
+    b->keepalive_since_ms = b->now_ms;
+    begin_commit(b, b->cursor, FETCH);
+}
+
+static enum status act(struct batcher *b, struct batcher_result *result)
+{
+    switch (b->phase) {
+    case START_WRITER: return start_writer(b);
+    case APPEND_MARKER: return append_marker(b);
+    case APPEND_GATE_MARKER: return append_gate_marker(b);
+    case FLUSH: return flush(b, result);
+    case COMMIT: return commit(b, result);
+    case COPY: return copy(b, result);
+    case HANDLE_ENTRY: handle_entry(b); return STATUS_OK;
+    case IDLE: wake(b); return STATUS_OK;
+    default: return STATUS_OK;
+    }
+}
+
+static bool appends(enum phase phase)
+{
+    return phase == APPEND_MARKER || phase == APPEND_GATE_MARKER;
+}
+
+enum status batcher_step(struct batcher *b, int64_t now_ms, struct batcher_result *result)
+{
+    *result = (struct batcher_result){0};
+    b->now_ms = b->due_ms = now_ms;
+    bool appended = appends(b->phase);
+    enum status status = act(b, result);
+    /* What follows a marker waits, so that a fetch sees all the markers of its millisecond. */
+    if (status == STATUS_OK && !appended && !result->commit.configs_changed) run_free_phases(b);
+    return status;
+}
+
+/* The first check at which a keepalive is due, worked out so that idle time costs nothing. */
+static int64_t keepalive_time(const struct batcher *b, int64_t now_ms)
+{
+    const struct knobs *knobs = &b->context->knobs;
+    if (knobs->keepalive_ms == 0 || b->awaited != NO_MARKER) return NEVER;
+    int64_t wait_ms =
+        max_i64(now_ms, b->keepalive_since_ms + knobs->keepalive_ms) - b->idle_since_ms;
+    int64_t checks =
+        max_i64(1, (wait_ms + knobs->keepalive_check_ms - 1) / knobs->keepalive_check_ms);
+    return b->idle_since_ms + checks * knobs->keepalive_check_ms;
+}
+
+bool batcher_has_started(const struct batcher *b) { return b->options.writer_started; }
+
+struct batcher_due batcher_due(const struct batcher *b, int64_t now_ms)
+{
+    if (b->phase == IDLE && !has_work(b))
+        return (struct batcher_due){.time_ms = keepalive_time(b, now_ms), .is_keepalive = true};
+    return (struct batcher_due){.time_ms = max_i64(b->due_ms, now_ms),
+                                .appends = appends(b->phase),
+                                .is_snapshot = b->phase == COPY};
+}
+
+struct batcher *batcher_open(struct context *context, const struct batcher_options *options,
+                             int64_t now_ms)
+{
+    struct batcher *b = heap_new(struct batcher);
+    *b = (struct batcher){.context = context,
+                          .options = *options,
+                          .now_ms = now_ms,
+                          .due_ms = now_ms,
+                          .keepalive_since_ms = now_ms,
+                          .streaming = !writer_is_new(options->writer)};
+    /* Today's service starts a new stream from the position of a marker. */
+    if (!b->streaming && options->policy == POLICY_CURRENT) begin_marker(b, START_WRITER);
+    return b;
+}
+
+void batcher_close(struct batcher *b)
+{
+    if (!b) return;
+    snapshot_close(b->snapshot);
+    free(b);
+}
+
+enum request_part request_first_part(const struct context *context)
+{
+    return fault_on(context, FAULT_WRITE_CHECKPOINT_MARKER_FIRST) ? REQUEST_MARKER : REQUEST_RECORD;
+}
