@@ -6,6 +6,8 @@
 #include "core/base/vector.h"
 #include "core/replicate/source.h"
 
+enum { SOURCE_ROW_MAX_BYTES = 64 << 20 };
+
 struct source_table_rows;
 struct logged_entry;
 

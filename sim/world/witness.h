@@ -31,6 +31,7 @@ struct actor {
     int64_t serial;   /* The same for all the steps of one job, and for no other's. */
     int64_t steps;    /* Taken before this one. */
     int64_t max_op;   /* What a compaction was asked to stay within; INT64_MAX if nothing. */
+    bool finished;    /* At the end of a compaction's or a cleanup's last step. */
 };
 
 enum sighting_kind {

@@ -27,10 +27,13 @@ struct world {
     struct instance *in_use;
 
     bool has_deployed;
+    /* The source's head when the default config was deployed, while that is still all there is to
+     * the run's storage; otherwise -1. */
+    int64_t default_deployed_at;
     bool broken;
     struct actor *actor; /* Whose step it is. */
     int64_t serials, steps_left;
-    VECTOR(struct checkpoint_request) requests;
+    VECTOR(struct checkpoint_request) requests; /* For write checkpoints, by rising head. */
 };
 
 /* A world starts with one instance, driven by hand, with nothing deployed. It must not move.
@@ -46,6 +49,10 @@ enum status world_finish(struct world *world);
 
 /* Changes a knob in every instance, present or future. */
 void world_set(struct world *world, struct setting setting);
+
+/* Call before each step of a loop. It is STATUS_BROKEN once the command has used up settle_steps,
+ * and STATUS_ENVIRONMENT after Ctrl-C. */
+enum status world_may_go_on(struct world *world, enum activity activity);
 
 /* Fills in the world and the actor, and tells every witness. */
 void world_show(struct world *world, struct sighting sighting);

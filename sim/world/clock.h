@@ -1,0 +1,16 @@
+/* Virtual time: the queue of what the instances that run by themselves will do next. */
+#ifndef SIM_WORLD_CLOCK_H
+#define SIM_WORLD_CLOCK_H
+
+#include "sim/world/world.h"
+
+#define CLOCK_MAX_MS (INT64_C(100) * 365 * 24 * 60 * 60 * 1000)
+
+/* Takes every step that is due before the new time, so that what follows comes first in its
+ * millisecond. Going more than CLOCK_MAX_MS past the start is bad input. */
+enum status clock_advance(struct world *world, int64_t duration_ms);
+
+/* Takes the next step, however far off. There is none if only keepalives are left. */
+enum status clock_tick(struct world *world, bool *idle);
+
+#endif

@@ -1,0 +1,21 @@
+/* How far behind the source an instance has been: the figures of the `lag` command. */
+#ifndef SIM_WORLD_LAG_H
+#define SIM_WORLD_LAG_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct instance;
+
+struct lag {
+    int64_t visible;     /* The position up to which clients can see the source. */
+    size_t acknowledged; /* How many of the world's write checkpoint requests. */
+    int64_t commits, flushes;
+    int64_t max_lag_ms, ack_wait_ms;
+    int64_t caught_up_ms; /* When the last row became visible, from the start of the run. */
+};
+
+/* The served checkpoint is now at `position`, or there is a new request to look at. */
+void lag_advance(struct instance *instance, int64_t position);
+
+#endif

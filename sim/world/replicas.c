@@ -1,0 +1,85 @@
+#include "sim/world/replicas.h"
+
+#include "core/catalog/stream.h"
+#include "sim/world/world.h"
+
+enum status replicas_load(struct instance *instance)
+{
+    if (!instance->replicas_stale) return STATUS_OK;
+    struct arena scratch = {0};
+    struct replication_streams streams = {0};
+    struct actor actor = actor_new(instance->world, ACTIVITY_QUERY);
+    step_begin(instance, &actor);
+    enum status status = step_end(instance, streams_load(&instance->context, &scratch, &streams));
+
+    for (size_t i = 0; status == STATUS_OK && i < streams.count; i++) {
+        const struct replication_stream *stream = &streams.items[i];
+        if (stream->state != STATE_ACTIVE && stream->state != STATE_PROCESSING) continue;
+        vector_push(&instance->replicas,
+                    (struct replica){.stream = stream->id,
+                                     .is_served = stream->state == STATE_ACTIVE,
+                                     .restart_ms = instance->down_until_ms});
+    }
+    instance->replicas_stale = status != STATUS_OK;
+    arena_free(&scratch);
+    return status;
+}
+
+enum status replica_from(struct instance *instance, int64_t stream, struct replica **found)
+{
+    enum status status = replicas_load(instance);
+    *found = NULL;
+    vector_each (replica, &instance->replicas)
+        if (!*found && replica->stream >= stream) *found = replica;
+    return status;
+}
+
+enum status replica_open(struct instance *instance, struct replica *replica)
+{
+    if (replica->writer) return STATUS_OK;
+    struct writer_options options = {.source = &instance->world->source.port,
+                                     .stream = replica->stream,
+                                     .checkpoint_event = &instance->checkpoint_event,
+                                     .from_beginning = instance->starts_from_beginning};
+    replica->actor = actor_new(instance->world, ACTIVITY_REPLICATE);
+    step_begin(instance, &replica->actor);
+    return step_end(instance, writer_open(&instance->context, &options, &replica->writer));
+}
+
+enum status replica_start(struct instance *instance, struct replica *replica)
+{
+    if (replica->started) return STATUS_OK;
+    /* A batcher may be part way through starting it, and is not told. */
+    if (replica->batcher) replica_close(replica);
+    enum status status = replica_open(instance, replica);
+    while (status == STATUS_OK && !replica->started) {
+        step_begin(instance, &replica->actor);
+        status = writer_start_step(replica->writer, instance->world->now_ms, &replica->started);
+        status = step_end(instance, status);
+    }
+    if (status == STATUS_OK)
+        replica->cursor = writer_resume_position(replica->writer);
+    else
+        replica_close(replica);
+    return status;
+}
+
+void replica_close(struct replica *replica)
+{
+    batcher_close(replica->batcher);
+    writer_close(replica->writer);
+    *replica = (struct replica){.stream = replica->stream, .is_served = replica->is_served};
+}
+
+void replica_committed(struct instance *instance, const struct replica *replica, int64_t position,
+                       int64_t cursor, const struct commit_result *result)
+{
+    struct sighting sighting = {.kind = SAW_COMMIT, .instance = instance};
+    sighting.commit.stream = replica->stream;
+    sighting.commit.position = position;
+    sighting.commit.cursor = cursor;
+    sighting.commit.blocked = !result->published;
+    world_show(instance->world, sighting);
+    if (result->published && (replica->is_served || result->configs_changed))
+        lag_advance(instance, position);
+}

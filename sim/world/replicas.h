@@ -1,0 +1,22 @@
+/* An instance's replication jobs, one for each live stream. They come up when they are needed, from
+ * storage alone. Call these outside a step. */
+#ifndef SIM_WORLD_REPLICAS_H
+#define SIM_WORLD_REPLICAS_H
+
+#include "sim/world/instance.h"
+
+/* Reads the list of live streams, if it is stale. */
+enum status replicas_load(struct instance *instance);
+/* The oldest job whose stream is `stream` or later, or null. */
+enum status replica_from(struct instance *instance, int64_t stream, struct replica **replica);
+
+enum status replica_open(struct instance *instance, struct replica *replica);
+/* Opens the writer if need be, and starts it at once. */
+enum status replica_start(struct instance *instance, struct replica *replica);
+void replica_close(struct replica *replica);
+
+/* Within the step that ended a commit: tells the witnesses and keeps the figures. */
+void replica_committed(struct instance *instance, const struct replica *replica, int64_t position,
+                       int64_t cursor, const struct commit_result *result);
+
+#endif

@@ -1,0 +1,90 @@
+#include "sim/world/world.h"
+
+#include "sim/host/process.h"
+#include "sim/world/connection.h"
+#include "sim/world/replication.h"
+
+enum status world_open(struct world *world, const struct world_setup *setup)
+{
+    *world = (struct world){.setup = *setup, .now_ms = START_TIME_MS, .default_deployed_at = -1};
+    world->instances.arena = world->jobs.arena = &world->arena;
+    source_db_init(&world->source, &world->now_ms);
+    return instance_new(world, TEXT("main"), &world->in_use);
+}
+
+void world_close(struct world *world)
+{
+    /* The run is over, and its witnesses have nothing to learn from the tidying up. */
+    memset(world->setup.witnesses, 0, sizeof world->setup.witnesses);
+    while (world->jobs.count) job_kill(*vector_last(&world->jobs));
+    vector_each (connection, &world->connections) connection_free(*connection);
+    vector_each (instance, &world->instances) instance_free(*instance);
+    vector_free(&world->connections);
+    vector_free(&world->requests);
+    source_db_free(&world->source);
+    arena_free(&world->arena);
+}
+
+enum status world_begin_command(struct world *world, bool needs_storage)
+{
+    if (world->broken) return STATUS_BROKEN;
+    enum status status = STATUS_OK;
+    if (needs_storage && !world->has_deployed) {
+        world->steps_left = INT64_MAX;
+        status = replication_deploy_default(world->in_use);
+    }
+    world->steps_left = world->in_use->context.knobs.settle_steps;
+    return status;
+}
+
+enum status world_finish(struct world *world)
+{
+    world_show(world, (struct sighting){.kind = SAW_END});
+    return world->broken ? STATUS_BROKEN : STATUS_OK;
+}
+
+void world_set(struct world *world, struct setting setting)
+{
+    knobs_set(&world->setup.context.knobs, setting);
+    vector_each (instance, &world->instances) {
+        knobs_set(&(*instance)->context.knobs, setting);
+        world_show(world, (struct sighting){.kind = SAW_KNOBS, .instance = *instance});
+    }
+}
+
+static const char *unfinished(enum activity activity)
+{
+    switch (activity) {
+    case ACTIVITY_SNAPSHOT: return "a snapshot";
+    case ACTIVITY_COMPACT: return "a compaction";
+    case ACTIVITY_SYNC: return "a sync stream";
+    case ACTIVITY_DEPLOY: return "a deploy";
+    case ACTIVITY_CLEANUP: return "a cleanup";
+    case ACTIVITY_REPLICATE: return "replication";
+    default: return "the command";
+    }
+}
+
+enum status world_may_go_on(struct world *world, enum activity activity)
+{
+    struct error *error = world->setup.context.error;
+    if (world->broken) return STATUS_BROKEN;
+    if (interrupt_signal()) return error_set(error, STATUS_ENVIRONMENT, "interrupted");
+    if (world->steps_left > 0) return STATUS_OK;
+
+    world_show(world, (struct sighting){.kind = SAW_NO_REST, .stuck = unfinished(activity)});
+    error_set(error, STATUS_BROKEN, "%s was still going on after settle_steps steps",
+              unfinished(activity));
+    error->code = "progress";
+    return STATUS_BROKEN;
+}
+
+void world_show(struct world *world, struct sighting sighting)
+{
+    sighting.world = world;
+    sighting.actor = world->actor;
+    for (size_t i = 0; i < WORLD_MAX_WITNESSES; i++) {
+        struct witness *witness = world->setup.witnesses[i];
+        if (witness && !witness->see(witness, &sighting)) world->broken = true;
+    }
+}
