@@ -1,0 +1,109 @@
+/* What the generator knows of the scenario that it is writing: just enough to keep its commands
+ * valid, and most of them useful. */
+#ifndef SIM_EXPLORE_STORY_H
+#define SIM_EXPLORE_STORY_H
+
+#include "sim/explore/generator.h"
+#include "sim/host/random.h"
+
+enum table { TABLE_ITEMS, TABLE_NOTES, TABLE_MEMBERS, TABLE_CHECKPOINTS, TABLE_TOTAL };
+
+enum { MOST_CLIENTS = 3, MOST_INSTANCES = 4, MOST_PAUSED = 3, STREAM_KINDS = 6, MOST_MOVES = 32 };
+
+/* A sync config, as the choices that it is made from. */
+struct config_plan {
+    bool is_legacy, is_reversed;
+    int event_variant, audit_variant; /* The latter is -1 for none. */
+    struct stream_plan {
+        bool present;
+        int variant, priority;
+    } streams[STREAM_KINDS];
+};
+
+struct story_client {
+    int instance;
+    bool connected, is_behind;
+};
+
+struct paused_job {
+    int number;
+    int client; /* Whose `sync` it is, or -1. */
+};
+
+struct story {
+    struct random random;
+    struct buffer *out;
+    uint32_t features;
+    int commands;
+    int weights[MOST_MOVES];
+
+    int table_weights[TABLE_TOTAL];
+    int key_count, first_key, user_count;
+    uint32_t live_keys[TABLE_TOTAL];
+    int changes;              /* Also the next row's version. */
+    int waiting, uncompacted; /* Changes not yet committed; committed, not compacted. */
+    int checkpoint_numbers;
+
+    struct story_client clients[MOST_CLIENTS];
+    int client_count;
+    int instance_count, instance_in_use;
+
+    struct config_plan config;
+    int config_count;
+    bool is_held, needs_cleanup;
+
+    struct paused_job paused[MOST_PAUSED];
+    int paused_count, job_count;
+    bool pauses_next; /* The next command that can pause does. */
+    bool is_ending;   /* None does any more. */
+};
+
+static inline bool has(const struct story *story, enum feature feature)
+{
+    return story->features >> feature & 1;
+}
+
+static inline bool chance(struct story *story, unsigned percent)
+{
+    return random_percent(&story->random, percent);
+}
+
+static inline int between(struct story *story, int least, int most)
+{
+    return (int)random_between(&story->random, least, most);
+}
+
+/* An index, as likely as its weight. Some weight must be above 0. */
+int weighted(struct story *story, const int *weights, int count);
+
+#define ONE_OF(story, ...) random_pick(&(story)->random, ((const char *const[]){__VA_ARGS__}))
+
+/* A command is begun, added to with `more`, and ended by the next one. */
+void command(struct story *story, const char *format, ...) PRINTF_LIKE(2);
+void more(struct story *story, const char *format, ...) PRINTF_LIKE(2);
+
+void choose_features(struct story *story);
+
+/* story_knobs.c */
+void set_first_knobs(struct story *story);
+void change_knobs(struct story *story);
+void declare_instances(struct story *story);
+
+/* story_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
+void write_first_config(struct story *story);
+void write_edited_config(struct story *story);
+
+/* story_rows.c */
+void choose_rows(struct story *story);
+void change_one_row(struct story *story);
+void change_rows(struct story *story);
+void make_chunks_by_hand(struct story *story);
+
+/* story_moves.c */
+void choose_weights(struct story *story);
+void make_a_move(struct story *story);
+void declare_client(struct story *story, int client);
+void deploy_config_named(struct story *story, int number);
+void end_quietly(struct story *story);
+
+#endif

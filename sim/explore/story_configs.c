@@ -1,0 +1,162 @@
+/* Sync configs put together from a few kinds of stream, and the edits that people make to them. */
+#include "sim/explore/story.h"
+
+enum { VARIANTS = 4 };
+
+#define MY_LISTS "SELECT list FROM members WHERE user_id = auth.user_id()"
+#define NEXT_QUERY "\n      - "
+
+static const struct stream_kind {
+    const char *name;
+    enum feature needs;
+    unsigned percent;
+    const char *queries[VARIANTS];
+    const char *legacy_parameters, *legacy_queries[2]; /* Null if it has no legacy form. */
+} kinds[STREAM_KINDS] = {
+    {"all",
+     FEATURE_CONFIGS,
+     55,
+     {"SELECT * FROM items", "SELECT * FROM items", "SELECT * FROM items WHERE k > 0",
+      "SELECT id, v FROM items" NEXT_QUERY "SELECT * FROM notes WHERE k = 0"},
+     NULL,
+     {"SELECT * FROM items", "SELECT id, v FROM items WHERE k > 0"}},
+    {"mine",
+     FEATURE_CONFIGS,
+     55,
+     {"SELECT * FROM items WHERE owner = auth.user_id()",
+      "SELECT * FROM items WHERE owner = auth.user_id() AND k != 1",
+      "SELECT * FROM items WHERE owner = auth.user_id() OR k = 0",
+      "SELECT * FROM items WHERE owner = auth.user_id() OR auth.user_id() IN tags"},
+     "SELECT request.user_id() AS user_id",
+     {"SELECT * FROM items WHERE owner = bucket.user_id",
+      "SELECT * FROM items WHERE owner = bucket.user_id AND k != 1"}},
+    {"notes",
+     FEATURE_CONFIGS,
+     55,
+     {"SELECT * FROM notes", "SELECT * FROM notes",
+      "SELECT id, v, k + 1 AS rank FROM notes WHERE k < 2",
+      "SELECT list AS id, v FROM notes AS lists"},
+     NULL,
+     {"SELECT * FROM notes", "SELECT list AS id, v FROM notes AS lists"}},
+    {"shared",
+     FEATURE_LOOKUPS,
+     90,
+     {"SELECT * FROM notes AS shared WHERE list IN (" MY_LISTS ")",
+      "SELECT * FROM notes AS shared WHERE list IN (" MY_LISTS " AND k > 0)",
+      "SELECT notes.* FROM notes JOIN members ON members.list = notes.list"
+      " WHERE members.user_id = auth.user_id()",
+      "SELECT * FROM items AS shared WHERE owner IN"
+      " (SELECT user_id FROM members WHERE list IN (" MY_LISTS "))"},
+     "SELECT list FROM members WHERE user_id = request.user_id()",
+     {"SELECT * FROM notes AS shared WHERE list = bucket.list",
+      "SELECT * FROM notes WHERE list = bucket.list AND k > 0"}},
+    {"team",
+     FEATURE_LOOKUPS,
+     30,
+     {"SELECT * FROM members", "SELECT * FROM members WHERE user_id = auth.user_id()",
+      "SELECT * FROM members WHERE list IN (" MY_LISTS ")", "SELECT id, list FROM members"},
+     NULL,
+     {"SELECT * FROM members", "SELECT id, list FROM members"}},
+    {"picked",
+     FEATURE_SUBSCRIPTIONS,
+     100,
+     {"SELECT * FROM notes AS picked WHERE list = subscription.parameter('list')",
+      "SELECT * FROM notes AS picked WHERE list = subscription.parameter('list') AND k > 0",
+      "SELECT * FROM notes WHERE list = subscription.parameter('list')",
+      "SELECT * FROM notes AS picked WHERE subscription.parameter('list') = 'l1'"},
+     NULL,
+     {NULL, NULL}},
+};
+
+static const char *const upload_payloads[] = {
+    "SELECT user_id, checkpoint FROM checkpoints",
+    "SELECT user_id, checkpoint FROM checkpoints WHERE k > 0 AND v > 0",
+    "SELECT user_id, checkpoint FROM checkpoints WHERE 0 < v AND k > 0",
+    "SELECT user_id, checkpoint + 1000 AS checkpoint FROM checkpoints"};
+
+static const char *const audit_payloads[] = {
+    "SELECT id FROM items", "SELECT id, v FROM items WHERE k = 1",
+    "SELECT id FROM items" NEXT_QUERY "SELECT id FROM notes"};
+
+static bool needs_subscription(const struct stream_kind *kind)
+{
+    return kind->needs == FEATURE_SUBSCRIPTIONS;
+}
+
+static void write_stream(struct story *story, const struct stream_kind *kind,
+                         struct stream_plan plan)
+{
+    more(story, "\n  %s:", kind->name);
+    if (has(story, FEATURE_PRIORITIES)) more(story, "\n    priority: %d", plan.priority);
+    if (story->config.is_legacy) {
+        if (kind->legacy_parameters) more(story, "\n    parameters: %s", kind->legacy_parameters);
+        more(story, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % 2]);
+    } else {
+        if (!needs_subscription(kind)) more(story, "\n    auto_subscribe: true");
+        more(story, "\n    queries:" NEXT_QUERY "%s", kind->queries[plan.variant]);
+    }
+}
+
+static void write_config(struct story *story)
+{
+    const struct config_plan *config = &story->config;
+    command(story, "config c%d <<YAML\n%s", ++story->config_count,
+            config->is_legacy ? "bucket_definitions:" : "config: {edition: 3}\nstreams:");
+    for (int i = 0; i < STREAM_KINDS; i++) {
+        int kind = config->is_reversed ? STREAM_KINDS - 1 - i : i;
+        if (config->streams[kind].present) write_stream(story, &kinds[kind], config->streams[kind]);
+    }
+    if (has(story, FEATURE_EVENTS))
+        more(story, "\nevent_definitions:\n  uploads:\n    payloads:" NEXT_QUERY "%s",
+             upload_payloads[config->event_variant]);
+    if (config->audit_variant >= 0)
+        more(story, "\n  audit:\n    payloads:" NEXT_QUERY "%s",
+             audit_payloads[config->audit_variant]);
+    more(story, "\nYAML");
+}
+
+static void choose_stream(struct story *story, int kind)
+{
+    struct stream_plan *plan = &story->config.streams[kind];
+    plan->present = has(story, kinds[kind].needs) && chance(story, kinds[kind].percent);
+    plan->variant = between(story, 0, VARIANTS - 1);
+    plan->priority = between(story, 0, 3);
+}
+
+static void choose_events(struct story *story)
+{
+    bool has_events = has(story, FEATURE_EVENTS);
+    story->config.event_variant = has_events ? between(story, 0, COUNT_OF(upload_payloads) - 1) : 0;
+    story->config.audit_variant =
+        has_events ? between(story, -1, COUNT_OF(audit_payloads) - 1) : -1;
+}
+
+static void keep_a_stream(struct story *story)
+{
+    struct stream_plan *streams = story->config.streams;
+    if (!streams[0].present && !streams[1].present && !streams[2].present)
+        streams[between(story, 0, 2)].present = true;
+}
+
+void write_first_config(struct story *story)
+{
+    story->config.is_legacy = has(story, FEATURE_LEGACY_CONFIGS) && chance(story, 80);
+    story->config.is_reversed = chance(story, 30);
+    for (int kind = 0; kind < STREAM_KINDS; kind++) choose_stream(story, kind);
+    choose_events(story);
+    keep_a_stream(story);
+    write_config(story);
+}
+
+void write_edited_config(struct story *story)
+{
+    struct config_plan *config = &story->config;
+    if (has(story, FEATURE_LEGACY_CONFIGS) && chance(story, 40))
+        config->is_legacy = !config->is_legacy;
+    if (chance(story, 10)) config->is_reversed = !config->is_reversed;
+    if (chance(story, 60)) choose_events(story);
+    for (int kind = 0; kind < STREAM_KINDS; kind++)
+        if (chance(story, 45)) choose_stream(story, kind);
+    keep_a_stream(story);
+    write_config(story);
+}
