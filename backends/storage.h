@@ -24,7 +24,7 @@ void storage_release(struct storage *storage, struct backend *backend);
  * After FILE come FILE.2, FILE.3 and so on. */
 const char *storage_kept(const struct storage *storage, size_t index);
 
-/* Appends the spec as it may be shown: a URI loses its password and any secret option. */
+/* Appends the spec as it may be shown: a URI loses its credentials and its options. */
 void storage_spec_redact(struct buffer *out, const char *spec);
 
 #endif

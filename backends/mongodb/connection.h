@@ -4,7 +4,7 @@
 
 #include <mongoc/mongoc.h>
 
-#include "core/base/error.h"
+#include "core/base/doc.h"
 
 bool mongodb_is_uri(const char *spec);
 
@@ -16,5 +16,17 @@ enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_cli
 
 /* STATUS_ENVIRONMENT: "MongoDB failed while DOING: the driver's message". */
 enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct error *error);
+
+static inline struct text text_of_bson(const bson_t *document)
+{
+    return (struct text){(const char *)bson_get_data(document), document->len};
+}
+
+/* Makes `view` borrow a document, and gives it back. It needs no bson_destroy(). */
+static inline const bson_t *bson_view(bson_t *view, struct text document)
+{
+    REQUIRE(bson_init_static(view, (const uint8_t *)document.data, document.size));
+    return view;
+}
 
 #endif

@@ -15,12 +15,14 @@ struct key {
 };
 
 /* A bound with fewer parts than the key stands for all the keys that begin so, and one with no
- * parts is no bound. Bounds are included unless marked open. */
+ * parts is no bound. Bounds are included unless marked open. Low and high are in the order of the
+ * index, so on a field that descends, low is the greater value. */
 struct key_range {
     struct key low, high;
     bool low_open, high_open;
 };
 
+/* A document counts with its bytes as returned, or with its `size` field. */
 enum byte_measure { MEASURE_BSON, MEASURE_SIZE_FIELD };
 
 struct scan {

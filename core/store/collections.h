@@ -54,7 +54,29 @@ struct collection {
     int64_t stream, id;
 };
 
-enum { COLLECTION_NAME_BYTES = 80 };
+enum { COLLECTION_NAME_BYTES = 80, COLLECTION_MAX_INDEXES = 3, INDEX_MAX_FIELDS = 4 };
+
+struct index_info {
+    enum index_name name;
+    const char *label;                        /* Its name in MongoDB. */
+    const char *fields[INDEX_MAX_FIELDS + 1]; /* Ends with a null. */
+    bool unique, partial, last_descends;
+};
+
+enum name_suffix { SUFFIX_NONE, SUFFIX_STREAM, SUFFIX_STREAM_AND_ID, SUFFIX_STREAM_AND_TABLE };
+
+struct collection_info {
+    const char *prefix;
+    enum name_suffix suffix;
+    const char *id_fields[2]; /* Null unless _id is a document of these two. */
+    size_t index_count;
+    struct index_info indexes[COLLECTION_MAX_INDEXES];
+};
+
+extern const struct collection_info collection_table[COLLECTION_KINDS];
+
+/* Where an index, which must be one of the kind's, stands in its `indexes`. */
+size_t collection_index_slot(enum collection_kind kind, enum index_name name);
 
 struct text collection_name(const struct collection *collection, char name[COLLECTION_NAME_BYTES]);
 bool collection_parse(struct text name, struct collection *collection);

@@ -3,7 +3,7 @@
 #define CORE_STORE_STORE_H
 
 #include "core/base/context.h"
-#include "core/store/backend.h"
+#include "core/store/key.h"
 
 enum { STORE_DOCUMENT_MAX_BYTES = 16 << 20 };
 
@@ -13,10 +13,6 @@ static inline struct key key_of_pair(struct item first, struct item second)
 {
     return (struct key){2, {first, second}};
 }
-
-/* Appends bytes that sort, by memcmp(), as the value does in MongoDB. */
-void key_encode_part(struct buffer *out, struct item part);
-int key_compare_parts(struct item a, struct item b);
 
 enum status store_get(struct context *context, const struct collection *collection,
                       const struct key *keys, size_t count, struct arena *arena,

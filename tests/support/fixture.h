@@ -22,7 +22,7 @@ struct fixture {
 const char *fixture_backend_spec(void);
 
 void fixture_open(struct fixture *fixture);
-void fixture_reset(struct fixture *fixture); /* As new, and much cheaper than reopening. */
+void fixture_reset(struct fixture *fixture); /* As new but for the arena, and cheap. */
 void fixture_close(struct fixture *fixture);
 
 /* Ends the test, with the fixture's error, unless the call gives STATUS_OK. */

@@ -1,0 +1,115 @@
+#include "backends/mongodb/connection.h"
+
+#include "backends/storage.h"
+
+/* The driver tries each server once, and may repeat a check that failed on an open connection. */
+enum { CONNECT_TIMEOUT_MS = 2000, SELECTION_TIMEOUT_MS = 4000, REPLY_TIMEOUT_MS = 60000 };
+
+bool mongodb_is_uri(const char *spec)
+{
+    return text_starts_with(text_of(spec), TEXT("mongodb://")) ||
+           text_starts_with(text_of(spec), TEXT("mongodb+srv://"));
+}
+
+enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct error *error)
+{
+    return error_set(error, STATUS_ENVIRONMENT, "MongoDB failed while %s: %s", doing,
+                     cause->message);
+}
+
+static void set_unless_given(mongoc_uri_t *uri, const char *option, int32_t value)
+{
+    if (mongoc_uri_get_option_as_int32(uri, option, -1) == -1)
+        mongoc_uri_set_option_as_int32(uri, option, value);
+}
+
+/* The driver's own words for a malformed URI may quote it, so they are not passed on. */
+static mongoc_client_t *new_client(const char *text)
+{
+    mongoc_init();
+    mongoc_log_set_handler(NULL, NULL);
+    mongoc_uri_t *uri = mongoc_uri_new_with_error(text, NULL);
+    if (!uri) return NULL;
+    set_unless_given(uri, MONGOC_URI_CONNECTTIMEOUTMS, CONNECT_TIMEOUT_MS);
+    set_unless_given(uri, MONGOC_URI_SERVERSELECTIONTIMEOUTMS, SELECTION_TIMEOUT_MS);
+    set_unless_given(uri, MONGOC_URI_SOCKETTIMEOUTMS, REPLY_TIMEOUT_MS);
+    if (!mongoc_uri_get_appname(uri)) mongoc_uri_set_appname(uri, "bucketsim");
+    mongoc_client_t *client = mongoc_client_new_from_uri(uri);
+    mongoc_uri_destroy(uri);
+    if (client) mongoc_client_set_error_api(client, MONGOC_ERROR_API_VERSION_2);
+    return client;
+}
+
+/* What keeps a server from running transactions, by its answer to `hello`; null if nothing. */
+static const char *obstacle(struct text hello)
+{
+    if (text_is(doc_get(hello, "msg").bytes, "isdbgrid")) return NULL;
+    if (doc_integer(hello, "isreplicaset"))
+        return "its replica set has not been initiated: run rs.initiate() on it";
+    if (!item_has_value(doc_get(hello, "setName")))
+        return "it is not part of a replica set: restart mongod with --replSet rs0, and run "
+               "rs.initiate() on it";
+    if (!doc_integer(hello, "isWritablePrimary"))
+        return "it is not its replica set's primary: name the primary, or add replicaSet=NAME to "
+               "the URI";
+    return NULL;
+}
+
+static enum status greet(mongoc_client_t *client, const char *shown, bool needs_transactions,
+                         struct error *error)
+{
+    bson_t hello = BSON_INITIALIZER, reply;
+    bson_error_t cause;
+    BSON_APPEND_INT32(&hello, "hello", 1);
+    const mongoc_read_prefs_t *from =
+        needs_transactions ? NULL : mongoc_client_get_read_prefs(client);
+    bool answered = mongoc_client_command_simple(client, "admin", &hello, from, &reply, &cause);
+    const char *trouble = answered && needs_transactions ? obstacle(text_of_bson(&reply)) : NULL;
+    bson_destroy(&reply);
+    bson_destroy(&hello);
+
+    if (trouble)
+        return error_set(error, STATUS_ENVIRONMENT, "MongoDB at %s cannot run transactions, as %s",
+                         shown, trouble);
+    if (answered) return STATUS_OK;
+    if (cause.domain == MONGOC_ERROR_CLIENT && cause.code == MONGOC_ERROR_CLIENT_AUTHENTICATE)
+        return error_set(error, STATUS_ENVIRONMENT,
+                         "MongoDB at %s refused the login: check the user, the password and "
+                         "authSource (%s)",
+                         shown, cause.message);
+    return error_set(error, STATUS_ENVIRONMENT,
+                     "cannot reach MongoDB at %s: check the address, and that the server is "
+                     "running%s (%s)",
+                     shown, needs_transactions ? " as a replica set; or use --backend sqlite" : "",
+                     cause.message);
+}
+
+/* A slash or ? in a password ends the part that the driver takes for credentials, and the password
+ * would then be looked up, and shown, as a host name. */
+static bool has_ambiguous_credentials(const char *uri)
+{
+    const char *hosts = strstr(uri, "://") + 3, *end = hosts + strcspn(hosts, "/?");
+    const char *at = strchr(end, '@'), *equals = strchr(end, '=');
+    return at && !(equals && equals < at);
+}
+
+enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_client_t **client,
+                            struct error *error)
+{
+    struct buffer shown = {0};
+    storage_spec_redact(&shown, uri);
+    *client = mongodb_is_uri(uri) && !has_ambiguous_credentials(uri) ? new_client(uri) : NULL;
+    enum status status =
+        *client ? greet(*client, buffer_text(&shown).data, needs_transactions, error)
+                : error_set(error, STATUS_BAD_INPUT,
+                            "%s is not a valid MongoDB URI: the form is "
+                            "mongodb://[USER:PASSWORD@]HOST[:PORT]/[?OPTIONS], with any of :/?#@%% "
+                            "in a password percent-encoded",
+                            buffer_text(&shown).data);
+    buffer_free(&shown);
+    if (status != STATUS_OK) {
+        mongoc_client_destroy(*client);
+        *client = NULL;
+    }
+    return status;
+}

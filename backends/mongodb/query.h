@@ -1,0 +1,31 @@
+/* Filters, options and pipelines, as BSON in an arena. */
+#ifndef BACKENDS_MONGODB_QUERY_H
+#define BACKENDS_MONGODB_QUERY_H
+
+#include "core/store/backend.h"
+
+struct query {
+    struct text filter, options;
+};
+
+/* {_id: {$in: [...]}} */
+struct text filter_by_keys(struct arena *arena, enum collection_kind kind, const struct key *keys,
+                           size_t count);
+/* Some ranges of a scan whose _id is a document. The bounds are on the whole _id, since the index
+ * is of no use to a condition on one of its fields. */
+struct text filter_by_ranges(struct arena *arena, const struct scan *scan,
+                             const struct key_range *ranges, size_t count);
+
+/* How many of a scan's ranges one query can take. */
+size_t query_max_ranges(const struct scan *scan);
+/* Finds at most `limit` documents (0 is no limit) in these ranges. False if there can be none. */
+bool query_for_scan(struct arena *arena, const struct scan *scan, const struct key_range *ranges,
+                    size_t count, size_t limit, struct query *query);
+
+/* Gives the fields of `struct range_sum`: for each bucket, named by _id, or for all together. */
+struct text pipeline_for_sums(struct arena *arena, struct text filter, bool by_bucket);
+
+/* The fields of an index as createIndexes takes them. The buffer must grow in an arena. */
+void put_index_definition(struct buffer *out, const struct index_info *index);
+
+#endif

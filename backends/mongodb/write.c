@@ -1,0 +1,160 @@
+/* Transactions, retried as MongoDB's manual says: the whole of one after TransientTransactionError,
+ * and its commit alone after UnknownTransactionCommitResult. The driver's own helper would go on
+ * for two minutes against a server that has died.
+ *
+ * Trouble that outlasts the retries ends the run. Were it passed on as a failed write, the core
+ * would recover, but the run would no longer be a function of its file. */
+#include <time.h>
+
+#include "backends/mongodb/scratch.h"
+#include "backends/results.h"
+
+enum { DUPLICATE_KEY = 11000, RETRY_MICROSECONDS = 30 * 1000 * 1000 };
+
+/* One try. After a failure, `reply` has the labels and `cause` the message. */
+struct attempt {
+    struct scratch *scratch;
+    const struct transaction *transaction;
+    bson_t *in_session; /* Options. */
+    bson_t *reply;
+    bson_error_t cause;
+};
+
+static void keep_reply(struct attempt *attempt, bson_t *reply)
+{
+    bson_reinit(attempt->reply);
+    bson_concat(attempt->reply, reply);
+    bson_destroy(reply);
+}
+
+/* {_id: {$eq: ...}}, so that no key is ever read as an operator. */
+static struct text selector_of(struct buffer *out, struct text document)
+{
+    out->size = 0;
+    size_t selector = doc_begin(out), id = doc_begin_field(out, "_id", ITEM_DOCUMENT);
+    doc_put(out, "$eq", doc_get(document, "_id"));
+    doc_end(out, id);
+    return doc_end(out, selector);
+}
+
+static bool queue_writes(struct attempt *attempt, const struct collection *collection,
+                         mongoc_bulk_operation_t *bulk)
+{
+    /* Names that the driver objects to, such as empty ones, are fine with the server. */
+    bson_t *insert = BCON_NEW("validate", BCON_BOOL(false));
+    bson_t *upsert = BCON_NEW("validate", BCON_BOOL(false), "upsert", BCON_BOOL(true));
+    struct buffer scratch = {.arena = &attempt->scratch->arena};
+    bool queued = true;
+    vector_each (write, &attempt->transaction->writes) {
+        if (!queued || !collection_equal(&write->collection, collection)) continue;
+        bson_t document, selector;
+        bson_view(&document, write->document);
+        bson_view(&selector, selector_of(&scratch, write->document));
+        bson_error_t *cause = &attempt->cause;
+        if (write->kind == WRITE_INSERT)
+            queued = mongoc_bulk_operation_insert_with_opts(bulk, &document, insert, cause);
+        else if (write->kind == WRITE_REPLACE)
+            queued = mongoc_bulk_operation_replace_one_with_opts(bulk, &selector, &document, upsert,
+                                                                 cause);
+        else
+            queued = mongoc_bulk_operation_remove_one_with_opts(bulk, &selector, NULL, cause);
+    }
+    bson_destroy(insert);
+    bson_destroy(upsert);
+    return queued;
+}
+
+/* All of the transaction's writes to one collection, in order, as one bulk write. */
+static enum status write_collection(struct attempt *attempt, struct directory_entry *entry,
+                                    struct error *error)
+{
+    mongoc_bulk_operation_t *bulk =
+        mongoc_collection_create_bulk_operation_with_opts(entry->data, attempt->in_session);
+    entry->written = true;
+    bool done = queue_writes(attempt, &entry->collection, bulk);
+    if (done) {
+        bson_t reply;
+        done = mongoc_bulk_operation_execute(bulk, &reply, &attempt->cause) != 0;
+        keep_reply(attempt, &reply);
+    }
+    mongoc_bulk_operation_destroy(bulk);
+    if (done) return STATUS_OK;
+    return attempt->cause.code == DUPLICATE_KEY ? duplicate_key_conflict(entry->name, error)
+                                                : STATUS_FAILED;
+}
+
+static enum status check_and_write(struct attempt *attempt, struct error *error)
+{
+    struct scratch *scratch = attempt->scratch;
+    const struct precondition *precondition = &attempt->transaction->precondition;
+    enum status status = STATUS_OK;
+    if (precondition->document_count) {
+        struct range_sum sum;
+        status = mongodb_sum_precondition(scratch, precondition, attempt->in_session, &sum,
+                                          attempt->reply, &attempt->cause)
+                     ? precondition_judge(precondition, &sum, error)
+                     : STATUS_FAILED;
+    }
+    struct map done = {.arena = &scratch->arena};
+    vector_each (write, &attempt->transaction->writes) {
+        struct directory_entry *entry = directory_entry(&scratch->directory, &write->collection);
+        if (status == STATUS_OK && map_add(&done, text_of(entry->name), NULL)->number++ == 0)
+            status = write_collection(attempt, entry, error);
+    }
+    return status;
+}
+
+/* Waits a little first. When no server can be selected, the driver has done its own waiting. */
+static bool should_retry(const struct attempt *attempt, const char *label, int64_t deadline)
+{
+    if (!mongoc_error_has_label(attempt->reply, label) ||
+        attempt->cause.domain == MONGOC_ERROR_SERVER_SELECTION ||
+        bson_get_monotonic_time() > deadline)
+        return false;
+    nanosleep(&(struct timespec){.tv_nsec = 5L * 1000 * 1000}, NULL);
+    return true;
+}
+
+static bool commit(struct attempt *attempt, int64_t deadline)
+{
+    bool committed;
+    do {
+        bson_t reply;
+        committed = mongoc_client_session_commit_transaction(attempt->scratch->session, &reply,
+                                                             &attempt->cause);
+        keep_reply(attempt, &reply);
+    } while (!committed && should_retry(attempt, "UnknownTransactionCommitResult", deadline));
+    return committed;
+}
+
+static enum status try_once(struct attempt *attempt, int64_t deadline, struct error *error)
+{
+    mongoc_client_session_t *session = attempt->scratch->session;
+    arena_reset(&attempt->scratch->arena);
+    bson_reinit(attempt->reply);
+    if (!mongoc_client_session_start_transaction(session, NULL, &attempt->cause))
+        return STATUS_FAILED;
+    enum status status = check_and_write(attempt, error);
+    if (status == STATUS_OK) return commit(attempt, deadline) ? STATUS_OK : STATUS_FAILED;
+    mongoc_client_session_abort_transaction(session, NULL);
+    return status;
+}
+
+enum status mongodb_apply(struct backend *self, const struct transaction *transaction,
+                          struct error *error)
+{
+    struct scratch *scratch = (struct scratch *)self;
+    enum status status = directory_check_writes(&scratch->directory, transaction, error);
+    if (status != STATUS_OK) return status;
+
+    struct attempt attempt = {scratch, transaction, .in_session = bson_new(), .reply = bson_new()};
+    REQUIRE(mongoc_client_session_append(scratch->session, attempt.in_session, NULL));
+    int64_t deadline = bson_get_monotonic_time() + RETRY_MICROSECONDS;
+    do {
+        status = try_once(&attempt, deadline, error);
+    } while (status == STATUS_FAILED &&
+             should_retry(&attempt, "TransientTransactionError", deadline));
+    bson_destroy(attempt.in_session);
+    bson_destroy(attempt.reply);
+    return status == STATUS_FAILED ? mongodb_failure("writing", &attempt.cause, error) : status;
+}

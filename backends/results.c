@@ -1,0 +1,46 @@
+#include "backends/results.h"
+
+#include "core/base/number.h"
+
+void gatherer_offer(struct gatherer *gatherer, struct text document)
+{
+    const struct scan *scan = gatherer->scan;
+    if (scan->max_bytes) {
+        size_t bytes = scan->measure == MEASURE_SIZE_FIELD
+                           ? (size_t)max_i64(doc_integer(document, "size"), 0)
+                           : document.size;
+        if (gatherer->documents.count && gatherer->bytes + bytes > scan->max_bytes) {
+            gatherer->full = gatherer->cut_by_bytes = true;
+            return;
+        }
+        gatherer->bytes += bytes;
+    }
+    struct text copy = text_copy(gatherer->documents.arena, document);
+    vector_push(&gatherer->documents, copy);
+    gatherer->full = gatherer->documents.count == scan->max_count;
+}
+
+size_t scan_range_count(const struct scan *scan) { return max_size(scan->range_count, 1); }
+
+const struct key_range *scan_range(const struct scan *scan, size_t index)
+{
+    static const struct key_range everything;
+    if (scan->range_count == 0) return &everything;
+    return &scan->ranges[scan->descending ? scan->range_count - 1 - index : index];
+}
+
+enum status precondition_judge(const struct precondition *precondition,
+                               const struct range_sum *found, struct error *error)
+{
+    if ((size_t)found->documents == precondition->document_count &&
+        found->checksum == precondition->checksum && found->count == precondition->count)
+        return STATUS_OK;
+    char name[COLLECTION_NAME_BYTES];
+    return error_set(error, STATUS_CONFLICT, "documents of %s have changed since they were read",
+                     collection_name(&precondition->collection, name).data);
+}
+
+enum status duplicate_key_conflict(const char *collection, struct error *error)
+{
+    return error_set(error, STATUS_CONFLICT, "duplicate key in %s", collection);
+}

@@ -1,0 +1,187 @@
+#include "backends/sqlite/database.h"
+
+/* Nothing here need outlive a crash of the machine. The journal serves only to undo a conflict. */
+static const char SETTINGS[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
+                               "PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
+                               "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768;";
+
+static const char *const TABLE_NAMES[TABLE_COUNT] = {"documents_0", "documents_1", "documents_2",
+                                                     "documents_3", "chunks"};
+static const char *const INDEX_COLUMNS[COLLECTION_MAX_INDEXES] = {"index_1", "index_2", "index_3"};
+static const char *const CHUNK_COLUMNS[] = {"min_op", "last_op",      "checksum", "count",
+                                            "size",   "has_clear_op", "head"};
+
+/* Appends the pattern for each column between the key and the document, with the column's name in
+ * place of each @, and the number of its parameter in place of #. */
+static void for_each_column(struct buffer *sql, size_t table, const char *pattern)
+{
+    size_t count = table == TABLE_CHUNKS ? COUNT_OF(CHUNK_COLUMNS) : table;
+    for (size_t i = 0; i < count; i++) {
+        for (const char *at = pattern; *at; at++) {
+            if (*at == '@')
+                buffer_string(sql, table == TABLE_CHUNKS ? CHUNK_COLUMNS[i] : INDEX_COLUMNS[i]);
+            else if (*at == '#')
+                buffer_i64(sql, (int64_t)i + 4);
+            else
+                buffer_byte(sql, *at);
+        }
+    }
+}
+
+static void write_schema(struct buffer *sql)
+{
+    buffer_string(sql, "BEGIN; CREATE TABLE collections (number INTEGER PRIMARY KEY, name TEXT);");
+    for (size_t table = 0; table < TABLE_COUNT; table++) {
+        const char *name = TABLE_NAMES[table];
+        buffer_format(sql, "CREATE TABLE %s (collection, key, ", name);
+        for_each_column(sql, table, "@, ");
+        buffer_string(sql, "document, UNIQUE (collection, key));");
+        for (size_t i = 0; table != TABLE_CHUNKS && i < table; i++)
+            buffer_format(sql,
+                          "CREATE UNIQUE INDEX %s_%s ON %s (collection, %s) WHERE %s NOT NULL;",
+                          name, INDEX_COLUMNS[i], name, INDEX_COLUMNS[i], INDEX_COLUMNS[i]);
+    }
+    buffer_string(sql, "COMMIT;");
+}
+
+static void write_insert(struct buffer *sql, size_t table, bool replaces)
+{
+    buffer_format(sql, "INSERT INTO %s VALUES (?1, ?2, ", TABLE_NAMES[table]);
+    for_each_column(sql, table, "?#, ");
+    buffer_string(sql, "?3)");
+    if (!replaces) return;
+    buffer_string(sql, " ON CONFLICT (collection, key) DO UPDATE SET ");
+    for_each_column(sql, table, "@ = ?#, ");
+    buffer_string(sql, "document = ?3");
+}
+
+static void write_range(struct buffer *sql, size_t table, const char *results, const char *column,
+                        bool descending)
+{
+    buffer_format(sql, "SELECT %s FROM %s WHERE collection = ?1 AND %s >= ?2 AND %s < ?3", results,
+                  TABLE_NAMES[table], column, column);
+    if (table == TABLE_CHUNKS) buffer_string(sql, " AND min_op <= ?4");
+    buffer_format(sql, " ORDER BY %s%s", column, descending ? " DESC" : "");
+}
+
+static void write_scan(struct buffer *sql, size_t table, enum statement which)
+{
+    size_t variant = (which - STATEMENT_SCAN) / 2;
+    bool descending = (which - STATEMENT_SCAN) % 2;
+    if (table == TABLE_CHUNKS)
+        write_range(sql, table, variant ? "head" : "document", "key", descending);
+    else
+        write_range(sql, table, "document", variant ? INDEX_COLUMNS[variant - 1] : "key",
+                    descending);
+}
+
+static void write_statement(struct buffer *sql, size_t table, enum statement which)
+{
+    const char *name = TABLE_NAMES[table];
+    switch (which) {
+    case STATEMENT_GET:
+        buffer_format(sql, "SELECT document FROM %s WHERE collection = ?1 AND key = ?2", name);
+        break;
+    case STATEMENT_INSERT: write_insert(sql, table, false); break;
+    case STATEMENT_REPLACE: write_insert(sql, table, true); break;
+    case STATEMENT_DELETE:
+        buffer_format(sql, "DELETE FROM %s WHERE collection = ?1 AND key = ?2", name);
+        break;
+    case STATEMENT_DROP: buffer_format(sql, "DELETE FROM %s WHERE collection = ?1", name); break;
+    case STATEMENT_TOTALS:
+        write_range(sql, table, "min_op, last_op, checksum, count, size, has_clear_op", "key",
+                    false);
+        break;
+    case STATEMENT_SAVEPOINT: buffer_string(sql, "SAVEPOINT apply"); break;
+    case STATEMENT_RELEASE: buffer_string(sql, "RELEASE apply"); break;
+    case STATEMENT_UNDO: buffer_string(sql, "ROLLBACK TO apply"); break;
+    case STATEMENT_BEGIN: buffer_string(sql, "BEGIN"); break;
+    case STATEMENT_ROLLBACK: buffer_string(sql, "ROLLBACK"); break;
+    case STATEMENT_NAME: buffer_string(sql, "INSERT INTO collections VALUES (?1, ?2)"); break;
+    case STATEMENT_UNNAME: buffer_string(sql, "DELETE FROM collections WHERE number = ?1"); break;
+    default: write_scan(sql, table, which);
+    }
+}
+
+sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which)
+{
+    sqlite3_stmt **statement = &database->statements[table][which];
+    if (!*statement) {
+        struct buffer sql = {0};
+        write_statement(&sql, table, which);
+        sqlite3_prepare_v3(database->connection, buffer_text(&sql).data, -1,
+                           SQLITE_PREPARE_PERSISTENT, statement, NULL);
+        buffer_free(&sql);
+    }
+    return *statement;
+}
+
+sqlite3_stmt *database_statement_for(struct database *database, const struct directory_entry *entry,
+                                     enum statement which)
+{
+    sqlite3_stmt *statement = database_statement(database, table_of(entry->collection.kind), which);
+    sqlite3_bind_int64(statement, 1, entry->number);
+    return statement;
+}
+
+static enum status failure(const struct database *database, struct error *error)
+{
+    int cause = sqlite3_system_errno(database->connection);
+    return error_set(error, STATUS_ENVIRONMENT, "SQLite failed %s%s: %s%s%s",
+                     database->path ? "on " : "in memory", database->path ? database->path : "",
+                     sqlite3_errmsg(database->connection), cause ? ": " : "",
+                     cause ? strerror(cause) : "");
+}
+
+enum status database_finish(struct database *database, sqlite3_stmt *statement, int result,
+                            struct error *error)
+{
+    enum status status = result == SQLITE_ROW || result == SQLITE_DONE ? STATUS_OK
+                         : result == SQLITE_CONSTRAINT                 ? STATUS_CONFLICT
+                                                                       : failure(database, error);
+    sqlite3_reset(statement);
+    return status;
+}
+
+enum status database_run(struct database *database, sqlite3_stmt *statement, struct error *error)
+{
+    return database_finish(database, statement, sqlite3_step(statement), error);
+}
+
+/* In memory, a whole run is one transaction that is never committed: no call pays for locking, and
+ * rolling back empties the database by restoring a few pages. */
+enum status database_open(struct database *database, struct error *error)
+{
+    struct buffer sql = {0};
+    buffer_string(&sql, SETTINGS);
+    write_schema(&sql);
+    if (!database->path) buffer_string(&sql, "BEGIN;");
+
+    int result =
+        sqlite3_open_v2(database->path ? database->path : ":memory:", &database->connection,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (result == SQLITE_OK)
+        result = sqlite3_exec(database->connection, buffer_text(&sql).data, NULL, NULL, NULL);
+    buffer_free(&sql);
+    return result == SQLITE_OK ? STATUS_OK : failure(database, error);
+}
+
+bool database_empty(struct database *database)
+{
+    struct error ignored;
+    directory_clear(&database->directory);
+    return database_run(database, database_statement(database, 0, STATEMENT_ROLLBACK), &ignored) ==
+               STATUS_OK &&
+           database_run(database, database_statement(database, 0, STATEMENT_BEGIN), &ignored) ==
+               STATUS_OK;
+}
+
+void database_close(struct database *database)
+{
+    for (size_t table = 0; table < TABLE_COUNT; table++)
+        for (size_t i = 0; i < STATEMENT_COUNT; i++)
+            sqlite3_finalize(database->statements[table][i]);
+    sqlite3_close(database->connection);
+    directory_free(&database->directory);
+    buffer_free(&database->scratch);
+}

@@ -1,0 +1,93 @@
+/* One SQLite database: its fixed schema, and its statements, each prepared when first used.
+ *
+ * Bucket data lies in the table `chunks`. Any other collection lies in `documents_N`, where N is
+ * how many indexes it has, so that a write keeps up no index that it does not need. All are rowid
+ * tables with the document last: a search compares encoded keys only, and reading the columns
+ * before a large document does not touch its pages. */
+#ifndef BACKENDS_SQLITE_DATABASE_H
+#define BACKENDS_SQLITE_DATABASE_H
+
+#include <sqlite3.h>
+
+#include "backends/directory.h"
+
+enum { TABLE_CHUNKS = COLLECTION_MAX_INDEXES + 1, TABLE_COUNT };
+
+/* Those up to STATEMENT_SCAN exist for each table, with the collection's number as ?1 and a key, or
+ * the low end of a range, as ?2. A write has the document as ?3, and from ?4 its index entries or
+ * a chunk's other columns. A range has its high end as ?3 and, in chunks, the greatest min_op as
+ * ?4. */
+enum statement {
+    STATEMENT_GET,
+    STATEMENT_INSERT,
+    STATEMENT_REPLACE,
+    STATEMENT_DELETE,
+    STATEMENT_DROP,
+    STATEMENT_TOTALS, /* Of chunks: a row of `enum chunk_column` for each. */
+    STATEMENT_SAVEPOINT,
+    STATEMENT_RELEASE,
+    STATEMENT_UNDO,
+    STATEMENT_BEGIN,
+    STATEMENT_ROLLBACK,
+    STATEMENT_NAME,
+    STATEMENT_UNNAME,
+    STATEMENT_SCAN, /* Plus what scan_statement() adds. */
+    STATEMENT_COUNT = STATEMENT_SCAN + 2 * (COLLECTION_MAX_INDEXES + 1)
+};
+
+enum chunk_column {
+    CHUNK_MIN_OP,
+    CHUNK_LAST_OP,
+    CHUNK_CHECKSUM,
+    CHUNK_COUNT,
+    CHUNK_SIZE,
+    CHUNK_HAS_CLEAR_OP,
+    CHUNK_HEAD, /* The document without its ops. */
+};
+
+/* `variant` is 0 for a scan of the key. In chunks, 1 leaves out the ops; elsewhere, N follows the
+ * Nth index. */
+static inline enum statement scan_statement(size_t variant, bool descending)
+{
+    return (enum statement)(STATEMENT_SCAN + 2 * variant + descending);
+}
+
+static inline size_t table_of(enum collection_kind kind)
+{
+    return kind == COLLECTION_BUCKET_DATA ? TABLE_CHUNKS : collection_table[kind].index_count;
+}
+
+struct database {
+    struct backend backend;
+    sqlite3 *connection;
+    char *path; /* Null in memory. */
+    sqlite3_stmt *statements[TABLE_COUNT][STATEMENT_COUNT];
+    struct directory directory; /* An entry's flags say which of its indexes may hold anything. */
+    struct buffer scratch;      /* What is bound to the statement at hand. */
+};
+
+/* The file, if there is one, must exist and be empty. On failure too, the database needs closing.
+ */
+enum status database_open(struct database *database, struct error *error);
+bool database_empty(struct database *database);
+void database_close(struct database *database);
+
+/* Null if it could not be prepared. SQLite ignores what is bound to that, and stepping it fails. */
+sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which);
+/* The statement for a collection's table, with its number bound. */
+sqlite3_stmt *database_statement_for(struct database *database, const struct directory_entry *entry,
+                                     enum statement which);
+
+/* Resets a statement whose last step gave `result`, and says how that went. */
+enum status database_finish(struct database *database, sqlite3_stmt *statement, int result,
+                            struct error *error);
+/* Steps, once, a statement that gives no rows. */
+enum status database_run(struct database *database, sqlite3_stmt *statement, struct error *error);
+
+/* The bytes are borrowed until the statement is reset. No value is NULL. */
+static inline void bind_bytes(sqlite3_stmt *statement, int parameter, struct text bytes)
+{
+    sqlite3_bind_blob(statement, parameter, bytes.data, (int)bytes.size, SQLITE_STATIC);
+}
+
+#endif

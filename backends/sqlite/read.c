@@ -1,0 +1,150 @@
+#include "backends/results.h"
+#include "backends/sqlite/methods.h"
+#include "core/base/number.h"
+#include "core/store/key.h"
+
+static struct text column_bytes(sqlite3_stmt *statement)
+{
+    sqlite3_value *value = sqlite3_column_value(statement, 0);
+    const char *bytes = sqlite3_value_blob(value);
+    return (struct text){bytes, (size_t)sqlite3_value_bytes(value)};
+}
+
+enum status sqlite_get(struct backend *self, const struct collection *collection,
+                       const struct key *keys, size_t count, struct arena *arena,
+                       struct text *found, struct error *error)
+{
+    struct database *database = (struct database *)self;
+    const struct directory_entry *entry = directory_entry(&database->directory, collection);
+    for (size_t i = 0; i < count; i++) found[i] = (struct text){0};
+    if (!entry->written) return STATUS_OK;
+
+    sqlite3_stmt *statement = database_statement_for(database, entry, STATEMENT_GET);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        database->scratch.size = 0;
+        key_encode(&database->scratch, &keys[i]);
+        bind_bytes(statement, 2, buffer_text(&database->scratch));
+        int result = sqlite3_step(statement);
+        if (result == SQLITE_ROW) found[i] = text_copy(arena, column_bytes(statement));
+        status = database_finish(database, statement, result, error);
+    }
+    return status;
+}
+
+static void bind_range(struct database *database, sqlite3_stmt *statement,
+                       const struct index_info *index, const struct key_range *range)
+{
+    database->scratch.size = 0;
+    struct encoded_range encoded = key_encode_range(&database->scratch, index, range);
+    bind_bytes(statement, 2, encoded.low);
+    bind_bytes(statement, 3, encoded.high);
+}
+
+static int64_t greatest_min_op(const struct scan *scan)
+{
+    return scan->bounds_min_op ? scan->max_min_op : INT64_MAX;
+}
+
+enum status sqlite_scan(struct backend *self, const struct scan *scan, struct arena *arena,
+                        struct documents *found, struct error *error)
+{
+    struct database *database = (struct database *)self;
+    enum collection_kind kind = scan->collection.kind;
+    const struct directory_entry *entry = directory_entry(&database->directory, &scan->collection);
+    *found = (struct documents){0};
+    if (!entry->written) return STATUS_OK;
+
+    const struct index_info *index = NULL;
+    size_t variant = kind == COLLECTION_BUCKET_DATA && scan->without_ops;
+    if (scan->index != INDEX_KEY) {
+        size_t slot = collection_index_slot(kind, scan->index);
+        if (!(entry->flags & 1U << slot)) return STATUS_OK;
+        index = &collection_table[kind].indexes[slot];
+        variant = slot + 1;
+    }
+    sqlite3_stmt *statement =
+        database_statement_for(database, entry, scan_statement(variant, scan->descending));
+    if (kind == COLLECTION_BUCKET_DATA) sqlite3_bind_int64(statement, 4, greatest_min_op(scan));
+
+    struct gatherer gatherer = gatherer_new(scan, arena);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < scan_range_count(scan) && !gatherer.full && status == STATUS_OK; i++) {
+        bind_range(database, statement, index, scan_range(scan, i));
+        int result = SQLITE_ROW;
+        while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW)
+            gatherer_offer(&gatherer, column_bytes(statement));
+        status = database_finish(database, statement, result, error);
+    }
+    *found = gatherer_result(&gatherer);
+    return status;
+}
+
+/* Wraps, as the columns may come from a damaged dump. */
+static void add_column(int64_t *total, sqlite3_stmt *statement, enum chunk_column column)
+{
+    *total = (int64_t)((uint64_t)*total + (uint64_t)sqlite3_column_int64(statement, (int)column));
+}
+
+static enum status add_range(struct database *database, const struct directory_entry *entry,
+                             const struct key_range *range, int64_t max_min_op,
+                             struct range_sum *sum, struct error *error)
+{
+    if (!entry->written) return STATUS_OK;
+    sqlite3_stmt *statement = database_statement_for(database, entry, STATEMENT_TOTALS);
+    bind_range(database, statement, NULL, range);
+    sqlite3_bind_int64(statement, 4, max_min_op);
+
+    int result;
+    while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
+        int64_t first = sqlite3_column_int64(statement, CHUNK_MIN_OP);
+        int64_t last = sqlite3_column_int64(statement, CHUNK_LAST_OP);
+        sum->first_op = sum->documents ? min_i64(sum->first_op, first) : first;
+        sum->last_op = sum->documents ? max_i64(sum->last_op, last) : last;
+        sum->documents++;
+        add_column(&sum->checksum, statement, CHUNK_CHECKSUM);
+        add_column(&sum->count, statement, CHUNK_COUNT);
+        add_column(&sum->size, statement, CHUNK_SIZE);
+        if (sqlite3_column_int(statement, CHUNK_HAS_CLEAR_OP)) sum->has_clear_op = true;
+    }
+    return database_finish(database, statement, result, error);
+}
+
+enum status sqlite_sum(struct backend *self, const struct scan *scan, struct range_sum *sums,
+                       struct error *error)
+{
+    struct database *database = (struct database *)self;
+    const struct directory_entry *entry = directory_entry(&database->directory, &scan->collection);
+    struct scan ascending = *scan;
+    ascending.descending = false;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < scan_range_count(scan) && status == STATUS_OK; i++) {
+        sums[i] = (struct range_sum){0};
+        status = add_range(database, entry, scan_range(&ascending, i), greatest_min_op(scan),
+                           &sums[i], error);
+    }
+    return status;
+}
+
+enum status sqlite_check_precondition(struct database *database,
+                                      const struct precondition *precondition, struct error *error)
+{
+    const struct directory_entry *entry =
+        directory_entry(&database->directory, &precondition->collection);
+    struct range_sum sum = {0};
+    for (size_t i = 0; i < precondition->document_count; i++) {
+        struct key key = key_of_document(COLLECTION_BUCKET_DATA, precondition->documents[i]);
+        struct key_range only = {.low = key, .high = key};
+        enum status status = add_range(database, entry, &only, INT64_MAX, &sum, error);
+        if (status != STATUS_OK) return status;
+    }
+    return precondition_judge(precondition, &sum, error);
+}
+
+enum status sqlite_list(struct backend *self, struct arena *arena, struct collections *found,
+                        struct error *error)
+{
+    (void)error;
+    directory_list(&((struct database *)self)->directory, arena, found);
+    return STATUS_OK;
+}

@@ -1,0 +1,120 @@
+#include "backends/storage.h"
+
+#include "backends/driver.h"
+#include "backends/mongodb/connection.h"
+
+struct storage {
+    struct driver *driver;
+    VECTOR(struct backend *) idle; /* All are empty. */
+    VECTOR(const char *) places;   /* Of every backend made. */
+    size_t acquired;
+    struct arena arena;
+};
+
+static enum status open_driver(const char *spec, bool keep, struct driver **driver,
+                               struct error *error)
+{
+    if (mongodb_is_uri(spec)) return mongodb_driver_open(spec, keep, driver, error);
+
+    const struct text file_prefix = TEXT("sqlite:");
+    bool has_file = text_starts_with(text_of(spec), file_prefix) && spec[file_prefix.size];
+    if (has_file || strcmp(spec, "sqlite") == 0) {
+        *driver = sqlite_driver_open(has_file ? spec + file_prefix.size : NULL);
+        return STATUS_OK;
+    }
+    struct buffer shown = {0};
+    storage_spec_redact(&shown, spec);
+    error_set(error, STATUS_BAD_INPUT,
+              "unknown backend '%s': give sqlite, sqlite:FILE or a mongodb:// URI",
+              buffer_text(&shown).data);
+    buffer_free(&shown);
+    return STATUS_BAD_INPUT;
+}
+
+static enum status make_backend(struct storage *storage, struct error *error)
+{
+    struct driver *driver = storage->driver;
+    struct backend *backend = NULL;
+    struct buffer place = {.arena = &storage->arena};
+    enum status status =
+        driver->methods->make(driver, storage->places.count + 1, &backend, &place, error);
+    if (status != STATUS_OK) return status;
+    vector_push(&storage->places, buffer_text(&place).data);
+    vector_push(&storage->idle, backend);
+    return STATUS_OK;
+}
+
+enum status storage_open(const char *spec, bool keep, struct storage **storage, struct error *error)
+{
+    *storage = NULL;
+    struct driver *driver = NULL;
+    enum status status = open_driver(spec, keep, &driver, error);
+    if (status != STATUS_OK) return status;
+
+    struct storage *opened = heap_new(struct storage);
+    opened->driver = driver;
+    /* The first is made now, so that a file that cannot be is known before anything runs. */
+    status = make_backend(opened, error);
+    if (status == STATUS_OK)
+        *storage = opened;
+    else
+        storage_close(opened);
+    return status;
+}
+
+void storage_close(struct storage *storage)
+{
+    if (!storage) return;
+    const struct driver_methods *methods = storage->driver->methods;
+    vector_each (backend, &storage->idle) methods->dispose(*backend, false);
+    methods->close(storage->driver);
+    vector_free(&storage->idle);
+    vector_free(&storage->places);
+    arena_free(&storage->arena);
+    free(storage);
+}
+
+enum status storage_acquire(struct storage *storage, struct backend **backend, struct error *error)
+{
+    enum status status = storage->idle.count ? STATUS_OK : make_backend(storage, error);
+    if (status != STATUS_OK) return status;
+    *backend = storage->idle.items[--storage->idle.count];
+    storage->acquired++;
+    return STATUS_OK;
+}
+
+void storage_release(struct storage *storage, struct backend *backend)
+{
+    const struct driver *driver = storage->driver;
+    if (!backend) return;
+    if (!driver->keeps && driver->methods->empty(backend))
+        vector_push(&storage->idle, backend);
+    else
+        driver->methods->dispose(backend, driver->keeps);
+}
+
+const char *storage_kept(const struct storage *storage, size_t index)
+{
+    return storage->driver->keeps && index < storage->acquired ? storage->places.items[index]
+                                                               : NULL;
+}
+
+/* A password that was not escaped may hold any character, so all up to the last @ is hidden, and
+ * all options are. */
+void storage_spec_redact(struct buffer *out, const char *spec)
+{
+    if (text_starts_with(text_of(spec), TEXT("sqlite:"))) {
+        buffer_string(out, spec);
+        return;
+    }
+    const char *scheme_end = strstr(spec, "://"), *last_at = strrchr(spec, '@');
+    const char *rest = scheme_end && (!last_at || scheme_end < last_at) ? scheme_end + 3 : spec;
+    buffer_append(out, (struct text){spec, (size_t)(rest - spec)});
+    const char *options = strchr(rest, '?');
+    if (last_at) {
+        buffer_string(out, "***");
+        if (options && options < last_at) return; /* The @ may be an option's own. */
+        rest = last_at;
+    }
+    buffer_append(out, (struct text){rest, strcspn(rest, "?")});
+}

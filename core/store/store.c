@@ -1,0 +1,49 @@
+#include "core/store/store.h"
+
+enum status store_get(struct context *context, const struct collection *collection,
+                      const struct key *keys, size_t count, struct arena *arena, struct text *found)
+{
+    if (count == 0) return STATUS_OK;
+    struct backend *backend = context->backend;
+    return backend->methods->get(backend, collection, keys, count, arena, found, context->error);
+}
+
+enum status store_scan(struct context *context, const struct scan *scan, struct arena *arena,
+                       struct documents *found)
+{
+    return context->backend->methods->scan(context->backend, scan, arena, found, context->error);
+}
+
+enum status store_sum(struct context *context, const struct scan *scan, struct range_sum *sums)
+{
+    REQUIRE(scan->collection.kind == COLLECTION_BUCKET_DATA && scan->index == INDEX_KEY);
+    return context->backend->methods->sum(context->backend, scan, sums, context->error);
+}
+
+enum status store_apply(struct context *context, const struct transaction *transaction)
+{
+    if (transaction->writes.count == 0) return STATUS_OK;
+    vector_each (write, &transaction->writes) {
+        if (write->document.size <= STORE_DOCUMENT_MAX_BYTES) continue;
+        char name[COLLECTION_NAME_BYTES];
+        return error_refuse(context->error, "document-too-large",
+                            "a document of %zu bytes for %s is over MongoDB's limit of 16 MiB",
+                            write->document.size, collection_name(&write->collection, name).data);
+    }
+    return context->backend->methods->apply(context->backend, transaction, context->error);
+}
+
+enum status store_create(struct context *context, const struct collection *collection)
+{
+    return context->backend->methods->create(context->backend, collection, context->error);
+}
+
+enum status store_drop(struct context *context, const struct collection *collection)
+{
+    return context->backend->methods->drop(context->backend, collection, context->error);
+}
+
+enum status store_list(struct context *context, struct arena *arena, struct collections *found)
+{
+    return context->backend->methods->list(context->backend, arena, found, context->error);
+}

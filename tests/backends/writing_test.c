@@ -1,0 +1,216 @@
+#include "tests/backends/conformance.h"
+
+TestSuite(writing, .init = open_fixture, .fini = close_fixture);
+
+static const char *names(void)
+{
+    struct collections found;
+    struct buffer out = {.arena = &f.arena};
+    assert_ok(&f, store_list(&f.context, &f.arena, &found));
+    for (size_t i = 0; i < found.count; i++) {
+        char name[COLLECTION_NAME_BYTES];
+        buffer_format(&out, "%s%s", i ? " " : "", collection_name(&found.items[i], name).data);
+    }
+    return buffer_text(&out).data;
+}
+
+static struct text state(const char *bucket, int last_op)
+{
+    return json("{'_id': {'d': '1', 'b': '%s'}, 'last_op': %d}", bucket, last_op);
+}
+
+Test(writing, creating_and_dropping_can_be_repeated)
+{
+    const struct collection tenth = {COLLECTION_BUCKET_DATA, .stream = 1, .id = 16};
+    const struct collection second = {COLLECTION_BUCKET_DATA, .stream = 1, .id = 2};
+    assert_ok(&f, store_drop(&f.context, &STATE));
+    create(&STATE);
+    create(&second);
+    create(&tenth);
+    insert(&second, chunk("a", 1, 2));
+    insert(&tenth, chunk("a", 1, 2));
+    create(&second);
+    cr_expect_str_eq(names(), "bucket_data_1_10 bucket_data_1_2 bucket_state_1");
+    cr_expect_eq(scan(all_of(second)).count, 1);
+
+    assert_ok(&f, store_drop(&f.context, &second));
+    assert_ok(&f, store_drop(&f.context, &second));
+    cr_expect_str_eq(names(), "bucket_data_1_10 bucket_state_1");
+    cr_expect_eq(apply({WRITE_INSERT, second, chunk("a", 3, 4)}), STATUS_FAILED);
+    create(&second);
+    insert(&second, chunk("a", 5, 6));
+    cr_expect_str_eq(scanned(all_of(second), "_id.o"), "6");
+    cr_expect_str_eq(scanned(all_of(tenth), "_id.o"), "2");
+}
+
+Test(writing, a_missing_collection_fails_the_whole_transaction)
+{
+    create(&DATA);
+    cr_expect_eq(
+        apply({WRITE_INSERT, DATA, chunk("a", 1, 2)}, {WRITE_DELETE, STATE, state("a", 2)}),
+        STATUS_FAILED);
+    cr_expect_str_eq(f.error.message, "there is no collection bucket_state_1 to write to");
+    cr_expect_eq(scan(all_of(DATA)).count, 0);
+    cr_expect_str_eq(names(), "bucket_data_1_1");
+}
+
+Test(writing, writes_take_effect_in_order)
+{
+    create(&RECORDS);
+    create(&DATA);
+    assert_ok(&f, apply({WRITE_DELETE, RECORDS, json("{'_id': 1}")},
+                        {WRITE_INSERT, RECORDS, json("{'_id': 1, 'n': 10}")},
+                        {WRITE_INSERT, DATA, chunk("a", 1, 5)},
+                        {WRITE_REPLACE, RECORDS, json("{'_id': 2, 'n': 20, 'gone': 1}")},
+                        {WRITE_DELETE, RECORDS, json("{'_id': 1, 'n': 'is not compared'}")},
+                        {WRITE_REPLACE, DATA, chunk("a", 3, 5)},
+                        {WRITE_INSERT, RECORDS, json("{'_id': 1, 'n': 11}")},
+                        {WRITE_REPLACE, RECORDS, json("{'_id': 2, 'n': 21}")}));
+    cr_expect_str_eq(scanned(all_of(RECORDS), "n"), "11 21");
+    cr_expect(text_equal(get(&RECORDS, key_of(item_i32(2))), json("{'_id': 2, 'n': 21}")));
+    cr_expect_str_eq(scanned((struct scan){DATA, .without_ops = true}, "min_op"), "3");
+}
+
+Test(writing, a_taken_key_undoes_all_before_it)
+{
+    create(&RECORDS);
+    create(&DATA);
+    insert(&RECORDS, json("{'_id': 1, 'n': 10}"));
+    insert(&RECORDS, json("{'_id': 2, 'n': 20}"));
+    insert(&DATA, chunk("a", 1, 2));
+    cr_expect_eq(apply({WRITE_DELETE, DATA, chunk("a", 1, 2)},
+                       {WRITE_REPLACE, RECORDS, json("{'_id': 2, 'n': 21}")},
+                       {WRITE_INSERT, RECORDS, json("{'_id': 3, 'n': 30}")},
+                       {WRITE_INSERT, RECORDS, json("{'_id': 1.0, 'n': 11}")}),
+                 STATUS_CONFLICT);
+    cr_expect_str_eq(f.error.message, "duplicate key in source_records_1_000000000000000000000000");
+    cr_expect_str_eq(scanned(all_of(RECORDS), "n"), "10 20");
+    cr_expect_str_eq(scanned(all_of(DATA), "_id.o"), "2");
+    insert(&RECORDS, json("{'_id': 3, 'n': 31}"));
+    cr_expect_str_eq(scanned(all_of(RECORDS), "n"), "10 20 31");
+}
+
+Test(writing, a_unique_index_holds_after_every_write)
+{
+    create(&STATE);
+    insert(&STATE, state("a", 1));
+    insert(&STATE, state("b", 2));
+    cr_expect_eq(apply({WRITE_INSERT, STATE, state("c", 2)}), STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_REPLACE, STATE, state("c", 2)}), STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_REPLACE, STATE, state("a", 2)}), STATUS_CONFLICT);
+    cr_expect_eq(
+        apply({WRITE_REPLACE, STATE, state("a", 2)}, {WRITE_REPLACE, STATE, state("b", 3)}),
+        STATUS_CONFLICT);
+    cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "1 2");
+
+    assert_ok(&f,
+              apply({WRITE_REPLACE, STATE, state("a", 1)}, {WRITE_REPLACE, STATE, state("b", 3)},
+                    {WRITE_REPLACE, STATE, state("c", 2)}));
+    cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "1 3 2");
+    cr_expect_str_eq(scanned((struct scan){STATE, .index = INDEX_LAST_OP}, "last_op"), "1 2 3");
+}
+
+Test(writing, a_precondition_must_hold_in_number_checksum_and_count)
+{
+    create(&DATA);
+    struct text inputs[] = {chunk("a", 1, 2), chunk("a", 3, 4), chunk("a", 8, 9)};
+    insert(&DATA, inputs[0]);
+    insert(&DATA, inputs[1]);
+    insert(&DATA, chunk("a", 5, 6));
+    struct transaction merge = transaction_new(&f.arena);
+    transaction_add(&merge, WRITE_DELETE, &DATA, inputs[0]);
+    transaction_add(&merge, WRITE_DELETE, &DATA, inputs[1]);
+    transaction_add(&merge, WRITE_INSERT, &DATA, chunk("a", 1, 4));
+
+    const struct precondition wrong[] = {
+        {DATA, inputs, 3, 60, 4}, {DATA, inputs, 2, 61, 4}, {DATA, inputs, 2, 60, 5}};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        merge.precondition = wrong[i];
+        cr_expect_eq(store_apply(&f.context, &merge), STATUS_CONFLICT, "case %zu", i);
+    }
+    cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "1 3 5");
+    merge.precondition = (struct precondition){DATA, inputs, 2, 60, 4};
+    assert_ok(&f, store_apply(&f.context, &merge));
+    cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "1 5");
+}
+
+static struct text document_of_size(size_t size)
+{
+    struct buffer out = {.arena = &f.arena};
+    size_t start = doc_begin(&out), overhead = 5 + 9 + 11;
+    doc_put(&out, "_id", item_i32(1));
+    struct text filling = {arena_zeroed(&f.arena, 1, size - overhead), size - overhead};
+    doc_put(&out, "data", item_binary(filling));
+    struct text document = doc_end(&out, start);
+    cr_assert_eq(document.size, size);
+    return document;
+}
+
+Test(writing, a_document_may_have_16_mib_and_no_more)
+{
+    create(&RECORDS);
+    struct text largest = document_of_size(STORE_DOCUMENT_MAX_BYTES);
+    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, largest}));
+    cr_expect_eq(apply({WRITE_REPLACE, RECORDS, document_of_size(STORE_DOCUMENT_MAX_BYTES + 1)}),
+                 STATUS_REFUSED);
+    cr_expect_str_eq(f.error.code, "document-too-large");
+    cr_expect(text_equal(get(&RECORDS, key_of(item_i32(1))), largest));
+}
+
+Test(writing, odd_field_names_are_only_data)
+{
+    create(&RECORDS);
+    struct text odd = json("{'_id': '$ne', 'row': {'': 1, '$set': 2, 'a.b': 3}}");
+    insert(&RECORDS, json("{'_id': 'other'}"));
+    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, odd}));
+    cr_expect(text_equal(get(&RECORDS, bucket_key("$ne")), odd));
+    assert_ok(&f, apply({WRITE_DELETE, RECORDS, odd}));
+    cr_expect_eq(scan(all_of(RECORDS)).count, 1);
+}
+
+Test(writing, backends_are_apart_and_come_back_empty)
+{
+    create(&STATE);
+    insert(&STATE, state("a", 1));
+    assert_ok(&f, storage_acquire(f.storage, &f.context.backend, &f.error));
+    cr_expect_str_eq(names(), "");
+    create(&STATE);
+    insert(&STATE, state("b", 1));
+    storage_release(f.storage, f.context.backend);
+    f.context.backend = f.backend;
+    cr_expect(text_equal(scan(all_of(STATE)).items[0], state("a", 1)));
+
+    fixture_reset(&f);
+    cr_expect_str_eq(names(), "");
+    cr_expect_eq(apply({WRITE_INSERT, STATE, state("c", 1)}), STATUS_FAILED);
+    create(&STATE);
+    insert(&STATE, state("c", 1));
+    cr_expect_eq(scan(all_of(STATE)).count, 1);
+    cr_expect_null(storage_kept(f.storage, 0));
+}
+
+Test(writing, small_collections_read_back_what_was_last_committed)
+{
+    const struct collection rules = {.kind = COLLECTION_SYNC_RULES};
+    create(&rules);
+    insert(&rules, json("{'_id': 2, 'n': 20}"));
+    cr_expect_str_eq(scanned(all_of(rules), "n"), "20");
+    assert_ok(&f, apply({WRITE_REPLACE, rules, json("{'_id': 2, 'n': 21, 'longer': true}")},
+                        {WRITE_INSERT, rules, json("{'_id': 3, 'n': 30}")},
+                        {WRITE_REPLACE, rules, json("{'_id': 1, 'n': 10}")}));
+    cr_expect_eq(apply({WRITE_DELETE, rules, json("{'_id': 1}")},
+                       {WRITE_REPLACE, rules, json("{'_id': 2, 'n': 22}")},
+                       {WRITE_INSERT, rules, json("{'_id': 3, 'n': 31}")}),
+                 STATUS_CONFLICT);
+    cr_expect_str_eq(scanned(all_of(rules), "n"), "10 21 30");
+    struct key_range above_1 = {key_of(item_i64(1)), .low_open = true};
+    cr_expect_str_eq(scanned(backwards(within(rules, INDEX_KEY, above_1)), "n"), "30 21");
+
+    assert_ok(&f, apply({WRITE_DELETE, rules, json("{'_id': 2}")}));
+    cr_expect_null(get(&rules, key_of(item_i32(2))).data);
+    cr_expect_eq(doc_integer(get(&rules, key_of(item_i64(3))), "n"), 30);
+    assert_ok(&f, store_drop(&f.context, &rules));
+    create(&rules);
+    insert(&rules, json("{'_id': 4, 'n': 40}"));
+    cr_expect_str_eq(scanned(all_of(rules), "n"), "40");
+}
