@@ -200,10 +200,8 @@ enum status checksums_query(struct context *context, struct sum_query *queries, 
     enum status status = STATUS_OK;
     for (size_t start = 0, end; start < count && status == STATUS_OK; start = end) {
         const struct bucket_id *first = &sorted.items[start]->bucket;
-        for (end = start + 1; end < count; end++) {
-            const struct bucket_id *next = &sorted.items[end]->bucket;
-            if (next->stream != first->stream || next->definition != first->definition) break;
-        }
+        for (end = start + 1; end < count; end++)
+            if (!bucket_ids_share_collection(first, &sorted.items[end]->bucket)) break;
         query_list definition = {.items = sorted.items + start, .count = end - start};
         status = sum_definition(&summing, &definition, policy);
     }

@@ -19,6 +19,11 @@ bool bucket_name_parse(struct text name, struct bucket_id *bucket);
 /* By stream, definition and name: the order of storage within each collection. */
 int bucket_id_compare(const struct bucket_id *a, const struct bucket_id *b);
 
+static inline bool bucket_ids_share_collection(const struct bucket_id *a, const struct bucket_id *b)
+{
+    return a->stream == b->stream && a->definition == b->definition;
+}
+
 static inline struct collection bucket_data_collection(const struct bucket_id *bucket)
 {
     return (struct collection){
