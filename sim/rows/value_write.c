@@ -82,7 +82,7 @@ struct item value_as_column(struct arena *arena, struct item value)
     if (value.type == ITEM_BOOL) return item_i64(value.integer);
     if (value.type != ITEM_DOCUMENT && value.type != ITEM_ARRAY) return value;
     struct buffer json = {.arena = arena};
-    write_json(&json, value, json_string);
+    write_json(&json, value, json_quote);
     return item_string(buffer_text(&json));
 }
 
