@@ -61,7 +61,7 @@ struct commit_result {
     bool done;            /* The rest is set only then. */
     bool published;       /* Some config got the checkpoint. */
     bool blocked;         /* Some config did not. */
-    bool configs_changed; /* A config was activated: open new writers for the live streams. */
+    bool configs_changed; /* An activation stopped a config: open new writers. */
     int64_t checkpoint;   /* The newest that a config of this job has; 0 if none has one. */
 };
 

@@ -1,0 +1,251 @@
+#include "core/replicate/batch.h"
+
+#include "core/base/faults.h"
+#include "core/base/marks.h"
+#include "core/base/number.h"
+
+/* Changes whose records are asked for at once. It shows in no result. */
+enum { READ_AHEAD_CHANGES = 500 };
+enum { TOMBSTONE_ESTIMATE_BYTES = 50 };
+
+enum status batch_begin(struct batch *batch, struct writer *writer)
+{
+    struct arena *arena = &writer->step;
+    *batch = (struct batch){.writer = writer, .record_sets.arena = arena};
+    enum status status = writer_begin_step(writer, &batch->stream);
+    if (status != STATUS_OK) return status;
+
+    batch->transaction = transaction_new(arena);
+    batch->ops = op_batch_new(writer->context, batch->stream.id, arena);
+    status = op_counter_read(writer->context, arena, &batch->counter);
+    batch->last_op = batch->counter;
+    return status;
+}
+
+static struct record_set *records_of(struct batch *batch, const struct target *target)
+{
+    vector_each (set, &batch->record_sets)
+        if ((*set)->target == target) return *set;
+    vector_push(&batch->record_sets, record_set_new(target, &batch->writer->step));
+    return *vector_last(&batch->record_sets);
+}
+
+static bool is_from_snapshot(const struct change *change) { return change->position == 0; }
+
+/* A streamed insert overwrites whatever record there is, unread. */
+static bool reads_record(const struct change *change)
+{
+    return change->kind != ENTRY_INSERT || is_from_snapshot(change);
+}
+
+static struct item key_before(const struct change *change)
+{
+    return change->old_key.type == ITEM_MISSING ? change->key : change->old_key;
+}
+
+/* Reads the records that the next changes need, and says through `end` how many that covers. */
+static enum status read_ahead(struct batch *batch, size_t *end)
+{
+    struct writer *writer = batch->writer;
+    size_t most = min_size(READ_AHEAD_CHANGES, (size_t)writer->context->knobs.transaction_max_ops);
+    size_t limit = min_size(writer->buffer.count, writer->stored + most);
+    for (*end = writer->stored; *end < limit; ++*end) {
+        const struct change *change = &writer->buffer.items[*end];
+        if (change->kind == ENTRY_TRUNCATE) break;
+        if (!reads_record(change)) continue;
+        vector_each (target, &change->route->targets)
+            record_request(records_of(batch, target), key_before(change));
+    }
+
+    enum status status = STATUS_OK;
+    vector_each (set, &batch->record_sets)
+        if (status == STATUS_OK) status = records_read(writer->context, *set);
+    return status;
+}
+
+static bool is_falsy(struct item key)
+{
+    if (key.type == ITEM_STRING) return key.bytes.size == 0;
+    if (key.type == ITEM_DOUBLE) return key.real == 0;
+    bool is_whole = key.type == ITEM_INT32 || key.type == ITEM_INT64 || key.type == ITEM_BOOL;
+    return is_whole && key.integer == 0;
+}
+
+/* The key is gone. That takes an op id of its own, which no op gets. */
+static void retire_key(struct batch *batch, struct record_set *set, struct record *record)
+{
+    int64_t spare_id = ++batch->last_op;
+    if (fault_on(batch->writer->context, FAULT_SNAPSHOT_RESURRECTS_DELETE))
+        record_erase(record);
+    else
+        record_bury(set, record, spare_id);
+    batch->writer->may_have_tombstones = true;
+    batch->load.record_writes++;
+    batch->load.written_bytes += TOMBSTONE_ESTIMATE_BYTES;
+}
+
+/* The service holds only so many bytes of records at once, and chunks each such part alone. */
+static void weigh_record(struct batch *batch, const struct record *record)
+{
+    int64_t bytes = (int64_t)record->stored_bytes;
+    int64_t limit = batch->writer->context->knobs.record_batch_bytes;
+    if (batch->load.changes && batch->load.record_bytes + bytes > limit) {
+        op_batch_divide(&batch->ops);
+        batch->load = (struct batch_load){0};
+    }
+    batch->load.record_bytes += bytes;
+}
+
+static void take_change(struct batch *batch, const struct target *target,
+                        const struct change *change)
+{
+    const struct context *context = batch->writer->context;
+    struct record_set *set = records_of(batch, target);
+    struct record *old = reads_record(change) ? record_find(set, key_before(change)) : NULL;
+    struct text before = old ? old->document : (struct text){0};
+
+    if (is_from_snapshot(change) && before.data) { /* The stream has been here first. */
+        mark_hit(context, record_is_tombstone(before) ? MARK_SNAPSHOT_MET_TOMBSTONE
+                                                      : MARK_SNAPSHOT_MET_STREAMED_ROW);
+        return;
+    }
+    if (old) weigh_record(batch, old);
+    batch->load.changes++;
+
+    bool key_ends = old && (change->kind == ENTRY_DELETE || change->old_key.type != ITEM_MISSING);
+    if (key_ends) batch_remove_row(batch, target, old->key, before);
+    bool dropped = fault_on(context, FAULT_FALSY_KEY_DROPPED) && is_falsy(change->key);
+    if (change->kind != ENTRY_DELETE && !dropped)
+        batch_put_row(batch, set, change, key_ends ? (struct text){0} : before);
+    if (key_ends) retire_key(batch, set, old);
+}
+
+static bool is_full(const struct batch *batch)
+{
+    const struct knobs *knobs = &batch->writer->context->knobs;
+    const struct batch_load *load = &batch->load;
+    int64_t writes = max_i64(max_i64(load->ops, load->lookup_entries), load->record_writes);
+    return writes >= knobs->transaction_max_ops ||
+           load->written_bytes >= knobs->transaction_max_bytes;
+}
+
+/* Until the stream has passed this position again, storage is no state that the source had. */
+static void note_position(struct batch *batch, const struct change *change)
+{
+    if (change->position > max_i64(batch->stream.flushed_position, 0))
+        batch->stream.flushed_position = change->position;
+}
+
+static enum status take_changes(struct batch *batch)
+{
+    struct writer *writer = batch->writer;
+    size_t read_end = writer->stored;
+    while (writer_has_changes(writer)) {
+        const struct change *change = &writer->buffer.items[writer->stored];
+        if (change->kind == ENTRY_TRUNCATE) break;
+        if (is_full(batch)) {
+            mark_hit(writer->context, MARK_FLUSH_SPLIT);
+            break;
+        }
+        if (writer->stored == read_end) {
+            enum status status = read_ahead(batch, &read_end);
+            if (status != STATUS_OK) return status;
+        }
+        vector_each (target, &change->route->targets) take_change(batch, target, change);
+        note_position(batch, change);
+        writer->stored++;
+    }
+    return STATUS_OK;
+}
+
+/* Removes up to `*allowance` live rows, in key order. Tombstones stay for the snapshots' sake. */
+static enum status truncate_rows(struct batch *batch, const struct target *target,
+                                 size_t *allowance)
+{
+    struct writer *writer = batch->writer;
+    struct key_range range = {.low_open = true};
+    if (writer->truncate.after.type != ITEM_MISSING) range.low = key_of(writer->truncate.after);
+    struct scan scan = {
+        .collection = target->records, .ranges = &range, .range_count = 1, .max_count = *allowance};
+    struct documents found;
+    enum status status = store_scan(writer->context, &scan, &writer->step, &found);
+    if (status != STATUS_OK) return status;
+
+    struct item key = {0};
+    vector_each (record, &found) {
+        key = doc_field(*record, TEXT("_id"));
+        if (record_is_tombstone(*record)) continue;
+        batch_remove_row(batch, target, key, *record);
+        transaction_add(&batch->transaction, WRITE_DELETE, &target->records, *record);
+        --*allowance;
+    }
+
+    arena_reset(&writer->truncate.arena);
+    bool ended = found.count < scan.max_count;
+    writer->truncate.after = ended ? (struct item){0} : item_copy(&writer->truncate.arena, key);
+    writer->truncate.target += ended;
+    return STATUS_OK;
+}
+
+static enum status take_truncate(struct batch *batch, const struct change *change)
+{
+    struct writer *writer = batch->writer;
+    size_t target = writer->truncate.target;
+    size_t allowance = (size_t)writer->context->knobs.truncate_batch_rows;
+    note_position(batch, change);
+    while (target < change->route->targets.count && writer->truncate.target == target &&
+           allowance) {
+        enum status status =
+            truncate_rows(batch, &change->route->targets.items[target], &allowance);
+        if (status != STATUS_OK) return status;
+    }
+    if (writer->truncate.target >= change->route->targets.count) {
+        writer->truncate.target = 0;
+        writer->stored++;
+    }
+    return STATUS_OK;
+}
+
+enum status batch_take(struct batch *batch)
+{
+    struct writer *writer = batch->writer;
+    if (!writer_has_changes(writer)) return STATUS_OK;
+    const struct change *first = &writer->buffer.items[writer->stored];
+    return first->kind == ENTRY_TRUNCATE ? take_truncate(batch, first) : take_changes(batch);
+}
+
+static enum status add_checkpoints(struct batch *batch)
+{
+    struct writer *writer = batch->writer;
+    if (!writer->checkpoints.entries.count) return STATUS_OK;
+    enum status status =
+        custom_queue_prepare(writer->context, &writer->checkpoints, &writer->configs);
+    if (status != STATUS_OK) return status;
+    custom_queue_put(writer->context, &writer->checkpoints, &writer->configs, ++batch->last_op,
+                     &writer->step, &batch->transaction);
+    return STATUS_OK;
+}
+
+enum status batch_apply(struct batch *batch, int64_t now_ms)
+{
+    struct writer *writer = batch->writer;
+    struct transaction *transaction = &batch->transaction;
+    enum status status = add_checkpoints(batch);
+    if (status == STATUS_OK) status = op_batch_finish(&batch->ops, now_ms, transaction);
+    vector_each (set, &batch->record_sets)
+        if (status == STATUS_OK) status = records_write(writer->context, *set, transaction);
+    if (status != STATUS_OK) return status;
+
+    if (batch->last_op > batch->counter) {
+        op_counter_write(transaction, &writer->step, batch->last_op, now_ms);
+        batch->stream.last_persisted_op = batch->last_op;
+    }
+    stream_put(&batch->stream, &writer->step, transaction);
+    status = store_apply(writer->context, transaction);
+    if (status != STATUS_OK) return status;
+
+    writer_remember(writer, &batch->stream);
+    custom_queue_clear(&writer->checkpoints);
+    if (!writer_has_changes(writer)) writer_empty_buffer(writer);
+    return STATUS_OK;
+}

@@ -1,0 +1,65 @@
+/* Flushing: the steps that take the buffer to storage. */
+#include "core/base/number.h"
+#include "core/replicate/batch.h"
+
+/* Reconciles the tables that changes have named for the first time. None of their changes has been
+ * passed by, so they need no snapshot. It stops after one that had to be stored. */
+static enum status resolve_routes(struct writer *writer, bool *wrote)
+{
+    while (writer->unresolved.count && !*wrote) {
+        struct route *route = writer->unresolved.items[0];
+        vector_remove(&writer->unresolved, 0, 1);
+
+        *wrote = route_is_uncovered(writer, &writer->configs, route->table);
+        struct replication_stream stream;
+        enum status status = writer_begin_step(writer, &stream);
+        if (status == STATUS_OK) status = route_resolve(writer, route, true);
+        if (status != STATUS_OK) return status;
+    }
+    return STATUS_OK;
+}
+
+static enum status store_resume_position(struct writer *writer, int64_t position)
+{
+    struct replication_stream stream;
+    enum status status = writer_begin_step(writer, &stream);
+    if (status != STATUS_OK) return status;
+
+    stream.resume_position = max_i64(stream.resume_position, position);
+    writer_remember(writer, &stream);
+    struct transaction transaction = transaction_new(&writer->step);
+    stream_put(&stream, &writer->step, &transaction);
+    return store_apply(writer->context, &transaction);
+}
+
+static enum status store_batch(struct writer *writer, int64_t now_ms, int64_t resume_position)
+{
+    struct batch batch;
+    enum status status = batch_begin(&batch, writer);
+    if (status == STATUS_OK) status = batch_take(&batch);
+    if (status != STATUS_OK) return status;
+
+    /* All queued custom checkpoints go into this transaction, so only changes can hold it back. */
+    if (writer_has_changes(writer))
+        resume_position =
+            min_i64(resume_position, writer->buffer.items[writer->stored].position - 1);
+    batch.stream.resume_position = max_i64(batch.stream.resume_position, resume_position);
+    return batch_apply(&batch, now_ms);
+}
+
+enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_position,
+                              bool *done)
+{
+    REQUIRE(writer->start == STARTED);
+    *done = false;
+    bool wrote = false;
+    enum status status = resolve_routes(writer, &wrote);
+    if (status != STATUS_OK || wrote) return status;
+
+    if (writer_buffered(writer))
+        status = store_batch(writer, now_ms, resume_position);
+    else if (resume_position > writer->resume_position)
+        status = store_resume_position(writer, resume_position);
+    *done = status == STATUS_OK && !writer_buffered(writer);
+    return status;
+}

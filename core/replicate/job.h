@@ -1,0 +1,83 @@
+/* The inside of a writer, shared by the files that make it up. */
+#ifndef CORE_REPLICATE_JOB_H
+#define CORE_REPLICATE_JOB_H
+
+#include "core/catalog/custom_checkpoint.h"
+#include "core/replicate/route.h"
+#include "core/replicate/writer.h"
+#include "core/rules/evaluate.h"
+
+/* A change that has been saved and not yet stored. */
+struct change {
+    struct route *route;
+    enum entry_kind kind;
+    int64_t position; /* 0 for a row of a snapshot. */
+    struct item key;
+    struct item old_key; /* Missing unless the key changes. */
+    struct text row;
+};
+
+struct writer {
+    struct context *context;
+    struct writer_options options;
+    struct arena arena; /* Until the writer closes. */
+    struct arena step;  /* Until the next step begins. */
+
+    struct stored_configs configs;
+    struct source_tables stored_tables; /* As they were when it opened. */
+    struct map routes;                  /* By table name. */
+    VECTOR(struct route *) unresolved;  /* Named by a change, and not yet reconciled. */
+    struct route *latest_route;
+
+    /* What the stream's document said when it was last read or written. */
+    int64_t resume_position, checkpoint_position;
+    bool needs_snapshot;
+    bool may_have_tombstones;
+
+    enum { START_STREAM, START_TABLES, STARTED } start;
+    VECTOR(struct text) tables_to_reconcile;
+    size_t tables_reconciled;
+
+    VECTOR(struct change) buffer;
+    size_t stored;                 /* The changes at its head that are done with. */
+    int64_t load_rows, load_bytes; /* What has been buffered since it was last empty. */
+    struct custom_queue checkpoints;
+
+    /* How far the truncate at the head of the buffer has come. */
+    struct {
+        size_t target;
+        struct item after;
+        struct arena arena;
+    } truncate;
+
+    struct evaluation evaluation;
+    struct buffer name, buckets, lookups; /* Scratch for one row. */
+    struct map produced;                  /* Likewise. */
+};
+
+/* Begins a step: frees the last one's memory, and reads the stream's document afresh, as anything
+ * may have changed it. STATUS_CONFLICT if its live configs are no longer the writer's. */
+enum status writer_begin_step(struct writer *writer, struct replication_stream *stream);
+enum status writer_refuse_stale(const struct writer *writer);
+/* Notes what the document says, for the questions that writer.h answers from memory. */
+void writer_remember(struct writer *writer, const struct replication_stream *stream);
+
+/* Adds a change whose events have fired. True if the buffer must now be flushed. */
+bool writer_buffer(struct writer *writer, const struct change *change);
+void writer_empty_buffer(struct writer *writer);
+
+static inline bool writer_has_changes(const struct writer *writer)
+{
+    return writer->stored < writer->buffer.count;
+}
+
+/* Notifies the handlers once for each of these events. */
+void events_fire(struct writer *writer, const struct readers *events, const struct change *change);
+
+/* Gives each config that is not blocked a checkpoint at `position`, and activates the one that is
+ * processing if none is blocked. Adds all that, the stream's document too, to the transaction. */
+enum status checkpoint_publish(struct writer *writer, struct replication_stream *stream,
+                               int64_t now_ms, int64_t position, struct transaction *transaction,
+                               struct commit_result *result);
+
+#endif

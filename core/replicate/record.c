@@ -1,0 +1,133 @@
+#include "core/replicate/record.h"
+
+/* As in the service: a row this large is not kept, so that its record still fits a document. */
+enum { STORED_ROW_MAX_BYTES = 15 << 20 };
+enum { RECORD_OVERHEAD_BYTES = 80 };
+
+#define EMPTY_ARRAY TEXT("\5\0\0\0\0")
+
+struct record_set *record_set_new(const struct target *target, struct arena *arena)
+{
+    struct record_set *set = arena_new(arena, struct record_set);
+    set->target = target;
+    set->arena = set->records.arena = set->unread.arena = set->key.arena = arena;
+    return set;
+}
+
+static struct text encode_key(struct record_set *set, struct item key)
+{
+    set->key.size = 0;
+    key_encode_part(&set->key, key);
+    return buffer_text(&set->key);
+}
+
+struct record *record_find(struct record_set *set, struct item key)
+{
+    return map_get(&set->records, encode_key(set, key));
+}
+
+struct record *record_at(struct record_set *set, struct item key)
+{
+    struct map_entry *entry = map_add(&set->records, encode_key(set, key), set->arena);
+    if (!entry->value)
+        entry->value = arena_copy(set->arena, &(struct record){.key = key}, sizeof(struct record));
+    return entry->value;
+}
+
+void record_request(struct record_set *set, struct item key)
+{
+    size_t known = set->records.count;
+    struct record *record = record_at(set, key);
+    if (set->records.count > known) vector_push(&set->unread, record);
+}
+
+enum status records_read(struct context *context, struct record_set *set)
+{
+    size_t count = set->unread.count;
+    if (!count) return STATUS_OK;
+    set->unread.count = 0;
+
+    struct key *keys = arena_alloc(set->arena, count * sizeof *keys);
+    struct text *found = arena_array(set->arena, struct text, count);
+    for (size_t i = 0; i < count; i++) keys[i] = key_of(set->unread.items[i]->key);
+    enum status status = store_get(context, &set->target->records, keys, count, set->arena, found);
+    if (status != STATUS_OK) return status;
+
+    for (size_t i = 0; i < count; i++) {
+        set->unread.items[i]->document = found[i];
+        set->unread.items[i]->stored_bytes = found[i].size;
+    }
+    return STATUS_OK;
+}
+
+static struct text encode(struct arena *arena, struct item key, struct text buckets,
+                          struct item data, struct text lookups, struct item pending_delete)
+{
+    size_t room =
+        RECORD_OVERHEAD_BYTES + item_size(key) + buckets.size + data.bytes.size + lookups.size;
+    struct buffer out = {.data = arena_alloc(arena, room), .capacity = room, .arena = arena};
+    size_t start = doc_begin(&out);
+    doc_put(&out, "_id", key);
+    doc_put(&out, "buckets", item_array(buckets));
+    doc_put(&out, "data", data);
+    doc_put(&out, "lookups", item_array(lookups));
+    doc_put(&out, "pending_delete", pending_delete);
+    return doc_end(&out, start);
+}
+
+void record_fill(struct record_set *set, struct record *record, struct text buckets,
+                 struct text row, struct text lookups)
+{
+    bool fits = row.size + buckets.size + lookups.size <= STORED_ROW_MAX_BYTES;
+    struct item data = fits ? item_binary(row) : item_null();
+    record->document = encode(set->arena, record->key, buckets, data, lookups, (struct item){0});
+    record->changed = true;
+}
+
+void record_bury(struct record_set *set, struct record *record, int64_t op_id)
+{
+    record->document =
+        encode(set->arena, record->key, EMPTY_ARRAY, item_null(), EMPTY_ARRAY, item_i64(op_id));
+    record->changed = true;
+    set->latest_tombstone = op_id;
+}
+
+void record_erase(struct record *record)
+{
+    record->document = (struct text){0};
+    record->changed = true;
+}
+
+static struct text key_document(struct arena *arena, struct item key)
+{
+    struct buffer out = {.arena = arena};
+    size_t start = doc_begin(&out);
+    doc_put(&out, "_id", key);
+    return doc_end(&out, start);
+}
+
+enum status records_write(struct context *context, const struct record_set *set,
+                          struct transaction *transaction)
+{
+    const struct collection *collection = &set->target->records;
+    vector_reserve(&transaction->writes, set->records.count);
+    map_each (entry, &set->records) {
+        const struct record *record = entry->value;
+        if (!record->changed) continue;
+        if (record->document.data)
+            transaction_add(transaction, WRITE_REPLACE, collection, record->document);
+        else
+            transaction_add(transaction, WRITE_DELETE, collection,
+                            key_document(set->arena, record->key));
+    }
+    if (!set->latest_tombstone) return STATUS_OK;
+
+    struct source_table table;
+    bool found = false;
+    enum status status = source_table_load(context, collection->stream, &set->target->id,
+                                           set->arena, &table, &found);
+    if (status != STATUS_OK || !found) return status;
+    table.latest_pending_delete = set->latest_tombstone;
+    source_table_put(&table, set->arena, transaction);
+    return STATUS_OK;
+}

@@ -1,0 +1,57 @@
+/* Source records: what each source row last produced, so that its next change can take back what
+ * it produces no longer. One document of `source_records_S_<source table>` each:
+ *
+ *   _id             the source key
+ *   buckets         [{def, bucket, table, id}]
+ *   data            binary, the row as BSON; or null
+ *   lookups         [{i: the lookup's id, l: binary}]
+ *   pending_delete  only in a tombstone: the op id that its delete took
+ *
+ * A tombstone tells a snapshot that read the row earlier not to put it back. */
+#ifndef CORE_REPLICATE_RECORD_H
+#define CORE_REPLICATE_RECORD_H
+
+#include "core/replicate/route.h"
+
+struct record {
+    struct item key;
+    struct text document; /* No value if there is none. */
+    size_t stored_bytes;  /* Its size before this transaction. */
+    bool changed;
+};
+
+/* The records of one source table that a transaction has read or changed. */
+struct record_set {
+    const struct target *target;
+    struct arena *arena;
+    struct map records;
+    VECTOR(struct record *) unread;
+    struct buffer key;
+    int64_t latest_tombstone; /* 0 is none. */
+};
+
+struct record_set *record_set_new(const struct target *target, struct arena *arena);
+
+struct record *record_find(struct record_set *set, struct item key); /* Or null. */
+/* Finds the record, or adds one that is taken to be absent from storage. */
+struct record *record_at(struct record_set *set, struct item key);
+/* The same, but one that is added will be filled in by the next records_read(). */
+void record_request(struct record_set *set, struct item key);
+enum status records_read(struct context *context, struct record_set *set);
+
+/* `buckets` and `lookups` are BSON arrays. */
+void record_fill(struct record_set *set, struct record *record, struct text buckets,
+                 struct text row, struct text lookups);
+void record_bury(struct record_set *set, struct record *record, int64_t op_id);
+void record_erase(struct record *record);
+
+static inline bool record_is_tombstone(struct text document)
+{
+    return doc_field(document, TEXT("pending_delete")).type != ITEM_MISSING;
+}
+
+/* Adds the last state of each changed record, and notes new tombstones in the source table. */
+enum status records_write(struct context *context, const struct record_set *set,
+                          struct transaction *transaction);
+
+#endif

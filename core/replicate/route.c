@@ -1,0 +1,142 @@
+#include "core/replicate/route.h"
+
+#include "core/base/number.h"
+#include "core/replicate/job.h"
+
+const struct reader *readers_find(const struct readers *readers, struct text hex)
+{
+    for (size_t i = 0; i < readers->count; i++)
+        if (text_equal(readers->items[i].hex, hex)) return &readers->items[i];
+    return NULL;
+}
+
+static int compare_readers(const void *a, const void *b)
+{
+    return compare_i64(((const struct reader *)a)->id, ((const struct reader *)b)->id);
+}
+
+static struct readers readers_of(struct writer *writer, enum definition_kind kind,
+                                 struct text table)
+{
+    VECTOR(struct reader) found = {.arena = &writer->arena};
+    vector_each (config, &writer->configs) {
+        vector_each (definition, &config->rules->definitions[kind]) {
+            if (!definition_reads(*definition, table)) continue;
+            const struct mapped_definition *mapped =
+                &config->mappings[kind].items[(*definition)->index];
+            char digits[DEFINITION_HEX_BYTES];
+            struct text hex = definition_hex(mapped->id, digits);
+            if (readers_find(&(struct readers){found.items, found.count}, hex)) continue;
+            vector_push(&found,
+                        (struct reader){*definition, mapped->id, text_copy(&writer->arena, hex),
+                                        mapped->bucket_prefix});
+        }
+    }
+    if (kind == DEFINITION_EVENT) vector_sort(&found, compare_readers);
+    return (struct readers){found.items, found.count};
+}
+
+static struct readers readers_among(struct arena *arena, const struct readers *readers,
+                                    const struct id_set *ids)
+{
+    struct readers kept = {arena_array(arena, struct reader, readers->count), 0};
+    vector_each (reader, readers)
+        if (id_set_has(ids, reader->id)) kept.items[kept.count++] = *reader;
+    return kept;
+}
+
+static bool id_is_covered(const struct writer *writer, struct text table, enum definition_kind kind,
+                          int64_t id)
+{
+    vector_each (stored, &writer->stored_tables)
+        if (text_equal(stored->name, table) && id_set_has(&stored->ids.of[kind], id)) return true;
+    return false;
+}
+
+bool route_is_uncovered(const struct writer *writer, const struct stored_configs *configs,
+                        struct text table)
+{
+    vector_each (config, configs) {
+        for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
+            vector_each (definition, &config->rules->definitions[kind]) {
+                int64_t id = config->mappings[kind].items[(*definition)->index].id;
+                if (definition_reads(*definition, table) && !id_is_covered(writer, table, kind, id))
+                    return true;
+            }
+        }
+    }
+    return false;
+}
+
+static size_t count_source_tables(const struct writer *writer, struct text table)
+{
+    size_t count = route_is_uncovered(writer, &writer->configs, table);
+    vector_each (stored, &writer->stored_tables) {
+        if (!text_equal(stored->name, table)) continue;
+        bool in_use = false;
+        vector_each (config, &writer->configs) in_use |= memberships_serve(&stored->ids, config);
+        count += in_use;
+    }
+    return count;
+}
+
+static struct route *route_new(struct writer *writer, struct text table)
+{
+    struct route *route = arena_new(&writer->arena, struct route);
+    route->table = text_copy(&writer->arena, table);
+    route->targets.arena = &writer->arena;
+    for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++)
+        route->wanted[kind] = readers_of(writer, kind, table);
+    return route;
+}
+
+struct route *route_for(struct writer *writer, struct text table)
+{
+    struct route *route = writer->latest_route;
+    if (route && text_equal(route->table, table)) return route;
+
+    route = map_get(&writer->routes, table);
+    if (!route) {
+        route = route_new(writer, table);
+        route->source_tables = count_source_tables(writer, table);
+        map_add(&writer->routes, route->table, NULL)->value = route;
+    }
+    return writer->latest_route = route;
+}
+
+static struct target target_of(struct writer *writer, const struct route *route,
+                               const struct source_table *table)
+{
+    struct target target = {.id = table->id, .records = source_table_records(table)};
+    for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++)
+        target.readers[kind] =
+            readers_among(&writer->arena, &route->wanted[kind], &table->ids.of[kind]);
+    return target;
+}
+
+struct route *route_through(struct writer *writer, const struct source_table *table)
+{
+    struct route *route = route_new(writer, table->name);
+    struct target target = target_of(writer, route, table);
+    memcpy(route->wanted, target.readers, sizeof route->wanted);
+    if (readers_keep_rows(target.readers)) vector_push(&route->targets, target);
+    route->source_tables = 1;
+    route->state = ROUTE_RESOLVED;
+    return route;
+}
+
+enum status route_resolve(struct writer *writer, struct route *route, bool born_empty)
+{
+    struct source_tables in_use;
+    enum status status = source_tables_reconcile(writer->context, &writer->configs, route->table,
+                                                 born_empty, &writer->step, &in_use);
+    if (status != STATUS_OK) return status;
+
+    vector_each (table, &in_use) {
+        struct target target = target_of(writer, route, table);
+        if (readers_keep_rows(target.readers)) vector_push(&route->targets, target);
+    }
+    route->source_tables = in_use.count;
+    route->state = ROUTE_RESOLVED;
+    return STATUS_OK;
+}

@@ -1,0 +1,161 @@
+/* From one source row to its ops, its lookup entries and its source record. */
+#include "core/base/marks.h"
+#include "core/base/utf8.h"
+#include "core/bucket/lookups.h"
+#include "core/replicate/batch.h"
+
+/* What the service adds to the size of each, when it estimates a transaction. */
+enum { OP_ESTIMATE_BYTES = 200, RECORD_ESTIMATE_BYTES = 100 };
+
+struct row_work {
+    struct batch *batch;
+    const struct target *target;
+    struct item key;
+    struct text subkey; /* Made when the first op needs it. */
+    struct subkey room;
+};
+
+static void add_op(struct row_work *work, int64_t definition, struct text bucket, struct op op)
+{
+    struct batch *batch = work->batch;
+    struct hasher *hasher = batch->writer->context->hasher;
+    op.source_table = oid_text(&work->target->id);
+    op.source_key = work->key;
+    if (!work->subkey.data)
+        work->subkey = subkey_make(hasher, op.source_table, work->key, &work->room);
+    op.subkey = work->subkey;
+    op.checksum = op.kind == OP_PUT ? put_checksum(hasher, op.table, op.row_id, op.data)
+                                    : remove_checksum(hasher, op.subkey);
+    op.id = ++batch->last_op;
+    op_batch_add(&batch->ops, definition, bucket, &op);
+    batch->load.ops++;
+    batch->load.written_bytes += OP_ESTIMATE_BYTES;
+}
+
+static void add_lookup_entry(struct row_work *work, int64_t definition, struct text lookup,
+                             struct text parameters)
+{
+    struct batch *batch = work->batch;
+    struct collection index = lookup_collection(batch->stream.id, definition);
+    struct parameter_entry entry = {++batch->last_op, work->target->id, work->key, lookup,
+                                    parameters};
+    lookups_add(&batch->transaction, &index, &entry, &batch->writer->step);
+    batch->load.lookup_entries++;
+    batch->load.written_bytes += OP_ESTIMATE_BYTES;
+}
+
+static void remember_put(struct buffer *out, size_t index, const struct reader *reader,
+                         struct text bucket, const struct row_put *put)
+{
+    size_t start = doc_begin_element(out, index, ITEM_DOCUMENT);
+    doc_put(out, "def", item_string(reader->hex));
+    doc_put(out, "bucket", item_string(bucket));
+    doc_put(out, "table", item_string(put->table));
+    doc_put(out, "id", item_string(put->id));
+    doc_end(out, start);
+}
+
+/* Returns the record's `buckets`. */
+static struct text put_in_buckets(struct row_work *work, const struct change *change)
+{
+    struct writer *writer = work->batch->writer;
+    writer->buckets.size = 0;
+    size_t start = doc_begin(&writer->buckets), count = 0;
+    vector_each (reader, &work->target->readers[DEFINITION_BUCKET]) {
+        evaluate_bucket(&writer->evaluation, reader->definition, change->route->table, change->row);
+        vector_each (put, &writer->evaluation.puts) {
+            int64_t length = (int64_t)utf16_length(put->data);
+            if (length > writer->context->knobs.row_max_chars) continue;
+
+            writer->name.size = 0;
+            buffer_append(&writer->name, reader->bucket_prefix);
+            buffer_append(&writer->name, put->key);
+            struct text bucket = buffer_text(&writer->name);
+            add_op(work, reader->id, bucket,
+                   (struct op){
+                       .kind = OP_PUT, .table = put->table, .row_id = put->id, .data = put->data});
+            work->batch->load.written_bytes += length;
+            remember_put(&writer->buckets, count++, reader, bucket, put);
+        }
+    }
+    return doc_end(&writer->buckets, start);
+}
+
+/* Returns the record's `lookups`. */
+static struct text put_in_lookups(struct row_work *work, const struct change *change)
+{
+    struct writer *writer = work->batch->writer;
+    struct buffer *out = &writer->lookups;
+    out->size = 0;
+    size_t start = doc_begin(out), count = 0;
+    vector_each (reader, &work->target->readers[DEFINITION_LOOKUP]) {
+        evaluate_lookup(&writer->evaluation, reader->definition, change->route->table, change->row);
+        vector_each (entry, &writer->evaluation.entries) {
+            add_lookup_entry(work, reader->id, entry->lookup, entry->parameters);
+            size_t element = doc_begin_element(out, count++, ITEM_DOCUMENT);
+            doc_put(out, "i", item_string(reader->hex));
+            doc_put(out, "l", item_binary(entry->lookup));
+            doc_end(out, element);
+        }
+    }
+    return doc_end(out, start);
+}
+
+static void take_back_entry(struct row_work *work, enum definition_kind kind, struct text entry)
+{
+    struct text hex = doc_get(entry, kind == DEFINITION_BUCKET ? "def" : "i").bytes;
+    const struct reader *reader = readers_find(&work->target->readers[kind], hex);
+    if (!reader) { /* No live config has it, and cleanup may have dropped its collection. */
+        mark_hit(work->batch->writer->context, MARK_RECORD_OF_RETIRED_ID);
+    } else if (kind == DEFINITION_LOOKUP) {
+        add_lookup_entry(work, reader->id, doc_get(entry, "l").bytes, (struct text){0});
+    } else {
+        add_op(work, reader->id, doc_get(entry, "bucket").bytes,
+               (struct op){.kind = OP_REMOVE,
+                           .table = doc_get(entry, "table").bytes,
+                           .row_id = doc_get(entry, "id").bytes});
+    }
+}
+
+/* Takes back, once each, the record's entries that are not among those produced now. Equal entries
+ * are encoded alike, so their bytes are compared. */
+static void take_back(struct row_work *work, enum definition_kind kind, struct text record,
+                      struct text produced)
+{
+    struct text remembered =
+        doc_get(record, kind == DEFINITION_BUCKET ? "buckets" : "lookups").bytes;
+    if (!remembered.data || text_equal(remembered, produced)) return;
+
+    struct map *settled = &work->batch->writer->produced;
+    map_clear(settled);
+    for (struct doc_cursor entry = doc_fields(produced); doc_next(&entry);)
+        map_add(settled, entry.item.bytes, NULL);
+    for (struct doc_cursor entry = doc_fields(remembered); doc_next(&entry);) {
+        size_t known = settled->count;
+        map_add(settled, entry.item.bytes, NULL);
+        if (settled->count > known) take_back_entry(work, kind, entry.item.bytes);
+    }
+}
+
+void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,
+                   struct text before)
+{
+    struct row_work work = {.batch = batch, .target = set->target, .key = change->key};
+    struct text buckets = put_in_buckets(&work, change);
+    take_back(&work, DEFINITION_BUCKET, before, buckets);
+    struct text lookups = put_in_lookups(&work, change);
+    take_back(&work, DEFINITION_LOOKUP, before, lookups);
+    evaluation_reset(&batch->writer->evaluation);
+
+    record_fill(set, record_at(set, change->key), buckets, change->row, lookups);
+    batch->load.record_writes++;
+    batch->load.written_bytes += RECORD_ESTIMATE_BYTES + (int64_t)change->row.size;
+}
+
+void batch_remove_row(struct batch *batch, const struct target *target, struct item key,
+                      struct text before)
+{
+    struct row_work work = {.batch = batch, .target = target, .key = key};
+    take_back(&work, DEFINITION_BUCKET, before, (struct text){0});
+    take_back(&work, DEFINITION_LOOKUP, before, (struct text){0});
+}

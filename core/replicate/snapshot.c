@@ -1,0 +1,297 @@
+#include "core/replicate/snapshot.h"
+
+#include "core/base/faults.h"
+#include "core/base/marks.h"
+#include "core/base/number.h"
+#include "core/replicate/batch.h"
+
+struct snapshot {
+    struct writer *writer; /* Its own, with a buffer that holds only rows of the chunk. */
+    struct text only;
+    enum snapshot_step next;
+
+    /* The source table being copied. */
+    struct oid table;
+    struct route *route;
+    int64_t rows_flushed;
+
+    /* The chunk that has been read from it. */
+    struct {
+        struct arena arena;
+        struct source_row *rows;
+        size_t count, saved, flushed;
+        bool is_last;
+        struct item progress; /* The key up to which storage is taken to have the table. */
+        int64_t position;     /* The log has no truncate of the table from the read up to here. */
+    } chunk;
+};
+
+static bool is_to_copy(const struct snapshot *snapshot, const struct source_table *table)
+{
+    if (table->snapshot_done) return false;
+    if (snapshot->only.data && !text_equal(snapshot->only, table->name)) return false;
+    vector_each (config, &snapshot->writer->configs)
+        if (memberships_serve(&table->ids, config)) return true;
+    return false;
+}
+
+/* Sets the next step to the first of the next table, or to what follows the last one. */
+static void choose_among(struct snapshot *snapshot, const struct source_tables *tables)
+{
+    const struct source_table *first = NULL;
+    vector_each (table, tables)
+        if (is_to_copy(snapshot, table) && (!first || text_compare(table->name, first->name) < 0))
+            first = table;
+
+    if (!first) {
+        bool marks = !snapshot->only.data && snapshot->writer->needs_snapshot;
+        snapshot->next = marks ? SNAPSHOT_MARKED_DONE : SNAPSHOT_NOTHING;
+        return;
+    }
+    snapshot->table = first->id;
+    snapshot->route = route_through(snapshot->writer, first);
+    snapshot->rows_flushed = 0;
+    snapshot->next = SNAPSHOT_CHUNK_READ;
+}
+
+static enum status choose_table(struct snapshot *snapshot)
+{
+    struct writer *writer = snapshot->writer;
+    struct source_tables tables;
+    enum status status =
+        source_tables_load(writer->context, writer->options.stream, &writer->step, &tables);
+    if (status == STATUS_OK) choose_among(snapshot, &tables);
+    return status;
+}
+
+enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened)
+{
+    REQUIRE(writer->start == STARTED);
+    *opened = NULL;
+    struct writer *own = NULL;
+    enum status status = writer_open(writer->context, &writer->options, &own);
+    if (status != STATUS_OK) return status;
+
+    /* Newer configs would have source tables that no start has reconciled. */
+    bool same = own->configs.count == writer->configs.count &&
+                oid_equal(&vector_last(&own->configs)->id, &vector_last(&writer->configs)->id);
+    if (!same) {
+        writer_close(own);
+        return writer_refuse_stale(writer);
+    }
+
+    struct snapshot *snapshot = *opened = heap_new(struct snapshot);
+    snapshot->writer = own;
+    snapshot->only = text_copy(&own->arena, table);
+    choose_among(snapshot, &own->stored_tables);
+    return STATUS_OK;
+}
+
+void snapshot_close(struct snapshot *snapshot)
+{
+    if (!snapshot) return;
+    writer_close(snapshot->writer);
+    arena_free(&snapshot->chunk.arena);
+    free(snapshot);
+}
+
+enum snapshot_step snapshot_next(const struct snapshot *snapshot) { return snapshot->next; }
+
+static int64_t source_head(const struct snapshot *snapshot)
+{
+    struct source *source = snapshot->writer->options.source;
+    return source->methods->head(source);
+}
+
+/* Another snapshot job may have finished the table since the last step. */
+static enum status reload_table(struct snapshot *snapshot, struct source_table *table, bool *open)
+{
+    struct writer *writer = snapshot->writer;
+    enum status status = source_table_load(writer->context, writer->options.stream,
+                                           &snapshot->table, &writer->step, table, open);
+    *open = status == STATUS_OK && *open && !table->snapshot_done;
+    return status;
+}
+
+static enum status read_chunk(struct snapshot *snapshot, struct snapshot_result *result)
+{
+    struct writer *writer = snapshot->writer;
+    arena_reset(&writer->step);
+    struct source_table table;
+    bool open = false;
+    enum status status = reload_table(snapshot, &table, &open);
+    snapshot->next = SNAPSHOT_TABLE_DONE;
+    if (!open) return status;
+
+    bool resumes = table.last_key.type != ITEM_MISSING && !snapshot->rows_flushed;
+    if (resumes) mark_hit(writer->context, MARK_SNAPSHOT_RESUMED);
+
+    struct source *source = writer->options.source;
+    struct arena *arena = &snapshot->chunk.arena;
+    size_t limit = (size_t)writer->context->knobs.snapshot_chunk_rows;
+    arena_reset(arena);
+    snapshot->chunk.progress = item_copy(arena, table.last_key);
+    snapshot->chunk.count = source->methods->read_rows(source, table.name, table.last_key, limit,
+                                                       arena, &snapshot->chunk.rows);
+    snapshot->chunk.saved = snapshot->chunk.flushed = 0;
+    snapshot->chunk.is_last = snapshot->chunk.count < limit;
+    snapshot->chunk.position = source_head(snapshot);
+
+    result->rows = (int64_t)snapshot->chunk.count;
+    if (snapshot->chunk.count) snapshot->next = SNAPSHOT_CHUNK_FLUSHED;
+    return STATUS_OK;
+}
+
+/* A truncate leaves no tombstones, so nothing else would keep the chunk's rows from coming back. */
+static bool was_truncated(struct snapshot *snapshot)
+{
+    struct source *source = snapshot->writer->options.source;
+    for (int64_t head = source_head(snapshot); snapshot->chunk.position < head;) {
+        struct source_entry entry = source->methods->entry(source, ++snapshot->chunk.position);
+        if (entry.kind != ENTRY_TRUNCATE || !text_equal(entry.table, snapshot->route->table))
+            continue;
+        mark_hit(snapshot->writer->context, MARK_SNAPSHOT_CHUNK_TRUNCATED);
+        return true;
+    }
+    return false;
+}
+
+/* Saves rows until the buffer would flush by itself. */
+static void save_rows(struct snapshot *snapshot)
+{
+    bool full = false;
+    while (!full && snapshot->chunk.saved < snapshot->chunk.count) {
+        const struct source_row *row = &snapshot->chunk.rows[snapshot->chunk.saved++];
+        struct change change = {
+            .route = snapshot->route, .kind = ENTRY_INSERT, .key = row->key, .row = row->row};
+        events_fire(snapshot->writer, &snapshot->route->wanted[DEFINITION_EVENT], &change);
+        full = writer_buffer(snapshot->writer, &change);
+    }
+}
+
+static enum status flush_chunk(struct snapshot *snapshot, int64_t now_ms,
+                               struct snapshot_result *result)
+{
+    struct writer *writer = snapshot->writer;
+    struct batch batch;
+    struct source_table table;
+    bool open = false;
+    enum status status = batch_begin(&batch, writer);
+    if (status == STATUS_OK) status = reload_table(snapshot, &table, &open);
+    if (status != STATUS_OK) return status;
+
+    if (!open || !item_equal(table.last_key, snapshot->chunk.progress) || was_truncated(snapshot)) {
+        writer_empty_buffer(writer);
+        snapshot->next = SNAPSHOT_CHUNK_READ;
+        return STATUS_OK;
+    }
+
+    if (!writer_has_changes(writer)) save_rows(snapshot);
+    size_t stored_before = writer->stored;
+    status = batch_take(&batch);
+    if (status != STATUS_OK) return status;
+
+    size_t rows = writer->stored - stored_before;
+    snapshot->chunk.flushed += rows;
+    snapshot->rows_flushed += result->rows = (int64_t)rows;
+    table.replicated_count += result->rows;
+    table.last_key = snapshot->chunk.progress =
+        snapshot->chunk.rows[snapshot->chunk.flushed - 1].key;
+    source_table_put(&table, &writer->step, &batch.transaction);
+
+    if (snapshot->chunk.flushed == snapshot->chunk.count)
+        snapshot->next = snapshot->chunk.is_last ? SNAPSHOT_TABLE_DONE : SNAPSHOT_CHUNK_READ;
+    return batch_apply(&batch, now_ms);
+}
+
+/* The snapshot read the source at many positions. Only once the stream has passed them all does
+ * storage hold a state that the source had. */
+static void raise_gate(const struct snapshot *snapshot, struct config_entry *entry)
+{
+    if (fault_on(snapshot->writer->context, FAULT_ACTIVATE_BEFORE_CONSISTENT)) return;
+    entry->no_checkpoint_before = max_i64(entry->no_checkpoint_before, source_head(snapshot));
+}
+
+static enum status finish_table(struct snapshot *snapshot, struct snapshot_result *result)
+{
+    struct writer *writer = snapshot->writer;
+    struct replication_stream stream;
+    struct source_table table;
+    bool open = false;
+    enum status status = writer_begin_step(writer, &stream);
+    if (status == STATUS_OK) status = reload_table(snapshot, &table, &open);
+    if (status != STATUS_OK) return status;
+
+    result->rows = snapshot->rows_flushed;
+    if (!open) return choose_table(snapshot);
+
+    table.snapshot_done = true;
+    table.last_key = (struct item){0};
+    vector_each (config, &writer->configs)
+        if (memberships_serve(&table.ids, config))
+            raise_gate(snapshot, stream_entry(&stream, &config->id));
+
+    struct transaction transaction = transaction_new(&writer->step);
+    source_table_put(&table, &writer->step, &transaction);
+    stream_put(&stream, &writer->step, &transaction);
+    status = store_apply(writer->context, &transaction);
+    return status == STATUS_OK ? choose_table(snapshot) : status;
+}
+
+static enum status mark_done(struct snapshot *snapshot, int64_t now_ms,
+                             struct replication_stream *stream, struct snapshot_result *result)
+{
+    struct writer *writer = snapshot->writer;
+    vector_each (config, &writer->configs) {
+        struct config_entry *entry = stream_entry(stream, &config->id);
+        entry->snapshot_done = true;
+        raise_gate(snapshot, entry);
+    }
+
+    struct transaction transaction = transaction_new(&writer->step);
+    struct commit_result commit = {0};
+    enum status status = STATUS_OK;
+    if (fault_on(writer->context, FAULT_ACTIVATE_BEFORE_CONSISTENT))
+        status = checkpoint_publish(writer, stream, now_ms, stream->resume_position, &transaction,
+                                    &commit);
+    else
+        stream_put(stream, &writer->step, &transaction);
+
+    snapshot->next = SNAPSHOT_NOTHING;
+    result->configs_changed = commit.configs_changed;
+    return status == STATUS_OK ? store_apply(writer->context, &transaction) : status;
+}
+
+/* A restart of the streaming job may have added a source table since this step was chosen. */
+static enum status finish_job(struct snapshot *snapshot, int64_t now_ms,
+                              struct snapshot_result *result)
+{
+    struct replication_stream stream;
+    enum status status = writer_begin_step(snapshot->writer, &stream);
+    if (status == STATUS_OK) status = choose_table(snapshot);
+    if (status != STATUS_OK) return status;
+
+    result->step = snapshot->next;
+    if (snapshot->next == SNAPSHOT_MARKED_DONE) return mark_done(snapshot, now_ms, &stream, result);
+    return snapshot->next == SNAPSHOT_CHUNK_READ ? read_chunk(snapshot, result) : STATUS_OK;
+}
+
+enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms, struct snapshot_result *result)
+{
+    *result = (struct snapshot_result){.step = snapshot->next};
+    const struct route *route = snapshot->route;
+    enum status status = STATUS_OK;
+    switch (snapshot->next) {
+    case SNAPSHOT_CHUNK_READ: status = read_chunk(snapshot, result); break;
+    case SNAPSHOT_CHUNK_FLUSHED: status = flush_chunk(snapshot, now_ms, result); break;
+    case SNAPSHOT_TABLE_DONE: status = finish_table(snapshot, result); break;
+    case SNAPSHOT_MARKED_DONE:
+        status = finish_job(snapshot, now_ms, result);
+        route = result->step == SNAPSHOT_CHUNK_READ ? snapshot->route : NULL;
+        break;
+    case SNAPSHOT_NOTHING: route = NULL; break;
+    }
+    if (route) result->table = route->table;
+    result->done = status == STATUS_OK && snapshot->next == SNAPSHOT_NOTHING;
+    return status;
+}

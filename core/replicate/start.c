@@ -1,0 +1,129 @@
+/* The start of a run: a new stream's first position, and the source tables of a new config. */
+#include "core/base/marks.h"
+#include "core/base/observer.h"
+#include "core/replicate/job.h"
+
+static enum status place_new_stream(struct writer *writer)
+{
+    struct replication_stream stream;
+    enum status status = writer_begin_step(writer, &stream);
+    if (status != STATUS_OK || !writer_is_new(writer)) return status;
+
+    struct source *source = writer->options.source;
+    if (writer->options.from_beginning) {
+        stream.resume_position = 0;
+        vector_each (entry, &stream.configs) entry->snapshot_done = true;
+    } else {
+        stream.resume_position = source->methods->head(source);
+    }
+    writer_remember(writer, &stream);
+
+    struct transaction transaction = transaction_new(&writer->step);
+    stream_put(&stream, &writer->step, &transaction);
+    return store_apply(writer->context, &transaction);
+}
+
+static void list_table(struct writer *writer, struct text name)
+{
+    if (map_find(&writer->routes, name)) return;
+    struct route *route = route_for(writer, name);
+    if (route->source_tables) vector_push(&writer->tables_to_reconcile, route->table);
+}
+
+/* A table that a config names exists from then on, though the source has no row of it. */
+static void list_named_table(struct writer *writer, const struct table_pattern *pattern)
+{
+    if (table_pattern_is_wildcard(pattern)) return;
+    vector_each (name, &writer->tables_to_reconcile)
+        if (table_pattern_matches(pattern, *name)) return;
+
+    if (table_pattern_matches(pattern, pattern->name)) {
+        list_table(writer, pattern->name);
+        return;
+    }
+    list_table(writer, text_format(&writer->step, "%.*s.%.*s", TEXT_ARGS(pattern->schema),
+                                   TEXT_ARGS(pattern->name)));
+}
+
+/* The source's tables by birth, then those that only a config has named. Ids follow this order. */
+static void list_tables(struct writer *writer)
+{
+    struct source *source = writer->options.source;
+    struct text name;
+    for (size_t i = 0; source->methods->table(source, i, &name); i++) list_table(writer, name);
+
+    vector_each (config, &writer->configs)
+        for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++)
+            vector_each (definition, &config->rules->definitions[kind])
+                vector_each (pattern, &(*definition)->tables) list_named_table(writer, pattern);
+}
+
+static struct stored_configs finished_configs(struct writer *writer,
+                                              const struct replication_stream *stream)
+{
+    struct stored_configs finished = {
+        arena_array(&writer->step, struct stored_config, writer->configs.count), 0};
+    vector_each (config, &writer->configs)
+        if (stream_entry(stream, &config->id)->snapshot_done)
+            finished.items[finished.count++] = *config;
+    return finished;
+}
+
+/* A finished config lacks a source table only if the table's first change is still to be streamed.
+ * It gets one of its own, as it would have without the deploy: sharing the new config's would show
+ * its clients rows from a snapshot that is ahead of their checkpoint. */
+static enum status cover_finished(struct writer *writer, const struct stored_configs *finished,
+                                  struct text table)
+{
+    mark_hit(writer->context, MARK_TABLE_BORN_DURING_DEPLOY);
+    struct source_tables in_use;
+    enum status status =
+        source_tables_reconcile(writer->context, finished, table, true, &writer->step, &in_use);
+    if (status != STATUS_OK) return status;
+    return source_tables_load(writer->context, writer->options.stream, &writer->arena,
+                              &writer->stored_tables);
+}
+
+static enum status reconcile_next(struct writer *writer)
+{
+    struct replication_stream stream;
+    enum status status = writer_begin_step(writer, &stream);
+    if (status != STATUS_OK) return status;
+
+    struct text table = writer->tables_to_reconcile.items[writer->tables_reconciled];
+    struct stored_configs finished = finished_configs(writer, &stream);
+    if (route_is_uncovered(writer, &finished, table))
+        return cover_finished(writer, &finished, table);
+
+    writer->tables_reconciled++;
+    return route_resolve(writer, route_for(writer, table), false);
+}
+
+static enum status start_stream(struct writer *writer)
+{
+    enum status status =
+        configs_create_collections(writer->context, &writer->configs, &writer->step);
+    if (status == STATUS_OK && writer_is_new(writer)) status = place_new_stream(writer);
+    if (status == STATUS_OK && writer->needs_snapshot) list_tables(writer);
+    writer->start = START_TABLES;
+    return status;
+}
+
+enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done)
+{
+    (void)now_ms;
+    *done = writer->start == STARTED;
+    if (*done) return STATUS_OK;
+
+    enum status status =
+        writer->start == START_STREAM ? start_stream(writer) : reconcile_next(writer);
+    if (status != STATUS_OK || writer->tables_reconciled < writer->tables_to_reconcile.count)
+        return status;
+
+    writer->start = STARTED;
+    *done = true;
+    struct notice started = {.kind = NOTICE_JOB_STARTED,
+                             .job = {writer->options.stream, writer->resume_position}};
+    observer_notify(writer->context, &started);
+    return STATUS_OK;
+}

@@ -1,0 +1,185 @@
+/* A writer's life, and its buffer. */
+#include "core/base/faults.h"
+#include "core/base/number.h"
+#include "core/base/observer.h"
+#include "core/base/utf8.h"
+#include "core/replicate/job.h"
+
+void writer_remember(struct writer *writer, const struct replication_stream *stream)
+{
+    writer->resume_position = stream->resume_position;
+    writer->checkpoint_position = 0;
+    writer->needs_snapshot = false;
+    vector_each (entry, &stream->configs) {
+        if (!state_is_live(entry->state)) continue;
+        writer->checkpoint_position = max_i64(writer->checkpoint_position, entry->position);
+        writer->needs_snapshot |= !entry->snapshot_done;
+    }
+}
+
+static bool has_same_configs(const struct writer *writer, const struct replication_stream *stream)
+{
+    size_t live = 0;
+    vector_each (entry, &stream->configs) {
+        if (!state_is_live(entry->state)) continue;
+        if (live == writer->configs.count) return false;
+        if (!oid_equal(&entry->id, &writer->configs.items[live++].id)) return false;
+    }
+    return live > 0 && live == writer->configs.count;
+}
+
+enum status writer_refuse_stale(const struct writer *writer)
+{
+    return error_set(writer->context->error, STATUS_CONFLICT,
+                     "the live configs of replication stream %lld have changed",
+                     (long long)writer->options.stream);
+}
+
+enum status writer_begin_step(struct writer *writer, struct replication_stream *stream)
+{
+    arena_reset(&writer->step);
+    enum status status =
+        stream_load(writer->context, writer->options.stream, &writer->step, stream);
+    if (status != STATUS_OK) return status;
+    if (!has_same_configs(writer, stream)) return writer_refuse_stale(writer);
+    writer_remember(writer, stream);
+    return STATUS_OK;
+}
+
+static enum status read_storage(struct writer *writer)
+{
+    struct context *context = writer->context;
+    struct replication_stream stream;
+    enum status status = stream_load(context, writer->options.stream, &writer->step, &stream);
+    if (status != STATUS_OK) return status;
+    writer_remember(writer, &stream);
+
+    status = configs_load_live(context, &stream, &writer->arena, &writer->configs);
+    if (status != STATUS_OK) return status;
+    if (!writer->configs.count) return writer_refuse_stale(writer);
+
+    status = source_tables_load(context, stream.id, &writer->arena, &writer->stored_tables);
+    if (status != STATUS_OK) return status;
+    vector_each (table, &writer->stored_tables)
+        writer->may_have_tombstones |= table->latest_pending_delete != 0;
+    return STATUS_OK;
+}
+
+enum status writer_open(struct context *context, const struct writer_options *options,
+                        struct writer **opened)
+{
+    struct writer *writer = heap_new(struct writer);
+    writer->context = context;
+    writer->options = *options;
+    writer->routes.arena = &writer->arena;
+    writer->unresolved.arena = &writer->arena;
+    writer->tables_to_reconcile.arena = &writer->arena;
+
+    enum status status = read_storage(writer);
+    if (status != STATUS_OK) writer_close(writer);
+    *opened = status == STATUS_OK ? writer : NULL;
+    return status;
+}
+
+void writer_close(struct writer *writer)
+{
+    if (!writer) return;
+    vector_free(&writer->buffer);
+    custom_queue_clear(&writer->checkpoints);
+    evaluation_free(&writer->evaluation);
+    buffer_free(&writer->name);
+    buffer_free(&writer->buckets);
+    buffer_free(&writer->lookups);
+    map_free(&writer->produced);
+    arena_free(&writer->truncate.arena);
+    arena_free(&writer->step);
+    arena_free(&writer->arena);
+    free(writer);
+}
+
+bool writer_is_new(const struct writer *writer) { return writer->resume_position == NO_POSITION; }
+
+int64_t writer_resume_position(const struct writer *writer)
+{
+    return max_i64(writer->resume_position, 0);
+}
+
+int64_t writer_checkpoint_position(const struct writer *writer)
+{
+    return writer->checkpoint_position;
+}
+
+bool writer_needs_snapshot(const struct writer *writer) { return writer->needs_snapshot; }
+
+size_t writer_buffered(const struct writer *writer)
+{
+    return writer->buffer.count - writer->stored + writer->checkpoints.entries.count;
+}
+
+/* The service's guess at a row's size, which decides where it flushes by itself. */
+static int64_t estimate_row(struct text row)
+{
+    enum { OVERHEAD = 12, NULL_BYTES = 4, NUMBER_BYTES = 8 };
+    if (!row.data) return OVERHEAD;
+
+    size_t bytes = 0;
+    for (struct doc_cursor column = doc_fields(row); doc_next(&column);) {
+        bytes += OVERHEAD + utf16_length(column.name);
+        if (column.item.type == ITEM_STRING)
+            bytes += utf16_length(column.item.bytes);
+        else if (column.item.type == ITEM_BINARY)
+            bytes += column.item.bytes.size;
+        else
+            bytes += column.item.type == ITEM_NULL ? NULL_BYTES : NUMBER_BYTES;
+    }
+    return (int64_t)bytes;
+}
+
+bool writer_buffer(struct writer *writer, const struct change *change)
+{
+    vector_push(&writer->buffer, *change);
+    if (change->kind == ENTRY_TRUNCATE) return true;
+
+    /* The service buffers a copy for each source table. The source gives no row before a change. */
+    int64_t copies = (int64_t)max_size(change->route->targets.count, 1);
+    writer->load_rows += copies;
+    writer->load_bytes += copies * (estimate_row((struct text){0}) + estimate_row(change->row));
+
+    const struct knobs *knobs = &writer->context->knobs;
+    return writer->load_rows >= knobs->flush_max_rows ||
+           writer->load_bytes > knobs->flush_max_bytes;
+}
+
+void writer_empty_buffer(struct writer *writer)
+{
+    writer->buffer.count = writer->stored = 0;
+    writer->load_rows = writer->load_bytes = 0;
+}
+
+bool writer_save(struct writer *writer, const struct source_entry *entry)
+{
+    REQUIRE(writer->start == STARTED && !entry_is_marker(entry));
+    struct route *route = route_for(writer, entry->table);
+    if (route->state == ROUTE_UNUSED && route->source_tables) {
+        route->state = ROUTE_UNRESOLVED;
+        vector_push(&writer->unresolved, route);
+    }
+
+    struct change change = {
+        .route = route, .kind = entry->kind, .position = entry->position, .key = entry->key};
+    if (entry->kind == ENTRY_INSERT || entry->kind == ENTRY_UPDATE) change.row = entry->row;
+    if (entry->kind == ENTRY_UPDATE && !item_equal(entry->old_key, entry->key))
+        change.old_key = entry->old_key;
+
+    if (entry->kind != ENTRY_TRUNCATE) {
+        /* Each event id lies in exactly one of the source tables. */
+        bool from_each = fault_on(writer->context, FAULT_EVENT_FIRES_TWICE);
+        for (size_t times = from_each ? route->source_tables : 1; times > 0; times--)
+            events_fire(writer, &route->wanted[DEFINITION_EVENT], &change);
+    }
+    struct notice saved = {.kind = NOTICE_CHANGE_SAVED,
+                           .job = {writer->options.stream, entry->position}};
+    observer_notify(writer->context, &saved);
+
+    return readers_keep_rows(route->wanted) && writer_buffer(writer, &change);
+}
