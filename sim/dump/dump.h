@@ -5,6 +5,7 @@
 #define SIM_DUMP_DUMP_H
 
 #include "core/bucket/op.h"
+#include "sim/host/terminal.h"
 
 /* What a document is. Storage versions 1 and 2 keep all streams in one collection of each kind. */
 enum dump_kind {
@@ -56,6 +57,11 @@ struct dump_request {
  * No message quotes row data or a password. */
 enum status dump_read(const struct dump_request *request, struct dump_visitor *visitor,
                       struct error *error);
+
+/* A bar, or only the bytes done if the total is 0. */
+void dump_show_progress(struct progress *progress, const char *doing, int64_t done, int64_t total);
+/* STATUS_ENVIRONMENT if the user has pressed Ctrl-C. */
+enum status dump_heed_interrupt(struct error *error);
 
 /* Whether a chunk's ops have been moved to object storage, so that only its totals are here. */
 bool dump_chunk_is_offloaded(struct text chunk);

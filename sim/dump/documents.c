@@ -1,0 +1,206 @@
+/* Tells what each document is: by its collection's name, or failing that by its fields. */
+#include "core/bucket/name.h"
+#include "sim/dump/reading.h"
+
+enum { NEWEST_STORAGE_VERSION = 3 };
+
+static const struct {
+    const char *prefix;
+    enum dump_kind kind;
+} names[] = {
+    {"bucket_data", DUMP_CHUNK},
+    {"bucket_state", DUMP_BUCKET_STATE},
+    {"sync_rules", DUMP_SYNC_RULES},
+    {"sync_config", DUMP_SYNC_CONFIG},
+    {"source_table", DUMP_SOURCE_TABLE},
+    {"source_records", DUMP_SOURCE_RECORD},
+    {"current_data", DUMP_SOURCE_RECORD},
+    {"v3_current_data", DUMP_SOURCE_RECORD},
+    {"parameter_index", DUMP_PARAMETER_ENTRY},
+    {"bucket_parameters", DUMP_PARAMETER_ENTRY},
+    {"op_id_sequence", DUMP_SEQUENCE},
+    {"write_checkpoints", DUMP_CHECKPOINT},
+    {"custom_write_checkpoints", DUMP_CHECKPOINT},
+    {"custom_checkpoint_requests", DUMP_CHECKPOINT},
+};
+
+/* Two fields that only this kind has together. */
+static const struct {
+    const char *paths[2];
+    enum dump_kind kind;
+} shapes[] = {
+    {{"_id.b", "_id.o"}, DUMP_CHUNK},
+    {{"_id.b", "last_op"}, DUMP_BUCKET_STATE},
+    {{"slot_name", "state"}, DUMP_SYNC_RULES},
+    {{"replication_stream_id", "content"}, DUMP_SYNC_CONFIG},
+};
+
+struct origin origin_of(const struct reading *reading, struct text folder, struct text database,
+                        struct text collection)
+{
+    struct origin origin = {.folder = folder, .database = database, .collection = collection};
+    const char *wanted = reading->request->database;
+    origin.is_foreign = wanted && database.size && !text_is(database, wanted);
+    for (size_t i = 0; i < COUNT_OF(names) && !origin.is_named; i++) {
+        origin.is_named = text_starts_with(collection, text_of(names[i].prefix));
+        origin.kind = names[i].kind;
+    }
+    return origin;
+}
+
+static bool has(struct text document, const char *path)
+{
+    return doc_get(document, path).type != ITEM_MISSING;
+}
+
+static bool kind_by_shape(struct text document, enum dump_kind *kind)
+{
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        *kind = shapes[i].kind;
+        if (has(document, shapes[i].paths[0]) && has(document, shapes[i].paths[1])) return true;
+    }
+    return false;
+}
+
+enum status reading_refuse_postgres(struct error *error)
+{
+    return error_set(error, STATUS_BAD_INPUT,
+                     "this is Postgres storage, which cannot be read: only MongoDB storage can");
+}
+
+static bool is_integer(struct item item)
+{
+    return item.type == ITEM_INT64 || item.type == ITEM_INT32;
+}
+
+/* Fills in the bucket, and tells a chunk from a single op. */
+static enum status identify_bucket(struct dump_document *document, struct error *error)
+{
+    struct text id = doc_field(document->bson, TEXT("_id")).bytes;
+    struct item bucket = doc_get(document->bson, "_id.b");
+    bool has_ops = document->kind == DUMP_CHUNK;
+    if (bucket.type != ITEM_STRING || (has_ops && !is_integer(doc_field(id, TEXT("o")))))
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the document's _id names no bucket%s, as in no known storage version",
+                         has_ops ? " and op" : "");
+    document->bucket = bucket.bytes;
+    if (has_ops && has(document->bson, "op")) document->kind = DUMP_SINGLE_OP;
+
+    struct item group = doc_field(id, TEXT("g"));
+    struct bucket_id named;
+    struct collection collection;
+    if (group.type != ITEM_MISSING) {
+        document->stream = item_integer(group);
+    } else if (bucket_name_parse(bucket.bytes, &named)) {
+        document->stream = named.stream;
+        document->definition = named.definition;
+    } else {
+        bool parsed = collection_parse(document->collection, &collection);
+        document->stream = parsed ? collection.stream : 1;
+        document->definition = parsed && collection.id ? collection.id : 1;
+        definition_from_hex(doc_field(id, TEXT("d")).bytes, &document->definition);
+    }
+    return STATUS_OK;
+}
+
+static enum status check_version(struct text document, struct error *error)
+{
+    struct item version = doc_field(document, TEXT("storage_version"));
+    int64_t number = item_has_value(version) ? item_integer(version) : 1;
+    if (number >= 1 && number <= NEWEST_STORAGE_VERSION) return STATUS_OK;
+    return error_set(error, STATUS_BAD_INPUT,
+                     "storage version %lld is unknown: versions 1 to %d can be read",
+                     (long long)number, NEWEST_STORAGE_VERSION);
+}
+
+static enum status check_home(struct reading *reading, const struct origin *origin)
+{
+    if (!reading->home_folder.data) {
+        reading->home_folder = text_copy(&reading->arena, origin->folder);
+        reading->home_database = text_copy(&reading->arena, origin->database);
+    }
+    if (!text_equal(reading->home_database, origin->database))
+        return error_set(reading->error, STATUS_BAD_INPUT,
+                         "both '%.*s' and '%.*s' hold storage; name one database, or its folder",
+                         TEXT_ARGS(reading->home_database), TEXT_ARGS(origin->database));
+    if (!text_equal(reading->home_folder, origin->folder))
+        return error_set(reading->error, STATUS_BAD_INPUT,
+                         "both '%.*s' and '%.*s' hold storage; give one of them",
+                         TEXT_ARGS(reading->home_folder), TEXT_ARGS(origin->folder));
+    return STATUS_OK;
+}
+
+static bool lies_in_data(struct text op, const char *place)
+{
+    struct item data = doc_field(op, TEXT("data"));
+    return data.type == ITEM_STRING && place >= data.bytes.data &&
+           place < data.bytes.data + data.bytes.size;
+}
+
+static bool lies_in_op_data(struct text document, size_t offset)
+{
+    if (!has(document, "_id.o")) return false;
+    struct item ops = doc_field(document, TEXT("ops"));
+    if (ops.type != ITEM_ARRAY) return lies_in_data(document, document.data + offset);
+    for (struct doc_cursor op = doc_fields(ops.bytes); doc_next(&op);)
+        if (op.item.type == ITEM_DOCUMENT && lies_in_data(op.item.bytes, document.data + offset))
+            return true;
+    return false;
+}
+
+/* A damaged byte in an op's data may leave it no UTF-8. The file is then still sound, and the op's
+ * checksum will say more than an offset can, so the character is replaced in a copy. */
+static enum status check_or_repair(struct reading *reading, struct text *document, size_t *offset)
+{
+    enum status status = doc_check(*document, offset, reading->error);
+    if (status == STATUS_OK) return status;
+
+    enum { CHARACTER_MAX_BYTES = 4 };
+    reading->repaired.size = 0;
+    buffer_append(&reading->repaired, *document);
+    struct text copy = buffer_text(&reading->repaired);
+    struct error ignored;
+    size_t next = *offset;
+    for (int i = 0; i < CHARACTER_MAX_BYTES; i++) {
+        if (next >= copy.size || (uint8_t)copy.data[next] < 0x80) break;
+        size_t last = next;
+        reading->repaired.data[last] = '?';
+        if (doc_check(copy, &next, &ignored) != STATUS_OK) continue;
+        if (last >= *offset + CHARACTER_MAX_BYTES || !lies_in_op_data(copy, *offset)) break;
+        *document = copy;
+        return STATUS_OK;
+    }
+    return status;
+}
+
+enum status reading_take(struct reading *reading, struct origin *origin, struct text bson,
+                         bool untyped, size_t *offset)
+{
+    if (origin->is_foreign) return STATUS_OK;
+    enum status status = check_or_repair(reading, &bson, offset);
+    if (status != STATUS_OK) return status;
+    *offset = 0;
+
+    struct dump_document document = {.kind = origin->kind, .collection = origin->collection};
+    if (!has(bson, "_id") && has(bson, "group_id")) return reading_refuse_postgres(reading->error);
+    if (!origin->is_named && !kind_by_shape(bson, &document.kind)) {
+        origin->is_foreign = true;
+        return STATUS_OK;
+    }
+    /* Its fellows are then of the same kind, and one that is damaged is not taken for foreign. */
+    origin->is_named = true;
+    origin->kind = document.kind;
+
+    document.bson =
+        untyped ? dump_retype(&reading->retyped, reading->hasher, document.kind, bson) : bson;
+    status = check_home(reading, origin);
+    if (status != STATUS_OK) return status;
+    if (document.kind == DUMP_CHUNK || document.kind == DUMP_BUCKET_STATE)
+        status = identify_bucket(&document, reading->error);
+    else if (document.kind == DUMP_SYNC_RULES || document.kind == DUMP_SYNC_CONFIG)
+        status = check_version(document.bson, reading->error);
+
+    if (status != STATUS_OK || !(reading->request->kinds & DUMP_KIND_BIT(document.kind)))
+        return status;
+    return reading->visitor->take(reading->visitor, &document, reading->error);
+}

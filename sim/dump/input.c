@@ -1,0 +1,155 @@
+#include "sim/dump/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/base/utf8.h"
+#include "sim/host/files.h"
+#include "sim/host/process.h"
+
+enum { BLOCK_BYTES = 256 << 10, SNIFF_BYTES = 9, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+
+enum status input_reject(const struct input *input, int64_t offset, const char *cause)
+{
+    error_set(input->error, STATUS_BAD_INPUT, "at offset %lld%s: %s", (long long)offset,
+              input->is_gzip ? " of the gunzipped content" : "", cause);
+    return error_locate(input->error, input->name, 0, 0);
+}
+
+/* Appends a block at most. Nothing is appended only at the end of the file. */
+static enum status read_block(struct input *input, struct buffer *out)
+{
+    buffer_reserve(out, BLOCK_BYTES);
+    ssize_t count = 0;
+    do count = read(input->descriptor, out->data + out->size, BLOCK_BYTES);
+    while (count < 0 && errno == EINTR && !interrupt_signal());
+    if (count < 0) return file_error(input->error, "read it", input->name);
+    out->size += (size_t)count;
+    input->file_bytes += count;
+    return STATUS_OK;
+}
+
+static enum status reject_gzip(const struct input *input, const char *cause)
+{
+    long long offset = input->file_bytes - input->inflater.avail_in;
+    error_set(input->error, STATUS_BAD_INPUT, "at offset %lld: the gzip data is %s", offset, cause);
+    return error_locate(input->error, input->name, 0, 0);
+}
+
+static enum status inflate_block(struct input *input, struct buffer *out)
+{
+    z_stream *inflater = &input->inflater;
+    buffer_reserve(out, BLOCK_BYTES);
+    inflater->next_out = (Bytef *)out->data + out->size;
+    inflater->avail_out = BLOCK_BYTES;
+    while (inflater->avail_out == BLOCK_BYTES) {
+        if (!inflater->avail_in) {
+            input->packed.size = 0;
+            enum status status = read_block(input, &input->packed);
+            if (status != STATUS_OK) return status;
+            inflater->next_in = (Bytef *)input->packed.data;
+            inflater->avail_in = (uInt)input->packed.size;
+            if (!inflater->avail_in && !input->in_member) break;
+        }
+        int outcome = inflate(inflater, Z_NO_FLUSH);
+        if (outcome == Z_BUF_ERROR) return reject_gzip(input, "truncated");
+        if (outcome != Z_OK && outcome != Z_STREAM_END) return reject_gzip(input, "corrupt");
+        input->in_member = outcome == Z_OK;
+        if (!input->in_member) inflateReset(inflater); /* Another member may follow. */
+    }
+    out->size += BLOCK_BYTES - inflater->avail_out;
+    return STATUS_OK;
+}
+
+static uint32_t unit_at(const struct input *input, size_t at)
+{
+    const uint8_t *bytes = (const uint8_t *)input->units.data + at;
+    size_t high = input->encoding == INPUT_UTF16_BE ? 0 : 1;
+    return (uint32_t)bytes[high] << 8 | bytes[1 - high];
+}
+
+/* Converts all whole characters. Half a surrogate pair becomes a byte that no reader accepts. */
+static void convert_units(struct input *input)
+{
+    size_t at = 0, size = input->units.size;
+    for (; at + 2 <= size; at += 2) {
+        uint32_t unit = unit_at(input, at);
+        bool leads = (unit & 0xfc00) == 0xd800;
+        if (leads && at + 4 > size) break;
+        if (leads && (unit_at(input, at + 2) & 0xfc00) == 0xdc00) {
+            at += 2;
+            unit = 0x10000 + ((unit & 0x3ff) << 10 | (unit_at(input, at) & 0x3ff));
+        }
+        if ((unit & ~0x7ffU) == 0xd800)
+            buffer_byte(&input->held, '\xff');
+        else
+            utf8_append(&input->held, unit);
+    }
+    if (at) memmove(input->units.data, input->units.data + at, size - at);
+    input->units.size -= at;
+}
+
+void input_convert_utf16(struct input *input, bool big_endian)
+{
+    input->encoding = big_endian ? INPUT_UTF16_BE : INPUT_UTF16_LE;
+    buffer_append(&input->units, input_held(input));
+    input->held.size = input->start = 0;
+    convert_units(input);
+}
+
+enum status input_fill(struct input *input, size_t size)
+{
+    if (input_held(input).size >= size) return STATUS_OK;
+    input->held.size -= input->start;
+    memmove(input->held.data, input->held.data + input->start, input->held.size);
+    input->start = 0;
+
+    struct buffer *out = input->encoding == INPUT_BYTES ? &input->held : &input->units;
+    while (input->held.size < size && !input->ended) {
+        size_t before = out->size;
+        enum status status = input->is_gzip ? inflate_block(input, out) : read_block(input, out);
+        if (status != STATUS_OK) return status;
+        input->ended = out->size == before;
+        if (out == &input->units) convert_units(input);
+    }
+    return STATUS_OK;
+}
+
+/* The length of a BSON document can begin as gzip does, but then its first field gives it away. */
+static bool begins_as_gzip(struct text start)
+{
+    bool has_id = start.size >= SNIFF_BYTES && memcmp(start.data + 5, "_id", 4) == 0;
+    return text_starts_with(start, TEXT("\x1f\x8b\x08")) && !has_id;
+}
+
+enum status input_open(struct input *input, const char *path, struct error *error)
+{
+    bool is_standard = strcmp(path, "-") == 0;
+    *input = (struct input){.name = is_standard ? "standard input" : path, .error = error};
+    input->descriptor = is_standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (input->descriptor < 0) return file_error(error, "read it", path);
+
+    buffer_reserve(&input->held, BLOCK_BYTES);
+    enum status status = input_fill(input, SNIFF_BYTES);
+    if (status != STATUS_OK || !begins_as_gzip(input_held(input))) return status;
+
+    buffer_append(&input->packed, input_held(input));
+    input->held.size = 0;
+    input->ended = false;
+    input->inflater.next_in = (Bytef *)input->packed.data;
+    input->inflater.avail_in = (uInt)input->packed.size;
+    if (inflateInit2(&input->inflater, GZIP_WINDOW_BITS) != Z_OK)
+        return error_set(error, STATUS_ENVIRONMENT, "zlib could not be started");
+    input->is_gzip = true;
+    return STATUS_OK;
+}
+
+void input_close(struct input *input)
+{
+    if (input->descriptor > STDIN_FILENO) close(input->descriptor);
+    if (input->is_gzip) inflateEnd(&input->inflater);
+    buffer_free(&input->held);
+    buffer_free(&input->packed);
+    buffer_free(&input->units);
+}
