@@ -198,6 +198,13 @@ static struct item ids_item(struct arena *arena, const struct id_set *ids)
     return item_array(doc_end(&out, start));
 }
 
+static struct item oid_item(struct arena *arena, const struct oid *id)
+{
+    struct buffer out = {.arena = arena};
+    buffer_hex(&out, oid_text(id));
+    return item_string(buffer_text(&out));
+}
+
 static int compare_tables(const void *a, const void *b)
 {
     const struct source_table *left = a, *right = b;
@@ -224,7 +231,8 @@ static enum status run_tables(struct call *call)
                    ids_item(call->arena, &table->ids.of[DEFINITION_BUCKET]),
                    ids_item(call->arena, &table->ids.of[DEFINITION_LOOKUP]),
                    ids_item(call->arena, &table->ids.of[DEFINITION_EVENT]),
-                   item_bool(table->snapshot_done), item_i64(table->stream));
+                   item_bool(table->snapshot_done), item_i64(table->stream),
+                   oid_item(call->arena, &table->id));
     return STATUS_OK;
 }
 
@@ -300,7 +308,7 @@ const struct command deploy_commands[] = {
     {.name = "tables",
      .usage = "tables",
      .summary = "Source tables with their memberships, by name and then age",
-     .fields = FIELDS("table", "buckets", "lookups", "events", "done", "stream"),
+     .fields = FIELDS("table", "buckets", "lookups", "events", "done", "stream", "id"),
      .needs_storage = true,
      .run = run_tables},
     {.name = "collections",
