@@ -17,7 +17,8 @@ struct driver_methods {
                         struct buffer *place, struct error *error);
     /* Makes a backend as new. False if that failed. */
     bool (*empty)(struct backend *backend);
-    void (*dispose)(struct backend *backend, bool keep_data);
+    /* Frees it. Gives an error if data that was not to be kept has been left. */
+    enum status (*dispose)(struct backend *backend, bool keep_data, struct error *error);
     void (*close)(struct driver *self);
 };
 

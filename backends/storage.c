@@ -8,6 +8,7 @@ struct storage {
     VECTOR(struct backend *) idle; /* All are empty. */
     VECTOR(const char *) places;   /* Of every backend made. */
     size_t acquired;
+    struct error leftover; /* Why a database could not be dropped. */
     struct arena arena;
 };
 
@@ -62,12 +63,21 @@ enum status storage_open(const char *spec, bool keep, struct storage **storage, 
     return status;
 }
 
+enum status storage_clean_up(struct storage *storage, struct error *error)
+{
+    while (storage->idle.count)
+        storage->driver->methods->dispose(storage->idle.items[--storage->idle.count], false,
+                                          &storage->leftover);
+    if (storage->leftover.status != STATUS_OK) *error = storage->leftover;
+    return storage->leftover.status;
+}
+
 void storage_close(struct storage *storage)
 {
     if (!storage) return;
-    const struct driver_methods *methods = storage->driver->methods;
-    vector_each (backend, &storage->idle) methods->dispose(*backend, false);
-    methods->close(storage->driver);
+    struct error ignored;
+    storage_clean_up(storage, &ignored);
+    storage->driver->methods->close(storage->driver);
     vector_free(&storage->idle);
     vector_free(&storage->places);
     arena_free(&storage->arena);
@@ -90,7 +100,7 @@ void storage_release(struct storage *storage, struct backend *backend)
     if (!driver->keeps && driver->methods->empty(backend))
         vector_push(&storage->idle, backend);
     else
-        driver->methods->dispose(backend, driver->keeps);
+        driver->methods->dispose(backend, driver->keeps, &storage->leftover);
 }
 
 const char *storage_kept(const struct storage *storage, size_t index)

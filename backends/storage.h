@@ -12,7 +12,10 @@ struct storage;
  * STATUS_ENVIRONMENT for a server or disk that will not do. */
 enum status storage_open(const char *spec, bool keep, struct storage **storage,
                          struct error *error);
-/* Drops the scratch databases that are not to be kept. Takes null. */
+/* Drops the scratch databases that are not to be kept, once all backends have been released. Gives
+ * STATUS_ENVIRONMENT if any is left behind. */
+enum status storage_clean_up(struct storage *storage, struct error *error);
+/* Cleans up, if that has not been done, and frees the storage. Takes null. */
 void storage_close(struct storage *storage);
 
 /* A backend with no collections. Any number may be in use at once. */

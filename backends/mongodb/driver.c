@@ -39,6 +39,7 @@ static enum status create(struct backend *self, const struct collection *collect
         bson_t command;
         bson_error_t cause;
         arena_reset(&scratch->arena);
+        scratch->may_exist = true;
         bson_view(&command, creation_command(&scratch->arena, entry));
         if (!mongoc_database_write_command_with_opts(scratch->database, &command, NULL, NULL,
                                                      &cause))
@@ -110,19 +111,32 @@ static bool empty(struct backend *backend)
     return true;
 }
 
-static void dispose(struct backend *backend, bool keep_data)
+/* A second try makes a new connection, if the first found the old one broken. */
+static enum status drop_database(mongoc_database_t *database, struct error *error)
+{
+    bson_error_t cause;
+    for (int tries = 0; tries < 2; tries++)
+        if (mongoc_database_drop(database, &cause)) return STATUS_OK;
+    const char *name = mongoc_database_get_name(database);
+    return error_set(error, STATUS_ENVIRONMENT,
+                     "could not drop the scratch databases %.*s*; drop them when MongoDB is back "
+                     "(%s)",
+                     (int)(strrchr(name, '_') + 1 - name), name, cause.message);
+}
+
+static enum status dispose(struct backend *backend, bool keep_data, struct error *error)
 {
     struct scratch *scratch = (struct scratch *)backend;
     map_each (slot, &scratch->directory.entries) {
         mongoc_collection_destroy(((struct directory_entry *)slot->value)->data);
     }
-    /* A second try follows a connection that was lost. */
-    for (int tries = 0; !keep_data && scratch->directory.entries.count && tries < 2; tries++)
-        if (mongoc_database_drop(scratch->database, NULL)) break;
+    enum status status =
+        keep_data || !scratch->may_exist ? STATUS_OK : drop_database(scratch->database, error);
     mongoc_database_destroy(scratch->database);
     directory_free(&scratch->directory);
     arena_free(&scratch->arena);
     free(scratch);
+    return status;
 }
 
 static void close_driver(struct driver *self)

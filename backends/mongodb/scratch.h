@@ -14,6 +14,7 @@ struct scratch {
      * dropped collection is only emptied and hidden. */
     struct directory directory;
     bool really_drops;
+    bool may_exist;     /* On the server. */
     struct arena arena; /* For the call at hand. */
 };
 

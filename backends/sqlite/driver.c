@@ -52,13 +52,15 @@ static enum status create_file(const char *path, struct error *error)
                      "cannot create %s: %s", path, strerror(errno));
 }
 
-static void dispose(struct backend *backend, bool keep_data)
+static enum status dispose(struct backend *backend, bool keep_data, struct error *error)
 {
+    (void)error;
     struct database *database = (struct database *)backend;
     database_close(database);
     if (database->path && !keep_data) unlink(database->path);
     free(database->path);
     free(database);
+    return STATUS_OK;
 }
 
 static enum status make(struct driver *self, size_t number, struct backend **backend,
@@ -82,7 +84,7 @@ static enum status make(struct driver *self, size_t number, struct backend **bac
     if (status == STATUS_OK)
         *backend = &database->backend;
     else
-        dispose(&database->backend, false);
+        dispose(&database->backend, false, error);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* usage: with-mongodb COMMAND [ARGUMENT...]
- * Runs the command with $BUCKETSIM_MONGODB_URI naming a replica set: the one that it names already,
- * or a private one that lasts as long as the command. */
+ * Runs the command with $BUCKETSIM_MONGODB_URI and $BUCKETSIM_TEST_BACKEND naming a replica set:
+ * the one that the former names already, or a private one that lasts as long as the command. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,10 +17,12 @@ static void pass_on(int signal_number)
     if (command_id > 0) kill(command_id, signal_number);
 }
 
-static int run(char **command)
+static int run(char **command, const char *uri)
 {
     pid_t id = fork();
     if (id == 0) {
+        setenv("BUCKETSIM_TEST_BACKEND", uri, 1);
+        setenv("BUCKETSIM_MONGODB_URI", uri, 1);
         execvp(command[0], command);
         perror(command[0]);
         _exit(127);
@@ -42,7 +44,7 @@ int main(int argc, char **argv)
         return 2;
     }
     const char *given = getenv("BUCKETSIM_MONGODB_URI");
-    if (given && *given) return run(argv + 1);
+    if (given && *given) return run(argv + 1, given);
 
     struct mongod server;
     struct error error;
@@ -50,8 +52,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "with-mongodb: %s\n", error.message);
         return 3;
     }
-    setenv("BUCKETSIM_MONGODB_URI", server.uri, 1);
-    int status = run(argv + 1);
+
+    int status = run(argv + 1, server.uri);
     mongod_stop(&server);
     return status;
 }
