@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-bool folder_make(char *path, size_t capacity)
+bool temporary_folder_make(char *path, size_t capacity)
 {
     const char *parent = getenv("TMPDIR");
     snprintf(path, capacity, "%s/bucketsim-test-XXXXXX", parent && *parent ? parent : "/tmp");
@@ -17,4 +17,4 @@ static int remove_one(const char *path, const struct stat *facts, int type, stru
     return remove(path);
 }
 
-void folder_remove(const char *path) { nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS); }
+void temporary_folder_remove(const char *path) { nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS); }

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Makes one under $TMPDIR, and writes its path. */
-bool folder_make(char *path, size_t capacity);
-void folder_remove(const char *path); /* With all that is in it. */
+bool temporary_folder_make(char *path, size_t capacity);
+void temporary_folder_remove(const char *path); /* With all that is in it. */
 
 #endif

@@ -111,7 +111,7 @@ enum status mongod_start(struct mongod *server, enum mongod_role role, struct er
     int placeholder = bind_loopback(&server->port);
     if (placeholder < 0) return error_set(error, STATUS_ENVIRONMENT, "no free port for mongod");
     close(placeholder);
-    if (!folder_make(server->folder, sizeof server->folder))
+    if (!temporary_folder_make(server->folder, sizeof server->folder))
         return error_set(error, STATUS_ENVIRONMENT, "cannot make %s", server->folder);
     char log[sizeof server->folder + 8];
     snprintf(log, sizeof log, "%s/log", server->folder);
@@ -132,7 +132,7 @@ void mongod_stop(struct mongod *server)
         kill(server->id, SIGKILL);
         waitpid(server->id, NULL, 0);
     }
-    if (server->folder[0]) folder_remove(server->folder);
+    if (server->folder[0]) temporary_folder_remove(server->folder);
     server->id = 0;
     server->folder[0] = '\0';
 }

@@ -50,7 +50,7 @@ void sandbox_open(struct sandbox *sandbox)
     *sandbox = (struct sandbox){0};
     const char *program = getenv("BUCKETSIM");
     char root[512];
-    cr_assert(folder_make(root, sizeof root), "cannot make %s", root);
+    cr_assert(temporary_folder_make(root, sizeof root), "cannot make %s", root);
     sandbox->folder = text_format(&sandbox->arena, "%s/work", absolute(sandbox, root)).data;
     cr_assert_eq(mkdir(sandbox->folder, 0777), 0);
     cr_assert_eq(mkdir(private_path(sandbox, "bin", 0), 0777), 0);
@@ -61,7 +61,7 @@ void sandbox_open(struct sandbox *sandbox)
 
 void sandbox_close(struct sandbox *sandbox)
 {
-    folder_remove(absolute(sandbox, private_path(sandbox, "", 0)));
+    temporary_folder_remove(absolute(sandbox, private_path(sandbox, "", 0)));
     arena_free(&sandbox->arena);
 }
 
