@@ -99,6 +99,9 @@ static void close_driver(struct driver *self)
 struct driver *sqlite_driver_open(const char *path)
 {
     static const struct driver_methods methods = {make, empty, dispose, close_driver};
+    /* Counting allocations under a lock takes over a quarter of SQLite's time. The call does
+     * nothing once SQLite has been initialized. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct sqlite_driver *self = heap_new(struct sqlite_driver);
     self->driver = (struct driver){&methods, .keeps = path != NULL};
     if (path) buffer_string(&self->path, path);
