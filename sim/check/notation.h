@@ -4,10 +4,14 @@
 #define SIM_CHECK_NOTATION_H
 
 #include "core/base/buffer.h"
-#include "core/base/observer.h"
+#include "sim/check/stored.h"
 
 /* From its BSON. The middle of a long document is left out. */
 void notation_document(struct buffer *out, struct text document);
+/* Of a long list, and of a long document, only the ends and what lies near op `focus`. */
+void notation_documents(struct buffer *out, const struct stored_document *documents, size_t count,
+                        int64_t focus);
+void notation_ops(struct buffer *out, const struct stored_op *ops, size_t count, int64_t focus);
 void notation_op(struct buffer *out, const struct observed_op *op);
 
 /* Users' text, fit for one line of a terminal: control characters are escaped, and what follows

@@ -1,0 +1,255 @@
+#include "sim/check/audit.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+
+/* What one bucket holds of one source row. */
+struct holding {
+    struct holding *next;
+    struct history *bucket;
+    const struct bucket_row *row;
+    int64_t op; /* The live PUT, or 0 if the row has been removed. */
+    uint64_t data_hash;
+};
+
+struct audited_row {
+    const struct past_row *source;
+    const struct past_version *version;
+    struct holding *holdings;
+    bool unjudged;
+};
+
+struct pending_op {
+    const struct past_op *op;
+    struct history *bucket;
+};
+
+/* What one query makes of one source row. */
+struct rendering {
+    struct text table, id, data;
+    enum answer answer;
+};
+
+typedef VECTOR(struct rendering) rendering_list;
+
+struct audit {
+    struct shadow *shadow;
+    const struct shadow_config *config;
+    VECTOR(struct query_run) queries;
+    struct map rows; /* By the address of the source row. */
+    VECTOR(struct audited_row *) unjudged;
+    size_t publications;
+    struct publication reached;
+    struct arena scratch;
+};
+
+void audit_free(struct audit *audit)
+{
+    if (!audit) return;
+    map_free(&audit->rows);
+    vector_free(&audit->unjudged);
+    arena_free(&audit->scratch);
+}
+
+static void add_queries(struct audit *audit, const select_list *selects)
+{
+    struct shadow *shadow = audit->shadow;
+    vector_each (select, selects) {
+        struct query_run run =
+            query_run_new(query_plan(shadow->plans, *select), shadow->source, shadow->arena);
+        run.scope.arena = &audit->scratch;
+        vector_push(&audit->queries, run);
+    }
+}
+
+static struct audit *audit_new(struct shadow *shadow, const struct shadow_config *config)
+{
+    struct audit *audit = arena_new(shadow->arena, struct audit);
+    audit->shadow = shadow;
+    audit->config = config;
+    audit->queries.arena = shadow->arena;
+    vector_each (stream, &config->parsed->streams) add_queries(audit, &stream->queries);
+    vector_each (bucket, &config->parsed->buckets) add_queries(audit, &bucket->data);
+    return audit;
+}
+
+static struct audited_row *touch(struct audit *audit, const struct past_row *source)
+{
+    struct text address = {(const char *)&source, sizeof source};
+    struct audited_row *row = map_get(&audit->rows, address);
+    if (!row) {
+        row = arena_new(audit->shadow->arena, struct audited_row);
+        row->source = source;
+        address.data = (const char *)&row->source;
+        map_add(&audit->rows, address, NULL)->value = row;
+    }
+    if (!row->unjudged) vector_push(&audit->unjudged, row);
+    row->unjudged = true;
+    return row;
+}
+
+static void take_op(struct audit *audit, const struct pending_op *pending)
+{
+    struct shadow *shadow = audit->shadow;
+    const struct bucket_row *named = pending->op->row;
+    const struct shadow_table *table =
+        map_get(&audit->config->stream->tables, doc_field(named->source, TEXT("t")).bytes);
+    struct audited_row *row =
+        touch(audit, source_history_row(shadow->source, table ? table->name : TEXT(""),
+                                        doc_field(named->source, TEXT("k"))));
+
+    /* A holding whose row has been removed is used again, so the list stays as short as it can. */
+    struct holding *holding = NULL;
+    for (struct holding *each = row->holdings; each; each = each->next)
+        if (each->op ? each->row == named : !holding) holding = each;
+    if (!holding) {
+        holding = arena_new(shadow->arena, struct holding);
+        holding->next = row->holdings;
+        row->holdings = holding;
+    }
+    holding->bucket = pending->bucket;
+    holding->row = named;
+    holding->op = pending->op->written == 'P' ? pending->op->id : 0;
+    holding->data_hash = pending->op->data_hash;
+}
+
+static void take_changes(struct audit *audit, int64_t position)
+{
+    source_history_reach(audit->shadow->source, position);
+    map_each (entry, &audit->shadow->source->tables) {
+        const struct past_table *table = entry->value;
+        size_t next = past_table_changes_after(table, audit->reached.position);
+        for (; next < table->changes.count && table->changes.items[next]->position <= position;
+             next++)
+            touch(audit, table->changes.items[next]->row)->version = table->changes.items[next];
+    }
+}
+
+static rendering_list render(struct audit *audit, const struct audited_row *row)
+{
+    rendering_list renderings = {.arena = &audit->scratch};
+    if (!version_is_row(row->version)) return renderings;
+    struct text table = row->source->table->name;
+    vector_each (run, &audit->queries) {
+        const struct from *output = query_select(run->query)->output;
+        if (!table_pattern_matches(&output->table, table)) continue;
+        struct rendering rendering = {.table = from_output_table(output, table),
+                                      .answer = query_stores(run, row->version->bson)};
+        struct buffer data = {.arena = &audit->scratch};
+        if (rendering.answer == ANSWER_NO ||
+            !query_render(run, row->version->bson, &rendering.id, &data))
+            continue;
+        rendering.data = buffer_text(&data);
+        enum answer fits = row_limit_allows(audit->shadow->row_limit, rendering.data);
+        if (fits < rendering.answer) rendering.answer = fits;
+        if (rendering.answer != ANSWER_NO) vector_push(&renderings, rendering);
+    }
+    return renderings;
+}
+
+static bool is_same_row(const struct holding *holding, const struct rendering *rendering)
+{
+    return holding->op && text_equal(holding->row->row_id, rendering->id) &&
+           text_equal(holding->row->table, rendering->table);
+}
+
+static bool is_held_as(const struct holding *holding, const struct rendering *rendering)
+{
+    return is_same_row(holding, rendering) && holding->data_hash == hash_bytes(rendering->data);
+}
+
+/* Either of the last two may be null. */
+static bool broken(const struct audit *audit, const struct rendering *expected,
+                   const struct holding *actual)
+{
+    struct verdict *verdict = audit->shadow->verdict;
+    verdict_break(verdict, INVARIANT_STATE,
+                  "checkpoint %" PRId64 " was published at position %" PRId64
+                  ", but row %s of %s is %s",
+                  audit->reached.op, audit->reached.position,
+                  verdict_name(verdict, actual ? actual->row->row_id : expected->id),
+                  verdict_name(verdict, actual ? actual->row->table : expected->table),
+                  !actual    ? "missing"
+                  : expected ? "stale"
+                             : "extra");
+    verdict_show(verdict, "expected", "%s",
+                 expected ? verdict_data(verdict, expected->data) : "no such row");
+    if (!actual) {
+        verdict_show(verdict, "actual", "no bucket has it");
+        return false;
+    }
+    verdict_show(verdict, "actual", "the PUT with op id %" PRId64 " is live", actual->op);
+    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, actual->bucket->name));
+    history_show(actual->bucket, verdict, "stored", actual->op);
+    return false;
+}
+
+static bool judge_row(struct audit *audit, const struct audited_row *row)
+{
+    arena_reset(&audit->scratch);
+    rendering_list renderings = render(audit, row);
+    for (const struct holding *holding = row->holdings; holding; holding = holding->next) {
+        const struct rendering *nearest = NULL;
+        bool is_right = !holding->op;
+        vector_each (rendering, &renderings) {
+            if (is_same_row(holding, rendering)) nearest = rendering;
+            is_right = is_right || is_held_as(holding, rendering);
+        }
+        if (!is_right) return broken(audit, nearest, holding);
+    }
+
+    /* Two queries that put one row in one bucket overwrite each other, so any version will do. */
+    vector_each (rendering, &renderings) {
+        const struct holding *holding = row->holdings;
+        while (holding && !is_same_row(holding, rendering)) holding = holding->next;
+        if (!holding && rendering->answer == ANSWER_YES) return broken(audit, rendering, NULL);
+    }
+    return true;
+}
+
+static int compare_ops(const void *a, const void *b)
+{
+    return compare_i64(((const struct pending_op *)a)->op->id,
+                       ((const struct pending_op *)b)->op->id);
+}
+
+static void audit_config(struct audit *audit)
+{
+    const struct shadow_config *config = audit->config;
+    VECTOR(struct pending_op) pending = {.arena = audit->shadow->scratch};
+    map_each (entry, &config->stream->buckets) {
+        struct history *bucket = entry->value;
+        if (!config_find_id(config, BUCKET_IDS, bucket->definition)) continue;
+        size_t end = history_after(bucket, config_checkpoint(config).op);
+        for (size_t i = history_after(bucket, audit->reached.op); i < end; i++)
+            vector_push(&pending, (struct pending_op){&bucket->ops.items[i], bucket});
+    }
+    vector_sort(&pending, compare_ops);
+
+    size_t next = 0;
+    while (audit->publications < config->publications.count) {
+        struct publication checkpoint = config->publications.items[audit->publications++];
+        take_changes(audit, checkpoint.position);
+        for (; next < pending.count && pending.items[next].op->id <= checkpoint.op; next++)
+            take_op(audit, &pending.items[next]);
+        audit->reached = checkpoint;
+        vector_each (row, &audit->unjudged) {
+            if (!judge_row(audit, *row)) return;
+            (*row)->unjudged = false;
+        }
+        audit->unjudged.count = 0;
+    }
+}
+
+void audit_checkpoints(struct shadow *shadow)
+{
+    vector_each (each, &shadow->configs) {
+        struct shadow_config *config = *each;
+        if (config->publications.count == 0 || !config->parsed) continue;
+        const struct shadow_stream *stream = config->stream;
+        if (stream->has_foreign_ops || stream->loaded || stream->was_cleared) continue;
+        if (!config->audit) config->audit = audit_new(shadow, config);
+        if (config->audit->publications < config->publications.count) audit_config(config->audit);
+    }
+}

@@ -1,0 +1,267 @@
+/* Follows each write of a bucket document. New ops join the history; a rewrite must `keep` it. */
+#include "sim/check/buckets.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+#include "sim/check/edit.h"
+#include "sim/check/notation.h"
+
+typedef VECTOR(struct bucket_edit *) edit_list;
+typedef VECTOR(struct past_document) document_span;
+
+static bool is_foreign(const struct actor *actor)
+{
+    return actor->activity == ACTIVITY_HAND_MADE || actor->activity == ACTIVITY_LOAD;
+}
+
+static struct bucket_edit *edit_of(struct shadow *shadow, const struct collection *collection,
+                                   struct text bucket, edit_list *edits)
+{
+    struct history *history = shadow_bucket(shadow, collection->stream, bucket);
+    if (history->ops.count == 0 && !history->edit) history->definition = collection->id;
+    if (history->definition != collection->id)
+        verdict_break(shadow->verdict, INVARIANT_LAYOUT, "bucket %s lies in two collections",
+                      verdict_name(shadow->verdict, bucket));
+    if (!history->edit) {
+        struct bucket_edit edit = {.shadow = shadow,
+                                   .stream = shadow_stream(shadow, collection->stream),
+                                   .history = history,
+                                   .added.arena = shadow->scratch,
+                                   .start = history->documents.count};
+        history->edit = arena_copy(shadow->scratch, &edit, sizeof edit);
+        vector_push(edits, history->edit);
+    }
+    return history->edit;
+}
+
+static void widen(struct bucket_edit *edit, size_t start, size_t end)
+{
+    edit->start = min_size(edit->start, start);
+    edit->end = max_size(edit->end, end);
+}
+
+static void delete_document(struct bucket_edit *edit, int64_t key)
+{
+    struct history *history = edit->history;
+    size_t at = history_document_at(history, key);
+    if (at < history->documents.count && history->documents.items[at].last == key &&
+        !history->documents.items[at].deleted) {
+        edit->deletes = history->documents.items[at].deleted = true;
+        widen(edit, at, at + 1);
+        return;
+    }
+    for (size_t i = 0; i < edit->added.count; i++)
+        if (edit->added.items[i].key == key) vector_remove(&edit->added, i, 1);
+}
+
+static void judge_document(const struct bucket_edit *edit, const struct stored_document *document)
+{
+    struct shadow *shadow = edit->shadow;
+    struct buffer why = {.arena = shadow->scratch};
+    if (stored_document_is_sound(document, shadow->instance->context.profile, &why)) return;
+    verdict_break(shadow->verdict, INVARIANT_LAYOUT, "document %" PRId64 " is malformed: %s",
+                  document->key, buffer_text(&why).data);
+    verdict_show(shadow->verdict, "bucket", "%s", verdict_name(shadow->verdict, document->bucket));
+    struct buffer out = {.arena = shadow->scratch};
+    notation_documents(&out, document, 1, 0);
+    verdict_show(shadow->verdict, "document", "%s", buffer_text(&out).data);
+}
+
+static void take_write(struct shadow *shadow, const struct write *write, edit_list *edits)
+{
+    struct stored_document document = stored_document_read(write->document, shadow->scratch);
+    struct bucket_edit *edit = edit_of(shadow, &write->collection, document.bucket, edits);
+    if (write->kind != WRITE_INSERT) delete_document(edit, document.key);
+    if (write->kind == WRITE_DELETE) return;
+    judge_document(edit, &document);
+    vector_push(&edit->added, document);
+    size_t at = history_document_at(edit->history, document.key);
+    widen(edit, at, at);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return compare_i64(((const struct stored_document *)a)->key,
+                       ((const struct stored_document *)b)->key);
+}
+
+/* The documents that take the place of those from `start` to `end`. */
+static document_span span_after(const struct bucket_edit *edit)
+{
+    document_span span = {.arena = edit->shadow->scratch};
+    const struct past_document *old = edit->history->documents.items;
+    size_t at = edit->start;
+    for (size_t i = 0; i <= edit->added.count; i++) {
+        const struct stored_document *added = i < edit->added.count ? &edit->added.items[i] : NULL;
+        for (; at < edit->end && (!added || old[at].last < added->key); at++)
+            if (!old[at].deleted) vector_push(&span, old[at]);
+        if (added)
+            vector_push(&span, (struct past_document){added->min_op, added->key, added->target,
+                                                      .has_clear = added->ops[0].op.kind == 'C'});
+    }
+    return span;
+}
+
+static bool judge_neighbours(const struct bucket_edit *edit, const struct past_document *earlier,
+                             const struct past_document *later)
+{
+    struct verdict *verdict = edit->shadow->verdict;
+    if (!earlier || !later || (earlier->last < later->first && !later->has_clear)) return true;
+    if (earlier->last >= later->first)
+        verdict_break(verdict, INVARIANT_LAYOUT,
+                      "two documents overlap: one holds ops %" PRId64 " to %" PRId64
+                      ", and another %" PRId64 " to %" PRId64,
+                      earlier->first, earlier->last, later->first, later->last);
+    else
+        verdict_break(verdict, INVARIANT_LAYOUT, "op %" PRId64 " precedes the CLEAR at %" PRId64,
+                      earlier->last, later->first);
+    edit_show(edit, later->first);
+    return false;
+}
+
+static bool judge_order(const struct bucket_edit *edit, const document_span *span)
+{
+    const struct history *history = edit->history;
+    const struct past_document *earlier =
+        edit->start ? &history->documents.items[edit->start - 1] : NULL;
+    vector_each (document, span) {
+        if (!judge_neighbours(edit, earlier, document)) return false;
+        earlier = document;
+    }
+    return edit->end == history->documents.count ||
+           judge_neighbours(edit, earlier, &history->documents.items[edit->end]);
+}
+
+static void replace_span(const struct bucket_edit *edit, const document_span *span)
+{
+    struct history *history = edit->history;
+    size_t later = history->documents.count - edit->end;
+    vector_reserve(&history->documents, span->count + 1);
+    struct past_document *at = history->documents.items + edit->start;
+    memmove(at + span->count, history->documents.items + edit->end, later * sizeof *at);
+    if (span->count) memcpy(at, span->items, span->count * sizeof *at);
+    history->documents.count = edit->start + span->count + later;
+}
+
+static struct bucket_row *row_of(const struct bucket_edit *edit, const struct stored_op *op,
+                                 bool foreign)
+{
+    struct shadow *shadow = edit->shadow;
+    struct bucket_row *row = history_row(edit->history, op, shadow->arena, shadow->key);
+    if (!row->subkey.data) {
+        char room[SUBKEY_MAX_BYTES];
+        struct text subkey = op->op.subkey;
+        if (!foreign || !subkey.data)
+            subkey = stored_op_derive_subkey(op, shadow->instance->context.hasher, room);
+        row->subkey = text_copy(shadow->arena, subkey);
+    }
+    return row;
+}
+
+static void add_ops(const struct bucket_edit *edit, const struct stored_document *document,
+                    bool foreign)
+{
+    struct past_op *ops = arena_alloc(edit->shadow->scratch, document->op_count * sizeof *ops);
+    for (size_t i = 0; i < document->op_count; i++) {
+        const struct stored_op *stored = &document->ops[i];
+        const struct observed_op *op = &stored->op;
+        ops[i] = (struct past_op){.id = op->id,
+                                  .checksum = (uint32_t)op->checksum,
+                                  .data_hash = hash_bytes(op->data),
+                                  .written = op->kind,
+                                  .stored = op->kind,
+                                  .foreign = foreign};
+        if (kind_names_row(op->kind))
+            ops[i].row = row_of(edit, stored, foreign);
+        else
+            ops[i].target = document->target;
+        if (!foreign) sum_judge_new_op(edit->shadow, edit->history, stored, ops[i].row);
+    }
+    history_add(edit->history, ops, document->op_count);
+    edit->stream->has_foreign_ops |= foreign;
+}
+
+static int64_t horizon_of(const struct bucket_edit *edit, const struct actor *actor)
+{
+    int64_t checkpoint = stream_checkpoint(edit->stream).op;
+    return checkpoint < 0 ? actor->max_op : min_i64(actor->max_op, checkpoint);
+}
+
+static bool finish_edit(struct bucket_edit *edit, const struct actor *actor)
+{
+    if (edit->history->dropped) return true; /* `deploy` objects to its collection coming back. */
+    edit->start = min_size(edit->start, edit->end);
+    vector_sort(&edit->added, compare_keys);
+    document_span span = span_after(edit);
+    if (!judge_order(edit, &span)) return false;
+    if (edit->deletes || actor->activity == ACTIVITY_COMPACT) {
+        if (!keep_judge(edit, horizon_of(edit, actor))) return false;
+    } else {
+        vector_each (document, &edit->added) add_ops(edit, document, is_foreign(actor));
+    }
+    replace_span(edit, &span);
+    return true;
+}
+
+/* Clients find the buckets that have changed by last_op, and the next op id comes from the counter.
+ */
+static void judge_bookkeeping(struct shadow *shadow, const struct history *history)
+{
+    struct verdict *verdict = shadow->verdict;
+    int64_t last = vector_last(&history->ops)->id;
+    if (history->state.last_op != last)
+        verdict_break(verdict, INVARIANT_LAYOUT,
+                      "bucket %s ends at op %" PRId64 ", but its state has last_op %" PRId64,
+                      verdict_name(verdict, history->name), last, history->state.last_op);
+    else if (shadow->op_counter < last)
+        verdict_break(verdict, INVARIANT_LAYOUT,
+                      "op %" PRId64 " was stored, but the op id counter stands at %" PRId64, last,
+                      shadow->op_counter);
+}
+
+void buckets_see_transaction(struct shadow *shadow, const struct actor *actor,
+                             const struct transaction *transaction)
+{
+    edit_list edits = {.arena = shadow->scratch};
+    vector_each (write, &transaction->writes)
+        if (write->collection.kind == COLLECTION_BUCKET_DATA) take_write(shadow, write, &edits);
+
+    bool holds = !verdict_has(shadow->verdict, INVARIANT_LAYOUT);
+    vector_each (edit, &edits) {
+        holds = holds && finish_edit(*edit, actor);
+        (*edit)->history->edit = NULL;
+    }
+    if (!holds) return;
+
+    vector_each (write, &transaction->writes)
+        if (write->collection.kind == COLLECTION_BUCKET_STATE) sum_see_state(shadow, actor, write);
+    vector_each (each, &edits) {
+        const struct bucket_edit *edit = *each;
+        if (edit->deletes || edit->added.count == 0 || edit->history->dropped) continue;
+        shadow->highest_op = max_i64(shadow->highest_op, vector_last(&edit->added)->key);
+        if (!is_foreign(actor)) judge_bookkeeping(shadow, edit->history);
+    }
+}
+
+/* A dropped bucket keeps its history, as a line that was already on its way is still judged by it.
+ * The buckets of a stream that is being cleared begin again from nothing. */
+void buckets_see_drop(struct shadow *shadow, const struct collection *collection)
+{
+    bool is_data = collection->kind == COLLECTION_BUCKET_DATA;
+    if (!is_data && collection->kind != COLLECTION_BUCKET_STATE) return;
+    struct shadow_stream *stream = shadow_stream(shadow, collection->stream);
+    map_each (entry, &stream->buckets) {
+        struct history *history = entry->value;
+        if (!is_data) {
+            memset(&history->state, 0, sizeof history->state);
+        } else if (history->definition == collection->id) {
+            history->dropped = !stream_live_user(stream, BUCKET_IDS, collection->id);
+            history->documents.count = 0;
+            if (history->dropped) continue;
+            history->ops.count = 0;
+            history->clear = 0;
+            map_clear(&history->rows);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+#include "sim/check/edit.h"
+
+#include <inttypes.h>
+
+#include "sim/check/notation.h"
+
+void edit_show(const struct bucket_edit *edit, int64_t focus)
+{
+    struct verdict *verdict = edit->shadow->verdict;
+    struct arena *scratch = edit->shadow->scratch;
+    struct history *history = edit->history;
+    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, history->name));
+    history_show(history, verdict, "before", focus);
+
+    VECTOR(struct stored_document) after = {.arena = scratch};
+    size_t added = 0;
+    uint32_t sum_before = 0, sum_after = 0;
+    for (size_t i = 0; i < history->documents.count; i++) {
+        struct stored_document old = history_recall_document(history, i, scratch);
+        sum_before += (uint32_t)old.checksum;
+        while (added < edit->added.count && edit->added.items[added].key < old.key)
+            vector_push(&after, edit->added.items[added++]);
+        if (!history->documents.items[i].deleted) vector_push(&after, old);
+    }
+    while (added < edit->added.count) vector_push(&after, edit->added.items[added++]);
+    vector_each (document, &after) sum_after += (uint32_t)document->checksum;
+
+    struct buffer out = {.arena = scratch};
+    notation_documents(&out, after.items, after.count, focus);
+    verdict_show(verdict, "after", "%s", buffer_text(&out).data);
+    if (sum_before == sum_after)
+        verdict_show(verdict, "sum", "%" PRId32 " over the documents, before and after: %s",
+                     (int32_t)sum_after, "the same, so no checksum shows this");
+    else if (edit->deletes)
+        verdict_show(verdict, "sum", "%" PRId32 " over the documents before, %" PRId32 " after",
+                     (int32_t)sum_before, (int32_t)sum_after);
+}

@@ -1,0 +1,83 @@
+/* One bucket as the checks know it: every op as it was first written, what has become of each, and
+ * how they are spread over documents. Of a row's data only a hash is kept. */
+#ifndef SIM_CHECK_HISTORY_H
+#define SIM_CHECK_HISTORY_H
+
+#include "core/base/map.h"
+#include "core/base/vector.h"
+#include "sim/check/stored.h"
+#include "sim/check/verdict.h"
+
+/* What PUTs and REMOVEs replace: one source row's version of one client row. */
+struct bucket_row {
+    struct text table, row_id, subkey;
+    struct text source; /* BSON: `t`, the source table's id, and `k`, the source key. */
+    uint32_t newest;    /* The index of its last op, or NO_INDEX. */
+};
+
+#define NO_INDEX UINT32_MAX
+
+struct past_op {
+    int64_t id;
+    int64_t target;         /* Once it is a MOVE or CLEAR, the least that its document must name. */
+    struct bucket_row *row; /* Null if it was written as a MOVE or CLEAR. */
+    uint64_t data_hash;
+    uint32_t checksum, sum; /* The latter is the bucket's, up to and including this op. */
+    uint32_t next;          /* The index of its row's next op, or NO_INDEX. */
+    char written, stored;   /* Its kind then, and now. */
+    bool foreign;           /* Hand-made or loaded, so no source row stands behind it. */
+};
+
+struct past_document {
+    int64_t first, last, target;
+    bool has_clear, deleted; /* The latter only within a transaction. */
+};
+
+struct history {
+    struct text name;
+    int64_t definition;
+    VECTOR(struct past_op) ops; /* By id. Those before a CLEAR are no longer stored. */
+    VECTOR(struct past_document) documents;
+    struct map rows;
+    int64_t clear;   /* The id of the stored CLEAR, or 0. */
+    int64_t horizon; /* The highest that a compaction has used. */
+    bool has_foreign_ops;
+    bool tangled; /* An op went in below another, so sums and links are out of date. */
+    bool dropped; /* Its collection has gone. */
+
+    struct {
+        bool exists;
+        int64_t last_op, saved_op, saved_sum;
+    } state;
+
+    struct bucket_edit *edit; /* Within a transaction that writes to it. */
+};
+
+void history_free(struct history *history);
+
+/* The index of the first op with a higher id, and of the first such op that is still stored. */
+size_t history_after(const struct history *history, int64_t id);
+size_t history_stored_after(const struct history *history, int64_t id);
+/* The index of the first document whose key is at least `id`. */
+size_t history_document_at(const struct history *history, int64_t id);
+
+/* Call before reading `sum`, `next` or `newest`. */
+void history_untangle(struct history *history);
+uint32_t history_sum(struct history *history, int64_t until);
+
+/* The op's row, which is added if it is new: then it has no subkey yet. */
+struct bucket_row *history_row(struct history *history, const struct stored_op *op,
+                               struct arena *arena, struct buffer *scratch);
+/* Adds the ops of one new document. No op of the history may lie among them. */
+void history_add(struct history *history, const struct past_op *ops, size_t count);
+
+/* An op as it is stored now, but for its data. */
+struct observed_op history_recall_op(struct history *history, size_t index);
+struct stored_document history_recall_document(struct history *history, size_t index,
+                                               struct arena *arena);
+/* Adds all the stored documents to the evidence, with most detail around op `focus`. */
+void history_show(struct history *history, struct verdict *verdict, const char *label,
+                  int64_t focus);
+const char *verdict_op(struct verdict *verdict, struct observed_op op);
+
+#endif

@@ -1,0 +1,183 @@
+/* `keep` speaks of every client and every checkpoint, but comes down to three rules on single ops.
+ * An op stays as it is; or it becomes a MOVE with its checksum, if its row has a later op within
+ * the horizon; or it goes into a CLEAR that carries the sum so far, if it is no live PUT. */
+#include <inttypes.h>
+
+#include "core/base/number.h"
+#include "sim/check/edit.h"
+
+/* One op before the edit, and the one that stands for it afterwards. */
+struct fate {
+    size_t index;
+    const struct stored_op *op;
+    const struct stored_document *document;
+};
+
+typedef VECTOR(struct fate) fate_list;
+
+static bool broken(const struct bucket_edit *edit, int64_t focus, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static bool broken(const struct bucket_edit *edit, int64_t focus, const char *format, ...)
+{
+    struct buffer message = {.arena = edit->shadow->scratch};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&message, format, arguments);
+    va_end(arguments);
+    verdict_break(edit->shadow->verdict, INVARIANT_KEEP, "%s", buffer_text(&message).data);
+    edit_show(edit, focus);
+    return false;
+}
+
+static const char *old_op(const struct bucket_edit *edit, size_t index)
+{
+    return verdict_op(edit->shadow->verdict, history_recall_op(edit->history, index));
+}
+
+static fate_list deleted_ops(const struct bucket_edit *edit)
+{
+    const struct history *history = edit->history;
+    fate_list fates = {.arena = edit->shadow->scratch};
+    for (size_t i = edit->start; i < edit->end; i++) {
+        const struct past_document *document = &history->documents.items[i];
+        if (!document->deleted) continue;
+        size_t start = history_after(history, document->first - 1);
+        size_t end = history_after(history, document->last);
+        vector_reserve(&fates, end - start);
+        for (size_t index = start; index < end; index++)
+            vector_push(&fates, (struct fate){.index = index});
+    }
+    return fates;
+}
+
+/* Gives each old op the new one with its id, or the CLEAR above it; it may be left with none. */
+static bool pair_ops(const struct bucket_edit *edit, fate_list *fates)
+{
+    const struct past_op *past = edit->history->ops.items;
+    size_t next = 0;
+    vector_each (document, &edit->added) {
+        for (const struct stored_op *op = document->ops; op < document->ops + document->op_count;
+             op++) {
+            bool paired = false;
+            for (; next < fates->count && past[fates->items[next].index].id <= op->op.id; next++) {
+                struct fate *fate = &fates->items[next];
+                paired = past[fate->index].id == op->op.id;
+                if (paired || op->op.kind == 'C') *fate = (struct fate){fate->index, op, document};
+            }
+            if (!paired)
+                return broken(edit, op->op.id, "%s has appeared in place of no op",
+                              verdict_op(edit->shadow->verdict, op->op));
+        }
+    }
+    return true;
+}
+
+static bool is_same_content(const struct bucket_edit *edit, const struct past_op *past,
+                            const struct stored_op *op)
+{
+    struct shadow *shadow = edit->shadow;
+    if (!kind_names_row(past->stored)) return true;
+    return history_row(edit->history, op, shadow->arena, shadow->key) == past->row &&
+           (!op->op.subkey.data || text_equal(op->op.subkey, past->row->subkey)) &&
+           hash_bytes(op->op.data) == past->data_hash;
+}
+
+static bool judge_superseded(const struct bucket_edit *edit, const struct fate *fate)
+{
+    const struct history *history = edit->history;
+    const struct past_op *past = &history->ops.items[fate->index];
+    if (past->next != NO_INDEX && history->ops.items[past->next].id <= history->horizon)
+        return true;
+
+    struct verdict *verdict = edit->shadow->verdict;
+    const char *reason = "no later op replaces it";
+    if (past->next != NO_INDEX)
+        reason = text_format(edit->shadow->scratch,
+                             "op %" PRId64 ", which replaces it, is above the horizon %" PRId64,
+                             history->ops.items[past->next].id, history->horizon)
+                     .data;
+    return broken(edit, past->id, "row %s of %s is %s: %s %s, but %s",
+                  verdict_name(verdict, past->row->row_id), verdict_name(verdict, past->row->table),
+                  past->stored == 'P' ? "lost" : "never removed", old_op(edit, fate->index),
+                  fate->op->op.kind == 'M' ? "became a MOVE" : "went into a CLEAR", reason);
+}
+
+static bool judge_fate(const struct bucket_edit *edit, const struct fate *fate, int64_t horizon)
+{
+    const struct past_op *past = &edit->history->ops.items[fate->index];
+    if (!fate->op)
+        return broken(edit, past->id, "%s has vanished, %s", old_op(edit, fate->index),
+                      past->id > horizon ? "although it is above the horizon"
+                                         : "with no MOVE or CLEAR to carry its checksum");
+
+    const struct observed_op *op = &fate->op->op;
+    bool same_kind = op->id == past->id && op->kind == past->stored;
+    if (!same_kind && past->id > horizon)
+        return broken(edit, past->id, "%s was changed, although it is above the horizon %" PRId64,
+                      old_op(edit, fate->index), horizon);
+    if (!same_kind && op->kind != 'C' && !(op->kind == 'M' && kind_names_row(past->stored)))
+        return broken(edit, past->id, "%s has turned into a %s", old_op(edit, fate->index),
+                      kind_name(op->kind));
+    if (same_kind && !is_same_content(edit, past, fate->op))
+        return broken(edit, past->id, "the row or the data of %s has changed",
+                      old_op(edit, fate->index));
+
+    bool needs_successor = past->stored == 'P' || (past->stored == 'R' && op->kind == 'M');
+    if (!same_kind && needs_successor && !judge_superseded(edit, fate)) return false;
+
+    uint32_t checksum = op->kind == 'C' ? past->sum : past->checksum;
+    if (op->id == past->id && (uint32_t)op->checksum != checksum)
+        return broken(edit, op->id, "%s has checksum %" PRIu32 ", but stands for %" PRIu32,
+                      verdict_op(edit->shadow->verdict, *op), (uint32_t)op->checksum, checksum);
+    return true;
+}
+
+/* A new MOVE's target is at least the first later op of its row that compaction has left alone.
+ * Going from the newest op back, that is known of the next op by the time that it is needed. */
+static bool judge_targets(const struct bucket_edit *edit, const fate_list *fates)
+{
+    struct past_op *ops = edit->history->ops.items;
+    for (size_t i = fates->count; i-- > 0;) {
+        const struct fate *fate = &fates->items[i];
+        struct past_op *past = &ops[fate->index];
+        char kind = fate->op->op.kind;
+        if ((past->stored == 'P' && kind != 'P') || (past->stored == 'R' && kind == 'M'))
+            past->target = max_i64(ops[past->next].id, ops[past->next].target);
+        if (fate->document->target >= past->target) continue;
+        verdict_break(edit->shadow->verdict, INVARIANT_LAYOUT,
+                      "op %" PRId64 " gave way to op %" PRId64
+                      ", but its document's target_op is %s",
+                      past->id, past->target, fate->document->target ? "lower" : "null");
+        edit_show(edit, past->id);
+        return false;
+    }
+    return true;
+}
+
+static void note_fates(struct history *history, const fate_list *fates)
+{
+    int64_t clear_target = NO_TARGET;
+    vector_each (fate, fates) {
+        struct past_op *past = &history->ops.items[fate->index];
+        past->stored = fate->op->op.kind;
+        if (past->stored != 'C') continue;
+        past->target = clear_target = max_i64(clear_target, past->target);
+        history->clear = past->id;
+    }
+}
+
+bool keep_judge(const struct bucket_edit *edit, int64_t horizon)
+{
+    struct history *history = edit->history;
+    history_untangle(history);
+    history->horizon = max_i64(history->horizon, horizon);
+
+    fate_list fates = deleted_ops(edit);
+    if (!pair_ops(edit, &fates)) return false;
+    vector_each (fate, &fates)
+        if (!judge_fate(edit, fate, horizon)) return false;
+    if (!judge_targets(edit, &fates)) return false;
+    note_fates(history, &fates);
+    return true;
+}

@@ -1,0 +1,126 @@
+#include "sim/check/layout.h"
+
+#include <inttypes.h>
+
+#include "core/base/utf8.h"
+#include "sim/check/stored.h"
+
+/* The five null fields that `size` leaves out of a MOVE or CLEAR until it is read back. */
+enum { EMPTIED_FIELDS_BYTES = 49 };
+
+static bool wrong(struct buffer *why, const char *format, ...) PRINTF_LIKE(2);
+
+static bool wrong(struct buffer *why, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(why, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static bool op_is_sound(const struct stored_document *document, size_t index, struct buffer *why)
+{
+    const struct observed_op *op = &document->ops[index].op;
+    if (!document->ops[index].has_numbers)
+        return wrong(why, "element %zu of its ops has no op id or no checksum", index);
+    if (!op->kind) return wrong(why, "op %" PRId64 " is of no known kind", op->id);
+    if (op->id < 1) return wrong(why, "op %" PRId64 " has an id below 1", op->id);
+    if (kind_names_row(op->kind) && (!op->table.data || !op->row_id.data))
+        return wrong(why, "op %" PRId64 " is a %s of no row", op->id, kind_name(op->kind));
+    if (op->kind != 'P' && op->data.data)
+        return wrong(why, "op %" PRId64 " is a %s with data", op->id, kind_name(op->kind));
+    if (index == 0) return true;
+
+    int64_t previous = document->ops[index - 1].op.id;
+    if (op->id <= previous)
+        return wrong(why, "its op ids do not rise: %" PRId64 " follows %" PRId64, op->id, previous);
+    if (op->kind == 'C')
+        return wrong(why, "op %" PRId64 " precedes the CLEAR at %" PRId64, previous, op->id);
+    return true;
+}
+
+static bool size_is_sound(const struct stored_document *document, enum profile profile,
+                          struct buffer *why)
+{
+    int64_t data_units = 0, emptied = 0;
+    for (size_t i = 0; i < document->op_count; i++) {
+        const struct observed_op *op = &document->ops[i].op;
+        if (profile == PROFILE_RECHUNK) data_units += (int64_t)utf16_length(op->data);
+        emptied += !kind_names_row(op->kind);
+    }
+    int64_t size = document->size, bytes = (int64_t)document->ops_bytes;
+    if (profile == PROFILE_RECHUNK)
+        return size == data_units ||
+               wrong(why, "its size is %" PRId64 ", but its data is %" PRId64 " characters long",
+                     size, data_units);
+    bool fits = size <= bytes && size >= bytes - emptied * EMPTIED_FIELDS_BYTES &&
+                (bytes - size) % EMPTIED_FIELDS_BYTES == 0;
+    return fits ||
+           wrong(why, "its size is %" PRId64 ", but its ops take %" PRId64 " bytes", size, bytes);
+}
+
+bool stored_document_is_sound(const struct stored_document *document, enum profile profile,
+                              struct buffer *why)
+{
+    if (!document->bucket.data) return wrong(why, "its key names no bucket");
+    if (document->op_count == 0) return wrong(why, "it holds no ops");
+    uint64_t sum = 0;
+    for (size_t i = 0; i < document->op_count; i++) {
+        if (!op_is_sound(document, i, why)) return false;
+        sum += (uint64_t)document->ops[i].op.checksum;
+    }
+
+    const struct observed_op *first = &document->ops[0].op;
+    int64_t last = document->ops[document->op_count - 1].op.id;
+    if (document->key != last)
+        return wrong(why, "its key is %" PRId64 ", but its last op is %" PRId64, document->key,
+                     last);
+    if (document->min_op != first->id)
+        return wrong(why, "its min_op is %" PRId64 ", but its first op is %" PRId64,
+                     document->min_op, first->id);
+    if (document->count != (int64_t)document->op_count)
+        return wrong(why, "its count is %" PRId64 ", but it holds %zu op%s", document->count,
+                     document->op_count, document->op_count == 1 ? "" : "s");
+    if (document->checksum != (int64_t)sum)
+        return wrong(why, "its checksum is %" PRId64 ", but its ops add up to %" PRId64,
+                     document->checksum, (int64_t)sum);
+    if (profile == PROFILE_CURRENT && document->has_clear_op != (first->kind == 'C'))
+        return wrong(why, document->has_clear_op ? "it has has_clear_op, but holds no CLEAR"
+                                                 : "it holds a CLEAR, but lacks has_clear_op");
+    return size_is_sound(document, profile, why);
+}
+
+bool layout_holds(struct text document, enum profile profile, struct buffer *why)
+{
+    struct arena arena = {0};
+    struct stored_document stored = stored_document_read(document, &arena);
+    bool holds = stored_document_is_sound(&stored, profile, why);
+    arena_free(&arena);
+    return holds;
+}
+
+static bool op_checksum_holds(const struct stored_op *stored, struct hasher *hasher,
+                              struct buffer *why)
+{
+    const struct observed_op *op = &stored->op;
+    if (!kind_names_row(op->kind)) return true;
+    char room[SUBKEY_MAX_BYTES];
+    struct text subkey = op->subkey;
+    if (!subkey.data && op->kind == 'R') subkey = stored_op_derive_subkey(stored, hasher, room);
+    uint32_t hash = stored_op_checksum(stored, subkey, hasher);
+    return hash == (uint32_t)op->checksum ||
+           wrong(why, "op %" PRId64 " has checksum %" PRId64 ", but its content gives %" PRIu32,
+                 op->id, op->checksum, hash);
+}
+
+bool op_checksums_hold(struct text document, struct hasher *hasher, struct buffer *why)
+{
+    struct arena arena = {0};
+    struct stored_document stored = stored_document_read(document, &arena);
+    bool holds = true;
+    for (size_t i = 0; holds && i < stored.op_count; i++)
+        holds = op_checksum_holds(&stored.ops[i], hasher, why);
+    arena_free(&arena);
+    return holds;
+}

@@ -1,0 +1,90 @@
+/* `read`: one call at a time, against storage as it then stands. A call must return every stored
+ * op that it moves the reader past, and may say that it is done only if none is left. */
+#include <inttypes.h>
+
+#include "core/base/number.h"
+#include "sim/check/buckets.h"
+#include "sim/check/notation.h"
+
+struct call {
+    struct shadow *shadow;
+    const struct observed_read *read;
+    const struct observed_bucket_read *part;
+    struct history *history;
+};
+
+static void broken(const struct call *call, struct observed_op op, const char *what)
+{
+    struct verdict *verdict = call->shadow->verdict;
+    const struct observed_bucket_read *part = call->part;
+    verdict_break(verdict, INVARIANT_READ, "reading (%" PRId64 ", %" PRId64 "], %s %s", part->after,
+                  call->read->checkpoint, verdict_op(verdict, op), what);
+    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, part->bucket));
+    history_show(call->history, verdict, "stored", op.id);
+
+    struct stored_op *ops = arena_array(call->shadow->scratch, struct stored_op, part->op_count);
+    for (size_t i = 0; i < part->op_count; i++) ops[i].op = part->ops[i];
+    struct buffer out = {.arena = call->shadow->scratch};
+    notation_ops(&out, ops, part->op_count, op.id);
+    verdict_show(verdict, "returned", "%s", part->op_count ? buffer_text(&out).data : "nothing");
+    verdict_show(verdict, "then", "the reader is at %" PRId64 ", and told that %s",
+                 part->next_after, call->read->more ? "there is more" : "the read is done");
+}
+
+static bool is_as_stored(struct history *history, size_t index, const struct observed_op *op)
+{
+    struct observed_op stored = history_recall_op(history, index);
+    if (op->kind != stored.kind || (uint32_t)op->checksum != (uint32_t)stored.checksum)
+        return false;
+    if (!kind_names_row(op->kind)) return true;
+    return text_equal(op->table, stored.table) && text_equal(op->row_id, stored.row_id) &&
+           text_equal(op->subkey, stored.subkey) &&
+           hash_bytes(op->data) == history->ops.items[index].data_hash;
+}
+
+/* What is wrong with an op that is not the stored one that comes next. */
+static const char *misfit(const struct call *call, size_t at)
+{
+    const struct observed_op *op = &call->part->ops[at];
+    if (op->id <= call->part->after || op->id > call->read->checkpoint)
+        return "was returned, although it is out of range";
+    if (at > 0 && op->id <= op[-1].id) return "was returned twice or out of order";
+    return "was returned, although it is not stored";
+}
+
+static void judge_part(const struct call *call)
+{
+    const struct observed_bucket_read *part = call->part;
+    struct history *history = call->history;
+    size_t next = history_stored_after(history, part->after);
+    size_t end = history_after(history, call->read->checkpoint);
+
+    for (size_t i = 0; i < part->op_count; i++, next++) {
+        const struct observed_op *op = &part->ops[i];
+        if (next >= end || op->id < history->ops.items[next].id)
+            broken(call, *op, misfit(call, i));
+        else if (op->id > history->ops.items[next].id)
+            broken(call, history_recall_op(history, next), "was skipped");
+        else if (!is_as_stored(history, next, op))
+            broken(call, *op, "was not returned as it is stored");
+        else
+            continue;
+        return;
+    }
+
+    size_t resumed = history_stored_after(history, part->next_after);
+    if (next < end && (resumed > next || !call->read->more))
+        broken(call, history_recall_op(history, next), "was never returned");
+    else if (resumed < min_size(next, end))
+        broken(call, history_recall_op(history, resumed), "will be returned again");
+}
+
+void read_judge_call(struct shadow *shadow, const struct observed_read *read)
+{
+    for (size_t i = 0; i < read->bucket_count; i++) {
+        const struct observed_bucket_read *part = &read->buckets[i];
+        judge_part(
+            &(struct call){shadow, read, part, shadow_bucket(shadow, read->stream, part->bucket)});
+        if (verdict_has(shadow->verdict, INVARIANT_READ)) return;
+    }
+}

@@ -1,0 +1,141 @@
+/* What the checks know of one instance. It is built from what was seen to happen, and read from
+ * raw BSON, so that it shares no mistake with the code that it judges. */
+#ifndef SIM_CHECK_SHADOW_H
+#define SIM_CHECK_SHADOW_H
+
+#include "core/rules/config.h"
+#include "sim/check/history.h"
+#include "sim/check/oracle.h"
+#include "sim/world/world.h"
+
+enum id_kind { BUCKET_IDS, LOOKUP_IDS, EVENT_IDS, ID_KINDS };
+
+struct named_id {
+    struct text name;
+    int64_t id;
+};
+
+struct publication {
+    int64_t op, position;
+};
+
+enum config_stage {
+    CONFIG_UNLISTED,
+    CONFIG_PROCESSING,
+    CONFIG_ACTIVE,
+    CONFIG_ERRORED,
+    CONFIG_STOPPED
+};
+
+struct shadow_config {
+    size_t number; /* From 1, in the order of deploying. */
+    struct text id;
+    bool is_stored;
+    uint64_t document_hash;
+    const struct config *parsed; /* Null if it does not parse, which only a load can bring. */
+    struct shadow_stream *stream;
+    bool has_event_ids; /* Legacy storage uses none, although its mapping has them. */
+    VECTOR(struct named_id) mapping[ID_KINDS];
+
+    enum config_stage stage;
+    bool was_served;
+    int64_t stopped_in_step;    /* 0 if it never was. */
+    int64_t listed_by_write;    /* The last write of its stream's document that had its entry. */
+    int64_t snapshots_ended_at; /* The source's last change at that moment. */
+    VECTOR(struct publication) publications; /* Its checkpoints, oldest first. */
+    struct audit *audit;                     /* Made when it is first needed. */
+};
+
+struct shadow_table {
+    struct text name;
+    VECTOR(int64_t) ids[ID_KINDS];
+    bool done, deleted;
+    bool kept_rows; /* At any time. */
+};
+
+struct shadow_stream {
+    int64_t id;
+    VECTOR(struct shadow_config *) configs; /* Those that `sync_rules` has ever listed. */
+    int64_t highest_ids[ID_KINDS];
+    struct map tables;  /* By ObjectId. */
+    struct map buckets; /* Name to struct history. */
+    VECTOR(struct collection) collections;
+    VECTOR(struct event_track *) events;
+    int64_t writes; /* Of its document. */
+
+    bool stopped, terminated;
+    bool clearing; /* Its checkpoints were wiped, and it has published none since. */
+    bool was_cleared;
+    bool has_foreign_ops, loaded;
+};
+
+struct shadow {
+    struct instance *instance;
+    struct verdict *verdict;
+    struct source_history *source;
+    struct query_plans *plans;
+    struct arena *arena;   /* Lasts for the run. */
+    struct arena *scratch; /* Lasts for one sighting. */
+    struct buffer *key;    /* For putting together a key to a map. */
+
+    VECTOR(struct shadow_stream *) streams;
+    VECTOR(struct shadow_config *) configs;
+    struct shadow_config *served, *processing; /* May be null. */
+    bool stages_changed;
+    int64_t steps;
+    int64_t highest_op, op_counter;
+    struct row_limit row_limit; /* The range of the knob since the source's first change. */
+
+    struct {
+        int64_t serial, step;
+    } newest_cleanup;
+
+    struct {
+        struct map users;
+        struct text event; /* The mode, and how often it has changed. */
+        int64_t mode_changes;
+    } checkpoints;
+
+    struct {
+        bool runs_by_itself;
+        int64_t since_ms, slowest_flush_ms;
+        int64_t visible; /* The position up to which lag has been judged. */
+    } lag;
+};
+
+void shadow_free(struct shadow *shadow);
+
+/* These three add what they do not find. */
+struct shadow_stream *shadow_stream(struct shadow *shadow, int64_t id);
+struct shadow_config *shadow_config(struct shadow *shadow, struct text id);
+struct history *shadow_bucket(struct shadow *shadow, int64_t stream, struct text name);
+
+static inline bool config_is_live(const struct shadow_config *config)
+{
+    return config->stage != CONFIG_UNLISTED && config->stage != CONFIG_STOPPED;
+}
+
+/* Op id and position are both -1 if it has none. */
+struct publication config_checkpoint(const struct shadow_config *config);
+/* The highest of the stream's, likewise. */
+struct publication stream_checkpoint(const struct shadow_stream *stream);
+
+/* Each gives null if there is none. */
+const struct named_id *config_find_id(const struct shadow_config *config, enum id_kind kind,
+                                      int64_t id);
+const struct named_id *config_find_name(const struct shadow_config *config, enum id_kind kind,
+                                        struct text name);
+const struct shadow_config *stream_live_user(const struct shadow_stream *stream, enum id_kind kind,
+                                             int64_t id);
+/* Whether a config that `sync_rules` still lists has the id, be it live or stopped. */
+bool stream_lists_id(const struct shadow_stream *stream, enum id_kind kind, int64_t id);
+
+bool table_has_id(const struct shadow_table *table, enum id_kind kind, int64_t id);
+bool table_serves(const struct shadow_table *table, const struct shadow_config *config);
+
+const char *id_kind_name(enum id_kind kind);
+/* A definition id or a position as it is stored. Each gives -1 for anything else. */
+int64_t stored_id(struct item item);
+int64_t stored_position(struct item item);
+
+#endif

@@ -1,0 +1,151 @@
+#include "sim/check/stored.h"
+
+#include "core/base/vector.h"
+
+static bool is_number(struct item item)
+{
+    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DOUBLE;
+}
+
+static struct text string_of(struct item item)
+{
+    return item.type == ITEM_STRING ? item.bytes : (struct text){0};
+}
+
+const char *kind_name(char kind)
+{
+    return kind == 'P' ? "PUT" : kind == 'R' ? "REMOVE" : kind == 'M' ? "MOVE" : "CLEAR";
+}
+
+static char kind_of(struct text name)
+{
+    return name.size && text_is(name, kind_name(name.data[0])) ? name.data[0] : '\0';
+}
+
+static struct stored_op read_op(struct text bson)
+{
+    struct stored_op stored = {0};
+    struct observed_op *op = &stored.op;
+    bool has_id = false, has_checksum = false;
+    for (struct doc_cursor field = doc_fields(bson); doc_next(&field);) {
+        struct item item = field.item;
+        if (text_equal(field.name, TEXT("o"))) {
+            has_id = is_number(item);
+            op->id = item_integer(item);
+        } else if (text_equal(field.name, TEXT("checksum"))) {
+            has_checksum = is_number(item);
+            op->checksum = item_integer(item);
+        } else if (text_equal(field.name, TEXT("op"))) {
+            op->kind = kind_of(string_of(item));
+        } else if (text_equal(field.name, TEXT("source_table"))) {
+            if (item.type == ITEM_OID) stored.source_table = item.bytes;
+        } else if (text_equal(field.name, TEXT("source_key"))) {
+            stored.source_key = item;
+        } else if (text_equal(field.name, TEXT("subkey"))) {
+            op->subkey = string_of(item);
+        } else if (text_equal(field.name, TEXT("table"))) {
+            op->table = string_of(item);
+        } else if (text_equal(field.name, TEXT("row_id"))) {
+            op->row_id = string_of(item);
+        } else if (text_equal(field.name, TEXT("data"))) {
+            op->data = string_of(item);
+        }
+    }
+    stored.has_numbers = has_id && has_checksum;
+    return stored;
+}
+
+static void read_ops(struct stored_document *document, struct text array, struct arena *arena)
+{
+    document->ops_bytes = array.size;
+    document->ops = arena_alloc(arena, doc_count(array) * sizeof *document->ops);
+    for (struct doc_cursor element = doc_fields(array); doc_next(&element);) {
+        bool is_op = element.item.type == ITEM_DOCUMENT;
+        document->ops[document->op_count++] =
+            is_op ? read_op(element.item.bytes) : (struct stored_op){0};
+    }
+}
+
+struct stored_document stored_document_read(struct text bson, struct arena *arena)
+{
+    struct stored_document document = {0};
+    for (struct doc_cursor field = doc_fields(bson); doc_next(&field);) {
+        struct item item = field.item;
+        if (text_equal(field.name, TEXT("_id")) && item.type == ITEM_DOCUMENT) {
+            document.bucket = string_of(doc_field(item.bytes, TEXT("b")));
+            document.key = item_integer(doc_field(item.bytes, TEXT("o")));
+        } else if (text_equal(field.name, TEXT("min_op"))) {
+            document.min_op = item_integer(item);
+        } else if (text_equal(field.name, TEXT("checksum"))) {
+            document.checksum = item_integer(item);
+        } else if (text_equal(field.name, TEXT("count"))) {
+            document.count = item_integer(item);
+        } else if (text_equal(field.name, TEXT("size"))) {
+            document.size = item_integer(item);
+        } else if (text_equal(field.name, TEXT("target_op"))) {
+            document.target = item_integer(item);
+        } else if (text_equal(field.name, TEXT("has_clear_op"))) {
+            document.has_clear_op = item_integer(item) != 0;
+        } else if (text_equal(field.name, TEXT("ops")) && item.type == ITEM_ARRAY &&
+                   !document.ops) {
+            read_ops(&document, item.bytes, arena);
+        }
+    }
+    return document;
+}
+
+static char *write_hex(char *at, const uint8_t *bytes, size_t size, bool as_uuid)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (as_uuid && (i == 4 || i == 6 || i == 8 || i == 10)) *at++ = '-';
+        *at++ = "0123456789abcdef"[bytes[i] >> 4];
+        *at++ = "0123456789abcdef"[bytes[i] & 15];
+    }
+    return at;
+}
+
+/* The version 5 UUID of the BSON of {table, id}. */
+static void name_uuid(const struct stored_op *op, struct hasher *hasher, uint8_t uuid[SHA1_BYTES])
+{
+    struct buffer name = {0};
+    size_t start = doc_begin(&name);
+    if (op->source_table.size) doc_put(&name, "table", item_oid(op->source_table));
+    doc_put(&name, "id", op->source_key);
+    struct text parts[] = {TEXT("\xa3\x96\xdd\x91\x09\xfc\x40\x17\xa2\x8d\x3d\xf7\x22\xf6\x51\xe9"),
+                           doc_end(&name, start)};
+    hash_sha1(hasher, parts, COUNT_OF(parts), uuid);
+    uuid[6] = (uint8_t)((uuid[6] & 0x0f) | 0x50);
+    uuid[8] = (uint8_t)((uuid[8] & 0x3f) | 0x80);
+    buffer_free(&name);
+}
+
+struct text stored_op_derive_subkey(const struct stored_op *op, struct hasher *hasher,
+                                    char room[SUBKEY_MAX_BYTES])
+{
+    struct item key = op->source_key;
+    char *at = room;
+    if (key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES) {
+        at = write_hex(at, (const uint8_t *)op->source_table.data, op->source_table.size, false);
+        *at++ = '/';
+        at = write_hex(at, (const uint8_t *)key.bytes.data, UUID_BYTES, true);
+    } else {
+        uint8_t uuid[SHA1_BYTES];
+        name_uuid(op, hasher, uuid);
+        at = write_hex(at, uuid, UUID_BYTES, true);
+    }
+    return (struct text){room, (size_t)(at - room)};
+}
+
+uint32_t stored_op_checksum(const struct stored_op *op, struct text subkey, struct hasher *hasher)
+{
+    uint8_t digest[SHA256_BYTES];
+    if (op->op.kind == 'P') {
+        struct text parts[] = {TEXT("put."),  op->op.table, TEXT("."),
+                               op->op.row_id, TEXT("."),    op->op.data};
+        hash_sha256(hasher, parts, COUNT_OF(parts), digest);
+    } else {
+        struct text parts[] = {TEXT("delete."), subkey};
+        hash_sha256(hasher, parts, COUNT_OF(parts), digest);
+    }
+    return load_u32((const char *)digest);
+}

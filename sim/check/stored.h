@@ -1,0 +1,43 @@
+/* The checks' own reading of a bucket document, which takes nothing on trust. */
+#ifndef SIM_CHECK_STORED_H
+#define SIM_CHECK_STORED_H
+
+#include "core/base/hash.h"
+#include "core/base/observer.h"
+
+enum { SUBKEY_MAX_BYTES = 61, NO_TARGET = 0 };
+
+/* Where a stored field is absent or of the wrong type, its member is zero. */
+struct stored_op {
+    struct observed_op op;
+    struct text source_table;
+    struct item source_key;
+    bool has_numbers; /* Its id and its checksum. */
+};
+
+struct stored_document {
+    struct text bucket;
+    int64_t key, min_op, checksum, count, size, target;
+    bool has_clear_op;
+    size_t ops_bytes;
+    struct stored_op *ops;
+    size_t op_count;
+};
+
+/* The result borrows from the BSON. */
+struct stored_document stored_document_read(struct text bson, struct arena *arena);
+
+static inline bool kind_names_row(char kind) { return kind == 'P' || kind == 'R'; }
+const char *kind_name(char kind);
+
+/* From the source table and key, whatever subkey is stored. */
+struct text stored_op_derive_subkey(const struct stored_op *op, struct hasher *hasher,
+                                    char room[SUBKEY_MAX_BYTES]);
+/* What the checksum of a PUT or a REMOVE with this subkey must be. */
+uint32_t stored_op_checksum(const struct stored_op *op, struct text subkey, struct hasher *hasher);
+
+/* As layout_holds(). */
+bool stored_document_is_sound(const struct stored_document *document, enum profile profile,
+                              struct buffer *why);
+
+#endif

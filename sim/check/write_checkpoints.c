@@ -1,0 +1,234 @@
+#include "sim/check/write_checkpoints.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+
+struct request_record {
+    int64_t number, stored_head;
+    int64_t head; /* The source's when the request was made, if that is known and later. */
+    int64_t step;
+};
+
+struct checkpoint_user {
+    VECTOR(struct request_record) requests;
+    VECTOR(struct observed_checkpoint) customs;
+    bool is_owed; /* A request has returned, with that number. */
+    int64_t owed;
+};
+
+static struct checkpoint_user *user_of(struct shadow *shadow, struct text name)
+{
+    shadow->checkpoints.users.arena = shadow->arena;
+    struct map_entry *entry = map_add(&shadow->checkpoints.users, name, shadow->arena);
+    if (!entry->value) {
+        struct checkpoint_user *user = entry->value =
+            arena_new(shadow->arena, struct checkpoint_user);
+        user->requests.arena = user->customs.arena = shadow->arena;
+    }
+    return entry->value;
+}
+
+void write_checkpoints_see_mode(struct shadow *shadow)
+{
+    struct text event = shadow->instance->checkpoint_event, before = shadow->checkpoints.event;
+    if (!event.data == !before.data && text_equal(event, before)) return;
+    shadow->checkpoints.event = text_copy(shadow->arena, event);
+    shadow->checkpoints.mode_changes++;
+}
+
+void write_checkpoints_see_record(struct shadow *shadow, const struct write *write)
+{
+    if (write->kind == WRITE_DELETE) { /* Retention, which need not name the user. */
+        map_each (entry, &shadow->checkpoints.users)
+            ((struct checkpoint_user *)entry->value)->is_owed = false;
+        return;
+    }
+    struct checkpoint_user *user = user_of(shadow, doc_get(write->document, "user_id").bytes);
+    int64_t number = doc_integer(write->document, "client_id");
+    int64_t head = stored_position(doc_get(write->document, "lsns.1"));
+    const struct request_record *last = user->requests.count ? vector_last(&user->requests) : NULL;
+    if (last && last->number == number && last->stored_head == head) return;
+    vector_push(&user->requests, (struct request_record){number, head, head, shadow->steps});
+}
+
+static void judge_acknowledgement(struct shadow *shadow, const struct checkpoint_request *request)
+{
+    int64_t visible = 0;
+    vector_each (stream, &shadow->streams)
+        visible = max_i64(visible, stream_checkpoint(*stream).position);
+    int64_t hidden = source_first_change(shadow->source->source, visible, request->head);
+    if (!hidden) return;
+    verdict_break(shadow->verdict, INVARIANT_STATE,
+                  "write checkpoint %" PRId64 " of %s was acknowledged before the change at "
+                  "position %" PRId64 " was visible",
+                  request->number, verdict_name(shadow->verdict, request->user), hidden);
+}
+
+void write_checkpoints_see_request(struct shadow *shadow, const struct sighting *sighting)
+{
+    const struct checkpoint_request *request = sighting->request;
+    if (sighting->kind == SAW_ACKNOWLEDGED) {
+        judge_acknowledgement(shadow, request);
+        return;
+    }
+    struct checkpoint_user *user = user_of(shadow, request->user);
+    if (sighting->kind == SAW_REQUEST_RETURNED) {
+        user->owed = user->is_owed ? max_i64(user->owed, request->number) : request->number;
+        user->is_owed = true;
+    } else if (user->requests.count && vector_last(&user->requests)->step == shadow->steps) {
+        struct request_record *record = vector_last(&user->requests);
+        record->head = max_i64(record->head, request->head);
+    }
+}
+
+void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued)
+{
+    struct checkpoint_user *user = user_of(shadow, queued->user);
+    vector_push(&user->customs, (struct observed_checkpoint){.stream = queued->stream,
+                                                             .event_id = queued->event_id,
+                                                             .value = queued->value});
+}
+
+static void judge_custom(struct shadow *shadow, const struct shadow_config *config,
+                         struct text name, int64_t value)
+{
+    const struct named_id *event = config_find_name(config, EVENT_IDS, shadow->checkpoints.event);
+    const struct checkpoint_user *user = user_of(shadow, name);
+    const struct observed_checkpoint *other = NULL;
+    for (size_t i = user->customs.count; i-- > 0;) {
+        const struct observed_checkpoint *custom = &user->customs.items[i];
+        if (custom->value != value) continue;
+        bool is_its_event = !config->has_event_ids || (event && event->id == custom->event_id);
+        if (custom->stream == config->stream->id && is_its_event) return;
+        other = custom;
+    }
+    if (config->stream->loaded) return;
+
+    struct verdict *verdict = shadow->verdict;
+    verdict_break(verdict, other ? INVARIANT_DEPLOY : INVARIANT_STATE,
+                  "user %s was given custom checkpoint %" PRId64
+                  ", which the served config's event never wrote",
+                  verdict_name(verdict, name), value);
+    if (event)
+        verdict_show(verdict, "served", "event %s, id %" PRIx64 " of replication stream %" PRId64,
+                     verdict_name(verdict, event->name), (uint64_t)event->id, config->stream->id);
+    if (other)
+        verdict_show(verdict, "written by", "event id %" PRIx64 " of replication stream %" PRId64,
+                     (uint64_t)other->event_id, other->stream);
+    verdict_repeat(verdict, INVARIANT_STATE);
+}
+
+void write_checkpoint_judge_read(struct shadow *shadow, const struct observed_checkpoint *read)
+{
+    if (shadow->served && shadow->checkpoints.event.data)
+        judge_custom(shadow, shadow->served, read->user, read->value);
+}
+
+static void judge_managed(struct shadow_client *client, int64_t number)
+{
+    struct shadow *shadow = client->shadow;
+    const struct checkpoint_user *user = user_of(shadow, client->connection->user);
+    int64_t hidden = 0;
+    for (size_t i = user->requests.count; i-- > 0;) {
+        if (user->requests.items[i].number != number) continue;
+        hidden = source_first_change(shadow->source->source, client->announced.position,
+                                     user->requests.items[i].head);
+        if (!hidden) return;
+    }
+
+    struct verdict *verdict = shadow->verdict;
+    verdict_break(verdict, INVARIANT_STATE,
+                  "client %s was told of write checkpoint %" PRId64 " with checkpoint %" PRId64
+                  ", %s",
+                  client_name(client), number, client->announced.op,
+                  hidden ? "which lacks a write that was made before the request"
+                         : "but its user never asked for that one");
+    if (!hidden) return;
+    struct source_entry change = source_db_entry(shadow->source->source, hidden);
+    verdict_show(verdict, "checkpoint", "at position %" PRId64, client->announced.position);
+    verdict_show(verdict, "write", "at position %" PRId64 ", to row %s of %s", hidden,
+                 verdict_key(verdict, change.key), verdict_name(verdict, change.table));
+}
+
+/* A connection that outlives a change of mode may hold a number of either kind. */
+static bool has_one_mode(const struct shadow_client *client)
+{
+    return client->mode_changes == client->shadow->checkpoints.mode_changes;
+}
+
+void write_checkpoint_judge_line(struct shadow_client *client, const struct sync_line *line)
+{
+    struct shadow *shadow = client->shadow;
+    bool had = client->has_write_checkpoint;
+    int64_t before = client->write_checkpoint;
+    client->has_write_checkpoint = line->has_write_checkpoint;
+    client->write_checkpoint = line->write_checkpoint;
+    if (!has_one_mode(client)) return;
+
+    if (had && (!line->has_write_checkpoint || line->write_checkpoint < before))
+        verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+                      "the write checkpoint of client %s fell below %" PRId64
+                      " within one connection",
+                      client_name(client), before);
+    if (!line->has_write_checkpoint || (had && line->write_checkpoint == before)) return;
+    if (shadow->checkpoints.event.data)
+        judge_custom(shadow, client->config, client->connection->user, line->write_checkpoint);
+    else
+        judge_managed(client, line->write_checkpoint);
+}
+
+/* A later request, cut short before its marker, has replaced the record and may never show. */
+static bool owed_managed(const struct shadow_client *client, int64_t *number)
+{
+    const struct checkpoint_user *user = user_of(client->shadow, client->connection->user);
+    *number = user->owed;
+    if (!user->is_owed || user->requests.count == 0) return user->is_owed;
+    const struct request_record *last = vector_last(&user->requests);
+    return last->number == user->owed ||
+           last->head <= config_checkpoint(client->shadow->served).position;
+}
+
+static bool owed_custom(const struct shadow_client *client, int64_t *number)
+{
+    struct shadow *shadow = client->shadow;
+    const struct shadow_config *config = shadow->served;
+    const struct named_id *event = config_find_name(config, EVENT_IDS, shadow->checkpoints.event);
+    struct scan scan = {.collection.kind = COLLECTION_LEGACY_CHECKPOINTS};
+    if (config->has_event_ids && !event) return false;
+    if (config->has_event_ids)
+        scan.collection = (struct collection){
+            .kind = COLLECTION_CUSTOM_CHECKPOINTS, .stream = config->stream->id, .id = event->id};
+
+    /* If storage is out of reach, the run's next use of it will say so. */
+    struct backend *storage = shadow->instance->storage;
+    struct documents records;
+    struct error error;
+    if (storage->methods->scan(storage, &scan, shadow->scratch, &records, &error) != STATUS_OK)
+        return false;
+    for (size_t i = 0; i < records.count; i++) {
+        struct text record = records.items[i];
+        if (!text_equal(doc_get(record, "user_id").bytes, client->connection->user)) continue;
+        if (!config->has_event_ids && doc_integer(record, "sync_rules_id") != config->stream->id)
+            continue;
+        *number = doc_integer(record, "checkpoint");
+        return doc_integer(record, "op_id") <= config_checkpoint(config).op;
+    }
+    return false;
+}
+
+void write_checkpoint_judge_rest(struct shadow_client *client)
+{
+    bool is_custom = client->shadow->checkpoints.event.data != NULL;
+    int64_t owed;
+    if (!has_one_mode(client) || !(is_custom ? owed_custom : owed_managed)(client, &owed)) return;
+    const struct client_checkpoint *held = &client->connection->client->completed;
+    if (held->has_write_checkpoint && held->write_checkpoint >= owed) return;
+
+    struct verdict *verdict = client->shadow->verdict;
+    verdict_break(verdict, INVARIANT_PROGRESS,
+                  "all is at rest, but %s checkpoint %" PRId64 " never reached client %s",
+                  is_custom ? "custom" : "write", owed, client_name(client));
+    if (held->has_write_checkpoint)
+        verdict_show(verdict, "it holds", "%" PRId64, held->write_checkpoint);
+}

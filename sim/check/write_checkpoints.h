@@ -1,0 +1,17 @@
+/* Write checkpoints, managed and custom: none is reported too early, under the wrong config, or
+ * never. */
+#ifndef SIM_CHECK_WRITE_CHECKPOINTS_H
+#define SIM_CHECK_WRITE_CHECKPOINTS_H
+
+#include "sim/check/clients.h"
+
+void write_checkpoints_see_mode(struct shadow *shadow);
+void write_checkpoints_see_record(struct shadow *shadow, const struct write *write);
+void write_checkpoints_see_request(struct shadow *shadow, const struct sighting *sighting);
+void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued);
+
+void write_checkpoint_judge_read(struct shadow *shadow, const struct observed_checkpoint *read);
+void write_checkpoint_judge_line(struct shadow_client *client, const struct sync_line *line);
+void write_checkpoint_judge_rest(struct shadow_client *client);
+
+#endif
