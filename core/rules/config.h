@@ -2,6 +2,7 @@
 #ifndef CORE_RULES_CONFIG_H
 #define CORE_RULES_CONFIG_H
 
+#include "core/base/context.h"
 #include "core/rules/sql.h"
 
 enum { PRIORITY_DEFAULT = 3 };
@@ -33,7 +34,7 @@ struct config_event {
 
 /* Lists are in file order. All text ends in a NUL. */
 struct config {
-    struct text text;
+    struct text text; /* In UTF-8, even if the file was not. */
     int edition;
     int storage_version; /* Zero unless written. */
     /* The keys of `config` but for those two, as written, sorted by name. */
@@ -48,6 +49,9 @@ struct config {
 /* Refuses with `invalid-config`, and the line and column in the YAML. */
 enum status config_parse(struct arena *arena, struct text yaml, const struct config **config,
                          struct error *error);
+
+/* The same through `context->rules_cache`; it stays valid until that is trimmed. */
+enum status config_recall(struct context *context, struct text yaml, const struct config **config);
 
 /* The name of an option that the two do not write alike, or no value if there is none. */
 struct text config_option_difference(const struct config *a, const struct config *b);

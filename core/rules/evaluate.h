@@ -23,6 +23,7 @@ struct evaluation {
     VECTOR(struct lookup_entry) entries;
     VECTOR(struct text) payloads; /* BSON documents. */
     const char *failure; /* Static: why a query of the last call gave nothing, if one failed. */
+    bool unsupported;    /* That failure is ours, not the service's: refuse to go on. */
 
     struct arena arena;
     struct buffer scratch;

@@ -14,6 +14,7 @@ enum { DEFINITION_KINDS = 3 };
 
 /* The choices of the knob `event_equality`, in its order. */
 enum event_mode { EVENTS_DRAFT, EVENTS_LATER };
+enum { EVENT_MODES = 2 };
 
 struct definition {
     enum definition_kind kind;
@@ -21,6 +22,10 @@ struct definition {
     struct text name;                    /* Ends in a NUL. */
     VECTOR(struct table_pattern) tables; /* Each once, in order of first use. */
     VECTOR(struct evaluator *) evaluators;
+
+    struct text behaviour[EVENT_MODES]; /* Equal for definitions that behave alike. */
+    const char *lost_in_storage;        /* Static: what the service cannot store, or null. */
+    bool filters_are_optional; /* An event before edition 3: the later mode ignores them. */
 };
 
 typedef VECTOR(struct definition *) definition_list;

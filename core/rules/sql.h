@@ -43,7 +43,8 @@ enum expr_kind {
 struct sql_source {
     struct text text;
     int line, column;
-    struct text yaml; /* The whole scalar, with its quotes and indentation. */
+    bool is_block;    /* The scalar starts at a `|` or a `>`. */
+    struct text yaml; /* The whole file. */
 };
 
 struct sql_span {
@@ -82,6 +83,8 @@ struct from {
     struct text alias;      /* No value unless written. */
     size_t index;           /* Unique within the whole query, and below its `from_total`. */
     struct sql_span span;
+    struct select *subquery; /* Only until names are resolved. */
+    const struct from *host; /* The compiler's: the table that a constant array is tried on. */
 };
 
 /* The name under which clients see a source table's rows. */
@@ -89,7 +92,8 @@ struct text from_output_table(const struct from *from, struct text source_table)
 
 struct select_column {
     struct expr *expr; /* Null for `*`. */
-    struct text name;
+    struct text name;  /* For `t.*`, the qualifier. */
+    struct sql_span span;
 };
 
 struct select {
@@ -97,12 +101,13 @@ struct select {
     VECTOR(struct select_column) columns;
     VECTOR(struct from *) froms; /* Only a legacy parameter query may have none. */
     struct expr *where;          /* May be null. */
+    bool is_cte;
+    struct sql_span span;
 
     /* Of a whole query only. */
     const struct from *output; /* The table whose rows a data query or a payload yields. */
     size_t from_total;         /* Those of its subqueries included. */
     int priority;              /* A legacy parameter query's `_priority`, or its definition's. */
-    const struct sql_source *source;
 };
 
 #endif

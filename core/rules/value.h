@@ -9,7 +9,7 @@ enum value_type {
     VALUE_MISSING, /* A column that the row lacks: null, but left out of row JSON. */
     VALUE_NULL,
     VALUE_INTEGER,
-    VALUE_BIG, /* An integer beyond 64 bits, in `bytes` as an optional minus and decimal digits. */
+    VALUE_BIG, /* An integer beyond 64 bits, in `bytes` in decimal, with a NUL after. */
     VALUE_REAL,
     VALUE_TEXT,
     VALUE_BLOB,
@@ -52,6 +52,13 @@ struct text value_to_text(struct arena *arena, struct value value); /* No value 
 struct value value_to_integer(struct arena *arena, struct value value);
 struct value value_to_numeric(struct arena *arena, struct value value);
 struct value value_to_real(struct value value);
+/* The number that the text starts with, or 0; `*length` is how many bytes spell it. */
+struct value value_parse_number(struct arena *arena, struct text text, size_t *length);
+
+/* Text that was cut between the two UTF-16 units of a character holds the half in three bytes, as
+ * if it were one. JSON escapes it; anywhere else it must first become U+FFFD, like this. */
+struct value value_well_formed(struct arena *arena, struct value value);
+int utf16_compare(struct text a, struct text b);
 
 /* As in a row's data: 5.0 stays 5.0. A blob is written as null. */
 void value_write_json(struct buffer *out, struct value value);

@@ -1,0 +1,50 @@
+/* What all three dialects compile to. A query is cut in two at its links, the `=` terms between a
+ * table and something else: evaluators do the part that needs only a row, when it is written, and
+ * queriers the part that needs a request, when a client connects. */
+#ifndef CORE_RULES_COMPILED_H
+#define CORE_RULES_COMPILED_H
+
+#include "core/rules/expr.h"
+#include "core/rules/rules.h"
+
+enum evaluator_part { PART_TABLE, PART_ALIAS, PART_COLUMNS, PART_FILTER, PART_KEYS };
+enum { EVALUATOR_PARTS = 5 };
+
+struct evaluator {
+    const struct from *from;
+    const struct select *select;          /* For the columns of a put or a payload. */
+    VECTOR(struct select_column) outputs; /* A lookup's. */
+    bool keeps_null_outputs;              /* In bucket_definitions only. */
+    struct expr *filter;
+    expr_list keys;
+    from_list expansions; /* It runs once for each combination of their elements. */
+
+    struct text parts[EVALUATOR_PARTS]; /* As SQL; empty for what it lacks. */
+    struct text behaviour[EVENT_MODES]; /* All parts in one, as each mode compares them. */
+};
+
+/* Binds `from` to each result of a lookup in turn, or else to each element of its json_each. */
+struct step {
+    const struct from *from;
+    const struct definition *lookup;
+    expr_list keys;
+    expr_list checks; /* Those that can be judged once this step is bound. */
+    size_t last_use;  /* The last step that reads it; their count if a bucket's key does. */
+};
+
+struct querier {
+    const struct definition *bucket;
+    int priority;
+    bool null_is_key; /* In bucket_definitions only. */
+    expr_list checks; /* Those that need no step. */
+    VECTOR(struct step) steps;
+    expr_list keys;
+};
+
+struct stream {
+    struct text name;
+    bool auto_subscribe, is_legacy;
+    VECTOR(struct querier *) queriers;
+};
+
+#endif

@@ -1,0 +1,273 @@
+/* The building of evaluators, definitions and queriers. */
+#include "core/rules/compiler.h"
+
+#include "core/base/number.h"
+
+void key_list_add(key_list *keys, struct expr *row, struct expr *source)
+{
+    size_t index = 0;
+    while (index < keys->count && !expr_same(keys->items[index].row, row)) index++;
+    if (index == keys->count) vector_push(keys, (struct key){row, {.arena = keys->arena}});
+    expr_list *sources = &keys->items[index].sources;
+    vector_each (known, sources)
+        if (expr_same(*known, source)) return;
+    vector_push(sources, source);
+}
+
+struct evaluator *evaluator_new(struct compiler *compiler, const struct from *from,
+                                const struct select *select)
+{
+    struct evaluator *evaluator = arena_new(compiler->arena, struct evaluator);
+    *evaluator = (struct evaluator){.from = from,
+                                    .select = select,
+                                    .outputs.arena = compiler->arena,
+                                    .keys.arena = compiler->arena,
+                                    .expansions.arena = compiler->arena};
+    return evaluator;
+}
+
+void evaluator_add_filter(struct compiler *compiler, struct evaluator *evaluator, struct expr *term)
+{
+    evaluator->filter = expr_join(compiler->arena, EXPR_AND, evaluator->filter, term);
+}
+
+static struct text print_columns(struct arena *arena, const struct evaluator *evaluator,
+                                 struct print_style style)
+{
+    text_list texts = {.arena = arena};
+    vector_each (output, &evaluator->outputs)
+        vector_push(&texts, expr_print(arena, output->expr, style));
+    for (size_t i = 0; evaluator->select && i < evaluator->select->columns.count; i++) {
+        const struct select_column *column = &evaluator->select->columns.items[i];
+        struct text text = column->expr ? expr_print(arena, column->expr, style) : TEXT("*");
+        struct text name = column->expr ? name_print(arena, column->name) : text;
+        if (!text_equal(text, name))
+            text = text_format(arena, "%.*s AS %.*s", TEXT_ARGS(text), TEXT_ARGS(name));
+        vector_push(&texts, text);
+    }
+    return text_list_join(arena, &texts, ", ");
+}
+
+static struct text print_parts(struct arena *arena, struct evaluator *evaluator,
+                               enum definition_kind kind, bool loose)
+{
+    struct print_style style = {.labelled = &evaluator->expansions, .loose = loose};
+    const struct from *from = evaluator->from;
+    bool is_renamed =
+        kind == DEFINITION_BUCKET && from->alias.data &&
+        (!text_equal(from->alias, from->table.name) || table_pattern_is_wildcard(&from->table));
+    text_list keys = {.arena = arena};
+    vector_each (key, &evaluator->keys) vector_push(&keys, expr_print(arena, *key, style));
+
+    struct text *parts = evaluator->parts;
+    parts[PART_TABLE] = table_pattern_print(arena, &from->table);
+    parts[PART_ALIAS] = is_renamed ? name_print(arena, from->alias) : TEXT("");
+    parts[PART_COLUMNS] = print_columns(arena, evaluator, style);
+    parts[PART_FILTER] = expr_print(arena, evaluator->filter, style);
+    parts[PART_KEYS] = text_list_join(arena, &keys, ", ");
+
+    /* No part holds a NUL, so one after each keeps them apart. */
+    struct buffer all = {.arena = arena};
+    for (size_t i = 0; i < EVALUATOR_PARTS; i++) {
+        buffer_append(&all, parts[i]);
+        buffer_byte(&all, '\0');
+    }
+    return buffer_text(&all);
+}
+
+static void evaluator_finish(struct arena *arena, struct evaluator *evaluator,
+                             enum definition_kind kind)
+{
+    vector_each (key, &evaluator->keys) expr_collect_expansions(*key, &evaluator->expansions);
+    vector_each (output, &evaluator->outputs)
+        expr_collect_expansions(output->expr, &evaluator->expansions);
+    expr_collect_expansions(evaluator->filter, &evaluator->expansions);
+
+    /* The strict form comes last, so that it is the one left in the parts. */
+    struct text *behaviour = evaluator->behaviour;
+    if (kind == DEFINITION_EVENT)
+        behaviour[EVENTS_DRAFT] = print_parts(arena, evaluator, kind, true);
+    behaviour[EVENTS_LATER] = print_parts(arena, evaluator, kind, false);
+    if (kind != DEFINITION_EVENT) behaviour[EVENTS_DRAFT] = behaviour[EVENTS_LATER];
+}
+
+static bool is_partial_case(const struct expr *expr)
+{
+    return expr->kind == EXPR_CASE && (!expr->operands[0] || !expr->operands[expr->count - 1]);
+}
+
+/* An absent part comes back from the service's storage as null, and no longer compares equal. */
+static const char *lost_in_storage(const struct evaluator *evaluator, enum definition_kind kind)
+{
+    if (kind == DEFINITION_EVENT) return NULL;
+    if (kind == DEFINITION_BUCKET && table_pattern_is_wildcard(&evaluator->from->table) &&
+        !evaluator->from->alias.data)
+        return "a wildcard table with no alias";
+
+    bool found = expr_find(evaluator->filter, is_partial_case);
+    vector_each (key, &evaluator->keys) found = found || expr_find(*key, is_partial_case);
+    vector_each (output, &evaluator->outputs)
+        found = found || expr_find(output->expr, is_partial_case);
+    vector_each (expansion, &evaluator->expansions)
+        found = found || expr_find((*expansion)->json_each, is_partial_case);
+    for (size_t i = 0; evaluator->select && i < evaluator->select->columns.count; i++)
+        found = found || expr_find(evaluator->select->columns.items[i].expr, is_partial_case);
+    return found ? "a CASE with no operand or no ELSE" : NULL;
+}
+
+struct definition *definition_new(struct compiler *compiler, enum definition_kind kind,
+                                  struct text name)
+{
+    struct definition *definition = arena_new(compiler->arena, struct definition);
+    *definition = (struct definition){.kind = kind,
+                                      .name = name,
+                                      .tables.arena = compiler->arena,
+                                      .evaluators.arena = compiler->arena};
+    return definition;
+}
+
+static struct text behaviour_of_set(struct arena *arena, const struct definition *definition,
+                                    enum event_mode mode)
+{
+    text_list texts = {.arena = arena};
+    vector_each (evaluator, &definition->evaluators)
+        vector_push(&texts, (*evaluator)->behaviour[mode]);
+    text_list_sort(&texts);
+    return texts.count == 1 ? texts.items[0] : text_list_join(arena, &texts, "");
+}
+
+static void definition_finish(struct compiler *compiler, struct definition *definition,
+                              bool drop_repeats)
+{
+    struct arena *arena = compiler->arena;
+    struct map behaviours = {.arena = arena}, tables = {.arena = arena};
+    size_t kept = 0;
+    for (size_t i = 0; i < definition->evaluators.count; i++) {
+        struct evaluator *evaluator = definition->evaluators.items[i];
+        evaluator_finish(arena, evaluator, definition->kind);
+        if (drop_repeats &&
+            map_add(&behaviours, evaluator->behaviour[EVENTS_LATER], NULL)->number++)
+            continue;
+        definition->evaluators.items[kept++] = evaluator;
+        if (!map_add(&tables, evaluator->parts[PART_TABLE], NULL)->number++)
+            vector_push(&definition->tables, evaluator->from->table);
+        if (!definition->lost_in_storage)
+            definition->lost_in_storage = lost_in_storage(evaluator, definition->kind);
+    }
+    definition->evaluators.count = kept;
+    for (int mode = 0; mode < EVENT_MODES; mode++)
+        definition->behaviour[mode] = behaviour_of_set(arena, definition, (enum event_mode)mode);
+}
+
+static void enlist(struct compiler *compiler, struct definition *definition)
+{
+    definition_list *list = &compiler->rules->definitions[definition->kind];
+    definition->index = list->count;
+    vector_push(list, definition);
+}
+
+void definition_publish(struct compiler *compiler, struct definition *definition)
+{
+    definition_finish(compiler, definition, false);
+    enlist(compiler, definition);
+}
+
+const struct definition *definition_share(struct compiler *compiler, struct definition *definition)
+{
+    definition_finish(compiler, definition, true);
+    struct map_entry *entry =
+        map_add(&compiler->shared[definition->kind], definition->behaviour[EVENTS_LATER], NULL);
+    if (!entry->value) {
+        entry->value = definition;
+        enlist(compiler, definition);
+    }
+    return entry->value;
+}
+
+struct stream *stream_new(struct compiler *compiler, struct text name, bool auto_subscribe)
+{
+    struct stream *stream = arena_new(compiler->arena, struct stream);
+    *stream = (struct stream){
+        .name = name, .auto_subscribe = auto_subscribe, .queriers.arena = compiler->arena};
+    vector_push(&compiler->rules->streams, stream);
+    return stream;
+}
+
+struct querier *querier_new(struct compiler *compiler, int priority)
+{
+    struct querier *querier = arena_new(compiler->arena, struct querier);
+    *querier = (struct querier){.priority = priority,
+                                .checks.arena = compiler->arena,
+                                .steps.arena = compiler->arena,
+                                .keys.arena = compiler->arena};
+    return querier;
+}
+
+expr_list querier_take_sources(struct compiler *compiler, struct querier *querier,
+                               const key_list *keys)
+{
+    expr_list values = {.arena = compiler->arena};
+    vector_each (key, keys) {
+        struct expr **sources = key->sources.items;
+        vector_push(&values, sources[0]);
+        for (size_t i = 1; i < key->sources.count; i++)
+            vector_push(&querier->checks,
+                        expr_pair(compiler->arena, EXPR_EQUAL, sources[0], sources[i]));
+    }
+    return values;
+}
+
+static void collect_expansions(const expr_list *exprs, from_list *expansions)
+{
+    vector_each (expr, exprs) expr_collect_expansions(*expr, expansions);
+}
+
+static void prepend_expansions(struct compiler *compiler, struct querier *querier)
+{
+    from_list expansions = {.arena = compiler->arena};
+    collect_expansions(&querier->checks, &expansions);
+    vector_each (step, &querier->steps) collect_expansions(&step->keys, &expansions);
+    collect_expansions(&querier->keys, &expansions);
+
+    struct querier lookups = *querier;
+    querier->steps.items = NULL;
+    querier->steps.count = querier->steps.capacity = 0;
+    vector_each (from, &expansions) vector_push(&querier->steps, (struct step){.from = *from});
+    vector_each (step, &lookups.steps) vector_push(&querier->steps, *step);
+}
+
+/* Notes that the steps which `expr` reads are still needed at `user`. Gives how many steps must be
+ * bound before it can be evaluated. */
+static size_t note_use(struct querier *querier, const struct expr *expr, size_t user)
+{
+    size_t needed = 0;
+    for (size_t i = 0; expr && expr->from && i < querier->steps.count; i++) {
+        struct step *step = &querier->steps.items[i];
+        if (step->from != expr->from) continue;
+        step->last_use = max_size(step->last_use, user);
+        needed = i + 1;
+    }
+    for (size_t i = 0; expr && i < expr->count; i++)
+        needed = max_size(needed, note_use(querier, expr->operands[i], user));
+    return needed;
+}
+
+void querier_finish(struct compiler *compiler, struct querier *querier)
+{
+    prepend_expansions(compiler, querier);
+    for (size_t i = 0; i < querier->steps.count; i++) {
+        struct step *step = &querier->steps.items[i];
+        step->checks = (expr_list){.arena = compiler->arena};
+        note_use(querier, step->from->json_each, i);
+        vector_each (key, &step->keys) note_use(querier, *key, i);
+    }
+    vector_each (key, &querier->keys) note_use(querier, *key, querier->steps.count);
+
+    expr_list checks = querier->checks;
+    querier->checks = (expr_list){.arena = compiler->arena};
+    vector_each (check, &checks) {
+        size_t needed = note_use(querier, *check, 0);
+        if (needed > 0) note_use(querier, *check, needed - 1);
+        vector_push(needed ? &querier->steps.items[needed - 1].checks : &querier->checks, *check);
+    }
+}

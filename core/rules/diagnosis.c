@@ -1,0 +1,123 @@
+#include "core/rules/diagnosis.h"
+
+#include "core/base/number.h"
+#include "core/base/utf8.h"
+
+enum { MOST_MESSAGE_BYTES = 500, MOST_BYTES_BEFORE = 70, MOST_BYTES_AFTER = 50 };
+
+static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; }
+static bool starts_character(char c) { return (c & 0xc0) != 0x80; }
+
+/* A message quotes the user's text, whose control characters must not reach a terminal. */
+static void append_printable(struct buffer *out, struct text text)
+{
+    for (size_t at = 0; at < text.size;) {
+        int32_t character = utf8_next(text, &at);
+        bool control = character < ' ' || (character >= 0x7f && character < 0xa0);
+        if (character >= 0) utf8_append(out, control ? ' ' : (uint32_t)character);
+    }
+}
+
+static struct buffer start_message(struct diagnosis *diagnosis, const char *format,
+                                   va_list arguments)
+{
+    struct buffer raw = {.arena = diagnosis->arena}, message = raw;
+    buffer_vformat(&raw, format, arguments);
+    append_printable(&message, (struct text){raw.data, min_size(raw.size, MOST_MESSAGE_BYTES)});
+    diagnosis->failed = true;
+    return message;
+}
+
+void refuse_node(struct diagnosis *diagnosis, const struct node *node, const char *format, ...)
+{
+    if (diagnosis->failed) return;
+    va_list arguments;
+    va_start(arguments, format);
+    struct buffer message = start_message(diagnosis, format, arguments);
+    va_end(arguments);
+    config_refuse(diagnosis->error, node->line, node->column, buffer_text(&message));
+}
+
+struct place {
+    struct text yaml;
+    size_t offset;
+    int line, column;
+};
+
+static void step(struct place *place)
+{
+    const char *at = place->yaml.data + place->offset++;
+    if (at[0] == '\n' || (at[0] == '\r' && at[1] != '\n')) {
+        place->line++;
+        place->column = 1;
+    } else if (starts_character(at[1])) {
+        place->column++;
+    }
+}
+
+static void step_to(struct place *place, int line, int column)
+{
+    while (place->offset < place->yaml.size &&
+           (place->line < line || (place->line == line && place->column < column)))
+        step(place);
+}
+
+/* YAML folds and indents, but keeps every other character in order, so the two texts are walked
+ * side by side. An escape can defeat this; the scalar's own place is then the answer. */
+static struct place locate(const struct sql_source *source, size_t offset)
+{
+    size_t bom = text_starts_with(source->yaml, TEXT("\xef\xbb\xbf")) ? 3 : 0;
+    struct place place = {source->yaml, bom, 1, 1};
+    step_to(&place, source->line, source->column);
+    struct place start = place, found = place;
+    if (source->is_block) step_to(&place, source->line + 1, 1);
+    for (size_t i = 0; i <= offset && i < source->text.size; i++) {
+        char wanted = source->text.data[i];
+        if (is_blank(wanted)) continue;
+        while (place.offset < place.yaml.size && place.yaml.data[place.offset] != wanted)
+            step(&place);
+        if (place.offset == place.yaml.size) return start;
+        found = place;
+        step(&place);
+    }
+    return found;
+}
+
+static void append_marks(struct buffer *out, struct text under, char mark)
+{
+    for (size_t i = 0; i < under.size; i++)
+        if (starts_character(under.data[i])) buffer_byte(out, mark);
+}
+
+static void append_excerpt(struct buffer *out, struct sql_span span)
+{
+    struct text sql = span.source->text;
+    size_t first = span.start, last = span.start;
+    while (first > 0 && sql.data[first - 1] != '\n' && span.start - first < MOST_BYTES_BEFORE)
+        first--;
+    while (first < span.start && (is_blank(sql.data[first]) || !starts_character(sql.data[first])))
+        first++;
+    while (last < sql.size && sql.data[last] != '\n' &&
+           (last - span.start < MOST_BYTES_AFTER || !starts_character(sql.data[last])))
+        last++;
+
+    buffer_string(out, "\n  ");
+    append_printable(out, text_slice(sql, first, last));
+    buffer_string(out, "\n  ");
+    append_marks(out, text_slice(sql, first, span.start), ' ');
+    struct text marked =
+        text_slice(sql, span.start, min_size(last, max_size(span.start, span.end)));
+    append_marks(out, marked.size ? marked : TEXT("^"), '^');
+}
+
+void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *format, ...)
+{
+    if (diagnosis->failed) return;
+    va_list arguments;
+    va_start(arguments, format);
+    struct buffer message = start_message(diagnosis, format, arguments);
+    va_end(arguments);
+    append_excerpt(&message, span);
+    struct place place = locate(span.source, span.start);
+    config_refuse(diagnosis->error, place.line, place.column, buffer_text(&message));
+}

@@ -1,0 +1,27 @@
+/* The first thing found wrong with a config. Later complaints are dropped, so the code that reads
+ * and compiles a config may carry on with a stand-in, and need only check where work would grow. */
+#ifndef CORE_RULES_DIAGNOSIS_H
+#define CORE_RULES_DIAGNOSIS_H
+
+#include "core/rules/sql.h"
+#include "core/rules/yaml_tree.h"
+
+struct diagnosis {
+    struct arena *arena;
+    struct error *error;
+    bool failed;
+};
+
+void refuse_node(struct diagnosis *diagnosis, const struct node *node, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* The message ends with a line of the SQL, and carets under the span. */
+void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static inline enum status diagnosis_status(const struct diagnosis *diagnosis)
+{
+    return diagnosis->failed ? STATUS_REFUSED : STATUS_OK;
+}
+
+#endif

@@ -1,0 +1,227 @@
+#include "core/rules/evaluate.h"
+
+#include "core/base/map.h"
+#include "core/rules/compiled.h"
+#include "core/rules/functions.h"
+#include "core/rules/limits.h"
+#include "core/rules/lookup_key.h"
+#include "core/rules/row_json.h"
+
+/* One evaluator on one row. */
+struct pass {
+    struct scalar_scope scope;
+    struct evaluation *evaluation;
+    const struct evaluator *evaluator;
+    struct text table, row;
+    void (*yield)(struct pass *pass); /* Called for each combination that passes the filter. */
+
+    struct value *elements, *keys;
+    size_t combinations;
+    struct text id, data; /* Rendered once, when first needed. */
+};
+
+static struct value read_column(struct scalar_scope *scope, const struct expr *column)
+{
+    const struct pass *pass = (struct pass *)scope;
+    if (!column->from->json_each) return value_of_item(doc_field(pass->row, column->name));
+    return pass->elements[from_list_index(&pass->evaluator->expansions, column->from)];
+}
+
+/* bucket_definitions lets a null element of an array name a bucket. */
+static bool keeps_null(const struct evaluator *evaluator, const struct expr *key)
+{
+    return evaluator->select && evaluator->select->dialect == DIALECT_LEGACY && key->from &&
+           key->from->json_each;
+}
+
+static bool evaluate_keys(struct pass *pass)
+{
+    const expr_list *keys = &pass->evaluator->keys;
+    for (size_t i = 0; i < keys->count; i++) {
+        pass->keys[i] = scalar_evaluate(&pass->scope, keys->items[i]);
+        if (!value_is_key(pass->keys[i]) && !keeps_null(pass->evaluator, keys->items[i]))
+            return false;
+    }
+    return true;
+}
+
+static void expand(struct pass *pass, size_t depth)
+{
+    const struct evaluator *evaluator = pass->evaluator;
+    if (depth == evaluator->expansions.count) {
+        if (scalar_passes(&pass->scope, evaluator->filter) && evaluate_keys(pass))
+            pass->yield(pass);
+        return;
+    }
+    struct value array =
+        scalar_evaluate(&pass->scope, evaluator->expansions.items[depth]->json_each);
+    value_list elements = scalar_elements(&pass->scope, array);
+    pass->combinations += elements.count;
+    if (pass->combinations > ROW_MAX_EXPANSIONS)
+        scalar_fail(&pass->scope, "the row's arrays have too many combinations");
+    for (size_t i = 0; i < elements.count && !pass->scope.failure; i++) {
+        pass->elements[depth] = elements.items[i];
+        expand(pass, depth + 1);
+    }
+}
+
+static struct pass begin(struct evaluation *evaluation, const struct evaluator *evaluator,
+                         struct text table, struct text row)
+{
+    struct pass pass = {.scope = {.arena = &evaluation->arena, .column = read_column},
+                        .evaluation = evaluation,
+                        .evaluator = evaluator,
+                        .table = table,
+                        .row = row};
+    size_t count = evaluator->expansions.count + evaluator->keys.count;
+    if (count > 0) {
+        pass.elements = arena_alloc(&evaluation->arena, count * sizeof(struct value));
+        pass.keys = pass.elements + evaluator->expansions.count;
+    }
+    return pass;
+}
+
+static bool succeeded(const struct pass *pass)
+{
+    struct evaluation *evaluation = pass->evaluation;
+    if (!pass->scope.failure) return true;
+    if (!evaluation->unsupported) evaluation->failure = pass->scope.failure;
+    evaluation->unsupported = evaluation->failure == unsupported_geometry;
+    return false;
+}
+
+static void clear_failure(struct evaluation *evaluation)
+{
+    evaluation->failure = NULL;
+    evaluation->unsupported = false;
+}
+
+static struct text take_scratch(struct evaluation *evaluation)
+{
+    struct text text = text_copy(&evaluation->arena, buffer_text(&evaluation->scratch));
+    evaluation->scratch.size = 0;
+    return text;
+}
+
+static void yield_put(struct pass *pass)
+{
+    struct evaluation *evaluation = pass->evaluation;
+    const struct evaluator *evaluator = pass->evaluator;
+    if (!pass->data.data) {
+        pass->id = row_json(&pass->scope, evaluator->select, pass->row, &evaluation->scratch);
+        pass->data = take_scratch(evaluation);
+    }
+    value_write_key(&evaluation->scratch, pass->keys, evaluator->keys.count);
+    struct row_put put = {take_scratch(evaluation), from_output_table(evaluator->from, pass->table),
+                          pass->id, pass->data};
+    vector_push(&evaluation->puts, put);
+}
+
+void evaluate_bucket(struct evaluation *evaluation, const struct definition *bucket,
+                     struct text table, struct text row)
+{
+    clear_failure(evaluation);
+    evaluation->puts.count = 0;
+    vector_each (evaluator, &bucket->evaluators) {
+        if (!table_pattern_matches(&(*evaluator)->from->table, table)) continue;
+        size_t before = evaluation->puts.count;
+        struct pass pass = begin(evaluation, *evaluator, table, row);
+        pass.yield = yield_put;
+        expand(&pass, 0);
+        if (!succeeded(&pass)) evaluation->puts.count = before;
+    }
+}
+
+/* For now the entry holds one document, not an array of them. */
+static void yield_entry(struct pass *pass)
+{
+    struct arena *arena = pass->scope.arena;
+    const struct evaluator *evaluator = pass->evaluator;
+    struct buffer out = {.arena = arena};
+    size_t document = doc_begin(&out);
+    vector_each (output, &evaluator->outputs) {
+        struct value value = scalar_evaluate(&pass->scope, output->expr);
+        if (!value_is_key(value) && !evaluator->keeps_null_outputs) return;
+        doc_put_named(&out, output->name,
+                      value_is_key(value) ? value_to_item(value_well_formed(arena, value))
+                                          : item_null());
+    }
+    struct lookup_entry entry = {lookup_key(arena, pass->keys, evaluator->keys.count),
+                                 doc_end(&out, document)};
+    vector_push(&pass->evaluation->entries, entry);
+}
+
+/* Storage reads only a row's newest entry under each key, so each must list all its outputs. */
+static void group_entries(struct evaluation *evaluation)
+{
+    struct group {
+        struct buffer array;
+        size_t count;
+    };
+    struct arena *arena = &evaluation->arena;
+    struct map groups = {.arena = arena};
+    vector_each (entry, &evaluation->entries) {
+        struct map_entry *slot = map_add(&groups, entry->lookup, NULL);
+        struct group *group = slot->value;
+        if (!group) {
+            group = slot->value = arena_new(arena, struct group);
+            group->array.arena = arena;
+            doc_begin(&group->array);
+        }
+        doc_put_element(&group->array, group->count++, item_document(entry->parameters));
+    }
+    evaluation->entries.count = 0;
+    map_each (slot, &groups) {
+        struct lookup_entry entry = {slot->key, doc_end(&((struct group *)slot->value)->array, 0)};
+        vector_push(&evaluation->entries, entry);
+    }
+}
+
+void evaluate_lookup(struct evaluation *evaluation, const struct definition *lookup,
+                     struct text table, struct text row)
+{
+    clear_failure(evaluation);
+    evaluation->entries.count = 0;
+    vector_each (evaluator, &lookup->evaluators) {
+        if (!table_pattern_matches(&(*evaluator)->from->table, table)) continue;
+        struct pass pass = begin(evaluation, *evaluator, table, row);
+        pass.yield = yield_entry;
+        expand(&pass, 0);
+        if (succeeded(&pass)) continue;
+        evaluation->entries.count = 0;
+        return;
+    }
+    group_entries(evaluation);
+}
+
+void evaluate_event(struct evaluation *evaluation, const struct definition *event,
+                    enum event_mode mode, struct text table, struct text row)
+{
+    clear_failure(evaluation);
+    evaluation->payloads.count = 0;
+    bool filtered = mode == EVENTS_DRAFT || !event->filters_are_optional;
+    vector_each (evaluator, &event->evaluators) {
+        if (!table_pattern_matches(&(*evaluator)->from->table, table)) continue;
+        struct pass pass = begin(evaluation, *evaluator, table, row);
+        struct text payload = {0};
+        if (!filtered || scalar_passes(&pass.scope, (*evaluator)->filter))
+            payload = row_document(&pass.scope, (*evaluator)->select, row);
+        if (succeeded(&pass) && payload.data) vector_push(&evaluation->payloads, payload);
+        if (mode == EVENTS_DRAFT) return;
+    }
+}
+
+void evaluation_reset(struct evaluation *evaluation)
+{
+    evaluation->puts.count = evaluation->entries.count = evaluation->payloads.count = 0;
+    arena_reset(&evaluation->arena);
+}
+
+void evaluation_free(struct evaluation *evaluation)
+{
+    vector_free(&evaluation->puts);
+    vector_free(&evaluation->entries);
+    vector_free(&evaluation->payloads);
+    arena_free(&evaluation->arena);
+    buffer_free(&evaluation->scratch);
+}

@@ -1,0 +1,216 @@
+#include "core/rules/json_tree.h"
+
+#include "core/base/utf8.h"
+
+struct reader {
+    struct arena *arena;
+    struct text text;
+    size_t at;
+};
+
+static char peek(const struct reader *reader)
+{
+    if (reader->at >= reader->text.size) return '\0';
+    return reader->text.data[reader->at];
+}
+
+static bool take(struct reader *reader, char wanted)
+{
+    if (peek(reader) != wanted) return false;
+    reader->at++;
+    return true;
+}
+
+static void skip_blanks(struct reader *reader)
+{
+    while (take(reader, ' ') || take(reader, '\n') || take(reader, '\t') || take(reader, '\r')) {
+    }
+}
+
+static bool take_mark(struct reader *reader, char mark)
+{
+    skip_blanks(reader);
+    return take(reader, mark);
+}
+
+static bool take_word(struct reader *reader, struct text word)
+{
+    if (!text_starts_with(text_slice(reader->text, reader->at, reader->text.size), word))
+        return false;
+    reader->at += word.size;
+    return true;
+}
+
+static bool take_digits(struct reader *reader)
+{
+    size_t start = reader->at;
+    while (peek(reader) >= '0' && peek(reader) <= '9') reader->at++;
+    return reader->at > start;
+}
+
+static bool read_number(struct reader *reader, struct value *value)
+{
+    size_t start = reader->at, length;
+    take(reader, '-');
+    if (!take(reader, '0') && !take_digits(reader)) return false;
+    if (take(reader, '.') && !take_digits(reader)) return false;
+    if (take(reader, 'e') || take(reader, 'E')) {
+        if (!take(reader, '+')) take(reader, '-');
+        if (!take_digits(reader)) return false;
+    }
+    *value =
+        value_parse_number(reader->arena, text_slice(reader->text, start, reader->at), &length);
+    return true;
+}
+
+static bool read_unit(struct reader *reader, uint32_t *unit)
+{
+    uint8_t bytes[2];
+    if (!take_word(reader, TEXT("\\u")) || reader->text.size - reader->at < 4) return false;
+    if (!text_from_hex(text_slice(reader->text, reader->at, reader->at + 4), bytes, 2))
+        return false;
+    reader->at += 4;
+    *unit = (uint32_t)bytes[0] << 8 | bytes[1];
+    return true;
+}
+
+static bool read_escape(struct reader *reader, struct buffer *out)
+{
+    static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
+    struct reader ahead = *reader;
+    ahead.at++;
+    const char *known = memchr(written, peek(&ahead), sizeof written - 1);
+    if (known) {
+        buffer_byte(out, meant[known - written]);
+        reader->at += 2;
+        return true;
+    }
+    uint32_t unit, low;
+    if (!read_unit(reader, &unit)) return false;
+    ahead = *reader;
+    if (unit >> 10 == 0xd800 >> 10 && read_unit(&ahead, &low) && low >> 10 == 0xdc00 >> 10) {
+        unit = 0x10000 + ((unit & 0x3ff) << 10 | (low & 0x3ff));
+        *reader = ahead;
+    }
+    utf8_append(out, unit);
+    return true;
+}
+
+/* From after the opening quote. Text without escapes is not copied. */
+static bool read_string(struct reader *reader, struct text *string)
+{
+    struct buffer out = {.arena = reader->arena};
+    for (;;) {
+        size_t start = reader->at;
+        while ((uint8_t)peek(reader) >= ' ' && peek(reader) != '"' && peek(reader) != '\\')
+            reader->at++;
+        *string = text_slice(reader->text, start, reader->at);
+        bool ended = take(reader, '"');
+        if (ended && out.size == 0) return true;
+        buffer_append(&out, *string);
+        *string = buffer_text(&out);
+        if (ended) return true;
+        if (peek(reader) != '\\' || !read_escape(reader, &out)) return false;
+    }
+}
+
+static bool read_value(struct reader *reader, int depth, struct member *json);
+
+static bool read_container(struct reader *reader, int depth, enum json_shape shape,
+                           struct member *json)
+{
+    if (depth >= JSON_MAX_DEPTH) return false;
+    char closer = shape == SHAPE_ARRAY ? ']' : '}';
+    struct members members = members_in(reader->arena);
+    while (!take_mark(reader, closer)) {
+        if (members.list.count > 0 && !take_mark(reader, ',')) return false;
+        struct member child = {0};
+        if (shape == SHAPE_OBJECT &&
+            !(take_mark(reader, '"') && read_string(reader, &child.name) && take_mark(reader, ':')))
+            return false;
+        if (!read_value(reader, depth + 1, &child)) return false;
+        if (shape == SHAPE_OBJECT)
+            *members_slot(&members, child.name) = child;
+        else
+            vector_push(&members.list, child);
+    }
+    members_finish(&members);
+    struct json_node node = {shape, members.list.items, members.list.count};
+    json->nested = arena_copy(reader->arena, &node, sizeof node);
+    return true;
+}
+
+static bool read_value(struct reader *reader, int depth, struct member *json)
+{
+    static const struct json_node boolean = {.shape = SHAPE_BOOLEAN};
+    if (take_mark(reader, '"')) {
+        json->value.type = VALUE_TEXT;
+        return read_string(reader, &json->value.bytes);
+    }
+    if (take(reader, '[')) return read_container(reader, depth, SHAPE_ARRAY, json);
+    if (take(reader, '{')) return read_container(reader, depth, SHAPE_OBJECT, json);
+    bool truth = take_word(reader, TEXT("true"));
+    if (truth || take_word(reader, TEXT("false"))) {
+        json->value = value_bool(truth);
+        json->nested = &boolean;
+        return true;
+    }
+    json->value = value_null();
+    return take_word(reader, TEXT("null")) || read_number(reader, &json->value);
+}
+
+bool json_tree_parse(struct arena *arena, struct text text, struct member *root)
+{
+    struct reader reader = {arena, text, 0};
+    *root = (struct member){0};
+    if (!read_value(&reader, 0, root)) return false;
+    skip_blanks(&reader);
+    return reader.at == text.size;
+}
+
+const struct member *json_tree_child(const struct member *json, struct text name)
+{
+    const struct json_node *node = json->nested;
+    if (!node) return NULL;
+    if (node->shape == SHAPE_ARRAY) {
+        int64_t index = array_index(name);
+        return index >= 0 && (size_t)index < node->count ? &node->children[index] : NULL;
+    }
+    for (size_t i = 0; i < node->count; i++)
+        if (text_equal(node->children[i].name, name)) return &node->children[i];
+    return NULL;
+}
+
+static void write_json(struct buffer *out, const struct member *json)
+{
+    const struct json_node *node = json->nested;
+    if (!node) {
+        value_write_json(out, json->value);
+    } else if (node->shape == SHAPE_BOOLEAN) {
+        buffer_string(out, json->value.integer ? "true" : "false");
+    } else {
+        buffer_byte(out, node->shape == SHAPE_ARRAY ? '[' : '{');
+        for (size_t i = 0; i < node->count; i++) {
+            if (i > 0) buffer_byte(out, ',');
+            if (node->shape == SHAPE_OBJECT) {
+                value_write_json(out, value_text(node->children[i].name));
+                buffer_byte(out, ':');
+            }
+            write_json(out, &node->children[i]);
+        }
+        buffer_byte(out, node->shape == SHAPE_ARRAY ? ']' : '}');
+    }
+}
+
+struct text json_tree_text(struct arena *arena, const struct member *json)
+{
+    struct buffer out = {.arena = arena};
+    write_json(&out, json);
+    return buffer_text(&out);
+}
+
+struct value json_tree_value(struct arena *arena, const struct member *json)
+{
+    if (!json->nested || json->nested->shape == SHAPE_BOOLEAN) return json->value;
+    return value_text(json_tree_text(arena, json));
+}

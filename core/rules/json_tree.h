@@ -1,0 +1,33 @@
+/* JSON held in a column or a parameter. Jansson will not do here: it refuses integers beyond 64
+ * bits and half characters, and would call malloc for every row. */
+#ifndef CORE_RULES_JSON_TREE_H
+#define CORE_RULES_JSON_TREE_H
+
+#include "core/rules/members.h"
+
+enum { JSON_MAX_DEPTH = 200 };
+
+enum json_shape { SHAPE_BOOLEAN, SHAPE_ARRAY, SHAPE_OBJECT };
+
+/* A JSON value is a `struct member`. This is the part of it that an SQL value cannot hold. */
+struct json_node {
+    enum json_shape shape;
+    const struct member *children;
+    size_t count;
+};
+
+bool json_tree_parse(struct arena *arena, struct text text, struct member *root);
+
+/* An object's member or an array's element, or null. */
+const struct member *json_tree_child(const struct member *json, struct text name);
+
+static inline bool json_tree_is(const struct member *json, enum json_shape shape)
+{
+    return json->nested && json->nested->shape == shape;
+}
+
+struct text json_tree_text(struct arena *arena, const struct member *json);
+/* Booleans are 1 and 0; arrays and objects are their text. */
+struct value json_tree_value(struct arena *arena, const struct member *json);
+
+#endif

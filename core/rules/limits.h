@@ -1,0 +1,27 @@
+/* What a sync config may not exceed. The first three are the service's; the rest are ours. */
+#ifndef CORE_RULES_LIMITS_H
+#define CORE_RULES_LIMITS_H
+
+enum {
+    QUERY_MAX_BRANCHES = 100,
+    STREAM_MAX_DEFINITIONS = 100,
+    PRIORITY_LOWEST = 3,
+
+    YAML_MAX_BYTES = 4 << 20, /* Also of all scalars, with aliases expanded. */
+    YAML_MAX_DEPTH = 32,
+    YAML_MAX_NODES = 100000, /* With aliases expanded. */
+
+    SQL_MAX_NESTING = 64, /* Parentheses, calls and subqueries within each other. */
+    SQL_MAX_DEPTH = 500,  /* Of an expression's tree: `a OR b OR c` has three levels. */
+    QUERY_MAX_TABLES = 64,
+
+    /* A node weighs one, and one more for each NODE_BYTES of its text. */
+    NODE_BYTES = 16,
+    CONFIG_MAX_TOKENS = 500000,  /* With CTEs expanded; long ones count as nodes do. */
+    CONFIG_MAX_WEIGHT = 1000000, /* Of all branches of all queries. */
+
+    ROW_MAX_EXPANSIONS = 1000000, /* Combinations of array elements, for one row and query. */
+    REQUEST_MAX_PATHS = 1000000,  /* Combinations of lookup results, for one branch. */
+};
+
+#endif

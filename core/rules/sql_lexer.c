@@ -1,0 +1,125 @@
+#include "core/rules/sql_lexer.h"
+
+#include "core/base/utf8.h"
+
+/* The SQL ends in a NUL and holds no other, so these may look ahead freely. */
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+static bool is_letter(char c) { return is_upper(c) || (c >= 'a' && c <= 'z') || c == '_'; }
+
+static size_t skip_blanks_and_comments(const char *sql, size_t at)
+{
+    for (;;) {
+        at += strspn(sql + at, " \t\n\r\f\v");
+        const char *closer =
+            sql[at] == '/' && sql[at + 1] == '*' ? strstr(sql + at + 2, "*/") : NULL;
+        if (closer)
+            at = (size_t)(closer - sql) + 2;
+        else if (sql[at] == '-' && sql[at + 1] == '-')
+            at += strcspn(sql + at, "\n");
+        else if (sql[at] == '\xc2' && sql[at + 1] == '\xa0') /* As pasted from a web page. */
+            at += 2;
+        else
+            return at;
+    }
+}
+
+static struct text spelling(const struct token *token)
+{
+    return text_slice(token->span.source->text, token->span.start, token->span.end);
+}
+
+static void read_word(struct diagnosis *diagnosis, const char *sql, struct token *token)
+{
+    size_t *end = &token->span.end;
+    while (is_letter(sql[*end]) || is_digit(sql[*end])) ++*end;
+    size_t size = *end - token->span.start;
+    char *word = arena_copy(diagnosis->arena, sql + token->span.start, size + 1);
+    for (size_t i = 0; i < size; i++)
+        if (is_upper(word[i])) word[i] += 'a' - 'A';
+    word[size] = '\0';
+    token->kind = TOKEN_WORD;
+    token->text = (struct text){word, size};
+}
+
+static bool starts_number(const char *at)
+{
+    at += *at == '-';
+    return is_digit(at[0]) || (at[0] == '.' && is_digit(at[1]));
+}
+
+/* A minus before a digit is part of the number, wherever it stands. */
+static void read_number(struct diagnosis *diagnosis, const char *sql, struct token *token)
+{
+    size_t *end = &token->span.end;
+    *end += sql[*end] == '-';
+    while (is_digit(sql[*end])) ++*end;
+    *end += sql[*end] == '.';
+    while (is_digit(sql[*end])) ++*end;
+    token->kind = TOKEN_NUMBER;
+    token->text = spelling(token);
+    if (is_letter(sql[*end]))
+        refuse_sql(diagnosis, token->span, "a number may not have an exponent or other letters");
+}
+
+static void read_quoted(struct diagnosis *diagnosis, const char *sql, struct token *token)
+{
+    size_t *end = &token->span.end;
+    char quote = sql[(*end)++];
+    struct buffer out = {.arena = diagnosis->arena};
+    while (sql[*end] && (sql[*end] != quote || sql[*end + 1] == quote)) {
+        buffer_byte(&out, sql[*end]);
+        *end += sql[*end] == quote ? 2 : 1;
+    }
+    if (!sql[*end]) {
+        refuse_sql(diagnosis, token->span, "this quote is never closed");
+        return;
+    }
+    ++*end;
+    token->kind = quote == '"' ? TOKEN_QUOTED_NAME : TOKEN_STRING;
+    token->text = buffer_text(&out);
+    if (quote == '"' && out.size == 0)
+        refuse_sql(diagnosis, token->span, "a name may not be empty");
+}
+
+static void read_mark(struct diagnosis *diagnosis, struct token *token)
+{
+    static const char *const long_marks[] = {"->>", "->", "::", "||", "&&", "<<",
+                                             ">>",  "<=", ">=", "<>", "!=", "/*"};
+    struct text sql = token->span.source->text;
+    struct text rest = text_slice(sql, token->span.start, sql.size);
+    utf8_next(sql, &token->span.end);
+    for (size_t i = 0; i < COUNT_OF(long_marks); i++) {
+        if (!text_starts_with(rest, text_of(long_marks[i]))) continue;
+        token->span.end = token->span.start + strlen(long_marks[i]);
+        break;
+    }
+    token->kind = TOKEN_MARK;
+    token->text = spelling(token);
+    if (text_is(token->text, "/*"))
+        refuse_sql(diagnosis, token->span, "this comment is never closed");
+    else if (!strchr("()[],.;*+-/%&|<>=:!", rest.data[0]))
+        refuse_sql(diagnosis, token->span,
+                   "unexpected character %.*s; text takes 'single' quotes, and an unusual name "
+                   "\"double\" ones",
+                   TEXT_ARGS(token->text));
+}
+
+struct token sql_token(struct diagnosis *diagnosis, const struct sql_source *source, size_t offset)
+{
+    const char *sql = source->text.data;
+    struct token end = {TOKEN_END, TEXT(""), {source, offset, offset}};
+    size_t start = skip_blanks_and_comments(sql, offset);
+    if (diagnosis->failed || !sql[start]) return end;
+
+    struct token token = {.span = {source, start, start}};
+    if (is_letter(sql[start]))
+        read_word(diagnosis, sql, &token);
+    else if (starts_number(sql + start))
+        read_number(diagnosis, sql, &token);
+    else if (sql[start] == '\'' || sql[start] == '"')
+        read_quoted(diagnosis, sql, &token);
+    else
+        read_mark(diagnosis, &token);
+    return diagnosis->failed ? end : token;
+}

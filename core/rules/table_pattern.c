@@ -1,0 +1,31 @@
+#include "core/rules/sql.h"
+
+bool table_pattern_is_wildcard(const struct table_pattern *pattern)
+{
+    return pattern->name.size > 0 && pattern->name.data[pattern->name.size - 1] == '%';
+}
+
+/* The source table's name within the pattern's schema; no value if it lies in another. */
+static struct text name_in_schema(const struct table_pattern *pattern, struct text source_table)
+{
+    struct text schema = pattern->schema.data ? pattern->schema : TEXT("public");
+    if (source_table.size > schema.size && source_table.data[schema.size] == '.' &&
+        text_starts_with(source_table, schema))
+        return text_slice(source_table, schema.size + 1, source_table.size);
+    return text_equal(schema, TEXT("public")) ? source_table : (struct text){0};
+}
+
+bool table_pattern_matches(const struct table_pattern *pattern, struct text source_table)
+{
+    struct text name = name_in_schema(pattern, source_table);
+    if (!name.data) return false;
+    if (!table_pattern_is_wildcard(pattern)) return text_equal(name, pattern->name);
+    return text_starts_with(name, text_slice(pattern->name, 0, pattern->name.size - 1));
+}
+
+struct text from_output_table(const struct from *from, struct text source_table)
+{
+    if (from->alias.data) return from->alias;
+    if (!table_pattern_is_wildcard(&from->table)) return from->table.name;
+    return name_in_schema(&from->table, source_table);
+}

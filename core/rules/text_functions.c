@@ -1,0 +1,152 @@
+/* Text is measured in UTF-16 units, as in JavaScript; blobs in bytes. */
+#include <openssl/evp.h>
+#include <unicase.h>
+
+#include "core/base/number.h"
+#include "core/base/utf8.h"
+#include "core/rules/functions.h"
+
+static const char too_long[] = "a text is too long";
+
+struct value run_concatenate(const struct call *call)
+{
+    struct text left = call_text(call, 0), right = call_text(call, 1);
+    if (left.size + right.size > RESULT_MAX_BYTES) return scalar_fail(call->scope, too_long);
+    struct buffer out = {.arena = call->scope->arena};
+    buffer_reserve(&out, left.size + right.size);
+    buffer_append(&out, left);
+    buffer_append(&out, right);
+    return value_text(buffer_text(&out));
+}
+
+static bool is_ascii(struct text text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if ((uint8_t)text.data[i] >= 0x80) return false;
+    return true;
+}
+
+static struct value change_case(const struct call *call, bool to_upper)
+{
+    struct arena *arena = call->scope->arena;
+    struct text text = value_well_formed(arena, value_text(call_text(call, 0))).bytes;
+    if (is_ascii(text)) {
+        char *changed = arena_alloc(arena, text.size + 1), first = to_upper ? 'a' : 'A';
+        for (size_t i = 0; i < text.size; i++) {
+            char c = text.data[i];
+            changed[i] = (char)(c >= first && c < first + 26 ? c ^ ('a' ^ 'A') : c);
+        }
+        return value_text(((struct text){changed, text.size}));
+    }
+    /* No character's other case takes more than three times its bytes. */
+    size_t size = 3 * text.size;
+    uint8_t *room = arena_alloc(arena, size);
+    const uint8_t *changed = (to_upper ? u8_toupper : u8_tolower)(
+        (const uint8_t *)text.data, text.size, NULL, NULL, room, &size);
+    REQUIRE(changed == room);
+    return value_text(((struct text){(const char *)changed, size}));
+}
+
+struct value run_upper(const struct call *call) { return change_case(call, true); }
+struct value run_lower(const struct call *call) { return change_case(call, false); }
+
+struct value run_length(const struct call *call)
+{
+    struct value value = call->arguments[0];
+    size_t length = value.type == VALUE_BLOB ? value.bytes.size : utf16_length(call_text(call, 0));
+    return value_integer((int64_t)length);
+}
+
+/* Far enough from the ends of int64 that sums of two stay inside. */
+static int64_t position_argument(const struct call *call, size_t index)
+{
+    struct value value = value_to_integer(call->scope->arena, call->arguments[index]);
+    if (value.type == VALUE_BIG) return value.bytes.data[0] == '-' ? INT32_MIN : INT32_MAX;
+    return max_i64(INT32_MIN, min_i64(value.integer, INT32_MAX));
+}
+
+static struct text slice_units(struct arena *arena, struct text text, int64_t start, int64_t end)
+{
+    struct buffer out = {.arena = arena};
+    int64_t unit = 0;
+    for (size_t at = 0; at < text.size && unit < end;) {
+        uint8_t lead = (uint8_t)text.data[at];
+        size_t width = lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+        struct text character = text_slice(text, at, min_size(at + width, text.size));
+        bool has_first = unit >= start, has_last = has_first;
+        if (width == 4) {
+            unit++;
+            has_last = unit >= start && unit < end;
+        }
+        if (has_first && has_last) {
+            buffer_append(&out, character);
+        } else if (has_first || has_last) {
+            size_t offset = 0;
+            uint32_t bits = (uint32_t)utf8_next(character, &offset) - 0x10000;
+            utf8_append(&out, has_first ? 0xd800 + (bits >> 10 & 0x3ff) : 0xdc00 + (bits & 0x3ff));
+        }
+        unit++;
+        at += character.size;
+    }
+    return buffer_text(&out);
+}
+
+/* Positions count from 1, or from the end if negative. A negative length reaches backwards. */
+struct value run_substring(const struct call *call)
+{
+    struct text text = call_text(call, 0);
+    int64_t length = (int64_t)utf16_length(text), position = position_argument(call, 1);
+    int64_t start = position < 0 ? length + position : position - 1;
+    int64_t end = call->count > 2 ? start + position_argument(call, 2) : max_i64(start, length);
+    return value_text(
+        slice_units(call->scope->arena, text, min_i64(start, end), max_i64(start, end)));
+}
+
+struct value run_instr(const struct call *call)
+{
+    bool blobs = call->arguments[0].type == VALUE_BLOB && call->arguments[1].type == VALUE_BLOB;
+    struct text whole = blobs ? call_bytes(call, 0) : call_text(call, 0);
+    struct text part = blobs ? call_bytes(call, 1) : call_text(call, 1);
+    for (size_t at = 0; at + part.size <= whole.size; at++)
+        if (text_equal(text_slice(whole, at, at + part.size), part))
+            return value_integer(1 +
+                                 (int64_t)(blobs ? at : utf16_length(text_slice(whole, 0, at))));
+    return value_integer(0);
+}
+
+struct value run_hex(const struct call *call)
+{
+    struct text bytes = call_bytes(call, 0);
+    if (bytes.size > RESULT_MAX_BYTES / 2) return scalar_fail(call->scope, too_long);
+    struct buffer out = {.arena = call->scope->arena};
+    buffer_hex(&out, bytes);
+    for (size_t i = 0; i < out.size; i++)
+        if (out.data[i] >= 'a') out.data[i] ^= 'a' ^ 'A';
+    return value_text(buffer_text(&out));
+}
+
+struct value run_base64(const struct call *call)
+{
+    struct text bytes = call_bytes(call, 0);
+    size_t size = (bytes.size + 2) / 3 * 4;
+    if (size > RESULT_MAX_BYTES) return scalar_fail(call->scope, too_long);
+    char *encoded = arena_alloc(call->scope->arena, size + 1);
+    EVP_EncodeBlock((uint8_t *)encoded, (const uint8_t *)bytes.data, (int)bytes.size);
+    return value_text(((struct text){encoded, size}));
+}
+
+struct value run_uuid_blob(const struct call *call)
+{
+    static const size_t group_bytes[] = {4, 2, 2, 2, 6};
+    struct text text = call_text(call, 0);
+    uint8_t *bytes = arena_alloc(call->scope->arena, UUID_BYTES);
+    bool valid = text.size == 2 * UUID_BYTES + COUNT_OF(group_bytes) - 1;
+    for (size_t group = 0, done = 0; valid && group < COUNT_OF(group_bytes); group++) {
+        size_t start = 2 * done + group, size = group_bytes[group];
+        valid = (group == 0 || text.data[start - 1] == '-') &&
+                text_from_hex(text_slice(text, start, start + 2 * size), bytes + done, size);
+        done += size;
+    }
+    if (!valid) return scalar_fail(call->scope, "uuid_blob was given something other than a UUID");
+    return value_blob(((struct text){(const char *)bytes, UUID_BYTES}));
+}
