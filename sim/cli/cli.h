@@ -27,7 +27,7 @@ struct invocation {
     size_t operand_count;
     const struct given_flag *flags;
     size_t flag_count;
-    bool json;
+    bool json, help;
     struct arena *arena; /* Lasts until the program ends. */
     struct error *error;
 };
@@ -49,6 +49,16 @@ struct subcommand {
 extern const struct subcommand run_subcommand, faults_subcommand, explore_subcommand,
     shrink_subcommand, sweep_subcommand, plan_subcommand, inspect_subcommand, verify_subcommand;
 
+/* In the order of the help. Ends with a null. */
+extern const struct subcommand *const subcommands[];
+
+/* Checks the words after the subcommand's name against its table. */
+enum status invocation_parse(const struct subcommand *subcommand, char *const *words, size_t count,
+                             struct invocation *invocation);
+
+void help_write_overview(struct buffer *out);
+void help_write(struct buffer *out, const struct subcommand *subcommand);
+
 bool flag_given(const struct invocation *invocation, const char *name);
 const char *flag_value(const struct invocation *invocation, const char *name); /* Or null. */
 /* The values of a repeatable flag, from 0. Null past the last one. */
@@ -63,8 +73,16 @@ enum status flag_faults(const struct invocation *invocation, uint64_t *faults);
 enum status flag_settings(const struct invocation *invocation, const struct setting **settings,
                           size_t *count);
 
+/* --fault, --set, --profile, --no-checks and --show-data, as far as the subcommand has them. */
+struct run_options;
+enum status flag_run_options(const struct invocation *invocation, struct run_options *options);
+
 /* Writes to standard output, and empties the buffer. A failure raises the interrupt flag. */
 void cli_print(struct buffer *out);
+/* The same for standard error. */
+void cli_message(struct buffer *out);
+/* Flushes standard output. Gives the errno of the first write that failed, or 0. */
+int cli_flush(void);
 /* "FILE:LINE:COLUMN: cause" on standard error, safe for a terminal. */
 void cli_print_error(const struct error *error);
 

@@ -3,6 +3,7 @@
 #define SIM_ROWS_VALUE_H
 
 #include "core/base/doc.h"
+#include "core/base/knobs.h"
 
 enum { VALUE_MAX_BYTES = 64 << 20, VALUE_MAX_DEPTH = 64 };
 
@@ -28,6 +29,7 @@ bool word_is_plain(struct text word);
 void value_write(struct buffer *out, struct item value);
 void key_write(struct buffer *out, struct item key);
 void value_write_quoted(struct buffer *out, struct text string);
+void setting_write(struct buffer *out, struct setting setting); /* KNOB=VALUE */
 
 /* Compact. A blob becomes the string "hex:00ff", and a byte that is not UTF-8 becomes U+FFFD. */
 void item_write_json(struct buffer *out, struct item value);

@@ -136,3 +136,12 @@ void key_write(struct buffer *out, struct item key)
         value_write(out, key);
     }
 }
+
+void setting_write(struct buffer *out, struct setting setting)
+{
+    buffer_format(out, "%s=", setting.knob->name);
+    if (setting.knob->kind == KNOB_CHOICE)
+        buffer_string(out, setting.knob->choices[setting.value]);
+    else
+        buffer_i64(out, setting.value);
+}

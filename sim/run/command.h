@@ -95,7 +95,7 @@ struct command {
 
 /* Each area's table ends with an entry that has no name. */
 extern const struct command source_commands[], storage_commands[], generate_commands[],
-    load_commands[], client_commands[], time_commands[], deploy_commands[];
+    load_commands[], client_commands[], time_commands[], rollout_commands[], deploy_commands[];
 
 struct argument {
     const struct parameter *parameter; /* Null for a knob or a column. */
@@ -125,6 +125,7 @@ struct call {
     bool saves_files; /* False in a second replay and while shrinking: write no file then. */
     bool did_nothing; /* The command sets this if it had nothing to act on. */
 
+    struct states *states; /* These two are for the functions below. */
     struct engine *engine;
 };
 

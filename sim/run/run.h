@@ -7,7 +7,7 @@
 #include "sim/scenario/scenario.h"
 #include "sim/world/witness.h"
 
-enum { RUN_MAX_COMMANDS = 100000000, OUTCOME_MAX_INVARIANTS = 16 };
+enum { RUN_MAX_COMMANDS = 20000000, OUTCOME_MAX_INVARIANTS = 16 };
 
 /* What is kept from one run to the next: storage, the hasher and compiled configs. */
 struct runner;
@@ -18,6 +18,8 @@ enum status runner_open(const char *backend, bool keep, struct runner **runner,
                         struct error *error);
 /* Fails if scratch databases could not be dropped, and frees the runner anyway. Takes null. */
 enum status runner_close(struct runner *runner, struct error *error);
+/* The files or databases that were left to look at, from 0. Null past the last one. */
+const char *runner_kept(const struct runner *runner, size_t index);
 
 /* The first member of whatever takes a run's rows. Any of the functions may be null. The commands
  * in a transaction come after it has ended, and arguments live until the call returns. */
@@ -77,6 +79,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
 enum status scenario_check(const struct scenario *scenario, struct error *error);
 
 bool outcome_breaks(const struct run_outcome *outcome, const char *invariant);
+/* The first invariant if the outcome is broken, and else "input" or "environment". */
+const char *outcome_failure_name(const struct run_outcome *outcome);
 
 /* "current" and "rechunk". */
 const char *profile_name(enum profile profile);

@@ -1,0 +1,2 @@
+# `bucketsim faults NAME` prints these wherever the program is installed.
+$(eval $(call embed,fault_scenarios,$(wildcard scenarios/faults/*.scn)))

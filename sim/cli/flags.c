@@ -1,0 +1,172 @@
+#include <inttypes.h>
+
+#include "core/base/faults.h"
+#include "core/base/vector.h"
+#include "sim/cli/cli.h"
+#include "sim/run/run.h"
+
+static const struct flag *find_flag(const struct subcommand *subcommand, struct text name)
+{
+    for (const struct flag *flag = subcommand->flags; flag && flag->name; flag++)
+        if (text_is(name, flag->name)) return flag;
+    return NULL;
+}
+
+/* The value is not echoed: it may be a URI with a password. */
+static enum status reject_unknown(const struct subcommand *subcommand, struct text word,
+                                  struct invocation *invocation)
+{
+    VECTOR(const char *) names = {.arena = invocation->arena};
+    vector_push(&names, "--json");
+    vector_push(&names, "--help");
+    for (const struct flag *flag = subcommand->flags; flag && flag->name; flag++)
+        vector_push(&names, text_format(invocation->arena, "--%s", flag->name).data);
+    return error_unknown(invocation->error, "flag", word,
+                         text_nearest(word, names.items, names.count, sizeof *names.items));
+}
+
+/* Reads the flag at `words[*at]`, and moves on to its value if that is a word of its own. */
+static enum status parse_flag(const struct subcommand *subcommand, char *const *words, size_t count,
+                              size_t *at, struct invocation *invocation, struct given_flag *given)
+{
+    const char *word = words[*at];
+    struct text spelled = {word, strcspn(word, "=")};
+    bool is_long = text_starts_with(spelled, TEXT("--"));
+    const struct flag *flag =
+        is_long ? find_flag(subcommand, text_slice(spelled, 2, spelled.size)) : NULL;
+    if (!flag) return reject_unknown(subcommand, spelled, invocation);
+
+    *given = (struct given_flag){flag, word[spelled.size] ? word + spelled.size + 1 : NULL};
+    if (!flag->value && given->value)
+        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s takes no value", flag->name);
+    if (flag->value && !given->value && *at + 1 < count && strncmp(words[*at + 1], "--", 2) != 0)
+        given->value = words[++*at];
+    if (flag->value && !(given->value && *given->value))
+        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s needs a value: --%s %s",
+                         flag->name, flag->name, flag->value);
+    if (flag->value && !flag->repeatable && flag_given(invocation, flag->name))
+        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s is given twice", flag->name);
+    return STATUS_OK;
+}
+
+enum status invocation_parse(const struct subcommand *subcommand, char *const *words, size_t count,
+                             struct invocation *invocation)
+{
+    const char **operands = arena_array(invocation->arena, const char *, count + 1);
+    struct given_flag *flags = arena_array(invocation->arena, struct given_flag, count + 1);
+    invocation->operands = operands;
+    invocation->flags = flags;
+
+    bool takes_flags = true;
+    for (size_t at = 0; at < count && !invocation->help; at++) {
+        struct text word = text_of(words[at]);
+        if (!takes_flags || word.size < 2 || word.data[0] != '-') {
+            operands[invocation->operand_count++] = word.data;
+        } else if (text_is(word, "--")) {
+            takes_flags = false;
+        } else if (text_is(word, "--help") || text_is(word, "-h")) {
+            invocation->help = true;
+        } else if (text_is(word, "--json")) {
+            invocation->json = true;
+        } else {
+            enum status status = parse_flag(subcommand, words, count, &at, invocation,
+                                            &flags[invocation->flag_count]);
+            if (status != STATUS_OK) return status;
+            invocation->flag_count++;
+        }
+    }
+    if (invocation->help) return STATUS_OK;
+    if (invocation->operand_count < subcommand->least_operands)
+        return error_set(invocation->error, STATUS_BAD_INPUT, "%s needs %s", subcommand->name,
+                         subcommand->operands);
+    if (invocation->operand_count > subcommand->most_operands)
+        return error_set(invocation->error, STATUS_BAD_INPUT, "too many arguments: %s takes %s",
+                         subcommand->name,
+                         subcommand->most_operands ? subcommand->operands : "flags only");
+    return STATUS_OK;
+}
+
+static const struct given_flag *find_given(const struct invocation *invocation, const char *name,
+                                           size_t index)
+{
+    for (size_t i = 0; i < invocation->flag_count; i++)
+        if (strcmp(invocation->flags[i].flag->name, name) == 0 && index-- == 0)
+            return &invocation->flags[i];
+    return NULL;
+}
+
+bool flag_given(const struct invocation *invocation, const char *name)
+{
+    return find_given(invocation, name, 0) != NULL;
+}
+
+const char *flag_value_at(const struct invocation *invocation, const char *name, size_t index)
+{
+    const struct given_flag *given = find_given(invocation, name, index);
+    return given ? given->value : NULL;
+}
+
+const char *flag_value(const struct invocation *invocation, const char *name)
+{
+    return flag_value_at(invocation, name, 0);
+}
+
+enum status flag_quantity(const struct invocation *invocation, const char *name,
+                          enum knob_kind kind, int64_t least, int64_t *value)
+{
+    const char *given = flag_value(invocation, name);
+    if (!given) return STATUS_OK;
+    if (!quantity_parse(text_of(given), kind, value))
+        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s takes %s, not '%s'", name,
+                         kind == KNOB_DURATION ? "a duration such as 30s" : "a whole number",
+                         given);
+    if (*value < least)
+        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s must be at least %" PRId64,
+                         name, least);
+    return STATUS_OK;
+}
+
+enum status flag_faults(const struct invocation *invocation, uint64_t *faults)
+{
+    const char *name;
+    *faults = 0;
+    for (size_t i = 0; (name = flag_value_at(invocation, "fault", i)); i++) {
+        enum fault fault;
+        enum status status = fault_find(text_of(name), &fault, invocation->error);
+        if (status != STATUS_OK) return status;
+        *faults |= fault_bit(fault);
+    }
+    return STATUS_OK;
+}
+
+enum status flag_settings(const struct invocation *invocation, const struct setting **settings,
+                          size_t *count)
+{
+    struct setting *parsed =
+        arena_array(invocation->arena, struct setting, invocation->flag_count + 1);
+    const char *given;
+    *settings = parsed;
+    for (*count = 0; (given = flag_value_at(invocation, "set", *count)); ++*count) {
+        struct text name = {given, strcspn(given, "=")};
+        if (!given[name.size])
+            return error_set(invocation->error, STATUS_BAD_INPUT,
+                             "--set takes KNOB=VALUE, not '%s'", given);
+        enum status status =
+            setting_parse(name, text_of(given + name.size + 1), &parsed[*count], invocation->error);
+        if (status != STATUS_OK) return status;
+    }
+    return STATUS_OK;
+}
+
+enum status flag_run_options(const struct invocation *invocation, struct run_options *options)
+{
+    const char *profile = flag_value(invocation, "profile");
+    options->no_checks = flag_given(invocation, "no-checks");
+    options->show_data = flag_given(invocation, "show-data");
+    enum status status = flag_faults(invocation, &options->faults);
+    if (status == STATUS_OK)
+        status = flag_settings(invocation, &options->settings, &options->setting_count);
+    if (status == STATUS_OK && profile)
+        status = profile_find(text_of(profile), &options->profile, invocation->error);
+    return status;
+}

@@ -1,0 +1,88 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "core/base/vector.h"
+#include "sim/cli/cli.h"
+#include "sim/host/process.h"
+#include "sim/host/version.h"
+
+enum { EXIT_HOLDS, EXIT_BROKEN, EXIT_BAD_INPUT, EXIT_ENVIRONMENT, EXIT_SIGNAL_BASE = 128 };
+
+static const struct subcommand *find_subcommand(const char *name, struct invocation *invocation)
+{
+    VECTOR(const char *) names = {.arena = invocation->arena};
+    for (const struct subcommand *const *subcommand = subcommands; *subcommand; subcommand++) {
+        if (strcmp(name, (*subcommand)->name) == 0) return *subcommand;
+        vector_push(&names, (*subcommand)->name);
+    }
+    /* What follows an = or a colon may be a URI's password. */
+    struct text word = {name, strcspn(name, "=:")};
+    error_unknown(invocation->error, "command", word,
+                  text_nearest(word, names.items, names.count, sizeof *names.items));
+    return NULL;
+}
+
+static enum status reject_usage(struct error *error, const struct subcommand *subcommand)
+{
+    return error_set(error, STATUS_BAD_INPUT, "%s (see `bucketsim %s%s--help`)", error->message,
+                     subcommand ? subcommand->name : "", subcommand ? " " : "");
+}
+
+static enum status dispatch(char *const *words, size_t count, struct invocation *invocation)
+{
+    struct buffer out = {.arena = invocation->arena};
+    if (count == 0) {
+        help_write_overview(&out);
+        fputs(buffer_text(&out).data, stderr);
+        return STATUS_BAD_INPUT;
+    }
+    struct text first = text_of(words[0]);
+    bool wants_help = text_is(first, "--help") || text_is(first, "-h") || text_is(first, "help");
+    if (text_is(first, "--version")) {
+        buffer_string(&out, VERSION_TEXT);
+    } else if (wants_help && count == 1) {
+        help_write_overview(&out);
+    } else {
+        const struct subcommand *subcommand = find_subcommand(words[wants_help], invocation);
+        if (!subcommand || (!wants_help && invocation_parse(subcommand, words + 1, count - 1,
+                                                            invocation) != STATUS_OK))
+            return reject_usage(invocation->error, subcommand);
+        if (!wants_help && !invocation->help) return subcommand->run(invocation);
+        help_write(&out, subcommand);
+    }
+    cli_print(&out);
+    return STATUS_OK;
+}
+
+static int conclude(enum status status, struct error *error)
+{
+    int output_failure = cli_flush();
+    int signal_number = interrupt_signal();
+    if (signal_number && signal_number != SIGPIPE && status != STATUS_BROKEN) {
+        if (error->message[0] && strcmp(error->message, "interrupted") != 0) cli_print_error(error);
+        fputs("bucketsim: interrupted\n", stderr);
+        return EXIT_SIGNAL_BASE + signal_number;
+    }
+    if (output_failure == EPIPE) return EXIT_ENVIRONMENT; /* The reader has seen enough. */
+    if (output_failure)
+        status = error_set(error, STATUS_ENVIRONMENT, "cannot write standard output: %s",
+                           strerror(output_failure));
+
+    if (status == STATUS_OK) return EXIT_HOLDS;
+    if (status == STATUS_BROKEN) return EXIT_BROKEN;
+    if (error->message[0]) cli_print_error(error);
+    return status == STATUS_BAD_INPUT || status == STATUS_REFUSED ? EXIT_BAD_INPUT
+                                                                  : EXIT_ENVIRONMENT;
+}
+
+int main(int argc, char **argv)
+{
+    struct arena arena = {0};
+    struct error error = {0};
+    struct invocation invocation = {.arena = &arena, .error = &error};
+    interrupt_catch();
+    enum status status = dispatch(argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &invocation);
+    arena_free(&arena);
+    return conclude(status, &error);
+}

@@ -1,0 +1,44 @@
+#include <errno.h>
+#include <signal.h>
+
+#include "sim/cli/cli.h"
+#include "sim/host/process.h"
+#include "sim/host/terminal.h"
+#include "sim/report/text_report.h"
+
+static int output_failure;
+
+/* Work whose results cannot be written stops as it would for Ctrl-C. */
+static void note_failure(void)
+{
+    if (!output_failure) output_failure = errno ? errno : EIO;
+    interrupt_raise(SIGPIPE);
+}
+
+void cli_print(struct buffer *out)
+{
+    if (out->size && fwrite(out->data, 1, out->size, stdout) != out->size) note_failure();
+    out->size = 0;
+}
+
+int cli_flush(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout)) note_failure();
+    return output_failure;
+}
+
+void cli_message(struct buffer *out)
+{
+    if (out->size == 0) return;
+    cli_flush();
+    fputs(buffer_text(out).data, stderr);
+    out->size = 0;
+}
+
+void cli_print_error(const struct error *error)
+{
+    struct buffer out = {0};
+    report_error(&out, error, NULL, terminal_has_colour(stderr));
+    cli_message(&out);
+    buffer_free(&out);
+}

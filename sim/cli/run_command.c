@@ -1,0 +1,46 @@
+#include "sim/cli/cli.h"
+#include "sim/host/terminal.h"
+#include "sim/report/suite.h"
+
+static enum status run(const struct invocation *invocation)
+{
+    struct suite_options options = {.paths = invocation->operands,
+                                    .path_count = invocation->operand_count,
+                                    .backend = flag_value(invocation, "backend"),
+                                    .junit = flag_value(invocation, "junit"),
+                                    .timeline = flag_value(invocation, "timeline"),
+                                    .keep = flag_given(invocation, "keep"),
+                                    .update = flag_given(invocation, "update"),
+                                    .trace = flag_given(invocation, "trace"),
+                                    .json = invocation->json,
+                                    .results = cli_print,
+                                    .messages = cli_message,
+                                    .results_have_colour = terminal_has_colour(stdout),
+                                    .messages_have_colour = terminal_has_colour(stderr)};
+    enum status status = flag_run_options(invocation, &options.run);
+    return status == STATUS_OK ? suite_run(&options, invocation->error) : status;
+}
+
+const struct subcommand run_subcommand = {
+    .name = "run",
+    .operands = "PATH...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .summary = "Replay scenario files, and check every step",
+    .description = "A PATH is a file, a folder (every .scn under it), or - for standard input.\n"
+                   "Given one file, it prints the rows of the commands that have no `>` lines.\n",
+    .example = "bucketsim run scenarios/\n"
+               "bucketsim run --fault rechunk-cursor-reread --trace case.scn\n",
+    .flags =
+        FLAGS({"backend", "B", "sqlite (in memory, the default), sqlite:FILE, or a mongodb:// URI"},
+              {"keep", NULL, "Leave MongoDB's scratch databases on the server"},
+              {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true},
+              {"profile", "P", "current (the default) or rechunk, for files that name none"},
+              {"set", "KNOB=VALUE", "Give a knob its starting value", true},
+              {"update", NULL, "Fill in lone `>` lines, and correct `=` values, in the files"},
+              {"trace", NULL, "Print every command, all that it does, and its rows"},
+              {"no-checks", NULL, "Judge `>` lines only, not the invariants"},
+              {"show-data", NULL, "Print row data even after a `load`"},
+              {"junit", "FILE", "Also write the results as JUnit XML"},
+              {"timeline", "FILE", "Draw one scenario's run as an HTML page"}),
+    .run = run};

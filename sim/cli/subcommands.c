@@ -1,0 +1,11 @@
+#include "sim/cli/cli.h"
+
+const struct subcommand *const subcommands[] = {
+    // clang-format off
+    &run_subcommand,
+    &faults_subcommand,
+    &explore_subcommand,
+    &verify_subcommand,
+    NULL,
+    // clang-format on
+};

@@ -1,0 +1,112 @@
+#include "sim/report/listing.h"
+
+#include "sim/host/terminal.h"
+#include "sim/rows/value.h"
+
+enum { FLUSH_BYTES = 1 << 16 };
+
+static void write_heading(struct listing *listing, const struct statement *statement)
+{
+    struct buffer *out = &listing->out;
+    buffer_format(out, "%s%6d |%s ", colour_code(listing->colour, COLOUR_DIM), statement->line,
+                  colour_code(listing->colour, COLOUR_NONE));
+    terminal_safe_lines(out, statement->text);
+    buffer_byte(out, '\n');
+    listing->has_heading = true;
+}
+
+static void list_command(struct row_sink *self, const struct statement *statement)
+{
+    struct listing *listing = (struct listing *)self;
+    listing->has_heading = false;
+    if (!listing->shows_all) return;
+    write_heading(listing, statement);
+    listing->output(&listing->out);
+}
+
+static void list_row(struct row_sink *self, const struct statement *statement, struct row row)
+{
+    struct listing *listing = (struct listing *)self;
+    if (!listing->shows_all && statement->expectation_count) return;
+    if (!listing->has_heading) write_heading(listing, statement);
+    buffer_string(&listing->out, "         > ");
+    row_write_text(&listing->out, row);
+    buffer_byte(&listing->out, '\n');
+    listing->output(&listing->out);
+}
+
+struct listing listing_new(output_function *output, bool shows_all, bool colour)
+{
+    return (struct listing){.sink = {.begin = list_command, .row = list_row},
+                            .output = output,
+                            .shows_all = shows_all,
+                            .colour = colour};
+}
+
+void listing_close(struct listing *listing) { buffer_free(&listing->out); }
+
+static void begin_result(struct row_sink *self, const struct statement *statement)
+{
+    struct json_listing *listing = (struct json_listing *)self;
+    struct buffer *out = &listing->out;
+    buffer_string(out, listing->results++ ? ",{\"line\":" : "{\"line\":");
+    buffer_i64(out, statement->line);
+    buffer_string(out, ",\"command\":");
+    value_write_quoted(out, statement->name);
+    buffer_string(out, ",\"rows\":[");
+    listing->rows = 0;
+}
+
+static void add_row(struct row_sink *self, const struct statement *statement, struct row row)
+{
+    (void)statement;
+    struct json_listing *listing = (struct json_listing *)self;
+    if (listing->rows++) buffer_byte(&listing->out, ',');
+    row_write_json(&listing->out, row);
+    if (listing->out.size >= FLUSH_BYTES) listing->output(&listing->out);
+}
+
+static void end_result(struct row_sink *self, const struct statement *statement)
+{
+    (void)statement;
+    struct json_listing *listing = (struct json_listing *)self;
+    buffer_string(&listing->out, "]}");
+    if (listing->out.size >= FLUSH_BYTES) listing->output(&listing->out);
+}
+
+struct json_listing json_listing_new(output_function *output, const char *file)
+{
+    struct json_listing listing = {.sink = {begin_result, add_row, end_result}, .output = output};
+    buffer_string(&listing.out, "{\"file\":");
+    value_write_quoted(&listing.out, text_of(file));
+    buffer_string(&listing.out, ",\"results\":[");
+    return listing;
+}
+
+static void write_failure(struct buffer *out, const struct run_outcome *outcome)
+{
+    const struct error *error = &outcome->error;
+    buffer_format(out, "{\"line\":%d,\"column\":%d,\"invariant\":\"%s\",\"invariants\":[",
+                  error->line, error->column, outcome_failure_name(outcome));
+    for (size_t i = 0; i < outcome->invariant_count; i++)
+        buffer_format(out, "%s\"%s\"", i ? "," : "", outcome->invariants[i]);
+    buffer_string(out, "],\"message\":");
+    value_write_quoted(out, text_of(error->message));
+    buffer_string(out, ",\"detail\":");
+    value_write_quoted(out, outcome->detail);
+    buffer_byte(out, '}');
+}
+
+void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome)
+{
+    struct buffer *out = &listing->out;
+    if (outcome->status == STATUS_OK) {
+        buffer_string(out, "],\"ok\":true,\"failure\":null");
+    } else {
+        buffer_string(out, "],\"ok\":false,\"failure\":");
+        write_failure(out, outcome);
+    }
+    buffer_string(out, "}\n");
+    listing->output(out);
+    buffer_free(out);
+}

@@ -1,0 +1,34 @@
+/* A run's rows as they come, for people or as JSON. */
+#ifndef SIM_REPORT_LISTING_H
+#define SIM_REPORT_LISTING_H
+
+#include "sim/run/run.h"
+
+/* Takes what is in the buffer, and empties it. */
+typedef void output_function(struct buffer *out);
+
+/* Commands, each with its rows as `>` lines. */
+struct listing {
+    struct row_sink sink;
+    output_function *output;
+    bool shows_all; /* Otherwise only commands that have rows and no `>` lines. */
+    bool colour;
+    bool has_heading;
+    struct buffer out;
+};
+
+struct listing listing_new(output_function *output, bool shows_all, bool colour);
+void listing_close(struct listing *listing);
+
+/* One line of JSON for a file. */
+struct json_listing {
+    struct row_sink sink;
+    output_function *output;
+    int64_t results, rows;
+    struct buffer out;
+};
+
+struct json_listing json_listing_new(output_function *output, const char *file);
+void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome);
+
+#endif

@@ -1,0 +1,196 @@
+#include "sim/report/narration.h"
+
+#include <inttypes.h>
+
+#include "core/sync/line.h"
+#include "sim/check/notation.h"
+#include "sim/report/text_report.h"
+#include "sim/world/connection.h"
+#include "sim/world/world.h"
+
+enum { NAME_BYTES = 60, MOST_LISTED = 12 };
+
+static void write_name(struct buffer *out, const char *before, struct text name)
+{
+    buffer_string(out, before);
+    notation_text(out, name, NAME_BYTES);
+}
+
+void narrate_actor(struct buffer *out, const struct sighting *sighting)
+{
+    static const char *const activities[] = {
+        [ACTIVITY_REPLICATE] = "replicate", [ACTIVITY_SNAPSHOT] = "snapshot",
+        [ACTIVITY_COMPACT] = "compact",     [ACTIVITY_SYNC] = "sync",
+        [ACTIVITY_DEPLOY] = "deploy",       [ACTIVITY_CLEANUP] = "cleanup",
+        [ACTIVITY_HAND_MADE] = "chunk",     [ACTIVITY_LOAD] = "load",
+        [ACTIVITY_QUERY] = "query",         [ACTIVITY_WRITE_CHECKPOINT] = "write-checkpoint"};
+    const struct actor *actor = sighting->actor;
+    if (sighting->instance && sighting->world->instances.count > 1) {
+        write_name(out, "", sighting->instance->name);
+        buffer_byte(out, '/');
+    }
+    buffer_string(out, actor ? activities[actor->activity] : "world");
+    if (actor && actor->name.data && !text_is(actor->name, activities[actor->activity]))
+        write_name(out, " ", actor->name);
+}
+
+static void narrate_bucket_write(struct buffer *out, const struct write *write)
+{
+    if (write->kind == WRITE_DELETE) {
+        buffer_format(out, "deletes the document ending at %" PRId64,
+                      doc_integer(write->document, "_id.o"));
+    } else {
+        buffer_string(out, "stores ");
+        notation_document(out, write->document);
+    }
+    write_name(out, " in ", doc_get(write->document, "_id.b").bytes);
+    buffer_byte(out, '\n');
+}
+
+static void write_collection(struct buffer *out, const char *before,
+                             const struct collection *collection)
+{
+    char name[COLLECTION_NAME_BYTES];
+    buffer_string(out, before);
+    buffer_append(out, collection_name(collection, name));
+}
+
+/* Bucket documents are spelled out, and other writes counted by their kind of collection. */
+static void narrate_transaction(struct buffer *out, const struct transaction *transaction)
+{
+    size_t counts[COLLECTION_KINDS] = {0};
+    const struct collection *examples[COLLECTION_KINDS] = {0};
+    size_t listed = 0;
+    for (size_t i = 0; i < transaction->writes.count; i++) {
+        const struct write *write = &transaction->writes.items[i];
+        enum collection_kind kind = write->collection.kind;
+        if (kind == COLLECTION_BUCKET_DATA && listed++ < MOST_LISTED) {
+            narrate_bucket_write(out, write);
+        } else {
+            counts[kind]++;
+            examples[kind] = &write->collection;
+        }
+    }
+    size_t start = out->size;
+    for (size_t kind = 0; kind < COLLECTION_KINDS; kind++) {
+        if (!counts[kind]) continue;
+        write_collection(out, out->size == start ? "writes " : ", ", examples[kind]);
+        if (counts[kind] > 1) buffer_format(out, " (%zu)", counts[kind]);
+    }
+    if (out->size > start) buffer_byte(out, '\n');
+}
+
+static void narrate_read(struct buffer *out, const struct observed_read *read)
+{
+    for (size_t i = 0; i < read->bucket_count && i < MOST_LISTED; i++) {
+        const struct observed_bucket_read *bucket = &read->buckets[i];
+        write_name(out, "reads ", bucket->bucket);
+        buffer_format(out, " (%" PRId64 ", %" PRId64 "]:", bucket->after, read->checkpoint);
+        for (size_t k = 0; k < bucket->op_count && k < MOST_LISTED; k++) {
+            buffer_byte(out, ' ');
+            notation_op(out, &bucket->ops[k]);
+        }
+        if (bucket->op_count > MOST_LISTED) buffer_format(out, " ... (%zu ops)", bucket->op_count);
+        buffer_string(out, bucket->op_count ? "\n" : " nothing\n");
+    }
+}
+
+static void narrate_notice(struct buffer *out, const struct notice *notice)
+{
+    if (notice->kind == NOTICE_READ_CALL) {
+        narrate_read(out, &notice->read);
+    } else if (notice->kind == NOTICE_JOB_STARTED) {
+        buffer_format(out, "starts stream %" PRId64 " after position %" PRId64 "\n",
+                      notice->job.stream, notice->job.position);
+    } else if (notice->kind == NOTICE_EVENT_FIRED) {
+        write_name(out, "fires ", notice->event.name);
+        buffer_format(out, " (%s", notice->event.change);
+        write_name(out, " in ", notice->event.table);
+        buffer_string(out, ")\n");
+    }
+}
+
+static void narrate_line(struct buffer *out, const struct sync_line *line,
+                         const struct line_outcome *outcome)
+{
+    buffer_format(out, "sends %s", line_kind_name(line->kind));
+    if (line->kind == LINE_DATA) {
+        write_name(out, " of ", line->data.bucket);
+        buffer_format(out, " (%" PRId64 ", %" PRId64 "]: ", line->data.after,
+                      line->data.next_after);
+        report_count(out, (int64_t)line->data.op_count, "op");
+    } else {
+        buffer_format(out, " %" PRId64, line->last_op_id);
+    }
+    if (line->kind == LINE_PARTIAL_COMPLETE) buffer_format(out, ", priority %d", line->priority);
+    if (line->kind != LINE_DATA && line->has_write_checkpoint)
+        buffer_format(out, ", write checkpoint %" PRId64, line->write_checkpoint);
+    if (outcome->effect == EFFECT_CHECKSUM_FAILED) buffer_string(out, "; the checksum fails");
+    if (outcome->changed_count) {
+        buffer_string(out, "; this changes ");
+        report_count(out, (int64_t)outcome->changed_count, "visible row");
+    }
+}
+
+static void narrate_request(struct buffer *out, const char *verb,
+                            const struct checkpoint_request *request)
+{
+    buffer_format(out, "%s write checkpoint %" PRId64, verb, request->number);
+    write_name(out, " of ", request->user);
+}
+
+void narrate(struct buffer *out, const struct sighting *sighting)
+{
+    size_t start = out->size;
+    switch (sighting->kind) {
+    case SAW_APPLY: narrate_transaction(out, sighting->transaction); return;
+    case SAW_NOTICE: narrate_notice(out, sighting->notice); return;
+    case SAW_DROP: write_collection(out, "drops ", sighting->collection); break;
+    case SAW_COMMIT:
+        buffer_format(out, "commits position %" PRId64 "%s", sighting->commit.position,
+                      sighting->commit.blocked ? ", but may not publish it yet" : "");
+        break;
+    case SAW_CONNECT: write_name(out, "connects ", sighting->connection->name); break;
+    case SAW_DISCONNECT: write_name(out, "disconnects ", sighting->connection->name); break;
+    case SAW_LINE: narrate_line(out, sighting->line.line, sighting->line.outcome); break;
+    case SAW_REQUEST_STORED: narrate_request(out, "stores", sighting->request); break;
+    case SAW_REQUEST_RETURNED: narrate_request(out, "returns", sighting->request); break;
+    case SAW_ACKNOWLEDGED: narrate_request(out, "acknowledges", sighting->request); break;
+    case SAW_REST: buffer_string(out, "comes to rest"); break;
+    case SAW_NO_REST: write_name(out, "does not come to rest: ", text_of(sighting->stuck)); break;
+    default: break;
+    }
+    if (out->size > start) buffer_byte(out, '\n');
+}
+
+static bool trace_sighting(struct witness *self, const struct sighting *sighting)
+{
+    struct trace *trace = (struct trace *)self;
+    int64_t elapsed_ms = sighting->world->now_ms - START_TIME_MS;
+    trace->lines.size = 0;
+    narrate(&trace->lines, sighting);
+    for (const char *line = buffer_text(&trace->lines).data; *line;) {
+        size_t size = strcspn(line, "\n") + 1;
+        buffer_string(&trace->out, "           ");
+        if (elapsed_ms)
+            buffer_format(&trace->out, "%" PRId64 ".%03" PRId64 "s ", elapsed_ms / 1000,
+                          elapsed_ms % 1000);
+        narrate_actor(&trace->out, sighting);
+        buffer_string(&trace->out, ": ");
+        buffer_append(&trace->out, (struct text){line, size});
+        line += size;
+    }
+    trace->output(&trace->out);
+    return true;
+}
+
+struct trace trace_new(output_function *output)
+{
+    return (struct trace){.witness = {trace_sighting}, .output = output};
+}
+
+void trace_close(struct trace *trace)
+{
+    buffer_free(&trace->out);
+    buffer_free(&trace->lines);
+}

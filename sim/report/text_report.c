@@ -1,0 +1,130 @@
+#include "sim/report/text_report.h"
+
+#include <inttypes.h>
+
+#include "backends/storage.h"
+#include "core/base/faults.h"
+#include "core/base/utf8.h"
+#include "sim/check/invariants.h"
+#include "sim/host/terminal.h"
+#include "sim/rows/value.h"
+
+static void write_place(struct buffer *out, const struct error *error, bool colour)
+{
+    buffer_string(out, colour_code(colour, COLOUR_BOLD));
+    terminal_safe(out, text_of(error->file[0] ? error->file : "bucketsim"));
+    if (error->file[0] && error->line) buffer_format(out, ":%d", error->line);
+    if (error->file[0] && error->line && error->column) buffer_format(out, ":%d", error->column);
+    buffer_format(out, ":%s ", colour_code(colour, COLOUR_NONE));
+}
+
+/* The line, or the part of a long one that holds the column, with a caret under that column. */
+static void write_excerpt(struct buffer *out, const struct error *error,
+                          const struct scenario *scenario, bool colour)
+{
+    enum { LEAD = 60, WIDTH = 100 };
+    if (!scenario || !scenario->file || strcmp(error->file, scenario->file) != 0) return;
+    struct text line = scenario_line(scenario, error->line);
+    if (!line.size) return;
+
+    int first = error->column > WIDTH - 20 ? error->column - LEAD : 1;
+    buffer_format(out, "%6d | ", error->line);
+    size_t start = out->size;
+    size_t caret = 0;
+    size_t at = 0;
+    if (first > 1) buffer_string(out, "...");
+    for (int column = 1; at < line.size && column < first + WIDTH; column++) {
+        size_t from = at;
+        int32_t character = utf8_next(line, &at);
+        if (column == error->column)
+            caret = 1 + utf16_length(text_slice(buffer_text(out), start, out->size));
+        if (column >= first)
+            terminal_safe(out, character == '\t' ? TEXT(" ") : text_slice(line, from, at));
+    }
+    buffer_string(out, at < line.size ? "...\n" : "\n");
+    if (caret)
+        buffer_format(out, "%6s | %s%*s%s\n", "", colour_code(colour, COLOUR_RED), (int)caret, "^",
+                      colour_code(colour, COLOUR_NONE));
+}
+
+void report_error(struct buffer *out, const struct error *error, const struct scenario *scenario,
+                  bool colour)
+{
+    write_place(out, error, colour);
+    terminal_safe(out, text_of(error->message));
+    buffer_byte(out, '\n');
+    write_excerpt(out, error, scenario, colour);
+}
+
+static void write_indented(struct buffer *out, struct text lines)
+{
+    while (lines.size) {
+        const char *end = memchr(lines.data, '\n', lines.size);
+        size_t size = end ? (size_t)(end - lines.data) : lines.size;
+        buffer_string(out, "  ");
+        terminal_safe(out, text_slice(lines, 0, size));
+        buffer_byte(out, '\n');
+        lines = text_slice(lines, size + (end != NULL), lines.size);
+    }
+}
+
+void report_failure(struct buffer *out, const struct run_outcome *outcome,
+                    const struct scenario *scenario, struct text rerun, bool colour)
+{
+    const struct error *error = &outcome->error;
+    enum invariant invariant;
+    bool is_invariant = invariant_find(text_of(error->code), &invariant);
+    write_place(out, error, colour);
+    buffer_format(out, is_invariant ? "%sinvariant `%s` is broken:%s " : "%s%s failed:%s ",
+                  colour_code(colour, COLOUR_RED), error->code, colour_code(colour, COLOUR_NONE));
+    terminal_safe(out, text_of(error->message));
+    buffer_byte(out, '\n');
+    write_excerpt(out, error, scenario, colour);
+    if (is_invariant) write_indented(out, text_of(invariant_table[invariant].promise));
+    write_indented(out, outcome->detail);
+    if (rerun.data) buffer_format(out, "  To reproduce: %.*s\n", TEXT_ARGS(rerun));
+}
+
+void report_rerun(struct buffer *out, const char *file, const struct run_options *options,
+                  const char *backend)
+{
+    buffer_string(out, "bucketsim run");
+    if (backend && !text_starts_with(text_of(backend), TEXT("sqlite"))) {
+        struct buffer shown = {0};
+        storage_spec_redact(&shown, backend);
+        buffer_string(out, " --backend ");
+        shell_word(out, buffer_text(&shown));
+        buffer_free(&shown);
+    }
+    if (options->profile != PROFILE_CURRENT)
+        buffer_format(out, " --profile %s", profile_name(options->profile));
+    for (size_t i = 0; i < options->setting_count; i++) {
+        buffer_string(out, " --set ");
+        setting_write(out, options->settings[i]);
+    }
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        if (options->faults & fault_bit(fault))
+            buffer_format(out, " --fault %s", fault_table[fault].name);
+    if (options->no_checks) buffer_string(out, " --no-checks");
+    buffer_string(out, file[0] == '-' && file[1] ? " -- " : " ");
+    shell_word(out, text_of(file));
+}
+
+void report_comment(struct buffer *out, struct text sentence)
+{
+    enum { WIDTH = 88 };
+    while (sentence.size) {
+        size_t end = 0;
+        for (size_t at = 1; at <= sentence.size && (at <= WIDTH || end == 0); at++)
+            if (at == sentence.size || sentence.data[at] == ' ') end = at;
+        buffer_string(out, "# ");
+        terminal_safe(out, text_slice(sentence, 0, end));
+        buffer_byte(out, '\n');
+        sentence = text_slice(sentence, end + (end < sentence.size), sentence.size);
+    }
+}
+
+void report_count(struct buffer *out, int64_t count, const char *noun)
+{
+    buffer_format(out, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}

@@ -1,0 +1,25 @@
+/* Errors and failures, written like a compiler's. All users' text is made safe for a terminal. */
+#ifndef SIM_REPORT_TEXT_REPORT_H
+#define SIM_REPORT_TEXT_REPORT_H
+
+#include "sim/run/run.h"
+
+/* "FILE:LINE:COLUMN: cause", and that line of `scenario` unless that is null. */
+void report_error(struct buffer *out, const struct error *error, const struct scenario *scenario,
+                  bool colour);
+
+/* A broken outcome in full. `rerun` is the command that reproduces it, and may have no value. */
+void report_failure(struct buffer *out, const struct run_outcome *outcome,
+                    const struct scenario *scenario, struct text rerun, bool colour);
+
+/* "bucketsim run ... FILE" with these options. A backend that is null, or SQLite, is left out. */
+void report_rerun(struct buffer *out, const char *file, const struct run_options *options,
+                  const char *backend);
+
+/* The sentence as `#` lines of a scenario, wrapped. */
+void report_comment(struct buffer *out, struct text sentence);
+
+/* "1 row", "2 rows" */
+void report_count(struct buffer *out, int64_t count, const char *noun);
+
+#endif

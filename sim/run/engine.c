@@ -1,0 +1,288 @@
+#include "sim/run/engine.h"
+
+#include "sim/host/process.h"
+#include "sim/run/deploy_commands.h"
+#include "sim/run/registry.h"
+
+/* The command that is running. */
+struct frame {
+    const struct statement *statement;
+    const char *const *fields;
+    struct judge judge;
+    bool is_judged;
+    bool sink_is_open;
+};
+
+struct named_job {
+    struct job *job;
+    job_rows *rows;
+    const char *const *fields;
+};
+
+static void emit(struct engine *engine, struct row row)
+{
+    struct frame *frame = engine->frame;
+    struct row_sink *sink = engine->options->sink;
+    if (frame->is_judged) judge_row(&frame->judge, row);
+    if (!frame->sink_is_open || !sink->row) return;
+
+    struct arena scratch = {0};
+    sink->row(sink, frame->statement, engine->hides_data ? row_without_data(row, &scratch) : row);
+    arena_free(&scratch);
+}
+
+void call_yield_values(struct call *call, struct item *values, size_t count)
+{
+    const char *const *fields = call->engine->frame->fields;
+    for (size_t i = 0; i < count; i++) {
+        REQUIRE(fields && fields[i]);
+        if (values[i].type == ITEM_MISSING ||
+            (values[i].type == ITEM_STRING && !values[i].bytes.data))
+            values[i] = item_null();
+    }
+    REQUIRE(!fields[count]);
+    emit(call->engine, (struct row){fields, values, count});
+}
+
+static void close_sink(struct engine *engine, struct frame *frame)
+{
+    struct row_sink *sink = engine->options->sink;
+    if (frame->sink_is_open && sink->end) sink->end(sink, frame->statement);
+    frame->sink_is_open = false;
+}
+
+static enum status go_on(struct call *call, const struct named_job *named)
+{
+    enum status status = job_run(named->job, call_integer(call, "steps", ALL_STEPS));
+    bool has_ended = named->job->state == JOB_DONE || named->job->state == JOB_FAILED;
+    call->engine->frame->fields = named->fields;
+    if (status == STATUS_OK && has_ended && named->rows) named->rows(call, named->job);
+    return status;
+}
+
+enum status call_run_job(struct call *call, struct job *job, job_rows *rows)
+{
+    struct arena *arena = &call->world->arena;
+    struct text given = call_text(call, "as");
+    struct text name = given.data ? given : text_of(call->command->name);
+    struct named_job unnamed = {job, rows, call->command->fields};
+    if (!given.data && !call_argument(call, "steps")) return go_on(call, &unnamed);
+
+    struct map_entry *entry = map_add(&call->engine->jobs, name, arena);
+    entry->value = arena_copy(arena, &unnamed, sizeof unnamed);
+    if (!job->actor.name.data) job->actor.name = entry->key;
+    return go_on(call, entry->value);
+}
+
+struct job *call_find_job(const struct call *call, struct text name)
+{
+    const struct named_job *named = map_get(&call->engine->jobs, name);
+    return named ? named->job : NULL;
+}
+
+enum status call_resume_job(struct call *call, const struct argument *name)
+{
+    const struct named_job *named = map_get(&call->engine->jobs, name->value.bytes);
+    if (!named)
+        return call_reject(call, name, "no job is named '%.*s'; as=JOB names one",
+                           TEXT_ARGS(name->value.bytes));
+    call->did_nothing = named->job->state != JOB_RUNNING;
+    return call->did_nothing ? STATUS_OK : go_on(call, named);
+}
+
+static struct call blank_call(struct engine *engine)
+{
+    return (struct call){.world = engine->world,
+                         .arena = &engine->scratch[engine->depth],
+                         .error = engine->error,
+                         .file = engine->script->file,
+                         .shows_data = engine->options->show_data,
+                         .saves_files = !engine->options->no_saving,
+                         .states = &engine->states,
+                         .engine = engine};
+}
+
+typedef enum status visitor(struct engine *engine, const struct statement *statement, void *with);
+
+/* Visits the statements of a block in the order of execution, with `repeat` unrolled. */
+static enum status unroll(struct engine *engine, struct statements block, visitor *visit,
+                          void *with)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < block.count && status == STATUS_OK; i++) {
+        const struct statement *statement = &block.items[i];
+        if (!text_is(statement->name, "repeat")) {
+            status = visit(engine, statement, with);
+            continue;
+        }
+        struct counters *counters = &engine->counters;
+        struct call blank = blank_call(engine);
+        int64_t times;
+        status = bind_repeat(&blank, statement, counters, &times);
+        int64_t *count = &counters->counts[counters->depth++];
+        for (*count = 1; *count <= times && status == STATUS_OK; ++*count)
+            status = unroll(engine, statement->body, visit, with);
+        counters->depth--;
+    }
+    return status;
+}
+
+struct line_list {
+    const struct command *form;
+    VECTOR(struct call) calls;
+};
+
+static enum status bind_line(struct engine *engine, const struct statement *statement, void *with)
+{
+    struct line_list *lines = with;
+    struct call line = blank_call(engine);
+    line.command = lines->form;
+    enum status status = bind_statement(&line, statement, &engine->counters, true);
+    vector_push(&lines->calls, line);
+    return status;
+}
+
+static bool is_overridden(const struct run_options *options, const struct argument *argument)
+{
+    for (size_t i = 0; i < options->override_count; i++)
+        if (options->overrides[i].knob == argument->setting.knob) return true;
+    return false;
+}
+
+static void drop_overridden(const struct run_options *options, struct call *call)
+{
+    struct argument *kept = arena_array(call->arena, struct argument, call->argument_count);
+    size_t count = 0;
+    for (size_t i = 0; i < call->argument_count; i++)
+        if (!is_overridden(options, &call->arguments[i])) kept[count++] = call->arguments[i];
+    call->arguments = kept;
+    call->argument_count = count;
+}
+
+static enum status prepare(struct engine *engine, struct frame *frame, struct call *call)
+{
+    const struct statement *statement = frame->statement;
+    enum status status = command_find(statement->name, &call->command, call->error);
+    if (status == STATUS_OK) status = bind_statement(call, statement, &engine->counters, false);
+    if (status != STATUS_OK) return status;
+    frame->fields = call->command->fields;
+    if (call->command->others == OTHERS_ARE_KNOBS) drop_overridden(engine->options, call);
+    if (call->command == load_commands) engine->hides_data = !engine->options->show_data;
+
+    if (call->command->body == BODY_LINES) {
+        struct line_list lines = {call->command->line, {.arena = call->arena}};
+        status = unroll(engine, statement->body, bind_line, &lines);
+        call->lines = lines.calls.items;
+        call->line_count = lines.calls.count;
+    }
+    frame->is_judged = statement->expectation_count && !engine->options->no_expectations;
+    if (status != STATUS_OK || !frame->is_judged) return status;
+    status = judge_open(&frame->judge, call, statement, &engine->counters);
+    frame->judge.hides_data = engine->hides_data;
+    if (engine->update && engine->counters.depth == 0) frame->judge.rows_kept = SIZE_MAX;
+    return status;
+}
+
+static void yield_refusal(struct engine *engine)
+{
+    static const char *const fields[] = {"error", "message"};
+    const struct error *error = engine->error;
+    const struct item values[] = {item_string(text_of(error->code ? error->code : "refused")),
+                                  item_string(text_of(error->message))};
+    engine->outcome->refused++;
+    emit(engine, (struct row){fields, values, COUNT_OF(fields)});
+}
+
+static void explain_refusal(struct engine *engine, const struct statement *statement)
+{
+    const struct error *refusal = engine->error;
+    const char *code = refusal->code ? refusal->code : "refused";
+    error_set(&engine->mismatch, STATUS_BROKEN, "`%.*s` is refused with %s: %s",
+              TEXT_ARGS(statement->name), code, refusal->message);
+    error_locate(&engine->mismatch, engine->script->file, statement->line, statement->column);
+    if (refusal->line)
+        buffer_format(&engine->mismatch_detail, "The cause lies at %s:%d:%d.\n",
+                      refusal->file[0] ? refusal->file : engine->script->file, refusal->line,
+                      refusal->column);
+    buffer_format(&engine->mismatch_detail, "If that is intended, put `> error=%s` under it.\n",
+                  code);
+}
+
+static enum status judge_command(struct engine *engine, const struct frame *frame, bool refused)
+{
+    const struct statement *statement = frame->statement;
+    bool is_unexpected = refused && !statement_expects_error(statement);
+    bool holds = !is_unexpected && (!frame->is_judged || judge_holds(&frame->judge));
+    engine->outcome->expectations += frame->is_judged;
+
+    if (engine->update && frame->is_judged && engine->counters.depth == 0) {
+        bool fills_refusal = statement->expectation_count == 1 &&
+                             statement->expectations->kind == EXPECT_ROW &&
+                             statement->expectations->conditions.count == 0;
+        if (!is_unexpected || fills_refusal) holds |= update_correct(engine->update, &frame->judge);
+    }
+    if (holds || engine->mismatch.status != STATUS_OK) return STATUS_OK;
+
+    if (is_unexpected)
+        explain_refusal(engine, statement);
+    else
+        judge_explain(&frame->judge, engine->script->file, &engine->mismatch,
+                      &engine->mismatch_detail);
+    return engine->defers_mismatch ? STATUS_OK : STATUS_BROKEN;
+}
+
+static enum status execute(struct engine *engine, struct frame *frame, struct call *call)
+{
+    struct row_sink *sink = engine->options->sink;
+    frame->sink_is_open = sink != NULL;
+    if (sink && sink->begin) sink->begin(sink, frame->statement);
+
+    enum status status = world_begin_command(engine->world, call->command->needs_storage);
+    if (status == STATUS_OK) status = call->command->run(call);
+    bool refused = status == STATUS_REFUSED;
+    if (refused) yield_refusal(engine);
+    close_sink(engine, frame);
+    engine->outcome->commands++;
+    engine->outcome->did_nothing += call->did_nothing && !refused;
+
+    if (status != STATUS_OK && !refused && !status_is_lost_write(status)) return status;
+    if (engine->world->broken) return STATUS_BROKEN;
+    status = engine->options->no_expectations ? STATUS_OK : judge_command(engine, frame, refused);
+    return status == STATUS_OK ? watches_advance(call) : status;
+}
+
+static enum status run_command(struct engine *engine, const struct statement *statement, void *with)
+{
+    (void)with;
+    if (interrupt_signal()) return STATUS_BROKEN;
+    struct frame *outer = engine->frame;
+    struct frame frame = {.statement = statement};
+    struct call call = blank_call(engine);
+    engine->frame = &frame;
+    engine->latest = statement;
+
+    enum status status = prepare(engine, &frame, &call);
+    if (status == STATUS_OK) status = execute(engine, &frame, &call);
+    engine->frame = outer;
+    arena_reset(call.arena);
+    return status;
+}
+
+enum status call_run_body(struct call *call)
+{
+    struct engine *engine = call->engine;
+    close_sink(engine, engine->frame);
+    engine->depth++;
+    enum status status = unroll(engine, engine->frame->statement->body, run_command, NULL);
+    engine->depth--;
+    return status;
+}
+
+enum status engine_run(struct engine *engine)
+{
+    engine->jobs.arena = &engine->world->arena;
+    enum status status = unroll(engine, engine->script->commands, run_command, NULL);
+    if (status == STATUS_OK) status = world_finish(engine->world);
+    states_close(&engine->states);
+    return status;
+}

@@ -1,0 +1,248 @@
+#include "sim/run/expect.h"
+
+#include "core/base/number.h"
+#include "sim/rows/value.h"
+#include "sim/run/registry.h"
+
+static enum status check_field(const struct call *call, struct text name)
+{
+    VECTOR(const char *) names = {.arena = call->arena};
+    for (const char *const *field = call->command->fields; field && *field; field++)
+        vector_push(&names, *field);
+    for (size_t i = 0; call->command->resumes && command_at(i); i++)
+        if (command_at(i)->pausable)
+            for (const char *const *field = command_at(i)->fields; field && *field; field++)
+                vector_push(&names, *field);
+    size_t own_count = names.count;
+    vector_push(&names, "error");
+    vector_push(&names, "message");
+    vector_each (field, &names)
+        if (text_is(name, *field)) return STATUS_OK;
+
+    const char *nearest = text_nearest(name, names.items, names.count, sizeof *names.items);
+    error_unknown(call->error, "field", name, nearest);
+    if (nearest || call->command->resumes) return STATUS_BAD_INPUT;
+    struct buffer list = {.arena = call->arena};
+    for (size_t i = 0; i < own_count; i++) buffer_format(&list, " %s", names.items[i]);
+    return error_set(call->error, STATUS_BAD_INPUT, "%s; `%s` yields%s", call->error->message,
+                     call->command->name, own_count ? buffer_text(&list).data : " no rows");
+}
+
+static enum status read_condition(const struct call *call, const struct word *word,
+                                  const struct counters *counters, struct condition *condition)
+{
+    struct text written = counters_expand(counters, word->value, call->arena);
+    *condition = (struct condition){.word = word, .written = written};
+    enum status status =
+        word_value(word->value, written, call->arena, &condition->value, call->error);
+    bool is_real;
+    if (status == STATUS_OK || !word_is_number(written, &is_real)) return status;
+    /* Too large for a number, it may still be an id. */
+    condition->value = item_string(written);
+    return STATUS_OK;
+}
+
+enum status expectations_check(const struct call *call, const struct statement *statement,
+                               const struct counters *counters, int64_t *value_bytes)
+{
+    for (size_t i = 0; i < statement->expectation_count; i++) {
+        const struct expectation *expectation = &statement->expectations[i];
+        for (size_t k = 0; k < expectation->conditions.count; k++) {
+            const struct word *word = &expectation->conditions.items[k];
+            struct condition condition = {0};
+            enum status status = check_field(call, word->name);
+            if (status == STATUS_OK) status = read_condition(call, word, counters, &condition);
+            *value_bytes += (int64_t)condition.value.bytes.size;
+            if (status == STATUS_OK && *value_bytes > INT64_C(4) * VALUE_MAX_BYTES)
+                status = error_set(call->error, STATUS_BAD_INPUT,
+                                   "a command's `>` lines may hold at most %d bytes of values",
+                                   4 * VALUE_MAX_BYTES);
+            if (status != STATUS_OK)
+                return error_locate(call->error, call->file, expectation->line, word->column);
+        }
+    }
+    return STATUS_OK;
+}
+
+static bool is_integer(struct item item)
+{
+    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DATE;
+}
+
+static struct text as_json(struct item value, struct arena *arena)
+{
+    struct buffer json = {.arena = arena};
+    item_write_json(&json, value);
+    return buffer_text(&json);
+}
+
+/* A number may be spelled as a duration in a field of milliseconds, and as a size elsewhere. */
+static bool order_numbers(const struct condition *condition, struct item actual, int *order)
+{
+    struct item expected = condition->value;
+    enum knob_kind kind =
+        text_ends_with(condition->word->name, TEXT("_ms")) ? KNOB_DURATION : KNOB_SIZE;
+    int64_t quantity;
+    if (expected.type == ITEM_STRING && quantity_parse(condition->written, kind, &quantity))
+        expected = item_i64(quantity);
+    if (is_integer(actual) && is_integer(expected)) {
+        *order = compare_i64(actual.integer, expected.integer);
+        return true;
+    }
+    if (!is_integer(expected) && expected.type != ITEM_DOUBLE) return false;
+    double a = is_integer(actual) ? (double)actual.integer : actual.real;
+    double b = is_integer(expected) ? (double)expected.integer : expected.real;
+    *order = (a > b) - (a < b);
+    return true;
+}
+
+/* Text needs no quotes to look like a number or to be JSON: id=7, data={"id": "7"}. */
+static bool order_strings(const struct condition *condition, struct text actual,
+                          struct arena *arena, int *order)
+{
+    struct item expected = condition->value;
+    if (expected.type == ITEM_NULL) return false;
+    struct text text = expected.type == ITEM_STRING ? expected.bytes : condition->written;
+    bool is_json = expected.type == ITEM_DOCUMENT || expected.type == ITEM_ARRAY;
+    if (is_json && !text_equal(actual, text)) text = value_as_column(arena, expected).bytes;
+    *order = text_compare(actual, text);
+    return true;
+}
+
+/* Definition ids are strings that mostly look like numbers, so [1,2] also stands for ["1","2"]. */
+static bool arrays_match(struct text actual, struct text expected, struct arena *arena)
+{
+    struct doc_cursor wanted = doc_fields(expected);
+    if (doc_count(actual) != doc_count(expected)) return false;
+    for (struct doc_cursor found = doc_fields(actual); doc_next(&found) && doc_next(&wanted);) {
+        bool is_unquoted = found.item.type == ITEM_STRING && is_integer(wanted.item);
+        struct text text = is_unquoted ? found.item.bytes : as_json(found.item, arena);
+        if (!text_equal(text, as_json(wanted.item, arena))) return false;
+    }
+    return true;
+}
+
+/* False if the two are of kinds that cannot be compared, or merely differ and have no order. */
+static bool order_values(const struct condition *condition, struct item actual, struct arena *arena,
+                         int *order)
+{
+    struct item expected = condition->value;
+    *order = 0;
+    if (is_integer(actual) || actual.type == ITEM_DOUBLE)
+        return order_numbers(condition, actual, order);
+    if (actual.type == ITEM_STRING) return order_strings(condition, actual.bytes, arena, order);
+    if (actual.type == ITEM_ARRAY)
+        return expected.type == ITEM_ARRAY && arrays_match(actual.bytes, expected.bytes, arena);
+    return item_equal(actual, expected);
+}
+
+bool condition_holds(const struct condition *condition, struct row row, struct arena *arena)
+{
+    struct item actual = row_get(row, condition->word->name);
+    if (actual.type == ITEM_MISSING) return false;
+    int order;
+    if (!order_values(condition, actual, arena, &order))
+        return condition->word->relation == IS_UNEQUAL;
+    switch (condition->word->relation) {
+    case IS_EQUAL: return order == 0;
+    case IS_UNEQUAL: return order != 0;
+    case IS_BELOW: return order < 0;
+    case IS_AT_MOST: return order <= 0;
+    case IS_ABOVE: return order > 0;
+    case IS_AT_LEAST: return order >= 0;
+    }
+    UNREACHABLE();
+}
+
+bool pattern_holds(const struct pattern *pattern, struct row row, struct arena *arena)
+{
+    for (size_t i = 0; i < pattern->count; i++)
+        if (!condition_holds(&pattern->conditions[i], row, arena)) return false;
+    return true;
+}
+
+static bool takes_any_rows(const struct judge *judge, size_t index)
+{
+    return index < judge->count && judge->patterns[index].expectation->kind == EXPECT_ANY_ROWS;
+}
+
+/* Whatever reaches a `...` reaches the line after it, and makes all earlier lines moot. */
+static void pass_over_ellipses(struct judge *judge)
+{
+    for (size_t i = judge->low; i <= judge->high; i++) {
+        if (!judge->patterns[i].reached || !takes_any_rows(judge, i)) continue;
+        judge->patterns[i + 1].reached = true;
+        judge->low = i;
+        judge->high = max_size(judge->high, i + 1);
+    }
+    while (judge->low < judge->high && !judge->patterns[judge->low].reached) judge->low++;
+    while (judge->high > judge->low && !judge->patterns[judge->high].reached) judge->high--;
+}
+
+enum status judge_open(struct judge *judge, const struct call *call,
+                       const struct statement *statement, const struct counters *counters)
+{
+    enum { SPARE_ROWS = 12 };
+    bool expects_none = statement->expectations[0].kind == EXPECT_NONE;
+    size_t count = expects_none ? 0 : statement->expectation_count;
+    *judge = (struct judge){.statement = statement,
+                            .arena = call->arena,
+                            .patterns = arena_array(call->arena, struct pattern, count + 1),
+                            .count = count,
+                            .rows.arena = call->arena,
+                            .rows_kept = count + SPARE_ROWS};
+    for (size_t i = 0; i < count; i++) {
+        struct pattern *pattern = &judge->patterns[i];
+        pattern->expectation = &statement->expectations[i];
+        pattern->count = pattern->expectation->conditions.count;
+        pattern->conditions = arena_array(call->arena, struct condition, pattern->count);
+        for (size_t k = 0; k < pattern->count; k++) {
+            const struct word *word = &pattern->expectation->conditions.items[k];
+            if (read_condition(call, word, counters, &pattern->conditions[k]) != STATUS_OK)
+                return error_locate(call->error, call->file, pattern->expectation->line,
+                                    word->column);
+        }
+    }
+    judge->patterns[0].reached = true;
+    pass_over_ellipses(judge);
+    return STATUS_OK;
+}
+
+void judge_row(struct judge *judge, struct row row)
+{
+    if (judge->row_total++ < judge->rows_kept)
+        vector_push(&judge->rows, row_copy(judge->arena, row));
+
+    /* From the last to the first, so that a row moves each possibility on by one line only. */
+    struct arena scratch = {0};
+    for (size_t i = judge->high + 1; i-- > judge->low;) {
+        struct pattern *pattern = &judge->patterns[i];
+        if (!pattern->reached || takes_any_rows(judge, i)) continue;
+        pattern->reached = false;
+        if (i < judge->count && pattern_holds(pattern, row, &scratch)) pattern[1].reached = true;
+    }
+    arena_free(&scratch);
+    judge->high = min_size(judge->high + 1, judge->count);
+    pass_over_ellipses(judge);
+}
+
+bool judge_holds(const struct judge *judge) { return judge->patterns[judge->count].reached; }
+
+bool statement_expects_error(const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->expectation_count; i++)
+        for (size_t k = 0; k < statement->expectations[i].conditions.count; k++)
+            if (text_is(statement->expectations[i].conditions.items[k].name, "error")) return true;
+    return false;
+}
+
+struct row row_without_data(struct row row, struct arena *arena)
+{
+    for (size_t i = 0; i < row.count; i++) {
+        if (strcmp(row.names[i], "data") != 0 || !item_has_value(row.values[i])) continue;
+        struct item *values = arena_copy(arena, row.values, row.count * sizeof *values);
+        values[i] = item_string(TEXT("(hidden)"));
+        row.values = values;
+    }
+    return row;
+}

@@ -1,0 +1,54 @@
+/* Judges a command's rows against its `>` lines, as the rows stream past. */
+#ifndef SIM_RUN_EXPECT_H
+#define SIM_RUN_EXPECT_H
+
+#include "sim/rows/row.h"
+#include "sim/run/bind.h"
+
+struct condition {
+    const struct word *word;
+    struct text written; /* With `$i` expanded. */
+    struct item value;
+};
+
+struct pattern {
+    const struct expectation *expectation;
+    struct condition *conditions;
+    size_t count;
+    bool reached; /* The rows so far can be those of the lines before this one. */
+};
+
+struct judge {
+    const struct statement *statement;
+    struct arena *arena;
+    bool hides_data;
+
+    struct pattern *patterns; /* One more than `count`, whose `reached` means a match. */
+    size_t count;
+    size_t low, high; /* No pattern outside these is reached. */
+
+    VECTOR(struct row) rows; /* The first `rows_kept` of them. */
+    size_t rows_kept, row_total;
+};
+
+/* Before a run: the fields are the command's, and the values can be read. */
+enum status expectations_check(const struct call *call, const struct statement *statement,
+                               const struct counters *counters, int64_t *value_bytes);
+
+enum status judge_open(struct judge *judge, const struct call *call,
+                       const struct statement *statement, const struct counters *counters);
+void judge_row(struct judge *judge, struct row row);
+bool judge_holds(const struct judge *judge);
+bool statement_expects_error(const struct statement *statement);
+
+bool condition_holds(const struct condition *condition, struct row row, struct arena *arena);
+bool pattern_holds(const struct pattern *pattern, struct row row, struct arena *arena);
+
+/* One sentence, placed at the first line that is wrong, and then both sides in full. */
+void judge_explain(const struct judge *judge, const char *file, struct error *error,
+                   struct buffer *detail);
+
+/* Row data that was loaded from real storage is shown on request only. */
+struct row row_without_data(struct row row, struct arena *arena);
+
+#endif

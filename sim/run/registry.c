@@ -1,0 +1,35 @@
+#include "sim/run/registry.h"
+
+static const struct command *const tables[] = {
+    source_commands, generate_commands, storage_commands, load_commands,
+    client_commands, time_commands,     rollout_commands, deploy_commands};
+
+const struct command *command_at(size_t index)
+{
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct command *command = tables[i]; command->name; command++)
+            if (index-- == 0) return command;
+    return NULL;
+}
+
+static enum status reject_unknown(struct text name, struct error *error)
+{
+    static const char *const keywords[] = {"repeat",  "end",     "format",
+                                           "profile", "catches", "reaches"};
+    VECTOR(const char *) names = {0};
+    for (size_t i = 0; command_at(i); i++) vector_push(&names, command_at(i)->name);
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) vector_push(&names, keywords[i]);
+    error_unknown(error, "command", name,
+                  text_nearest(name, names.items, names.count, sizeof *names.items));
+    vector_free(&names);
+    return STATUS_BAD_INPUT;
+}
+
+enum status command_find(struct text name, const struct command **command, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(tables) && name.size; i++)
+        for (*command = tables[i]; (*command)->name; ++*command)
+            if ((*command)->name[0] == name.data[0] && text_is(name, (*command)->name))
+                return STATUS_OK;
+    return reject_unknown(name, error);
+}

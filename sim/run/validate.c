@@ -1,0 +1,257 @@
+#include "sim/run/validate.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+#include "sim/run/bind.h"
+#include "sim/run/expect.h"
+#include "sim/run/registry.h"
+#include "sim/run/states.h"
+
+static const char *const profile_names[] = {
+    [PROFILE_CURRENT] = "current", [PROFILE_RECHUNK] = "rechunk"};
+
+const char *profile_name(enum profile profile) { return profile_names[profile]; }
+
+enum status profile_find(struct text name, enum profile *profile, struct error *error)
+{
+    for (*profile = PROFILE_CURRENT; *profile <= PROFILE_RECHUNK; ++*profile)
+        if (text_is(name, profile_names[*profile])) return STATUS_OK;
+    return error_set(error, STATUS_BAD_INPUT, "a profile is current or rechunk, not '%.*s'",
+                     TEXT_ARGS(name));
+}
+
+struct validator {
+    struct script *script;
+    struct call blank;             /* What every call starts from. */
+    struct counters firsts, lasts; /* The counts in the first pass of each repeat, and the last. */
+    int64_t commands, value_bytes;
+};
+
+static enum status reject(const struct validator *validator, int line, int column,
+                          const char *cause, struct text name)
+{
+    error_set(validator->blank.error, STATUS_BAD_INPUT, "`%.*s` %s", TEXT_ARGS(name), cause);
+    return error_locate(validator->blank.error, validator->blank.file, line, column);
+}
+
+static enum status reject_statement(const struct validator *validator,
+                                    const struct statement *statement, const char *cause)
+{
+    return reject(validator, statement->line, statement->column, cause, statement->name);
+}
+
+static enum status refuse_expectations(const struct validator *validator,
+                                       const struct statement *statement)
+{
+    if (statement->expectation_count == 0) return STATUS_OK;
+    return reject(validator, statement->expectations->line, statement->expectations->column,
+                  "is not a command, so no `>` line may follow it", statement->name);
+}
+
+static enum status read_format(struct script *script, struct call *call,
+                               const struct statement *statement)
+{
+    (void)script, (void)statement;
+    if (call_integer(call, "N", 0) == 1) return STATUS_OK;
+    return call_reject(call, call->arguments, "this version of bucketsim reads format 1 only");
+}
+
+static enum status read_profile(struct script *script, struct call *call,
+                                const struct statement *statement)
+{
+    (void)statement;
+    if (script->names_profile) return call_reject(call, NULL, "the profile is named twice");
+    script->names_profile = true;
+    return profile_find(call_text(call, "PROFILE"), &script->profile, call->error);
+}
+
+static enum status read_catches(struct script *script, struct call *call,
+                                const struct statement *statement)
+{
+    struct catch_claim claim = {statement, (enum fault)call_integer(call, "FAULT", 0)};
+    struct text name = call_text(call, "INVARIANT");
+    if (!invariant_find(name, &claim.invariant))
+        return error_unknown(
+            call->error, "invariant", name,
+            text_nearest(name, &invariant_table->name, INVARIANT_TOTAL, sizeof *invariant_table));
+    vector_push(&script->catches, claim);
+    return STATUS_OK;
+}
+
+static enum status read_reaches(struct script *script, struct call *call,
+                                const struct statement *statement)
+{
+    struct reach_claim claim = {statement};
+    enum status status = mark_find(call_text(call, "MARK"), &claim.mark, call->error);
+    vector_push(&script->reaches, claim);
+    return status;
+}
+
+static const struct header_line {
+    struct command form;
+    enum status (*read)(struct script *, struct call *, const struct statement *);
+} header_lines[] = {
+    {{"format", "format 1", .parameters = PARAMETERS({"N", TYPE_COUNT, REQUIRED})}, read_format},
+    {{"profile", "profile current|rechunk",
+      .parameters = PARAMETERS({"PROFILE", TYPE_NAME, REQUIRED})},
+     read_profile},
+    {{"catches", "catches FAULT INVARIANT",
+      .parameters =
+          PARAMETERS({"FAULT", TYPE_FAULT, REQUIRED}, {"INVARIANT", TYPE_NAME, REQUIRED})},
+     read_catches},
+    {{"reaches", "reaches MARK", .parameters = PARAMETERS({"MARK", TYPE_NAME, REQUIRED})},
+     read_reaches},
+};
+
+static enum status read_header_line(struct validator *validator, const struct statement *statement)
+{
+    const struct header_line *header = header_lines;
+    while (!text_is(statement->name, header->form.name)) header++;
+    struct call call = validator->blank;
+    call.command = &header->form;
+    enum status status = bind_statement(&call, statement, &validator->firsts, false);
+    if (status != STATUS_OK) return status;
+    if (header->read(validator->script, &call, statement) != STATUS_OK)
+        return error_locate(call.error, call.file, call.line,
+                            call.arguments[call.argument_count - 1].column);
+    return refuse_expectations(validator, statement);
+}
+
+/* Counts what a statement that runs `passes` times adds to the run, before any of it is done. */
+static enum status charge(struct validator *validator, const struct statement *statement,
+                          int64_t passes, int64_t value_bytes)
+{
+    validator->commands += passes;
+    validator->value_bytes += max_i64(passes, 1) * value_bytes;
+    struct error *error = validator->blank.error;
+    if (validator->commands > RUN_MAX_COMMANDS)
+        error_set(error, STATUS_BAD_INPUT, "this makes more than the limit of %d commands in a run",
+                  RUN_MAX_COMMANDS);
+    else if (validator->value_bytes > RUN_MAX_VALUE_BYTES)
+        error_set(error, STATUS_BAD_INPUT,
+                  "this makes more than the limit of %" PRId64 " bytes of values in a run",
+                  RUN_MAX_VALUE_BYTES);
+    else
+        return STATUS_OK;
+    return error_locate(error, validator->blank.file, statement->line, statement->column);
+}
+
+static enum status check_block(struct validator *validator, struct statements block,
+                               const struct command *owner, int64_t passes);
+
+static enum status check_repeat(struct validator *validator, const struct statement *statement,
+                                const struct command *owner, int64_t passes)
+{
+    int64_t times;
+    enum status status = bind_repeat(&validator->blank, statement, &validator->lasts, &times);
+    if (status == STATUS_OK) status = refuse_expectations(validator, statement);
+    passes *= min_i64(times, RUN_MAX_COMMANDS + 1);
+    /* Passes of a body are paid for by its commands, but those of an empty one take time too. */
+    if (status == STATUS_OK && (statement->body.count == 0 || passes > RUN_MAX_COMMANDS))
+        status = charge(validator, statement, passes, 0);
+    if (status != STATUS_OK) return status;
+
+    int64_t commands_before = validator->commands;
+    validator->firsts.counts[validator->firsts.depth++] = 1;
+    validator->lasts.counts[validator->lasts.depth++] = max_i64(times, 1);
+    status = check_block(validator, statement->body, owner, passes);
+    validator->firsts.depth = --validator->lasts.depth;
+    if (status != STATUS_OK) return status;
+    return charge(validator, statement, max_i64(0, commands_before + passes - validator->commands),
+                  0);
+}
+
+static enum status find_command(const struct validator *validator,
+                                const struct statement *statement, const struct command *owner,
+                                const struct command **command)
+{
+    struct error *error = validator->blank.error;
+    if (statement_is_header(statement))
+        return reject_statement(validator, statement, "must come before all commands");
+    if (owner && owner->body == BODY_LINES) {
+        *command = owner->line;
+        if (statement->is_block)
+            return reject_statement(validator, statement,
+                                    "cannot stand here; is an `end` missing?");
+        return refuse_expectations(validator, statement);
+    }
+    if (command_find(statement->name, command, error) != STATUS_OK)
+        return error_locate(error, validator->blank.file, statement->line, statement->column);
+    if (owner && !(*command)->is_change)
+        return reject_statement(validator, statement,
+                                "cannot stand in a transaction, which holds source changes only");
+    return STATUS_OK;
+}
+
+static enum status check_command(struct validator *validator, const struct statement *statement,
+                                 const struct command *owner, int64_t passes)
+{
+    struct call call = validator->blank;
+    enum status status = find_command(validator, statement, owner, &call.command);
+    if (status != STATUS_OK) return status;
+    bool is_line = owner && owner->body == BODY_LINES;
+    status = bind_statement(&call, statement, &validator->firsts, is_line);
+    if (status == STATUS_OK && call.command->check && call.command->check(&call) != STATUS_OK)
+        status = error_locate(call.error, call.file, call.line, call.column);
+
+    int64_t value_bytes = 0;
+    if (status == STATUS_OK)
+        status = expectations_check(&call, statement, &validator->firsts, &value_bytes);
+    if (status != STATUS_OK) return status;
+    for (size_t i = 0; i < call.argument_count; i++)
+        value_bytes += (int64_t)call.arguments[i].value.bytes.size;
+    status = charge(validator, statement, passes, value_bytes);
+    if (status != STATUS_OK) return status;
+
+    validator->script->shows_events |= text_is(statement->name, "events");
+    return check_block(validator, statement->body, call.command, passes);
+}
+
+static enum status check_block(struct validator *validator, struct statements block,
+                               const struct command *owner, int64_t passes)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < block.count && status == STATUS_OK; i++) {
+        const struct statement *statement = &block.items[i];
+        arena_reset(validator->blank.arena);
+        status = text_is(statement->name, "repeat")
+                     ? check_repeat(validator, statement, owner, passes)
+                     : check_command(validator, statement, owner, passes);
+    }
+    return status;
+}
+
+enum status script_prepare(const struct scenario *scenario, struct arena *arena,
+                           struct arena *scratch, struct script *script, struct error *error)
+{
+    struct states states = {0};
+    struct validator validator = {
+        .script = script,
+        .blank = {.arena = scratch, .error = error, .file = scenario->file, .states = &states}};
+    *script = (struct script){.file = scenario->file,
+                              .commands = scenario->statements,
+                              .catches.arena = arena,
+                              .reaches.arena = arena};
+
+    enum status status = STATUS_OK;
+    struct statements *rest = &script->commands;
+    for (; status == STATUS_OK && rest->count && statement_is_header(rest->items); rest->count--)
+        status = read_header_line(&validator, rest->items++);
+    if (status == STATUS_OK) status = check_block(&validator, *rest, NULL, 1);
+    states_close(&states);
+    if (status != STATUS_OK && status != STATUS_ENVIRONMENT)
+        status = error->status = STATUS_BAD_INPUT;
+    return status;
+}
+
+enum status scenario_check(const struct scenario *scenario, struct error *error)
+{
+    struct arena arena = {0};
+    struct arena scratch = {0};
+    struct script script;
+    enum status status = script_prepare(scenario, &arena, &scratch, &script, error);
+    arena_free(&arena);
+    arena_free(&scratch);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* Checks a whole scenario before anything runs, and reads its header. */
+#ifndef SIM_RUN_VALIDATE_H
+#define SIM_RUN_VALIDATE_H
+
+#include "core/base/faults.h"
+#include "sim/check/invariants.h"
+#include "sim/run/run.h"
+
+#define RUN_MAX_VALUE_BYTES (INT64_C(2) << 30)
+
+struct catch_claim {
+    const struct statement *statement;
+    enum fault fault;
+    enum invariant invariant;
+};
+
+struct reach_claim {
+    const struct statement *statement;
+    enum mark mark;
+};
+
+struct script {
+    const char *file;
+    struct statements commands; /* All that follows the header. */
+    bool names_profile;
+    enum profile profile;
+    VECTOR(struct catch_claim) catches;
+    VECTOR(struct reach_claim) reaches;
+    bool shows_events;
+};
+
+/* The script lies in `arena`. `scratch` is reset often. */
+enum status script_prepare(const struct scenario *scenario, struct arena *arena,
+                           struct arena *scratch, struct script *script, struct error *error);
+
+#endif
