@@ -135,7 +135,7 @@ static enum status add_config(struct deploy *deploy, const struct deploy_request
     stop_processing(deploy);
 
     bool incremental = !request->full && can_join(deploy, rules);
-    struct replication_stream fresh;
+    struct replication_stream fresh = {0};
     struct replication_stream *stream = incremental ? deploy->served.stream : &fresh;
     enum status status =
         incremental ? STATUS_OK : new_stream(deploy, config.storage_version, stream);
