@@ -49,7 +49,7 @@ static void entries_decode(struct item entries, struct replication_stream *strea
             vector_push(&stream->configs, entry_decode(entry.item.bytes));
 }
 
-struct replication_stream stream_new(int64_t id, struct arena *arena)
+struct replication_stream stream_empty(int64_t id, struct arena *arena)
 {
     return (struct replication_stream){.id = id,
                                        .state = STATE_TERMINATED,
@@ -61,7 +61,7 @@ struct replication_stream stream_new(int64_t id, struct arena *arena)
 
 static struct replication_stream stream_decode(struct text document, struct arena *arena)
 {
-    struct replication_stream stream = stream_new(0, arena);
+    struct replication_stream stream = stream_empty(0, arena);
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
         struct text name = field.name;
         struct item item = field.item;
@@ -88,7 +88,7 @@ enum status stream_load(struct context *context, int64_t id, struct arena *arena
     struct text document = {0};
     enum status status = store_get(context, &sync_rules, &key, 1, arena, &document);
     if (status != STATUS_OK) return status;
-    *stream = document.data ? stream_decode(document, arena) : stream_new(id, arena);
+    *stream = document.data ? stream_decode(document, arena) : stream_empty(id, arena);
     return STATUS_OK;
 }
 

@@ -60,7 +60,8 @@ struct replication_streams {
     size_t count;
 };
 
-struct replication_stream stream_new(int64_t id, struct arena *arena); /* TERMINATED, and empty. */
+struct replication_stream stream_empty(int64_t id,
+                                       struct arena *arena); /* TERMINATED, and empty. */
 
 /* Deploys, cleanup and the writer all change these documents, so load, change and put one within
  * a single step. A stream that does not exist loads as TERMINATED. */

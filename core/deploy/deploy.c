@@ -80,7 +80,7 @@ static enum status new_stream(struct deploy *deploy, int64_t storage_version,
     counters.streams++;
     catalog_counters_put(counters, deploy->arena, &deploy->transaction);
 
-    *stream = stream_new(counters.streams, deploy->arena);
+    *stream = stream_empty(counters.streams, deploy->arena);
     stream->state = STATE_PROCESSING;
     stream->storage_version = storage_version;
     stream->slot_name = text_format(deploy->arena, "powersync_%d_0000", (int)stream->id);
@@ -130,7 +130,7 @@ static enum status add_config(struct deploy *deploy, const struct deploy_request
     struct stored_config config = {.storage_version =
                                        deploy_storage_version(&deploy->context->knobs, rules),
                                    .created_ms = request->now_ms,
-                                   .yaml = request->yaml,
+                                   .yaml = rules->config->text,
                                    .rules = rules};
     stop_processing(deploy);
 
@@ -165,7 +165,7 @@ enum status deploy_config(struct context *context, const struct deploy_request *
     if (status != STATUS_OK) return status;
 
     const struct placed_config *newest = newest_live(&deploy);
-    if (request->full || !newest->stream || !text_equal(newest->config.yaml, request->yaml))
+    if (request->full || !newest->stream || !text_equal(newest->config.yaml, rules->config->text))
         return add_config(&deploy, request, rules, deployment);
     *deployment = nothing_deployed(&deploy);
     return STATUS_OK;
