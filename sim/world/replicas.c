@@ -71,7 +71,7 @@ void replica_close(struct replica *replica)
     *replica = (struct replica){.stream = replica->stream, .is_served = replica->is_served};
 }
 
-void replica_committed(struct instance *instance, const struct replica *replica, int64_t position,
+void replica_committed(struct instance *instance, struct replica *replica, int64_t position,
                        int64_t cursor, const struct commit_result *result)
 {
     struct sighting sighting = {.kind = SAW_COMMIT, .instance = instance};
@@ -80,6 +80,6 @@ void replica_committed(struct instance *instance, const struct replica *replica,
     sighting.commit.cursor = cursor;
     sighting.commit.blocked = !result->published;
     world_show(instance->world, sighting);
-    if (result->published && (replica->is_served || result->configs_changed))
-        lag_advance(instance, position);
+    replica->is_served |= !result->blocked;
+    if (result->published && replica->is_served) lag_advance(instance, position);
 }

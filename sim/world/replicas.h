@@ -16,7 +16,7 @@ enum status replica_start(struct instance *instance, struct replica *replica);
 void replica_close(struct replica *replica);
 
 /* Within the step that ended a commit: tells the witnesses and keeps the figures. */
-void replica_committed(struct instance *instance, const struct replica *replica, int64_t position,
+void replica_committed(struct instance *instance, struct replica *replica, int64_t position,
                        int64_t cursor, const struct commit_result *result);
 
 #endif
