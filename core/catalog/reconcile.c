@@ -37,6 +37,7 @@ static bool replaced_by_newest(const struct reconciliation *job, const struct so
 static enum status use_candidate(struct reconciliation *job, struct source_table table)
 {
     size_t stored_count = memberships_count(&table.ids);
+    bool kept_rows = memberships_keep_rows(&table.ids);
     for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
         table.ids.of[kind] = id_set_both(job->arena, &table.ids.of[kind], &job->wanted.of[kind]);
     size_t covered_count = memberships_count(&table.ids);
@@ -60,6 +61,8 @@ static enum status use_candidate(struct reconciliation *job, struct source_table
     /* The rest of its snapshot will leave out the other ids, so it may no longer claim them. */
     if (covered_count < stored_count && !table.snapshot_done)
         source_table_put(&table, job->arena, &job->transaction);
+    /* Cleanup may be between dropping its records and saying so. */
+    if (kept_rows && !memberships_keep_rows(&table.ids)) table.records_dropped = true;
     job->in_use->items[job->in_use->count++] = table;
     return STATUS_OK;
 }
@@ -102,12 +105,11 @@ static enum status add_table(struct reconciliation *job, struct text name, bool 
 }
 
 /* Collections follow their records, so that cleanup can find each one. The older tables' are made
- * again in case a run was cut short in between; not an event-only one's, which cleanup drops. */
-static enum status create_record_collections(struct reconciliation *job, bool last_is_new)
+ * again, in case a run was cut short in between. */
+static enum status create_record_collections(struct reconciliation *job)
 {
     vector_each (table, job->in_use) {
-        bool is_new = last_is_new && table == vector_last(job->in_use);
-        if (!is_new && !memberships_keep_rows(&table->ids)) continue;
+        if (table->records_dropped) continue;
         struct collection records = source_table_records(table);
         enum status status = store_create(job->context, &records);
         if (status != STATUS_OK) return status;
@@ -137,9 +139,9 @@ enum status source_tables_reconcile(struct context *context, const struct stored
     for (size_t i = 0; status == STATUS_OK && i < candidates.count; i++)
         status = use_candidate(&job, candidates.items[i]);
 
-    bool adds_table = !memberships_empty(&job.uncovered);
-    if (status == STATUS_OK && adds_table) status = add_table(&job, name, empty);
+    if (status == STATUS_OK && !memberships_empty(&job.uncovered))
+        status = add_table(&job, name, empty);
     if (status == STATUS_OK) status = store_apply(context, &job.transaction);
-    if (status == STATUS_OK) status = create_record_collections(&job, adds_table);
+    if (status == STATUS_OK) status = create_record_collections(&job);
     return status;
 }

@@ -73,6 +73,8 @@ static struct source_table table_decode(int64_t stream, struct text document, st
         if (text_is(field.name, "_id")) table.id = oid_of(field.item);
         if (text_is(field.name, "table_name")) table.name = field.item.bytes;
         if (text_is(field.name, "snapshot_done")) table.snapshot_done = item_integer(field.item);
+        if (text_is(field.name, "records_dropped"))
+            table.records_dropped = item_integer(field.item);
         if (text_is(field.name, "snapshot_status")) progress_decode(field.item, &table);
         if (text_is(field.name, "latest_pending_delete"))
             table.latest_pending_delete = item_integer(field.item);
@@ -180,6 +182,7 @@ void source_table_put(const struct source_table *table, struct arena *arena,
     doc_put(&out, "source_metadata", item_null());
     if (table->latest_pending_delete)
         doc_put(&out, "latest_pending_delete", item_i64(table->latest_pending_delete));
+    if (table->records_dropped) doc_put(&out, "records_dropped", item_bool(true));
 
     struct collection collection = tables_of(table->stream);
     transaction_add(transaction, WRITE_REPLACE, &collection, doc_end(&out, start));

@@ -10,7 +10,8 @@
  *                          the memberships, as ascending arrays of ids in hexadecimal; the last is
  *                          absent if it is empty
  *   source_metadata        null
- *   latest_pending_delete  int64: the newest tombstone's op id; absent if there is none */
+ *   latest_pending_delete  int64: the newest tombstone's op id; absent if there is none
+ *   records_dropped        true once cleanup has left it event-only; else absent. Ours. */
 #ifndef CORE_CATALOG_SOURCE_TABLE_H
 #define CORE_CATALOG_SOURCE_TABLE_H
 
@@ -34,7 +35,7 @@ struct source_table {
     int64_t stream;
     struct text name;
     struct memberships ids;
-    bool snapshot_done;
+    bool snapshot_done, records_dropped;
     struct item last_key; /* How far an unfinished snapshot has been flushed; or missing. */
     int64_t replicated_count;
     int64_t latest_pending_delete; /* 0 is none. */

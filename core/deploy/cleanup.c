@@ -52,7 +52,8 @@ static enum status narrow_table(struct cleanup *job, struct task *task)
 
     struct transaction transaction = transaction_new(&job->scratch);
     bool deletes = memberships_empty(&table.ids);
-    if (task->records_dropped) table.latest_pending_delete = 0;
+    table.records_dropped = task->records_dropped;
+    if (table.records_dropped) table.latest_pending_delete = 0;
     (deletes ? source_table_delete : source_table_put)(&table, &job->scratch, &transaction);
     status = store_apply(job->context, &transaction);
     if (status != STATUS_OK) return status;
