@@ -83,7 +83,7 @@ static void change_and_commit(struct story *story)
 static int an_old_op(struct story *story)
 {
     int ops_per_change = has(story, FEATURE_CONFIGS) ? between(story, 1, 2) : 1;
-    return between(story, 0, (story->changes - story->waiting) * ops_per_change + 1);
+    return between(story, 0, story->changes * ops_per_change);
 }
 
 static void compact(struct story *story)
