@@ -1,14 +1,11 @@
 #include "sim/run/deploy_commands.h"
 
 #include "core/catalog/source_table.h"
+#include "core/rules/limits.h"
 #include "sim/host/files.h"
-
-enum { CONFIG_FILE_MAX_BYTES = 8 << 20 };
 
 struct named_config {
     struct text name, yaml;
-    const char *file;
-    int lines_before; /* In that file, ahead of the YAML. */
 };
 
 struct deployed_name {
@@ -73,8 +70,8 @@ enum status named_config_explain(struct call *call, const struct argument *name,
     if (status != STATUS_REFUSED || !named || !error->line ||
         strcmp(error->code, "invalid-config") != 0)
         return status;
-    return error_refuse(error, error->code, "%s:%d:%d: %s", named->file,
-                        named->lines_before + error->line, error->column, error->message);
+    return error_refuse(error, error->code, "config %s, line %d, column %d: %s", named->name.data,
+                        error->line, error->column, error->message);
 }
 
 /* Also its check, so that a file that cannot be read is found before anything runs. */
@@ -89,12 +86,10 @@ static enum status run_config(struct call *call)
     struct arena *arena = call->world ? &call->world->arena : &names->arena;
     struct named_config *named = arena_new(arena, struct named_config);
     named->name = text_copy(arena, name->value.bytes);
-    named->file = text_copy(arena, text_of(path ? path : call->file)).data;
-    named->lines_before = path ? 0 : call->line;
     named->yaml = text_copy(arena, call->heredoc);
     vector_push(&names->named, named);
     if (memchr(name->written.data, '$', name->written.size)) names->counted = true;
-    return path ? file_read_text(path, CONFIG_FILE_MAX_BYTES, arena, &named->yaml, call->error)
+    return path ? file_read_text(path, YAML_MAX_BYTES, arena, &named->yaml, call->error)
                 : STATUS_OK;
 }
 

@@ -14,8 +14,8 @@ enum status named_config_find(struct call *call, const struct argument *name, st
 void named_config_deployed(struct call *call, const struct argument *name,
                            const struct instance *instance, const struct deployment *deployment);
 
-/* Returns `status`. If that refuses the config's YAML, the message now begins with the file and
- * line where the YAML was written. */
+/* Returns `status`. If that refuses the config's YAML, the message now begins with the config's
+ * name and the place in its YAML. */
 enum status named_config_explain(struct call *call, const struct argument *name,
                                  enum status status);
 
