@@ -1,0 +1,149 @@
+#include "core/bucket/lookups.h"
+
+#include "tests/support/fixture.h"
+
+static struct fixture f;
+static struct collection lookups;
+
+static void open_index(void)
+{
+    fixture_open(&f);
+    lookups = lookup_collection(1, 1);
+    assert_ok(&f, store_create(&f.context, &lookups));
+}
+
+static void close_index(void) { fixture_close(&f); }
+
+TestSuite(lookups, .init = open_index, .fini = close_index);
+
+static struct text lookup_of(const char *user)
+{
+    return document_from_json(&f.arena, "{'l': ['%s']}", user);
+}
+
+/* Source row `key` puts `user` in `team`, or in none if that is null. */
+static void add(int64_t op_id, const char *key, const char *user, const char *team)
+{
+    struct parameter_entry entry = {
+        .op_id = op_id, .source_key = item_string(text_of(key)), .lookup = lookup_of(user)};
+    if (team) entry.parameters = document_from_json(&f.arena, "{'0': {'team': '%s'}}", team);
+    struct transaction transaction = transaction_new(&f.arena);
+    lookups_add(&transaction, &lookups, &entry, &f.arena);
+    assert_ok(&f, store_apply(&f.context, &transaction));
+}
+
+static const char *teams(const char *user, int64_t checkpoint)
+{
+    struct documents found;
+    assert_ok(&f,
+              lookups_find(&f.context, &lookups, lookup_of(user), checkpoint, &f.arena, &found));
+    struct buffer out = {.arena = &f.arena};
+    for (size_t i = 0; i < found.count; i++) {
+        if (i) buffer_byte(&out, ' ');
+        buffer_append(&out, doc_get(found.items[i], "team").bytes);
+    }
+    return buffer_text(&out).data;
+}
+
+static bool changed(const char *user, int64_t after, int64_t until)
+{
+    struct map watched = {.arena = &f.arena};
+    map_add(&watched, lookup_of(user), NULL);
+    bool answer;
+    assert_ok(&f, lookups_changed(&f.context, &lookups, &watched, after, until, &answer));
+    return answer;
+}
+
+static struct documents stored(void)
+{
+    struct documents found;
+    assert_ok(&f, store_scan(&f.context, &(struct scan){.collection = lookups}, &f.arena, &found));
+    return found;
+}
+
+static const char *compact(int64_t horizon)
+{
+    struct lookup_compactor *job = lookup_compactor_open(&f.context, 1, &lookups.id, 1, horizon);
+    for (bool done = false; !done;) assert_ok(&f, lookup_compactor_step(job, &done));
+    lookup_compactor_close(job);
+
+    struct documents left = stored();
+    struct buffer ids = {.arena = &f.arena};
+    for (size_t i = 0; i < left.count; i++) buffer_i64(&ids, doc_integer(left.items[i], "_id"));
+    return buffer_text(&ids).data;
+}
+
+static void add_history(void)
+{
+    add(1, "m1", "ana", "red");
+    add(2, "m2", "ana", "blue");
+    add(3, "m1", "ana", "green");
+    add(4, "m2", "ben", "blue");
+    add(5, "m2", "ana", NULL);
+    add(6, "m1", "ana", "gold");
+}
+
+Test(lookups, an_entry_has_the_services_fields)
+{
+    add(151, "m0", "ana", "red");
+    struct text expected = document_from_json(
+        &f.arena, "{'_id': {'$numberLong': '151'},"
+                  " 'key': {'t': {'$oid': '000000000000000000000000'}, 'k': 'm0'},"
+                  " 'lookup': {'$binary': {'base64': 'GAAAAARsABAAAAACMAAEAAAAYW5hAAAA',"
+                  "                        'subType': '00'}},"
+                  " 'bucket_parameters': [{'team': 'red'}]}");
+    cr_expect_str_eq(document_to_json(&f.arena, stored().items[0]),
+                     document_to_json(&f.arena, expected));
+}
+
+Test(lookups, each_row_answers_with_its_newest_entry_at_the_checkpoint)
+{
+    add_history();
+    cr_expect_str_eq(teams("ana", 0), "");
+    cr_expect_str_eq(teams("ana", 2), "red blue");
+    cr_expect_str_eq(teams("ana", 4), "green blue");
+    cr_expect_str_eq(teams("ana", 5), "green");
+    cr_expect_str_eq(teams("ana", 9), "gold");
+    cr_expect_str_eq(teams("ben", 9), "blue");
+    cr_expect_str_eq(teams("cy", 9), "");
+}
+
+Test(lookups, a_range_of_changes_has_its_end_but_not_its_start)
+{
+    add_history();
+    cr_expect(changed("ben", 3, 4));
+    cr_expect_not(changed("ben", 4, 6));
+    cr_expect_not(changed("ben", 0, 3));
+    cr_expect_not(changed("ben", 4, 4));
+}
+
+Test(lookups, a_change_is_found_behind_a_full_batch_of_others)
+{
+    struct parameter_entry entry = {.source_key = item_i64(1), .lookup = lookup_of("ana")};
+    struct transaction transaction = transaction_new(&f.arena);
+    for (entry.op_id = 1; entry.op_id <= 1000; entry.op_id++)
+        lookups_add(&transaction, &lookups, &entry, &f.arena);
+    assert_ok(&f, store_apply(&f.context, &transaction));
+    add(1001, "m2", "ben", "blue");
+    cr_expect(changed("ben", 0, 1001));
+    cr_expect_not(changed("cy", 0, 1001));
+}
+
+Test(lookups, compaction_keeps_every_answer_from_the_horizon_on)
+{
+    add_history();
+    f.context.knobs.compact_batch_docs = 2;
+    cr_expect_str_eq(compact(2), "123456");
+    cr_expect_str_eq(compact(5), "3456");
+    cr_expect_str_eq(teams("ana", 5), "green");
+    cr_expect_str_eq(teams("ana", 6), "gold");
+    cr_expect_str_eq(teams("ben", 5), "blue");
+}
+
+Test(lookups, compaction_hides_no_removal_from_a_connection)
+{
+    add(1, "m1", "ana", "red");
+    add(2, "m1", "ana", NULL);
+    cr_expect_str_eq(compact(2), "2");
+    cr_expect(changed("ana", 1, 2));
+}

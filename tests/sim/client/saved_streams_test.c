@@ -1,0 +1,109 @@
+/* The streams that the sync scenarios produce, as they are and with each data line spoiled. */
+#include <criterion/criterion.h>
+
+#include "core/base/json.h"
+#include "sim/client/verify.h"
+#include "sim/host/files.h"
+#include "tests/support/program.h"
+
+static struct sandbox box;
+
+static void open_box(void) { sandbox_open(&box); }
+static void close_box(void) { sandbox_close(&box); }
+
+TestSuite(saved_streams, .init = open_box, .fini = close_box);
+
+typedef VECTOR(struct text) line_list;
+
+static line_list lines_of(const char *path)
+{
+    struct error error;
+    struct text text;
+    cr_assert_eq(file_read_text(path, SIZE_MAX / 2, &box.arena, &text, &error), STATUS_OK);
+    line_list lines = {.arena = &box.arena};
+    for (size_t start = 0, end = 0; end < text.size; end++) {
+        if (text.data[end] != '\n') continue;
+        vector_push(&lines, text_slice(text, start, end + 1));
+        start = end + 1;
+    }
+    return lines;
+}
+
+static struct verdict verdict_on(const char *path, size_t start_count)
+{
+    /* Naming any starting position says that the other buckets start at 0. */
+    struct starting_position start = {TEXT("none"), 0};
+    struct verdict verdict;
+    struct error error;
+    cr_assert_eq(verify_capture(path, &start, start_count, &box.arena, &verdict, &error), STATUS_OK,
+                 "%s", error.message);
+    return verdict;
+}
+
+static struct verdict verdict_with(line_list lines, size_t index, struct text replacement)
+{
+    struct buffer spoiled = {.arena = &box.arena};
+    for (size_t i = 0; i < lines.count; i++)
+        buffer_append(&spoiled, i == index ? replacement : lines.items[i]);
+    sandbox_write(&box, "spoiled", buffer_text(&spoiled));
+    return verdict_on(sandbox_path(&box, "spoiled"), 1);
+}
+
+/* A dropped line shows at its bucket's next data line, or else at a completion, and no later than
+ * the next full one. */
+static bool pins_gap(line_list lines, size_t dropped, const struct verdict *verdict)
+{
+    /* With one line gone, a later line's number is its former index. */
+    size_t named = (size_t)verdict->failure.line;
+    if (!verdict->failed || named <= dropped) return false;
+    struct buffer opening = {.arena = &box.arena};
+    buffer_string(&opening, "{\"data\":{\"bucket\":");
+    json_quote(&opening, verdict->failure.bucket);
+    if (!text_starts_with(lines.items[dropped], buffer_text(&opening))) return false;
+
+    for (size_t i = dropped + 1; i < named; i++)
+        if (text_starts_with(lines.items[i], TEXT("{\"checkpoint_complete"))) return false;
+    bool names_data = text_starts_with(lines.items[named], buffer_text(&opening));
+    return verdict->cause == (names_data ? CAUSE_ORDER : CAUSE_CHECKSUM);
+}
+
+static void spoil(const char *path, line_list lines, size_t index)
+{
+    struct text line = lines.items[index];
+    int64_t number = (int64_t)index + 1;
+
+    struct text twice = text_format(&box.arena, "%.*s%.*s", TEXT_ARGS(line), TEXT_ARGS(line));
+    struct verdict verdict = verdict_with(lines, index, twice);
+    cr_expect(verdict.failed && verdict.cause == CAUSE_ORDER && verdict.failure.line == number + 1,
+              "%s:%zu repeated", path, index + 1);
+
+    struct text half = text_format(&box.arena, "%.*s\n", (int)line.size / 2, line.data);
+    verdict = verdict_with(lines, index, half);
+    cr_expect(verdict.failed && verdict.cause == CAUSE_TRUNCATED && verdict.failure.line == number,
+              "%s:%zu cut", path, index + 1);
+
+    verdict = verdict_with(lines, index, TEXT(""));
+    cr_expect(pins_gap(lines, index, &verdict), "%s:%zu dropped", path, index + 1);
+}
+
+Test(saved_streams, are_accepted_and_a_spoiled_data_line_is_pinned)
+{
+    struct outcome saving =
+        shell_run(&box, NULL,
+                  "for file in \"$PROJECT\"/scenarios/sync/*.scn; do BUCKETSIM=bucketsim "
+                  "\"$PROJECT\"/scripts/save-streams \"$file\" \"${file##*/}.d\" || exit; done");
+    cr_assert_eq(saving.status, 0, "%s", saving.err);
+    struct paths streams = {.list.arena = &box.arena};
+    struct error error;
+    cr_assert_eq(folder_list(box.folder, ".ndjson", &box.arena, &streams, &error), STATUS_OK);
+    cr_assert_gt(streams.list.count, 10);
+
+    vector_each (path, &streams.list) {
+        struct verdict verdict = verdict_on(*path, 0);
+        cr_expect(!verdict.failed && verdict.checkpoints > 0 && verdict.unchecked.count == 0,
+                  "%s: %s", *path, verdict.failed ? verdict.failure.message.data : "unchecked");
+        line_list lines = lines_of(*path);
+        for (size_t i = 0; i < lines.count; i++)
+            if (text_starts_with(lines.items[i], TEXT("{\"data\""))) spoil(*path, lines, i);
+    }
+}
