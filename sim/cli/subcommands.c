@@ -5,6 +5,7 @@ const struct subcommand *const subcommands[] = {
     &run_subcommand,
     &faults_subcommand,
     &explore_subcommand,
+    &inspect_subcommand,
     &verify_subcommand,
     NULL,
     // clang-format on

@@ -1,0 +1,187 @@
+/* The file is a series of runs, each of one shelf: its documents, their places, and a trailer that
+ * leads to the shelf's run before. */
+#include "sim/dump/spool.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "core/base/number.h"
+
+enum { USUAL_STAGING_BYTES = 16 << 20, READ_BYTES = 1 << 20 };
+
+struct trailer {
+    int64_t previous_run, count;
+};
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static enum status failure(struct error *error, const char *action)
+{
+    return error_set(error, STATUS_ENVIRONMENT,
+                     "cannot %s a temporary file in %s: %s; TMPDIR can name another folder", action,
+                     temporary_folder(), strerror(errno));
+}
+
+static enum status make_file(struct spool *spool, struct error *error)
+{
+    struct buffer path = {0};
+    buffer_format(&path, "%s/bucketsim-XXXXXX", temporary_folder());
+    buffer_text(&path);
+    int descriptor = mkstemp(path.data);
+    spool->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    enum status status = spool->file ? STATUS_OK : failure(error, "make");
+    if (descriptor >= 0) unlink(path.data);
+    buffer_free(&path);
+    return status;
+}
+
+/* A failure shows when the stream is flushed. */
+static void append(struct spool *spool, const void *bytes, size_t size)
+{
+    spool->file_size += (int64_t)fwrite(bytes, 1, size, spool->file);
+}
+
+static void write_run(struct spool *spool, struct shelf *shelf)
+{
+    struct spooled *places = spool->places.items;
+    struct trailer trailer = {.previous_run = shelf->last_run};
+    for (uint32_t at = shelf->first_staged; at; at = places[at - 1].next_staged) {
+        struct spooled *place = &places[at - 1];
+        const char *document = spool->bytes.data + place->offset;
+        place->offset = spool->file_size;
+        append(spool, document, place->size);
+        trailer.count++;
+    }
+    for (uint32_t at = shelf->first_staged; at; at = places[at - 1].next_staged)
+        append(spool, &places[at - 1], sizeof *places);
+    append(spool, &trailer, sizeof trailer);
+    shelf->last_run = spool->file_size;
+    shelf->first_staged = shelf->last_staged = 0;
+}
+
+static enum status write_staged(struct spool *spool, struct error *error)
+{
+    if (!spool->staged.count) return STATUS_OK;
+    enum status status = spool->file ? STATUS_OK : make_file(spool, error);
+    if (status != STATUS_OK) return status;
+
+    vector_each (shelf, &spool->staged) write_run(spool, *shelf);
+    spool->staged.count = spool->places.count = spool->bytes.size = 0;
+    return fflush(spool->file) == 0 && !ferror(spool->file) ? STATUS_OK : failure(error, "write");
+}
+
+enum status spool_add(struct spool *spool, struct shelf *shelf, int64_t op, struct text document,
+                      struct error *error)
+{
+    vector_push(&spool->places,
+                (struct spooled){op, (int64_t)spool->bytes.size, (uint32_t)document.size, 0});
+    buffer_append(&spool->bytes, document);
+    shelf->bytes += (int64_t)document.size;
+
+    uint32_t added = (uint32_t)spool->places.count;
+    if (shelf->last_staged) {
+        spool->places.items[shelf->last_staged - 1].next_staged = added;
+    } else {
+        shelf->first_staged = added;
+        vector_push(&spool->staged, shelf);
+    }
+    shelf->last_staged = added;
+
+    size_t limit = spool->staging_bytes ? spool->staging_bytes : USUAL_STAGING_BYTES;
+    return spool->bytes.size >= limit ? write_staged(spool, error) : STATUS_OK;
+}
+
+static enum status read_at(struct spool *spool, void *bytes, size_t size, int64_t offset,
+                           struct error *error)
+{
+    bool whole = pread(fileno(spool->file), bytes, size, offset) == (ssize_t)size;
+    return whole ? STATUS_OK : failure(error, "read");
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const struct spooled *first = a, *second = b;
+    int order = compare_i64(first->op, second->op);
+    return order ? order : compare_i64(first->offset, second->offset);
+}
+
+static void reverse(struct spooled *places, size_t count)
+{
+    for (size_t low = 0; low < count / 2; low++) {
+        struct spooled swapped = places[low];
+        places[low] = places[count - 1 - low];
+        places[count - 1 - low] = swapped;
+    }
+}
+
+/* Documents mostly come in order, and sorting would take as much memory again. */
+static void sort_places(struct spool *spool)
+{
+    for (size_t i = 1; i < spool->places.count; i++) {
+        if (compare_places(&spool->places.items[i - 1], &spool->places.items[i]) < 0) continue;
+        vector_sort(&spool->places, compare_places);
+        return;
+    }
+}
+
+enum status spool_rewind(struct spool *spool, const struct shelf *shelf, struct error *error)
+{
+    enum status status = write_staged(spool, error);
+    spool->places.count = spool->next = spool->loaded = 0;
+    for (int64_t end = shelf->last_run; end && status == STATUS_OK;) {
+        struct trailer trailer;
+        end -= (int64_t)sizeof trailer;
+        status = read_at(spool, &trailer, sizeof trailer, end, error);
+        if (status != STATUS_OK) return status;
+
+        size_t count = (size_t)trailer.count, size = count * sizeof(struct spooled);
+        vector_reserve(&spool->places, count);
+        struct spooled *run = spool->places.items + spool->places.count;
+        status = read_at(spool, run, size, end - (int64_t)size, error);
+        reverse(run, count);
+        spool->places.count += count;
+        end = trailer.previous_run;
+    }
+    reverse(spool->places.items, spool->places.count);
+    sort_places(spool);
+    return status;
+}
+
+/* Reads the next document, and with it those that follow it both in order and in the file. */
+static enum status load(struct spool *spool, struct error *error)
+{
+    spool->loaded_offset = spool->places.items[spool->next].offset;
+    size_t size = 0;
+    for (; spool->loaded < spool->places.count && size < READ_BYTES; spool->loaded++) {
+        const struct spooled *place = &spool->places.items[spool->loaded];
+        if (place->offset != spool->loaded_offset + (int64_t)size) break;
+        size += place->size;
+    }
+    spool->bytes.size = 0;
+    return read_at(spool, buffer_extend(&spool->bytes, size), size, spool->loaded_offset, error);
+}
+
+enum status spool_next(struct spool *spool, struct text *document, struct error *error)
+{
+    *document = (struct text){0};
+    if (spool->next == spool->places.count) return STATUS_OK;
+    enum status status = spool->next == spool->loaded ? load(spool, error) : STATUS_OK;
+    if (status != STATUS_OK) return status;
+
+    const struct spooled *place = &spool->places.items[spool->next++];
+    *document =
+        (struct text){spool->bytes.data + (place->offset - spool->loaded_offset), place->size};
+    return STATUS_OK;
+}
+
+void spool_close(struct spool *spool)
+{
+    if (spool->file) (void)fclose(spool->file);
+    buffer_free(&spool->bytes);
+    vector_free(&spool->places);
+    vector_free(&spool->staged);
+}
