@@ -230,6 +230,7 @@ enum status batch_apply(struct batch *batch, int64_t now_ms)
 {
     struct writer *writer = batch->writer;
     struct transaction *transaction = &batch->transaction;
+    if (writer->unsupported) return writer_refuse_unsupported(writer);
     enum status status = add_checkpoints(batch);
     if (status == STATUS_OK) status = op_batch_finish(&batch->ops, now_ms, transaction);
     vector_each (set, &batch->record_sets)

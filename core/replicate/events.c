@@ -53,6 +53,7 @@ static void handle_event(struct writer *writer, const struct reader *event,
 
     enum event_mode mode = (enum event_mode)writer->context->knobs.event_equality;
     evaluate_event(&writer->evaluation, event->definition, mode, change->route->table, change->row);
+    writer_note_evaluation(writer);
     vector_each (payload, &writer->evaluation.payloads) handle_payload(writer, event, *payload);
     evaluation_reset(&writer->evaluation);
 }

@@ -51,6 +51,7 @@ struct writer {
     } truncate;
 
     struct evaluation evaluation;
+    const char *unsupported; /* What a row needed and the rules cannot do; else null. */
     struct buffer name, buckets, lookups; /* Scratch for one row. */
     struct map produced;                  /* Likewise. */
 };
@@ -70,6 +71,14 @@ static inline bool writer_has_changes(const struct writer *writer)
 {
     return writer->stored < writer->buffer.count;
 }
+
+/* Call after each evaluation. A row is never dropped for want of a function: the job stops. */
+static inline void writer_note_evaluation(struct writer *writer)
+{
+    if (writer->evaluation.unsupported) writer->unsupported = writer->evaluation.failure;
+}
+
+enum status writer_refuse_unsupported(const struct writer *writer);
 
 /* Notifies the handlers once for each of these events. */
 void events_fire(struct writer *writer, const struct readers *events, const struct change *change);

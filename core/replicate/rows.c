@@ -63,6 +63,7 @@ static struct text put_in_buckets(struct row_work *work, const struct change *ch
     size_t start = doc_begin(&writer->buckets), count = 0;
     vector_each (reader, &work->target->readers[DEFINITION_BUCKET]) {
         evaluate_bucket(&writer->evaluation, reader->definition, change->route->table, change->row);
+        writer_note_evaluation(writer);
         vector_each (put, &writer->evaluation.puts) {
             int64_t length = (int64_t)utf16_length(put->data);
             if (length > writer->context->knobs.row_max_chars) continue;
@@ -90,6 +91,7 @@ static struct text put_in_lookups(struct row_work *work, const struct change *ch
     size_t start = doc_begin(out), count = 0;
     vector_each (reader, &work->target->readers[DEFINITION_LOOKUP]) {
         evaluate_lookup(&writer->evaluation, reader->definition, change->route->table, change->row);
+        writer_note_evaluation(writer);
         vector_each (entry, &writer->evaluation.entries) {
             add_lookup_entry(work, reader->id, entry->lookup, entry->parameters);
             size_t element = doc_begin_element(out, count++, ITEM_DOCUMENT);

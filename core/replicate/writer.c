@@ -35,8 +35,14 @@ enum status writer_refuse_stale(const struct writer *writer)
                      (long long)writer->options.stream);
 }
 
+enum status writer_refuse_unsupported(const struct writer *writer)
+{
+    return error_refuse(writer->context->error, "unsupported", "%s", writer->unsupported);
+}
+
 enum status writer_begin_step(struct writer *writer, struct replication_stream *stream)
 {
+    if (writer->unsupported) return writer_refuse_unsupported(writer);
     arena_reset(&writer->step);
     enum status status =
         stream_load(writer->context, writer->options.stream, &writer->step, stream);
