@@ -91,7 +91,11 @@ static void see_transaction(struct shadow *shadow, const struct actor *actor,
         case COLLECTION_SYNC_CONFIG: deploy_see_config(shadow, actor, write); break;
         case COLLECTION_SOURCE_TABLE: deploy_see_table(shadow, actor, write); break;
         case COLLECTION_OP_ID_SEQUENCE: see_op_counter(shadow, write); break;
-        case COLLECTION_WRITE_CHECKPOINTS: write_checkpoints_see_record(shadow, write); break;
+        case COLLECTION_CUSTOM_CHECKPOINTS:
+        case COLLECTION_LEGACY_CHECKPOINTS:
+        case COLLECTION_WRITE_CHECKPOINTS:
+            write_checkpoints_see_record(shadow, actor, write);
+            break;
         default: break;
         }
     }

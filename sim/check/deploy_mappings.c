@@ -82,8 +82,7 @@ void deploy_see_config(struct shadow *shadow, const struct actor *actor, const s
     struct context context = shadow->instance->context;
     context.error = &error;
     context.marks = NULL;
-    if (config_parse(shadow->arena, doc_get(document, "content").bytes, &config->parsed,
-                     context.error) != STATUS_OK)
+    if (config_recall(&context, doc_get(document, "content").bytes, &config->parsed) != STATUS_OK)
         config->parsed = NULL;
 
     if (actor->activity != ACTIVITY_LOAD) judge_mapping(shadow, config);

@@ -91,7 +91,7 @@ struct shadow {
     } newest_cleanup;
 
     struct {
-        struct map users;
+        struct map users, records;
         struct text event; /* The mode, and how often it has changed. */
         int64_t mode_changes;
     } checkpoints;

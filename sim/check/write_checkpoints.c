@@ -10,7 +10,14 @@ struct request_record {
     int64_t step;
 };
 
+struct stored_record {
+    struct checkpoint_user *user;
+    int64_t requested_ms; /* INT64_MAX if it cannot expire. */
+};
+
 struct checkpoint_user {
+    struct text name;
+    size_t first_unexpired; /* Retention has deleted the requests before this one. */
     VECTOR(struct request_record) requests;
     VECTOR(struct observed_checkpoint) customs;
     bool is_owed; /* A request has returned, with that number. */
@@ -24,6 +31,7 @@ static struct checkpoint_user *user_of(struct shadow *shadow, struct text name)
     if (!entry->value) {
         struct checkpoint_user *user = entry->value =
             arena_new(shadow->arena, struct checkpoint_user);
+        user->name = entry->key;
         user->requests.arena = user->customs.arena = shadow->arena;
     }
     return entry->value;
@@ -37,18 +45,57 @@ void write_checkpoints_see_mode(struct shadow *shadow)
     shadow->checkpoints.mode_changes++;
 }
 
-void write_checkpoints_see_record(struct shadow *shadow, const struct write *write)
+static struct stored_record *record_of(struct shadow *shadow, const struct write *write)
 {
-    if (write->kind == WRITE_DELETE) { /* Retention, which need not name the user. */
-        map_each (entry, &shadow->checkpoints.users)
-            ((struct checkpoint_user *)entry->value)->is_owed = false;
+    struct buffer *key = shadow->key;
+    int64_t collection[] = {write->collection.kind, write->collection.stream, write->collection.id};
+    key->size = 0;
+    buffer_append(key, (struct text){(const char *)collection, sizeof collection});
+    doc_put(key, "", doc_get(write->document, "_id"));
+    shadow->checkpoints.records.arena = shadow->arena;
+    struct map_entry *entry =
+        map_add(&shadow->checkpoints.records, buffer_text(key), shadow->arena);
+    if (!entry->value) entry->value = arena_new(shadow->arena, struct stored_record);
+    return entry->value;
+}
+
+static void see_deletion(struct shadow *shadow, const struct actor *actor,
+                         const struct write *write)
+{
+    const struct stored_record *record = record_of(shadow, write);
+    if (!record->user || actor->activity != ACTIVITY_COMPACT) return;
+    const struct instance *instance = shadow->instance;
+    if (record->requested_ms >= instance->world->now_ms - instance->context.knobs.retention)
+        verdict_break(shadow->verdict, INVARIANT_KEEP,
+                      "a write checkpoint of user %s was deleted, although it had not expired",
+                      verdict_name(shadow->verdict, record->user->name));
+    if (write->collection.kind != COLLECTION_WRITE_CHECKPOINTS) return;
+    record->user->is_owed = false;
+    record->user->first_unexpired = record->user->requests.count;
+}
+
+void write_checkpoints_see_record(struct shadow *shadow, const struct actor *actor,
+                                  const struct write *write)
+{
+    if (write->kind == WRITE_DELETE) {
+        see_deletion(shadow, actor, write);
         return;
     }
     struct checkpoint_user *user = user_of(shadow, doc_get(write->document, "user_id").bytes);
+    struct item requested = doc_get(write->document, "checkpoint_requested_at");
+    bool is_managed = write->collection.kind == COLLECTION_WRITE_CHECKPOINTS;
+    bool can_expire = item_has_value(requested) &&
+                      (!is_managed || item_has_value(doc_get(write->document, "processed_at_lsn")));
+    *record_of(shadow, write) =
+        (struct stored_record){user, can_expire ? requested.integer : INT64_MAX};
+    if (!is_managed) return;
+
     int64_t number = doc_integer(write->document, "client_id");
     int64_t head = stored_position(doc_get(write->document, "lsns.1"));
     const struct request_record *last = user->requests.count ? vector_last(&user->requests) : NULL;
-    if (last && last->number == number && last->stored_head == head) return;
+    bool is_known = user->requests.count > user->first_unexpired && last->number == number &&
+                    last->stored_head == head;
+    if (is_known) return;
     vector_push(&user->requests, (struct request_record){number, head, head, shadow->steps});
 }
 
@@ -65,6 +112,13 @@ static void judge_acknowledgement(struct shadow *shadow, const struct checkpoint
                   request->number, verdict_name(shadow->verdict, request->user), hidden);
 }
 
+static bool is_unexpired(const struct checkpoint_user *user, int64_t number)
+{
+    for (size_t i = user->requests.count; i-- > user->first_unexpired;)
+        if (user->requests.items[i].number == number) return true;
+    return user->first_unexpired == 0;
+}
+
 void write_checkpoints_see_request(struct shadow *shadow, const struct sighting *sighting)
 {
     const struct checkpoint_request *request = sighting->request;
@@ -74,6 +128,7 @@ void write_checkpoints_see_request(struct shadow *shadow, const struct sighting 
     }
     struct checkpoint_user *user = user_of(shadow, request->user);
     if (sighting->kind == SAW_REQUEST_RETURNED) {
+        if (!is_unexpired(user, request->number)) return;
         user->owed = user->is_owed ? max_i64(user->owed, request->number) : request->number;
         user->is_owed = true;
     } else if (user->requests.count && vector_last(&user->requests)->step == shadow->steps) {

@@ -6,7 +6,8 @@
 #include "sim/check/clients.h"
 
 void write_checkpoints_see_mode(struct shadow *shadow);
-void write_checkpoints_see_record(struct shadow *shadow, const struct write *write);
+void write_checkpoints_see_record(struct shadow *shadow, const struct actor *actor,
+                                  const struct write *write);
 void write_checkpoints_see_request(struct shadow *shadow, const struct sighting *sighting);
 void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued);
 

@@ -1,0 +1,234 @@
+/* The oracle's rows, against rows worked out by hand. No storage takes part. */
+#include "sim/check/oracle.h"
+#include "tests/support/fixture.h"
+
+static struct {
+    int64_t now_ms;
+    struct arena arena;
+    struct error error;
+    struct source_db source;
+    struct source_history history;
+    struct query_plans plans;
+    struct oracle oracle;
+    struct audience audience;
+    struct row_limit limit;
+} the;
+
+static void put(const char *table, const char *json)
+{
+    struct text row = document_from_json(&the.arena, "%s", json);
+    struct buffer wide = {.arena = &the.arena};
+    size_t start = doc_begin(&wide);
+    for (struct doc_cursor field = doc_fields(row); doc_next(&field);)
+        doc_put_named(&wide, field.name,
+                      field.item.type == ITEM_INT32 ? item_i64(field.item.integer) : field.item);
+    row = doc_end(&wide, start);
+    cr_assert_eq(source_db_put(&the.source, text_of(table), doc_get(row, "id"), row, &the.error),
+                 STATUS_OK);
+}
+
+static void set_up(void)
+{
+    source_db_init(&the.source, &the.now_ms);
+    the.history = (struct source_history){.source = &the.source, .arena = &the.arena};
+    the.plans.by_select.arena = &the.arena;
+    the.oracle = (struct oracle){.source = &the.history, .plans = &the.plans};
+    the.audience.token = TEXT("{\"sub\":\"ana\",\"lists\":[2,null],\"admin\":true}");
+    the.limit = (struct row_limit){1000, 1000};
+
+    put("members", "{'id': 'm1', 'user': 'ana', 'list': 1, 'role': 'owner'}");
+    put("members", "{'id': 'm2', 'user': 'ben', 'list': 2, 'role': 'owner'}");
+    put("members", "{'id': 'm3', 'user': 'ana', 'list': null, 'role': 'guest'}");
+    put("tasks", "{'id': 'a', 'list': 1, 'owner': 'ana', 'tags': '[\\'ben\\']', 'done': 0}");
+    put("tasks", "{'id': 'b', 'list': 1.0, 'owner': 'ben', 'tags': '[\\'ana\\',null]', 'done': 1}");
+    put("tasks", "{'id': 'c', 'list': '1', 'owner': null, 'tags': '[]'}");
+    put("tasks", "{'id': 'd', 'list': 2, 'owner': 'ana', 'tags': 'not json', 'done': 0}");
+    put("tasks", "{'id': 'e', 'list': null, 'owner': 'ben', 'tags': null, 'done': 0}");
+    put("notes", "{'id': 'x', 'task': 'b'}");
+    put("notes", "{'id': 'y', 'task': 'd'}");
+}
+
+static void tear_down(void)
+{
+    oracle_free(&the.oracle);
+    source_history_free(&the.history);
+    source_db_free(&the.source);
+    arena_free(&the.arena);
+}
+
+TestSuite(oracle, .init = set_up, .fini = tear_down);
+
+static void aim(const char *yaml)
+{
+    cr_assert_eq(config_parse(&the.arena, text_of(yaml), &the.audience.config, &the.error),
+                 STATUS_OK, "%s", the.error.message);
+    oracle_aim(&the.oracle, &the.audience);
+}
+
+static void aim_at_query(const char *sql)
+{
+    aim(text_format(&the.arena,
+                    "config: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n"
+                    "    with:\n      mine: SELECT list FROM members WHERE user = auth.user_id()\n"
+                    "    query: >\n      %s\n",
+                    sql)
+            .data);
+}
+
+static void aim_at_legacy(const char *parameters, const char *data)
+{
+    aim(text_format(&the.arena,
+                    "bucket_definitions:\n  b:\n    parameters: %s\n    data:\n      - %s\n",
+                    parameters, data)
+            .data);
+}
+
+/* The one-letter ids in order, in capitals if the row is allowed but not required. */
+static const char *rows_of_priority(int priority)
+{
+    oracle_advance(&the.oracle, source_db_head(&the.source), the.limit);
+    struct buffer ids = {.arena = &the.arena};
+    for (int id = 'a'; id <= 'z'; id++) {
+        map_each (entry, &the.oracle.rows) {
+            const struct wanted_row *row = entry->value;
+            bool allowed = false;
+            for (const struct claim *claim = row->claims; claim; claim = claim->next)
+                allowed |= claim->answer != ANSWER_NO;
+            if (allowed && row->id.data[0] == id)
+                buffer_byte(&ids, (char)(wanted_row_duty(row, priority) ? id : id - 'a' + 'A'));
+        }
+    }
+    return buffer_text(&ids).data;
+}
+
+static const char *rows(void) { return rows_of_priority(PRIORITY_DEFAULT); }
+
+Test(oracle, runs_queries_as_sql)
+{
+    const char *const cases[][2] = {
+        {"SELECT * FROM tasks", "abcde"},
+        {"SELECT * FROM tasks WHERE owner = auth.user_id()", "ad"},
+        {"SELECT * FROM tasks WHERE NOT (owner != auth.user_id() OR done = 1)", "ad"},
+        {"SELECT * FROM tasks WHERE done != 1", "acde"},
+        {"SELECT * FROM tasks WHERE auth.parameter('admin') OR done", "abcde"},
+        {"SELECT * FROM tasks WHERE owner = auth.parameter('absent')", ""},
+        {"SELECT * FROM tasks WHERE list IN auth.parameter('lists')", "d"},
+        {"SELECT * FROM tasks WHERE auth.user_id() IN tags", "b"},
+        {"SELECT * FROM tasks WHERE list IN mine", "ab"},
+        {"SELECT * FROM tasks WHERE list IN mine AND done = 0 OR owner = auth.user_id()", "ad"},
+        {"SELECT * FROM notes WHERE task IN (SELECT id FROM tasks WHERE list IN mine)", "x"},
+        {"SELECT * FROM tasks WHERE tags && (SELECT user FROM members WHERE list = 2)", "a"},
+        {"SELECT n.* FROM members m JOIN tasks t ON t.list = m.list JOIN notes n ON n.task = t.id"
+         " WHERE m.user = 'ben'",
+         "y"},
+        {"SELECT t.* FROM tasks t, json_each(t.tags) j WHERE j.value = auth.user_id()", "b"},
+        {"SELECT t.* FROM tasks t, json_each(auth.parameter('lists')) j WHERE t.list = j.value",
+         "d"},
+        {"SELECT id, tags ->> '$.0' AS first FROM tasks", "abce"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        aim_at_query(cases[i][0]);
+        cr_expect_str_eq(rows(), cases[i][1], "%s gave %s", cases[i][0], rows());
+    }
+}
+
+Test(oracle, leaves_open_what_depends_on_the_branches)
+{
+    aim_at_query("SELECT * FROM tasks WHERE owner = auth.user_id() OR auth.user_id() IN tags");
+    cr_expect_str_eq(rows(), "abD");
+    aim_at_query("SELECT t.* FROM tasks t, empty e WHERE t.done = 1 OR t.list = e.list");
+    cr_expect_str_eq(rows(), "B");
+}
+
+Test(oracle, links_no_blobs)
+{
+    put("members",
+        "{'id': 'm4', 'user': 'ana', 'list': {'$binary': {'base64': 'AA==', 'subType': '00'}}}");
+    put("tasks", "{'id': 'f', 'list': {'$binary': {'base64': 'AA==', 'subType': '00'}}}");
+    aim_at_query("SELECT * FROM tasks WHERE list IN mine");
+    cr_expect_str_eq(rows(), "ab");
+}
+
+Test(oracle, follows_changes_to_both_sides_of_a_join)
+{
+    aim_at_query("SELECT * FROM tasks WHERE list IN mine");
+    cr_expect_str_eq(rows(), "ab");
+    put("tasks", "{'id': 'a', 'list': 2}");
+    put("tasks", "{'id': 'f', 'list': 1}");
+    cr_expect_str_eq(rows(), "bf");
+    put("members", "{'id': 'm1', 'user': 'ana', 'list': 2}");
+    cr_expect_str_eq(rows(), "ad");
+    source_db_truncate(&the.source, TEXT("tasks"));
+    cr_expect_str_eq(rows(), "");
+}
+
+Test(oracle, looks_only_at_the_rows_that_changed)
+{
+    aim_at_query("SELECT * FROM tasks WHERE list IN mine");
+    rows();
+    vector_each (row, &the.oracle.unjudged) (*row)->unjudged = false;
+    the.oracle.unjudged.count = 0;
+    put("tasks", "{'id': 'b', 'list': 1}");
+    put("notes", "{'id': 'z'}");
+    rows();
+    cr_expect_eq(the.oracle.unjudged.count, 1);
+}
+
+Test(oracle, accepts_any_current_version_of_a_row)
+{
+    aim_at_query("SELECT owner AS id, done FROM tasks WHERE owner = 'ben'");
+    cr_expect_str_eq(rows(), "b");
+    const struct wanted_row *row = oracle_touch(&the.oracle, TEXT("tasks"), TEXT("ben"));
+    cr_expect(wanted_row_allows(row, TEXT("{\"id\":\"ben\",\"done\":0}")));
+    cr_expect(wanted_row_allows(row, TEXT("{\"id\":\"ben\",\"done\":1}")));
+    put("tasks", "{'id': 'b', 'owner': 'ana'}");
+    rows();
+    cr_expect_not(wanted_row_allows(row, TEXT("{\"id\":\"ben\",\"done\":1}")));
+}
+
+/* {"id":"a","owner":"ana"} has 24 characters, and with a null for owner 23. */
+Test(oracle, expects_no_row_over_the_size_limit)
+{
+    the.limit = (struct row_limit){23, 23};
+    aim_at_query("SELECT id, owner FROM tasks");
+    cr_expect_str_eq(rows(), "c");
+    the.limit.high = 24;
+    aim_at_query("SELECT id, owner FROM tasks");
+    cr_expect_str_eq(rows(), "ABcDE");
+}
+
+Test(oracle, runs_a_stream_once_for_each_subscription)
+{
+    struct oracle_subscription subscriptions[] = {{TEXT("s"), TEXT("{\"l\":1}"), -1},
+                                                  {TEXT("s"), TEXT("{\"l\":2}"), 0},
+                                                  {TEXT("other"), TEXT("{\"l\":\"1\"}"), -1}};
+    the.audience.subscriptions = subscriptions;
+    the.audience.subscription_count = COUNT_OF(subscriptions);
+    aim("config: {edition: 3}\nstreams:\n  s:\n    priority: 2\n"
+        "    query: SELECT * FROM tasks WHERE list = subscription.parameter('l')\n");
+    cr_expect_str_eq(rows_of_priority(2), "abd");
+    cr_expect_str_eq(rows_of_priority(1), "ABd");
+}
+
+Test(oracle, runs_legacy_parameter_queries)
+{
+    aim_at_legacy("SELECT list FROM members WHERE user = request.user_id()",
+                  "SELECT * FROM tasks WHERE list = bucket.list");
+    cr_expect_str_eq(rows(), "ab");
+    put("members", "{'id': 'm2', 'user': 'ana', 'list': 2}");
+    cr_expect_str_eq(rows(), "abd");
+
+    /* The null of m3 names a bucket, which only a null element of an array gets into. */
+    aim_at_legacy("SELECT list FROM members WHERE user = request.user_id()",
+                  "SELECT * FROM tasks WHERE bucket.list IN tags");
+    cr_expect_str_eq(rows(), "b");
+
+    /* Keys go by place, whatever a later query calls them. */
+    aim_at_legacy("[\"SELECT 1 AS l, 'ana' AS o\", \"SELECT 2 AS o, 'ana' AS l\"]",
+                  "SELECT * FROM tasks WHERE list = bucket.l AND owner = bucket.o");
+    cr_expect_str_eq(rows(), "ad");
+
+    aim_at_legacy("[\"SELECT 1 AS l, 1 AS _priority\", \"SELECT 2 AS l\"]",
+                  "SELECT * FROM tasks WHERE list = bucket.l");
+    cr_expect_str_eq(rows_of_priority(1), "abD");
+}
