@@ -6,6 +6,7 @@ const struct subcommand *const subcommands[] = {
     &faults_subcommand,
     &explore_subcommand,
     &inspect_subcommand,
+    &shrink_subcommand,
     &verify_subcommand,
     NULL,
     // clang-format on

@@ -32,4 +32,8 @@ struct shrunk {
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
                    struct arena *arena, struct shrunk *result, struct error *error);
 
+/* What `bucketsim shrink --json` prints. `file` is where the result went. */
+void shrunk_write_json(struct buffer *out, const struct shrunk *result, const char *file,
+                       double seconds);
+
 #endif

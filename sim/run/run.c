@@ -168,7 +168,7 @@ static enum status replay(struct runner *runner, const struct script *script,
     conclude(&engine, checker, status, &runner->arena);
     if (update && status == STATUS_OK &&
         (outcome->status == STATUS_OK || outcome_breaks(outcome, "expectation")))
-        update_apply(update, options->updated);
+        edits_apply(&update->edits, update->text, options->updated);
 
     /* Closing jobs must not disturb the verdict. */
     struct error verdict = outcome->error;
@@ -241,7 +241,7 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
         return status;
     }
 
-    struct update update = {scenario->text, &runner->arena, {.arena = &runner->arena}};
+    struct update update = {scenario->text, &runner->arena, .edits.list.arena = &runner->arena};
     status = replay(runner, &script, options, options->updated ? &update : NULL, outcome);
     if (options->no_expectations || options->faults) return status;
     if (status == STATUS_OK) status = judge_reaches(&script, outcome);

@@ -40,7 +40,7 @@ static void fill_in(struct update *update, const struct judge *judge, const stru
     /* A comment right after the sign must not become part of the last value. */
     if (sign.data + 1 < update->text.data + update->text.size && sign.data[1] == '#')
         buffer_byte(&lines, ' ');
-    vector_push(&update->edits, (struct edit){sign, buffer_text(&lines)});
+    edits_add(&update->edits, sign, buffer_text(&lines));
 }
 
 static bool correct_line(struct update *update, const struct judge *judge,
@@ -57,7 +57,7 @@ static bool correct_line(struct update *update, const struct judge *judge,
             return false;
         struct buffer value = {.arena = update->arena};
         row_write_value(&value, actual);
-        vector_push(&update->edits, (struct edit){word->value, buffer_text(&value)});
+        edits_add(&update->edits, word->value, buffer_text(&value));
     }
     return true;
 }
@@ -101,28 +101,8 @@ static bool correct_lines(struct update *update, const struct judge *judge)
 
 bool update_correct(struct update *update, const struct judge *judge)
 {
-    size_t count_before = update->edits.count;
+    size_t count_before = update->edits.list.count;
     if (correct_lines(update, judge)) return true;
-    update->edits.count = count_before;
+    update->edits.list.count = count_before;
     return false;
-}
-
-static int compare_edits(const void *a, const void *b)
-{
-    const char *first = ((const struct edit *)a)->old.data;
-    const char *second = ((const struct edit *)b)->old.data;
-    return (first > second) - (first < second);
-}
-
-void update_apply(struct update *update, struct buffer *out)
-{
-    size_t copied = 0;
-    vector_sort(&update->edits, compare_edits);
-    vector_each (edit, &update->edits) {
-        size_t start = (size_t)(edit->old.data - update->text.data);
-        buffer_append(out, text_slice(update->text, copied, start));
-        buffer_append(out, edit->new);
-        copied = start + edit->old.size;
-    }
-    buffer_append(out, text_slice(update->text, copied, update->text.size));
 }

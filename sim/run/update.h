@@ -3,21 +3,16 @@
 #define SIM_RUN_UPDATE_H
 
 #include "sim/run/expect.h"
-
-struct edit {
-    struct text old; /* Within the scenario's text. */
-    struct text new;
-};
+#include "sim/scenario/edit.h"
 
 struct update {
     struct text text;
     struct arena *arena;
-    VECTOR(struct edit) edits;
+    struct edits edits;
 };
 
 /* Notes the edits that make the lines true of the judge's rows, all of which it must have kept.
  * Returns false, and notes nothing, if a lone `>` and `=` values are not all that is wrong. */
 bool update_correct(struct update *update, const struct judge *judge);
-void update_apply(struct update *update, struct buffer *out);
 
 #endif

@@ -1,0 +1,75 @@
+#include <inttypes.h>
+
+#include "sim/cli/cli.h"
+#include "sim/explore/shrink.h"
+#include "sim/host/files.h"
+#include "sim/host/process.h"
+#include "sim/host/terminal.h"
+
+static void print_result(const struct invocation *invocation, const struct shrunk *result,
+                         const char *saved_as)
+{
+    struct buffer out = {.arena = invocation->arena};
+    if (!result->invariant.data) {
+        terminal_safe(&out, text_of(invocation->operands[0]));
+        buffer_string(&out, ": ok, so there is nothing to shrink (is a --fault missing?)\n");
+        cli_print(&out);
+        return;
+    }
+    terminal_safe_lines(&out, result->text);
+    cli_print(&out);
+    buffer_format(&out, "Shrunk from %" PRId64 " commands to %" PRId64 " in %" PRId64 " runs",
+                  result->commands_before, result->commands, result->runs);
+    if (saved_as) {
+        buffer_string(&out, ", and saved as ");
+        terminal_safe(&out, text_of(saved_as));
+    }
+    buffer_string(&out, ".\n");
+    cli_message(&out);
+}
+
+static enum status run(const struct invocation *invocation)
+{
+    double started = clock_seconds();
+    struct error *error = invocation->error;
+    struct shrink_options options = {.backend = flag_value(invocation, "backend"),
+                                     .compare = flag_value(invocation, "compare"),
+                                     .out = flag_value(invocation, "out"),
+                                     .shows_progress = true};
+    struct scenario scenario;
+    struct shrunk result;
+    enum status status = flag_run_options(invocation, &options.run);
+    if (status == STATUS_OK)
+        status = scenario_load(invocation->operands[0], invocation->arena, &scenario, error);
+    if (status == STATUS_OK)
+        status = shrink(&scenario, &options, invocation->arena, &result, error);
+    if (status == STATUS_OK && result.invariant.data && options.out)
+        status = file_write(options.out, result.text, error);
+    if (status != STATUS_OK) return status;
+
+    if (invocation->json) {
+        struct buffer out = {.arena = invocation->arena};
+        shrunk_write_json(&out, &result, options.out, clock_seconds() - started);
+        cli_print(&out);
+    } else {
+        print_result(invocation, &result, options.out);
+    }
+    return result.invariant.data ? STATUS_BROKEN : STATUS_OK;
+}
+
+const struct subcommand shrink_subcommand = {
+    .name = "shrink",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Reduce a failing scenario to a short one that breaks the same invariant",
+    .description = "With --fault, the result fails with the switch and holds without it. As the\n"
+                   "scenario fails, the exit status is 1; it is 0 if there is nothing to shrink.\n",
+    .example = "bucketsim shrink long.scn --fault rechunk-cursor-reread --out short.scn\n",
+    .flags = FLAGS({"out", "FILE", "Save the result, which is printed in any case"},
+                   {"fault", "NAME", "Switch on a fault", true},
+                   {"profile", "P", "current (the default) or rechunk, if the file names none"},
+                   {"set", "KNOB=VALUE", "Give a knob its starting value", true},
+                   {"backend", "B", "sqlite (the default), or a mongodb:// URI"},
+                   {"compare", "B", "Count it as a failure if rows differ on this backend"}),
+    .run = run};

@@ -1,0 +1,168 @@
+#include "sim/explore/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sim/explore/trial.h"
+#include "sim/host/process.h"
+
+struct question {
+    uint64_t faults;
+    size_t size; /* Of the text that follows. */
+};
+
+enum arrival { ARRIVED, PEER_GONE, TOO_LATE };
+
+static bool send_all(int socket, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t sent = send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR) return false;
+        done += sent > 0 ? (size_t)sent : 0;
+    }
+    return true;
+}
+
+/* A `deadline` of 0 is none. */
+static enum arrival receive_all(int socket, void *bytes, size_t size, double deadline)
+{
+    for (size_t done = 0; done < size;) {
+        double left = deadline - clock_seconds();
+        if (deadline > 0 && left <= 0) return TOO_LATE;
+        struct pollfd waiting = {.fd = socket, .events = POLLIN};
+        if (poll(&waiting, 1, deadline > 0 && left < 1 ? 1 + (int)(left * 1000) : 1000) <= 0)
+            continue;
+        ssize_t got = recv(socket, (char *)bytes + done, size - done, 0);
+        if (got == 0 || (got < 0 && errno != EINTR)) return PEER_GONE;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return ARRIVED;
+}
+
+static void fill_verdict(struct verdict *verdict, enum status status, const struct error *error)
+{
+    memset(verdict, 0, sizeof *verdict);
+    verdict->status = status;
+    if (status == STATUS_OK) return;
+    verdict->error = *error;
+    verdict->error.code = NULL;
+    if (status == STATUS_BROKEN)
+        snprintf(verdict->invariant, sizeof verdict->invariant, "%s", error->code);
+}
+
+static void answer(const struct probe *probe, struct trial *trial, struct verdict *verdict)
+{
+    struct scenario scenario;
+    struct run_outcome outcome = {0};
+    arena_reset(&trial->arena);
+    enum status status = scenario_parse(probe->file, buffer_text(&trial->text), &trial->arena,
+                                        &scenario, &outcome.error);
+    struct run_options options = {.faults = trial->options.faults, .no_saving = true};
+    if (status == STATUS_OK) status = runner_run(trial->runner, &scenario, &options, &outcome);
+    fill_verdict(verdict, status, &outcome.error);
+    verdict->commands = outcome.commands;
+}
+
+/* Answers each question, and once there are no more, says how cleaning up went. */
+static void serve(const struct probe *probe, int socket)
+{
+    struct trial trial;
+    struct error error;
+    struct verdict verdict;
+    struct trial_options options = {probe->options->backend, probe->options->compare, 0};
+    enum status status = trial_open(&trial, &options, &error);
+    struct question question;
+    while (receive_all(socket, &question, sizeof question, 0) == ARRIVED) {
+        trial.text.size = 0;
+        trial.options.faults = question.faults;
+        char *text = buffer_extend(&trial.text, question.size);
+        if (receive_all(socket, text, question.size, 0) != ARRIVED) break;
+        if (status == STATUS_OK)
+            answer(probe, &trial, &verdict);
+        else
+            fill_verdict(&verdict, status, &error);
+        if (!send_all(socket, &verdict, sizeof verdict)) break;
+    }
+    fill_verdict(&verdict, trial_close(&trial, &error), &error);
+    send_all(socket, &verdict, sizeof verdict);
+}
+
+static enum status start_child(struct probe *probe, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        return error_set(error, STATUS_ENVIRONMENT, "cannot make a socket: %s", strerror(errno));
+    pid_t child = fork();
+    if (child == 0) {
+        /* Hundreds of candidates may crash, each with a message and a core file. */
+        int nowhere = open("/dev/null", O_WRONLY);
+        if (nowhere >= 0) dup2(nowhere, STDERR_FILENO);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        close(ends[0]);
+        serve(probe, ends[1]);
+        _exit(0);
+    }
+    close(ends[1]);
+    if (child < 0) {
+        close(ends[0]);
+        return error_set(error, STATUS_ENVIRONMENT, "cannot start a process: %s", strerror(errno));
+    }
+    probe->child = child;
+    probe->socket = ends[0];
+    return STATUS_OK;
+}
+
+/* Gives the child some seconds to clean up and leave. `last` is the last that it said. */
+static void end_child(struct probe *probe, double seconds, struct verdict *last)
+{
+    struct verdict said;
+    double deadline = clock_seconds() + seconds;
+    shutdown(probe->socket, SHUT_WR);
+    while (receive_all(probe->socket, &said, sizeof said, deadline) == ARRIVED) *last = said;
+    kill(probe->child, SIGKILL);
+    while (waitpid(probe->child, NULL, 0) < 0 && errno == EINTR) continue;
+    close(probe->socket);
+    probe->child = 0;
+}
+
+void probe_run(struct probe *probe, struct text text, uint64_t faults, struct verdict *verdict)
+{
+    struct error error;
+    if (!probe->child && start_child(probe, &error) != STATUS_OK) {
+        fill_verdict(verdict, error.status, &error);
+        return;
+    }
+    struct question question = {faults, text.size};
+    enum arrival arrival = PEER_GONE;
+    if (send_all(probe->socket, &question, sizeof question) &&
+        send_all(probe->socket, text.data, text.size))
+        arrival =
+            receive_all(probe->socket, verdict, sizeof *verdict, clock_seconds() + probe->patience);
+    probe->runs++;
+    if (arrival == ARRIVED) {
+        probe->commands += verdict->commands;
+        return;
+    }
+
+    kill(probe->child, SIGTERM);
+    end_child(probe, probe->patience / 4, verdict);
+    error_set(&error, STATUS_BROKEN, "the simulator %s", arrival == TOO_LATE ? "hangs" : "crashes");
+    error.code = arrival == TOO_LATE ? "hang" : "crash";
+    fill_verdict(verdict, STATUS_BROKEN, &error);
+}
+
+enum status probe_close(struct probe *probe, struct error *error)
+{
+    enum { CLEAN_UP_SECONDS = 60 };
+    struct verdict last = {0};
+    if (probe->child) end_child(probe, CLEAN_UP_SECONDS, &last);
+    if (last.status != STATUS_OK) *error = last.error;
+    return last.status;
+}
