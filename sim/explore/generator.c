@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "sim/explore/story.h"
+#include "sim/explore/moves.h"
 
 enum { FEWEST_COMMANDS = 40, MOST_COMMANDS = 56, LONG_STORY_COMMANDS = 150 };
 
@@ -55,10 +55,10 @@ static void set_the_scene(struct story *story)
             command(story, "checkpoint-mode custom event=uploads");
         for (int rows = between(story, -2, 4); rows > 0; rows--) change_one_row(story);
         story->waiting = 0;
-        deploy_config_named(story, 1);
+        deploy_numbered(story, 1);
     }
     if (has(story, FEATURE_INSTANCES)) declare_instances(story);
-    if (has(story, FEATURE_CLIENTS)) declare_client(story, story->client_count++);
+    if (has(story, FEATURE_CLIENTS)) move_add_client(story);
 }
 
 /* Single rows and requests, at least 100 ms apart. */
@@ -73,6 +73,17 @@ static void load_steadily(struct story *story, int commands)
         if (!requests || chance(story, 80)) change_one_row(story);
         if (requests) command(story, "write-checkpoint k1");
     }
+}
+
+static void end_quietly(struct story *story)
+{
+    story->is_ending = true;
+    move_settle(story);
+    if (story->needs_cleanup) move_cleanup(story);
+    /* A newcomer sees what storage holds now, whatever the others were sent before. */
+    if (story->client_count < MOST_CLIENTS) move_add_client(story);
+    for (int client = 0; client < story->client_count; client++)
+        if (story->clients[client].is_behind) sync_client(story, client);
 }
 
 uint32_t generate_scenario(uint64_t seed, struct buffer *out)

@@ -23,6 +23,7 @@ struct config_plan {
 struct story_client {
     int instance;
     bool connected, is_behind;
+    bool subscribed[2]; /* To each list. */
 };
 
 struct paused_job {
@@ -51,6 +52,7 @@ struct story {
     struct config_plan config;
     int config_count;
     bool is_held, needs_cleanup;
+    bool is_at_rest; /* Nothing has been deployed since a `settle`. */
 
     struct paused_job paused[MOST_PAUSED];
     int paused_count, job_count;
@@ -62,6 +64,8 @@ static inline bool has(const struct story *story, enum feature feature)
 {
     return story->features >> feature & 1;
 }
+
+static inline bool by_hand(const struct story *story) { return !has(story, FEATURE_INSTANCES); }
 
 static inline bool chance(struct story *story, unsigned percent)
 {
@@ -88,6 +92,7 @@ void choose_features(struct story *story);
 void set_first_knobs(struct story *story);
 void change_knobs(struct story *story);
 void declare_instances(struct story *story);
+void add_instance(struct story *story);
 
 /* story_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
 void write_first_config(struct story *story);
@@ -98,12 +103,5 @@ void choose_rows(struct story *story);
 void change_one_row(struct story *story);
 void change_rows(struct story *story);
 void make_chunks_by_hand(struct story *story);
-
-/* story_moves.c */
-void choose_weights(struct story *story);
-void make_a_move(struct story *story);
-void declare_client(struct story *story, int client);
-void deploy_config_named(struct story *story, int number);
-void end_quietly(struct story *story);
 
 #endif

@@ -33,7 +33,7 @@ static const struct stream_kind {
     {"notes",
      FEATURE_CONFIGS,
      55,
-     {"SELECT * FROM notes", "SELECT * FROM notes",
+     {"SELECT * FROM notes", "SELECT * FROM \"not%\"",
       "SELECT id, v, k + 1 AS rank FROM notes WHERE k < 2",
       "SELECT list AS id, v FROM notes AS lists"},
      NULL,

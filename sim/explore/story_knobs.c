@@ -76,16 +76,20 @@ static const char *choose_policy(struct story *story)
     return has(story, FEATURE_WRITE_CHECKPOINTS) ? "current" : ONE_OF(story, "current", "own");
 }
 
+void add_instance(struct story *story)
+{
+    bool is_bounded = has(story, FEATURE_BOUNDED_LAG);
+    command(story, "instance n%d policy=%s", ++story->instance_count, choose_policy(story));
+    if (chance(story, 55))
+        more(story, " extra_flush_ms=%d", between(story, 1, is_bounded ? 5000 : 300));
+    /* Days go by where compaction follows its schedule, and would be all keepalives. */
+    if (is_bounded || has(story, FEATURE_SCHEDULE) || !chance(story, 20)) return;
+    more(story, " keepalive_ms=%s keepalive_check_ms=500", ONE_OF(story, "1s", "3s"));
+}
+
 void declare_instances(struct story *story)
 {
-    static const int counts[MOST_INSTANCES] = {9, 9, 1, 1};
-    bool is_bounded = has(story, FEATURE_BOUNDED_LAG);
-    story->instance_count = 1 + weighted(story, counts, MOST_INSTANCES);
-    for (int i = 1; i <= story->instance_count; i++) {
-        command(story, "instance n%d policy=%s", i, choose_policy(story));
-        if (chance(story, 55))
-            more(story, " extra_flush_ms=%d", between(story, 1, is_bounded ? 5000 : 300));
-        if (is_bounded || has(story, FEATURE_SCHEDULE) || !chance(story, 20)) continue;
-        more(story, " keepalive_ms=%s keepalive_check_ms=500", ONE_OF(story, "1s", "3s"));
-    }
+    static const int weights[MOST_INSTANCES] = {9, 9, 1, 1};
+    for (int count = 1 + weighted(story, weights, MOST_INSTANCES); count > 0; count--)
+        add_instance(story);
 }

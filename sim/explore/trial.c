@@ -53,17 +53,20 @@ static enum status replay(struct trial *trial, struct runner *runner,
     return runner_run(runner, scenario, &options, outcome);
 }
 
-static enum status compare(struct trial *trial, const struct scenario *scenario,
-                           struct run_outcome *outcome)
+enum status trial_replay(struct trial *trial, const struct scenario *scenario,
+                         struct run_outcome *outcome)
 {
-    enum status status =
-        replay(trial, trial->second_runner, scenario, &trial->second_rows, outcome);
+    enum status status = replay(trial, trial->runner, scenario, &trial->rows, outcome);
+    if (status != STATUS_OK || !trial->second_runner) return status;
+
+    status = replay(trial, trial->second_runner, scenario, &trial->second_rows, outcome);
     if (status != STATUS_OK && status != STATUS_BROKEN) return status;
     if (status == STATUS_OK &&
         text_equal(buffer_text(&trial->rows), buffer_text(&trial->second_rows)))
         return STATUS_OK;
-    error_set(&outcome->error, STATUS_BROKEN, "the two backends disagree");
-    outcome->error.code = "compare";
+    outcome->status = error_set(&outcome->error, STATUS_BROKEN, "the two backends disagree");
+    outcome->invariants[0] = outcome->error.code = "compare";
+    outcome->invariant_count = 1;
     return STATUS_BROKEN;
 }
 
@@ -78,11 +81,10 @@ enum status trial_run(struct trial *trial, uint64_t seed, struct tally *tally, s
     if (status != STATUS_OK) return status;
 
     struct run_outcome outcome;
-    status = replay(trial, trial->runner, &scenario, &trial->rows, &outcome);
+    status = trial_replay(trial, &scenario, &outcome);
     struct tally run = {1, outcome.commands, outcome.refused + outcome.did_nothing,
                         .marks = outcome.marks};
     for (size_t i = 0; i < FEATURE_TOTAL; i++) run.feature_runs[i] = features >> i & 1;
-    if (status == STATUS_OK && trial->second_runner) status = compare(trial, &scenario, &outcome);
     if (status != STATUS_ENVIRONMENT) tally_add(tally, &run);
     if (status != STATUS_OK) *error = outcome.error;
     return status;

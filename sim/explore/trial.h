@@ -32,6 +32,10 @@ enum status trial_open(struct trial *trial, const struct trial_options *options,
                        struct error *error);
 enum status trial_close(struct trial *trial, struct error *error);
 
+/* Runs any scenario as a generated one is run. Rows that differ are STATUS_BROKEN, as "compare". */
+enum status trial_replay(struct trial *trial, const struct scenario *scenario,
+                         struct run_outcome *outcome);
+
 /* STATUS_BROKEN is a finding, and the error's code names it. */
 enum status trial_run(struct trial *trial, uint64_t seed, struct tally *tally, struct error *error);
 
