@@ -79,7 +79,7 @@ void record_fill(struct record_set *set, struct record *record, struct text buck
                  struct text row, struct text lookups)
 {
     bool fits = row.size + buckets.size + lookups.size <= STORED_ROW_MAX_BYTES;
-    struct item data = fits ? item_binary(row) : item_null();
+    struct item data = fits && row.data ? item_binary(row) : item_null();
     record->document = encode(set->arena, record->key, buckets, data, lookups, (struct item){0});
     record->changed = true;
 }

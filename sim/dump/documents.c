@@ -76,8 +76,9 @@ static bool is_integer(struct item item)
 /* Fills in the bucket, and tells a chunk from a single op. */
 static enum status identify_bucket(struct dump_document *document, struct error *error)
 {
-    struct text id = doc_field(document->bson, TEXT("_id")).bytes;
-    struct item bucket = doc_get(document->bson, "_id.b");
+    struct item key = doc_field(document->bson, TEXT("_id"));
+    struct text id = key.type == ITEM_DOCUMENT ? key.bytes : (struct text){0};
+    struct item bucket = doc_field(id, TEXT("b"));
     bool has_ops = document->kind == DUMP_CHUNK;
     if (bucket.type != ITEM_STRING || (has_ops && !is_integer(doc_field(id, TEXT("o")))))
         return error_set(error, STATUS_BAD_INPUT,
@@ -101,6 +102,36 @@ static enum status identify_bucket(struct dump_document *document, struct error 
         definition_from_hex(doc_field(id, TEXT("d")).bytes, &document->definition);
     }
     return STATUS_OK;
+}
+
+static bool begins_with_field(struct text document, const char *name)
+{
+    struct doc_cursor first = doc_fields(document);
+    return doc_next(&first) && text_is(first.name, name);
+}
+
+/* Storage finds a key by its place, and tools that lay JSON out may have moved the fields. */
+static struct text with_key_first(struct buffer *out, const struct dump_document *document)
+{
+    struct item id = doc_field(document->bson, TEXT("_id"));
+    bool is_chunk = document->kind == DUMP_CHUNK;
+    bool id_is_in_order =
+        !is_chunk || (begins_with_field(id.bytes, "b") && doc_count(id.bytes) == 2);
+    if (id_is_in_order && begins_with_field(document->bson, "_id")) return document->bson;
+
+    out->size = 0;
+    size_t start = doc_begin(out);
+    if (is_chunk) {
+        size_t key = doc_begin_field(out, "_id", ITEM_DOCUMENT);
+        doc_put(out, "b", doc_get(id.bytes, "b"));
+        doc_put(out, "o", doc_get(id.bytes, "o"));
+        doc_end(out, key);
+    } else {
+        doc_put(out, "_id", id);
+    }
+    for (struct doc_cursor field = doc_fields(document->bson); doc_next(&field);)
+        if (!text_is(field.name, "_id")) doc_put_named(out, field.name, field.item);
+    return doc_end(out, start);
 }
 
 static enum status check_version(struct text document, struct error *error)
@@ -202,5 +233,6 @@ enum status reading_take(struct reading *reading, struct origin *origin, struct 
 
     if (status != STATUS_OK || !(reading->request->kinds & DUMP_KIND_BIT(document.kind)))
         return status;
+    document.bson = with_key_first(&reading->reordered, &document);
     return reading->visitor->take(reading->visitor, &document, reading->error);
 }

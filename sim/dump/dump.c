@@ -218,6 +218,7 @@ enum status dump_read(const struct dump_request *request, struct dump_visitor *v
     }
     buffer_free(&reading.retyped);
     buffer_free(&reading.repaired);
+    buffer_free(&reading.reordered);
     hasher_free(reading.hasher);
     arena_free(&reading.arena);
     return status;

@@ -69,5 +69,8 @@ bool dump_chunk_is_offloaded(struct text chunk);
 /* Appends views of the ops of a DUMP_CHUNK or DUMP_SINGLE_OP document. A single op has no
  * `encoded` form. STATUS_BAD_INPUT if one is malformed, or if they are offloaded. */
 enum status dump_ops(enum dump_kind kind, struct text bson, op_list *ops, struct error *error);
+/* The oldest releases stored no source with an op. This gives such ops all the same one, so that
+ * table and row id alone tell their rows apart. */
+void dump_supply_source(struct op *op);
 
 #endif

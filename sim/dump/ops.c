@@ -68,3 +68,10 @@ enum status dump_ops(enum dump_kind kind, struct text bson, op_list *ops, struct
     struct chunk chunk = chunk_view(bson);
     return chunk_ops(&chunk, ops, error);
 }
+
+void dump_supply_source(struct op *op)
+{
+    static const char zeroes[OID_BYTES];
+    if (!op->source_table.data) op->source_table = (struct text){zeroes, OID_BYTES};
+    if (!item_has_value(op->source_key)) op->source_key = item_i64(0);
+}

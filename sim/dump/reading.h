@@ -15,7 +15,7 @@ struct reading {
     struct error *error;
     struct arena arena;
     struct hasher *hasher;
-    struct buffer retyped, repaired;
+    struct buffer retyped, repaired, reordered;
 
     /* The first place found to hold storage. Two would be two installations. */
     struct text home_folder, home_database;

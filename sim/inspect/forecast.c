@@ -155,9 +155,7 @@ enum status forecast_add_single_op(struct forecaster *forecaster, struct op op)
     enum status status = crosses || is_full ? regroup_ops(forecaster) : STATUS_OK;
     if (status != STATUS_OK) return status;
 
-    /* The oldest releases stored no source, and then the row id alone tells rows apart. */
-    if (!op.source_table.data) op.source_table = TEXT("\0\0\0\0\0\0\0\0\0\0\0\0");
-    if (!item_has_value(op.source_key)) op.source_key = item_i64(0);
+    dump_supply_source(&op);
     op_encode(&forecaster->context, &op, &forecaster->arena);
     vector_push(&forecaster->ops, op);
     forecaster->op_bytes += op.encoded.size;

@@ -1,3 +1,32 @@
+/* `load`: a run that starts from real storage. */
+#include "sim/dump/import.h"
 #include "sim/run/command.h"
 
-const struct command load_commands[] = {{0}};
+static enum status run_load(struct call *call)
+{
+    struct world *world = call->world;
+    if (world->has_deployed)
+        return call_reject(call, NULL,
+                           "load needs empty storage: put it before any command that deploys or "
+                           "uses storage");
+
+    struct instance *instance = world->in_use;
+    struct actor actor = actor_new(world, ACTIVITY_LOAD);
+    world->has_deployed = true;
+    step_begin(instance, &actor);
+    enum status status = dump_import(&instance->context, call_text(call, "DUMP").data,
+                                     call_text(call, "database").data, world->now_ms);
+    instance_restart_jobs(instance);
+    if (status_is_lost_write(status))
+        status = call_reject(call, NULL, "a load cannot be made to fail: put `fail` after it");
+    return step_end(instance, status);
+}
+
+const struct command load_commands[] = {
+    {.name = "load",
+     .usage = "load DUMP [database=NAME]",
+     .summary = "Starts from the served stream of real storage, whose ops count as history",
+     .parameters = PARAMETERS({"DUMP", TYPE_PATH, REQUIRED}, {"database", TYPE_NAME, OPTIONAL}),
+     .run = run_load},
+    {0},
+};
