@@ -45,42 +45,69 @@ static size_t rare_value_size(unsigned type, const char *at)
     }
 }
 
-bool doc_next(struct doc_cursor *cursor)
+static inline size_t value_size(unsigned type, const char *at)
 {
-    const char *at = cursor->next;
-    struct item item = {.type = (uint8_t)*at++};
-    if (item.type == ITEM_MISSING) return false;
-    const char *name = at;
-    while (*at) at++; /* Names are too short for strlen() to pay. */
-    cursor->name = (struct text){name, (size_t)(at++ - name)};
-
-    switch (item.type) {
-    case ITEM_STRING: item.bytes = (struct text){at + 4, load_u32(at) - 1}; break;
-    case ITEM_BINARY:
-        item.subtype = (uint8_t)at[4];
-        item.bytes = (struct text){at + 5, load_u32(at)};
-        break;
+    switch (type) {
+    case ITEM_STRING: return 4 + (size_t)load_u32(at);
+    case ITEM_BINARY: return 5 + (size_t)load_u32(at);
     case ITEM_DOCUMENT:
-    case ITEM_ARRAY: item.bytes = (struct text){at, load_u32(at)}; break;
-    case ITEM_OID: item.bytes = (struct text){at, OID_BYTES}; break;
+    case ITEM_ARRAY: return load_u32(at);
+    case ITEM_OID: return OID_BYTES;
+    case ITEM_DOUBLE:
+    case ITEM_DATE:
+    case ITEM_INT64: return 8;
+    case ITEM_INT32: return 4;
+    case ITEM_BOOL: return 1;
+    case ITEM_NULL: return 0;
+    default: return rare_value_size(type, at);
+    }
+}
+
+/* Writes in place: building an item aside and copying it stalls the processor on every field. */
+static inline const char *read_value(struct item *item, unsigned type, const char *at)
+{
+    *item = (struct item){.type = type};
+    switch (type) {
+    case ITEM_STRING:
+        item->bytes = (struct text){at + 4, load_u32(at) - 1};
+        return at + 5 + item->bytes.size;
+    case ITEM_BINARY:
+        item->subtype = (uint8_t)at[4];
+        item->bytes = (struct text){at + 5, load_u32(at)};
+        return at + 5 + item->bytes.size;
     case ITEM_DOUBLE: /* Its bits, through the union. */
     case ITEM_DATE:
-    case ITEM_INT64: item.integer = (int64_t)load_u64(at); break;
-    case ITEM_INT32: item.integer = (int32_t)load_u32(at); break;
-    case ITEM_BOOL: item.integer = *at != 0; break;
-    case ITEM_NULL: break;
-    default: item.bytes = (struct text){at, rare_value_size(item.type, at)};
+    case ITEM_INT64: item->integer = (int64_t)load_u64(at); return at + 8;
+    case ITEM_INT32: item->integer = (int32_t)load_u32(at); return at + 4;
+    case ITEM_BOOL: item->integer = *at != 0; return at + 1;
+    case ITEM_NULL: return at;
+    default: item->bytes = (struct text){at, value_size(type, at)}; return at + item->bytes.size;
     }
-    cursor->item = item;
-    cursor->next = at + item_size(item);
+}
+
+bool doc_next(struct doc_cursor *cursor)
+{
+    unsigned type = (uint8_t)*cursor->next;
+    if (type == ITEM_MISSING) return false;
+    struct text name = cursor->name = text_of(cursor->next + 1);
+    cursor->next = read_value(&cursor->item, type, name.data + name.size + 1);
     return true;
 }
 
-struct item doc_field(struct text doc, struct text name)
+struct item doc_field(struct text doc, struct text wanted)
 {
-    for (struct doc_cursor field = doc_fields(doc); doc_next(&field);)
-        if (text_equal(field.name, name)) return field.item;
-    return (struct item){.type = ITEM_MISSING};
+    struct item item = {.type = ITEM_MISSING};
+    for (const char *at = doc_fields(doc).next; *at;) {
+        unsigned type = (uint8_t)*at;
+        struct text name = text_of(at + 1);
+        at = name.data + name.size + 1;
+        if (text_equal(name, wanted)) {
+            read_value(&item, type, at);
+            break;
+        }
+        at += value_size(type, at);
+    }
+    return item;
 }
 
 struct item doc_get(struct text doc, const char *path)
