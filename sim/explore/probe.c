@@ -64,8 +64,7 @@ static void answer(const struct probe *probe, struct trial *trial, struct verdic
     arena_reset(&trial->arena);
     enum status status = scenario_parse(probe->file, buffer_text(&trial->text), &trial->arena,
                                         &scenario, &outcome.error);
-    struct run_options options = {.faults = trial->options.faults, .no_saving = true};
-    if (status == STATUS_OK) status = runner_run(trial->runner, &scenario, &options, &outcome);
+    if (status == STATUS_OK) status = trial_replay(trial, &scenario, &outcome);
     fill_verdict(verdict, status, &outcome.error);
     verdict->commands = outcome.commands;
 }

@@ -132,10 +132,15 @@ static void write_result(struct buffer *out, struct draft *draft)
                  NULL);
     buffer_byte(out, '\n');
 
+    const struct node *first = draft->nodes.items;
+    size_t header_size =
+        draft->nodes.count && statement_is_header(first->statement) ? first->span.size : 0;
+    buffer_append(out, text_slice(draft->scenario.text, 0, header_size));
     for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
         if (faults == fault_bit(fault) && is_invariant && draft->must_hold_without_faults)
             buffer_format(out, "catches %s %s\n", fault_table[fault].name, failure->invariant);
-    buffer_append(out, draft->scenario.text);
+    buffer_byte(out, '\n');
+    buffer_append(out, text_slice(draft->scenario.text, header_size, draft->scenario.text.size));
 }
 
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,

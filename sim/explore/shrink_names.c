@@ -80,13 +80,15 @@ static void note_renaming(struct draft *draft, const struct names *names, struct
         if (text_equal(*use, old)) edits_add(&draft->edits, *use, new);
 }
 
-/* Puts an earlier name in the place of a later one: everywhere, or else in one use. */
-static bool try_reusing(struct draft *draft, const struct names *names)
+/* Puts an earlier name in the place of a later one: everywhere, or else in one use. A name's first
+ * use may be its declaration, and declaring one name twice would only puzzle a reader. */
+static bool try_reusing(struct draft *draft, enum name_kind kind, const struct names *names)
 {
     map_each (earlier, &names->distinct) {
         map_each (later, &names->distinct) {
             if (later->number <= earlier->number) continue;
-            note_renaming(draft, names, later->key, earlier->key);
+            if (kind == NAME_TABLE || kind == NAME_KEY)
+                note_renaming(draft, names, later->key, earlier->key);
             if (draft_try(draft)) return true;
             vector_each (use, &names->uses)
                 if (text_equal(*use, later->key) && use->data != later->key.data &&
@@ -107,7 +109,8 @@ void reuse_names(struct draft *draft)
         do {
             arena_reset(&arena);
             find_names(draft, kind, &arena, &names);
-        } while (kind != NAME_JOB && names.uses.count <= MOST_USES && try_reusing(draft, &names));
+        } while (kind != NAME_JOB && names.uses.count <= MOST_USES &&
+                 try_reusing(draft, kind, &names));
     }
     arena_free(&arena);
 }

@@ -4,6 +4,7 @@
 
 #include "core/sync/line.h"
 #include "sim/check/notation.h"
+#include "sim/host/terminal.h"
 #include "sim/report/text_report.h"
 #include "sim/world/connection.h"
 #include "sim/world/world.h"
@@ -177,7 +178,7 @@ static bool trace_sighting(struct witness *self, const struct sighting *sighting
                           elapsed_ms % 1000);
         narrate_actor(&trace->out, sighting);
         buffer_string(&trace->out, ": ");
-        buffer_append(&trace->out, (struct text){line, size});
+        terminal_safe_lines(&trace->out, (struct text){line, size});
         line += size;
     }
     trace->output(&trace->out);

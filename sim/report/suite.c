@@ -6,6 +6,7 @@
 #include "sim/report/junit.h"
 #include "sim/report/narration.h"
 #include "sim/report/text_report.h"
+#include "sim/report/timeline.h"
 
 struct suite {
     const struct suite_options *options;
@@ -32,6 +33,7 @@ struct replay {
     struct file_form form;
     struct run_outcome outcome;
     bool was_updated;
+    struct timeline *timeline;
 };
 
 static void begin_all(struct row_sink *self, const struct statement *statement)
@@ -95,6 +97,11 @@ static void run_watched(struct suite *suite, struct replay *replay)
     if (options->trace || (suite->files.list.count == 1 && !options->json))
         replay->sinks[replay->sink_count++] = &listing.sink;
     if (options->trace) replay->watching.witnesses[replay->watching.count++] = &trace.witness;
+    if (options->timeline) {
+        replay->timeline = timeline_new();
+        replay->sinks[replay->sink_count++] = timeline_sink(replay->timeline);
+        replay->watching.witnesses[replay->watching.count++] = timeline_witness(replay->timeline);
+    }
 
     struct buffer updated = {.arena = &replay->arena};
     struct run_options run = options->run;
@@ -166,6 +173,23 @@ static void report(struct suite *suite, struct replay *replay, double seconds)
     if (status > suite->worst) suite->worst = status;
 }
 
+static void save_timeline(struct suite *suite, struct replay *replay)
+{
+    const struct suite_options *options = suite->options;
+    struct buffer verdict = {.arena = &replay->arena};
+    struct buffer page = {0};
+    struct error error;
+    write_verdict(&verdict, options, replay, false);
+    timeline_write(replay->timeline, replay->scenario.file, &replay->outcome, buffer_text(&verdict),
+                   &page);
+    enum status status = file_write(options->timeline, buffer_text(&page), &error);
+    page.size = 0;
+    if (status != STATUS_OK) report_error(&page, &error, NULL, options->messages_have_colour);
+    options->messages(&page);
+    buffer_free(&page);
+    if (status > suite->worst) suite->worst = status;
+}
+
 static void run_file(struct suite *suite, const char *path)
 {
     const struct suite_options *options = suite->options;
@@ -190,6 +214,8 @@ static void run_file(struct suite *suite, const char *path)
 
     if (options->json) json_listing_close(&json, &replay.outcome);
     if (!interrupt_signal()) report(suite, &replay, clock_seconds() - started);
+    if (!interrupt_signal() && replay.timeline) save_timeline(suite, &replay);
+    timeline_free(replay.timeline);
     arena_free(&replay.arena);
 }
 

@@ -1,0 +1,261 @@
+#include "sim/report/timeline.h"
+
+#include <inttypes.h>
+
+#include "core/base/number.h"
+#include "sim/check/notation.h"
+#include "sim/host/embedded.h"
+#include "sim/report/bucket_pictures.h"
+#include "sim/report/escape.h"
+#include "sim/report/lag_chart.h"
+#include "sim/report/narration.h"
+
+/* Of a long run the page keeps the beginning and the end. */
+enum { FIRST_ROWS = 300, LAST_ROWS = 1200, MOST_LANES = 12, MOST_RESULTS = 6, LINE_BYTES = 300 };
+
+extern const struct embedded_files timeline_files;
+
+struct timeline_row {
+    int line; /* A command's; 0 for a step. */
+    struct buffer cells;
+};
+
+struct timeline {
+    struct row_sink sink;
+    struct timeline_watcher {
+        struct witness witness;
+        struct timeline *timeline;
+    } watcher;
+    const struct world *world; /* While the run lasts. */
+
+    struct timeline_row rows[FIRST_ROWS + LAST_ROWS];
+    size_t row_total;
+    bool has_broken; /* Then the last row is the failing one. */
+
+    struct arena arena;
+    struct map lanes; /* By title, to their number. */
+    struct buffer story, words;
+    size_t results;
+    struct bucket_pictures pictures;
+    struct lag_chart lag;
+};
+
+static struct timeline_row *row_at(struct timeline *timeline, size_t index)
+{
+    return &timeline
+                ->rows[index < FIRST_ROWS ? index : FIRST_ROWS + (index - FIRST_ROWS) % LAST_ROWS];
+}
+
+static struct buffer *add_row(struct timeline *timeline, int line)
+{
+    struct timeline_row *row = row_at(timeline, timeline->row_total++);
+    row->line = line;
+    row->cells.size = 0;
+    return &row->cells;
+}
+
+static void write_short(struct timeline *timeline, struct buffer *out, struct text text)
+{
+    timeline->words.size = 0;
+    notation_text(&timeline->words, text, LINE_BYTES);
+    escape_markup(out, buffer_text(&timeline->words));
+}
+
+static void see_command(struct row_sink *self, const struct statement *statement)
+{
+    struct timeline *timeline = (struct timeline *)self;
+    if (timeline->has_broken) return;
+    if (timeline->world) lag_chart_sample(&timeline->lag, timeline->world);
+    struct buffer *cells = add_row(timeline, statement->line);
+    buffer_format(cells, "<div><small>%4d</small>  ", statement->line);
+    write_short(timeline, cells, statement->text);
+    buffer_string(cells, "</div>");
+    timeline->results = 0;
+}
+
+static void see_result(struct row_sink *self, const struct statement *statement, struct row row)
+{
+    struct timeline *timeline = (struct timeline *)self;
+    if (timeline->has_broken || timeline->results++ > MOST_RESULTS) return;
+    struct buffer text = {0};
+    if (timeline->results > MOST_RESULTS)
+        buffer_string(&text, "...");
+    else
+        row_write_text(&text, row);
+    struct buffer *cells = add_row(timeline, statement->line);
+    buffer_string(cells, "<div><small>      &gt; ");
+    write_short(timeline, cells, buffer_text(&text));
+    buffer_string(cells, "</small></div>");
+    buffer_free(&text);
+}
+
+/* Compactions and clients run side by side, so each has a lane. Other work has one for its kind. */
+static size_t find_lane(struct timeline *timeline, struct sighting sighting)
+{
+    struct actor actor;
+    if (sighting.actor) {
+        actor = *sighting.actor;
+        if (actor.activity != ACTIVITY_COMPACT && actor.activity != ACTIVITY_SYNC)
+            actor.name = (struct text){0};
+        sighting.actor = &actor;
+    }
+    timeline->words.size = 0;
+    narrate_actor(&timeline->words, &sighting);
+    struct text title = buffer_text(&timeline->words);
+    if (!map_find(&timeline->lanes, title) && timeline->lanes.count >= MOST_LANES - 1)
+        title = TEXT("others");
+    struct map_entry *lane = map_add(&timeline->lanes, title, &timeline->arena);
+    if (!lane->number) lane->number = (int64_t)timeline->lanes.count;
+    return (size_t)lane->number;
+}
+
+static void add_step(struct timeline *timeline, const struct sighting *sighting)
+{
+    const struct actor *actor = sighting->actor;
+    bool is_pausable =
+        actor && (actor->activity == ACTIVITY_COMPACT || actor->activity == ACTIVITY_SNAPSHOT);
+    if (!timeline->story.size && !is_pausable && !sighting->world->broken) return;
+
+    size_t lane = find_lane(timeline, *sighting);
+    struct buffer *cells = add_row(timeline, 0);
+    int64_t elapsed_ms = sighting->world->now_ms - START_TIME_MS;
+    buffer_string(cells, "<small>");
+    if (actor && actor->name.data) write_short(timeline, cells, actor->name);
+    if (elapsed_ms)
+        buffer_format(cells, " %" PRId64 ".%03" PRId64 " s", elapsed_ms / 1000, elapsed_ms % 1000);
+    buffer_format(cells, "</small><div class=\"act c%zu\" style=\"grid-column:%zu\">",
+                  (lane - 1) % 6, lane + 1);
+    escape_markup(cells, timeline->story.size ? buffer_text(&timeline->story)
+                                              : TEXT("a step with no write"));
+    buffer_string(cells, "</div><div class=\"buckets\">");
+    bucket_pictures_draw(&timeline->pictures, cells);
+    buffer_string(cells, "</div>");
+    timeline->story.size = 0;
+    timeline->has_broken = sighting->world->broken;
+}
+
+static bool see_sighting(struct witness *self, const struct sighting *sighting)
+{
+    enum { STORY_BYTES = 4000 };
+    struct timeline *timeline = ((struct timeline_watcher *)self)->timeline;
+    if (timeline->has_broken) return true;
+    timeline->world = sighting->world;
+    lag_chart_sample(&timeline->lag, sighting->world);
+    bucket_pictures_see(&timeline->pictures, sighting);
+    if (timeline->story.size < STORY_BYTES) narrate(&timeline->story, sighting);
+    if (sighting->kind == SAW_STEP_END || !sighting->actor) add_step(timeline, sighting);
+    return true;
+}
+
+struct timeline *timeline_new(void)
+{
+    struct timeline *timeline = heap_new(struct timeline);
+    timeline->sink = (struct row_sink){.begin = see_command, .row = see_result};
+    timeline->watcher = (struct timeline_watcher){{see_sighting}, timeline};
+    timeline->lanes.arena = &timeline->arena;
+    return timeline;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    if (!timeline) return;
+    for (size_t i = 0; i < COUNT_OF(timeline->rows); i++) buffer_free(&timeline->rows[i].cells);
+    buffer_free(&timeline->story);
+    buffer_free(&timeline->words);
+    bucket_pictures_free(&timeline->pictures);
+    lag_chart_free(&timeline->lag);
+    arena_free(&timeline->arena);
+    free(timeline);
+}
+
+struct row_sink *timeline_sink(struct timeline *timeline) { return &timeline->sink; }
+struct witness *timeline_witness(struct timeline *timeline) { return &timeline->watcher.witness; }
+
+/* The index of the row that the page shows after this one. */
+static size_t next_kept(const struct timeline *timeline, size_t index)
+{
+    bool is_cut = index + 1 == FIRST_ROWS && timeline->row_total > FIRST_ROWS + LAST_ROWS;
+    return is_cut ? timeline->row_total - LAST_ROWS : index + 1;
+}
+
+/* The step that broke an invariant, or else the last row of the command at or above the line. */
+static size_t find_failing_row(struct timeline *timeline, const struct run_outcome *outcome)
+{
+    size_t found = SIZE_MAX;
+    int nearest = 1;
+    if (timeline->has_broken) return timeline->row_total - 1;
+    for (size_t i = 0; i < timeline->row_total && outcome->status != STATUS_OK;
+         i = next_kept(timeline, i)) {
+        int line = row_at(timeline, i)->line;
+        if (line < nearest || line > outcome->error.line) continue;
+        nearest = line;
+        found = i;
+    }
+    return found;
+}
+
+static void write_rows(struct timeline *timeline, const struct run_outcome *outcome, size_t failing,
+                       struct buffer *out)
+{
+    buffer_format(out, "<main style=\"--lanes:%zu\">\n<div class=\"row head\"><div>scenario</div>",
+                  max_size(timeline->lanes.count, 1));
+    map_each (lane, &timeline->lanes) {
+        buffer_string(out, "<div>");
+        escape_markup(out, lane->key);
+        buffer_string(out, "</div>");
+    }
+    buffer_string(out, "<div class=\"buckets\">documents after the step, by op id</div></div>\n");
+
+    for (size_t i = 0; i < timeline->row_total; i = next_kept(timeline, i)) {
+        struct timeline_row *row = row_at(timeline, i);
+        buffer_format(out, "<div class=\"row %s%s\">", row->line ? "command" : "step",
+                      i == failing ? " failing\" id=\"failure" : "");
+        buffer_append(out, buffer_text(&row->cells));
+        if (i == failing) {
+            buffer_format(out, "<strong>Fails here (%s): ", outcome_failure_name(outcome));
+            escape_markup(out, text_of(outcome->error.message));
+            buffer_string(out, "</strong>");
+        }
+        buffer_string(out, "</div>\n");
+        if (next_kept(timeline, i) > i + 1)
+            buffer_format(out, "<div class=\"gap\">%zu rows are left out</div>\n",
+                          next_kept(timeline, i) - i - 1);
+    }
+    buffer_string(out, "</main>\n");
+}
+
+static void write_head(const struct timeline *timeline, const char *file, struct buffer *out)
+{
+    buffer_string(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                       "<meta http-equiv=\"Content-Security-Policy\" "
+                       "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>");
+    escape_markup(out, text_of(file));
+    buffer_string(out, " - bucketsim</title>\n<style>\n");
+    buffer_append(out, timeline_files.items[0].contents);
+    bucket_pictures_write_scales(&timeline->pictures, out);
+    buffer_string(out, "</style>\n</head>\n");
+}
+
+void timeline_write(struct timeline *timeline, const char *file, const struct run_outcome *outcome,
+                    struct text verdict, struct buffer *out)
+{
+    size_t failing = find_failing_row(timeline, outcome);
+    write_head(timeline, file, out);
+    buffer_string(out, "<body>\n<h1>");
+    escape_markup(out, text_of(file));
+    buffer_string(out,
+                  outcome->status == STATUS_OK ? "</h1>\n<pre>" : "</h1>\n<pre class=\"bad\">");
+    escape_markup(out, verdict);
+    buffer_string(out, "</pre>\n");
+    if (failing != SIZE_MAX)
+        buffer_string(out, "<p><a href=\"#failure\">Go to the failing step</a></p>\n");
+    lag_chart_write(&timeline->lag, out);
+
+    buffer_string(out, "<h2>Steps</h2>\n<p class=\"legend\">");
+    for (const char *kind = "PRMC"; *kind; kind++)
+        buffer_format(out, "<span><i class=\"swatch %s\"></i>%s</span>", kind_name(*kind),
+                      kind_name(*kind));
+    buffer_string(out, "<span><i class=\"swatch new\"></i>a document just written</span></p>\n");
+    write_rows(timeline, outcome, failing, out);
+    buffer_string(out, "</body>\n</html>\n");
+}

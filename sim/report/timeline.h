@@ -1,0 +1,21 @@
+/* A run as one HTML page, with no script: a lane for each actor, the buckets after each write, lag
+ * over time, and the failing step. */
+#ifndef SIM_REPORT_TIMELINE_H
+#define SIM_REPORT_TIMELINE_H
+
+#include "sim/run/run.h"
+
+struct timeline;
+
+struct timeline *timeline_new(void);
+void timeline_free(struct timeline *timeline); /* Takes null. */
+
+/* Give both to one run. */
+struct row_sink *timeline_sink(struct timeline *timeline);
+struct witness *timeline_witness(struct timeline *timeline);
+
+/* `verdict` is the run's report as text. */
+void timeline_write(struct timeline *timeline, const char *file, const struct run_outcome *outcome,
+                    struct text verdict, struct buffer *out);
+
+#endif
