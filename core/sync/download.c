@@ -34,7 +34,7 @@ void download_begin(struct download *download, struct context *context, struct l
     download->ledger = ledger;
     download->checkpoint = checkpoint;
     download->ops_sent = 0;
-    download->invalidated = false;
+    download->invalidated = download->cleared_above = false;
     download->priority = PRIORITY_HIGHEST - 1;
     begin_priority(download, next_priority(download));
     if (download->buckets.count == 0) mark_hit(context, MARK_CHECKPOINT_WITHOUT_DATA);
@@ -48,6 +48,7 @@ static void end_priority(struct download *download)
         return;
     }
     download->phase = DOWNLOAD_OVER;
+    if (download->cleared_above) return;
     int next = next_priority(download);
     if (fault_on(download->context, FAULT_PRIORITY_IGNORES_INVALIDATION) && next != NO_PRIORITY) {
         download->invalidated = false;
@@ -81,10 +82,11 @@ static void choose_next_step(struct download *download)
 
 static void note_invalidation(struct download *download)
 {
-    if (fault_on(download->context, FAULT_INVALIDATION_FORGOTTEN)) download->invalidated = false;
+    if (fault_on(download->context, FAULT_INVALIDATION_FORGOTTEN))
+        download->invalidated = download->cleared_above;
     if (download->result.clear_beyond) {
         mark_hit(download->context, MARK_CLEAR_ABOVE_CHECKPOINT);
-        download->invalidated = true;
+        download->invalidated = download->cleared_above = true;
     }
     vector_each (chunk, &download->result.chunks) {
         if (chunk->target <= download->checkpoint) continue;

@@ -19,7 +19,8 @@ struct download {
     struct context *context;
     struct ledger *ledger;
     int64_t checkpoint, ops_sent;
-    bool invalidated; /* Compaction has taken rows from the checkpoint, which cannot complete. */
+    bool invalidated;   /* Compaction has taken rows from the checkpoint, which cannot complete. */
+    bool cleared_above; /* A CLEAR above the checkpoint has shown that, and not just a target. */
 
     int priority;
     ledger_entries buckets; /* Those of that priority. */
