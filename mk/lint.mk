@@ -14,8 +14,9 @@ check-layers: $(BUILD)/internal.a
 check-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
+# SC2016 objects to every awk program.
 check-scripts:
-	@shellcheck .ci/run $(wildcard scripts/*) tests/install/run
+	@shellcheck --exclude=SC2016 .ci/run $(wildcard scripts/*) tests/install/run
 
 format: ## Format all C files.
 	@clang-format -i $(C_FILES)

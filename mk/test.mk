@@ -21,10 +21,11 @@ test: ## Install what is missing, and run the tests and scenarios. Needs no Mong
 	@$(MAKE) $(JOBS) all test-programs
 	@scripts/run-tests $(BUILD) $(OFFLINE_TESTS)
 
+MONGODB_TESTS ?= $(PORTABLE_TESTS) $(SERVER_TESTS)
 test-mongodb: ## The same on a private replica set, or on $BUCKETSIM_MONGODB_URI.
 	@scripts/packages install build test
 	@$(MAKE) $(JOBS) all test-programs $(BUILD)/with-mongodb
-	@scripts/with-mongodb $(BUILD) scripts/run-tests $(BUILD) $(PORTABLE_TESTS) $(SERVER_TESTS)
+	@scripts/with-mongodb $(BUILD) scripts/run-tests $(BUILD) $(MONGODB_TESTS)
 
 test-programs: $(TEST_PROGRAMS)
 	@:

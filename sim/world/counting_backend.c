@@ -70,7 +70,9 @@ static enum status scan(struct backend *self, const struct scan *scan, struct ar
     if (status != STATUS_OK) return status;
     struct costs *costs = costs_of(self);
     count_read(costs, found->items, found->count);
-    if (scan->collection.kind == COLLECTION_BUCKET_DATA && !scan->without_ops)
+    if (scan->collection.kind != COLLECTION_BUCKET_DATA) return STATUS_OK;
+    costs->documents += (int64_t)found->count;
+    if (!scan->without_ops)
         for (size_t i = 0; i < found->count; i++)
             costs->wasted_bytes += wasted_bytes(scan, found->items[i]);
     return STATUS_OK;
@@ -80,8 +82,11 @@ static enum status sum(struct backend *self, const struct scan *scan, struct ran
                        struct error *error)
 {
     enum status status = wrapped_sum(self, scan, sums, error);
-    if (status == STATUS_OK) count_read(costs_of(self), NULL, 0);
-    return status;
+    if (status != STATUS_OK) return status;
+    count_read(costs_of(self), NULL, 0);
+    for (size_t i = 0; i == 0 || i < scan->range_count; i++)
+        costs_of(self)->documents += sums[i].documents;
+    return STATUS_OK;
 }
 
 static enum status apply(struct backend *self, const struct transaction *transaction,
@@ -95,6 +100,7 @@ static enum status apply(struct backend *self, const struct transaction *transac
     bool deletes_bucket_data = false;
     vector_each (write, &transaction->writes) {
         bool is_bucket_data = write->collection.kind == COLLECTION_BUCKET_DATA;
+        costs->documents += is_bucket_data;
         if (write->kind == WRITE_DELETE) {
             deletes_bucket_data |= is_bucket_data;
             continue;

@@ -17,6 +17,7 @@ struct costs {
     /* Of those, the ops that lie outside what a scan asked for: an op whose id is not within the
      * lower bound of its document's range, or is above the scan's bound on min_op. */
     int64_t wasted_bytes;
+    int64_t documents; /* Bucket documents written, deleted, scanned or summed. */
 };
 
 /* Use it as `&counting.wrapper.backend`. */

@@ -87,6 +87,7 @@ Test(wrappers, writes_are_counted_if_they_took_effect)
     cr_expect_eq(costs.chunks, 2);
     cr_expect_eq(costs.stored_bytes, 200);
     cr_expect_eq(costs.writes, 2);
+    cr_expect_eq(costs.documents, 4);
     cr_expect_eq(costs.written_bytes, 3 * CHUNK_BYTES + RECORD_BYTES);
     cr_expect_eq(costs.rewritten_bytes, CHUNK_BYTES);
     cr_expect_eq(costs_so_far(&counting).reads, 0);
@@ -115,6 +116,7 @@ Test(wrappers, ops_outside_the_range_asked_for_are_waste)
 
     struct costs costs = costs_so_far(&counting);
     cr_expect_eq(costs.reads, 5);
+    cr_expect_eq(costs.documents, 9);
     cr_expect_eq(costs.read_bytes, 7 * CHUNK_BYTES + 3 * HEAD_BYTES);
     cr_expect_eq(costs.wasted_bytes, 2 * OP_BYTES);
 }

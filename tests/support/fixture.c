@@ -5,9 +5,6 @@
 #include "core/base/hash.h"
 #include "core/rules/rules.h"
 
-#pragma weak rules_cache_new
-#pragma weak rules_cache_free
-
 const char *fixture_backend_spec(void)
 {
     const char *spec = getenv("BUCKETSIM_TEST_BACKEND");
@@ -40,7 +37,7 @@ void fixture_open(struct fixture *fixture)
     *fixture = (struct fixture){0};
     assert_ok(fixture,
               storage_open(fixture_backend_spec(), false, &fixture->storage, &fixture->error));
-    begin(fixture, hasher_new(), rules_cache_new ? rules_cache_new() : NULL);
+    begin(fixture, hasher_new(), rules_cache_new());
 }
 
 void fixture_reset(struct fixture *fixture)
@@ -54,7 +51,7 @@ void fixture_close(struct fixture *fixture)
     storage_release(fixture->storage, fixture->backend);
     storage_close(fixture->storage);
     hasher_free(fixture->context.hasher);
-    if (rules_cache_free) rules_cache_free(fixture->context.rules_cache);
+    rules_cache_free(fixture->context.rules_cache);
     arena_free(&fixture->arena);
 }
 

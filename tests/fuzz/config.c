@@ -1,0 +1,91 @@
+/* Sync configs and their SQL: compiling, comparing, and evaluating on a row and on a request. */
+#include "core/rules/evaluate.h"
+#include "core/rules/request.h"
+#include "tests/fuzz/target.h"
+
+/* Columns that the seeds name, with a value of each type. */
+static struct text sample_row(struct arena *arena)
+{
+    struct buffer out = {.arena = arena};
+    size_t row = doc_begin(&out);
+    doc_put(&out, "id", item_string(TEXT("a")));
+    doc_put(&out, "name",
+            item_string(TEXT("Stra\xc3\x9f"
+                             "e \xf0\x9f\x8e\x89")));
+    doc_put(&out, "user_id", item_string(TEXT("ana")));
+    doc_put(&out, "n", item_i64(INT64_MIN));
+    doc_put(&out, "price", item_real(1e308));
+    doc_put(&out, "tags", item_string(TEXT("[1,\"x\",{\"k\":[2.5,null]}]")));
+    doc_put(&out, "at", item_string(TEXT("2026-01-01T00:00:00Z")));
+    doc_put(&out, "bytes", item_binary(TEXT("\0\xff")));
+    doc_put(&out, "gone", item_null());
+    return doc_end(&out, row);
+}
+
+static void evaluate(const struct definition *definition, struct text row)
+{
+    struct evaluation evaluation = {0};
+    vector_each (pattern, &definition->tables) {
+        struct text table = pattern->name;
+        if (definition->kind == DEFINITION_BUCKET)
+            evaluate_bucket(&evaluation, definition, table, row);
+        else if (definition->kind == DEFINITION_LOOKUP)
+            evaluate_lookup(&evaluation, definition, table, row);
+        else
+            evaluate_event(&evaluation, definition, EVENTS_LATER, table, row);
+    }
+    evaluation_free(&evaluation);
+}
+
+static enum status find_nothing(void *closure, const struct definition *lookup, struct text key,
+                                document_list *rows)
+{
+    (void)closure, (void)lookup, (void)key, (void)rows;
+    return STATUS_OK;
+}
+
+static void use(const struct rules *rules, struct text yaml, struct arena *arena)
+{
+    const struct rules *twin;
+    struct error error;
+    REQUIRE(rules_compile(arena, yaml, &twin, &error) == STATUS_OK);
+    struct text row = sample_row(arena);
+    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
+        for (size_t i = 0; i < rules->definitions[kind].count; i++) {
+            const struct definition *definition = rules->definitions[kind].items[i];
+            REQUIRE(definition_same(definition, twin->definitions[kind].items[i], EVENTS_DRAFT));
+            evaluate(definition, row);
+        }
+    }
+    const struct request request = {.token = TEXT("{\"sub\":\"ana\",\"tags\":[1,\"x\"]}"),
+                                    .connection = TEXT("{\"id\":2.5,\"tags\":[[],null]}"),
+                                    .max_buckets = 1000,
+                                    .max_lookup_results = 1000,
+                                    .lookup = find_nothing};
+    struct request_result result;
+    REQUIRE(request_buckets(arena, rules, &request, &result) == STATUS_OK);
+}
+
+/* An input that begins with SELECT is one query, tried in each place where one may stand. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const frames[] = {
+        "bucket_definitions:\n  b:\n    parameters: SELECT 1 AS id\n    data:\n      - |\n        ",
+        "bucket_definitions:\n  b:\n    data: []\n    parameters:\n      - |\n        ",
+        "config:\n  edition: 3\nstreams:\n  s:\n    auto_subscribe: true\n    query: |\n      ",
+    };
+    struct text input = {(const char *)data, size};
+    bool is_query = text_starts_with(input, TEXT("SELECT"));
+    for (size_t i = 0; i < (is_query ? COUNT_OF(frames) : 1); i++) {
+        struct arena arena = {0};
+        struct buffer yaml = {.arena = &arena};
+        if (is_query) buffer_string(&yaml, frames[i]);
+        buffer_append(&yaml, input);
+        const struct rules *rules;
+        struct error error;
+        if (accepted(rules_compile(&arena, buffer_text(&yaml), &rules, &error), &error))
+            use(rules, buffer_text(&yaml), &arena);
+        arena_free(&arena);
+    }
+    return 0;
+}
