@@ -153,6 +153,8 @@ static void draw_bucket(const struct pictured_bucket *bucket, struct buffer *out
     buffer_string(out, "</figcaption><div>");
     for (size_t i = first; i < min_size(count, first + MOST_DOCUMENTS); i++) {
         struct pictured_document *document = &bucket->documents.items[i];
+        /* Documents that overlap, as they never should, must not hide each other. */
+        if (i > first && document->first <= document[-1].last) buffer_string(out, "</div><div>");
         buffer_format(out, "<b%s style=\"--a:%" PRId64 ";--z:%" PRId64 "\"%s</b>",
                       document->is_new ? " class=\"new\"" : "", document->first, document->last,
                       buffer_text(&document->inside).data);

@@ -31,8 +31,9 @@ void narrate_actor(struct buffer *out, const struct sighting *sighting)
         buffer_byte(out, '/');
     }
     buffer_string(out, actor ? activities[actor->activity] : "world");
-    if (actor && actor->name.data && !text_is(actor->name, activities[actor->activity]))
-        write_name(out, " ", actor->name);
+    if (!actor || !actor->name.data) return;
+    bool has_own_name = !text_is(actor->name, activities[actor->activity]);
+    write_name(out, " ", has_own_name ? actor->name : TEXT("(paused)"));
 }
 
 static void narrate_bucket_write(struct buffer *out, const struct write *write)

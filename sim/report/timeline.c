@@ -33,7 +33,8 @@ struct timeline {
     bool has_broken; /* Then the last row is the failing one. */
 
     struct arena arena;
-    struct map lanes; /* By title, to their number. */
+    struct map lanes; /* To their number. Those that find no room share the last. */
+    struct buffer titles[MOST_LANES];
     struct buffer story, words;
     size_t results;
     struct bucket_pictures pictures;
@@ -92,20 +93,28 @@ static void see_result(struct row_sink *self, const struct statement *statement,
 /* Compactions and clients run side by side, so each has a lane. Other work has one for its kind. */
 static size_t find_lane(struct timeline *timeline, struct sighting sighting)
 {
-    struct actor actor;
+    struct actor actor = {0};
     if (sighting.actor) {
         actor = *sighting.actor;
         if (actor.activity != ACTIVITY_COMPACT && actor.activity != ACTIVITY_SYNC)
             actor.name = (struct text){0};
         sighting.actor = &actor;
     }
-    timeline->words.size = 0;
-    narrate_actor(&timeline->words, &sighting);
-    struct text title = buffer_text(&timeline->words);
-    if (!map_find(&timeline->lanes, title) && timeline->lanes.count >= MOST_LANES - 1)
-        title = TEXT("others");
-    struct map_entry *lane = map_add(&timeline->lanes, title, &timeline->arena);
-    if (!lane->number) lane->number = (int64_t)timeline->lanes.count;
+    /* The key is not the title, which gains the instance's name once there is a second one. */
+    struct buffer *words = &timeline->words;
+    words->size = 0;
+    if (sighting.instance) buffer_format(words, "%zu", sighting.instance->index);
+    if (sighting.actor) buffer_format(words, " %d %.*s", actor.activity, TEXT_ARGS(actor.name));
+    bool is_new = !map_find(&timeline->lanes, buffer_text(words));
+    if (is_new && timeline->lanes.count == MOST_LANES - 1) {
+        timeline->titles[MOST_LANES - 1].size = 0;
+        buffer_string(&timeline->titles[MOST_LANES - 1], "others");
+        return MOST_LANES - 1;
+    }
+    struct map_entry *lane = map_add(&timeline->lanes, buffer_text(words), &timeline->arena);
+    if (is_new) lane->number = (int64_t)timeline->lanes.count - 1;
+    timeline->titles[lane->number].size = 0;
+    narrate_actor(&timeline->titles[lane->number], &sighting);
     return (size_t)lane->number;
 }
 
@@ -123,8 +132,8 @@ static void add_step(struct timeline *timeline, const struct sighting *sighting)
     if (actor && actor->name.data) write_short(timeline, cells, actor->name);
     if (elapsed_ms)
         buffer_format(cells, " %" PRId64 ".%03" PRId64 " s", elapsed_ms / 1000, elapsed_ms % 1000);
-    buffer_format(cells, "</small><div class=\"act c%zu\" style=\"grid-column:%zu\">",
-                  (lane - 1) % 6, lane + 1);
+    buffer_format(cells, "</small><div class=\"act c%zu\" style=\"grid-column:%zu\">", lane % 6,
+                  lane + 2);
     escape_markup(cells, timeline->story.size ? buffer_text(&timeline->story)
                                               : TEXT("a step with no write"));
     buffer_string(cells, "</div><div class=\"buckets\">");
@@ -153,6 +162,7 @@ struct timeline *timeline_new(void)
     timeline->sink = (struct row_sink){.begin = see_command, .row = see_result};
     timeline->watcher = (struct timeline_watcher){{see_sighting}, timeline};
     timeline->lanes.arena = &timeline->arena;
+    for (size_t i = 0; i < MOST_LANES; i++) timeline->titles[i].arena = &timeline->arena;
     return timeline;
 }
 
@@ -197,11 +207,12 @@ static size_t find_failing_row(struct timeline *timeline, const struct run_outco
 static void write_rows(struct timeline *timeline, const struct run_outcome *outcome, size_t failing,
                        struct buffer *out)
 {
+    size_t lane_count = timeline->lanes.count + (timeline->titles[MOST_LANES - 1].size > 0);
     buffer_format(out, "<main style=\"--lanes:%zu\">\n<div class=\"row head\"><div>scenario</div>",
-                  max_size(timeline->lanes.count, 1));
-    map_each (lane, &timeline->lanes) {
+                  max_size(lane_count, 1));
+    for (size_t i = 0; i < lane_count; i++) {
         buffer_string(out, "<div>");
-        escape_markup(out, lane->key);
+        escape_markup(out, buffer_text(&timeline->titles[i]));
         buffer_string(out, "</div>");
     }
     buffer_string(out, "<div class=\"buckets\">documents after the step, by op id</div></div>\n");
