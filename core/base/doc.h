@@ -103,9 +103,9 @@ static inline struct doc_cursor doc_fields(struct text doc)
 }
 
 bool doc_next(struct doc_cursor *cursor);
-struct item doc_field(struct text doc, struct text name); /* ITEM_MISSING if there is none. */
-struct item doc_get(struct text doc, const char *path);   /* Follows dots: "_id.o". */
-int64_t doc_integer(struct text doc, const char *path);   /* 0 if missing or null. */
+struct item doc_field(struct text doc, struct text wanted); /* ITEM_MISSING if there is none. */
+struct item doc_get(struct text doc, const char *path);     /* Follows dots: "_id.o". */
+int64_t doc_integer(struct text doc, const char *path);     /* 0 if missing or null. */
 size_t doc_count(struct text doc);
 
 /* Writing: begin gives the offset that the matching end takes. An array is a document whose

@@ -5,7 +5,7 @@
 
 #include "sim/explore/moves.h"
 
-enum { FEWEST_COMMANDS = 40, MOST_COMMANDS = 56, LONG_STORY_COMMANDS = 150 };
+enum { FEWEST_COMMANDS = 40, MOST_COMMANDS = 44, LONG_STORY_COMMANDS = 150 };
 
 int weighted(struct story *story, const int *weights, int count)
 {
@@ -97,7 +97,7 @@ uint32_t generate_scenario(uint64_t seed, struct buffer *out)
     set_the_scene(&story);
 
     int commands = between(&story, FEWEST_COMMANDS, MOST_COMMANDS);
-    if (chance(&story, 2)) commands = LONG_STORY_COMMANDS;
+    if (chance(&story, 1)) commands = LONG_STORY_COMMANDS;
     if (has(&story, FEATURE_BOUNDED_LAG)) load_steadily(&story, commands);
     while (story.commands < commands) make_a_move(&story);
     end_quietly(&story);

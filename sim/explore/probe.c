@@ -76,7 +76,7 @@ static void serve(const struct probe *probe, int socket)
     struct error error;
     struct verdict verdict;
     struct trial_options options = {probe->options->backend, probe->options->compare, 0};
-    enum status status = trial_open(&trial, &options, &error);
+    enum status status = trial_start(&trial, &options, &error);
     struct question question;
     while (receive_all(socket, &question, sizeof question, 0) == ARRIVED) {
         trial.text.size = 0;
@@ -89,7 +89,7 @@ static void serve(const struct probe *probe, int socket)
             fill_verdict(&verdict, status, &error);
         if (!send_all(socket, &verdict, sizeof verdict)) break;
     }
-    fill_verdict(&verdict, trial_close(&trial, &error), &error);
+    fill_verdict(&verdict, trial_stop(&trial, &error), &error);
     send_all(socket, &verdict, sizeof verdict);
 }
 

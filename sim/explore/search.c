@@ -46,7 +46,7 @@ static void work(const struct search_options *options, struct board *board, stru
 {
     struct trial trial;
     struct error error = {0};
-    enum status status = trial_open(&trial, &options->trial, &error);
+    enum status status = trial_start(&trial, &options->trial, &error);
     while (status == STATUS_OK && !interrupt_signal() && getppid() == parent) {
         int64_t run = board->next_run++;
         if (run >= board->end_run) break;
@@ -59,7 +59,7 @@ static void work(const struct search_options *options, struct board *board, stru
         self->error = error;
         lower_end(board, status == STATUS_BROKEN ? self->run : 0);
     }
-    if (trial_close(&trial, &error) != STATUS_OK && self->error.status == STATUS_OK)
+    if (trial_stop(&trial, &error) != STATUS_OK && self->error.status == STATUS_OK)
         self->error = error;
 }
 

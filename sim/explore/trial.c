@@ -9,8 +9,8 @@ void tally_add(struct tally *total, const struct tally *part)
     for (size_t i = 0; i < MARK_TOTAL; i++) total->marks.hits[i] += part->marks.hits[i];
 }
 
-enum status trial_open(struct trial *trial, const struct trial_options *options,
-                       struct error *error)
+enum status trial_start(struct trial *trial, const struct trial_options *options,
+                        struct error *error)
 {
     *trial = (struct trial){.options = *options};
     enum status status = runner_open(options->backend, false, &trial->runner, error);
@@ -18,7 +18,7 @@ enum status trial_open(struct trial *trial, const struct trial_options *options,
     return runner_open(options->compare, false, &trial->second_runner, error);
 }
 
-enum status trial_close(struct trial *trial, struct error *error)
+enum status trial_stop(struct trial *trial, struct error *error)
 {
     enum status first = runner_close(trial->runner, error);
     enum status second = runner_close(trial->second_runner, error);

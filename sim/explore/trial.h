@@ -27,10 +27,10 @@ struct trial {
     struct buffer text, rows, second_rows;
 };
 
-/* Close it even if opening fails. */
-enum status trial_open(struct trial *trial, const struct trial_options *options,
-                       struct error *error);
-enum status trial_close(struct trial *trial, struct error *error);
+/* Stop it even if starting fails. */
+enum status trial_start(struct trial *trial, const struct trial_options *options,
+                        struct error *error);
+enum status trial_stop(struct trial *trial, struct error *error);
 
 /* Runs any scenario as a generated one is run. Rows that differ are STATUS_BROKEN, as "compare". */
 enum status trial_replay(struct trial *trial, const struct scenario *scenario,

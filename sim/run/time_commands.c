@@ -108,15 +108,18 @@ static enum status run_resume(struct call *call)
 static enum status run_crash(struct call *call)
 {
     const struct argument *name = call_argument(call, "NAME");
-    struct job *job = name ? call_find_job(call, name->value.bytes) : NULL;
+    if (!name) {
+        instance_crash(call->world->in_use);
+        return STATUS_OK;
+    }
+    struct job *job = call_find_job(call, name->value.bytes);
     if (job) {
         call->did_nothing = job->state != JOB_RUNNING;
         if (!call->did_nothing) instance_disturbed(job->instance);
         job_kill(job);
         return STATUS_OK;
     }
-    struct instance *instance =
-        name ? instance_named(call->world, name->value.bytes) : call->world->in_use;
+    struct instance *instance = instance_named(call->world, name->value.bytes);
     if (!instance)
         return call_reject(call, name, "there is no job or instance %s", name->value.bytes.data);
     instance_crash(instance);

@@ -78,6 +78,7 @@ static enum status step_batcher(const struct event *event, bool *configs_changed
 
 static enum status take(struct world *world, const struct event *event)
 {
+    REQUIRE(event->replica);
     enum status status = world_may_go_on(world, ACTIVITY_REPLICATE);
     if (status != STATUS_OK) return status;
     world->now_ms = event->due.time_ms;

@@ -62,7 +62,7 @@ struct instance {
 };
 
 /* Adds an instance that is driven by hand, with empty storage. */
-enum status instance_new(struct world *world, struct text name, struct instance **instance);
+enum status instance_new(struct world *world, struct text name, struct instance **added);
 void instance_free(struct instance *instance);
 struct instance *instance_named(const struct world *world, struct text name); /* Or null. */
 

@@ -8,7 +8,7 @@
 /* Reads the list of live streams, if it is stale. */
 enum status replicas_load(struct instance *instance);
 /* The oldest job whose stream is `stream` or later, or null. */
-enum status replica_from(struct instance *instance, int64_t stream, struct replica **replica);
+enum status replica_from(struct instance *instance, int64_t stream, struct replica **found);
 
 enum status replica_open(struct instance *instance, struct replica *replica);
 /* Opens the writer if need be, and starts it at once. */
