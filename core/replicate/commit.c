@@ -107,16 +107,6 @@ static enum status erase_tombstones(struct writer *writer, struct transaction *t
     return STATUS_OK;
 }
 
-static void mark_commit(const struct writer *writer, const struct replication_stream *stream,
-                        int64_t position, const struct commit_result *result)
-{
-    if (stream->flushed_position > position)
-        mark_hit(writer->context, MARK_COMMIT_BEHIND_FLUSH);
-    else if (result->blocked && !writer->needs_snapshot)
-        mark_hit(writer->context, MARK_COMMIT_GATED);
-    if (result->blocked && result->published) mark_hit(writer->context, MARK_COMMIT_DURING_DEPLOY);
-}
-
 static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t position,
                                 struct commit_result *result)
 {
@@ -139,7 +129,8 @@ static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t p
     if (status != STATUS_OK) return status;
 
     writer_remember(writer, &stream);
-    mark_commit(writer, &stream, position, &outcome);
+    if (outcome.blocked && !writer->needs_snapshot) mark_hit(writer->context, MARK_COMMIT_GATED);
+    if (outcome.blocked && outcome.published) mark_hit(writer->context, MARK_COMMIT_DURING_DEPLOY);
     *result = outcome;
     return STATUS_OK;
 }

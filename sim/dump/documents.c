@@ -215,12 +215,13 @@ enum status reading_take(struct reading *reading, struct origin *origin, struct 
     struct dump_document document = {.kind = origin->kind, .collection = origin->collection};
     if (!has(bson, "_id") && has(bson, "group_id")) return reading_refuse_postgres(reading->error);
     if (!origin->is_named && !kind_by_shape(bson, &document.kind)) {
-        origin->is_foreign = true;
-        return STATUS_OK;
+        /* Collections may have been joined end to end, but a damaged document is not passed over.
+         */
+        origin->is_foreign = !origin->has_ours;
+        if (origin->is_foreign || !(has(bson, "ops") || has(bson, "op"))) return STATUS_OK;
+        document.kind = DUMP_CHUNK;
     }
-    /* Its fellows are then of the same kind, and one that is damaged is not taken for foreign. */
-    origin->is_named = true;
-    origin->kind = document.kind;
+    origin->has_ours = true;
 
     document.bson =
         untyped ? dump_retype(&reading->retyped, reading->hasher, document.kind, bson) : bson;

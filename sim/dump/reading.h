@@ -30,7 +30,8 @@ struct origin {
     struct text folder, database, collection;
     bool is_named;       /* Whether the collection's name says what it holds. */
     enum dump_kind kind; /* If so. DUMP_CHUNK stands for ops of either form. */
-    bool is_foreign;     /* Set once a document shows that it holds nothing of ours. */
+    bool has_ours;
+    bool is_foreign; /* Another database, or its first document was none of ours. */
 };
 
 struct origin origin_of(const struct reading *reading, struct text folder, struct text database,

@@ -1,0 +1,165 @@
+/* Generates dumps, and measures `bucketsim inspect` on each: speed and peak memory.
+ *
+ *     inspect_bench BUCKETSIM [MEGABYTES [SHAPE]]
+ *
+ * A dump lies in $TMPDIR while it is measured. The exit status is 1 if a target is missed. */
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/base/hash.h"
+#include "core/bucket/chunk.h"
+#include "sim/dump/spool.h"
+#include "sim/host/process.h"
+
+enum { USUAL_MEGABYTES = 2000, ROW_BYTES = 200, LEAST_MB_PER_SECOND = 100, MOST_MIB = 300 };
+
+/* Buckets take turns at being written, as they do in real storage. */
+static const struct shape {
+    const char *name;
+    int64_t buckets, rows_per_bucket;
+    size_t ops_per_document; /* 0 is storage version 1. */
+} shapes[] = {
+    {"mixed", 1000, 2000, 100},       {"one-bucket", 1, 20000, 2000},
+    {"all-live", 1, INT64_MAX, 2000}, {"small-buckets", 100000, 20, 5},
+    {"single-ops", 1000, 2000, 0},
+};
+
+struct generator {
+    const struct shape *shape;
+    struct context context;
+    struct arena arena;
+    int64_t last_op;
+};
+
+static struct op next_op(struct generator *generator, int64_t row)
+{
+    struct arena *arena = &generator->arena;
+    struct hasher *hasher = generator->context.hasher;
+    struct op op = {.id = ++generator->last_op,
+                    .kind = OP_PUT,
+                    .source_table = TEXT("source table"),
+                    .source_key = item_i64(row),
+                    .table = TEXT("items"),
+                    .row_id = text_format(arena, "%lld", (long long)row)};
+    op.data = text_format(arena, "{\"v\":\"%0*lld\"}", ROW_BYTES - 8, (long long)op.id);
+    op.subkey =
+        subkey_make(hasher, op.source_table, op.source_key, arena_new(arena, struct subkey));
+    op.checksum = put_checksum(hasher, op.table, op.row_id, op.data);
+    op_encode(&generator->context, &op, arena);
+    return op;
+}
+
+static struct text single_op_document(struct arena *arena, struct text bucket, const struct op *op)
+{
+    struct buffer out = {.arena = arena};
+    size_t start = doc_begin(&out), id = doc_begin_field(&out, "_id", ITEM_DOCUMENT);
+    doc_put(&out, "g", item_i32(1));
+    doc_put(&out, "b", item_string(bucket));
+    doc_put(&out, "o", item_i64(op->id));
+    doc_end(&out, id);
+    for (struct doc_cursor field = doc_fields(op->encoded); doc_next(&field);)
+        if (!text_is(field.name, "o")) doc_put_named(&out, field.name, field.item);
+    return doc_end(&out, start);
+}
+
+static struct text next_document(struct generator *generator, int64_t turn)
+{
+    const struct shape *shape = generator->shape;
+    struct arena *arena = &generator->arena;
+    arena_reset(arena);
+    struct text bucket =
+        text_format(arena, "by_user%s[%lld]", shape->ops_per_document ? ".1.1" : "",
+                    (long long)(turn % shape->buckets));
+    size_t count = shape->ops_per_document ? shape->ops_per_document : 1;
+    int64_t written = turn / shape->buckets * (int64_t)count;
+    struct op *ops = arena_array(arena, struct op, count);
+
+    /* Row 0 is written once, and so blocks the CLEAR. */
+    for (size_t i = 0; i < count; i++, written++)
+        ops[i] = next_op(generator, written ? 1 + written % shape->rows_per_bucket : 0);
+    if (!shape->ops_per_document) return single_op_document(arena, bucket, ops);
+    return chunk_build(&generator->context, bucket, ops, count, NO_TARGET, arena).document;
+}
+
+static bool generate(const struct shape *shape, int64_t bytes, FILE *file)
+{
+    struct generator generator = {
+        shape, {.knobs = knobs_default(), .hasher = hasher_new()}, {0}, 0};
+    for (int64_t turn = 0; bytes > 0 && !ferror(file); turn++) {
+        struct text document = next_document(&generator, turn);
+        bytes -= (int64_t)fwrite(document.data, 1, document.size, file);
+    }
+    hasher_free(generator.context.hasher);
+    arena_free(&generator.arena);
+    return fflush(file) == 0 && bytes <= 0;
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* Call it once in a process, as the peak memory of children is never reset. */
+static int measure(const char *program, const char *path, const char *name, int64_t megabytes)
+{
+    double started = clock_seconds();
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+        execl(program, program, "inspect", path, (char *)NULL);
+        _exit(127);
+    }
+    int status = -1;
+    if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0) return 3;
+
+    double speed = (double)megabytes / (clock_seconds() - started);
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    double busy = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    long mib = usage.ru_maxrss / 1024;
+    bool met = speed >= LEAST_MB_PER_SECOND && mib < MOST_MIB;
+    printf("%-14s %5lld MB %6.0f MB/s %6.0f MB/s of CPU time %5ld MiB%s\n", name,
+           (long long)megabytes, speed, (double)megabytes / busy, mib, met ? "" : "  missed");
+    return met ? 0 : 1;
+}
+
+static int run_shape(const char *program, const struct shape *shape, int64_t megabytes)
+{
+    struct buffer path = {0};
+    buffer_format(&path, "%s/inspect-bench-XXXXXX", temporary_folder());
+    buffer_text(&path);
+    FILE *file = fdopen(mkstemp(path.data), "w");
+    int status = 3;
+    if (file && generate(shape, megabytes * 1000000, file))
+        status = measure(program, path.data, shape->name, megabytes);
+    if (status == 3)
+        (void)fprintf(stderr, "%s: the dump could not be made or inspected\n", shape->name);
+    if (file) (void)fclose(file);
+    unlink(path.data);
+    buffer_free(&path);
+    return status;
+}
+
+int main(int count, char **arguments)
+{
+    int64_t megabytes = USUAL_MEGABYTES;
+    bool has_size = count < 3 || text_to_i64(text_of(arguments[2]), &megabytes);
+    if (count < 2 || !has_size || megabytes < 1 || megabytes > INT32_MAX) {
+        (void)fprintf(stderr, "usage: inspect_bench BUCKETSIM [MEGABYTES [SHAPE]]\n");
+        return 2;
+    }
+
+    int worst = 0;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        if (count > 3 && strcmp(arguments[3], shapes[i].name) != 0) continue;
+        pid_t child = fork();
+        if (child == 0) return run_shape(arguments[1], &shapes[i], megabytes);
+        int status = -1;
+        bool exited = child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status);
+        status = exited ? WEXITSTATUS(status) : 3;
+        if (status > worst) worst = status;
+    }
+    return worst;
+}
