@@ -7,6 +7,7 @@ const struct subcommand *const subcommands[] = {
     &explore_subcommand,
     &inspect_subcommand,
     &shrink_subcommand,
+    &sweep_subcommand,
     &verify_subcommand,
     NULL,
     // clang-format on

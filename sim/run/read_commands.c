@@ -9,14 +9,6 @@
 
 typedef VECTOR(struct bucket_position) positions;
 
-static int64_t *last_hidden_op(struct call *call)
-{
-    static const char key = 0;
-    return call_state(call, &key, sizeof(int64_t), NULL);
-}
-
-void hide_data_through(struct call *call, int64_t op_id) { *last_hidden_op(call) = op_id; }
-
 static enum status find_until(struct call *call, int64_t stream_id, int64_t *until)
 {
     *until = call_integer(call, "until", NO_OP);
@@ -73,14 +65,12 @@ static enum status parse_read(struct call *call, positions *buckets, int64_t *un
 
 static void yield_ops(struct call *call, struct text bucket, const struct read_chunk *chunk)
 {
-    int64_t last_hidden = call->shows_data ? 0 : *last_hidden_op(call);
     for (size_t i = 0; i < chunk->op_count; i++) {
         const struct op *op = &chunk->ops[i];
-        struct text data = op->data.data && op->id <= last_hidden ? TEXT("(hidden)") : op->data;
         call_yield(call, item_string(bucket), item_i64(op->id),
                    item_string(text_of(op_kind_name(op->kind))), item_string(op->table),
                    item_string(op->row_id), item_string(op->subkey), item_i64(op->checksum),
-                   item_string(data));
+                   item_string(op->data));
     }
 }
 

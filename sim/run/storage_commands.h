@@ -16,9 +16,6 @@ enum status bucket_named(struct call *call, const struct argument *name, struct 
 /* The checkpoint that clients of the stream may be reading at, or NO_OP. */
 int64_t published_checkpoint(const struct replication_stream *stream);
 
-/* For `load`: unless --show-data is given, `read` shows no data of ops up to this id. */
-void hide_data_through(struct call *call, int64_t op_id);
-
 extern const struct command chunk_line;
 enum status run_chunk(struct call *call);
 enum status run_compact(struct call *call);

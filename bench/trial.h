@@ -1,0 +1,32 @@
+/* One timed piece of work, in a process of its own, so that it starts cold and its memory shows. */
+#ifndef BENCH_TRIAL_H
+#define BENCH_TRIAL_H
+
+#include "sim/sweep/measure.h"
+
+enum task_kind {
+    TASK_RUN,     /* The scenario, from opening storage to closing it. */
+    TASK_FLOOR,   /* The scenario's floor. */
+    TASK_REUSED,  /* The scenario many times on one database; the times are those of one run. */
+    TASK_PROGRAM, /* A command line. */
+};
+
+struct task {
+    enum task_kind kind;
+    struct scenario scenario;
+    const char *backend;
+    bool no_checks;
+    const char *const *command;
+};
+
+struct sample {
+    double wall_seconds, cpu_seconds, peak_mib;
+    double step_seconds[TIMINGS];
+    struct costs costs;
+};
+
+/* Takes the tasks in turn, `rounds` times over, and gives each one's medians. It ends the program
+ * if one fails. */
+void tasks_measure(const struct task *tasks, size_t count, size_t rounds, struct sample *medians);
+
+#endif

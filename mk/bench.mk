@@ -1,0 +1,17 @@
+# Any of: sqlite mongodb small scaling.
+SECTIONS ?=
+
+# A private replica set is started only if a mongod is at hand: this target installs nothing.
+BENCH_SERVER = $(if $(BUCKETSIM_MONGODB_URI)$(BUCKETSIM_MONGOD)$(shell \
+    command -v mongod)$(wildcard .tools/mongod/bin/mongod),$(BUILD)/with-mongodb)
+
+.PHONY: bench
+bench: $(BUILD)/bench $(BUILD)/bucketsim ## Time W1, W2 and more against their floor; SECTIONS= picks some.
+	@$(if $(BENCH_SERVER),$(MAKE) $(BENCH_SERVER))
+	@$(if $(BENCH_SERVER),scripts/with-mongodb $(BUILD)) $(BUILD)/bench $(BUILD)/bucketsim $(SECTIONS)
+
+$(BUILD)/bench: $(call objects,$(wildcard bench/*.c)) $(BUILD)/internal.a
+	$(call link)
+
+# So that it keeps compiling.
+test-programs: $(BUILD)/bench

@@ -1,0 +1,90 @@
+#include "sim/cli/cli.h"
+#include "sim/host/files.h"
+#include "sim/host/terminal.h"
+#include "sim/report/text_report.h"
+#include "sim/sweep/output.h"
+
+static enum status prepare(const struct invocation *invocation, struct sweep *sweep)
+{
+    struct error *error = invocation->error;
+    const char *file = invocation->operand_count ? invocation->operands[0] : NULL;
+    const char *dump = flag_value(invocation, "from"),
+               *database = flag_value(invocation, "database");
+    enum status status = sweep_begin(sweep, flag_value(invocation, "vary"),
+                                     flag_value(invocation, "backend"), invocation->arena, error);
+    if (status != STATUS_OK) return status;
+    if (file && dump)
+        return error_set(error, STATUS_BAD_INPUT, "give a workload or --from, not both");
+    if (database && !dump) return error_set(error, STATUS_BAD_INPUT, "--database goes with --from");
+    if (flag_given(invocation, "repeats") && !sweep->repeats)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "only MongoDB is timed, so --repeats needs --backend mongodb://...");
+
+    status = flag_quantity(invocation, "repeats", KNOB_COUNT, 1, &sweep->repeats);
+    if (status == STATUS_OK && sweep->repeats > SWEEP_MAX_REPEATS)
+        return error_set(error, STATUS_BAD_INPUT, "--repeats takes at most %d", SWEEP_MAX_REPEATS);
+    if (status == STATUS_OK) status = flag_run_options(invocation, &sweep->how.options);
+    if (status != STATUS_OK) return status;
+    return dump ? sweep_add_dump(sweep, dump, database, error)
+                : sweep_add_workload(sweep, file, error);
+}
+
+static void report_broken(const struct sweep *sweep)
+{
+    struct buffer out = {.arena = sweep->arena};
+    buffer_format(&out, "The workload fails with %s.\n", point_label(sweep, sweep->failed_point));
+    report_failure(&out, &sweep->failure, &sweep->failed_workload->scenario, (struct text){0},
+                   terminal_has_colour(stderr));
+    cli_message(&out);
+}
+
+static enum status run(const struct invocation *invocation)
+{
+    const char *folder = flag_value(invocation, "out");
+    if (!folder) folder = "sweep-report";
+    struct sweep sweep;
+    enum status status = prepare(invocation, &sweep);
+    if (status == STATUS_OK) status = folder_make(folder, invocation->error);
+    if (status == STATUS_OK) status = sweep_run(&sweep, invocation->error);
+    if (status == STATUS_BROKEN) report_broken(&sweep);
+    if (status != STATUS_OK) return status;
+
+    struct buffer out = {.arena = invocation->arena};
+    (invocation->json ? sweep_write_json : sweep_write_text)(&out, &sweep);
+    cli_print(&out);
+    struct text note;
+    status = sweep_save(&sweep, folder, &note, invocation->error);
+    if (status != STATUS_OK) return status;
+
+    cli_flush();
+    terminal_safe(&out, note);
+    buffer_string(&out, note.size ? "\nWrote " : "Wrote ");
+    terminal_safe(&out, text_of(folder));
+    buffer_string(&out, "/report.html\n");
+    cli_message(&out);
+    return STATUS_OK;
+}
+
+const struct subcommand sweep_subcommand = {
+    .name = "sweep",
+    .operands = "[FILE]",
+    .most_operands = 1,
+    .summary = "Run a workload at each value of a knob, and plot what it costs",
+    .description =
+        "FILE is a scenario, or one of the stock workloads: bulk-load, trickle,\n"
+        "hot-rows, small-buckets, large-rows, lag, w1 and w2. With none, the first five\n"
+        "are run. Costs are counted; only a MongoDB backend is also timed.\n",
+    .example = "bucketsim sweep\n"
+               "bucketsim sweep lag --vary write_rate=100,300,1000,3000 --out lag-report\n",
+    .flags = FLAGS(
+        {"vary", "KNOB=A,B,...",
+         "The knob and its values; chunk_bytes from 16k to 8M unless given"},
+        {"out", "DIR", "Where the report, CSV and plots go; sweep-report unless given"},
+        {"from", "DUMP", "Take the workload from a dump of real storage, or a mongodb:// URI"},
+        {"database", "NAME", "The database in that dump, if several hold storage"},
+        {"backend", "B", "sqlite, or a mongodb:// URI, which adds timings and server sizes"},
+        {"repeats", "N", "Timed runs of each value on MongoDB; 3 unless given"},
+        {"profile", "P", "current (the default) or rechunk, for workloads that name none"},
+        {"set", "KNOB=VALUE", "Give another knob its starting value", true},
+        {"no-checks", NULL, "Do not judge the invariants"}),
+    .run = run};
