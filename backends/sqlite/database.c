@@ -1,5 +1,7 @@
 #include "backends/sqlite/database.h"
 
+#include "backends/sqlite/mirror.h"
+
 /* Nothing here need outlive a crash of the machine. The journal serves only to undo a conflict. */
 static const char SETTINGS[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
                                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
@@ -166,9 +168,24 @@ enum status database_open(struct database *database, struct error *error)
     return result == SQLITE_OK ? STATUS_OK : failure(database, error);
 }
 
+void savepoint_forget(struct savepoint *savepoint)
+{
+    savepoint->is_open = false;
+    savepoint->since.count = savepoint->bytes = 0;
+    arena_reset(&savepoint->documents);
+}
+
+static void free_mirrors(struct database *database)
+{
+    map_each (slot, &database->directory.entries)
+        mirror_free(((struct directory_entry *)slot->value)->data);
+}
+
 bool database_empty(struct database *database)
 {
     struct error ignored;
+    savepoint_forget(&database->savepoint);
+    free_mirrors(database);
     directory_clear(&database->directory);
     return database_run(database, database_statement(database, 0, STATEMENT_ROLLBACK), &ignored) ==
                STATUS_OK &&
@@ -182,6 +199,9 @@ void database_close(struct database *database)
         for (size_t i = 0; i < STATEMENT_COUNT; i++)
             sqlite3_finalize(database->statements[table][i]);
     sqlite3_close(database->connection);
+    vector_free(&database->savepoint.since);
+    arena_free(&database->savepoint.documents);
+    free_mirrors(database);
     directory_free(&database->directory);
     buffer_free(&database->scratch);
 }

@@ -62,8 +62,18 @@ struct database {
     sqlite3 *connection;
     char *path; /* Null in memory. */
     sqlite3_stmt *statements[TABLE_COUNT][STATEMENT_COUNT];
-    struct directory directory; /* An entry's flags say which of its indexes may hold anything. */
-    struct buffer scratch;      /* What is bound to the statement at hand. */
+    /* An entry's flags say which of its indexes may hold anything; its data is its mirror. */
+    struct directory directory;
+    struct buffer scratch; /* What is bound to the statement at hand. */
+
+    /* A savepoint copies each page that changes, which costs more than a small transaction does.
+     * So in memory many share one, and after a conflict those before it are made again. */
+    struct savepoint {
+        bool is_open;
+        VECTOR(struct write) since;
+        size_t bytes;
+        struct arena documents;
+    } savepoint;
 };
 
 /* The file, if there is one, must exist and be empty. On failure too, the database needs closing.
@@ -71,6 +81,7 @@ struct database {
 enum status database_open(struct database *database, struct error *error);
 bool database_empty(struct database *database);
 void database_close(struct database *database);
+void savepoint_forget(struct savepoint *savepoint);
 
 /* Null if it could not be prepared. SQLite ignores what is bound to that, and stepping it fails. */
 sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which);

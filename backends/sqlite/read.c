@@ -1,5 +1,6 @@
 #include "backends/results.h"
 #include "backends/sqlite/methods.h"
+#include "backends/sqlite/mirror.h"
 #include "core/base/number.h"
 #include "core/store/key.h"
 
@@ -16,8 +17,11 @@ enum status sqlite_get(struct backend *self, const struct collection *collection
 {
     struct database *database = (struct database *)self;
     const struct directory_entry *entry = directory_entry(&database->directory, collection);
-    for (size_t i = 0; i < count; i++) found[i] = (struct text){0};
-    if (!entry->written) return STATUS_OK;
+    const struct mirror *mirror = entry->data;
+    for (size_t i = 0; i < count; i++)
+        found[i] =
+            mirror ? text_copy(arena, mirror_get(mirror, keys[i].parts[0])) : (struct text){0};
+    if (mirror || !entry->written) return STATUS_OK;
 
     sqlite3_stmt *statement = database_statement_for(database, entry, STATEMENT_GET);
     enum status status = STATUS_OK;
@@ -46,6 +50,15 @@ static int64_t greatest_min_op(const struct scan *scan)
     return scan->bounds_min_op ? scan->max_min_op : INT64_MAX;
 }
 
+static struct documents scan_mirror(const struct mirror *mirror, const struct scan *scan,
+                                    struct arena *arena)
+{
+    struct gatherer gatherer = gatherer_new(scan, arena);
+    for (size_t i = 0; i < mirror->documents.count && !gatherer.full; i++)
+        gatherer_offer(&gatherer, buffer_text(&mirror->documents.items[i]));
+    return gatherer_result(&gatherer);
+}
+
 enum status sqlite_scan(struct backend *self, const struct scan *scan, struct arena *arena,
                         struct documents *found, struct error *error)
 {
@@ -54,6 +67,10 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
     const struct directory_entry *entry = directory_entry(&database->directory, &scan->collection);
     *found = (struct documents){0};
     if (!entry->written) return STATUS_OK;
+    if (entry->data && scan->index == INDEX_KEY && !scan->range_count && !scan->descending) {
+        *found = scan_mirror(entry->data, scan, arena);
+        return STATUS_OK;
+    }
 
     const struct index_info *index = NULL;
     size_t variant = kind == COLLECTION_BUCKET_DATA && scan->without_ops;

@@ -1,8 +1,10 @@
 #include "backends/results.h"
 #include "backends/sqlite/methods.h"
+#include "backends/sqlite/mirror.h"
 #include "core/store/key.h"
 
 enum { KEY_PARAMETER = 2, DOCUMENT_PARAMETER, FIRST_COLUMN_PARAMETER };
+enum { SAVEPOINT_MAX_BYTES = 128 << 10 };
 
 /* The blobs of one row lie in the scratch buffer, which may move until the last is there. */
 struct row {
@@ -100,19 +102,70 @@ static enum status control(struct database *database, enum statement which, stru
     return database_run(database, database_statement(database, 0, which), error);
 }
 
+static enum status write_each(struct database *database, const struct write *writes, size_t count,
+                              struct error *error)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK; i++)
+        status = write_one(database, &writes[i], error);
+    return status;
+}
+
+/* On a file, this commits. */
+static enum status release_savepoint(struct database *database, struct error *error)
+{
+    if (!database->savepoint.is_open) return STATUS_OK;
+    savepoint_forget(&database->savepoint);
+    return control(database, STATEMENT_RELEASE, error);
+}
+
+/* Notes a transaction that has been made, or releases the savepoint if that is cheaper. */
+static enum status keep(struct database *database, const struct transaction *transaction,
+                        struct error *error)
+{
+    struct savepoint *savepoint = &database->savepoint;
+    vector_each (write, &transaction->writes) savepoint->bytes += write->document.size;
+    if (database->path || savepoint->bytes > SAVEPOINT_MAX_BYTES)
+        return release_savepoint(database, error);
+    vector_each (write, &transaction->writes) {
+        struct text copy = text_copy(&savepoint->documents, write->document);
+        vector_push(&savepoint->since, (struct write){write->kind, write->collection, copy});
+    }
+    return STATUS_OK;
+}
+
+/* Takes back the part of a transaction that came before its conflict. */
+static enum status take_back(struct database *database, struct error *error)
+{
+    const struct savepoint *savepoint = &database->savepoint;
+    enum status status = control(database, STATEMENT_UNDO, error);
+    if (status == STATUS_OK)
+        status = write_each(database, savepoint->since.items, savepoint->since.count, error);
+    if (status == STATUS_OK) status = release_savepoint(database, error);
+    return status == STATUS_OK ? STATUS_CONFLICT : STATUS_ENVIRONMENT;
+}
+
 static enum status write_all(struct database *database, const struct transaction *transaction,
                              struct error *error)
 {
-    enum status status = control(database, STATEMENT_SAVEPOINT, error);
-    for (size_t i = 0; i < transaction->writes.count && status == STATUS_OK; i++)
-        status = write_one(database, &transaction->writes.items[i], error);
-    if (status == STATUS_OK) return control(database, STATEMENT_RELEASE, error);
+    enum status status =
+        database->savepoint.is_open ? STATUS_OK : control(database, STATEMENT_SAVEPOINT, error);
+    database->savepoint.is_open = true;
+    if (status == STATUS_OK)
+        status = write_each(database, transaction->writes.items, transaction->writes.count, error);
+    if (status == STATUS_OK) return keep(database, transaction, error);
+    /* After any other failure the run ends, and closing the database rolls it back. */
+    return status == STATUS_CONFLICT ? take_back(database, error) : status;
+}
 
-    /* After a failure of the disk, SQLite may have rolled back already. */
-    struct error ignored;
-    control(database, STATEMENT_UNDO, &ignored);
-    control(database, STATEMENT_RELEASE, &ignored);
-    return status;
+static void update_mirrors(struct database *database, const struct transaction *transaction)
+{
+    vector_each (write, &transaction->writes) {
+        if (!is_mirrored(write->collection.kind)) continue;
+        struct directory_entry *entry = directory_entry(&database->directory, &write->collection);
+        if (!entry->data) entry->data = heap_new(struct mirror);
+        mirror_apply(entry->data, write);
+    }
 }
 
 enum status sqlite_apply(struct backend *self, const struct transaction *transaction,
@@ -122,10 +175,9 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
     enum status status = directory_check_writes(&database->directory, transaction, error);
     if (status == STATUS_OK && transaction->precondition.document_count)
         status = sqlite_check_precondition(database, &transaction->precondition, error);
-    if (status != STATUS_OK) return status;
-    /* One statement is all or nothing by itself. */
-    return transaction->writes.count == 1 ? write_one(database, transaction->writes.items, error)
-                                          : write_all(database, transaction, error);
+    if (status == STATUS_OK) status = write_all(database, transaction, error);
+    if (status == STATUS_OK) update_mirrors(database, transaction);
+    return status;
 }
 
 /* The table of names is for whoever looks at the file afterwards. */
@@ -153,11 +205,14 @@ enum status sqlite_drop(struct backend *self, const struct collection *collectio
 {
     struct database *database = (struct database *)self;
     struct directory_entry *entry = directory_entry(&database->directory, collection);
-    enum status status = record_name(database, entry, STATEMENT_UNNAME, error);
+    enum status status = release_savepoint(database, error); /* A drop is not made again. */
+    if (status == STATUS_OK) status = record_name(database, entry, STATEMENT_UNNAME, error);
     if (status == STATUS_OK && entry->written)
         status =
             database_run(database, database_statement_for(database, entry, STATEMENT_DROP), error);
     entry->exists = entry->written = false;
     entry->flags = 0;
+    mirror_free(entry->data);
+    entry->data = NULL;
     return status;
 }

@@ -121,7 +121,8 @@ static bool is_integer(struct item item)
 int key_compare_parts(struct item a, struct item b)
 {
     if (is_integer(a) && is_integer(b)) return (a.integer > b.integer) - (a.integer < b.integer);
-    if (a.type == ITEM_STRING && b.type == ITEM_STRING) return text_compare(a.bytes, b.bytes);
+    if (a.type == b.type && (a.type == ITEM_STRING || a.type == ITEM_OID))
+        return text_compare(a.bytes, b.bytes);
 
     struct buffer both = {0};
     key_encode_part(&both, a);

@@ -1,10 +1,16 @@
-/* libmongoc makes a small file in /dev/shm as it is loaded. Under a limit on file size, that would
- * kill the program before main() could ask for errors in place of the signal. */
+/* libmongoc makes a small file in /dev/shm as it is loaded, before main() can have a say. If it
+ * cannot, it prints a warning of no consequence; and under a limit on file size, the signal would
+ * kill the program. */
+#include <mongoc/mongoc.h>
 #include <signal.h>
 
 #ifdef __ELF__
-static void survive_file_size_limit(void) { signal(SIGXFSZ, SIG_IGN); }
+static void prepare_for_libmongoc(void)
+{
+    signal(SIGXFSZ, SIG_IGN);
+    mongoc_log_set_handler(NULL, NULL);
+}
 
 __attribute__((used, section(".preinit_array"))) static void (*const first_of_all)(void) =
-    survive_file_size_limit;
+    prepare_for_libmongoc;
 #endif

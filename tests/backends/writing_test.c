@@ -146,6 +146,25 @@ static struct text document_of_size(size_t size)
     return document;
 }
 
+Test(writing, a_conflict_spares_earlier_transactions_of_any_size_and_earlier_drops)
+{
+    create(&RECORDS);
+    create(&STATE);
+    insert(&STATE, state("dropped", 1));
+    assert_ok(&f, store_drop(&f.context, &STATE));
+    create(&STATE);
+    for (int i = 2; i <= 5; i++) {
+        insert(&RECORDS, json("{'_id': %d}", i));
+        if (i == 4) insert(&RECORDS, document_of_size(1 << 20));
+        assert_ok(&f, apply({WRITE_REPLACE, STATE, state("a", i)}));
+        cr_expect_eq(apply({WRITE_DELETE, RECORDS, json("{'_id': 2}")},
+                           {WRITE_INSERT, STATE, state("b", i)}),
+                     STATUS_CONFLICT);
+    }
+    cr_expect_str_eq(scanned(all_of(RECORDS), "_id"), "1 2 3 4 5");
+    cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "5");
+}
+
 Test(writing, a_document_may_have_16_mib_and_no_more)
 {
     create(&RECORDS);
