@@ -4,13 +4,14 @@
  *
  * A dump lies in $TMPDIR while it is measured. The exit status is 1 if a target is missed. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/hash.h"
 #include "core/bucket/chunk.h"
-#include "sim/dump/spool.h"
+#include "sim/dump/spill.h"
 #include "sim/host/process.h"
 
 enum { USUAL_MEGABYTES = 2000, ROW_BYTES = 200, LEAST_MB_PER_SECOND = 100, MOST_MIB = 300 };

@@ -2,9 +2,6 @@
  * leads to the shelf's run before. */
 #include "sim/dump/spool.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "core/base/number.h"
 
 enum { USUAL_STAGING_BYTES = 16 << 20, READ_BYTES = 1 << 20 };
@@ -13,65 +10,34 @@ struct trailer {
     int64_t previous_run, count;
 };
 
-const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-static enum status failure(struct error *error, const char *action)
-{
-    return error_set(error, STATUS_ENVIRONMENT,
-                     "cannot %s a temporary file in %s: %s; TMPDIR can name another folder", action,
-                     temporary_folder(), strerror(errno));
-}
-
-static enum status make_file(struct spool *spool, struct error *error)
-{
-    struct buffer path = {0};
-    buffer_format(&path, "%s/bucketsim-XXXXXX", temporary_folder());
-    buffer_text(&path);
-    int descriptor = mkstemp(path.data);
-    spool->file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    enum status status = spool->file ? STATUS_OK : failure(error, "make");
-    if (descriptor >= 0) unlink(path.data);
-    buffer_free(&path);
-    return status;
-}
-
-/* A failure shows when the stream is flushed. */
-static void append(struct spool *spool, const void *bytes, size_t size)
-{
-    spool->file_size += (int64_t)fwrite(bytes, 1, size, spool->file);
-}
-
-static void write_run(struct spool *spool, struct shelf *shelf)
+static enum status write_run(struct spool *spool, struct shelf *shelf, struct error *error)
 {
     struct spooled *places = spool->places.items;
     struct trailer trailer = {.previous_run = shelf->last_run};
-    for (uint32_t at = shelf->first_staged; at; at = places[at - 1].next_staged) {
+    enum status status = STATUS_OK;
+    for (uint32_t at = shelf->first_staged; at && status == STATUS_OK; trailer.count++) {
         struct spooled *place = &places[at - 1];
         const char *document = spool->bytes.data + place->offset;
-        place->offset = spool->file_size;
-        append(spool, document, place->size);
-        trailer.count++;
+        place->offset = spill_size(&spool->file);
+        status = spill_append(&spool->file, document, place->size, error);
+        at = place->next_staged;
     }
-    for (uint32_t at = shelf->first_staged; at; at = places[at - 1].next_staged)
-        append(spool, &places[at - 1], sizeof *places);
-    append(spool, &trailer, sizeof trailer);
-    shelf->last_run = spool->file_size;
+    for (uint32_t at = shelf->first_staged; at && status == STATUS_OK;
+         at = places[at - 1].next_staged)
+        status = spill_append(&spool->file, &places[at - 1], sizeof *places, error);
+    if (status == STATUS_OK) status = spill_append(&spool->file, &trailer, sizeof trailer, error);
+    shelf->last_run = spill_size(&spool->file);
     shelf->first_staged = shelf->last_staged = 0;
+    return status;
 }
 
 static enum status write_staged(struct spool *spool, struct error *error)
 {
-    if (!spool->staged.count) return STATUS_OK;
-    enum status status = spool->file ? STATUS_OK : make_file(spool, error);
-    if (status != STATUS_OK) return status;
-
-    vector_each (shelf, &spool->staged) write_run(spool, *shelf);
+    enum status status = STATUS_OK;
+    vector_each (shelf, &spool->staged)
+        if (status == STATUS_OK) status = write_run(spool, *shelf, error);
     spool->staged.count = spool->places.count = spool->bytes.size = 0;
-    return fflush(spool->file) == 0 && !ferror(spool->file) ? STATUS_OK : failure(error, "write");
+    return status;
 }
 
 enum status spool_add(struct spool *spool, struct shelf *shelf, int64_t op, struct text document,
@@ -93,13 +59,6 @@ enum status spool_add(struct spool *spool, struct shelf *shelf, int64_t op, stru
 
     size_t limit = spool->staging_bytes ? spool->staging_bytes : USUAL_STAGING_BYTES;
     return spool->bytes.size >= limit ? write_staged(spool, error) : STATUS_OK;
-}
-
-static enum status read_at(struct spool *spool, void *bytes, size_t size, int64_t offset,
-                           struct error *error)
-{
-    bool whole = pread(fileno(spool->file), bytes, size, offset) == (ssize_t)size;
-    return whole ? STATUS_OK : failure(error, "read");
 }
 
 static int compare_places(const void *a, const void *b)
@@ -135,13 +94,13 @@ enum status spool_rewind(struct spool *spool, const struct shelf *shelf, struct 
     for (int64_t end = shelf->last_run; end && status == STATUS_OK;) {
         struct trailer trailer;
         end -= (int64_t)sizeof trailer;
-        status = read_at(spool, &trailer, sizeof trailer, end, error);
+        status = spill_read(&spool->file, end, &trailer, sizeof trailer, error);
         if (status != STATUS_OK) return status;
 
         size_t count = (size_t)trailer.count, size = count * sizeof(struct spooled);
         vector_reserve(&spool->places, count);
         struct spooled *run = spool->places.items + spool->places.count;
-        status = read_at(spool, run, size, end - (int64_t)size, error);
+        status = spill_read(&spool->file, end - (int64_t)size, run, size, error);
         reverse(run, count);
         spool->places.count += count;
         end = trailer.previous_run;
@@ -162,7 +121,8 @@ static enum status load(struct spool *spool, struct error *error)
         size += place->size;
     }
     spool->bytes.size = 0;
-    return read_at(spool, buffer_extend(&spool->bytes, size), size, spool->loaded_offset, error);
+    return spill_read(&spool->file, spool->loaded_offset, buffer_extend(&spool->bytes, size), size,
+                      error);
 }
 
 enum status spool_next(struct spool *spool, struct text *document, struct error *error)
@@ -180,7 +140,7 @@ enum status spool_next(struct spool *spool, struct text *document, struct error 
 
 void spool_close(struct spool *spool)
 {
-    if (spool->file) (void)fclose(spool->file);
+    spill_close(&spool->file);
     buffer_free(&spool->bytes);
     vector_free(&spool->places);
     vector_free(&spool->staged);

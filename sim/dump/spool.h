@@ -1,14 +1,11 @@
 /* Sorts a dump's documents by bucket and op id through a temporary file, since real dumps
  * interleave their buckets. In memory are a staging area of fixed size, and the places of one
- * bucket's documents. The file has no name, so nothing is left behind however the program ends. */
+ * bucket's documents. */
 #ifndef SIM_DUMP_SPOOL_H
 #define SIM_DUMP_SPOOL_H
 
-#include <stdio.h>
-
-#include "core/base/buffer.h"
-#include "core/base/error.h"
 #include "core/base/vector.h"
+#include "sim/dump/spill.h"
 
 /* One bucket's documents. A zeroed shelf is empty. It must not move. */
 struct shelf {
@@ -24,8 +21,7 @@ struct spooled {
 
 /* A zeroed spool is ready for use. */
 struct spool {
-    FILE *file;
-    int64_t file_size;
+    struct spill file;
     size_t staging_bytes; /* 0 is the usual 16 MiB. */
 
     struct buffer bytes; /* Staged documents, or those being read. */
@@ -45,7 +41,10 @@ enum status spool_rewind(struct spool *spool, const struct shelf *shelf, struct 
 enum status spool_next(struct spool *spool, struct text *document, struct error *error);
 void spool_close(struct spool *spool);
 
-/* Where temporary files go: $TMPDIR, or /tmp. */
-const char *temporary_folder(void);
+/* Where the document that spool_next() last gave lies in the file. */
+static inline const struct spooled *spool_place(const struct spool *spool)
+{
+    return &spool->places.items[spool->next - 1];
+}
 
 #endif

@@ -128,7 +128,8 @@ static enum status examine_chunk(struct examination *exam, struct text document)
     check_ops(exam, &inspector->ops);
 
     if (profile == PROFILE_RECHUNK) inspector->forecaster.context.profile = profile;
-    return exam->is_sound ? forecast_add_chunk(&inspector->forecaster, document) : STATUS_OK;
+    if (!exam->is_sound) return STATUS_OK;
+    return forecast_add_chunk(&inspector->forecaster, spool_place(&inspector->spool));
 }
 
 static enum status examine_single_op(struct examination *exam, const struct examined *document)
@@ -180,9 +181,8 @@ enum status examine_bucket(struct inspector *inspector, struct gathered *bucket,
     struct examination exam = {
         .inspector = inspector, .bucket = bucket, .name = bucket->report.name, .is_sound = true};
     struct forecaster *forecaster = &inspector->forecaster;
-    enum status status = forecast_begin(forecaster, exam.name, bucket->shelf.bytes, horizon);
-    if (status == STATUS_OK)
-        status = spool_rewind(&inspector->spool, &bucket->shelf, inspector->error);
+    forecast_begin(forecaster, exam.name, horizon);
+    enum status status = spool_rewind(&inspector->spool, &bucket->shelf, inspector->error);
 
     while (status == STATUS_OK) {
         struct examined document;

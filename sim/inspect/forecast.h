@@ -1,40 +1,34 @@
-/* What a full compaction would leave of one bucket: found by copying it into scratch storage, and
- * running the compactor there. */
+/* What a full compaction would leave of one bucket, found by running the compactor on it. */
 #ifndef SIM_INSPECT_FORECAST_H
 #define SIM_INSPECT_FORECAST_H
 
-#include "backends/storage.h"
 #include "core/base/marks.h"
 #include "core/bucket/chunk.h"
 #include "sim/inspect/inspect.h"
+#include "sim/inspect/scratch.h"
 
 /* It points into itself, so it must stay where it was opened. */
 struct forecaster {
     struct context context; /* The caller sets the profile, as it learns it. */
     struct marks marks;
-    struct storage *in_memory, *on_disk;
-    struct storage *in_use;
-    int64_t most_bytes_in_memory;
+    struct scratch scratch;
 
     struct bucket_id bucket;
     int64_t horizon;
     bool has_single_ops;
 
-    /* On their way into storage. */
     struct arena arena;
-    chunk_list chunks;
-    op_list ops;
-    size_t chunk_bytes, op_bytes;
+    op_list ops; /* Single ops on their way into a chunk. */
+    size_t op_bytes;
 };
 
-void forecaster_open(struct forecaster *forecaster, struct error *error);
+void forecaster_open(struct forecaster *forecaster, const struct spill *spooled,
+                     struct error *error);
 void forecaster_close(struct forecaster *forecaster);
 
-/* Empties the scratch storage for a bucket of about this size. */
-enum status forecast_begin(struct forecaster *forecaster, struct text bucket, int64_t bytes,
-                           int64_t horizon);
-/* These take sound documents and ops, in order, and copy them. */
-enum status forecast_add_chunk(struct forecaster *forecaster, struct text document);
+void forecast_begin(struct forecaster *forecaster, struct text bucket, int64_t horizon);
+/* These take sound documents and ops, in order. */
+enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place);
 enum status forecast_add_single_op(struct forecaster *forecaster, struct op op);
 
 enum status forecast_compact(struct forecaster *forecaster);

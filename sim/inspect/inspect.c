@@ -261,11 +261,9 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
     inspection->notes.arena = &inspection->arena;
     struct inspector inspector = {
         .visitor = {gather}, .request = request, .result = inspection, .error = error};
-    forecaster_open(&inspector.forecaster, error);
-    if (request->memory_bytes) {
-        inspector.spool.staging_bytes = (size_t)request->memory_bytes;
-        inspector.forecaster.most_bytes_in_memory = request->memory_bytes;
-    }
+    forecaster_open(&inspector.forecaster, &inspector.spool.file, error);
+    inspector.spool.staging_bytes = inspector.spool.file.memory_bytes = request->memory_bytes;
+    inspector.forecaster.scratch.rewritten.memory_bytes = request->memory_bytes;
 
     struct dump_request reading = {.source = request->source,
                                    .database = request->database,

@@ -11,7 +11,7 @@ struct inspect_request {
     const char *database, *bucket; /* May be null. */
     struct buffer *scenario;       /* If not null, it gets `bucket` as a scenario. */
     bool shows_data, shows_progress;
-    int64_t memory_bytes; /* Of documents, above which they go to disk; 0 is the usual. */
+    size_t memory_bytes; /* Of documents, above which they go to disk; 0 is the usual. */
 };
 
 struct bucket_figures {

@@ -15,7 +15,7 @@ Test(spool, gives_each_shelf_back_in_order_however_the_documents_came)
     for (size_t staging = 1; staging <= 100000; staging *= 10) {
         struct arena arena = {0};
         struct error error;
-        struct spool spool = {.staging_bytes = staging};
+        struct spool spool = {.file.memory_bytes = staging, .staging_bytes = staging};
         struct shelf shelves[SHELVES] = {0};
         for (int64_t i = 0; i < OPS; i++) {
             int64_t op = i * 400 % OPS;
@@ -42,7 +42,7 @@ Test(spool, gives_each_shelf_back_in_order_however_the_documents_came)
 Test(spool, a_missing_temporary_folder_is_the_environments_failure)
 {
     struct error error;
-    struct spool spool = {.staging_bytes = 1};
+    struct spool spool = {.file.memory_bytes = 1, .staging_bytes = 1};
     struct shelf shelf = {0};
     setenv("TMPDIR", "/dev/null/folder", 1);
     cr_expect_eq(spool_add(&spool, &shelf, 1, TEXT("x"), &error), STATUS_ENVIRONMENT);

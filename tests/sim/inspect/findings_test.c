@@ -132,7 +132,7 @@ Test(findings, live_rows_are_right_even_where_compaction_cannot_reach)
     json_decref(report);
 }
 
-static struct text report_within(const char *dump, int64_t memory_bytes)
+static struct text report_within(const char *dump, size_t memory_bytes)
 {
     struct inspection inspection = {0};
     struct error error;

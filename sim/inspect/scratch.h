@@ -1,0 +1,32 @@
+/* Storage for one bucket and its one compactor, which leaves the dump's documents where they were
+ * spooled. Copying them into SQLite first costs more than all the rest of an inspection. It
+ * answers only what a compaction asks: there is no other writer, and no index. */
+#ifndef SIM_INSPECT_SCRATCH_H
+#define SIM_INSPECT_SCRATCH_H
+
+#include "core/store/backend.h"
+#include "sim/dump/spool.h"
+
+struct scratch_document {
+    int64_t last_op, offset;
+    uint32_t size; /* 0 while it is being deleted. */
+    bool is_rewritten;
+};
+
+struct scratch {
+    struct backend backend;
+    const struct spill *spooled;
+    struct spill rewritten;
+    VECTOR(struct scratch_document) documents; /* In order. */
+    struct buffer state, replacements;         /* The bucket's one document of each. */
+    struct buffer read;
+};
+
+void scratch_open(struct scratch *scratch, const struct spill *spooled);
+void scratch_close(struct scratch *scratch);
+void scratch_empty(struct scratch *scratch);
+
+/* Takes in a spooled document that follows all the others. */
+void scratch_adopt(struct scratch *scratch, const struct spooled *place);
+
+#endif
