@@ -10,7 +10,7 @@ bench: $(BUILD)/bench $(BUILD)/bucketsim ## Time W1, W2 and more against their f
 	@$(if $(BENCH_SERVER),$(MAKE) $(BENCH_SERVER))
 	@$(if $(BENCH_SERVER),scripts/with-mongodb $(BUILD)) $(BUILD)/bench $(BUILD)/bucketsim $(SECTIONS)
 
-$(BUILD)/bench: $(call objects,$(wildcard bench/*.c)) $(BUILD)/internal.a
+$(BUILD)/bench: $(call objects,bench/main.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
 	$(call link)
 
 # So that it keeps compiling.
