@@ -156,12 +156,32 @@ static struct bucket_row *row_of(const struct bucket_edit *edit, const struct st
             subkey = stored_op_derive_subkey(op, shadow->instance->context.hasher, room);
         row->subkey = text_copy(shadow->arena, subkey);
     }
+    row->was_replicated |= !foreign;
     return row;
+}
+
+/* The writer weighs an op together with its bucket's key, or in profile rechunk by its data. */
+static void judge_weight(const struct bucket_edit *edit, const struct stored_document *document)
+{
+    enum { BUCKET_KEY_BYTES = 78 };
+    const struct context *context = &edit->shadow->instance->context;
+    int64_t key_bytes = BUCKET_KEY_BYTES + (int64_t)document->bucket.size, weight = 0;
+    for (int64_t id = edit->history->definition; id > 0; id /= 16) key_bytes++;
+    for (size_t i = 0; i < document->op_count; i++)
+        weight += key_bytes + (int64_t)document->ops[i].bytes;
+    if (context->profile == PROFILE_RECHUNK) weight = document->size;
+    if (document->op_count == 1 || weight <= context->knobs.chunk_bytes) return;
+    verdict_break(edit->shadow->verdict, INVARIANT_LAYOUT,
+                  "the writer put ops that weigh %" PRId64
+                  " into one document, but chunk_bytes is %" PRId64,
+                  weight, context->knobs.chunk_bytes);
+    edit_show(edit, document->key);
 }
 
 static void add_ops(const struct bucket_edit *edit, const struct stored_document *document,
                     bool foreign)
 {
+    if (!foreign) judge_weight(edit, document);
     struct past_op *ops = arena_alloc(edit->shadow->scratch, document->op_count * sizeof *ops);
     for (size_t i = 0; i < document->op_count; i++) {
         const struct stored_op *stored = &document->ops[i];
@@ -260,7 +280,7 @@ void buckets_see_drop(struct shadow *shadow, const struct collection *collection
             history->documents.count = 0;
             if (history->dropped) continue;
             history->ops.count = 0;
-            history->clear = 0;
+            history->clear = history->foreign_documents = 0;
             map_clear(&history->rows);
         }
     }

@@ -108,6 +108,9 @@ static void see_transaction(struct shadow *shadow, const struct actor *actor,
 
 static void see_notice(struct shadow *shadow, const struct notice *notice)
 {
+    if (notice->kind != NOTICE_CUSTOM_QUEUED)
+        shadow->checkpoints.handling_change =
+            notice->kind == NOTICE_EVENT_FIRED && notice->event.position > 0;
     switch (notice->kind) {
     case NOTICE_READ_CALL: read_judge_call(shadow, &notice->read); break;
     case NOTICE_JOB_STARTED: once_see_job_start(shadow, notice->job.stream); break;

@@ -11,6 +11,9 @@ struct shadow_client {
     struct shadow *shadow;
     struct oracle oracle;
     const struct shadow_config *aimed_at; /* Null if the oracle must start over. */
+    /* The foreign ops up to `foreign_op` have been claimed, in the buckets that `foreign` lists. */
+    struct buffer foreign;
+    int64_t foreign_op;
 
     /* Of the present connection. */
     int64_t connected_in_step, mode_changes;

@@ -28,10 +28,11 @@ void edit_show(const struct bucket_edit *edit, int64_t focus)
     struct buffer out = {.arena = scratch};
     notation_documents(&out, after.items, after.count, focus);
     verdict_show(verdict, "after", "%s", buffer_text(&out).data);
+    if (!edit->deletes) return;
     if (sum_before == sum_after)
         verdict_show(verdict, "sum", "%" PRId32 " over the documents, before and after: %s",
                      (int32_t)sum_after, "the same, so no checksum shows this");
-    else if (edit->deletes)
+    else
         verdict_show(verdict, "sum", "%" PRId32 " over the documents before, %" PRId32 " after",
                      (int32_t)sum_before, (int32_t)sum_after);
 }

@@ -105,7 +105,7 @@ void history_add(struct history *history, const struct past_op *ops, size_t coun
     memmove(history->ops.items + at + count, history->ops.items + at, later * sizeof *ops);
     memcpy(history->ops.items + at, ops, count * sizeof *ops);
     history->ops.count += count;
-    history->has_foreign_ops |= ops[0].foreign;
+    history->foreign_documents += ops[0].foreign;
     if (ops[0].written == 'C') history->clear = ops[0].id;
     history->tangled |= later > 0;
     if (!history->tangled) link_ops(history, at);

@@ -11,8 +11,9 @@
 /* What PUTs and REMOVEs replace: one source row's version of one client row. */
 struct bucket_row {
     struct text table, row_id, subkey;
-    struct text source; /* BSON: `t`, the source table's id, and `k`, the source key. */
-    uint32_t newest;    /* The index of its last op, or NO_INDEX. */
+    struct text source;  /* BSON: `t`, the source table's id, and `k`, the source key. */
+    uint32_t newest;     /* The index of its last op, or NO_INDEX. */
+    bool was_replicated; /* The writer has stored an op for it. */
 };
 
 #define NO_INDEX UINT32_MAX
@@ -41,7 +42,7 @@ struct history {
     struct map rows;
     int64_t clear;   /* The id of the stored CLEAR, or 0. */
     int64_t horizon; /* The highest that a compaction has used. */
-    bool has_foreign_ops;
+    int64_t foreign_documents;
     bool tangled; /* An op went in below another, so sums and links are out of date. */
     bool dropped; /* Its collection has gone. */
 

@@ -58,7 +58,29 @@ static void withdraw(struct oracle *oracle, struct claim *claim)
     mark_unjudged(oracle, claim->row);
 }
 
-/* The claim that `origin` has on the row. Any that it had on another is left behind. */
+static void abandon(struct oracle *oracle, struct claim *claim)
+{
+    if (!claim) return;
+    mark_unjudged(oracle, claim->row);
+    claim->answer = ANSWER_NO;
+    claim->row = NULL;
+}
+
+void oracle_mark_judged(struct oracle *oracle)
+{
+    vector_each (row, &oracle->unjudged) {
+        (*row)->unjudged = false;
+        for (struct claim **link = &(*row)->claims; *link;) {
+            if ((*link)->row)
+                link = &(*link)->next;
+            else
+                *link = (*link)->next;
+        }
+    }
+    oracle->unjudged.count = 0;
+}
+
+/* The claim that `origin` has on the row. Any that it had on another is abandoned. */
 static struct claim *claim_on(struct oracle *oracle, struct map *claims, const void *origin,
                               struct wanted_row *row)
 {
@@ -66,7 +88,7 @@ static struct claim *claim_on(struct oracle *oracle, struct map *claims, const v
     struct map_entry *entry = map_add(claims, address, &oracle->arena);
     struct claim *claim = entry->value;
     if (claim && claim->row == row) return claim;
-    withdraw(oracle, claim);
+    abandon(oracle, claim);
     claim = entry->value = arena_new(&oracle->arena, struct claim);
     claim->row = row;
     claim->next = row->claims;
@@ -76,7 +98,7 @@ static struct claim *claim_on(struct oracle *oracle, struct map *claims, const v
 static void drop_grants(struct oracle *oracle)
 {
     vector_each (grant, &oracle->grants) {
-        map_each (entry, &(*grant)->claims) withdraw(oracle, entry->value);
+        map_each (entry, &(*grant)->claims) abandon(oracle, entry->value);
         map_free(&(*grant)->claims);
         query_run_forget(&(*grant)->run);
     }
@@ -313,6 +335,8 @@ struct claim *oracle_claim_foreign(struct oracle *oracle, const void *origin, st
     struct claim *claim =
         claim_on(oracle, &oracle->foreign_claims, origin, oracle_touch(oracle, table, id));
     claim->foreign = true;
+    claim->answer = ANSWER_NO;
+    claim->excuses = false;
     return claim;
 }
 

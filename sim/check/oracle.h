@@ -9,7 +9,7 @@
 
 /* One way for a client to have a row. Any that is not ANSWER_NO is right. */
 struct claim {
-    struct wanted_row *row;
+    struct wanted_row *row; /* Null once it has been abandoned. */
     struct claim *next;
     enum answer answer;
     int priority;
@@ -75,8 +75,12 @@ void oracle_advance(struct oracle *oracle, int64_t position, struct row_limit li
 /* Adds the row, with no claims, if need be; and adds it to `unjudged`. */
 struct wanted_row *oracle_touch(struct oracle *oracle, struct text table, struct text id);
 
+/* Empties `unjudged`. */
+void oracle_mark_judged(struct oracle *oracle);
+
 /* Claims that come from a hand-made or loaded history. `origin` tells them apart. */
 void oracle_drop_foreign(struct oracle *oracle);
+/* It starts with no force. */
 struct claim *oracle_claim_foreign(struct oracle *oracle, const void *origin, struct text table,
                                    struct text id);
 

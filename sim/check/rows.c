@@ -4,6 +4,12 @@
 
 #include "sim/check/clients.h"
 
+/* Lists of these are compared as bytes, so it has no padding. */
+struct foreign_bucket {
+    const struct history *history;
+    int64_t documents, priority;
+};
+
 static void aim(struct shadow_client *client, const struct shadow_config *config)
 {
     const struct request *request = &client->connection->request;
@@ -24,44 +30,63 @@ static void aim(struct shadow_client *client, const struct shadow_config *config
     client->aimed_at = config;
 }
 
-/* A hand-made or loaded op that is its row's last has the last word. */
-static void claim_foreign_ops(struct oracle *oracle, struct history *history, int64_t checkpoint,
-                              int priority)
+/* A hand-made or loaded op has the last word on its row, until the writer stores another. */
+static void claim_foreign_ops(struct oracle *oracle, const struct foreign_bucket *bucket,
+                              int64_t after, int64_t until)
 {
-    history_untangle(history);
-    size_t end = history_after(history, checkpoint);
-    for (size_t i = 0; i < end; i++) {
+    const struct history *history = bucket->history;
+    size_t end = history_after(history, until);
+    for (size_t i = history_after(history, after); i < end; i++) {
         const struct past_op *op = &history->ops.items[i];
-        if (!op->row || (op->next < end && !history->ops.items[op->next].foreign)) continue;
-        if (!op->foreign && op->next >= end) continue;
+        if (!op->row) continue;
         struct claim *claim =
             oracle_claim_foreign(oracle, op->row, op->row->table, op->row->row_id);
-        claim->excuses |= !op->foreign;
-        claim->answer = op->written == 'P' && op->next >= end ? ANSWER_YES : ANSWER_NO;
+        if (!op->foreign) continue;
+        claim->excuses = op->row->was_replicated;
+        claim->answer = op->written == 'P' ? ANSWER_YES : ANSWER_NO;
         claim->data_hash = op->data_hash;
-        claim->priority = priority;
+        claim->priority = (int)bucket->priority;
     }
+}
+
+static void follow_foreign_buckets(struct shadow_client *client, const struct standard *standard)
+{
+    const struct shadow_stream *stream = standard->config->stream;
+    if (!stream->has_foreign_ops && client->foreign.size == 0) return;
+    VECTOR(struct foreign_bucket) buckets = {.arena = client->shadow->scratch};
+    map_each (entry, &client->connection->client->buckets) {
+        const struct client_bucket *bucket = entry->value;
+        const struct history *history =
+            bucket->held ? map_get(&stream->buckets, bucket->name) : NULL;
+        if (history && history->foreign_documents)
+            vector_push(&buckets, (struct foreign_bucket){history, history->foreign_documents,
+                                                          bucket->announced.priority});
+    }
+
+    struct text listing = {(const char *)buckets.items, buckets.count * sizeof *buckets.items};
+    int64_t checkpoint = standard->checkpoint.op;
+    if (!text_equal(listing, buffer_text(&client->foreign)) || checkpoint < client->foreign_op) {
+        oracle_drop_foreign(&client->oracle);
+        client->foreign_op = 0;
+        client->foreign.arena = client->shadow->arena;
+        client->foreign.size = 0;
+        buffer_append(&client->foreign, listing);
+    }
+    vector_each (bucket, &buckets)
+        claim_foreign_ops(&client->oracle, bucket, client->foreign_op, checkpoint);
+    client->foreign_op = checkpoint;
 }
 
 static void bring_oracle_to(struct shadow_client *client, const struct standard *standard)
 {
     const struct shadow *shadow = client->shadow;
     struct oracle *oracle = &client->oracle;
-    const struct shadow_stream *stream = standard->config->stream;
     int64_t head = source_db_head(shadow->source->source), position = standard->checkpoint.position;
     if (position > head) position = head;
     if (client->aimed_at != standard->config || position < oracle->position)
         aim(client, standard->config);
     oracle_advance(oracle, position, shadow->row_limit);
-
-    oracle_drop_foreign(oracle);
-    if (!stream->has_foreign_ops) return;
-    map_each (entry, &client->connection->client->buckets) {
-        const struct client_bucket *bucket = entry->value;
-        struct history *history = bucket->held ? map_get(&stream->buckets, bucket->name) : NULL;
-        if (history && history->has_foreign_ops)
-            claim_foreign_ops(oracle, history, standard->checkpoint.op, bucket->announced.priority);
-    }
+    follow_foreign_buckets(client, standard);
 }
 
 /* The newest op that names the row, and its bucket, are where to start looking. */
@@ -151,7 +176,5 @@ void rows_judge(struct shadow_client *client, const struct standard *standard, b
         report(client, standard, row, data);
         return;
     }
-    if (is_partial) return;
-    vector_each (row, &oracle->unjudged) (*row)->unjudged = false;
-    oracle->unjudged.count = 0;
+    if (!is_partial) oracle_mark_judged(oracle);
 }

@@ -94,6 +94,8 @@ struct shadow {
         struct map users, records;
         struct text event; /* The mode, and how often it has changed. */
         int64_t mode_changes;
+        int64_t event_equality, handler_changes; /* Either of the two changes the handler. */
+        bool handling_change;                    /* An event of a streamed change is firing. */
     } checkpoints;
 
     struct {

@@ -24,7 +24,7 @@ static char kind_of(struct text name)
 
 static struct stored_op read_op(struct text bson)
 {
-    struct stored_op stored = {0};
+    struct stored_op stored = {.bytes = bson.size};
     struct observed_op *op = &stored.op;
     bool has_id = false, has_checksum = false;
     for (struct doc_cursor field = doc_fields(bson); doc_next(&field);) {

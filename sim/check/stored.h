@@ -12,6 +12,7 @@ struct stored_op {
     struct observed_op op;
     struct text source_table;
     struct item source_key;
+    size_t bytes;
     bool has_numbers; /* Its id and its checksum. */
 };
 

@@ -10,6 +10,14 @@ struct request_record {
     int64_t step;
 };
 
+struct queued_custom {
+    int64_t stream, event_id, value;
+    /* A streamed change brought it, so it survives a crash for as long as the handler is the same.
+     */
+    bool is_durable;
+    int64_t handler_changes;
+};
+
 struct stored_record {
     struct checkpoint_user *user;
     int64_t requested_ms; /* INT64_MAX if it cannot expire. */
@@ -19,7 +27,7 @@ struct checkpoint_user {
     struct text name;
     size_t first_unexpired; /* Retention has deleted the requests before this one. */
     VECTOR(struct request_record) requests;
-    VECTOR(struct observed_checkpoint) customs;
+    VECTOR(struct queued_custom) customs;
     bool is_owed; /* A request has returned, with that number. */
     int64_t owed;
 };
@@ -39,10 +47,15 @@ static struct checkpoint_user *user_of(struct shadow *shadow, struct text name)
 
 void write_checkpoints_see_mode(struct shadow *shadow)
 {
+    int64_t equality = shadow->instance->context.knobs.event_equality;
+    shadow->checkpoints.handler_changes += equality != shadow->checkpoints.event_equality;
+    shadow->checkpoints.event_equality = equality;
+
     struct text event = shadow->instance->checkpoint_event, before = shadow->checkpoints.event;
     if (!event.data == !before.data && text_equal(event, before)) return;
     shadow->checkpoints.event = text_copy(shadow->arena, event);
     shadow->checkpoints.mode_changes++;
+    shadow->checkpoints.handler_changes++;
 }
 
 static struct stored_record *record_of(struct shadow *shadow, const struct write *write)
@@ -69,7 +82,10 @@ static void see_deletion(struct shadow *shadow, const struct actor *actor,
         verdict_break(shadow->verdict, INVARIANT_KEEP,
                       "a write checkpoint of user %s was deleted, although it had not expired",
                       verdict_name(shadow->verdict, record->user->name));
-    if (write->collection.kind != COLLECTION_WRITE_CHECKPOINTS) return;
+    if (write->collection.kind != COLLECTION_WRITE_CHECKPOINTS) {
+        vector_each (custom, &record->user->customs) custom->is_durable = false;
+        return;
+    }
     record->user->is_owed = false;
     record->user->first_unexpired = record->user->requests.count;
 }
@@ -140,9 +156,17 @@ void write_checkpoints_see_request(struct shadow *shadow, const struct sighting 
 void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued)
 {
     struct checkpoint_user *user = user_of(shadow, queued->user);
-    vector_push(&user->customs, (struct observed_checkpoint){.stream = queued->stream,
-                                                             .event_id = queued->event_id,
-                                                             .value = queued->value});
+    vector_push(&user->customs,
+                (struct queued_custom){queued->stream, queued->event_id, queued->value,
+                                       shadow->checkpoints.handling_change,
+                                       shadow->checkpoints.handler_changes});
+}
+
+static bool is_of_event(const struct queued_custom *custom, const struct shadow_config *config,
+                        const struct named_id *event)
+{
+    return custom->stream == config->stream->id &&
+           (!config->has_event_ids || (event && event->id == custom->event_id));
 }
 
 static void judge_custom(struct shadow *shadow, const struct shadow_config *config,
@@ -150,12 +174,11 @@ static void judge_custom(struct shadow *shadow, const struct shadow_config *conf
 {
     const struct named_id *event = config_find_name(config, EVENT_IDS, shadow->checkpoints.event);
     const struct checkpoint_user *user = user_of(shadow, name);
-    const struct observed_checkpoint *other = NULL;
+    const struct queued_custom *other = NULL;
     for (size_t i = user->customs.count; i-- > 0;) {
-        const struct observed_checkpoint *custom = &user->customs.items[i];
+        const struct queued_custom *custom = &user->customs.items[i];
         if (custom->value != value) continue;
-        bool is_its_event = !config->has_event_ids || (event && event->id == custom->event_id);
-        if (custom->stream == config->stream->id && is_its_event) return;
+        if (is_of_event(custom, config, event)) return;
         other = custom;
     }
     if (config->stream->loaded) return;
@@ -244,7 +267,7 @@ static bool owed_managed(const struct shadow_client *client, int64_t *number)
            last->head <= config_checkpoint(client->shadow->served).position;
 }
 
-static bool owed_custom(const struct shadow_client *client, int64_t *number)
+static bool stored_custom(const struct shadow_client *client, int64_t *number)
 {
     struct shadow *shadow = client->shadow;
     const struct shadow_config *config = shadow->served;
@@ -270,6 +293,26 @@ static bool owed_custom(const struct shadow_client *client, int64_t *number)
         return doc_integer(record, "op_id") <= config_checkpoint(config).op;
     }
     return false;
+}
+
+/* The last write wins, so the last value that was queued must be the stored one by now. */
+static bool owed_custom(const struct shadow_client *client, int64_t *number)
+{
+    struct shadow *shadow = client->shadow;
+    const struct named_id *event =
+        config_find_name(shadow->served, EVENT_IDS, shadow->checkpoints.event);
+    const struct checkpoint_user *user = user_of(shadow, client->connection->user);
+    bool is_stored = stored_custom(client, number);
+    for (size_t i = user->customs.count; i-- > 0;) {
+        const struct queued_custom *last = &user->customs.items[i];
+        if (!is_of_event(last, shadow->served, event)) continue;
+        if (!last->is_durable || last->handler_changes != shadow->checkpoints.handler_changes ||
+            shadow->served->stream->was_cleared)
+            break;
+        *number = is_stored ? max_i64(*number, last->value) : last->value;
+        return true;
+    }
+    return is_stored;
 }
 
 void write_checkpoint_judge_rest(struct shadow_client *client)

@@ -220,3 +220,10 @@ Test(once, allows_repeats_across_a_restart)
                                                 "events\n> id=k\n> id=k\n"},
                   INVARIANT_ONCE, NULL);
 }
+
+Test(progress, wants_a_custom_checkpoint_that_storage_has_lost)
+{
+    expect_caught(STORED_CHANGE(CUSTOM "client u\ncosts\nsync u\nsettle\n",
+                                "custom_checkpoint_requests_1_1", 0, .unseen = true),
+                  INVARIANT_PROGRESS, "custom checkpoint 6 never reached client u");
+}

@@ -166,8 +166,7 @@ Test(oracle, looks_only_at_the_rows_that_changed)
 {
     aim_at_query("SELECT * FROM tasks WHERE list IN mine");
     rows();
-    vector_each (row, &the.oracle.unjudged) (*row)->unjudged = false;
-    the.oracle.unjudged.count = 0;
+    oracle_mark_judged(&the.oracle);
     put("tasks", "{'id': 'b', 'list': 1}");
     put("notes", "{'id': 'z'}");
     rows();

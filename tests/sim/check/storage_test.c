@@ -268,3 +268,22 @@ Test(notation, leaves_out_what_is_far_from_the_focus)
                      "[M@1 ... M@8 M@9 R(\\x1b[2Jé)@10 M@11 M@12 ... M@20]t21");
     buffer_free(&out);
 }
+
+/* The checks are shown a lower threshold than the writer uses. */
+static void lower_the_threshold(struct tampered_run *run, const struct sighting *sighting)
+{
+    struct knobs *knobs = &run->world->in_use->context.knobs, actual = *knobs;
+    knobs->chunk_bytes = *(const int64_t *)run->tampering->argument;
+    tamper_show(run, sighting);
+    *knobs = actual;
+}
+
+/* Each op is 191 bytes, and its key 78 + 12 + 1. */
+Test(layout, holds_the_writer_to_the_threshold)
+{
+    struct tampering lowered = {"commit\nput items a\nput items b\ncosts\ncommit\n", NULL,
+                                lower_the_threshold, &(int64_t){564}};
+    expect_caught(lowered, INVARIANT_LAYOUT, NULL);
+    lowered.argument = &(int64_t){563};
+    expect_caught(lowered, INVARIANT_LAYOUT, "ops that weigh 564 into one document");
+}
