@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "bench/trial.h"
+#include "sim/host/heap.h"
 #include "sim/sweep/advice.h"
 
 enum { ROUNDS = 5, SERVER_ROUNDS = 3, EXPLORE_RUNS = 2000 };
@@ -217,6 +218,7 @@ int main(int count, char **words)
         fprintf(stderr, "usage: bench BUCKETSIM [sqlite] [mongodb] [small] [scaling]\n");
         return 2;
     }
+    heap_keep_freed_memory();
     struct bench bench = {.program = words[1]};
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         if (wanted[i]) sections[i].run(&bench);

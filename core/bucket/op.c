@@ -101,56 +101,89 @@ uint32_t remove_checksum(struct hasher *hasher, struct text subkey)
     return checksum_of(hasher, parts, COUNT_OF(parts));
 }
 
-/* Writes a field, and gives the place of its bytes in the buffer, which must not grow. */
-static struct text put_viewed(struct buffer *out, struct text name, struct item item)
+/* Encoding ops is the hottest path there is, so their fields are written from constants: the type,
+ * the name and a NUL. */
+#define FIELD(type, name) TEXT(type name "\0")
+#define INT64 "\x12"
+#define STRING "\x02"
+#define OID "\x07"
+#define NOTHING "\x0a"
+
+static inline char *put_bytes(char *at, struct text bytes)
 {
-    doc_put_named(out, name, item);
-    size_t terminator = item.type == ITEM_STRING;
-    return (struct text){out->data + out->size - terminator - item.bytes.size, item.bytes.size};
+    if (bytes.size) memcpy(at, bytes.data, bytes.size);
+    return at + bytes.size;
 }
 
-static void put_row(struct buffer *out, struct op *op, bool with_subkey)
+static inline char *put_number(char *at, struct text field, int64_t number)
 {
-    op->source_table = put_viewed(out, TEXT("source_table"), item_oid(op->source_table));
-    struct text key = put_viewed(out, TEXT("source_key"), op->source_key);
-    if (op->source_key.bytes.data) op->source_key.bytes = key;
-    op->subkey =
-        with_subkey ? put_viewed(out, TEXT("subkey"), item_string(op->subkey)) : (struct text){0};
-    op->table = put_viewed(out, TEXT("table"), item_string(op->table));
-    op->row_id = put_viewed(out, TEXT("row_id"), item_string(op->row_id));
+    at = put_bytes(at, field);
+    store_u64(at, (uint64_t)number);
+    return at + 8;
 }
 
-static void put_no_row(struct buffer *out, bool with_subkey)
+/* Points the string at its copy. */
+static inline char *put_string(char *at, struct text field, struct text *string)
 {
-    doc_put_named(out, TEXT("source_table"), item_null());
-    doc_put_named(out, TEXT("source_key"), item_null());
-    if (with_subkey) doc_put_named(out, TEXT("subkey"), item_null());
-    doc_put_named(out, TEXT("table"), item_null());
-    doc_put_named(out, TEXT("row_id"), item_null());
+    at = put_bytes(at, field);
+    store_u32(at, (uint32_t)string->size + 1);
+    char *end = put_bytes(at + 4, *string);
+    string->data = at + 4;
+    *end = '\0';
+    return end + 1;
+}
+
+static char *put_source_key(char *at, struct item *key)
+{
+    struct buffer field = {.data = at, .capacity = SIZE_MAX};
+    doc_put_named(&field, TEXT("source_key"), *key);
+    at += field.size;
+    if (key->bytes.data) key->bytes.data = at - (key->type == ITEM_STRING) - key->bytes.size;
+    return at;
+}
+
+static char *put_row(char *at, struct op *op, bool with_subkey)
+{
+    at = put_bytes(at, FIELD(OID, "source_table"));
+    at = put_bytes(at, op->source_table);
+    op->source_table.data = at - OID_BYTES;
+    at = put_source_key(at, &op->source_key);
+    if (with_subkey)
+        at = put_string(at, FIELD(STRING, "subkey"), &op->subkey);
+    else
+        op->subkey = (struct text){0};
+    at = put_string(at, FIELD(STRING, "table"), &op->table);
+    return put_string(at, FIELD(STRING, "row_id"), &op->row_id);
+}
+
+static char *put_no_row(char *at, bool with_subkey)
+{
+    at = put_bytes(at, FIELD(NOTHING, "source_table"));
+    at = put_bytes(at, FIELD(NOTHING, "source_key"));
+    if (with_subkey) at = put_bytes(at, FIELD(NOTHING, "subkey"));
+    at = put_bytes(at, FIELD(NOTHING, "table"));
+    return put_bytes(at, FIELD(NOTHING, "row_id"));
 }
 
 void op_encode(const struct context *context, struct op *op, struct arena *arena)
 {
-    enum { MOST_FIXED_BYTES = 138 };
+    enum { MOST_FIXED_BYTES = 136 };
     size_t room = MOST_FIXED_BYTES + item_size(op->source_key) + op->subkey.size + op->table.size +
                   op->row_id.size + op->data.size;
-    struct buffer out = {.data = arena_alloc(arena, room), .capacity = room, .arena = arena};
     bool with_subkey = bucket_profile(context)->stores_subkey;
+    struct text kind = kind_text(op->kind);
 
-    size_t start = doc_begin(&out);
-    doc_put_named(&out, TEXT("o"), item_i64(op->id));
-    doc_put_named(&out, TEXT("op"), item_string(kind_text(op->kind)));
-    if (op_has_row(op))
-        put_row(&out, op, with_subkey);
-    else
-        put_no_row(&out, with_subkey);
-    doc_put_named(&out, TEXT("checksum"), item_i64(op->checksum));
-    if (op->kind == OP_PUT && op->data.data)
-        op->data = put_viewed(&out, TEXT("data"), item_string(op->data));
-    else
-        doc_put_named(&out, TEXT("data"), item_null());
-    op->encoded = doc_end(&out, start);
-    REQUIRE(out.capacity == room);
+    char *start = arena_alloc(arena, room);
+    char *at = put_number(start + 4, FIELD(INT64, "o"), op->id);
+    at = put_string(at, FIELD(STRING, "op"), &kind);
+    at = op_has_row(op) ? put_row(at, op, with_subkey) : put_no_row(at, with_subkey);
+    at = put_number(at, FIELD(INT64, "checksum"), op->checksum);
+    at = op->kind == OP_PUT && op->data.data ? put_string(at, FIELD(STRING, "data"), &op->data)
+                                             : put_bytes(at, FIELD(NOTHING, "data"));
+    *at++ = '\0';
+    op->encoded = (struct text){start, (size_t)(at - start)};
+    store_u32(start, (uint32_t)op->encoded.size);
+    REQUIRE(op->encoded.size <= room);
 }
 
 struct op op_emptied(const struct context *context, int64_t id, enum op_kind kind, int64_t checksum,
