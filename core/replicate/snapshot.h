@@ -25,10 +25,9 @@ struct snapshot_result {
 };
 
 /* Takes the options of a writer that has started, and then has a life of its own. If `table` has a
- * value, it copies only that table's source tables and does not mark the job done. `*snapshot` is
+ * value, it copies only that table's source tables and does not mark the job done. `*opened` is
  * null unless this succeeds. */
-enum status snapshot_open(const struct writer *writer, struct text table,
-                          struct snapshot **snapshot);
+enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened);
 void snapshot_close(struct snapshot *snapshot); /* May be null. */
 
 /* What the next step will be, unless others get in its way. */

@@ -24,9 +24,9 @@ struct writer_options {
     bool from_beginning;
 };
 
-/* Reads storage and writes nothing. `*writer` is null unless this succeeds. */
+/* Reads storage and writes nothing. `*opened` is null unless this succeeds. */
 enum status writer_open(struct context *context, const struct writer_options *options,
-                        struct writer **writer);
+                        struct writer **opened);
 void writer_close(struct writer *writer); /* May be null. */
 
 /* Whether the stream has yet to be given its first position. */

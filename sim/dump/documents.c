@@ -80,14 +80,20 @@ static enum status identify_bucket(struct dump_document *document, struct error 
     struct text id = key.type == ITEM_DOCUMENT ? key.bytes : (struct text){0};
     struct item bucket = doc_field(id, TEXT("b"));
     bool has_ops = document->kind == DUMP_CHUNK;
-    if (bucket.type != ITEM_STRING || (has_ops && !is_integer(doc_field(id, TEXT("o")))))
-        return error_set(error, STATUS_BAD_INPUT,
-                         "the document's _id names no bucket%s, as in no known storage version",
-                         has_ops ? " and op" : "");
-    document->bucket = bucket.bytes;
-    if (has_ops && has(document->bson, "op")) document->kind = DUMP_SINGLE_OP;
-
     struct item group = doc_field(id, TEXT("g"));
+    const char *wrong = NULL;
+    if (bucket.type != ITEM_STRING)
+        wrong = "_id.b is not a bucket's name";
+    else if (has_ops && !is_integer(doc_field(id, TEXT("o"))))
+        wrong = "_id.o is not an integer";
+    else if (group.type != ITEM_MISSING && !is_integer(group))
+        wrong = "_id.g is not an integer";
+    if (wrong)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "%s: the document is damaged, or of an unknown storage version", wrong);
+    document->bucket = bucket.bytes;
+    if (has_ops) document->kind = dump_form_of_ops(document->bson);
+
     struct bucket_id named;
     struct collection collection;
     if (group.type != ITEM_MISSING) {

@@ -63,6 +63,9 @@ void dump_show_progress(struct progress *progress, const char *doing, int64_t do
 /* STATUS_ENVIRONMENT if the user has pressed Ctrl-C. */
 enum status dump_heed_interrupt(struct error *error);
 
+/* Tells a DUMP_CHUNK from a DUMP_SINGLE_OP. */
+enum dump_kind dump_form_of_ops(struct text bson);
+
 /* Whether a chunk's ops have been moved to object storage, so that only its totals are here. */
 bool dump_chunk_is_offloaded(struct text chunk);
 

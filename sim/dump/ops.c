@@ -2,6 +2,13 @@
 #include "core/bucket/chunk.h"
 #include "sim/dump/dump.h"
 
+enum dump_kind dump_form_of_ops(struct text bson)
+{
+    bool is_single = doc_get(bson, "_id.g").type != ITEM_MISSING ||
+                     doc_field(bson, TEXT("op")).type != ITEM_MISSING;
+    return is_single ? DUMP_SINGLE_OP : DUMP_CHUNK;
+}
+
 bool dump_chunk_is_offloaded(struct text chunk)
 {
     return item_has_value(doc_field(chunk, TEXT("storage_ref")));

@@ -40,7 +40,7 @@ struct origin origin_of(const struct reading *reading, struct text folder, struc
 /* Checks a document, tells its kind, and hands it on. If it is `untyped`, its small integers were
  * read from JSON that did not give their width. On STATUS_BAD_INPUT, `*offset` is the trouble's
  * place in the document. */
-enum status reading_take(struct reading *reading, struct origin *origin, struct text document,
+enum status reading_take(struct reading *reading, struct origin *origin, struct text bson,
                          bool untyped, size_t *offset);
 /* Moves the progress bar, and fails if the user has interrupted. */
 enum status reading_advance(struct reading *reading, int64_t bytes_of_this_file);

@@ -1,7 +1,6 @@
 /* What an operator should do about an inspection, in plain words. */
 #include <inttypes.h>
 
-#include "core/base/number.h"
 #include "sim/host/terminal.h"
 #include "sim/inspect/inspect.h"
 
@@ -20,6 +19,25 @@ static void advise_on_damage(struct buffer *out, const struct inspection *inspec
                       inspection->offloaded_buckets, plural(inspection->offloaded_buckets));
 }
 
+struct saving {
+    int64_t count;
+    const char *noun, *rest;
+};
+
+static void write_savings(struct buffer *out, const struct saving *savings, size_t count)
+{
+    size_t total = 0, written = 0;
+    for (size_t i = 0; i < count; i++) total += savings[i].count > 0;
+    buffer_string(out, total ? "Compact: that removes " : "A compaction would reclaim nothing now");
+    for (const struct saving *saving = savings; written < total; saving++) {
+        if (saving->count <= 0) continue;
+        if (written++) buffer_string(out, written == total ? " and " : ", ");
+        buffer_format(out, "%" PRId64 " %s%s%s", saving->count, saving->noun, plural(saving->count),
+                      saving->rest);
+    }
+    buffer_string(out, ".\n");
+}
+
 static void advise_on_compacting(struct buffer *out, const struct inspection *inspection)
 {
     int64_t ops = 0, bytes = 0, chunks = 0, unpublished = 0, forecasts = 0;
@@ -32,13 +50,9 @@ static void advise_on_compacting(struct buffer *out, const struct inspection *in
         chunks += report->stored.chunks - report->compacted.chunks;
         unpublished += report->unpublished_ops;
     }
-    if (ops || bytes || chunks > 0)
-        buffer_format(out,
-                      "Compact: that removes %" PRId64 " op%s, %" PRId64 " document%s and %" PRId64
-                      " byte%s of superseded row data.\n",
-                      ops, plural(ops), max_i64(chunks, 0), plural(chunks), bytes, plural(bytes));
-    else if (forecasts)
-        buffer_string(out, "A compaction would reclaim nothing now.\n");
+    const struct saving savings[] = {
+        {ops, "op", ""}, {chunks, "document", ""}, {bytes, "byte", " of superseded row data"}};
+    if (forecasts) write_savings(out, savings, COUNT_OF(savings));
     if (unpublished)
         buffer_format(out,
                       "Compaction leaves alone the documents that reach past the checkpoint, which "

@@ -40,19 +40,17 @@ static void check_place(struct examination *exam, const struct examined *documen
 /* False if the op has too little left to say. */
 static bool checksum_of_content(struct hasher *hasher, const struct op *op, uint32_t *checksum)
 {
-    struct subkey room;
-    if (op->kind == OP_PUT)
+    if (op->kind == OP_PUT) {
         *checksum = put_checksum(hasher, op->table, op->row_id, op->data);
-    else if (op->kind != OP_REMOVE)
-        return false;
-    else if (op->subkey.data)
-        *checksum = remove_checksum(hasher, op->subkey);
-    else if (!op->source_table.data || !item_has_value(op->source_key))
-        return false;
-    else
-        *checksum =
-            remove_checksum(hasher, subkey_make(hasher, op->source_table, op->source_key, &room));
-    return true;
+        return true;
+    }
+    struct subkey room;
+    struct text subkey = op->subkey;
+    if (op->kind != OP_REMOVE) return false;
+    if (!subkey.data && op->source_table.data && item_has_value(op->source_key))
+        subkey = subkey_make(hasher, op->source_table, op->source_key, &room);
+    *checksum = remove_checksum(hasher, subkey);
+    return subkey.data != NULL;
 }
 
 static void check_op(struct examination *exam, const struct op *op)

@@ -45,10 +45,10 @@ enum status inspector_next(struct inspector *inspector, struct examined *documen
     inspector->ops.count = 0;
     if (status != STATUS_OK || !bson.data) return status;
 
-    bool is_single = doc_field(bson, TEXT("op")).type != ITEM_MISSING;
-    document->kind = is_single ? DUMP_SINGLE_OP : DUMP_CHUNK;
+    document->kind = dump_form_of_ops(bson);
     document->last = doc_integer(bson, "_id.o");
-    document->first = is_single ? document->last : doc_integer(bson, "min_op");
+    document->first =
+        document->kind == DUMP_SINGLE_OP ? document->last : doc_integer(bson, "min_op");
     return STATUS_OK;
 }
 

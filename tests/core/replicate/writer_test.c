@@ -26,6 +26,7 @@ static struct documents recorded_documents(const char *collection)
     VECTOR(struct text) documents = {.arena = arena};
     for (size_t at = 0; at < file.size; at += load_u32(file.data + at))
         vector_push(&documents, text_slice(file, at, at + load_u32(file.data + at)));
+    REQUIRE(documents.count > 0);
     return (struct documents){.items = documents.items, .count = documents.count};
 }
 

@@ -243,3 +243,36 @@ Test(findings, an_extracted_bucket_holds_no_original_id_or_data)
         cr_expect_null(strstr(secrets.scenario, "by_"));
     }
 }
+
+/* Without subkeys, `size` is the data's length. The checksums are those of the rows a and c. */
+Test(findings, documents_of_pull_request_617_are_judged_and_compacted_by_its_rules)
+{
+    static const char op[] =
+        "{'o':%d,'op':'PUT','source_table':{'$oid':'000000000000000000000001'},"
+        "'source_key':'%c','table':'items','row_id':'%c','checksum':%lld,"
+        "'data':'{\\'id\\':\\'%c\\'}'}";
+    struct buffer dump = {.arena = &box.arena};
+    for (int id = 1; id <= 4; id++) {
+        char row = "aaca"[id - 1];
+        long long checksum = row == 'a' ? 1433097278 : 2474015408;
+        buffer_format(&dump,
+                      "{'_id':{'b':'b.1.1[]','o':%d},'min_op':%d,'checksum':%lld,'count':1,"
+                      "'size':10,'ops':[",
+                      id, id, checksum);
+        buffer_format(&dump, op, id, row, row, checksum, row);
+        buffer_string(&dump, "]}\n");
+    }
+    for (size_t i = 0; i < dump.size; i++)
+        if (dump.data[i] == '\'') dump.data[i] = '"';
+
+    json_t *report =
+        parse_report(program_run(&box, buffer_text(&dump).data, "inspect", "-", "--json",
+                                 "--bucket", "b.1.1[]", "--extract", "x.scn"),
+                     0);
+    json_t *compacted = json_object_get(bucket_in(report, "b.1.1[]"), "compacted");
+    cr_expect_eq(number_in(compacted, "ops"), 3);
+    cr_expect_eq(number_in(compacted, "size"), 20);
+    expect_to_hold(sandbox_read(&box, "x.scn").data, "profile rechunk");
+    cr_expect_eq(program_run(&box, NULL, "run", "x.scn").status, 0);
+    json_decref(report);
+}

@@ -134,6 +134,9 @@ Test(forms, what_cannot_be_read_is_named)
                    "storage version 4 is unknown");
     expect_refusal("tar -cf all.tar -C \"$DUMPS\" v1; bucketsim inspect all.tar",
                    "unpack it first");
+    expect_refusal(
+        "echo '{\"_id\": {\"g\": null, \"b\": \"b[]\", \"o\": 1}}' | bucketsim inspect -",
+        "_id.g is not an integer");
     expect_refusal("mkdir none; bucketsim inspect none", "no bucket storage was found");
     expect_refusal("bucketsim inspect absent", "absent: cannot read it");
     expect_refusal("bucketsim inspect \"$DUMPS/v3/dump\" --bucket nothing", "no ops of a bucket");
