@@ -122,6 +122,11 @@ enum status download_read(struct download *download)
     }
     note_invalidation(download);
     choose_next_step(download);
+    download->stalled = download->phase == DOWNLOAD_READ;
+    for (size_t i = 0; i < positions.count; i++) {
+        if (download->asked.items[i]->position != positions.items[i].after)
+            download->stalled = false;
+    }
     return STATUS_OK;
 }
 

@@ -30,6 +30,7 @@ struct download {
     ledger_entries asked;
     struct read_result result;
     size_t next_chunk;
+    bool stalled; /* It moved no position, and yet another is to follow. */
 };
 
 /* Abandons whatever was being sent. Positions only move as chunks are sent, so nothing is lost. */

@@ -163,11 +163,18 @@ static bool needs_catalog(const struct sync_stream *stream)
     return stream->download.phase == DOWNLOAD_READ || takes_checkpoints(stream);
 }
 
+static enum status read_on(struct sync_stream *stream, struct sync_step *step)
+{
+    enum status status = download_read(&stream->download);
+    if (status == STATUS_OK && stream->download.stalled) step->progress = SYNC_STALLED;
+    return status;
+}
+
 static enum status go_on(struct sync_stream *stream, struct sync_step *step)
 {
     switch (stream->download.phase) {
     case DOWNLOAD_OVER: step->progress = SYNC_IDLE; return STATUS_OK;
-    case DOWNLOAD_READ: return download_read(&stream->download);
+    case DOWNLOAD_READ: return read_on(stream, step);
     case DOWNLOAD_DATA:
         step->line = following_line(stream);
         download_send_data(&stream->download, &step->line);

@@ -10,8 +10,9 @@
 struct sync_stream;
 
 enum sync_progress {
-    SYNC_IDLE,   /* There is nothing to do until the next checkpoint. */
-    SYNC_WORKED, /* A step with no line. */
+    SYNC_IDLE,    /* There is nothing to do until the next checkpoint. */
+    SYNC_WORKED,  /* A step with no line. */
+    SYNC_STALLED, /* A read call got nowhere, nor will the next unless storage changes. */
     SYNC_LINE,
     SYNC_ENDED, /* The config is no longer served. The client should connect again. */
 };

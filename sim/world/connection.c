@@ -4,6 +4,10 @@
 #include "sim/host/files.h"
 #include "sim/world/world.h"
 
+/* A stream that has got nowhere so many times running would only use up settle_steps, which takes
+ * hours on a real server. */
+enum { MOST_STALLS = 1000 };
+
 static const struct job_methods sync_job_methods;
 
 static void show(struct connection *connection, enum sighting_kind kind)
@@ -132,6 +136,8 @@ static enum status stream_once(struct connection *connection, struct sync_job *j
     struct sync_step step;
     enum status status = sync_stream_step(connection->stream, instance->world->now_ms,
                                           instance->checkpoint_event, &step);
+    connection->stalls = step.progress == SYNC_STALLED ? connection->stalls + 1 : 0;
+    if (connection->stalls >= MOST_STALLS) instance->world->steps_left = 0;
     if (status != STATUS_OK) {
         disconnect_client(connection);
     } else if (step.progress == SYNC_LINE) {

@@ -20,6 +20,7 @@ struct connection {
     struct actor actor;     /* For the steps that no `sync` job takes. */
     bool failed_validation; /* At its last completion, of this checkpoint: */
     int64_t failed_checkpoint;
+    int64_t stalls; /* Steps in a row that got nowhere. */
 };
 
 /* Adds a client to the world. Give it its request with connection_change(). */

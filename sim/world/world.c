@@ -73,7 +73,7 @@ enum status world_may_go_on(struct world *world, enum activity activity)
     if (world->steps_left > 0) return STATUS_OK;
 
     world_show(world, (struct sighting){.kind = SAW_NO_REST, .stuck = unfinished(activity)});
-    error_set(error, STATUS_BROKEN, "%s was still going on after settle_steps steps",
+    error_set(error, STATUS_BROKEN, "%s does not end within settle_steps steps",
               unfinished(activity));
     error->code = "progress";
     return STATUS_BROKEN;
