@@ -53,6 +53,14 @@ static struct expr *element_of(struct rewriter *rewriter, struct expr *array,
     return expr_column(rewriter->arena, from, TEXT("value"));
 }
 
+static struct expr *splitting(struct rewriter *rewriter, enum expr_kind kind, struct expr *a,
+                              struct expr *b)
+{
+    struct expr *expr = expr_pair(rewriter->arena, kind, a, b);
+    expr->splits = true;
+    return expr;
+}
+
 static struct expr *rewrite(struct rewriter *rewriter, struct expr *expr, bool negated);
 
 static struct expr *rewrite_subquery(struct rewriter *rewriter, struct expr *left,
@@ -65,7 +73,7 @@ static struct expr *rewrite_subquery(struct rewriter *rewriter, struct expr *lef
         return make_link(rewriter, left, expr_column(rewriter->arena, from, column->name));
     struct expr *joined = make_link(rewriter, left, column->expr);
     if (!select->where) return joined;
-    return expr_pair(rewriter->arena, EXPR_AND, joined, rewrite(rewriter, select->where, false));
+    return splitting(rewriter, EXPR_AND, joined, rewrite(rewriter, select->where, false));
 }
 
 static struct expr *rewrite_term(struct rewriter *rewriter, struct expr *term)
@@ -86,11 +94,6 @@ static struct expr *rewrite_term(struct rewriter *rewriter, struct expr *term)
     }
 }
 
-static bool is_logic(const struct expr *expr)
-{
-    return expr->kind == EXPR_AND || expr->kind == EXPR_OR;
-}
-
 /* Before edition 3, a part of the filter that reads only one thing is never split. */
 static bool is_whole(const struct rewriter *rewriter, const struct expr *expr)
 {
@@ -102,11 +105,11 @@ static struct expr *rewrite(struct rewriter *rewriter, struct expr *expr, bool n
     if (rewriter->diagnosis->failed) return expr;
     if (is_whole(rewriter, expr)) return negated ? expr_not(rewriter->arena, expr) : expr;
     if (expr->kind == EXPR_NOT) return rewrite(rewriter, expr->operands[0], !negated);
-    if (is_logic(expr)) {
+    if (expr->kind == EXPR_AND || expr->kind == EXPR_OR) {
         struct expr *left = rewrite(rewriter, expr->operands[0], negated);
         struct expr *right = rewrite(rewriter, expr->operands[1], negated);
-        return expr_pair(rewriter->arena, (expr->kind == EXPR_AND) != negated ? EXPR_AND : EXPR_OR,
-                         left, right);
+        return splitting(rewriter, (expr->kind == EXPR_AND) != negated ? EXPR_AND : EXPR_OR, left,
+                         right);
     }
     if (!negated) return rewrite_term(rewriter, expr);
     require_alone(rewriter, expr);
@@ -118,11 +121,11 @@ struct extent {
 };
 
 /* What splitting would give, worked out first so that an explosion costs nothing. */
-static struct extent extent_of(const struct rewriter *rewriter, const struct expr *expr)
+static struct extent extent_of(const struct expr *expr)
 {
-    if (!is_logic(expr) || is_whole(rewriter, expr)) return (struct extent){1, 1};
-    struct extent a = extent_of(rewriter, expr->operands[0]);
-    struct extent b = extent_of(rewriter, expr->operands[1]);
+    if (!expr->splits) return (struct extent){1, 1};
+    struct extent a = extent_of(expr->operands[0]);
+    struct extent b = extent_of(expr->operands[1]);
     struct extent both = {a.branches * b.branches, a.longest + b.longest};
     if (expr->kind == EXPR_OR)
         both = (struct extent){a.branches + b.branches, max_size(a.longest, b.longest)};
@@ -156,11 +159,21 @@ static branch_list one_branch(struct arena *arena, expr_list terms)
     return branches;
 }
 
+static void gather_factors(struct expr *expr, expr_list *factors)
+{
+    if (expr->kind != EXPR_AND || !expr->splits) {
+        vector_push(factors, expr);
+        return;
+    }
+    gather_factors(expr->operands[0], factors);
+    gather_factors(expr->operands[1], factors);
+}
+
 static branch_list split(const struct rewriter *rewriter, struct expr *expr)
 {
     struct arena *arena = rewriter->arena;
     expr_list plain = {.arena = arena}, factors = {.arena = arena};
-    if (!is_logic(expr) || is_whole(rewriter, expr)) {
+    if (!expr->splits) {
         vector_push(&plain, expr);
         return one_branch(arena, plain);
     }
@@ -172,9 +185,9 @@ static branch_list split(const struct rewriter *rewriter, struct expr *expr)
     }
     /* Edition 3 puts the terms taken from ORs before the rest. */
     branch_list product = one_branch(arena, (expr_list){.arena = arena});
-    expr_flatten(expr, &factors);
+    gather_factors(expr, &factors);
     vector_each (factor, &factors) {
-        if ((*factor)->kind == EXPR_OR && !is_whole(rewriter, *factor)) {
+        if ((*factor)->splits) {
             product = cross(arena, product, split(rewriter, *factor));
         } else if (rewriter->dialect == DIALECT_EDITION_3) {
             vector_push(&plain, *factor);
@@ -213,7 +226,7 @@ branch_list filter_branches(struct compiler *compiler, const struct select *sele
     struct rewriter rewriter = {&compiler->diagnosis, compiler->arena, select->dialect, 0};
     struct expr *filter = select->where ? rewrite(&rewriter, select->where, false) : NULL;
     if (compiler->diagnosis.failed) return (branch_list){0};
-    charge(compiler, select, filter ? extent_of(&rewriter, filter) : (struct extent){1, 0},
+    charge(compiler, select, filter ? extent_of(filter) : (struct extent){1, 0},
            filter ? filter->weight : 0);
     if (compiler->diagnosis.failed) return (branch_list){0};
     return filter ? split(&rewriter, filter) : one_branch(compiler->arena, (expr_list){0});

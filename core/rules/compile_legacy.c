@@ -5,7 +5,8 @@
 /* A branch over one table: its filter, and a key for each value that comes from outside. */
 struct tied_branch {
     struct evaluator *evaluator;
-    key_list ties; /* Turned around: `row` is the outside value, `sources` the table's sides. */
+    key_list ties;   /* Turned around: `row` is the outside value, `sources` the table's sides. */
+    text_list names; /* The outside value of each tie, printed. */
 };
 
 static bool is_outside(const struct expr *expr, const struct from *table)
@@ -19,7 +20,8 @@ static struct tied_branch tie_branch(struct compiler *compiler, const struct fro
                                      const expr_list *terms)
 {
     struct arena *arena = compiler->arena;
-    struct tied_branch branch = {evaluator_new(compiler, table, NULL), {.arena = arena}};
+    struct tied_branch branch = {
+        evaluator_new(compiler, table, NULL), {.arena = arena}, {.arena = arena}};
     vector_each (each, terms) {
         struct expr *term = *each, *const *sides = term->operands;
         if (!term_is_link(term)) {
@@ -39,6 +41,7 @@ static struct tied_branch tie_branch(struct compiler *compiler, const struct fro
         if (expr_table(tie->row))
             refuse_sql(&compiler->diagnosis, tie->row->span,
                        "before edition 3, a subquery cannot read the row of the query around it");
+        vector_push(&branch.names, expr_print(arena, tie->row, (struct print_style){0}));
         struct expr **sides = tie->sources.items;
         for (size_t i = 1; i < tie->sources.count; i++)
             evaluator_add_filter(compiler, branch.evaluator,
@@ -48,14 +51,13 @@ static struct tied_branch tie_branch(struct compiler *compiler, const struct fro
 }
 
 /* Makes the next key of the tie whose outside value prints as `wanted`, and takes that tie out. */
-static bool take_tie(struct compiler *compiler, struct tied_branch *branch, struct text wanted)
+static bool take_tie(struct tied_branch *branch, struct text wanted)
 {
     for (size_t i = 0; i < branch->ties.count; i++) {
-        struct key *tie = &branch->ties.items[i];
-        if (!text_equal(expr_print(compiler->arena, tie->row, (struct print_style){0}), wanted))
-            continue;
-        vector_push(&branch->evaluator->keys, tie->sources.items[0]);
+        if (!text_equal(branch->names.items[i], wanted)) continue;
+        vector_push(&branch->evaluator->keys, branch->ties.items[i].sources.items[0]);
         vector_remove(&branch->ties, i, 1);
+        vector_remove(&branch->names, i, 1);
         return true;
     }
     return false;
@@ -77,8 +79,7 @@ static struct step compile_lookup(struct compiler *compiler, const struct select
             vector_each (tie, &branch.ties) vector_push(&step.keys, tie->row);
         bool alike = branch.ties.count == step.keys.count;
         vector_each (key, &step.keys)
-            alike &= take_tie(compiler, &branch,
-                              expr_print(compiler->arena, *key, (struct print_style){0}));
+            alike &= take_tie(&branch, expr_print(compiler->arena, *key, (struct print_style){0}));
         if (!alike)
             refuse_sql(&compiler->diagnosis, select->where->span,
                        "before edition 3, both sides of an OR must use the same parameters");
@@ -102,6 +103,8 @@ static struct querier *compile_parameter_query(struct compiler *compiler,
         vector_push(&querier->steps, compile_lookup(compiler, query, lookup_name));
     else if (query->where)
         vector_push(&querier->checks, query->where);
+    /* An empty array gives no bucket, even if no column reads its elements. */
+    if (from && from->json_each) vector_push(&querier->steps, (struct step){.from = from});
     vector_each (column, &query->columns)
         vector_push(&querier->keys, reads_table && !reads_request(column->expr)
                                         ? expr_column(arena, from, column->name)
@@ -129,7 +132,7 @@ static void compile_data_query(struct compiler *compiler, struct definition *buc
         for (size_t i = 0; i < keys->columns.count && !compiler->diagnosis.failed; i++) {
             struct text key =
                 text_format(compiler->arena, "bucket.%s", keys->columns.items[i].name.data);
-            if (!take_tie(compiler, &branch, key))
+            if (!take_tie(&branch, key))
                 refuse_sql(&compiler->diagnosis, query->where ? query->where->span : query->span,
                            "a data query must tie every row to %s, on each side of any OR",
                            key.data);

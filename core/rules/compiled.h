@@ -15,6 +15,7 @@ struct evaluator {
     const struct select *select;          /* For the columns of a put or a payload. */
     VECTOR(struct select_column) outputs; /* A lookup's. */
     bool keeps_null_outputs;              /* In bucket_definitions only. */
+    bool needs_sqlite; /* The config asks for that engine, and the result could show it. */
     struct expr *filter;
     expr_list keys;
     from_list expansions; /* It runs once for each combination of their elements. */

@@ -2,6 +2,7 @@
 #include "core/rules/compiler.h"
 
 #include "core/base/number.h"
+#include "core/rules/functions.h"
 
 void key_list_add(key_list *keys, struct expr *row, struct expr *source)
 {
@@ -31,8 +32,12 @@ void evaluator_add_filter(struct compiler *compiler, struct evaluator *evaluator
     evaluator->filter = expr_join(compiler->arena, EXPR_AND, evaluator->filter, term);
 }
 
-static struct text print_columns(struct arena *arena, const struct evaluator *evaluator,
-                                 struct print_style style)
+/* How much a comparison overlooks: nothing, the order of operands, or also that of columns and
+ * whether the default schema is named. */
+enum leniency { STRICT, ANY_OPERAND_ORDER, ANY_ORDER };
+
+static text_list print_columns(struct arena *arena, const struct evaluator *evaluator,
+                               struct print_style style)
 {
     text_list texts = {.arena = arena};
     vector_each (output, &evaluator->outputs)
@@ -45,24 +50,28 @@ static struct text print_columns(struct arena *arena, const struct evaluator *ev
             text = text_format(arena, "%.*s AS %.*s", TEXT_ARGS(text), TEXT_ARGS(name));
         vector_push(&texts, text);
     }
-    return text_list_join(arena, &texts, ", ");
+    return texts;
 }
 
-static struct text print_parts(struct arena *arena, struct evaluator *evaluator,
-                               enum definition_kind kind, bool loose)
+static struct text print_parts(struct arena *arena, const struct evaluator *evaluator,
+                               enum definition_kind kind, enum leniency leniency,
+                               struct text parts[EVALUATOR_PARTS])
 {
-    struct print_style style = {.labelled = &evaluator->expansions, .loose = loose};
-    const struct from *from = evaluator->from;
-    bool is_renamed =
-        kind == DEFINITION_BUCKET && from->alias.data &&
-        (!text_equal(from->alias, from->table.name) || table_pattern_is_wildcard(&from->table));
-    text_list keys = {.arena = arena};
+    struct print_style style = {.labelled = &evaluator->expansions, .loose = leniency != STRICT};
+    struct table_pattern table = evaluator->from->table;
+    struct text alias = evaluator->from->alias;
+    bool is_renamed = kind == DEFINITION_BUCKET && alias.data &&
+                      (!text_equal(alias, table.name) || table_pattern_is_wildcard(&table));
+    text_list columns = print_columns(arena, evaluator, style), keys = {.arena = arena};
     vector_each (key, &evaluator->keys) vector_push(&keys, expr_print(arena, *key, style));
+    if (leniency == ANY_ORDER) {
+        text_list_sort(&columns);
+        table = table_pattern_plain(table);
+    }
 
-    struct text *parts = evaluator->parts;
-    parts[PART_TABLE] = table_pattern_print(arena, &from->table);
-    parts[PART_ALIAS] = is_renamed ? name_print(arena, from->alias) : TEXT("");
-    parts[PART_COLUMNS] = print_columns(arena, evaluator, style);
+    parts[PART_TABLE] = table_pattern_print(arena, &table);
+    parts[PART_ALIAS] = is_renamed ? name_print(arena, alias) : TEXT("");
+    parts[PART_COLUMNS] = text_list_join(arena, &columns, ", ");
     parts[PART_FILTER] = expr_print(arena, evaluator->filter, style);
     parts[PART_KEYS] = text_list_join(arena, &keys, ", ");
 
@@ -75,6 +84,16 @@ static struct text print_parts(struct arena *arena, struct evaluator *evaluator,
     return buffer_text(&all);
 }
 
+struct text definition_essence(struct arena *arena, const struct definition *definition)
+{
+    text_list texts = {.arena = arena};
+    struct text parts[EVALUATOR_PARTS];
+    vector_each (evaluator, &definition->evaluators)
+        vector_push(&texts, print_parts(arena, *evaluator, definition->kind, ANY_ORDER, parts));
+    text_list_sort(&texts);
+    return text_list_join(arena, &texts, "");
+}
+
 static void evaluator_finish(struct arena *arena, struct evaluator *evaluator,
                              enum definition_kind kind)
 {
@@ -83,17 +102,28 @@ static void evaluator_finish(struct arena *arena, struct evaluator *evaluator,
         expr_collect_expansions(output->expr, &evaluator->expansions);
     expr_collect_expansions(evaluator->filter, &evaluator->expansions);
 
-    /* The strict form comes last, so that it is the one left in the parts. */
-    struct text *behaviour = evaluator->behaviour;
-    if (kind == DEFINITION_EVENT)
-        behaviour[EVENTS_DRAFT] = print_parts(arena, evaluator, kind, true);
-    behaviour[EVENTS_LATER] = print_parts(arena, evaluator, kind, false);
-    if (kind != DEFINITION_EVENT) behaviour[EVENTS_DRAFT] = behaviour[EVENTS_LATER];
+    struct text *behaviour = evaluator->behaviour, loose[EVALUATOR_PARTS];
+    behaviour[EVENTS_LATER] = print_parts(arena, evaluator, kind, STRICT, evaluator->parts);
+    behaviour[EVENTS_DRAFT] = kind == DEFINITION_EVENT
+                                  ? print_parts(arena, evaluator, kind, ANY_OPERAND_ORDER, loose)
+                                  : behaviour[EVENTS_LATER];
 }
 
 static bool is_partial_case(const struct expr *expr)
 {
     return expr->kind == EXPR_CASE && (!expr->operands[0] || !expr->operands[expr->count - 1]);
+}
+
+static bool evaluator_holds(const struct evaluator *evaluator, bool (*test)(const struct expr *))
+{
+    bool found = expr_find(evaluator->filter, test);
+    vector_each (key, &evaluator->keys) found = found || expr_find(*key, test);
+    vector_each (output, &evaluator->outputs) found = found || expr_find(output->expr, test);
+    vector_each (expansion, &evaluator->expansions)
+        found = found || expr_find((*expansion)->json_each, test);
+    for (size_t i = 0; evaluator->select && i < evaluator->select->columns.count; i++)
+        found = found || expr_find(evaluator->select->columns.items[i].expr, test);
+    return found;
 }
 
 /* An absent part comes back from the service's storage as null, and no longer compares equal. */
@@ -103,16 +133,15 @@ static const char *lost_in_storage(const struct evaluator *evaluator, enum defin
     if (kind == DEFINITION_BUCKET && table_pattern_is_wildcard(&evaluator->from->table) &&
         !evaluator->from->alias.data)
         return "a wildcard table with no alias";
+    return evaluator_holds(evaluator, is_partial_case) ? "a CASE with no operand or no ELSE" : NULL;
+}
 
-    bool found = expr_find(evaluator->filter, is_partial_case);
-    vector_each (key, &evaluator->keys) found = found || expr_find(*key, is_partial_case);
-    vector_each (output, &evaluator->outputs)
-        found = found || expr_find(output->expr, is_partial_case);
-    vector_each (expansion, &evaluator->expansions)
-        found = found || expr_find((*expansion)->json_each, is_partial_case);
-    for (size_t i = 0; evaluator->select && i < evaluator->select->columns.count; i++)
-        found = found || expr_find(evaluator->select->columns.items[i].expr, is_partial_case);
-    return found ? "a CASE with no operand or no ELSE" : NULL;
+/* IS and IS NOT, which never give null, mean the same in both engines. */
+static bool may_differ_in_sqlite(const struct expr *expr)
+{
+    if (expr->kind != EXPR_NOT && expr->kind != EXPR_CALL) return false;
+    const struct expr *call = expr->kind == EXPR_NOT ? expr->operands[0] : expr;
+    return call->kind != EXPR_CALL || strcmp(call->function->name, "IS") != 0;
 }
 
 struct definition *definition_new(struct compiler *compiler, enum definition_kind kind,
@@ -145,6 +174,8 @@ static void definition_finish(struct compiler *compiler, struct definition *defi
     for (size_t i = 0; i < definition->evaluators.count; i++) {
         struct evaluator *evaluator = definition->evaluators.items[i];
         evaluator_finish(arena, evaluator, definition->kind);
+        evaluator->needs_sqlite = compiler->rules->config->sqlite_engine &&
+                                  evaluator_holds(evaluator, may_differ_in_sqlite);
         if (drop_repeats &&
             map_add(&behaviours, evaluator->behaviour[EVENTS_LATER], NULL)->number++)
             continue;
@@ -164,6 +195,8 @@ static void enlist(struct compiler *compiler, struct definition *definition)
     definition_list *list = &compiler->rules->definitions[definition->kind];
     definition->index = list->count;
     vector_push(list, definition);
+    map_add(&compiler->rules->by_name[definition->kind], definition->name, NULL)->value =
+        definition;
 }
 
 void definition_publish(struct compiler *compiler, struct definition *definition)
@@ -225,6 +258,8 @@ static void collect_expansions(const expr_list *exprs, from_list *expansions)
 static void prepend_expansions(struct compiler *compiler, struct querier *querier)
 {
     from_list expansions = {.arena = compiler->arena};
+    vector_each (step, &querier->steps)
+        if (!step->lookup) vector_push(&expansions, step->from);
     collect_expansions(&querier->checks, &expansions);
     vector_each (step, &querier->steps) collect_expansions(&step->keys, &expansions);
     collect_expansions(&querier->keys, &expansions);
@@ -233,7 +268,8 @@ static void prepend_expansions(struct compiler *compiler, struct querier *querie
     querier->steps.items = NULL;
     querier->steps.count = querier->steps.capacity = 0;
     vector_each (from, &expansions) vector_push(&querier->steps, (struct step){.from = *from});
-    vector_each (step, &lookups.steps) vector_push(&querier->steps, *step);
+    vector_each (step, &lookups.steps)
+        if (step->lookup) vector_push(&querier->steps, *step);
 }
 
 /* Notes that the steps which `expr` reads are still needed at `user`. Gives how many steps must be

@@ -121,12 +121,13 @@ static void read_options(struct reader *reader, struct entry section)
         warn(reader, keys[STORAGE].key->line, "storage version 3", "is unstable");
     reader->fixed_json = read_bool(reader, keys[FIXED_JSON], config->edition >= 2);
     bool iso8601 = read_bool(reader, keys[ISO8601], config->edition >= 2);
-    if (read_bool(reader, keys[ENGINE], false)) {
+    config->sqlite_engine = read_bool(reader, keys[ENGINE], false);
+    if (config->sqlite_engine) {
         if (config->edition < 3)
             refuse_node(&reader->diagnosis, keys[ENGINE].key, "'%s' needs edition 3",
                         names[ENGINE]);
         warn(reader, keys[ENGINE].key->line, names[ENGINE],
-             "is not simulated: expressions are evaluated as without it");
+             "is not simulated: a row that meets a function, a cast or a NOT is refused");
     }
     for (size_t i = TYPES; i < KEYS; i++) {
         if (!keys[i].key) continue;

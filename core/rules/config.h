@@ -39,6 +39,7 @@ struct config {
     int storage_version; /* Zero unless written. */
     /* The keys of `config` but for those two, as written, sorted by name. */
     VECTOR(struct config_option) options;
+    bool sqlite_engine; /* `unstable_sqlite_expression_engine` */
 
     VECTOR(struct config_stream) streams;
     VECTOR(struct config_bucket) buckets;

@@ -7,6 +7,9 @@
 #include "core/rules/lookup_key.h"
 #include "core/rules/row_json.h"
 
+static const char unsupported_engine[] =
+    "unstable_sqlite_expression_engine is not supported with functions, operators, casts or NOT";
+
 /* One evaluator on one row. */
 struct pass {
     struct scalar_scope scope;
@@ -73,6 +76,7 @@ static struct pass begin(struct evaluation *evaluation, const struct evaluator *
                         .evaluator = evaluator,
                         .table = table,
                         .row = row};
+    if (evaluator->needs_sqlite) scalar_fail(&pass.scope, unsupported_engine);
     size_t count = evaluator->expansions.count + evaluator->keys.count;
     if (count > 0) {
         pass.elements = arena_alloc(&evaluation->arena, count * sizeof(struct value));
@@ -86,7 +90,8 @@ static bool succeeded(const struct pass *pass)
     struct evaluation *evaluation = pass->evaluation;
     if (!pass->scope.failure) return true;
     if (!evaluation->unsupported) evaluation->failure = pass->scope.failure;
-    evaluation->unsupported = evaluation->failure == unsupported_geometry;
+    evaluation->unsupported =
+        evaluation->failure == unsupported_geometry || evaluation->failure == unsupported_engine;
     return false;
 }
 

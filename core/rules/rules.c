@@ -22,8 +22,10 @@ enum status rules_compile(struct arena *arena, struct text yaml, const struct ru
     struct compiler compiler = {.diagnosis = {arena, error, false}, .arena = arena};
     compiler.rules = arena_new(arena, struct rules);
     *compiler.rules = (struct rules){.config = config, .streams.arena = arena};
-    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
-        compiler.rules->definitions[kind].arena = compiler.shared[kind].arena = arena;
+    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
+        compiler.rules->definitions[kind].arena = compiler.rules->by_name[kind].arena = arena;
+        compiler.shared[kind].arena = arena;
+    }
 
     vector_each (bucket, &config->buckets) compile_legacy_bucket(&compiler, bucket);
     vector_each (stream, &config->streams)
@@ -40,8 +42,7 @@ enum status rules_check_events(const struct rules *rules, enum event_mode mode, 
     for (size_t i = 0; mode == EVENTS_DRAFT && i < rules->config->events.count; i++) {
         struct map tables = {.arena = &scratch};
         vector_each (payload, &rules->config->events.items[i].payloads) {
-            struct table_pattern table = (*payload)->output->table;
-            if (!table.schema.data) table.schema = TEXT("public");
+            struct table_pattern table = table_pattern_plain((*payload)->output->table);
             if (map_add(&tables, table_pattern_print(&scratch, &table), NULL)->number++)
                 refuse_sql(&diagnosis, (*payload)->output->span,
                            "two payloads of one event read this table");
@@ -60,9 +61,7 @@ const char *definition_kind_name(enum definition_kind kind)
 const struct definition *rules_find(const struct rules *rules, enum definition_kind kind,
                                     struct text name)
 {
-    vector_each (definition, &rules->definitions[kind])
-        if (text_equal((*definition)->name, name)) return *definition;
-    return NULL;
+    return map_get(&rules->by_name[kind], name);
 }
 
 bool definition_reads(const struct definition *definition, struct text source_table)

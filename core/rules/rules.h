@@ -3,6 +3,7 @@
 #define CORE_RULES_RULES_H
 
 #include "core/base/context.h"
+#include "core/base/map.h"
 #include "core/rules/config.h"
 
 /* What a scenario deploys when it names no config. */
@@ -33,7 +34,8 @@ typedef VECTOR(struct definition *) definition_list;
 struct rules {
     const struct config *config;                   /* Text, edition, storage version, options. */
     definition_list definitions[DEFINITION_KINDS]; /* In compiled order. */
-    VECTOR(struct stream *) streams;               /* Legacy definitions too. */
+    struct map by_name[DEFINITION_KINDS];
+    VECTOR(struct stream *) streams; /* Legacy definitions too. */
 };
 
 const char *definition_kind_name(enum definition_kind kind); /* bucket, lookup or event */
@@ -49,6 +51,10 @@ bool definition_equal(const struct definition *stored, const struct definition *
                       enum event_mode mode);
 /* The same without that defect: whether the two may stand under one id. */
 bool definition_same(const struct definition *a, const struct definition *b, enum event_mode mode);
+
+/* Equal for definitions that differ at most in name, in the order of operands and columns, and in
+ * naming the default schema. The service overlooks none of that in a bucket or a lookup. */
+struct text definition_essence(struct arena *arena, const struct definition *definition);
 
 /* Compiles into the arena. Refuses with `invalid-config`, the line and column in the YAML, and a
  * message whose later lines show the SQL with a caret. */

@@ -66,6 +66,7 @@ struct expr {
 
     struct sql_span span;
     size_t depth, weight; /* Of the whole tree from here down, in nodes. */
+    bool splits;          /* The compiler's: an AND or an OR that it takes apart. */
 };
 
 struct table_pattern {
@@ -76,6 +77,7 @@ struct table_pattern {
 /* A source table is `t` in the default schema, which is `public`, or `s.t`. */
 bool table_pattern_matches(const struct table_pattern *pattern, struct text source_table);
 bool table_pattern_is_wildcard(const struct table_pattern *pattern);
+struct table_pattern table_pattern_plain(struct table_pattern pattern); /* Without `public`. */
 
 struct from {
     struct table_pattern table;

@@ -5,6 +5,7 @@ const struct subcommand *const subcommands[] = {
     &run_subcommand,
     &faults_subcommand,
     &explore_subcommand,
+    &plan_subcommand,
     &inspect_subcommand,
     &shrink_subcommand,
     &sweep_subcommand,

@@ -189,6 +189,15 @@ Test(compile, edition_2_keeps_written_order_and_one_lookup_for_a_subquery)
     expect_text(trial_user_buckets(&trial, USER), "s|0[] s|1[\"u\"] s|2[7]");
 }
 
+Test(compile, a_constant_beside_a_subquery_needs_no_lookup_result)
+{
+    for (int edition = 2; edition <= 3; edition++) {
+        load_query(edition, "SELECT * FROM t WHERE a = auth.user_id() AND "
+                            "('x' IN (SELECT b FROM m) OR true)");
+        expect_text(trial_user_buckets(&trial, USER), edition == 2 ? "s|1[\"u\"]" : "s|0[\"u\"]");
+    }
+}
+
 Test(compile, legacy_queries_build_names_from_their_own_column_order)
 {
     load_legacy("['SELECT 1 AS a, 2 AS b', 'SELECT 4 AS b, 3 AS a']",
@@ -219,6 +228,9 @@ Test(compile, legacy_parameters_come_from_the_token_an_array_or_a_table)
 
     load_legacy("SELECT value AS k FROM json_each(request.jwt() -> 'list')", data);
     expect_text(trial_user_buckets(&trial, USER), "b[1] b[2]");
+    load_legacy("SELECT 7 AS k FROM json_each(request.jwt() -> 'list')", data);
+    expect_text(trial_user_buckets(&trial, USER), "b[7]");
+    expect_text(trial_user_buckets(&trial, "{}"), "");
 
     load_legacy("[SELECT 0 AS k, SELECT k FROM m WHERE id IN request.jwt() -> 'list' AND "
                 "request.jwt() ->> 'admin']",

@@ -2,17 +2,11 @@
 #include <jansson.h>
 
 #include "tests/support/data.h"
-#include "tests/support/fixture.h"
+#include "tests/support/recorded.h"
 #include "tests/support/trial.h"
 
 static struct trial trial;
 static json_t *recorded;
-
-static void set_up(void)
-{
-    recorded = json_load_file(data_path(&trial.arena, "recorded/configs.json"), 0, NULL);
-    cr_assert_not_null(recorded);
-}
 
 static void tear_down(void)
 {
@@ -21,30 +15,6 @@ static void tear_down(void)
 }
 
 TestSuite(recorded, .fini = tear_down);
-
-static const char *string_at(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
-
-static struct text dump(const json_t *json)
-{
-    if (!json) return (struct text){0};
-    char *printed = json_dumps(json, JSON_COMPACT);
-    struct text text = text_copy(&trial.arena, text_of(printed));
-    free(printed);
-    return text;
-}
-
-static struct text to_bson(const json_t *json)
-{
-    /* Jansson escapes no apostrophe, and document_from_json() would take one for a quote. */
-    struct text text = dump(json);
-    struct buffer out = {.arena = &trial.arena};
-    for (size_t i = 0; i < text.size; i++)
-        buffer_append(&out, text.data[i] == '\'' ? TEXT("\\u0027") : text_slice(text, i, i + 1));
-    return document_from_json(&trial.arena, "%s", buffer_text(&out).data);
-}
 
 /* `name.1.a[key]` without its ids. */
 static struct text without_ids(const char *bucket)
@@ -81,13 +51,13 @@ static void expect_results(const char *about, const json_t *expected, size_t fir
     struct buffer want = {.arena = &trial.arena}, got = want;
     size_t index;
     const json_t *each;
-    json_array_foreach(json_object_get(expected, "puts"), index, each)
-        buffer_format(&want, "%s %s %s %s\n", without_ids(string_at(each, "bucket")).data,
-                      string_at(each, "table"), string_at(each, "id"), string_at(each, "data"));
+    json_array_foreach(json_object_get(expected, "puts"), index, each) buffer_format(
+        &want, "%s %s %s %s\n", without_ids(recorded_string(each, "bucket")).data,
+        recorded_string(each, "table"), recorded_string(each, "id"), recorded_string(each, "data"));
     json_array_foreach(json_object_get(expected, "lookups"), index, each)
     {
-        struct text entry = to_bson(each);
-        describe_entry(&want, string_at(each, "lookup"), doc_get(entry, "key").bytes,
+        struct text entry = recorded_bson(&trial.arena, each);
+        describe_entry(&want, recorded_string(each, "lookup"), doc_get(entry, "key").bytes,
                        doc_get(entry, "outputs").bytes);
     }
     for (size_t i = first_put; i < trial.puts.count; i++) {
@@ -107,7 +77,8 @@ static void expect_results(const char *about, const json_t *expected, size_t fir
 
 static void add_row(const json_t *row)
 {
-    trial_add(&trial, text_of(string_at(row, "table")), to_bson(json_object_get(row, "row")));
+    trial_add(&trial, text_of(recorded_string(row, "table")),
+              recorded_bson(&trial.arena, json_object_get(row, "row")));
 }
 
 static void expect_buckets(const char *about, const json_t *request, const json_t *expected)
@@ -116,14 +87,17 @@ static void expect_buckets(const char *about, const json_t *request, const json_
     size_t index;
     const json_t *each;
     json_array_foreach(json_object_get(request, "subscriptions"), index, each) vector_push(
-        &subscriptions, (struct request_subscription){text_of(string_at(each, "stream")),
-                                                      dump(json_object_get(each, "parameters")),
-                                                      PRIORITY_OF_STREAM});
+        &subscriptions,
+        (struct request_subscription){
+            text_of(recorded_string(each, "stream")),
+            recorded_json(&trial.arena, json_object_get(each, "parameters")), PRIORITY_OF_STREAM});
     text_list got = trial_buckets(
-        &trial, (struct request){.token = dump(json_object_get(request, "token")),
-                                 .connection = dump(json_object_get(request, "connection")),
-                                 .subscriptions = subscriptions.items,
-                                 .subscription_count = subscriptions.count});
+        &trial,
+        (struct request){.token = recorded_json(&trial.arena, json_object_get(request, "token")),
+                         .connection =
+                             recorded_json(&trial.arena, json_object_get(request, "connection")),
+                         .subscriptions = subscriptions.items,
+                         .subscription_count = subscriptions.count});
     text_list want = {.arena = &trial.arena};
     json_array_foreach(json_object_get(expected, "user_buckets"), index, each)
         vector_push(&want, without_ids(json_string_value(each)));
@@ -137,8 +111,8 @@ static void expect_definition(const char *file, const struct definition *definit
                               const json_t *expected)
 {
     cr_assert_not_null(expected, "%s has no %s", file, definition->name.data);
-    cr_expect_str_eq(definition_kind_name(definition->kind), string_at(expected, "kind"));
-    cr_expect_str_eq(definition->name.data, string_at(expected, "name"));
+    cr_expect_str_eq(definition_kind_name(definition->kind), recorded_string(expected, "kind"));
+    cr_expect_str_eq(definition->name.data, recorded_string(expected, "name"));
     const json_t *tables = json_object_get(expected, "tables"), *table;
     size_t index;
     cr_expect_eq(definition->tables.count, json_array_size(tables), "%s", definition->name.data);
@@ -148,13 +122,13 @@ static void expect_definition(const char *file, const struct definition *definit
 
 Test(recorded, sample_configs)
 {
-    set_up();
+    recorded = recorded_load(&trial.arena, "configs.json");
     const json_t *configs = json_object_get(recorded, "configs"), *config, *row;
     size_t index, row_index;
     cr_assert_eq(json_array_size(configs), 13);
     json_array_foreach(configs, index, config)
     {
-        const char *file = string_at(config, "file");
+        const char *file = recorded_string(config, "file");
         trial_load(&trial,
                    data_read(&trial.arena, data_path(&trial.arena, "configs/%s", file)).data);
 
@@ -177,14 +151,14 @@ Test(recorded, sample_configs)
 
 Test(recorded, single_queries)
 {
-    set_up();
+    recorded = recorded_load(&trial.arena, "configs.json");
     const json_t *queries = json_object_get(recorded, "queries");
     const json_t *cases = json_object_get(queries, "cases"), *each, *row;
     size_t index, row_index;
     cr_assert_eq(json_array_size(cases), 48);
     json_array_foreach(cases, index, each)
     {
-        const char *query = string_at(each, "query");
+        const char *query = recorded_string(each, "query");
         int edition = (int)json_integer_value(json_object_get(each, "edition"));
         bool accepted =
             trial_try(&trial, text_of(trial_config(&trial, edition, query))) == STATUS_OK;
@@ -198,7 +172,7 @@ Test(recorded, single_queries)
             add_row(row);
             failed |= trial.failure != NULL;
         }
-        cr_expect_eq(failed, string_at(each, "row_error") != NULL, "%s", query);
+        cr_expect_eq(failed, recorded_string(each, "row_error") != NULL, "%s", query);
         expect_results(query, each, 0, 0);
         expect_buckets(query, json_object_get(queries, "request"), each);
     }

@@ -165,3 +165,15 @@ Test(scalar, geometry_is_ours_to_refuse_and_only_when_it_has_a_value)
     cr_expect_str_eq(data_of(3, "SELECT st_x(p) AS x FROM t", "{'p':'0101'}"), "failed");
     cr_expect(trial.evaluation.unsupported);
 }
+
+Test(scalar, the_sqlite_engine_is_refused_only_where_it_could_show)
+{
+    trial_load(&trial, "config: {edition: 3, unstable_sqlite_expression_engine: true}\n"
+                       "streams: {s: {queries: [SELECT * FROM t WHERE a = 1 AND b IS NOT NULL,"
+                       " SELECT * FROM u WHERE a != 1]}}");
+    trial_add_json(&trial, "t", "{'a':1,'b':1}");
+    cr_expect_not(trial.evaluation.unsupported);
+    trial_add_json(&trial, "u", "{'a':2}");
+    cr_expect(trial.evaluation.unsupported);
+    cr_expect_eq(trial.puts.count, 1);
+}
