@@ -49,6 +49,25 @@ static enum status parse_flag(const struct subcommand *subcommand, char *const *
     return STATUS_OK;
 }
 
+static enum status check_operands(const struct subcommand *subcommand,
+                                  const struct invocation *invocation)
+{
+    /* Taken for a file, a URI would be named in full, with its password. */
+    for (size_t i = 0; i < invocation->operand_count && !strstr(subcommand->operands, "URI"); i++)
+        if (strncmp(invocation->operands[i], "mongodb", 7) == 0 &&
+            strstr(invocation->operands[i], "://"))
+            return error_set(invocation->error, STATUS_BAD_INPUT,
+                             "%s takes no URI without a flag before it", subcommand->name);
+    if (invocation->operand_count < subcommand->least_operands)
+        return error_set(invocation->error, STATUS_BAD_INPUT, "%s needs %s", subcommand->name,
+                         subcommand->operands);
+    if (invocation->operand_count > subcommand->most_operands)
+        return error_set(invocation->error, STATUS_BAD_INPUT, "too many arguments: %s takes %s",
+                         subcommand->name,
+                         subcommand->most_operands ? subcommand->operands : "flags only");
+    return STATUS_OK;
+}
+
 enum status invocation_parse(const struct subcommand *subcommand, char *const *words, size_t count,
                              struct invocation *invocation)
 {
@@ -75,15 +94,7 @@ enum status invocation_parse(const struct subcommand *subcommand, char *const *w
             invocation->flag_count++;
         }
     }
-    if (invocation->help) return STATUS_OK;
-    if (invocation->operand_count < subcommand->least_operands)
-        return error_set(invocation->error, STATUS_BAD_INPUT, "%s needs %s", subcommand->name,
-                         subcommand->operands);
-    if (invocation->operand_count > subcommand->most_operands)
-        return error_set(invocation->error, STATUS_BAD_INPUT, "too many arguments: %s takes %s",
-                         subcommand->name,
-                         subcommand->most_operands ? subcommand->operands : "flags only");
-    return STATUS_OK;
+    return invocation->help ? STATUS_OK : check_operands(subcommand, invocation);
 }
 
 static const struct given_flag *find_given(const struct invocation *invocation, const char *name,

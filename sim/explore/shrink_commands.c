@@ -104,10 +104,15 @@ void drop_pairs(struct draft *draft)
         i += !try_dropping_with_another(draft, i);
 }
 
-static struct text with_first_count(struct text text, struct arena *arena)
+/* Puts one pass in the place of a repeat. */
+static void try_one_pass(struct draft *draft, const struct node *node)
 {
-    struct counters first = {.counts = {1}, .depth = 1};
-    return text.size ? counters_expand(&first, text, arena) : text;
+    enum { MOST_TRIED = 20 };
+    struct counters pass = {.counts = {1}, .depth = 1};
+    for (; node->inside.size && pass.counts[0] <= MOST_TRIED; pass.counts[0]++)
+        if (draft_try_edit(draft, node->span,
+                           counters_expand(&pass, node->inside, &draft->scratch)))
+            return;
 }
 
 void unwrap_blocks(struct draft *draft)
@@ -117,7 +122,7 @@ void unwrap_blocks(struct draft *draft)
         if (text_is(node->statement->name, "transaction"))
             draft_try_edit(draft, node->span, node->inside);
         else if (text_is(node->statement->name, "repeat"))
-            draft_try_edit(draft, node->span, with_first_count(node->inside, &draft->scratch));
+            try_one_pass(draft, node);
     }
 }
 

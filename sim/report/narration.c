@@ -13,8 +13,11 @@ enum { NAME_BYTES = 60, MOST_LISTED = 12 };
 
 static void write_name(struct buffer *out, const char *before, struct text name)
 {
+    struct buffer shortened = {0};
+    notation_text(&shortened, name, NAME_BYTES);
     buffer_string(out, before);
-    notation_text(out, name, NAME_BYTES);
+    terminal_safe(out, buffer_text(&shortened));
+    buffer_free(&shortened);
 }
 
 void narrate_actor(struct buffer *out, const struct sighting *sighting)
@@ -169,6 +172,8 @@ static bool trace_sighting(struct witness *self, const struct sighting *sighting
 {
     struct trace *trace = (struct trace *)self;
     int64_t elapsed_ms = sighting->world->now_ms - START_TIME_MS;
+    bool is_teardown = sighting->world->broken && sighting->kind == SAW_DISCONNECT;
+    if (is_teardown) return true;
     trace->lines.size = 0;
     narrate(&trace->lines, sighting);
     for (const char *line = buffer_text(&trace->lines).data; *line;) {

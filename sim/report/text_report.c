@@ -50,8 +50,10 @@ static void write_excerpt(struct buffer *out, const struct error *error,
 void report_error(struct buffer *out, const struct error *error, const struct scenario *scenario,
                   bool colour)
 {
+    /* Only a config's error has more lines: the query, and carets under the cause. */
+    bool has_lines = error->code && strcmp(error->code, "invalid-config") == 0;
     write_place(out, error, colour);
-    terminal_safe(out, text_of(error->message));
+    (has_lines ? terminal_safe_lines : terminal_safe)(out, text_of(error->message));
     buffer_byte(out, '\n');
     write_excerpt(out, error, scenario, colour);
 }

@@ -197,8 +197,11 @@ static void explain_refusal(struct engine *engine, const struct statement *state
 {
     const struct error *refusal = engine->error;
     const char *code = refusal->code ? refusal->code : "refused";
-    error_set(&engine->mismatch, STATUS_BROKEN, "`%.*s` is refused with %s: %s",
-              TEXT_ARGS(statement->name), code, refusal->message);
+    int first_line = (int)strcspn(refusal->message, "\n");
+    error_set(&engine->mismatch, STATUS_BROKEN, "`%.*s` is refused with %s: %.*s",
+              TEXT_ARGS(statement->name), code, first_line, refusal->message);
+    if (refusal->message[first_line])
+        buffer_format(&engine->mismatch_detail, "%s\n", refusal->message + first_line + 1);
     error_locate(&engine->mismatch, engine->script->file, statement->line, statement->column);
     if (refusal->line)
         buffer_format(&engine->mismatch_detail, "The cause lies at %s:%d:%d.\n",
