@@ -19,33 +19,36 @@ void client_see_connect(struct shadow_client *client)
     client->has_write_checkpoint = false;
 }
 
-static bool was_published(const struct shadow_config *config, struct publication checkpoint)
+/* Completes the checkpoint from its publication, if there was one. */
+static bool find_publication(const struct shadow_config *config, struct publication *checkpoint)
 {
     for (size_t i = config->publications.count; i-- > 0;) {
         const struct publication *published = &config->publications.items[i];
-        if (published->op == checkpoint.op && published->position == checkpoint.position)
-            return true;
+        if (published->op != checkpoint->op || published->position != checkpoint->position)
+            continue;
+        *checkpoint = *published;
+        return true;
     }
     return false;
 }
 
 static bool judge_origin(struct shadow_client *client, const struct shadow_config *config,
-                         struct publication checkpoint)
+                         struct publication *checkpoint)
 {
     const char *wrong;
     if (!config->was_served || !config->parsed)
         wrong = "of a config that has not been activated";
     else if (!config_is_live(config) && config->stopped_in_step < client->connected_in_step)
         wrong = "of a config that had been stopped before it connected";
-    else if (!was_published(config, checkpoint) && !config->stream->was_cleared)
+    else if (!find_publication(config, checkpoint) && !config->stream->was_cleared)
         wrong = "that was never published";
-    else if (client->config == config && checkpoint.op < client->announced.op)
+    else if (client->config == config && checkpoint->op < client->announced.op)
         wrong = "below the one before it";
     else
         return true;
     verdict_break(client->shadow->verdict, INVARIANT_DEPLOY,
                   "client %s was told of a checkpoint, %" PRId64 ", %s", client_name(client),
-                  checkpoint.op, wrong);
+                  checkpoint->op, wrong);
     verdict_repeat(client->shadow->verdict, INVARIANT_STATE);
     return false;
 }
@@ -85,8 +88,8 @@ static void see_announcement(struct shadow_client *client, const struct sync_lin
 {
     const struct shadow_config *config =
         shadow_config(client->shadow, oid_text(&line->origin.config));
-    struct publication checkpoint = {line->last_op_id, line->origin.position};
-    if (!judge_origin(client, config, checkpoint)) return;
+    struct publication checkpoint = {.op = line->last_op_id, .position = line->origin.position};
+    if (!judge_origin(client, config, &checkpoint)) return;
     client->config = config;
     client->announced = checkpoint;
     for (size_t i = 0; i < line->bucket_count; i++)

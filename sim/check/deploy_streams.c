@@ -28,7 +28,7 @@ static bool is_served(enum config_stage stage)
 
 static struct entry read_entry(struct shadow *shadow, struct text document)
 {
-    struct entry entry = {.checkpoint = {-1, -1}, .no_checkpoint_before = -1};
+    struct entry entry = {.checkpoint = {.op = -1, .position = -1}, .no_checkpoint_before = -1};
     struct text id = {0};
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
         if (text_equal(field.name, TEXT("_id")))
@@ -132,6 +132,8 @@ static void see_checkpoint(struct shadow *shadow, const struct actor *actor,
     if (actor->activity != ACTIVITY_LOAD) judge_rise(shadow, before, entry);
     if (actor->activity != ACTIVITY_LOAD && actor->activity != ACTIVITY_HAND_MADE)
         judge_publication(shadow, entry, highest_op);
+    if (actor->activity == ACTIVITY_HAND_MADE)
+        after.is_unplaced = before.is_unplaced || config->stream->highest_op > before.op;
     config->stream->clearing = false;
     vector_push(&config->publications, after);
 }
@@ -212,6 +214,7 @@ void deploy_see_stream(struct shadow *shadow, const struct actor *actor, const s
         see_stage(shadow, actor, &entry);
         see_checkpoint(shadow, actor, &entry, highest_op);
     }
+    stream->highest_op = highest_op;
     bool has_shed = see_unlisted(shadow, stream) || (stream->terminated && !was_terminated);
     if (has_shed && actor->activity != ACTIVITY_LOAD) deploy_judge_leftovers(shadow, stream);
 }

@@ -68,9 +68,9 @@ static void join_job(struct shadow *shadow, const struct shadow_config *config,
     track->in_job = true;
 }
 
-void once_see_job_start(struct shadow *shadow, int64_t id)
+void once_see_job_start(struct shadow *shadow, int64_t stream_id)
 {
-    struct shadow_stream *stream = shadow_stream(shadow, id);
+    struct shadow_stream *stream = shadow_stream(shadow, stream_id);
     vector_each (track, &stream->events) {
         (*track)->in_job = false;
         (*track)->last_fired = 0;

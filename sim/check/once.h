@@ -4,7 +4,7 @@
 
 #include "sim/check/shadow.h"
 
-void once_see_job_start(struct shadow *shadow, int64_t stream);
+void once_see_job_start(struct shadow *shadow, int64_t stream_id);
 void once_see_firing(struct shadow *shadow, const struct observed_event *firing);
 void once_see_change_saved(struct shadow *shadow, int64_t stream, int64_t position);
 void once_judge_publication(struct shadow *shadow, const struct shadow_config *config,

@@ -153,6 +153,7 @@ void rows_judge(struct shadow_client *client, const struct standard *standard, b
 {
     struct oracle *oracle = &client->oracle;
     struct client *database = client->connection->client;
+    if (standard->checkpoint.is_unplaced) return;
     bring_oracle_to(client, standard);
     if (all) {
         map_each (entry, &database->rows) {

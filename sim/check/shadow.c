@@ -47,13 +47,13 @@ struct history *shadow_bucket(struct shadow *shadow, int64_t stream, struct text
 
 struct publication config_checkpoint(const struct shadow_config *config)
 {
-    if (config->publications.count == 0) return (struct publication){-1, -1};
+    if (config->publications.count == 0) return (struct publication){.op = -1, .position = -1};
     return *vector_last(&config->publications);
 }
 
 struct publication stream_checkpoint(const struct shadow_stream *stream)
 {
-    struct publication highest = {-1, -1};
+    struct publication highest = {.op = -1, .position = -1};
     vector_each (config, &stream->configs) {
         struct publication checkpoint = config_checkpoint(*config);
         highest.op = max_i64(highest.op, checkpoint.op);
@@ -117,7 +117,7 @@ const char *id_kind_name(enum id_kind kind)
 static int64_t hex_number(struct text digits)
 {
     enum { MAX_DIGITS = 15 };
-    if (digits.size == 0 || digits.size > MAX_DIGITS) return -1;
+    if (!digits.data || digits.size == 0 || digits.size > MAX_DIGITS) return -1;
     int64_t number = 0;
     for (size_t i = 0; i < digits.size; i++) {
         int digit = (uint8_t)digits.data[i], letter = digit | 0x20;

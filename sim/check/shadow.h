@@ -17,6 +17,9 @@ struct named_id {
 
 struct publication {
     int64_t op, position;
+    /* A `chunk` raised it past ops that were flushed but not committed. Its rows are then those of
+     * no one position. */
+    bool is_unplaced;
 };
 
 enum config_stage {
@@ -61,7 +64,8 @@ struct shadow_stream {
     struct map buckets; /* Name to struct history. */
     VECTOR(struct collection) collections;
     VECTOR(struct event_track *) events;
-    int64_t writes; /* Of its document. */
+    int64_t highest_op; /* As stored before the write that is being seen. */
+    int64_t writes;     /* Of its document. */
 
     bool stopped, terminated;
     bool clearing; /* Its checkpoints were wiped, and it has published none since. */

@@ -19,7 +19,8 @@ const char *kind_name(char kind)
 
 static char kind_of(struct text name)
 {
-    return name.size && text_is(name, kind_name(name.data[0])) ? name.data[0] : '\0';
+    if (name.size == 0 || !text_is(name, kind_name(name.data[0]))) return '\0';
+    return name.data[0];
 }
 
 static struct stored_op read_op(struct text bson)

@@ -217,3 +217,11 @@ Test(keep, lets_only_expired_write_checkpoints_go)
                                 "write_checkpoints", 0, .path = NULL),
                   INVARIANT_KEEP, "had not expired");
 }
+
+Test(state, waits_for_the_commit_when_a_chunk_uncovers_flushed_ops)
+{
+    expect_caught((struct tampering){"put items a v=x\nflush\nchunk global.1.1[]\n9 PUT id=b\nend\n"
+                                     "client c\nsync c\ncosts\nput items c\ncommit\nsync c\n",
+                                     .act = rewrite_the_log},
+                  INVARIANT_STATE, "completed checkpoint 10, but row a of items is stale");
+}
