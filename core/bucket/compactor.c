@@ -393,6 +393,10 @@ static enum status take_step(struct compactor *job, int64_t now_ms)
 
 enum status compactor_step(struct compactor *compactor, int64_t now_ms)
 {
+    /* A batch of one would hold the CLEAR so far, and nothing to fold into it. */
+    if (compactor->rules->clears_in_batches && compactor->context->knobs.clear_batch_docs < 2)
+        return error_set(compactor->context->error, STATUS_BAD_INPUT,
+                         "in profile current, compaction needs clear_batch_docs of at least 2");
     enum status status = take_step(compactor, now_ms);
     if (status != STATUS_CONFLICT) return status;
     end_bucket(compactor); /* Abandoned: what was written stays, and nothing more is. */

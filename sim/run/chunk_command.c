@@ -24,6 +24,8 @@ static enum op_kind kind_of(const struct call *line)
     return kinds[call_integer(line, "KIND", 0)];
 }
 
+static bool is_null(const struct argument *option) { return text_is(option->written, "null"); }
+
 static enum status check_line(struct call *line)
 {
     static const char *const row_options[] = {"data", "id", "table", "key"};
@@ -31,7 +33,7 @@ static enum status check_line(struct call *line)
     size_t refused = kind == OP_PUT ? 0 : kind == OP_REMOVE ? 1 : COUNT_OF(row_options);
     for (size_t i = 0; i < refused; i++) {
         const struct argument *option = call_argument(line, row_options[i]);
-        if (option)
+        if (option && !is_null(option))
             return call_reject(line, option, "a %s has no %s", op_kind_name(kind), row_options[i]);
     }
     const char *needed = kind == OP_PUT || kind == OP_REMOVE ? "id" : "checksum";
@@ -100,9 +102,9 @@ static struct op row_op(const struct handiwork *work, const struct call *line, s
     op.source_key = key ? key->value : id_value(id);
     op.subkey =
         subkey_make(hasher, op.source_table, op.source_key, arena_new(arena, struct subkey));
-    if (op.kind == OP_PUT)
-        op.data = call_argument(line, "data") ? call_text(line, "data")
-                                              : default_data(id_value(id), arena);
+    const struct argument *data = call_argument(line, "data");
+    if (op.kind == OP_PUT && !data) op.data = default_data(id_value(id), arena);
+    if (data && !is_null(data)) op.data = data->value.bytes;
     if (!call_argument(line, "checksum"))
         op.checksum = op.kind == OP_PUT ? put_checksum(hasher, op.table, op.row_id, op.data)
                                         : remove_checksum(hasher, op.subkey);

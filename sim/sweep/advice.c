@@ -147,23 +147,12 @@ static void advise_on_lag(struct buffer *out, const struct sweep *sweep,
     buffer_byte(out, '.');
 }
 
-static bool has_instances(const struct workload *workload)
-{
-    return workload->points[0].counted.instances.items[0].instance.data != NULL;
-}
-
-/* With instances, a knob other than the threshold is varied for the sake of their lag. */
-static bool is_about_lag(const struct sweep *sweep, const struct workload *workload)
-{
-    return has_instances(workload) && !sweep_is_of_threshold(sweep);
-}
-
 static struct text advise(const struct sweep *sweep, const struct workload *workload)
 {
     struct buffer out = {.arena = sweep->arena};
-    if (!is_about_lag(sweep, workload)) advise_on_costs(&out, sweep, workload);
-    for (size_t i = 0; has_instances(workload) && i < workload->points[0].counted.instances.count;
-         i++)
+    if (!sweep_is_of_lag(sweep)) advise_on_costs(&out, sweep, workload);
+    for (size_t i = 0;
+         workload_has_instances(workload) && i < workload->points[0].counted.instances.count; i++)
         advise_on_lag(&out, sweep, workload, i);
     struct text advice = buffer_text(&out);
     return text_slice(advice, advice.data[0] == ' ', advice.size);
@@ -191,7 +180,7 @@ static void advise_on_all(struct buffer *out, const struct sweep *sweep)
 
 static struct text rule_of(const struct sweep *sweep)
 {
-    if (is_about_lag(sweep, &sweep->workloads.items[0]))
+    if (sweep_is_of_lag(sweep))
         return TEXT("Rule: lag keeps growing if every commit in the last third of the run lags a "
                     "quarter more than every commit in the first third; otherwise it settles.");
     if (sweep->repeats)

@@ -38,11 +38,14 @@ static void note_lag(struct meter *meter, const struct instance *instance)
 static enum trend trend_of(const struct lag_history *history)
 {
     size_t count = history->lags_ms.count, third = count / 3;
-    if (third < 2) return TREND_UNKNOWN;
+    const int64_t *lags_ms = history->lags_ms.items;
+    /* Overload makes commits rare. The first says little, as it found the instance idle. */
+    if (third < 2)
+        return count > 2 && lags_ms[count - 1] > 3 * lags_ms[1] ? TREND_GROWS : TREND_UNKNOWN;
     int64_t most_early = 0, least_late = INT64_MAX;
     for (size_t i = 0; i < third; i++) {
-        most_early = max_i64(most_early, history->lags_ms.items[i]);
-        least_late = min_i64(least_late, history->lags_ms.items[count - 1 - i]);
+        most_early = max_i64(most_early, lags_ms[i]);
+        least_late = min_i64(least_late, lags_ms[count - 1 - i]);
     }
     return 4 * least_late > 5 * most_early ? TREND_GROWS : TREND_SETTLES;
 }

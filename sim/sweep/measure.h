@@ -12,7 +12,7 @@
 enum timing { TIMING_WRITE, TIMING_COMPACT, TIMING_READ, TIMING_TOTAL, TIMINGS };
 
 /* Lag grows if every commit in the last third of the run lagged a quarter more than every one in
- * the first third. It takes six commits to tell. */
+ * the first third. With fewer than six commits, only if the last lagged thrice the second. */
 enum trend { TREND_UNKNOWN, TREND_SETTLES, TREND_GROWS };
 
 struct figures {

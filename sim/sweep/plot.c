@@ -18,6 +18,7 @@ struct panel {
     const char *y_label;
     bool is_logarithmic, shows_baseline;
     VECTOR(struct series) series;
+    bool is_ratio; /* To the best, so from 1. */
 };
 
 const char *plain_name(struct arena *arena, struct text name)
@@ -70,11 +71,12 @@ static void write_x_axis(struct buffer *out, const struct sweep *sweep)
 
 static void write_preamble(struct buffer *out, const struct sweep *sweep, int width, int height)
 {
-    buffer_format(out,
-                  "set terminal svg size %d,%d font 'sans,12' noenhanced background 'white'\n"
-                  "set border 3\nset grid ytics lc rgb '#dddddd' lt 1\nset ytics nomirror\n"
-                  "set key below horizontal Left reverse samplen 2\nset tmargin 4\nset rmargin 3\n",
-                  width, height);
+    buffer_format(
+        out,
+        "set terminal svg size %d,%d font 'sans,12' noenhanced background 'white'\n"
+        "set border 3\nset grid ytics lc rgb '#dddddd' lt 1\nset ytics nomirror\n"
+        "set key below horizontal Left reverse samplen 2\nset rmargin 3\nset bmargin 6.5\n",
+        width, height);
     write_x_axis(out, sweep);
 }
 
@@ -95,10 +97,16 @@ static void write_y_axis(struct buffer *out, const struct sweep *sweep, const st
         }
     }
     if (most == 0) least = most = 1;
+    /* A logarithmic axis spans a decade, so that it has a number on it. */
+    double below = panel->is_ratio ? 1.03 : 3.3, above = panel->is_logarithmic ? below : 1.1;
     buffer_format(out, "set ylabel '%s'\n%s y\nset yrange [%g:%g]\n", panel->y_label,
                   panel->is_logarithmic ? "set logscale" : "unset logscale",
-                  panel->is_logarithmic ? least / 3.3 : 0,
-                  most * (panel->is_logarithmic ? 3.3 : 1.1));
+                  panel->is_logarithmic ? least / below : 0, most * above);
+    if (panel->is_ratio)
+        buffer_format(out,
+                      "set format y '%%gx'\nunset mytics\n"
+                      "set ytics (1, %s1.25, 1.5, 2, 3, 5, 7, 10, 20, 50, 100, 1000)\n",
+                      most < 3 ? "1.05, 1.1, " : "");
 }
 
 static void write_panel(struct buffer *out, const struct sweep *sweep, const struct panel *panel)
@@ -133,23 +141,6 @@ static void write_panel(struct buffer *out, const struct sweep *sweep, const str
     buffer_byte(out, '\n');
 }
 
-void plot_summary(struct buffer *out, const struct sweep *sweep)
-{
-    struct panel panel = {.y_label = sweep->repeats ? "time on MongoDB above the best (%)"
-                                                    : "counted work above the best (%)",
-                          .series.arena = sweep->arena};
-    vector_each (workload, &sweep->workloads) {
-        struct series series = {.title = plain_name(sweep->arena, workload->name)};
-        for (size_t i = 0; i < sweep->values.count; i++)
-            series.values[i] = 100 * (workload->points[i].against_best - 1);
-        vector_push(&panel.series, series);
-    }
-    write_preamble(out, sweep, 800, 460);
-    buffer_format(out, "set title 'What each value of %s costs' offset 0, 0.8\n",
-                  sweep->knob->name);
-    write_panel(out, sweep, &panel);
-}
-
 /* A column, added up over the instances; or with an instance, that one's alone. */
 static void add_series(struct panel *panel, const struct workload *workload,
                        const struct table *table, const char *column, struct text instance,
@@ -166,6 +157,43 @@ static void add_series(struct panel *panel, const struct workload *workload,
             *value += (cell.type == ITEM_DOUBLE ? cell.real : (double)cell.integer) / unit;
     }
     vector_push(&panel->series, series);
+}
+
+static struct panel ratio_panel(const struct sweep *sweep)
+{
+    struct panel panel = {.y_label = sweep->repeats ? "time on MongoDB over the best (log scale)"
+                                                    : "counted work over the best (log scale)",
+                          .is_logarithmic = true,
+                          .is_ratio = true,
+                          .series.arena = sweep->arena};
+    vector_each (workload, &sweep->workloads) {
+        struct series series = {.title = plain_name(sweep->arena, workload->name)};
+        for (size_t i = 0; i < sweep->values.count; i++)
+            series.values[i] = workload->points[i].against_best;
+        vector_push(&panel.series, series);
+    }
+    return panel;
+}
+
+static struct panel lag_panel(const struct sweep *sweep, const struct workload *workload)
+{
+    struct panel panel = {
+        .y_label = "max lag (s, log scale)", .is_logarithmic = true, .series.arena = sweep->arena};
+    struct table table = table_of(sweep, workload, TABLE_LAG);
+    vector_each (figures, &workload->points[0].counted.instances)
+        add_series(&panel, workload, &table, "max_lag_ms", figures->instance,
+                   plain_name(sweep->arena, figures->instance), 1000);
+    return panel;
+}
+
+void plot_summary(struct buffer *out, const struct sweep *sweep)
+{
+    bool is_of_lag = sweep_is_of_lag(sweep);
+    struct panel panel = is_of_lag ? lag_panel(sweep, sweep->workloads.items) : ratio_panel(sweep);
+    write_preamble(out, sweep, 800, 460);
+    buffer_format(out, "set tmargin 4\nset title '%s at each value of %s' offset 0, 0.8\n",
+                  is_of_lag ? "Lag" : "Cost", sweep->knob->name);
+    write_panel(out, sweep, &panel);
 }
 
 void plot_workload(struct buffer *out, const struct sweep *sweep, const struct workload *workload)
@@ -193,30 +221,26 @@ void plot_workload(struct buffer *out, const struct sweep *sweep, const struct w
          true,
          1 << 20,
          {{"storage_bytes", "on disk"}, {"index_bytes", "index"}}},
-        {TABLE_LAG, "max lag (s, log scale)", true, 1000, {{NULL}}},
     };
     VECTOR(struct panel) panels = {.arena = sweep->arena};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         struct table table = table_of(sweep, workload, forms[i].table);
         if (table.rows.count == 0) continue;
-        struct panel panel = {forms[i].y_label,
-                              forms[i].is_logarithmic,
-                              forms[i].table != TABLE_LAG,
-                              {.arena = sweep->arena}};
+        struct panel panel = {.y_label = forms[i].y_label,
+                              .is_logarithmic = forms[i].is_logarithmic,
+                              .shows_baseline = true,
+                              .series.arena = sweep->arena};
         for (size_t j = 0; j < COUNT_OF(forms[i].series) && forms[i].series[j][0]; j++)
             add_series(&panel, workload, &table, forms[i].series[j][0], (struct text){0},
                        forms[i].series[j][1], forms[i].unit);
-        vector_each (figures, &workload->points[0].counted.instances) {
-            if (forms[i].table == TABLE_LAG)
-                add_series(&panel, workload, &table, "max_lag_ms", figures->instance,
-                           plain_name(sweep->arena, figures->instance), forms[i].unit);
-        }
         vector_push(&panels, panel);
     }
+    if (workload_has_instances(workload) && !sweep_is_of_lag(sweep))
+        vector_push(&panels, lag_panel(sweep, workload));
     int rows = (int)(panels.count + 1) / 2;
     write_preamble(out, sweep, 1040, 40 + 360 * rows);
-    buffer_format(out, "set tmargin 2\nset bmargin 6.5\nset multiplot layout %d,2 title '%s'\n",
-                  rows, plain_name(sweep->arena, workload->name));
+    buffer_format(out, "set tmargin 2\nset multiplot layout %d,2 title '%s'\n", rows,
+                  plain_name(sweep->arena, workload->name));
     vector_each (panel, &panels) write_panel(out, sweep, panel);
     buffer_string(out, "unset multiplot\n");
 }

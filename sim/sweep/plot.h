@@ -4,7 +4,7 @@
 
 #include "sim/sweep/sweep.h"
 
-/* Each workload's cost against its best value. */
+/* Each workload's cost against its best value; or in a sweep of lag, each instance's. */
 void plot_summary(struct buffer *out, const struct sweep *sweep);
 /* Documents and bytes; and if there are any, lag and the server's figures. */
 void plot_workload(struct buffer *out, const struct sweep *sweep, const struct workload *workload);

@@ -63,6 +63,18 @@ static inline bool sweep_is_of_threshold(const struct sweep *sweep)
     return strcmp(sweep->knob->name, "chunk_bytes") == 0;
 }
 
+/* These two are for a sweep that has run. */
+static inline bool workload_has_instances(const struct workload *workload)
+{
+    return workload->points[0].counted.instances.items[0].instance.data != NULL;
+}
+
+/* With instances, a knob other than the threshold is varied for the sake of their lag. */
+static inline bool sweep_is_of_lag(const struct sweep *sweep)
+{
+    return workload_has_instances(sweep->workloads.items) && !sweep_is_of_threshold(sweep);
+}
+
 static inline size_t sweep_point_count(const struct sweep *sweep)
 {
     return sweep->values.count + 1;

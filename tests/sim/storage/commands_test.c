@@ -37,6 +37,7 @@ Test(storage_commands, bad_input_is_refused_with_its_line_and_cause)
         {TWO_BUCKETS "chunk x.1.1[]\n1 PUT id=a\nend\nchunk y.1.2[]\n1 PUT id=a\nend",
          ":10:", "last_op must be unique"},
         {TWO_BUCKETS "put items a\ncommit\nchunks", ":9:", "there are 2 buckets"},
+        {"set clear_batch_docs=1\ncompact", ":2:", "at least 2"},
         {"read global[]", ":1:", "names look like global.1.1[]"},
         {"compact global", ":1:", "unknown bucket"},
         {"read global.1.1[] global.1.1[]", ":1:", "named twice"},
