@@ -192,19 +192,26 @@ void oracle_aim(struct oracle *oracle, const struct audience *audience)
     }
 }
 
-/* Moves the run to the position. True if a table that it joins has changed on the way. */
+static bool may_join(struct query_run *run, const struct past_version *version)
+{
+    return version_is_row(version) && query_may_join(run, version->row->table->name, version->bson);
+}
+
+/* Moves the run to the position. True if a row that it may join has changed on the way. */
 static bool move_run(const struct oracle *oracle, struct query_run *run, int64_t position)
 {
     run->position = position;
-    if (!query_has_joins(run->query)) return false;
+    if (!query_has_joins(run->query) || oracle->is_fresh) return false;
     map_each (entry, &oracle->source->tables) {
         const struct past_table *table = entry->value;
-        size_t next = past_table_changes_after(table, oracle->position);
-        if (next == table->changes.count || table->changes.items[next]->position > position)
-            continue;
-        if (!query_joins(run->query, table->name)) continue;
-        query_run_forget(run);
-        return true;
+        for (size_t i = past_table_changes_after(table, oracle->position); i < table->changes.count;
+             i++) {
+            const struct past_version *version = table->changes.items[i];
+            if (version->position > position) break;
+            if (!may_join(run, version) && !may_join(run, version->older)) continue;
+            query_run_forget(run);
+            return true;
+        }
     }
     return false;
 }

@@ -1,6 +1,6 @@
 /* The rows that one client must hold, worked out from the source and the queries. It moves from
  * one position to the next by looking only at the source rows that changed in between; a change to
- * a joined table has it run that query afresh. */
+ * a joined row that concerns this client has it run that query afresh. */
 #ifndef SIM_CHECK_ORACLE_H
 #define SIM_CHECK_ORACLE_H
 

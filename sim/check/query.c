@@ -132,6 +132,17 @@ static bool filters_hold(struct query_run *run, const condition_list *filters)
     return true;
 }
 
+bool query_may_join(struct query_run *run, struct text table, struct text row)
+{
+    vector_each (join, &run->query->joins) {
+        if (!table_pattern_matches(&join->from->table, table)) continue;
+        run->bindings[join->from->index].row = row;
+        run->bindings[join->from->index].present = true;
+        if (filters_hold(run, &join->filters)) return true;
+    }
+    return false;
+}
+
 /* Equal values have equal keys. So may others, as the link is tried again on each row found. */
 static struct text index_key(struct value value, double *room)
 {

@@ -21,10 +21,8 @@ struct query_plans {
 
 const struct query *query_plan(struct query_plans *plans, const struct select *select);
 const struct select *query_select(const struct query *query);
-/* Whether it reads tables besides the one whose rows it yields; and whether it so reads this one.
- */
+/* Whether it reads tables besides the one whose rows it yields. */
 bool query_has_joins(const struct query *query);
-bool query_joins(const struct query *query, struct text table);
 
 /* One query, run for one request. */
 struct query_run {
@@ -45,7 +43,10 @@ struct query_run {
 
 struct query_run query_run_new(const struct query *query, const struct source_history *source,
                                struct arena *arena);
-/* Call when a joined table differs at the new position, and at the end. */
+/* Whether a row of that table could take part in a join for this request. If not, its coming and
+ * going changes nothing. */
+bool query_may_join(struct query_run *run, struct text table, struct text row);
+/* Call when such a row has come or gone at the new position, and at the end. */
 void query_run_forget(struct query_run *run);
 
 /* Whether the query gives this row of its output table. */

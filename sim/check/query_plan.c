@@ -194,6 +194,25 @@ static struct search_step next_step(const struct planner *planner, const struct 
     return best.from ? best : (struct search_step){.from = stuck};
 }
 
+static bool reads_only(const struct condition *condition, const struct from *from)
+{
+    vector_each (part, &condition->parts)
+        if (!reads_only(*part, from)) return false;
+    for (size_t side = 0; side < 2; side++) {
+        struct owner owner = condition->operands[side].owner;
+        if (owner.kind == OWNER_SEVERAL || (owner.table && owner.table != from)) return false;
+    }
+    return !condition->search;
+}
+
+static struct join join_of(const struct planner *planner, const struct search_step *step)
+{
+    struct join join = {step->from, {.arena = planner->arena}};
+    vector_each (filter, &step->filters)
+        if (reads_only(*filter, step->from)) vector_push(&join.filters, *filter);
+    return join;
+}
+
 static const struct search *plan_search(struct planner *planner, const struct select *select,
                                         const struct condition *link)
 {
@@ -217,7 +236,7 @@ static const struct search *plan_search(struct planner *planner, const struct se
         if (step.from->json_each)
             query->has_json_each = true;
         else
-            vector_push(&query->joins, step.from);
+            vector_push(&query->joins, join_of(planner, &step));
     }
     return search;
 }
@@ -240,10 +259,3 @@ const struct query *query_plan(struct query_plans *plans, const struct select *s
 const struct select *query_select(const struct query *query) { return query->select; }
 
 bool query_has_joins(const struct query *query) { return query->joins.count > 0; }
-
-bool query_joins(const struct query *query, struct text table)
-{
-    vector_each (from, &query->joins)
-        if (table_pattern_matches(&(*from)->table, table)) return true;
-    return false;
-}

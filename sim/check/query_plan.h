@@ -50,10 +50,15 @@ struct search {
     VECTOR(struct search_step) steps;
 };
 
+struct join {
+    const struct from *from;
+    condition_list filters; /* Those that read no other table. */
+};
+
 struct query {
     const struct select *select;
     const struct search *search;
-    VECTOR(const struct from *) joins;
+    VECTOR(struct join) joins;
     bool has_json_each;
 };
 

@@ -169,6 +169,7 @@ Test(oracle, looks_only_at_the_rows_that_changed)
     oracle_mark_judged(&the.oracle);
     put("tasks", "{'id': 'b', 'list': 1}");
     put("notes", "{'id': 'z'}");
+    put("members", "{'id': 'm2', 'user': 'ben', 'list': 1}");
     rows();
     cr_expect_eq(the.oracle.unjudged.count, 1);
 }
