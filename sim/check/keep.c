@@ -30,6 +30,17 @@ static bool broken(const struct bucket_edit *edit, int64_t focus, const char *fo
     return false;
 }
 
+/* Only a job that works from a stale read does this. It is how ops come to be stored twice. */
+static bool has_come_back(const struct bucket_edit *edit, const struct observed_op *op)
+{
+    struct verdict *verdict = edit->shadow->verdict;
+    verdict_break(verdict, INVARIANT_LAYOUT, "%s is stored again, after compaction had replaced it",
+                  verdict_op(verdict, *op));
+    edit_show(edit, op->id);
+    verdict_repeat(verdict, INVARIANT_KEEP);
+    return false;
+}
+
 static const char *old_op(const struct bucket_edit *edit, size_t index)
 {
     return verdict_op(edit->shadow->verdict, history_recall_op(edit->history, index));
@@ -65,6 +76,7 @@ static bool pair_ops(const struct bucket_edit *edit, fate_list *fates)
                 paired = past[fate->index].id == op->op.id;
                 if (paired || op->op.kind == 'C') *fate = (struct fate){fate->index, op, document};
             }
+            if (!paired && op->op.id < edit->history->clear) return has_come_back(edit, &op->op);
             if (!paired)
                 return broken(edit, op->op.id, "%s has appeared in place of no op",
                               verdict_op(edit->shadow->verdict, op->op));
@@ -113,6 +125,8 @@ static bool judge_fate(const struct bucket_edit *edit, const struct fate *fate, 
 
     const struct observed_op *op = &fate->op->op;
     bool same_kind = op->id == past->id && op->kind == past->stored;
+    if (!same_kind && op->kind != 'C' && past->stored != past->written)
+        return has_come_back(edit, op);
     if (!same_kind && past->id > horizon)
         return broken(edit, past->id, "%s was changed, although it is above the horizon %" PRId64,
                       old_op(edit, fate->index), horizon);

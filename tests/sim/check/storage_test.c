@@ -287,3 +287,24 @@ Test(layout, holds_the_writer_to_the_threshold)
     lowered.argument = &(int64_t){563};
     expect_caught(lowered, INVARIANT_LAYOUT, "ops that weigh 564 into one document");
 }
+
+/* What a second compaction would do if it wrote back what it had read before the first. */
+static void compact_and_undo(struct tampered_run *run)
+{
+    struct collection data = tamper_collection(DATA);
+    struct documents stale = tamper_read(run, DATA);
+    rewrite(run);
+    struct documents stored = tamper_read(run, DATA);
+    struct transaction transaction = transaction_new(&run->arena);
+    vector_each (document, &stored) transaction_add(&transaction, WRITE_DELETE, &data, *document);
+    vector_each (document, &stale) transaction_add(&transaction, WRITE_INSERT, &data, *document);
+    tamper_apply(run, ACTIVITY_COMPACT, &transaction);
+}
+
+Test(layout, finds_ops_that_come_back)
+{
+    expect_caught((struct tampering){HISTORY "costs\n", compact_and_undo, NULL, "M1 2 3 4 t3"},
+                  INVARIANT_LAYOUT, "a@1 is stored again");
+    expect_caught((struct tampering){HISTORY "costs\n", compact_and_undo, NULL, "C2 3 4 t4"},
+                  INVARIANT_LAYOUT, "a@1 is stored again");
+}
