@@ -14,16 +14,13 @@ static const char *const CHUNK_COLUMNS[] = {"min_op", "last_op",      "checksum"
                                             "size",   "has_clear_op", "head"};
 
 /* Appends the pattern for each column between the key and the document, with the column's name in
- * place of each @, and the number of its parameter in place of #. */
+ * place of each @. */
 static void for_each_column(struct buffer *sql, size_t table, const char *pattern)
 {
-    size_t count = table == TABLE_CHUNKS ? COUNT_OF(CHUNK_COLUMNS) : table;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < columns_of(table); i++) {
         for (const char *at = pattern; *at; at++) {
             if (*at == '@')
                 buffer_string(sql, table == TABLE_CHUNKS ? CHUNK_COLUMNS[i] : INDEX_COLUMNS[i]);
-            else if (*at == '#')
-                buffer_i64(sql, (int64_t)i + 4);
             else
                 buffer_byte(sql, *at);
         }
@@ -46,15 +43,20 @@ static void write_schema(struct buffer *sql)
     buffer_string(sql, "COMMIT;");
 }
 
-static void write_insert(struct buffer *sql, size_t table, bool replaces)
+/* OR FAIL spares the statement a journal of its own: a conflict is undone by the savepoint. */
+static void write_insert(struct buffer *sql, size_t table, size_t rows, bool replaces)
 {
-    buffer_format(sql, "INSERT INTO %s VALUES (?1, ?2, ", TABLE_NAMES[table]);
-    for_each_column(sql, table, "?#, ");
-    buffer_string(sql, "?3)");
+    buffer_format(sql, "INSERT OR FAIL INTO %s (collection, key, document", TABLE_NAMES[table]);
+    for_each_column(sql, table, ", @");
+    buffer_string(sql, ") VALUES ");
+    for (size_t row = 0; row < rows; row++) {
+        buffer_string(sql, row ? ", (?1, ?, ?" : "(?1, ?, ?");
+        for_each_column(sql, table, ", ?");
+        buffer_byte(sql, ')');
+    }
     if (!replaces) return;
-    buffer_string(sql, " ON CONFLICT (collection, key) DO UPDATE SET ");
-    for_each_column(sql, table, "@ = ?#, ");
-    buffer_string(sql, "document = ?3");
+    buffer_string(sql, " ON CONFLICT (collection, key) DO UPDATE SET document = excluded.document");
+    for_each_column(sql, table, ", @ = excluded.@");
 }
 
 static void write_range(struct buffer *sql, size_t table, const char *results, const char *column,
@@ -84,8 +86,16 @@ static void write_statement(struct buffer *sql, size_t table, enum statement whi
     case STATEMENT_GET:
         buffer_format(sql, "SELECT document FROM %s WHERE collection = ?1 AND key = ?2", name);
         break;
-    case STATEMENT_INSERT: write_insert(sql, table, false); break;
-    case STATEMENT_REPLACE: write_insert(sql, table, true); break;
+    case STATEMENT_GET_ONWARD:
+        buffer_format(sql,
+                      "SELECT CASE WHEN length(document) < 4000 THEN document END, key FROM %s "
+                      "WHERE collection = ?1 AND key >= ?2 ORDER BY key",
+                      name);
+        break;
+    case STATEMENT_INSERT: write_insert(sql, table, 1, false); break;
+    case STATEMENT_REPLACE: write_insert(sql, table, 1, true); break;
+    case STATEMENT_INSERT_BATCH: write_insert(sql, table, BATCH_ROWS, false); break;
+    case STATEMENT_REPLACE_BATCH: write_insert(sql, table, BATCH_ROWS, true); break;
     case STATEMENT_DELETE:
         buffer_format(sql, "DELETE FROM %s WHERE collection = ?1 AND key = ?2", name);
         break;
@@ -138,9 +148,9 @@ static enum status failure(const struct database *database, struct error *error)
 enum status database_finish(struct database *database, sqlite3_stmt *statement, int result,
                             struct error *error)
 {
-    enum status status = result == SQLITE_ROW || result == SQLITE_DONE ? STATUS_OK
-                         : result == SQLITE_CONSTRAINT                 ? STATUS_CONFLICT
-                                                                       : failure(database, error);
+    enum status status = step_went_well(result)        ? STATUS_OK
+                         : result == SQLITE_CONSTRAINT ? STATUS_CONFLICT
+                                                       : failure(database, error);
     sqlite3_reset(statement);
     return status;
 }

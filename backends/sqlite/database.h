@@ -12,6 +12,7 @@
 #include "backends/directory.h"
 
 enum { TABLE_CHUNKS = COLLECTION_MAX_INDEXES + 1, TABLE_COUNT };
+enum { BATCH_ROWS = 40 };
 
 /* Those up to STATEMENT_SCAN exist for each table, with the collection's number as ?1 and a key, or
  * the low end of a range, as ?2. A write has the document as ?3, and from ?4 its index entries or
@@ -19,8 +20,11 @@ enum { TABLE_CHUNKS = COLLECTION_MAX_INDEXES + 1, TABLE_COUNT };
  * ?4. */
 enum statement {
     STATEMENT_GET,
+    STATEMENT_GET_ONWARD, /* From ?2 on: each document, or NULL if it is large, and its key. */
     STATEMENT_INSERT,
     STATEMENT_REPLACE,
+    STATEMENT_INSERT_BATCH, /* BATCH_ROWS rows, each with its own parameters from ?2 on. */
+    STATEMENT_REPLACE_BATCH,
     STATEMENT_DELETE,
     STATEMENT_DROP,
     STATEMENT_TOTALS, /* Of chunks: a row of `enum chunk_column` for each. */
@@ -57,6 +61,12 @@ static inline size_t table_of(enum collection_kind kind)
     return kind == COLLECTION_BUCKET_DATA ? TABLE_CHUNKS : collection_table[kind].index_count;
 }
 
+/* How many columns lie between the key and the document. */
+static inline size_t columns_of(size_t table)
+{
+    return table == TABLE_CHUNKS ? CHUNK_HEAD + 1 : table;
+}
+
 struct database {
     struct backend backend;
     sqlite3 *connection;
@@ -88,6 +98,11 @@ sqlite3_stmt *database_statement(struct database *database, size_t table, enum s
 /* The statement for a collection's table, with its number bound. */
 sqlite3_stmt *database_statement_for(struct database *database, const struct directory_entry *entry,
                                      enum statement which);
+
+static inline bool step_went_well(int result)
+{
+    return result == SQLITE_ROW || result == SQLITE_DONE;
+}
 
 /* Resets a statement whose last step gave `result`, and says how that went. */
 enum status database_finish(struct database *database, sqlite3_stmt *statement, int result,

@@ -4,11 +4,75 @@
 #include "core/base/number.h"
 #include "core/store/key.h"
 
-static struct text column_bytes(sqlite3_stmt *statement)
+/* No value for NULL. */
+static struct text column_bytes(sqlite3_stmt *statement, int column)
 {
-    sqlite3_value *value = sqlite3_column_value(statement, 0);
+    sqlite3_value *value = sqlite3_column_value(statement, column);
     const char *bytes = sqlite3_value_blob(value);
     return (struct text){bytes, (size_t)sqlite3_value_bytes(value)};
+}
+
+static struct text encode_key(struct database *database, const struct key *key)
+{
+    database->scratch.size = 0;
+    key_encode(&database->scratch, key);
+    return buffer_text(&database->scratch);
+}
+
+static enum status get_one(struct database *database, const struct directory_entry *entry,
+                           struct text key, struct arena *arena, struct text *found,
+                           struct error *error)
+{
+    sqlite3_stmt *statement = database_statement_for(database, entry, STATEMENT_GET);
+    bind_bytes(statement, 2, key);
+    int result = sqlite3_step(statement);
+    if (result == SQLITE_ROW) *found = text_copy(arena, column_bytes(statement, 0));
+    return database_finish(database, statement, result, error);
+}
+
+/* Keys that are asked for together are often neighbours, and a step is much cheaper than a search.
+ * The walk stands on the first row at or above `floor`. */
+struct walk {
+    sqlite3_stmt *statement;
+    int result;
+    struct buffer floor;
+};
+
+static bool walk_is_below(const struct walk *walk, struct text key)
+{
+    return walk->result == SQLITE_ROW && text_compare(column_bytes(walk->statement, 1), key) < 0;
+}
+
+/* True if the key is there. */
+static bool walk_to(struct walk *walk, struct text key)
+{
+    bool is_ahead = walk->floor.size && text_compare(key, buffer_text(&walk->floor)) >= 0;
+    if (is_ahead && walk_is_below(walk, key)) walk->result = sqlite3_step(walk->statement);
+    if (!is_ahead || walk_is_below(walk, key)) {
+        sqlite3_reset(walk->statement);
+        sqlite3_bind_blob(walk->statement, 2, key.data, (int)key.size, SQLITE_TRANSIENT);
+        walk->result = sqlite3_step(walk->statement);
+    }
+    walk->floor.size = 0;
+    buffer_append(&walk->floor, key);
+    return walk->result == SQLITE_ROW && text_equal(column_bytes(walk->statement, 1), key);
+}
+
+static enum status get_many(struct database *database, const struct directory_entry *entry,
+                            const struct key *keys, size_t count, struct arena *arena,
+                            struct text *found, struct error *error)
+{
+    struct walk walk = {database_statement_for(database, entry, STATEMENT_GET_ONWARD), SQLITE_DONE,
+                        .floor.arena = arena};
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < count && status == STATUS_OK && step_went_well(walk.result); i++) {
+        struct text key = encode_key(database, &keys[i]);
+        if (!walk_to(&walk, key)) continue;
+        found[i] = text_copy(arena, column_bytes(walk.statement, 0));
+        if (!found[i].data) status = get_one(database, entry, key, arena, &found[i], error);
+    }
+    enum status walked = database_finish(database, walk.statement, walk.result, error);
+    return status == STATUS_OK ? walked : status;
 }
 
 enum status sqlite_get(struct backend *self, const struct collection *collection,
@@ -22,18 +86,8 @@ enum status sqlite_get(struct backend *self, const struct collection *collection
         found[i] =
             mirror ? text_copy(arena, mirror_get(mirror, keys[i].parts[0])) : (struct text){0};
     if (mirror || !entry->written) return STATUS_OK;
-
-    sqlite3_stmt *statement = database_statement_for(database, entry, STATEMENT_GET);
-    enum status status = STATUS_OK;
-    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
-        database->scratch.size = 0;
-        key_encode(&database->scratch, &keys[i]);
-        bind_bytes(statement, 2, buffer_text(&database->scratch));
-        int result = sqlite3_step(statement);
-        if (result == SQLITE_ROW) found[i] = text_copy(arena, column_bytes(statement));
-        status = database_finish(database, statement, result, error);
-    }
-    return status;
+    return count == 1 ? get_one(database, entry, encode_key(database, keys), arena, found, error)
+                      : get_many(database, entry, keys, count, arena, found, error);
 }
 
 static void bind_range(struct database *database, sqlite3_stmt *statement,
@@ -90,7 +144,7 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
         bind_range(database, statement, index, scan_range(scan, i));
         int result = SQLITE_ROW;
         while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW)
-            gatherer_offer(&gatherer, column_bytes(statement));
+            gatherer_offer(&gatherer, column_bytes(statement, 0));
         status = database_finish(database, statement, result, error);
     }
     *found = gatherer_result(&gatherer);

@@ -3,41 +3,38 @@
 #include "backends/sqlite/mirror.h"
 #include "core/store/key.h"
 
-enum { KEY_PARAMETER = 2, DOCUMENT_PARAMETER, FIRST_COLUMN_PARAMETER };
 enum { SAVEPOINT_MAX_BYTES = 128 << 10 };
 
-/* The blobs of one row lie in the scratch buffer, which may move until the last is there. */
-struct row {
+/* Binds a statement's parameters in order. The blobs that are made for it lie in the scratch
+ * buffer, which may move until the last is there, so those are bound at the end. */
+struct binder {
+    sqlite3_stmt *statement;
+    struct buffer *scratch;
+    int next;
+    size_t blob_count;
     struct {
         int parameter;
         size_t end;
-    } blobs[1 + COLLECTION_MAX_INDEXES];
-    size_t count;
+    } blobs[BATCH_ROWS * (1 + COLLECTION_MAX_INDEXES)];
 };
 
-static void row_end_blob(struct row *row, const struct buffer *scratch, int parameter)
+static void end_blob(struct binder *binder)
 {
-    row->blobs[row->count].parameter = parameter;
-    row->blobs[row->count++].end = scratch->size;
+    binder->blobs[binder->blob_count].parameter = binder->next++;
+    binder->blobs[binder->blob_count++].end = binder->scratch->size;
 }
 
 /* An empty blob is NULL, and so stays out of its index. */
-static void row_bind(const struct row *row, const struct buffer *scratch, sqlite3_stmt *statement)
+static void bind_blobs(const struct binder *binder)
 {
-    for (size_t i = 0, start = 0; i < row->count; start = row->blobs[i++].end) {
-        size_t size = row->blobs[i].end - start;
-        bind_bytes(statement, row->blobs[i].parameter,
-                   (struct text){size ? scratch->data + start : NULL, size});
+    for (size_t i = 0, start = 0; i < binder->blob_count; start = binder->blobs[i++].end) {
+        size_t size = binder->blobs[i].end - start;
+        bind_bytes(binder->statement, binder->blobs[i].parameter,
+                   (struct text){size ? binder->scratch->data + start : NULL, size});
     }
 }
 
-static void bind_chunk_column(sqlite3_stmt *statement, enum chunk_column column, int64_t value)
-{
-    sqlite3_bind_int64(statement, FIRST_COLUMN_PARAMETER + (int)column, value);
-}
-
-static void add_chunk_columns(struct row *row, struct buffer *scratch, sqlite3_stmt *statement,
-                              const struct key *key, struct text document)
+static void add_chunk_columns(struct binder *binder, const struct key *key, struct text document)
 {
     static const char *const fields[CHUNK_HEAD] = {[CHUNK_MIN_OP] = "min_op",
                                                    [CHUNK_CHECKSUM] = "checksum",
@@ -45,56 +42,68 @@ static void add_chunk_columns(struct row *row, struct buffer *scratch, sqlite3_s
                                                    [CHUNK_SIZE] = "size",
                                                    [CHUNK_HAS_CLEAR_OP] = "has_clear_op"};
     int64_t values[CHUNK_HEAD] = {[CHUNK_LAST_OP] = item_integer(key->parts[1])};
-    size_t head = doc_begin(scratch);
+    size_t head = doc_begin(binder->scratch);
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
         if (text_equal(field.name, TEXT("ops"))) continue;
-        doc_put_named(scratch, field.name, field.item);
+        doc_put_named(binder->scratch, field.name, field.item);
         for (size_t i = 0; i < CHUNK_HEAD; i++)
             if (fields[i] && fields[i][0] == field.name.data[0] && text_is(field.name, fields[i]))
                 values[i] = item_integer(field.item);
     }
-    doc_end(scratch, head);
-    row_end_blob(row, scratch, FIRST_COLUMN_PARAMETER + CHUNK_HEAD);
-    for (enum chunk_column i = 0; i < CHUNK_HEAD; i++) bind_chunk_column(statement, i, values[i]);
+    doc_end(binder->scratch, head);
+    for (size_t i = 0; i < CHUNK_HEAD; i++)
+        sqlite3_bind_int64(binder->statement, binder->next++, values[i]);
+    end_blob(binder);
 }
 
-static void add_index_columns(struct row *row, struct buffer *scratch,
-                              struct directory_entry *entry, struct text document)
+static void add_row(struct binder *binder, struct directory_entry *entry, const struct write *write)
 {
-    enum collection_kind kind = entry->collection.kind;
+    enum collection_kind kind = write->collection.kind;
+    struct key key = key_of_document(kind, write->document);
+    key_encode(binder->scratch, &key);
+    end_blob(binder);
+    if (write->kind == WRITE_DELETE) return;
+
+    entry->written = true;
+    bind_bytes(binder->statement, binder->next++, write->document);
+    if (kind == COLLECTION_BUCKET_DATA) add_chunk_columns(binder, &key, write->document);
     for (size_t slot = 0; slot < collection_table[kind].index_count; slot++) {
-        if (key_encode_index_entry(scratch, kind, &collection_table[kind].indexes[slot], document))
+        const struct index_info *index = &collection_table[kind].indexes[slot];
+        if (key_encode_index_entry(binder->scratch, kind, index, write->document))
             entry->flags |= 1U << slot;
-        row_end_blob(row, scratch, FIRST_COLUMN_PARAMETER + (int)slot);
+        end_blob(binder);
     }
 }
 
-static enum status write_one(struct database *database, const struct write *write,
-                             struct error *error)
+/* One statement, of one row or of BATCH_ROWS. */
+static enum status write_rows(struct database *database, const struct write *writes, size_t count,
+                              struct error *error)
 {
-    static const enum statement statements[] = {[WRITE_INSERT] = STATEMENT_INSERT,
-                                                [WRITE_REPLACE] = STATEMENT_REPLACE,
-                                                [WRITE_DELETE] = STATEMENT_DELETE};
-    struct directory_entry *entry = directory_entry(&database->directory, &write->collection);
-    sqlite3_stmt *statement = database_statement_for(database, entry, statements[write->kind]);
-    struct buffer *scratch = &database->scratch;
-    struct key key = key_of_document(write->collection.kind, write->document);
-    struct row row = {0};
-    scratch->size = 0;
-    key_encode(scratch, &key);
-    row_end_blob(&row, scratch, KEY_PARAMETER);
-
-    if (write->kind != WRITE_DELETE) {
-        entry->written = true;
-        bind_bytes(statement, DOCUMENT_PARAMETER, write->document);
-        if (write->collection.kind == COLLECTION_BUCKET_DATA)
-            add_chunk_columns(&row, scratch, statement, &key, write->document);
-        else
-            add_index_columns(&row, scratch, entry, write->document);
-    }
-    row_bind(&row, scratch, statement);
-    enum status status = database_run(database, statement, error);
+    static const enum statement statements[][2] = {
+        [WRITE_INSERT] = {STATEMENT_INSERT, STATEMENT_INSERT_BATCH},
+        [WRITE_REPLACE] = {STATEMENT_REPLACE, STATEMENT_REPLACE_BATCH},
+        [WRITE_DELETE] = {STATEMENT_DELETE},
+    };
+    struct directory_entry *entry = directory_entry(&database->directory, &writes->collection);
+    struct binder binder; /* Not zeroed, for its size. */
+    binder.statement = database_statement_for(database, entry, statements[writes->kind][count > 1]);
+    binder.scratch = &database->scratch;
+    binder.scratch->size = binder.blob_count = 0;
+    binder.next = 2;
+    for (size_t i = 0; i < count; i++) add_row(&binder, entry, &writes[i]);
+    bind_blobs(&binder);
+    enum status status = database_run(database, binder.statement, error);
     return status == STATUS_CONFLICT ? duplicate_key_conflict(entry->name, error) : status;
+}
+
+static bool begins_batch(const struct write *writes, size_t count)
+{
+    if (count < BATCH_ROWS || writes->kind == WRITE_DELETE) return false;
+    for (size_t i = BATCH_ROWS - 1; i > 0; i--)
+        if (writes[i].kind != writes->kind ||
+            !collection_equal(&writes[i].collection, &writes->collection))
+            return false;
+    return true;
 }
 
 static enum status control(struct database *database, enum statement which, struct error *error)
@@ -106,8 +115,10 @@ static enum status write_each(struct database *database, const struct write *wri
                               struct error *error)
 {
     enum status status = STATUS_OK;
-    for (size_t i = 0; i < count && status == STATUS_OK; i++)
-        status = write_one(database, &writes[i], error);
+    for (size_t done = 0, rows; done < count && status == STATUS_OK; done += rows) {
+        rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
+        status = write_rows(database, writes + done, rows, error);
+    }
     return status;
 }
 

@@ -41,6 +41,21 @@ Test(reading, get_answers_in_the_order_asked_with_the_bytes_stored)
     cr_expect(text_equal(found[3], found[0]));
 }
 
+Test(reading, get_takes_keys_that_rise_fall_skip_and_repeat)
+{
+    create(&RECORDS);
+    for (int id = 2; id <= 12; id += 2)
+        insert(&RECORDS, json("{'_id': %d, 'padding': '%*s'}", id, id == 6 ? 5000 : 0, ""));
+    const int wanted[] = {1, 2, 3, 4, 4, 6, 7, 12, 13, 14, 10, 3, 2, 8, 99, 6};
+    struct key keys[COUNT_OF(wanted)];
+    struct text found[COUNT_OF(wanted)];
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) keys[i] = key_of(item_i64(wanted[i]));
+    assert_ok(&f, store_get(&f.context, &RECORDS, keys, COUNT_OF(keys), &f.arena, found));
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        cr_expect_eq(doc_integer(found[i], "_id"), wanted[i] % 2 || wanted[i] > 12 ? 0 : wanted[i],
+                     "key %zu", i);
+}
+
 Test(reading, bounds_are_open_or_closed_and_may_be_a_prefix)
 {
     store_chunks();

@@ -110,6 +110,24 @@ Test(writing, a_unique_index_holds_after_every_write)
     cr_expect_str_eq(scanned((struct scan){STATE, .index = INDEX_LAST_OP}, "last_op"), "1 2 3");
 }
 
+Test(writing, a_long_run_of_writes_is_like_the_same_writes_one_by_one)
+{
+    struct write writes[100];
+    create(&STATE);
+    for (int i = 0; i < 100; i++)
+        writes[i] = (struct write){WRITE_REPLACE, STATE, state(i % 2 ? "a" : "b", i)};
+    assert_ok(&f, apply_writes(writes, 100));
+    cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "99 98");
+
+    for (enum write_kind kind = WRITE_INSERT; kind <= WRITE_REPLACE; kind++) {
+        for (int i = 0; i < 100; i++)
+            writes[i] =
+                (struct write){kind, STATE, state(text_format(&f.arena, "c%d", i).data, 160 - i)};
+        cr_expect_eq(apply_writes(writes, 100), STATUS_CONFLICT);
+        cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "99 98");
+    }
+}
+
 Test(writing, a_precondition_must_hold_in_number_checksum_and_count)
 {
     create(&DATA);
