@@ -54,7 +54,7 @@ static inline struct text text_between(const char *start, const char *end)
 
 static inline const char *text_end(struct text text) { return text.data + text.size; }
 
-/* The passes. All but the last only make changes that lead to an end. */
+/* The passes. Each change makes the draft simpler, so that repeating them comes to an end. */
 void drop_all_expectations(struct draft *draft);
 void drop_commands(struct draft *draft);
 void drop_pairs(struct draft *draft);
@@ -66,6 +66,12 @@ void lower_values(struct draft *draft);
 void trim_configs(struct draft *draft);
 void reuse_names(struct draft *draft);
 void shorten_names(struct draft *draft);
+
+/* Whether the failure is that the run uses up its steps. */
+static inline bool draft_never_rests(const struct draft *draft)
+{
+    return strstr(draft->failure.error.message, "settle_steps") != NULL;
+}
 
 /* Lowering this bound would fake a failure, and dropping it makes a real one take minutes. */
 static inline bool word_is_step_bound(const struct word *word)

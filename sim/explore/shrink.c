@@ -88,6 +88,19 @@ static bool is_on_a_server(const char *backend)
     return backend && !text_starts_with(text_of(backend), TEXT("sqlite"));
 }
 
+/* Under the default bound, each candidate that never ends takes seconds to say so. A lower one is
+ * fair as long as the run without faults stays within it. */
+static void bound_steps(struct draft *draft)
+{
+    if (!draft_never_rests(draft) || !draft->must_hold_without_faults ||
+        strstr(draft->scenario.text.data, "settle_steps"))
+        return;
+    const struct node *first = draft->nodes.items;
+    const char *start =
+        statement_is_header(first->statement) ? text_end(first->span) : first->span.data;
+    draft_try_edit(draft, (struct text){start, 0}, TEXT("set settle_steps=10000\n"));
+}
+
 /* Learns how the draft fails, and how long a run may take. False if it does not fail. */
 static bool find_failure(struct draft *draft)
 {
@@ -111,6 +124,7 @@ static bool find_failure(struct draft *draft)
         probe_run(&draft->probe, draft->scenario.text, 0, &clean);
         draft->must_hold_without_faults = clean.status == STATUS_OK;
     }
+    bound_steps(draft);
     return true;
 }
 
@@ -143,11 +157,19 @@ static void write_result(struct buffer *out, struct draft *draft)
     buffer_append(out, text_slice(draft->scenario.text, header_size, draft->scenario.text.size));
 }
 
+static bool keeps_a_file(const char *backend)
+{
+    return backend && text_starts_with(text_of(backend), TEXT("sqlite:"));
+}
+
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
                    struct arena *arena, struct shrunk *result, struct error *error)
 {
     *result =
         (struct shrunk){.commands_before = (int64_t)scenario_count_commands(scenario->statements)};
+    if (keeps_a_file(options->backend) || keeps_a_file(options->compare))
+        return error_set(error, STATUS_BAD_INPUT,
+                         "shrink keeps no storage, so it takes no sqlite:FILE; give that to `run`");
     enum status status = scenario_check(scenario, error);
     if (status != STATUS_OK) return status;
 

@@ -22,8 +22,7 @@ static void note_removal(struct draft *draft, const struct node *node)
     struct text rest = TEXT("");
     struct words words = node->statement->words;
     for (size_t i = 0; i < words.count && text_is(node->statement->name, "set"); i++)
-        if (word_is_step_bound(&words.items[i]) &&
-            strcmp(draft->failure.invariant, "progress") == 0)
+        if (word_is_step_bound(&words.items[i]) && draft_never_rests(draft))
             rest =
                 text_format(&draft->scratch, "set %.*s\n", TEXT_ARGS(word_text(&words.items[i])));
     edits_add(&draft->edits, node->span, rest);

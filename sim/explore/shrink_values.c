@@ -15,7 +15,7 @@ static size_t word_count(const struct draft *draft, size_t node)
 
 void drop_words(struct draft *draft)
 {
-    bool needs_bound = strcmp(draft->failure.invariant, "progress") == 0;
+    bool needs_bound = draft_never_rests(draft);
     for (size_t node = 0; node < draft->nodes.count; node++)
         for (size_t i = word_count(draft, node); i-- > 0;) {
             const struct word *word = word_at(draft, node, i);

@@ -43,6 +43,7 @@ static enum status read_all(int descriptor, const char *path, size_t max_bytes,
 static enum status reject_after(struct text before, const char *cause, struct error *error)
 {
     error_set(error, STATUS_BAD_INPUT, "%s; save the file as UTF-8", cause);
+    REQUIRE(before.data);
     error->line = error->column = 1;
     for (size_t i = 0; i < before.size; i++) {
         char byte = before.data[i];

@@ -15,6 +15,7 @@ struct suite {
     struct junit junit;
     size_t finished, failed;
     enum status worst;
+    bool cannot_go_on;
 };
 
 /* One file, and all who watch it run. */
@@ -168,6 +169,7 @@ static void report(struct suite *suite, struct replay *replay, double seconds)
         write_verdict(&out, options, replay, options->results_have_colour);
         options->results(&out);
     }
+    suite->cannot_go_on |= status == STATUS_ENVIRONMENT;
     suite->finished++;
     suite->failed += status != STATUS_OK;
     if (status > suite->worst) suite->worst = status;
@@ -207,8 +209,10 @@ static void run_file(struct suite *suite, const char *path)
     struct error *error = &replay.outcome.error;
     enum status status = load(&replay, path);
     if (status == STATUS_OK && !suite->runner) status = scenario_check(&replay.scenario, error);
-    if (status == STATUS_OK && !suite->runner)
+    if (status == STATUS_OK && !suite->runner) {
         status = runner_open(options->backend, options->keep, &suite->runner, error);
+        suite->cannot_go_on = status != STATUS_OK;
+    }
     replay.outcome.status = status;
     if (status == STATUS_OK) run_watched(suite, &replay);
 
@@ -293,7 +297,7 @@ enum status suite_run(const struct suite_options *options, struct error *error)
     if (status == STATUS_OK) status = check_options(&suite, error);
     if (status == STATUS_OK) {
         for (size_t i = 0; i < suite.files.list.count; i++)
-            if (suite.worst != STATUS_ENVIRONMENT && !interrupt_signal())
+            if (!suite.cannot_go_on && !interrupt_signal())
                 run_file(&suite, suite.files.list.items[i]);
         write_summary(&suite, &(struct buffer){.arena = &arena});
         if (options->junit && !interrupt_signal())

@@ -190,7 +190,7 @@ enum status value_parse(struct text word, struct arena *arena, struct item *valu
     if (text_is(word, "null"))
         *value = item_null();
     else if (text_is(word, "true") || text_is(word, "false"))
-        *value = item_bool(word.data[0] == 't');
+        *value = item_bool(text_is(word, "true"));
     else
         *value = item_string(word);
     return STATUS_OK;

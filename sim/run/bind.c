@@ -225,9 +225,11 @@ enum status bind_repeat(const struct call *outer, const struct statement *statem
 {
     static const struct parameter parameters[] = {{"N", TYPE_COUNT, REQUIRED}, {0}};
     static const struct command repeat = {"repeat", "repeat N", .parameters = parameters};
+    struct arena arena = {0};
     struct call call = {
-        .command = &repeat, .arena = outer->arena, .error = outer->error, .file = outer->file};
+        .command = &repeat, .arena = &arena, .error = outer->error, .file = outer->file};
     enum status status = bind_statement(&call, statement, counters, false);
     *times = status == STATUS_OK ? call_integer(&call, "N", 0) : 0;
+    arena_free(&arena);
     return status;
 }

@@ -24,7 +24,7 @@ static void emit(struct engine *engine, struct row row)
     struct frame *frame = engine->frame;
     struct row_sink *sink = engine->options->sink;
     if (frame->is_judged) judge_row(&frame->judge, row);
-    if (!frame->sink_is_open || !sink->row) return;
+    if (!sink || !sink->row || !frame->sink_is_open) return;
 
     struct arena scratch = {0};
     sink->row(sink, frame->statement, engine->hides_data ? row_without_data(row, &scratch) : row);
@@ -47,7 +47,7 @@ void call_yield_values(struct call *call, struct item *values, size_t count)
 static void close_sink(struct engine *engine, struct frame *frame)
 {
     struct row_sink *sink = engine->options->sink;
-    if (frame->sink_is_open && sink->end) sink->end(sink, frame->statement);
+    if (sink && sink->end && frame->sink_is_open) sink->end(sink, frame->statement);
     frame->sink_is_open = false;
 }
 

@@ -205,7 +205,13 @@ static enum status check_command(struct validator *validator, const struct state
     if (status != STATUS_OK) return status;
 
     validator->script->shows_events |= text_is(statement->name, "events");
-    return check_block(validator, statement->body, call.command, passes);
+    int64_t commands_before = validator->commands;
+    status = check_block(validator, statement->body, call.command, passes);
+    if (status != STATUS_OK || call.command->body != BODY_LINES ||
+        validator->commands - commands_before <= passes * BLOCK_MAX_LINES)
+        return status;
+    return call_reject(&call, NULL, "this block has more than the limit of %d lines",
+                       BLOCK_MAX_LINES);
 }
 
 static enum status check_block(struct validator *validator, struct statements block,

@@ -8,6 +8,9 @@
 
 #define RUN_MAX_VALUE_BYTES (INT64_C(2) << 30)
 
+/* They are all in memory at once. No more ops than this fit in a document. */
+enum { BLOCK_MAX_LINES = 500000 };
+
 struct catch_claim {
     const struct statement *statement;
     enum fault fault;

@@ -180,6 +180,7 @@ static enum status parse_statement(struct parser *parser)
     struct words words;
     enum status status = read_words(parser, false, &words);
     if (status != STATUS_OK) return status;
+    REQUIRE(words.count > 0);
     struct text name = word_text(&words.items[0]);
     struct text last = words.items[words.count - 1].value;
     struct statement statement = {.line = parser->lexer.line_number,

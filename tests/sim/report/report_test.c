@@ -166,11 +166,11 @@ Test(report, the_timeline_marks_a_mismatch_at_its_command)
 Test(report, the_timeline_of_a_long_run_is_cut_but_its_lag_is_whole)
 {
     /* A lone row costs 1 to read, 10 for the marker, 1 to read that, 20 to flush and 5 to commit.
-     */
+     * The second instance also reads the marker of the first. */
     const char *page = timeline_of("instance a\ninstance b extra_flush_ms=300\nadvance 1s\nrepeat "
                                    "2100\nput t a\nadvance 1s\nend\n",
                                    "--no-checks");
-    cr_expect(strstr(page, "a: at most 37 ms") && strstr(page, "b: at most 337 ms"), "%.600s",
+    cr_expect(strstr(page, "a: at most 37 ms") && strstr(page, "b: at most 338 ms"), "%.600s",
               page);
     cr_expect_eq(count(page, "<polyline"), 2);
     cr_expect_eq(count(page, "class=\"row"), 1 + 300 + 1200);

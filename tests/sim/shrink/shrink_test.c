@@ -109,6 +109,16 @@ Test(shrink, never_lowers_the_bound_on_steps)
               "%s", result.text.data);
 }
 
+Test(shrink, drops_a_bound_on_steps_that_the_failure_does_not_need)
+{
+    struct shrunk result =
+        shrunk_from("set settle_steps=5000\ninstance a\nadvance 1s\nfail lost-reply on=marker\n"
+                    "put t a\nadvance 1s\nput t b\nsettle\n",
+                    fault_bit(FAULT_BARRIER_RETRY_STALL));
+    cr_expect(text_is(result.invariant, "progress") && !strstr(commands_of(result), "settle_steps"),
+              "%s", result.text.data);
+}
+
 Test(shrink, from_the_command_line)
 {
     sandbox_write(&sandbox, "f.scn",
