@@ -13,9 +13,9 @@ enum task_kind {
 
 struct task {
     enum task_kind kind;
+    bool no_checks;
     struct scenario scenario;
     const char *backend;
-    bool no_checks;
     const char *const *command;
 };
 

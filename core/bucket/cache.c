@@ -145,6 +145,14 @@ static void store(struct checksum_cache *cache, const struct checksum_request *r
     entries[place] = entry;
 }
 
+static void shrink_to(struct checksum_cache *cache, int64_t count)
+{
+    for (struct entry *entry = cache->ring.newer, *next; cache->count > count; entry = next) {
+        next = entry->newer;
+        drop(cache, entry);
+    }
+}
+
 /* The buckets that have no entry at the checkpoint. */
 struct misses {
     VECTOR(struct sum_query) queries;
@@ -213,6 +221,6 @@ enum status checksum_cache_get(struct checksum_cache *cache, struct context *con
         if (!request->provisional && !query->below_clear)
             store(cache, request, query->bucket.name, *sum);
     }
-    while (cache->count > context->knobs.cache_entries) drop(cache, cache->ring.newer);
+    shrink_to(cache, context->knobs.cache_entries);
     return STATUS_OK;
 }

@@ -63,6 +63,7 @@ static void gather_members(struct reading *reading, size_t first, struct group *
 
 static enum status fetch(struct reading *reading, struct group *group)
 {
+    REQUIRE(group->members.count > 0);
     struct context *context = reading->context;
     int64_t checkpoint = reading->request->checkpoint;
     int64_t highest_key =

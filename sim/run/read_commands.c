@@ -60,7 +60,9 @@ static enum status parse_read(struct call *call, positions *buckets, int64_t *un
 {
     *buckets = (positions){.arena = call->arena};
     enum status status = parse_positions(call, buckets);
-    return status == STATUS_OK ? find_until(call, buckets->items[0].bucket.stream, until) : status;
+    if (status != STATUS_OK) return status;
+    REQUIRE(buckets->count > 0);
+    return find_until(call, buckets->items[0].bucket.stream, until);
 }
 
 static void yield_ops(struct call *call, struct text bucket, const struct read_chunk *chunk)

@@ -200,25 +200,25 @@ void plot_workload(struct buffer *out, const struct sweep *sweep, const struct w
 {
     static const struct {
         enum table_kind table;
-        const char *y_label;
         bool is_logarithmic;
+        const char *y_label;
         double unit;
         const char *series[3][2];
     } forms[] = {
-        {TABLE_COSTS, "documents at the end (log scale)", true, 1, {{"chunks", "documents"}}},
+        {TABLE_COSTS, true, "documents at the end (log scale)", 1, {{"chunks", "documents"}}},
         {TABLE_COSTS,
-         "bytes (MiB)",
          false,
+         "bytes (MiB)",
          1 << 20,
          {{"rewritten_bytes", "rewritten by compaction"}, {"wasted_bytes", "read in vain"}}},
         {TABLE_SERVER,
-         "median time on MongoDB (s)",
          false,
+         "median time on MongoDB (s)",
          1,
          {{"write_seconds", "write"}, {"compact_seconds", "compact"}, {"read_seconds", "read"}}},
         {TABLE_SERVER,
-         "size on MongoDB (MiB, log scale)",
          true,
+         "size on MongoDB (MiB, log scale)",
          1 << 20,
          {{"storage_bytes", "on disk"}, {"index_bytes", "index"}}},
     };

@@ -78,8 +78,7 @@ Test(op, a_malformed_op_is_not_read)
         "{'o': 4, 'op': '', 'checksum': 9}",
         "{'o': 4, 'op': 'MOVE', 'checksum': true}",
         "{'o': 4, 'op': 'PUT', 'checksum': 9, 'table': 't', 'row_id': 'a', 'data': '{}'}",
-        "{'o': 4, 'op': 'REMOVE', 'checksum': 9, 'source_table': 'x', 'source_key': 1,"
-        " 'table': 't', 'row_id': 'a'}",
+        "{'o':4,'op':'REMOVE','checksum':9,'source_table':0,'source_key':1,'table':'','row_id':''}",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         struct op op;
