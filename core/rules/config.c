@@ -9,7 +9,6 @@ struct reader {
     struct arena *arena;
     struct config *config;
     bool fixed_json;
-    size_t tokens;
     struct map ctes, names;
 };
 
@@ -28,8 +27,11 @@ static void warn(struct reader *reader, int line, const char *subject, const cha
 /* These give an empty stand-in for a node that is absent, or of the wrong kind. */
 static const struct node *as_kind(struct reader *reader, struct entry entry, enum node_kind kind)
 {
-    if (!entry.value) return &nothing;
+    if (!entry.key) return &nothing;
     if (entry.value->kind == kind) return entry.value;
+    if (entry.value->kind == NODE_SCALAR && strstr(entry.value->text.data, "\xc2\xa0"))
+        refuse_node(&reader->diagnosis, entry.value,
+                    "this holds a no-break space, which YAML does not take for a blank");
     refuse_node(&reader->diagnosis, node_is_null(entry.value) ? entry.key : entry.value,
                 "'%s' must be a %s", entry.key->text.data, kind == NODE_MAP ? "map" : "list");
     return &nothing;
@@ -70,7 +72,7 @@ static bool read_bool(struct reader *reader, struct entry entry, bool otherwise)
     if (!entry.value) return otherwise;
     for (size_t i = 0; i < COUNT_OF(spellings); i++)
         if (entry.value->is_plain && text_is(entry.value->text, spellings[i])) return i % 2;
-    refuse_node(&reader->diagnosis, entry.value, "'%s' must be true or false",
+    refuse_node(&reader->diagnosis, entry.value, "'%s' must be true or false, without quotes",
                 entry.key->text.data);
     return otherwise;
 }
@@ -83,8 +85,9 @@ static int read_int(struct reader *reader, struct entry entry, int least, int mo
     if (entry.value->is_plain && length > 0 && length == entry.value->text.size)
         for (int choice = least; choice <= most; choice++)
             if (value_compare(number, value_integer(choice)) == 0) return choice;
-    refuse_node(&reader->diagnosis, entry.value, "'%s' must be a number from %d to %d",
-                entry.key->text.data, least, most);
+    refuse_node(&reader->diagnosis, entry.value,
+                "'%s' must be a number from %d to %d, without quotes", entry.key->text.data, least,
+                most);
     return otherwise;
 }
 
@@ -153,8 +156,7 @@ static const struct sql_source *read_source(struct reader *reader, const struct 
 
 static struct sql_options options_for(struct reader *reader, enum query_role role)
 {
-    struct sql_options options = {
-        role, DIALECT_EDITION_3, reader->fixed_json, {0}, &reader->tokens};
+    struct sql_options options = {role, DIALECT_EDITION_3, reader->fixed_json, {0}};
     if (role == QUERY_DATA || role == QUERY_PARAMETERS) options.dialect = DIALECT_LEGACY;
     if (role == QUERY_STREAM && reader->config->edition < 3) options.dialect = DIALECT_EDITION_2;
     return options;
@@ -323,7 +325,12 @@ static void read_each(struct reader *reader, struct entry section,
 {
     const struct node *map = as_kind(reader, section, NODE_MAP);
     struct entry entry;
-    for (size_t at = 0; next_entry(reader, map, &at, &entry);) read(reader, entry);
+    for (size_t at = 0; next_entry(reader, map, &at, &entry);) {
+        if (entry.key->text.size > DEFINITION_MAX_NAME_BYTES)
+            refuse_node(&reader->diagnosis, entry.key, "this name is longer than %d bytes",
+                        DEFINITION_MAX_NAME_BYTES);
+        read(reader, entry);
+    }
 }
 
 static void read_root(struct reader *reader, const struct node *root)
@@ -369,8 +376,10 @@ enum status config_parse(struct arena *arena, struct text yaml, const struct con
     if (status == STATUS_OK) status = yaml_read(arena, result->text, &root, error);
     if (status != STATUS_OK) return status;
 
-    struct reader reader = {
-        .diagnosis = {arena, error, false}, .arena = arena, .config = result, .names.arena = arena};
+    struct reader reader = {.diagnosis = {.arena = arena, .error = error},
+                            .arena = arena,
+                            .config = result,
+                            .names.arena = arena};
     read_root(&reader, root);
     *config = result;
     return diagnosis_status(&reader.diagnosis);

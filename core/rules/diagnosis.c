@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "core/rules/limits.h"
 
 enum { MOST_MESSAGE_BYTES = 500, MOST_BYTES_BEFORE = 70, MOST_BYTES_AFTER = 50 };
 
@@ -120,4 +121,14 @@ void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *f
     append_excerpt(&message, span);
     struct place place = locate(span.source, span.start);
     config_refuse(diagnosis->error, place.line, place.column, buffer_text(&message));
+}
+
+void count_tokens(struct diagnosis *diagnosis, struct sql_span span, size_t tokens)
+{
+    diagnosis->tokens += tokens;
+    if (diagnosis->tokens > CONFIG_MAX_TOKENS)
+        refuse_sql(
+            diagnosis, span,
+            "the config has more than %d SQL tokens once its CTEs and subqueries are expanded",
+            CONFIG_MAX_TOKENS);
 }

@@ -10,6 +10,7 @@ struct diagnosis {
     struct arena *arena;
     struct error *error;
     bool failed;
+    size_t tokens; /* Of SQL so far, with CTEs and subqueries expanded. */
 };
 
 void refuse_node(struct diagnosis *diagnosis, const struct node *node, const char *format, ...)
@@ -18,6 +19,9 @@ void refuse_node(struct diagnosis *diagnosis, const struct node *node, const cha
 /* The message ends with a line of the SQL, and carets under the span. */
 void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* Refuses once the config has too many. */
+void count_tokens(struct diagnosis *diagnosis, struct sql_span span, size_t tokens);
 
 static inline enum status diagnosis_status(const struct diagnosis *diagnosis)
 {

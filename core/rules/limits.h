@@ -10,6 +10,7 @@ enum {
     YAML_MAX_BYTES = 4 << 20, /* Also of all scalars, with aliases expanded. */
     YAML_MAX_DEPTH = 32,
     YAML_MAX_NODES = 100000, /* With aliases expanded. */
+    DEFINITION_MAX_NAME_BYTES = 1024,
 
     SQL_MAX_NESTING = 64, /* Parentheses, calls and subqueries within each other. */
     SQL_MAX_DEPTH = 500,  /* Of an expression's tree: `a OR b OR c` has three levels. */
@@ -17,7 +18,7 @@ enum {
 
     /* A node weighs one, and one more for each NODE_BYTES of its text. */
     NODE_BYTES = 16,
-    CONFIG_MAX_TOKENS = 500000,  /* With CTEs expanded; long ones count as nodes do. */
+    CONFIG_MAX_TOKENS = 500000,  /* With subqueries expanded; long ones weigh like nodes. */
     CONFIG_MAX_WEIGHT = 1000000, /* Of all branches of all queries. */
 
     ROW_MAX_EXPANSIONS = 1000000, /* Combinations of array elements, for one row and query. */

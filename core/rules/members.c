@@ -4,25 +4,25 @@
 
 enum { MOST_UNINDEXED = 32 };
 
-static struct member *find(struct members *members, struct text name)
+/* The count if there is none. */
+static size_t find(struct members *members, struct text name)
 {
-    if (members->list.count <= MOST_UNINDEXED) {
-        vector_each (member, &members->list)
-            if (text_equal(member->name, name)) return member;
-        return NULL;
+    size_t count = members->list.count, at = 0;
+    if (count <= MOST_UNINDEXED) {
+        while (at < count && !text_equal(members->list.items[at].name, name)) at++;
+        return at;
     }
-    for (size_t i = members->index.count; i < members->list.count; i++)
+    for (size_t i = members->index.count; i < count; i++)
         map_add(&members->index, members->list.items[i].name, NULL)->number = (int64_t)i;
     struct map_entry *entry = map_find(&members->index, name);
-    return entry ? &members->list.items[entry->number] : NULL;
+    return entry ? (size_t)entry->number : count;
 }
 
 struct member *members_slot(struct members *members, struct text name)
 {
-    struct member *member = find(members, name);
-    if (member) return member;
-    vector_push(&members->list, (struct member){.name = name});
-    return vector_last(&members->list);
+    size_t index = find(members, name);
+    if (index == members->list.count) vector_push(&members->list, (struct member){.name = name});
+    return &members->list.items[index];
 }
 
 int64_t array_index(struct text name)

@@ -19,7 +19,7 @@ enum status rules_compile(struct arena *arena, struct text yaml, const struct ru
     enum status status = config_parse(arena, yaml, &config, error);
     if (status != STATUS_OK) return status;
 
-    struct compiler compiler = {.diagnosis = {arena, error, false}, .arena = arena};
+    struct compiler compiler = {.diagnosis = {.arena = arena, .error = error}, .arena = arena};
     compiler.rules = arena_new(arena, struct rules);
     *compiler.rules = (struct rules){.config = config, .streams.arena = arena};
     for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
@@ -38,7 +38,7 @@ enum status rules_compile(struct arena *arena, struct text yaml, const struct ru
 enum status rules_check_events(const struct rules *rules, enum event_mode mode, struct error *error)
 {
     struct arena scratch = {0};
-    struct diagnosis diagnosis = {&scratch, error, false};
+    struct diagnosis diagnosis = {.arena = &scratch, .error = error};
     for (size_t i = 0; mode == EVENTS_DRAFT && i < rules->config->events.count; i++) {
         struct map tables = {.arena = &scratch};
         vector_each (payload, &rules->config->events.items[i].payloads) {

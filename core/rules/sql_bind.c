@@ -24,9 +24,9 @@ static const struct from *find_from(const struct scope *scope, struct text quali
                                 : "there is no table to take this from");
         return NULL;
     }
-    for (const struct scope *level = scope; level; level = level->outer)
-        for (size_t i = 0; i < level->count; i++)
-            if (text_equal(from_name(level->froms[i]), qualifier)) return level->froms[i];
+    for (size_t i = 0; i < scope->count; i++)
+        if (text_equal(from_name(scope->froms[i]), qualifier)) return scope->froms[i];
+    if (scope->outer) return find_from(scope->outer, qualifier, span);
     refuse_sql(scope->diagnosis, span, "no table here is named '%s'", qualifier.data);
     return NULL;
 }
@@ -44,6 +44,7 @@ static void bind_column(const struct scope *scope, struct expr *column)
         struct sql_span span = column->span;
         *column = *offered->expr;
         column->span = span;
+        count_tokens(scope->diagnosis, span, column->weight);
         return;
     }
     refuse_sql(scope->diagnosis, column->span, "the subquery has no column '%s'",
@@ -131,15 +132,8 @@ static struct scope bind_select(struct diagnosis *diagnosis, const struct scope 
                                 struct select *select)
 {
     struct scope scope = bind_froms(diagnosis, select->is_cte ? NULL : outer, select);
-    size_t weight = 0;
-    vector_each (column, &select->columns) {
-        if (!column->expr || diagnosis->failed) continue;
-        bind_value(&scope, column->expr, "a column");
-        weight += column->expr->weight;
-        if (weight > CONFIG_MAX_WEIGHT)
-            refuse_sql(diagnosis, column->span, "the columns have more than %d nodes",
-                       CONFIG_MAX_WEIGHT);
-    }
+    vector_each (column, &select->columns)
+        if (column->expr) bind_value(&scope, column->expr, "a column");
     bind_expr(&scope, select->where);
     if (!diagnosis->failed) fold_subqueries(diagnosis, select);
     return scope;

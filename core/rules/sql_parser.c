@@ -72,13 +72,9 @@ static const struct keyword *keyword_of(const struct token *token)
 void parser_advance(struct parser *parser)
 {
     struct sql_span last = parser->token.span;
-    if (*parser->options.tokens > CONFIG_MAX_TOKENS)
-        refuse_sql(parser->diagnosis, last,
-                   "the config has more than %d SQL tokens once its CTEs are expanded",
-                   CONFIG_MAX_TOKENS);
     parser->last_end = last.end;
     parser->token = sql_token(parser->diagnosis, last.source, last.end);
-    *parser->options.tokens += 1 + (parser->token.span.end - last.end) / NODE_BYTES;
+    count_tokens(parser->diagnosis, last, 1 + (parser->token.span.end - last.end) / NODE_BYTES);
 }
 
 bool parser_at(const struct parser *parser, const char *spelling)

@@ -18,8 +18,7 @@ struct sql_options {
     enum dialect dialect;
     bool fixed_json;
     const struct map
-        *ctes[2];   /* Names to `struct cte`: the stream's, then the config's; or null. */
-    size_t *tokens; /* Counted over the whole config. */
+        *ctes[2]; /* Names to `struct cte`: the stream's, then the config's; or null. */
 };
 
 /* After a refusal the tree is whole, but means nothing. */

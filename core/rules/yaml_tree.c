@@ -123,6 +123,7 @@ static enum status attach(struct builder *builder, struct node *node, struct tex
     }
     struct open_node *open = &builder->open[builder->depth - 1];
     struct node *parent = open->node;
+    REQUIRE(parent);
     bool is_key = parent->kind == NODE_MAP && parent->children.count % 2 == 0;
     vector_push(&parent->children, node);
     parent->total_nodes += node->total_nodes;
@@ -211,13 +212,27 @@ static enum status handle(struct builder *builder, const yaml_event_t *event)
     }
 }
 
+/* libyaml has one phrase for all characters that it cannot start on. */
+static const char *likely_cause(struct text text, yaml_mark_t mark)
+{
+    const char *line = text.data;
+    for (size_t i = 0; line && i < mark.line; i++) {
+        line = strchr(line, '\n');
+        if (line) line++;
+    }
+    if (!line) return "";
+    if (line[strspn(line, " ")] == '\t') return "; indent with spaces, not tabs";
+    if (strncmp(line, "```", 3) == 0) return "; remove the Markdown fence";
+    return "";
+}
+
 static enum status refuse_syntax(struct builder *builder, const yaml_parser_t *parser,
                                  struct text text)
 {
     REQUIRE(parser->error != YAML_MEMORY_ERROR);
-    struct text message =
-        text_format(builder->arena, "invalid YAML: %s%s%s", parser->problem,
-                    parser->context ? " " : "", parser->context ? parser->context : "");
+    struct text message = text_format(
+        builder->arena, "invalid YAML: %s%s%s%s", parser->problem, parser->context ? " " : "",
+        parser->context ? parser->context : "", likely_cause(text, parser->problem_mark));
     if (parser->error == YAML_READER_ERROR)
         return refuse_at_offset(builder->error, text, parser->problem_offset, message);
     builder->mark = parser->problem_mark;

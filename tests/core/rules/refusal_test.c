@@ -116,6 +116,10 @@ Test(refusal, yaml)
         {"# only a comment\n", "empty"},
         {"- a\n", "is a map"},
         {"streams: [", "invalid YAML"},
+        {"config:\n\tedition: 3", "not tabs"},
+        {"```yaml\nstreams: {}", "Markdown fence"},
+        {"config:\n  edition:\u00a03", "no-break space"},
+        {"config: {edition: '3'}", "without quotes"},
         {"a: \x01", "control characters"},
         {"# caf\xe9\n", "save it as UTF-8"},
         {"bucket_definitions: {}\n---\nbucket_definitions: {}\n", "second"},
@@ -229,12 +233,20 @@ Test(refusal, alias_bombs)
     expect_refused(repeated("# sixteen bytes\n", NULL, 300000), "larger than");
 }
 
+Test(refusal, a_name_that_every_definition_would_repeat)
+{
+    const char *name = repeated("n", NULL, 1025);
+    expect_refused(
+        text_format(&trial.arena, "bucket_definitions:\n  ? %s\n  : {data: []}", name).data,
+        "longer than 1024");
+}
+
 Test(refusal, subqueries_that_double_at_each_level)
 {
     struct text query = TEXT("SELECT a FROM t");
     for (int i = 0; i < 40; i++)
         query = text_format(&trial.arena, "SELECT a + a AS a FROM (%s)", query.data);
-    expect_refused(trial_config(&trial, 3, query.data), "nodes");
+    expect_refused(trial_config(&trial, 3, query.data), "subqueries are expanded");
 }
 
 Test(refusal, exploding_filters)

@@ -163,11 +163,11 @@ Test(sqlite_judge, chosen_queries)
     static const char *const queries[] = {
         "SELECT t.id FROM t JOIN m ON t.a = m.a WHERE m.u = auth.user_id()",
         "SELECT t.id FROM t JOIN m ON t.a = m.a AND t.n = m.n WHERE m.u = auth.user_id()",
-        "SELECT t.id FROM m JOIN n ON m.b = n.a INNER JOIN t ON n.b = t.a WHERE m.u = "
-        "auth.user_id()",
+        ("SELECT t.id FROM m JOIN n ON m.b = n.a INNER JOIN t ON n.b = t.a WHERE m.u = "
+         "auth.user_id()"),
         "SELECT t.id FROM t, m, n WHERE t.a = m.a AND m.n = n.n AND n.b = t.b",
-        "SELECT t.id FROM t, m, n, k WHERE t.a = m.a AND t.b = n.b AND m.n = k.n AND n.flag = "
-        "k.flag",
+        ("SELECT t.id FROM t, m, n, k WHERE t.a = m.a AND t.b = n.b AND m.n = k.n AND n.flag = "
+         "k.flag"),
         "SELECT t.id FROM t JOIN t AS other ON t.a = other.b WHERE other.u = auth.user_id()",
         "SELECT t.id FROM t JOIN m ON t.a = m.a OR t.b = m.b WHERE m.u = auth.user_id() AND t.flag",
         "SELECT t.id FROM t, m WHERE m.u = auth.user_id() AND m.n = 0 AND t.flag",
@@ -177,8 +177,8 @@ Test(sqlite_judge, chosen_queries)
         "SELECT id FROM t WHERE a IN (SELECT y FROM wide WHERE x IN mine)",
         "SELECT t.id FROM t, wide WHERE t.a = wide.x AND t.n = wide.y",
         "SELECT id FROM (SELECT id, a + 1 AS c FROM t WHERE flag) WHERE c IN deep",
-        "SELECT id FROM t WHERE a IN (SELECT a FROM m WHERE b IN (SELECT b FROM n WHERE a IN "
-        "deep))",
+        ("SELECT id FROM t WHERE a IN (SELECT a FROM m WHERE b IN (SELECT b FROM n WHERE a IN "
+         "deep))"),
         "SELECT id FROM t WHERE a IN (SELECT a FROM m WHERE m.n = t.n)",
         "SELECT id FROM t WHERE u = auth.user_id() OR a IN mine AND NOT flag OR n = 3",
         "SELECT id FROM t WHERE (n = 1 OR a IN deep) AND (flag OR u = auth.user_id())",
