@@ -84,8 +84,9 @@ struct text collection_name(const struct collection *collection, char name[COLLE
 /* Takes an underscore and the digits after it, as many as keep the number an int64. */
 static int64_t take_number(struct text *rest, int base)
 {
+    if (!rest->data || rest->size == 0) return 0;
     int64_t number = 0;
-    size_t end = rest->size ? 1 : 0;
+    size_t end = 1;
     for (; end < rest->size; end++) {
         const char *digit = memchr(DIGITS, rest->data[end], (size_t)base);
         if (!digit || number > (INT64_MAX - (digit - DIGITS)) / base) break;

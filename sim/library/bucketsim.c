@@ -149,7 +149,7 @@ enum bucketsim_status bucketsim_option(struct bucketsim *sim, const char *name, 
 {
     struct error *error = begin_call(sim);
     sim->outcome.status = set_option(sim, name ? name : "", value, error);
-    return end_call(sim, NULL);
+    return end_call(sim, &(struct scenario){0});
 }
 
 /* The listing hands over its own buffer, which lies in the handle. */
