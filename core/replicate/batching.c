@@ -266,6 +266,7 @@ static enum status copy(struct batcher *b, struct batcher_result *result)
     enum status status = snapshot_step(b->snapshot, b->now_ms, &copied);
     if (status != STATUS_OK) return status;
     result->commit.configs_changed = copied.configs_changed;
+    result->ended_snapshot = copied.step == SNAPSHOT_MARKED_DONE;
 
     int64_t rows = copied.step == SNAPSHOT_CHUNK_READ ? copied.rows : 0;
     result->flushes = (rows + knobs->flush_max_rows - 1) / knobs->flush_max_rows;

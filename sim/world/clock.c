@@ -73,7 +73,9 @@ static enum status step_batcher(const struct event *event, bool *configs_changed
         if (result.commit.done)
             replica_committed(instance, replica, result.position, result.cursor, &result.commit);
     }
-    return step_end(instance, status);
+    status = step_end(instance, status);
+    if (status != STATUS_OK || !result.ended_snapshot) return status;
+    return replica_snapshot_ended(instance, replica->stream);
 }
 
 static enum status take(struct world *world, const struct event *event)

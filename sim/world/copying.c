@@ -61,11 +61,13 @@ static enum status copy(struct instance *instance, struct actor *actor, struct c
     /* The marker that a restart begins with brings the commit that activates the config. */
     bool wakes = result.step == SNAPSHOT_MARKED_DONE && !instance->by_hand;
     if (result.configs_changed || wakes) instance_restart_jobs(instance);
+    if (result.step == SNAPSHOT_MARKED_DONE)
+        status = replica_snapshot_ended(instance, copying->stream);
     if (result.done) {
         copying_close(copying);
         copying->stream++;
     }
-    return STATUS_OK;
+    return status;
 }
 
 enum status copying_step(struct instance *instance, struct actor *actor, struct copying *copying)

@@ -1,5 +1,6 @@
 #include "sim/world/replicas.h"
 
+#include "core/bucket/compactor.h"
 #include "core/catalog/stream.h"
 #include "sim/world/world.h"
 
@@ -69,6 +70,31 @@ void replica_close(struct replica *replica)
     batcher_close(replica->batcher);
     writer_close(replica->writer);
     *replica = (struct replica){.stream = replica->stream, .is_served = replica->is_served};
+}
+
+enum status replica_snapshot_ended(struct instance *instance, int64_t stream)
+{
+    struct replica *replica;
+    enum status status = replica_from(instance, stream, &replica);
+    if (status != STATUS_OK || !replica || replica->stream != stream || replica->is_served ||
+        instance->context.profile != PROFILE_CURRENT)
+        return status;
+
+    struct actor actor = actor_new(instance->world, ACTIVITY_COMPACT);
+    struct compact_request request = {.stream = stream,
+                                      .mode = COMPACT_CHUNKS,
+                                      .checkpoint = NO_CHECKPOINT,
+                                      .max_op = INT64_MAX,
+                                      .worker = actor.serial};
+    struct compactor *compactor = compactor_open(&instance->context, &request);
+    while (status == STATUS_OK && !compactor_done(compactor)) {
+        step_begin(instance, &actor);
+        status = compactor_step(compactor, instance->world->now_ms);
+        actor.finished = compactor_done(compactor);
+        status = step_end(instance, status);
+    }
+    compactor_close(compactor);
+    return status_is_lost_write(status) ? STATUS_OK : status;
 }
 
 void replica_committed(struct instance *instance, struct replica *replica, int64_t position,

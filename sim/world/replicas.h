@@ -15,6 +15,10 @@ enum status replica_open(struct instance *instance, struct replica *replica);
 enum status replica_start(struct instance *instance, struct replica *replica);
 void replica_close(struct replica *replica);
 
+/* Call when a stream's snapshot is done. If that was its initial replication, profile current ends
+ * it with a forced chunk-merge. That takes no time, and is given up if a write fails. */
+enum status replica_snapshot_ended(struct instance *instance, int64_t stream);
+
 /* Within the step that ended a commit: tells the witnesses and keeps the figures. */
 void replica_committed(struct instance *instance, struct replica *replica, int64_t position,
                        int64_t cursor, const struct commit_result *result);
