@@ -199,7 +199,8 @@ enum status value_parse(struct text word, struct arena *arena, struct item *valu
 static bool parse_uuid(struct text word, struct arena *arena, struct text *bytes)
 {
     enum { DIGITS = 2 * UUID_BYTES, DASHES = 4 };
-    if (word.size != DIGITS + DASHES) return parse_hex(word, UUID_BYTES, arena, bytes);
+    if (!word.data || word.size != DIGITS + DASHES)
+        return parse_hex(word, UUID_BYTES, arena, bytes);
     char digits[DIGITS];
     size_t count = 0;
     for (size_t i = 0; i < word.size; i++) {

@@ -127,6 +127,28 @@ Test(report, a_password_is_not_echoed_by_a_usage_error)
         strstr(program_run(&sandbox, NULL, "verify", "mongodb+srv://u:secret@h").err, "secret"));
 }
 
+Test(report, loaded_row_data_is_shown_on_request_only)
+{
+    const char *scenario =
+        text_format(&sandbox.arena,
+                    "load \"%s\"\nread mine.1.1[]\n>\nread mine.1.1[]\n> data=x\n> ...\n",
+                    project_path(&sandbox, "scenarios/real-data/export"))
+            .data;
+    sandbox_write(&sandbox, "f.scn", text_of(scenario));
+    const char *everything = "bucketsim run f.scn --update --trace --json --timeline t.html "
+                             "--junit r.xml $flag 2>&1; cat f.scn t.html r.xml";
+    const char *hidden = shell_run(&sandbox, NULL, everything).out;
+    cr_expect(strstr(hidden, "but row 1 has data=(hidden)") && !strstr(hidden, "name\\\":") &&
+                  !strstr(hidden, "data={"),
+              "%.3000s", hidden);
+    const char *shown =
+        shell_run(&sandbox, NULL,
+                  text_format(&sandbox.arena, "flag=--show-data; %s", everything).data)
+            .out;
+    cr_expect(!strstr(shown, "(hidden)") && strstr(shown, "name\\\":") && strstr(shown, "data={"),
+              "%.3000s", shown);
+}
+
 static const char *timeline_of(const char *scenario, const char *flag)
 {
     program_run(&sandbox, scenario, "run", "-", "--timeline", "t.html", flag);
