@@ -5,7 +5,7 @@
 
 #include "sim/explore/moves.h"
 
-enum { FEWEST_COMMANDS = 40, MOST_COMMANDS = 44, LONG_STORY_COMMANDS = 150 };
+enum { FEWEST_COMMANDS = 39, MOST_COMMANDS = 41, LONG_STORY_COMMANDS = 150 };
 
 int weighted(struct story *story, const int *weights, int count)
 {

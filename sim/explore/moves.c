@@ -8,6 +8,7 @@ static bool changes_wait_by_hand(const struct story *story)
 }
 static bool ops_are_new(const struct story *story) { return story->uncompacted > 0; }
 static bool bucket_is_known(const struct story *story) { return !has(story, FEATURE_CONFIGS); }
+static bool event_id_is_known(const struct story *story) { return story->config_count == 1; }
 static bool jobs_are_paused(const struct story *story) { return story->paused_count > 0; }
 static bool has_room_for_a_job(const struct story *story)
 {
@@ -49,13 +50,14 @@ static const struct move {
     {move_compact, 12, FEATURE_COMPACTION, ops_are_new},
     {move_read, 10, FEATURE_READS, bucket_is_known},
     {move_look, 1, ANY_STORY, NULL},
-    {move_overtake, 10, FEATURE_PAUSES, has_room_for_a_job},
+    {move_overtake, 16, FEATURE_PAUSES, has_room_for_a_job},
     {move_resume, 12, FEATURE_PAUSES, jobs_are_paused},
     {move_add_client, 2, FEATURE_CLIENTS, has_room_for_a_client},
     {move_sync, 18, FEATURE_CLIENTS, a_client_is_behind},
     {move_reconnect, 4, FEATURE_RECONNECTS, NULL},
     {move_subscribe, 4, FEATURE_SUBSCRIPTIONS, NULL},
     {move_write_checkpoint, 7, FEATURE_WRITE_CHECKPOINTS, NULL},
+    {move_queue_checkpoint, 4, FEATURE_CUSTOM_CHECKPOINTS, event_id_is_known},
     {move_deploy, 6, FEATURE_DEPLOYS, NULL},
     {move_snapshot, 10, FEATURE_DEPLOYS, deploy_is_held},
     {move_cleanup, 5, FEATURE_DEPLOYS, configs_have_stopped},

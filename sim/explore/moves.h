@@ -36,9 +36,11 @@ void move_sync(struct story *story);
 void move_reconnect(struct story *story);
 void move_subscribe(struct story *story);
 void move_write_checkpoint(struct story *story);
+void move_queue_checkpoint(struct story *story);
 
 /* moves_deploys.c */
 void deploy_numbered(struct story *story, int number);
+void hold_a_deploy(struct story *story);
 void move_deploy(struct story *story);
 void move_snapshot(struct story *story);
 void move_cleanup(struct story *story);

@@ -1,12 +1,17 @@
 /* What clients do. */
 #include "sim/explore/moves.h"
 
+static void describe_client(struct story *story, int client)
+{
+    command(story, "client k%d user=u%d", client + 1, between(story, 1, story->user_count));
+    if (has(story, FEATURE_CONFIGS)) more(story, " parameters={\"k\":%d}", between(story, 0, 2));
+}
+
 void move_add_client(struct story *story)
 {
     story->clients[story->client_count++] =
         (struct story_client){story->instance_in_use, .is_behind = true};
-    command(story, "client k%d user=u%d", story->client_count,
-            between(story, 1, story->user_count));
+    describe_client(story, story->client_count - 1);
 }
 
 static int a_client(struct story *story)
@@ -46,7 +51,7 @@ void move_reconnect(struct story *story)
         story->clients[client].connected = false;
     } else {
         use_instance(story, story->clients[client].instance);
-        command(story, "client k%d user=u%d", client + 1, between(story, 1, story->user_count));
+        describe_client(story, client);
     }
     interrupt_client(story, client);
 }
@@ -59,7 +64,7 @@ void move_subscribe(struct story *story)
     story->clients[client].subscribed[list - 1] = !leaves;
     command(story, "%s k%d picked {\"list\":\"l%d\"}", leaves ? "unsubscribe" : "subscribe",
             client + 1, list);
-    if (!leaves && chance(story, 25)) more(story, " priority=%d", between(story, 0, 3));
+    if (!leaves && chance(story, 50)) more(story, " priority=%d", between(story, 0, 3));
     interrupt_client(story, client);
 }
 
@@ -68,5 +73,14 @@ void move_write_checkpoint(struct story *story)
     command(story, "write-checkpoint k%d", a_client(story) + 1);
     if (chance(story, 10)) more(story, " number=%d", between(story, 1, 6));
     maybe_pause(story, 1, NO_CLIENT);
+    story->waiting++;
+}
+
+void move_queue_checkpoint(struct story *story)
+{
+    int user = between(story, 1, story->user_count);
+    bool follows_audit = story->config.is_legacy && story->config.audit_variant >= 0;
+    command(story, "queue-checkpoint u%d %d event_id=%d", user, 100 + ++story->checkpoint_numbers,
+            1 + follows_audit);
     story->waiting++;
 }

@@ -16,6 +16,14 @@ void deploy_numbered(struct story *story, int number)
     story->needs_cleanup = story->config_count > 1;
 }
 
+void hold_a_deploy(struct story *story)
+{
+    write_edited_config(story);
+    command(story, "deploy c%d%s hold", story->config_count, chance(story, 20) ? " full" : "");
+    story->is_held = story->needs_cleanup = true;
+    story->is_at_rest = false;
+}
+
 void move_deploy(struct story *story)
 {
     /* With a stream that is sure to be active, or it would be refused. */

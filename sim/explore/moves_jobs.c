@@ -42,7 +42,10 @@ void move_resume(struct story *story)
 static void meanwhile(struct story *story)
 {
     for (int rounds = between(story, 1, 2); rounds > 0; rounds--) {
-        if (story->waiting == 0 || chance(story, 70)) change_rows(story);
+        if (chance(story, 40))
+            change_one_row(story);
+        else if (story->waiting == 0 || chance(story, 70))
+            change_rows(story);
         if (chance(story, 90)) move_commit(story);
         if (has(story, FEATURE_COMPACTION) && chance(story, 65)) {
             if (by_hand(story) && chance(story, 15)) command(story, "advance 11m");
@@ -52,20 +55,40 @@ static void meanwhile(struct story *story)
     }
 }
 
+static void give_work_to(struct story *story, enum job_kind kind)
+{
+    if (kind == JOB_REQUEST || (kind == JOB_SNAPSHOT && story->is_held)) return;
+    /* A client in mid-stream is sent a difference, and a new one everything. */
+    if (kind == JOB_SYNC && chance(story, 40)) move_sync(story);
+    if (chance(story, 50))
+        change_every_table(story);
+    else
+        change_rows(story);
+    if (kind != JOB_COMMIT) move_commit(story);
+    if (kind == JOB_SNAPSHOT) hold_a_deploy(story);
+}
+
 /* Races need a job caught half way with work to do, which separate moves rarely arrange. */
 void move_overtake(struct story *story)
 {
-    int weights[] = {story->client_count ? 6 : 0, has(story, FEATURE_COMPACTION) ? 2 : 0,
-                     story->is_held ? 12 : 0, has(story, FEATURE_WRITE_CHECKPOINTS) ? 2 : 0, 1};
-    static void (*const starts[])(struct story *) = {move_sync, move_compact, move_snapshot,
-                                                     move_write_checkpoint, move_commit};
-    void (*start)(struct story *) = starts[weighted(story, weights, COUNT_OF(weights))];
-    if (start == move_commit || start == move_sync || start == move_compact) change_rows(story);
-    if (start == move_sync || start == move_compact) move_commit(story);
+    static void (*const starts[JOB_KINDS])(struct story *) = {[JOB_SYNC] = move_sync,
+                                                              [JOB_COMPACT] = move_compact,
+                                                              [JOB_SNAPSHOT] = move_snapshot,
+                                                              [JOB_REQUEST] = move_write_checkpoint,
+                                                              [JOB_COMMIT] = move_commit};
+    int weights[JOB_KINDS] = {[JOB_SYNC] = story->client_count ? 6 : 0,
+                              [JOB_COMPACT] = has(story, FEATURE_COMPACTION) ? 2 : 0,
+                              [JOB_SNAPSHOT] =
+                                  story->is_held ? 12 : 4 * has(story, FEATURE_DEPLOYS),
+                              [JOB_REQUEST] = has(story, FEATURE_WRITE_CHECKPOINTS) ? 2 : 0,
+                              [JOB_COMMIT] = 1};
+    enum job_kind kind = (enum job_kind)weighted(story, weights, JOB_KINDS);
+    if (has(story, FEATURE_TINY_KNOBS) && chance(story, 50)) shorten_steps(story, kind);
+    give_work_to(story, kind);
 
     int paused = story->paused_count, job = story->job_count + 1;
     story->pauses_next = true;
-    start(story);
+    starts[kind](story);
     story->pauses_next = false;
     if (story->paused_count <= paused) return;
     meanwhile(story);

@@ -12,7 +12,7 @@ void move_commit(struct story *story)
 {
     if (by_hand(story)) {
         command(story, "commit");
-        maybe_pause(story, 1, NO_CLIENT);
+        maybe_pause(story, story->has_short_steps[JOB_COMMIT] ? 3 : 1, NO_CLIENT);
     } else {
         int longest_ms = chance(story, 50) ? 60 : chance(story, 90) ? 800 : 6000;
         command(story, "advance %d", between(story, 1, longest_ms));
@@ -61,13 +61,16 @@ void move_compact(struct story *story)
 void move_read(struct story *story)
 {
     if (chance(story, 40)) {
-        command(story, "checksum global.1.1[]%s", chance(story, 70) ? " cached=true" : "");
+        command(story, "checksum " DEFAULT_BUCKET "%s", chance(story, 70) ? " cached=true" : "");
         return;
     }
-    command(story, "%s global.1.1[]", ONE_OF(story, "read", "read", "read-call"));
-    int after = chance(story, 50) ? an_old_op(story) : 0;
+    command(story, "%s " DEFAULT_BUCKET, ONE_OF(story, "read", "read", "read-call"));
+    int after = chance(story, 70) ? an_old_op(story) : 0;
     more(story, " after=%d", after);
-    if (chance(story, 70)) more(story, " until=%d", after + between(story, 0, 8));
+    if (has(story, FEATURE_HAND_MADE))
+        more(story, " " SIBLING_BUCKET " after=%d", between(story, 0, after));
+    int longest = chance(story, 50) ? 2 : 8;
+    if (chance(story, 70)) more(story, " until=%d", after + between(story, 0, longest));
 }
 
 /* These rows are judged by no invariant, but two backends must agree on them. */

@@ -10,6 +10,12 @@ enum table { TABLE_ITEMS, TABLE_NOTES, TABLE_MEMBERS, TABLE_CHECKPOINTS, TABLE_T
 
 enum { MOST_CLIENTS = 3, MOST_INSTANCES = 4, MOST_PAUSED = 3, STREAM_KINDS = 6, MOST_MOVES = 32 };
 
+/* The default config's bucket, and another of its definition that only `chunk` can fill. */
+#define DEFAULT_BUCKET "global.1.1[]"
+#define SIBLING_BUCKET "global.1.1[2]"
+
+enum job_kind { JOB_SYNC, JOB_COMPACT, JOB_SNAPSHOT, JOB_REQUEST, JOB_COMMIT, JOB_KINDS };
+
 /* A sync config, as the choices that it is made from. */
 struct config_plan {
     bool is_legacy, is_reversed;
@@ -40,6 +46,9 @@ struct story {
 
     int table_weights[TABLE_TOTAL];
     int key_count, first_key, user_count;
+    unsigned delete_percent, truncate_percent, repeat_percent;
+    enum table last_table;
+    int last_key;
     uint32_t live_keys[TABLE_TOTAL];
     int changes;              /* Also the next row's version. */
     int waiting, uncompacted; /* Changes not yet committed; committed, not compacted. */
@@ -56,6 +65,7 @@ struct story {
 
     struct paused_job paused[MOST_PAUSED];
     int paused_count, job_count;
+    bool has_short_steps[JOB_KINDS];
     bool pauses_next; /* The next command that can pause does. */
     bool is_ending;   /* None does any more. */
 };
@@ -80,6 +90,14 @@ static inline int between(struct story *story, int least, int most)
 /* An index, as likely as its weight. Some weight must be above 0. */
 int weighted(struct story *story, const int *weights, int count);
 
+/* How many come before the first null. There must be one at least. */
+static inline int count_texts(const char *const *texts, int most)
+{
+    int count = 1;
+    while (count < most && texts[count]) count++;
+    return count;
+}
+
 #define ONE_OF(story, ...) random_pick(&(story)->random, ((const char *const[]){__VA_ARGS__}))
 
 /* A command is begun, added to with `more`, and ended by the next one. */
@@ -91,6 +109,7 @@ void choose_features(struct story *story);
 /* story_knobs.c */
 void set_first_knobs(struct story *story);
 void change_knobs(struct story *story);
+void shorten_steps(struct story *story, enum job_kind kind);
 void declare_instances(struct story *story);
 void add_instance(struct story *story);
 
@@ -102,6 +121,7 @@ void write_edited_config(struct story *story);
 void choose_rows(struct story *story);
 void change_one_row(struct story *story);
 void change_rows(struct story *story);
+void change_every_table(struct story *story);
 void make_chunks_by_hand(struct story *story);
 
 #endif

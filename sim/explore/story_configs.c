@@ -1,41 +1,51 @@
 /* Sync configs put together from a few kinds of stream, and the edits that people make to them. */
 #include "sim/explore/story.h"
 
-enum { VARIANTS = 4 };
+enum { MOST_VARIANTS = 10, MOST_LEGACY_VARIANTS = 4 };
 
 #define MY_LISTS "SELECT list FROM members WHERE user_id = auth.user_id()"
+#define MY_RANKS "SELECT k FROM members WHERE user_id = auth.user_id()"
 #define NEXT_QUERY "\n      - "
 
+/* Between them the variants tell ops apart by each part of their identity alone (source table,
+ * source key, table, id), and give keys and lookups none, one or several values. */
 static const struct stream_kind {
     const char *name;
     enum feature needs;
     unsigned percent;
-    const char *queries[VARIANTS];
-    const char *legacy_parameters, *legacy_queries[2]; /* Null if it has no legacy form. */
+    const char *queries[MOST_VARIANTS];
+    const char *legacy_parameters, *legacy_queries[MOST_LEGACY_VARIANTS];
 } kinds[STREAM_KINDS] = {
     {"all",
      FEATURE_CONFIGS,
      55,
      {"SELECT * FROM items", "SELECT * FROM items", "SELECT * FROM items WHERE k > 0",
-      "SELECT id, v FROM items" NEXT_QUERY "SELECT * FROM notes WHERE k = 0"},
+      "SELECT id, v FROM items" NEXT_QUERY "SELECT * FROM notes WHERE k = 0",
+      "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items",
+      "SELECT * FROM items" NEXT_QUERY "SELECT id, k FROM items AS copies",
+      "SELECT * FROM items" NEXT_QUERY "SELECT k AS id, v FROM items"},
      NULL,
-     {"SELECT * FROM items", "SELECT id, v FROM items WHERE k > 0"}},
+     {"SELECT * FROM items", "SELECT id, v FROM items WHERE k > 0",
+      "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items"}},
     {"mine",
      FEATURE_CONFIGS,
      55,
      {"SELECT * FROM items WHERE owner = auth.user_id()",
       "SELECT * FROM items WHERE owner = auth.user_id() AND k != 1",
       "SELECT * FROM items WHERE owner = auth.user_id() OR k = 0",
-      "SELECT * FROM items WHERE owner = auth.user_id() OR auth.user_id() IN tags"},
+      "SELECT * FROM items WHERE owner = auth.user_id() OR auth.user_id() IN tags",
+      "SELECT * FROM items WHERE owner = auth.user_id() AND k = connection.parameter('k')"},
      "SELECT request.user_id() AS user_id",
      {"SELECT * FROM items WHERE owner = bucket.user_id",
-      "SELECT * FROM items WHERE owner = bucket.user_id AND k != 1"}},
+      "SELECT * FROM items WHERE owner = bucket.user_id AND k != 1",
+      "SELECT * FROM items WHERE bucket.user_id IN tags"}},
     {"notes",
      FEATURE_CONFIGS,
      55,
      {"SELECT * FROM notes", "SELECT * FROM \"not%\"",
       "SELECT id, v, k + 1 AS rank FROM notes WHERE k < 2",
-      "SELECT list AS id, v FROM notes AS lists"},
+      "SELECT list AS id, v FROM notes AS lists",
+      "SELECT * FROM notes" NEXT_QUERY "SELECT * FROM checkpoints"},
      NULL,
      {"SELECT * FROM notes", "SELECT list AS id, v FROM notes AS lists"}},
     {"shared",
@@ -46,7 +56,16 @@ static const struct stream_kind {
       "SELECT notes.* FROM notes JOIN members ON members.list = notes.list"
       " WHERE members.user_id = auth.user_id()",
       "SELECT * FROM items AS shared WHERE owner IN"
-      " (SELECT user_id FROM members WHERE list IN (" MY_LISTS "))"},
+      " (SELECT user_id FROM members WHERE list IN (" MY_LISTS "))",
+      "SELECT * FROM notes AS shared WHERE list IN (" MY_LISTS ") OR k IN (" MY_RANKS ")",
+      "SELECT notes.* FROM notes JOIN members ON members.list = notes.list"
+      " AND members.k = notes.k WHERE members.user_id = auth.user_id()",
+      "SELECT * FROM notes AS shared WHERE list IN"
+      " (SELECT list FROM members WHERE auth.user_id() IN tags)",
+      "SELECT * FROM notes AS shared WHERE list IN"
+      " (SELECT list FROM members WHERE k = connection.parameter('k'))",
+      "SELECT * FROM items AS shared WHERE owner IN (SELECT tag.value"
+      " FROM members, json_each(members.tags) AS tag WHERE members.user_id = auth.user_id())"},
      "SELECT list FROM members WHERE user_id = request.user_id()",
      {"SELECT * FROM notes AS shared WHERE list = bucket.list",
       "SELECT * FROM notes WHERE list = bucket.list AND k > 0"}},
@@ -54,7 +73,8 @@ static const struct stream_kind {
      FEATURE_LOOKUPS,
      30,
      {"SELECT * FROM members", "SELECT * FROM members WHERE user_id = auth.user_id()",
-      "SELECT * FROM members WHERE list IN (" MY_LISTS ")", "SELECT id, list FROM members"},
+      "SELECT * FROM members WHERE list IN (" MY_LISTS ")", "SELECT id, list FROM members",
+      "SELECT * FROM members WHERE k IN (" MY_RANKS ")"},
      NULL,
      {"SELECT * FROM members", "SELECT id, list FROM members"}},
     {"picked",
@@ -63,9 +83,10 @@ static const struct stream_kind {
      {"SELECT * FROM notes AS picked WHERE list = subscription.parameter('list')",
       "SELECT * FROM notes AS picked WHERE list = subscription.parameter('list') AND k > 0",
       "SELECT * FROM notes WHERE list = subscription.parameter('list')",
-      "SELECT * FROM notes AS picked WHERE subscription.parameter('list') = 'l1'"},
+      "SELECT * FROM notes AS picked WHERE subscription.parameter('list') = 'l1'",
+      "SELECT * FROM notes AS picked"},
      NULL,
-     {NULL, NULL}},
+     {NULL}},
 };
 
 static const char *const upload_payloads[] = {
@@ -76,7 +97,8 @@ static const char *const upload_payloads[] = {
 
 static const char *const audit_payloads[] = {
     "SELECT id FROM items", "SELECT id, v FROM items WHERE k = 1",
-    "SELECT id FROM items" NEXT_QUERY "SELECT id FROM notes"};
+    "SELECT id FROM items" NEXT_QUERY "SELECT id FROM notes",
+    "SELECT user_id, checkpoint + 5000 AS checkpoint FROM checkpoints"};
 
 static bool needs_subscription(const struct stream_kind *kind)
 {
@@ -90,7 +112,8 @@ static void write_stream(struct story *story, const struct stream_kind *kind,
     if (has(story, FEATURE_PRIORITIES)) more(story, "\n    priority: %d", plan.priority);
     if (story->config.is_legacy) {
         if (kind->legacy_parameters) more(story, "\n    parameters: %s", kind->legacy_parameters);
-        more(story, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % 2]);
+        int variants = count_texts(kind->legacy_queries, MOST_LEGACY_VARIANTS);
+        more(story, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % variants]);
     } else {
         if (!needs_subscription(kind)) more(story, "\n    auto_subscribe: true");
         more(story, "\n    queries:" NEXT_QUERY "%s", kind->queries[plan.variant]);
@@ -119,7 +142,7 @@ static void choose_stream(struct story *story, int kind)
 {
     struct stream_plan *plan = &story->config.streams[kind];
     plan->present = has(story, kinds[kind].needs) && chance(story, kinds[kind].percent);
-    plan->variant = between(story, 0, VARIANTS - 1);
+    plan->variant = between(story, 0, count_texts(kinds[kind].queries, MOST_VARIANTS) - 1);
     plan->priority = between(story, 0, 3);
 }
 

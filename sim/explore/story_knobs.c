@@ -27,6 +27,8 @@ static const struct tiny_knob {
     {"clear_batch_docs", 3, FEATURE_COMPACTION, {"2", "3"}},
     {"compact_memory_bytes", 2, FEATURE_COMPACTION, {"0", "1", "300"}},
     {"lease", 4, FEATURE_COMPACTION, {"1", "1s"}},
+    {"lease_renewal", 2, FEATURE_COMPACTION, {"1"}},
+    {"clear_min_ops", 3, FEATURE_COMPACTION, {"1"}},
     {"merge_min_chunks", 6, FEATURE_SCHEDULE, {"1", "2", "3"}},
     {"min_bucket_changes", 6, FEATURE_SCHEDULE, {"1", "3"}},
     {"retention", 2, FEATURE_SCHEDULE, {"0", "5m"}},
@@ -45,8 +47,7 @@ static void add_tiny_knobs(struct story *story, int count)
     while (count-- > 0) {
         int index = weighted(story, weights, COUNT_OF(knobs));
         weights[index] = 0;
-        int values = 1;
-        while (values < MOST_VALUES && knobs[index].values[values]) values++;
+        int values = count_texts(knobs[index].values, MOST_VALUES);
         more(story, " %s=%s", knobs[index].name,
              knobs[index].values[between(story, 0, values - 1)]);
     }
@@ -67,6 +68,21 @@ void change_knobs(struct story *story)
 {
     command(story, "set");
     add_tiny_knobs(story, between(story, 1, 3));
+}
+
+/* A job that does everything in one step cannot be caught half way. */
+void shorten_steps(struct story *story, enum job_kind kind)
+{
+    static const char *const limits[JOB_KINDS][2] = {
+        [JOB_SYNC] = {"read_limit", "interrupt_ops"},
+        [JOB_COMPACT] = {"compact_batch_docs", "lease"},
+        [JOB_SNAPSHOT] = {"snapshot_chunk_rows", "transaction_max_ops"},
+        [JOB_COMMIT] = {"transaction_max_ops", "truncate_batch_rows"},
+    };
+    if (!limits[kind][0] || story->has_short_steps[kind]) return;
+    story->has_short_steps[kind] = true;
+    command(story, "set %s=%s", limits[kind][0], ONE_OF(story, "1", "1", "2"));
+    if (chance(story, 60)) more(story, " %s=1", limits[kind][1]);
 }
 
 static const char *choose_policy(struct story *story)
