@@ -4,23 +4,53 @@
 #include "sim/host/files.h"
 #include "sim/rows/value.h"
 
-static struct connection *client_named(struct world *world, struct text name,
-                                       const struct instance *instance)
+/* A declared client. Other instances may have one of the same name. */
+struct identity {
+    struct connection *connection;
+    struct text claims; /* BSON, kept because a later declaration changes only what it names. */
+    struct identity *namesake;
+};
+
+static struct map *identities(struct call *call)
 {
-    vector_each (each, &world->connections) {
-        if (text_equal((*each)->name, name) && (!instance || (*each)->instance == instance))
-            return *each;
+    static const char key = 0;
+    struct map *by_name = call_state(call, &key, sizeof *by_name, NULL);
+    by_name->arena = &call->world->arena;
+    return by_name;
+}
+
+/* The instance's client of that name, or else the first that was declared; or null. */
+static struct identity *client_named(struct call *call, struct text name)
+{
+    struct identity *first = map_get(identities(call), name);
+    for (struct identity *each = first; each; each = each->namesake)
+        if (each->connection->instance == call->world->in_use) return each;
+    return first;
+}
+
+static struct identity *declare_client(struct call *call, struct text name)
+{
+    struct world *world = call->world;
+    struct identity *other = client_named(call, name);
+    if (other && other->connection->instance == world->in_use) return other;
+    struct identity *identity = arena_new(&world->arena, struct identity);
+    identity->connection = connection_new(world->in_use, name);
+    if (other) {
+        identity->namesake = other->namesake;
+        other->namesake = identity;
+    } else {
+        map_add(identities(call), name, &world->arena)->value = identity;
     }
-    return NULL;
+    return identity;
 }
 
 enum status call_find_client(struct call *call, struct connection **connection)
 {
     struct world *world = call->world;
     struct text name = call_text(call, "CLIENT");
-    *connection = client_named(world, name, world->in_use);
-    if (!*connection) *connection = client_named(world, name, NULL);
-    if (*connection) return STATUS_OK;
+    const struct identity *identity = client_named(call, name);
+    *connection = identity ? identity->connection : NULL;
+    if (identity) return STATUS_OK;
 
     const char **names = arena_array(call->arena, const char *, world->connections.count);
     for (size_t i = 0; i < world->connections.count; i++)
@@ -37,11 +67,6 @@ static struct text lasting_json(struct call *call, struct item value)
     item_write_json(&json, value);
     return buffer_text(&json);
 }
-
-/* What a client's declarations have said so far, as a later one changes only what it names. */
-struct identity {
-    struct text claims; /* BSON. */
-};
 
 static struct text token_of(struct call *call, struct item subject, struct text claims)
 {
@@ -62,13 +87,12 @@ static enum status run_client(struct call *call)
     if (subject.type != ITEM_MISSING && subject.type != ITEM_STRING)
         return call_reject(call, call_argument(call, "auth"), "a token's \"sub\" must be a string");
 
-    struct connection *connection = client_named(world, name, world->in_use);
-    if (!connection) connection = connection_new(world->in_use, name);
+    struct identity *identity = declare_client(call, name);
+    struct connection *connection = identity->connection;
     struct text user = call_text(call, "user");
     if (!user.data) user = subject.bytes;
     if (!user.data) user = connection->user.data ? connection->user : name;
 
-    struct identity *identity = call_state(call, connection, sizeof *identity, NULL);
     if (item_has_value(auth)) identity->claims = text_copy(&world->arena, auth.bytes);
 
     struct request request = connection->request;

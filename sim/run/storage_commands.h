@@ -6,8 +6,8 @@
 #include "core/catalog/stream.h"
 #include "sim/run/command.h"
 
-/* The highest id of a hand-made op: JSON readers count exactly up to here. */
-#define MOST_OP_ID (INT64_C(1) << 53)
+/* The highest id of a hand-made op, which leaves the counter room to go on. */
+#define MOST_OP_ID (INT64_C(1) << 62)
 
 /* The bucket that an argument names, whether or not it has ops; or with a null argument the only
  * one stored. If none is stored, that is the default config's. Call it within a step. */
