@@ -78,9 +78,12 @@ void move_write_checkpoint(struct story *story)
 
 void move_queue_checkpoint(struct story *story)
 {
-    int user = between(story, 1, story->user_count);
+    /* A legacy config numbers its events by name. */
     bool follows_audit = story->config.is_legacy && story->config.audit_variant >= 0;
-    command(story, "queue-checkpoint u%d %d event_id=%d", user, 100 + ++story->checkpoint_numbers,
-            1 + follows_audit);
+    int first = between(story, 0, story->user_count - 1);
+    int users = chance(story, 50) ? 1 : story->user_count;
+    for (int i = 0; i < users; i++)
+        command(story, "queue-checkpoint u%d %d event_id=%d", 1 + (first + i) % story->user_count,
+                100 + ++story->checkpoint_numbers, 1 + follows_audit);
     story->waiting++;
 }

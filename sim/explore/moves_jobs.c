@@ -38,9 +38,22 @@ void move_resume(struct story *story)
     go_on_with(story, between(story, 0, story->paused_count - 1));
 }
 
+static void replace_the_config(struct story *story)
+{
+    write_edited_config(story);
+    deploy_numbered(story, story->config_count);
+    if (story->is_held) move_snapshot(story);
+    if (story->waiting || !by_hand(story)) move_commit(story);
+}
+
 /* What the rest of the system does while one job stands still. */
 static void meanwhile(struct story *story)
 {
+    if (has(story, FEATURE_DEPLOYS) && chance(story, 30)) {
+        replace_the_config(story);
+        if (chance(story, 70)) move_cleanup(story);
+        return;
+    }
     for (int rounds = between(story, 1, 2); rounds > 0; rounds--) {
         if (chance(story, 40))
             change_one_row(story);
@@ -57,7 +70,9 @@ static void meanwhile(struct story *story)
 
 static void give_work_to(struct story *story, enum job_kind kind)
 {
-    if (kind == JOB_REQUEST || (kind == JOB_SNAPSHOT && story->is_held)) return;
+    if (kind == JOB_CLEANUP && !story->needs_cleanup) replace_the_config(story);
+    if (kind == JOB_CLEANUP || kind == JOB_REQUEST) return;
+    if (kind == JOB_SNAPSHOT && story->is_held) return;
     /* A client in mid-stream is sent a difference, and a new one everything. */
     if (kind == JOB_SYNC && chance(story, 40)) move_sync(story);
     if (chance(story, 50))
@@ -71,17 +86,17 @@ static void give_work_to(struct story *story, enum job_kind kind)
 /* Races need a job caught half way with work to do, which separate moves rarely arrange. */
 void move_overtake(struct story *story)
 {
-    static void (*const starts[JOB_KINDS])(struct story *) = {[JOB_SYNC] = move_sync,
-                                                              [JOB_COMPACT] = move_compact,
-                                                              [JOB_SNAPSHOT] = move_snapshot,
-                                                              [JOB_REQUEST] = move_write_checkpoint,
-                                                              [JOB_COMMIT] = move_commit};
+    static void (*const starts[JOB_KINDS])(struct story *) = {
+        [JOB_SYNC] = move_sync,         [JOB_COMPACT] = move_compact,
+        [JOB_SNAPSHOT] = move_snapshot, [JOB_REQUEST] = move_write_checkpoint,
+        [JOB_COMMIT] = move_commit,     [JOB_CLEANUP] = move_cleanup};
     int weights[JOB_KINDS] = {[JOB_SYNC] = story->client_count ? 6 : 0,
                               [JOB_COMPACT] = has(story, FEATURE_COMPACTION) ? 2 : 0,
                               [JOB_SNAPSHOT] =
                                   story->is_held ? 12 : 4 * has(story, FEATURE_DEPLOYS),
                               [JOB_REQUEST] = has(story, FEATURE_WRITE_CHECKPOINTS) ? 2 : 0,
-                              [JOB_COMMIT] = 1};
+                              [JOB_COMMIT] = 1,
+                              [JOB_CLEANUP] = 2 * has(story, FEATURE_DEPLOYS)};
     enum job_kind kind = (enum job_kind)weighted(story, weights, JOB_KINDS);
     if (has(story, FEATURE_TINY_KNOBS) && chance(story, 50)) shorten_steps(story, kind);
     give_work_to(story, kind);
@@ -94,6 +109,8 @@ void move_overtake(struct story *story)
     meanwhile(story);
     for (int i = 0; i < story->paused_count; i++)
         if (story->paused[i].number == job) go_on_with(story, i);
+    /* Before the next write can hide a stall. */
+    if (chance(story, 15)) move_settle(story);
 }
 
 void use_instance(struct story *story, int instance)

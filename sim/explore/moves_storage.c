@@ -62,6 +62,9 @@ void move_read(struct story *story)
 {
     if (chance(story, 40)) {
         command(story, "checksum " DEFAULT_BUCKET "%s", chance(story, 70) ? " cached=true" : "");
+        /* The other profile refuses a checkpoint that lies inside a document. */
+        if (has(story, FEATURE_RECHUNK) && chance(story, 60))
+            more(story, " until=%d", an_old_op(story));
         return;
     }
     command(story, "%s " DEFAULT_BUCKET, ONE_OF(story, "read", "read", "read-call"));

@@ -6,7 +6,14 @@
 #include "sim/explore/generator.h"
 #include "sim/host/random.h"
 
-enum table { TABLE_ITEMS, TABLE_NOTES, TABLE_MEMBERS, TABLE_CHECKPOINTS, TABLE_TOTAL };
+enum table {
+    TABLE_ITEMS,
+    TABLE_NOTES,
+    TABLE_MEMBERS,
+    TABLE_CHECKPOINTS,
+    TABLE_NOTICES,
+    TABLE_TOTAL
+};
 
 enum { MOST_CLIENTS = 3, MOST_INSTANCES = 4, MOST_PAUSED = 3, STREAM_KINDS = 6, MOST_MOVES = 32 };
 
@@ -14,7 +21,15 @@ enum { MOST_CLIENTS = 3, MOST_INSTANCES = 4, MOST_PAUSED = 3, STREAM_KINDS = 6, 
 #define DEFAULT_BUCKET "global.1.1[]"
 #define SIBLING_BUCKET "global.1.1[2]"
 
-enum job_kind { JOB_SYNC, JOB_COMPACT, JOB_SNAPSHOT, JOB_REQUEST, JOB_COMMIT, JOB_KINDS };
+enum job_kind {
+    JOB_SYNC,
+    JOB_COMPACT,
+    JOB_SNAPSHOT,
+    JOB_REQUEST,
+    JOB_COMMIT,
+    JOB_CLEANUP,
+    JOB_KINDS
+};
 
 /* A sync config, as the choices that it is made from. */
 struct config_plan {
@@ -23,6 +38,9 @@ struct config_plan {
     struct stream_plan {
         bool present;
         int variant, priority;
+        bool is_dormant; /* Nobody is subscribed to it. */
+        bool has_twin;   /* Another stream gives the same buckets, at a priority of its own. */
+        int twin_priority;
     } streams[STREAM_KINDS];
 };
 

@@ -45,7 +45,8 @@ static const struct stream_kind {
      {"SELECT * FROM notes", "SELECT * FROM \"not%\"",
       "SELECT id, v, k + 1 AS rank FROM notes WHERE k < 2",
       "SELECT list AS id, v FROM notes AS lists",
-      "SELECT * FROM notes" NEXT_QUERY "SELECT * FROM checkpoints"},
+      "SELECT * FROM notes" NEXT_QUERY "SELECT * FROM checkpoints",
+      "SELECT * FROM \"not%\" WHERE k > 0"},
      NULL,
      {"SELECT * FROM notes", "SELECT list AS id, v FROM notes AS lists"}},
     {"shared",
@@ -71,10 +72,12 @@ static const struct stream_kind {
       "SELECT * FROM notes WHERE list = bucket.list AND k > 0"}},
     {"team",
      FEATURE_LOOKUPS,
-     30,
+     45,
      {"SELECT * FROM members", "SELECT * FROM members WHERE user_id = auth.user_id()",
       "SELECT * FROM members WHERE list IN (" MY_LISTS ")", "SELECT id, list FROM members",
-      "SELECT * FROM members WHERE k IN (" MY_RANKS ")"},
+      "SELECT * FROM members WHERE k IN (" MY_RANKS ")",
+      "SELECT * FROM items WHERE owner IN (SELECT user_id FROM members WHERE user_id = "
+      "auth.user_id())"},
      NULL,
      {"SELECT * FROM members", "SELECT id, list FROM members"}},
     {"picked",
@@ -84,7 +87,9 @@ static const struct stream_kind {
       "SELECT * FROM notes AS picked WHERE list = subscription.parameter('list') AND k > 0",
       "SELECT * FROM notes WHERE list = subscription.parameter('list')",
       "SELECT * FROM notes AS picked WHERE subscription.parameter('list') = 'l1'",
-      "SELECT * FROM notes AS picked"},
+      "SELECT * FROM notes AS picked",
+      "SELECT * FROM notes AS picked WHERE k IN"
+      " (SELECT k FROM members WHERE list = subscription.parameter('list'))"},
      NULL,
      {NULL}},
 };
@@ -106,17 +111,20 @@ static bool needs_subscription(const struct stream_kind *kind)
 }
 
 static void write_stream(struct story *story, const struct stream_kind *kind,
-                         struct stream_plan plan)
+                         struct stream_plan plan, const char *suffix)
 {
-    more(story, "\n  %s:", kind->name);
+    more(story, "\n  %s%s:", kind->name, suffix);
     if (has(story, FEATURE_PRIORITIES)) more(story, "\n    priority: %d", plan.priority);
     if (story->config.is_legacy) {
         if (kind->legacy_parameters) more(story, "\n    parameters: %s", kind->legacy_parameters);
         int variants = count_texts(kind->legacy_queries, MOST_LEGACY_VARIANTS);
         more(story, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % variants]);
     } else {
-        if (!needs_subscription(kind)) more(story, "\n    auto_subscribe: true");
+        if (!needs_subscription(kind) && !plan.is_dormant)
+            more(story, "\n    auto_subscribe: true");
         more(story, "\n    queries:" NEXT_QUERY "%s", kind->queries[plan.variant]);
+        /* No query names this table, so the service learns of it from its first row. */
+        if (strchr(kind->queries[plan.variant], '%')) story->table_weights[TABLE_NOTICES] = 1;
     }
 }
 
@@ -127,7 +135,11 @@ static void write_config(struct story *story)
             config->is_legacy ? "bucket_definitions:" : "config: {edition: 3}\nstreams:");
     for (int i = 0; i < STREAM_KINDS; i++) {
         int kind = config->is_reversed ? STREAM_KINDS - 1 - i : i;
-        if (config->streams[kind].present) write_stream(story, &kinds[kind], config->streams[kind]);
+        struct stream_plan plan = config->streams[kind];
+        if (!plan.present) continue;
+        write_stream(story, &kinds[kind], plan, "");
+        plan.priority = plan.twin_priority;
+        if (plan.has_twin) write_stream(story, &kinds[kind], plan, "_too");
     }
     if (has(story, FEATURE_EVENTS))
         more(story, "\nevent_definitions:\n  uploads:\n    payloads:" NEXT_QUERY "%s",
@@ -144,6 +156,9 @@ static void choose_stream(struct story *story, int kind)
     plan->present = has(story, kinds[kind].needs) && chance(story, kinds[kind].percent);
     plan->variant = between(story, 0, count_texts(kinds[kind].queries, MOST_VARIANTS) - 1);
     plan->priority = between(story, 0, 3);
+    plan->is_dormant = chance(story, kinds[kind].needs == FEATURE_LOOKUPS ? 15 : 3);
+    plan->has_twin = chance(story, has(story, FEATURE_PRIORITIES) ? 15 : 4);
+    plan->twin_priority = between(story, 0, 3);
 }
 
 static void choose_events(struct story *story)

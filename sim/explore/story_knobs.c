@@ -34,7 +34,7 @@ static const struct tiny_knob {
     {"retention", 2, FEATURE_SCHEDULE, {"0", "5m"}},
     {"interrupt_ops", 7, FEATURE_CLIENTS, {"0", "1", "1", "2", "4"}},
     {"snapshot_chunk_rows", 10, FEATURE_DEPLOYS, {"1", "1", "2", "3"}},
-    {"watch_max_changes", 5, FEATURE_CUSTOM_CHECKPOINTS, {"1"}},
+    {"watch_max_changes", 12, FEATURE_CUSTOM_CHECKPOINTS, {"1"}},
     {"fetch_max_entries", 8, FEATURE_INSTANCES, {"1", "2", "5"}},
     {"restart_ms", 3, FEATURE_INSTANCES, {"0", "50"}},
 };
@@ -61,7 +61,9 @@ void set_first_knobs(struct story *story)
     /* These say what is right, and so must not change once there is something to judge. */
     if (has(story, FEATURE_TINY_KNOBS) && chance(story, 5)) more(story, " row_max_chars=90");
     if (has(story, FEATURE_EVENTS) && chance(story, 30)) more(story, " event_equality=later");
-    if (has(story, FEATURE_DEPLOYS) && chance(story, 8)) more(story, " storage_version=2");
+    unsigned older_percent = has(story, FEATURE_CUSTOM_CHECKPOINTS) ? 25 : 6;
+    if (has(story, FEATURE_DEPLOYS) && chance(story, older_percent))
+        more(story, " storage_version=2");
 }
 
 void change_knobs(struct story *story)

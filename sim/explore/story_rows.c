@@ -1,7 +1,8 @@
 /* Changes to the source: few keys and few values, so that rows keep meeting each other. */
 #include "sim/explore/story.h"
 
-static const char *const table_names[TABLE_TOTAL] = {"items", "notes", "members", "checkpoints"};
+static const char *const table_names[TABLE_TOTAL] = {"items", "notes", "members", "checkpoints",
+                                                     "notices"};
 
 enum { PLAIN_KEYS = 7 };
 
