@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "bench/floor.h"
+#include "sim/host/heap.h"
 #include "sim/host/process.h"
 
 enum { REUSED_RUNS = 2000 };
@@ -61,6 +62,7 @@ static struct sample run_floor(const struct task *task)
     struct floor *floor = floor_new();
     struct task recording = {.scenario = task->scenario, .no_checks = true};
     run_once(&recording, floor_witness(floor));
+    heap_release_freed_memory(); /* Like a run, it must get its pages from the kernel. */
     struct sample start = usage_of(RUSAGE_SELF);
     floor_replay(floor);
     struct sample sample = usage_since(start, RUSAGE_SELF, 1);

@@ -4,6 +4,7 @@
 
 #include "core/base/vector.h"
 #include "sim/cli/cli.h"
+#include "sim/host/heap.h"
 #include "sim/host/process.h"
 #include "sim/host/version.h"
 
@@ -81,6 +82,7 @@ int main(int argc, char **argv)
     struct arena arena = {0};
     struct error error = {0};
     struct invocation invocation = {.arena = &arena, .error = &error};
+    heap_keep_freed_memory();
     interrupt_catch();
     enum status status = dispatch(argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &invocation);
     arena_free(&arena);

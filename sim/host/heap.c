@@ -14,3 +14,10 @@ void heap_keep_freed_memory(void)
     mallopt(M_TOP_PAD, 1 << 20);
 #endif
 }
+
+void heap_release_freed_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}

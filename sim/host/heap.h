@@ -7,4 +7,7 @@
  * library leaves it to its host. */
 void heap_keep_freed_memory(void);
 
+/* Gives the kernel back what has been freed so far. */
+void heap_release_freed_memory(void);
+
 #endif
