@@ -1,7 +1,6 @@
 /* unixepoch and datetime. There is no 'now', and the only modifiers are 'unixepoch' and 'subsec'.
  */
 #include <math.h>
-#include <time.h>
 
 #include "core/rules/functions.h"
 
@@ -124,12 +123,16 @@ struct value run_datetime(const struct call *call)
 {
     struct moment moment;
     if (!read_moment(call, &moment)) return value_null();
-    time_t seconds = whole_seconds(moment.time_ms);
-    struct tm parts;
-    if (!gmtime_r(&seconds, &parts)) return value_null();
+    int64_t since_year_0 = moment.time_ms - YEAR_0_MS;
+    int64_t days = since_year_0 / DAY_MS + YEAR_0_MS / DAY_MS;
+    int year = (int)(since_year_0 / DAY_MS / 366), month = 12, ms = (int)(since_year_0 % DAY_MS);
+    while (days_since_1970(year + 1, 1, 1) <= days) year++;
+    while (days_since_1970(year, month, 1) > days) month--;
+    int day = (int)(days - days_since_1970(year, month, 1)) + 1;
+
     struct buffer out = {.arena = call->scope->arena};
-    buffer_format(&out, "%04d-%02d-%02d %02d:%02d:%02d", parts.tm_year + 1900, parts.tm_mon + 1,
-                  parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec);
-    if (moment.subsecond) buffer_format(&out, ".%03d", (int)(moment.time_ms - seconds * 1000));
+    buffer_format(&out, "%04d-%02d-%02d %02d:%02d:%02d", year, month, day, ms / MINUTE_MS / 60,
+                  ms / MINUTE_MS % 60, ms / 1000 % 60);
+    if (moment.subsecond) buffer_format(&out, ".%03d", ms % 1000);
     return value_text(buffer_text(&out));
 }

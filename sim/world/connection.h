@@ -2,7 +2,7 @@
 #ifndef SIM_WORLD_CONNECTION_H
 #define SIM_WORLD_CONNECTION_H
 
-#include "core/rules/request.h"
+#include "core/rules/client_request.h"
 #include "sim/client/client.h"
 #include "sim/world/job.h"
 
