@@ -57,8 +57,8 @@ Test(op, a_move_is_read_with_or_without_its_nulls)
 {
     const char *forms[] = {
         "{'o': {'$numberLong': '4'}, 'op': 'MOVE', 'checksum': 9, 'data': null}",
-        "{'o': 4, 'op': 'MOVE', 'source_table': null, 'source_key': null, 'subkey': null,"
-        " 'table': null, 'row_id': null, 'checksum': 9.0, 'data': null}",
+        ("{'o': 4, 'op': 'MOVE', 'source_table': null, 'source_key': null, 'subkey': null,"
+         " 'table': null, 'row_id': null, 'checksum': 9.0, 'data': null}"),
         "{'checksum': 9, 'unknown': [1], 'op': 'MOVE', 'o': 4}",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
