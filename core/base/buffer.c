@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/base/hex.h"
 #include "core/base/number.h"
 
 void buffer_reserve(struct buffer *buffer, size_t extra)
@@ -35,11 +36,7 @@ void buffer_i64(struct buffer *buffer, int64_t number)
 
 void buffer_hex(struct buffer *buffer, struct text bytes)
 {
-    char *out = buffer_extend(buffer, 2 * bytes.size);
-    for (size_t i = 0; i < bytes.size; i++) {
-        *out++ = "0123456789abcdef"[(uint8_t)bytes.data[i] >> 4];
-        *out++ = "0123456789abcdef"[bytes.data[i] & 15];
-    }
+    hex_write(buffer_extend(buffer, 2 * bytes.size), bytes.data, bytes.size);
 }
 
 void buffer_vformat(struct buffer *buffer, const char *format, va_list arguments)

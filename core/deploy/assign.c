@@ -1,7 +1,7 @@
 #include "core/deploy/assign.h"
 
 #include "core/base/number.h"
-#include "core/base/utf8.h"
+#include "core/rules/value.h"
 
 int64_t deploy_storage_version(const struct knobs *knobs, const struct rules *rules)
 {
@@ -22,22 +22,11 @@ const char *deploy_why_full(const struct knobs *knobs, const struct stored_confi
     return NULL;
 }
 
-/* In UTF-16, a character beyond U+FFFF begins with a unit that lies below U+E000. */
-static int64_t utf16_rank(int32_t code_point)
-{
-    return code_point >= 0xe000 && code_point <= 0xffff ? code_point + 0x110000 : code_point;
-}
-
 static int compare_names(const void *a, const void *b)
 {
     struct text left = (*(struct mapped_definition *const *)a)->name;
     struct text right = (*(struct mapped_definition *const *)b)->name;
-    size_t i = 0, j = 0;
-    while (i < left.size && j < right.size) {
-        int order = compare_i64(utf16_rank(utf8_next(left, &i)), utf16_rank(utf8_next(right, &j)));
-        if (order) return order;
-    }
-    return (i < left.size) - (j < right.size);
+    return utf16_compare(left, right);
 }
 
 static void number_by_name(struct mapping *mapping, struct arena *arena)

@@ -2,6 +2,7 @@
 #include <openssl/evp.h>
 #include <unicase.h>
 
+#include "core/base/hex.h"
 #include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "core/rules/functions.h"
@@ -137,16 +138,8 @@ struct value run_base64(const struct call *call)
 
 struct value run_uuid_blob(const struct call *call)
 {
-    static const size_t group_bytes[] = {4, 2, 2, 2, 6};
-    struct text text = call_text(call, 0);
     uint8_t *bytes = arena_alloc(call->scope->arena, UUID_BYTES);
-    bool valid = text.size == 2 * UUID_BYTES + COUNT_OF(group_bytes) - 1;
-    for (size_t group = 0, done = 0; valid && group < COUNT_OF(group_bytes); group++) {
-        size_t start = 2 * done + group, size = group_bytes[group];
-        valid = (group == 0 || text.data[start - 1] == '-') &&
-                text_from_hex(text_slice(text, start, start + 2 * size), bytes + done, size);
-        done += size;
-    }
-    if (!valid) return scalar_fail(call->scope, "uuid_blob was given something other than a UUID");
+    if (!uuid_parse(call_text(call, 0), bytes))
+        return scalar_fail(call->scope, "uuid_blob was given something other than a UUID");
     return value_blob(((struct text){(const char *)bytes, UUID_BYTES}));
 }

@@ -2,6 +2,7 @@
 
 #include <yaml.h>
 
+#include "core/base/encoding.h"
 #include "core/base/map.h"
 #include "core/base/utf8.h"
 #include "core/rules/limits.h"
@@ -23,26 +24,11 @@ static enum status refuse_at_offset(struct error *error, struct text text, size_
     return config_refuse(error, line, column, message);
 }
 
-static uint32_t unit_at(struct text file, size_t at, bool big_endian)
-{
-    uint32_t first = (uint8_t)file.data[at], second = (uint8_t)file.data[at + 1];
-    return big_endian ? first << 8 | second : second << 8 | first;
-}
-
 /* Half a pair, or half a unit, comes out as malformed UTF-8, for the caller to find. */
-static struct text from_utf16(struct arena *arena, struct text file, bool big_endian)
+static struct text from_utf16(struct arena *arena, struct text file, enum encoding encoding)
 {
     struct buffer out = {.arena = arena};
-    for (size_t at = 0; at + 2 <= file.size; at += 2) {
-        uint32_t unit = unit_at(file, at, big_endian);
-        uint32_t next = at + 4 <= file.size ? unit_at(file, at + 2, big_endian) : 0;
-        if (unit >> 10 == 0xd800 >> 10 && next >> 10 == 0xdc00 >> 10) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
-            at += 2;
-        }
-        utf8_append(&out, unit);
-    }
-    if (file.size % 2) buffer_string(&out, "\xff");
+    if (utf16_decode(&out, file, encoding, NEVER_UTF8) < file.size) buffer_append(&out, NEVER_UTF8);
     return buffer_text(&out);
 }
 
@@ -55,9 +41,9 @@ enum status yaml_decode(struct arena *arena, struct text file, struct text *text
     bool zero_first = file.size >= 2 && file.data[0] == 0 && file.data[1] != 0;
     bool zero_second = file.size >= 2 && file.data[0] != 0 && file.data[1] == 0;
     if (zero_first || text_starts_with(file, TEXT("\xfe\xff")))
-        *text = from_utf16(arena, file, true);
+        *text = from_utf16(arena, file, ENCODING_UTF16_BE);
     else if (zero_second || text_starts_with(file, TEXT("\xff\xfe")))
-        *text = from_utf16(arena, file, false);
+        *text = from_utf16(arena, file, ENCODING_UTF16_LE);
     else
         *text = text_copy(arena, file.data ? file : TEXT(""));
 

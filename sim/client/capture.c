@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "core/base/number.h"
-#include "core/base/utf8.h"
 #include "sim/host/files.h"
 
 enum { BLOCK_BYTES = 64 << 10, END = -1, RECORD_SEPARATOR = 0x1e };
@@ -15,10 +14,9 @@ struct capture {
     gzFile file;
     bool has_begun, is_cut, has_failed;
     enum encoding encoding;
-    uint32_t high_surrogate;
 
-    struct buffer raw, decoded;
-    struct text block; /* What is left of the latest read, as UTF-8. */
+    struct buffer raw, decoded; /* Between reads, `raw` keeps the start of a cut character. */
+    struct text block;          /* What is left of the latest read, as UTF-8. */
     bool after_return;
     int64_t line, column; /* Of the next byte; the column counts from 0. */
 
@@ -54,41 +52,23 @@ enum status capture_locate(const struct capture *capture, int64_t line, struct e
     return error_locate(error, capture->path, (int)min_i64(line, INT_MAX), 0);
 }
 
-/* A capture begins with a byte order mark or with ASCII, and so shows its encoding at once. */
-static enum encoding encoding_of(struct text start)
+static struct text take_raw(struct capture *capture)
 {
-    if (start.size < 4) return ENCODING_UTF8;
-    const uint8_t *b = (const uint8_t *)start.data;
-    if ((b[0] == 0xff && b[1] == 0xfe) || (b[0] && !b[1] && b[2] && !b[3]))
-        return ENCODING_UTF16_LE;
-    if ((b[0] == 0xfe && b[1] == 0xff) || (!b[0] && b[1] && !b[2] && b[3]))
-        return ENCODING_UTF16_BE;
-    return ENCODING_UTF8;
-}
+    struct text raw = buffer_text(&capture->raw);
+    capture->raw.size = 0;
+    if (capture->encoding == ENCODING_UTF8) return raw;
 
-static struct text decode_utf16(struct capture *capture, struct text raw)
-{
-    enum { HIGH = 0xd800, LOW = 0xdc00, PAST_LOW = 0xe000, REPLACEMENT = 0xfffd };
-    const uint8_t *bytes = (const uint8_t *)raw.data;
-    size_t high_byte = capture->encoding == ENCODING_UTF16_LE;
     capture->decoded.size = 0;
-    for (size_t i = 0; i + 1 < raw.size; i += 2) {
-        uint32_t unit = (uint32_t)bytes[i + high_byte] << 8 | bytes[i + 1 - high_byte];
-        uint32_t high = capture->high_surrogate;
-        capture->high_surrogate = unit >= HIGH && unit < LOW ? unit : 0;
-        if (capture->high_surrogate) continue;
-        if (unit >= LOW && unit < PAST_LOW)
-            unit = high ? 0x10000 + ((high - HIGH) << 10) + (unit - LOW) : REPLACEMENT;
-        utf8_append(&capture->decoded, unit);
-    }
+    size_t used = utf16_decode(&capture->decoded, raw, capture->encoding, REPLACEMENT_CHARACTER);
+    capture->raw.size = raw.size - used;
+    memmove(capture->raw.data, raw.data + used, capture->raw.size);
     return buffer_text(&capture->decoded);
 }
 
 static bool read_block(struct capture *capture)
 {
-    capture->raw.size = 0;
-    char *room = buffer_extend(&capture->raw, BLOCK_BYTES);
-    int count = gzread(capture->file, room, BLOCK_BYTES);
+    buffer_reserve(&capture->raw, BLOCK_BYTES);
+    int count = gzread(capture->file, capture->raw.data + capture->raw.size, BLOCK_BYTES);
     if (count <= 0) {
         int code = Z_OK;
         gzerror(capture->file, &code);
@@ -96,10 +76,10 @@ static bool read_block(struct capture *capture)
         capture->has_failed = code != Z_OK && !capture->is_cut;
         return false;
     }
-    capture->block = (struct text){room, (size_t)count};
-    if (!capture->has_begun) capture->encoding = encoding_of(capture->block);
+    capture->raw.size += (size_t)count;
+    if (!capture->has_begun) capture->encoding = encoding_detect(buffer_text(&capture->raw));
     capture->has_begun = true;
-    if (capture->encoding != ENCODING_UTF8) capture->block = decode_utf16(capture, capture->block);
+    capture->block = take_raw(capture);
     return true;
 }
 

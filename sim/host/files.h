@@ -2,15 +2,13 @@
 #ifndef SIM_HOST_FILES_H
 #define SIM_HOST_FILES_H
 
-#include "core/base/buffer.h"
+#include "core/base/encoding.h"
 #include "core/base/error.h"
 #include "core/base/vector.h"
 
-enum encoding { ENCODING_UTF8, ENCODING_UTF8_BOM, ENCODING_UTF16_LE, ENCODING_UTF16_BE };
-
 struct file_form {
     enum encoding encoding;
-    bool has_bom; /* Of UTF-16, which can be told without one. */
+    bool has_bom;
 };
 
 /* Reads a text file, or standard input for "-", as UTF-8 with no BOM, followed by a NUL. UTF-16 is

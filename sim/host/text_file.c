@@ -9,7 +9,7 @@
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
-enum { BYTE_ORDER_MARK = 0xfeff, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
+#define BYTE_ORDER_MARK TEXT("\xef\xbb\xbf")
 
 static enum status too_large(struct error *error, size_t max_bytes)
 {
@@ -58,50 +58,19 @@ static enum status reject_after(struct text before, const char *cause, struct er
     return STATUS_BAD_INPUT;
 }
 
-/* Text in UTF-16 that begins with two ASCII characters gives itself away without a mark. */
-static struct file_form detect_form(struct text bytes)
-{
-    if (text_starts_with(bytes, TEXT("\xef\xbb\xbf")))
-        return (struct file_form){ENCODING_UTF8_BOM, true};
-    if (text_starts_with(bytes, TEXT("\xff\xfe")))
-        return (struct file_form){ENCODING_UTF16_LE, true};
-    if (text_starts_with(bytes, TEXT("\xfe\xff")))
-        return (struct file_form){ENCODING_UTF16_BE, true};
-    const char *b = bytes.data;
-    if (bytes.size >= 4 && b[0] && !b[1] && b[2] && !b[3])
-        return (struct file_form){ENCODING_UTF16_LE, false};
-    if (bytes.size >= 4 && !b[0] && b[1] && !b[2] && b[3])
-        return (struct file_form){ENCODING_UTF16_BE, false};
-    return (struct file_form){ENCODING_UTF8, false};
-}
-
-static uint32_t load_unit(const char *at, enum encoding encoding)
-{
-    uint32_t first = (uint8_t)at[0];
-    uint32_t second = (uint8_t)at[1];
-    return encoding == ENCODING_UTF16_LE ? first | second << 8 : first << 8 | second;
-}
-
-static bool is_surrogate(uint32_t unit, uint32_t half) { return (unit & 0xfc00) == half; }
-
-static enum status decode_utf16(struct text bytes, struct file_form form, struct buffer *out,
+static enum status decode_utf16(struct text bytes, struct file_form *form, struct buffer *out,
                                 struct error *error)
 {
-    for (size_t at = form.has_bom ? 2 : 0; at < bytes.size; at += 2) {
-        if (at + 1 == bytes.size)
-            return reject_after(buffer_text(out), "this UTF-16 text ends in half a character",
-                                error);
-        uint32_t unit = load_unit(bytes.data + at, form.encoding);
-        uint32_t next = at + 4 <= bytes.size ? load_unit(bytes.data + at + 2, form.encoding) : 0;
-        if (is_surrogate(unit, HIGH_SURROGATE) && is_surrogate(next, LOW_SURROGATE)) {
-            unit = 0x10000 + ((unit - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
-            at += 2;
-        } else if (is_surrogate(unit, HIGH_SURROGATE) || is_surrogate(unit, LOW_SURROGATE)) {
-            return reject_after(buffer_text(out), "this UTF-16 text has half a surrogate pair",
-                                error);
-        }
-        utf8_append(out, unit);
-    }
+    form->has_bom =
+        text_starts_with(bytes, TEXT("\xff\xfe")) || text_starts_with(bytes, TEXT("\xfe\xff"));
+    if (form->has_bom) bytes = text_slice(bytes, 2, bytes.size);
+    size_t left = bytes.size - utf16_decode(out, bytes, form->encoding, NEVER_UTF8);
+    struct text text = buffer_text(out);
+    size_t valid = utf8_valid_prefix(text);
+    if (valid < text.size || left > 1)
+        return reject_after(text_slice(text, 0, valid),
+                            "this UTF-16 text has half a surrogate pair", error);
+    if (left) return reject_after(text, "this UTF-16 text ends in half a character", error);
     return STATUS_OK;
 }
 
@@ -111,15 +80,16 @@ static enum status decode(struct text bytes, struct arena *arena, struct text *t
     if (text_starts_with(bytes, TEXT("\xff\xfe\0\0")) ||
         text_starts_with(bytes, TEXT("\0\0\xfe\xff")))
         return reject_after(TEXT(""), "UTF-32 is not supported", error);
-    *form = detect_form(bytes);
-    if (form->encoding == ENCODING_UTF16_LE || form->encoding == ENCODING_UTF16_BE) {
+    *form = (struct file_form){encoding_detect(bytes), text_starts_with(bytes, BYTE_ORDER_MARK)};
+    if (form->encoding != ENCODING_UTF8) {
         struct buffer converted = {.arena = arena};
         buffer_reserve(&converted, bytes.size / 2);
-        enum status status = decode_utf16(bytes, *form, &converted, error);
+        enum status status = decode_utf16(bytes, form, &converted, error);
         if (status != STATUS_OK) return status;
         *text = buffer_text(&converted);
     } else {
-        *text = text_copy(arena, text_slice(bytes, form->has_bom ? 3 : 0, bytes.size));
+        *text = text_copy(arena,
+                          text_slice(bytes, form->has_bom ? BYTE_ORDER_MARK.size : 0, bytes.size));
     }
 
     size_t valid = utf8_valid_prefix(*text);
@@ -166,26 +136,16 @@ enum status file_read_text(const char *path, size_t max_bytes, struct arena *are
     return STATUS_OK;
 }
 
-static void append_unit(struct buffer *out, uint32_t unit, enum encoding encoding)
+static void append_encoded(struct buffer *out, struct text text, enum encoding encoding)
 {
-    buffer_byte(out, (char)(encoding == ENCODING_UTF16_LE ? unit : unit >> 8));
-    buffer_byte(out, (char)(encoding == ENCODING_UTF16_LE ? unit >> 8 : unit));
+    if (encoding == ENCODING_UTF8)
+        buffer_append(out, text);
+    else
+        utf16_encode(out, text, encoding);
 }
 
 void file_encode(struct buffer *out, struct text text, struct file_form form)
 {
-    if (form.encoding == ENCODING_UTF8 || form.encoding == ENCODING_UTF8_BOM) {
-        if (form.has_bom) utf8_append(out, BYTE_ORDER_MARK);
-        buffer_append(out, text);
-        return;
-    }
-    if (form.has_bom) append_unit(out, BYTE_ORDER_MARK, form.encoding);
-    for (size_t at = 0; at < text.size;) {
-        uint32_t character = (uint32_t)utf8_next(text, &at);
-        if (character >= 0x10000) {
-            append_unit(out, HIGH_SURROGATE + ((character - 0x10000) >> 10), form.encoding);
-            character = LOW_SURROGATE + (character & 0x3ff);
-        }
-        append_unit(out, character, form.encoding);
-    }
+    if (form.has_bom) append_encoded(out, BYTE_ORDER_MARK, form.encoding);
+    append_encoded(out, text, form.encoding);
 }

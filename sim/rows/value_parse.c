@@ -1,5 +1,6 @@
 #include <jansson.h>
 
+#include "core/base/hex.h"
 #include "sim/rows/value.h"
 
 bool character_is_blank(int32_t character)
@@ -196,19 +197,13 @@ enum status value_parse(struct text word, struct arena *arena, struct item *valu
     return STATUS_OK;
 }
 
+/* With its dashes or without. */
 static bool parse_uuid(struct text word, struct arena *arena, struct text *bytes)
 {
-    enum { DIGITS = 2 * UUID_BYTES, DASHES = 4 };
-    if (!word.data || word.size != DIGITS + DASHES)
-        return parse_hex(word, UUID_BYTES, arena, bytes);
-    char digits[DIGITS];
-    size_t count = 0;
-    for (size_t i = 0; i < word.size; i++) {
-        bool wants_dash = i == 8 || i == 13 || i == 18 || i == 23;
-        if (wants_dash != (word.data[i] == '-')) return false;
-        if (!wants_dash) digits[count++] = word.data[i];
-    }
-    return parse_hex((struct text){digits, count}, UUID_BYTES, arena, bytes);
+    uint8_t uuid[UUID_BYTES];
+    if (!uuid_parse(word, uuid)) return parse_hex(word, UUID_BYTES, arena, bytes);
+    *bytes = (struct text){arena_copy(arena, uuid, sizeof uuid), sizeof uuid};
+    return true;
 }
 
 enum status key_parse(struct text word, struct arena *arena, struct item *key, struct error *error)

@@ -1,3 +1,4 @@
+#include "core/base/hex.h"
 #include "core/base/json.h"
 #include "core/base/utf8.h"
 #include "sim/host/terminal.h"
@@ -122,12 +123,9 @@ void value_write(struct buffer *out, struct item value)
 
 void key_write(struct buffer *out, struct item key)
 {
-    if (key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES) {
-        static const size_t groups[] = {0, 4, 6, 8, 10, UUID_BYTES};
-        for (size_t i = 1; i < COUNT_OF(groups); i++) {
-            buffer_string(out, i == 1 ? "uuid:" : "-");
-            buffer_hex(out, text_slice(key.bytes, groups[i - 1], groups[i]));
-        }
+    if (item_is_uuid(key)) {
+        buffer_string(out, "uuid:");
+        uuid_write(buffer_extend(out, UUID_TEXT_BYTES), key.bytes.data);
     } else if (key.type == ITEM_OID) {
         buffer_string(out, "oid:");
         buffer_hex(out, key.bytes);

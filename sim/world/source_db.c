@@ -1,5 +1,6 @@
 #include "sim/world/source_db.h"
 
+#include "core/base/hex.h"
 #include "core/base/json.h"
 #include "core/store/store.h"
 
@@ -72,14 +73,10 @@ static struct source_table_rows *table_named(struct source_db *source, struct te
 
 struct text source_key_spelling(struct buffer *scratch, struct item key)
 {
-    static const size_t uuid_groups[] = {0, 4, 6, 8, 10, UUID_BYTES};
     if (key.type == ITEM_STRING) return key.bytes;
     scratch->size = 0;
-    if (key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES) {
-        for (size_t i = 1; i < COUNT_OF(uuid_groups); i++) {
-            if (i > 1) buffer_byte(scratch, '-');
-            buffer_hex(scratch, text_slice(key.bytes, uuid_groups[i - 1], uuid_groups[i]));
-        }
+    if (item_is_uuid(key)) {
+        uuid_write(buffer_extend(scratch, UUID_TEXT_BYTES), key.bytes.data);
     } else if (key.bytes.data) {
         buffer_hex(scratch, key.bytes);
     } else if (key.type == ITEM_DOUBLE) {

@@ -1,0 +1,19 @@
+/* Bytes and UUIDs in hexadecimal. Writing gives lower case, and returns the end of the digits. */
+#ifndef CORE_BASE_HEX_H
+#define CORE_BASE_HEX_H
+
+#include "core/base/doc.h"
+
+enum { UUID_TEXT_BYTES = 36 };
+
+char *hex_write(char *at, const void *bytes, size_t size);
+char *uuid_write(char *at, const void *uuid);
+/* The whole text as 8-4-4-4-12 digits, of either case. */
+bool uuid_parse(struct text text, uint8_t uuid[UUID_BYTES]);
+
+static inline bool item_is_uuid(struct item item)
+{
+    return item.type == ITEM_BINARY && item.subtype == BINARY_UUID && item.bytes.size == UUID_BYTES;
+}
+
+#endif
