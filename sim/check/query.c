@@ -255,10 +255,10 @@ static bool descend(struct query_run *run, const struct descent *descent, size_t
     const struct search_step *step = &descent->search->steps.items[depth];
     if (step->from->json_each ? try_elements(run, descent, depth) : try_rows(run, descent, depth))
         return true;
-    if (step->probe || descent->tuples || descent->search != run->query->search) return false;
+    if (step->probe || descent->tuples) return false;
 
-    /* SQL wants a row of every joined table. The service does without, in a branch of an OR that
-     * does not mention the table. */
+    /* SQL wants a row of every table in a FROM, a subquery's too. The service does without, in a
+     * branch that does not mention the table. */
     bool doubtful = run->doubtful;
     run->bindings[step->from->index].present = false;
     bool holds = try_binding(run, descent, depth);
