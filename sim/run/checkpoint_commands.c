@@ -58,6 +58,12 @@ enum status queue_checkpoint_run(struct call *call)
     return status;
 }
 
+static void report_read(const struct context *context, struct text user, int64_t number)
+{
+    observer_notify(context, &(struct notice){.kind = NOTICE_CUSTOM_READ,
+                                              .custom = {.user = user, .value = number}});
+}
+
 static enum status read_served(struct instance *instance, struct text user, struct arena *arena,
                                struct write_checkpoint *value)
 {
@@ -76,10 +82,7 @@ static enum status read_served(struct instance *instance, struct text user, stru
     if (status == STATUS_OK)
         status = custom_checkpoint_read(context, &config, instance->checkpoint_event, user, arena,
                                         value);
-    if (status == STATUS_OK && value->present)
-        observer_notify(context,
-                        &(struct notice){.kind = NOTICE_CUSTOM_READ,
-                                         .custom = {.user = user, .value = value->number}});
+    if (status == STATUS_OK && value->present) report_read(context, user, value->number);
     return status;
 }
 
@@ -113,11 +116,16 @@ static enum status advance(struct call *call, struct named_watch *named)
 
     struct served served;
     enum watch_news news = WATCH_NOTHING;
+    struct write_checkpoint before = named->watch.held;
     step_begin(instance, &named->actor);
     enum status status = served_load(&instance->context, call->arena, &served);
     if (status == STATUS_OK)
         status = watch_advance(&instance->context, &named->watch, &served,
                                instance->checkpoint_event, &call->world->arena, call->arena, &news);
+    bool has_risen =
+        named->watch.held.present && (!before.present || named->watch.held.number > before.number);
+    if (status == STATUS_OK && has_risen && instance->checkpoint_event.data)
+        report_read(&instance->context, named->watch.user, named->watch.held.number);
     status = step_end(instance, status);
     if (status != STATUS_REFUSED) return status;
     named->refusal = arena_copy(&call->world->arena, call->error, sizeof *call->error);
