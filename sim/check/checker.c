@@ -61,6 +61,7 @@ static void see_step_begin(struct checker *checker, struct shadow *shadow,
                            const struct actor *actor)
 {
     shadow->steps++;
+    write_checkpoints_see_firing(shadow, NULL);
     if (actor->activity == ACTIVITY_LOAD) checker->verdict.hides_data = !checker->shows_loaded_data;
     if (checker->source.source->last_change == 0) return;
     int64_t limit = shadow->instance->context.knobs.row_max_chars;
@@ -109,8 +110,8 @@ static void see_transaction(struct shadow *shadow, const struct actor *actor,
 static void see_notice(struct shadow *shadow, const struct notice *notice)
 {
     if (notice->kind != NOTICE_CUSTOM_QUEUED)
-        shadow->checkpoints.handling_change =
-            notice->kind == NOTICE_EVENT_FIRED && notice->event.position > 0;
+        write_checkpoints_see_firing(shadow,
+                                     notice->kind == NOTICE_EVENT_FIRED ? &notice->event : NULL);
     switch (notice->kind) {
     case NOTICE_READ_CALL: read_judge_call(shadow, &notice->read); break;
     case NOTICE_JOB_STARTED: once_see_job_start(shadow, notice->job.stream); break;

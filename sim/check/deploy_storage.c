@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/check/deploy.h"
+#include "sim/check/once.h"
 
 static bool keeps_rows(const struct shadow_table *table)
 {
@@ -103,11 +104,13 @@ void deploy_see_table(struct shadow *shadow, const struct actor *actor, const st
         struct shadow_table after = {.deleted = true};
         if (write->kind != WRITE_DELETE) after = read_table(document, shadow->scratch);
         if (is_judged) judge_memberships(shadow, stream, table, &after);
+        if (is_judged && after.done && !table->done) once_judge_snapshot(shadow, stream, table);
         update_table(shadow, stream, table, &after);
     } else if (write->kind != WRITE_DELETE) {
         table = arena_new(shadow->arena, struct shadow_table);
         *table = read_table(document, shadow->arena);
         table->name = physical_name(document, shadow->arena);
+        table->made_at = shadow->source->source->last_change;
         table->kept_rows = keeps_rows(table);
         map_add(&stream->tables, id, shadow->arena)->value = table;
         if (is_judged) judge_disjoint(shadow, stream, table);

@@ -93,15 +93,47 @@ static void judge_none_lost(struct shadow *shadow, struct event_track *track, in
     }
 }
 
+static struct text firing_key(struct shadow *shadow, int64_t event_id, struct item key)
+{
+    shadow->key->size = 0;
+    buffer_i64(shadow->key, event_id);
+    doc_put(shadow->key, "", key);
+    return buffer_text(shadow->key);
+}
+
+/* A row that changed while the snapshot ran may have come by the stream alone. */
+void once_judge_snapshot(struct shadow *shadow, const struct shadow_stream *stream,
+                         const struct shadow_table *table)
+{
+    vector_each (id, &table->ids[EVENT_IDS]) {
+        const struct shadow_config *user = stream_live_user(stream, EVENT_IDS, *id);
+        if (!user || !user->has_event_ids || stream->loaded) continue;
+        source_history_reach(shadow->source, shadow->source->source->last_change);
+        const struct past_table *source = map_get(&shadow->source->tables, table->name);
+        if (!source) return;
+        map_each (entry, &source->rows) {
+            const struct past_row *row = entry->value;
+            if (!version_is_row(row->newest) || row->newest->position > table->made_at) continue;
+            if (map_find(&table->fired, firing_key(shadow, *id, row->key))) continue;
+            broken(shadow, *config_find_id(user, EVENT_IDS, *id),
+                   "was not fired by its snapshot for", table->name, row->key);
+            return;
+        }
+    }
+}
+
 static void judge_snapshot_firing(struct shadow *shadow, const struct shadow_stream *stream,
                                   const struct observed_event *firing)
 {
     if (firing->id == 0) return;
     map_each (entry, &stream->tables) {
-        const struct shadow_table *table = entry->value;
-        if (!table->done && table_has_id(table, EVENT_IDS, firing->id) &&
-            text_ends_with(firing->table, table->name))
-            return;
+        struct shadow_table *table = entry->value;
+        if (table->done || !table_has_id(table, EVENT_IDS, firing->id) ||
+            !text_equal(firing->table, table->name))
+            continue;
+        table->fired.arena = shadow->arena;
+        map_add(&table->fired, firing_key(shadow, firing->id, firing->key), shadow->arena);
+        return;
     }
     broken(shadow, (struct named_id){firing->name, firing->id},
            "needs no snapshot, but a snapshot fired it for", firing->table, firing->key);

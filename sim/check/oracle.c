@@ -1,6 +1,7 @@
 #include "sim/check/oracle.h"
 
 #include "core/base/utf8.h"
+#include "sim/check/row_index.h"
 
 /* The buckets that a legacy definition's parameter queries give this client. */
 struct key_source {
@@ -286,9 +287,27 @@ static void review_row(struct oracle *oracle, struct grant *grant,
     claim->run = &grant->run;
 }
 
+static void review_by_keys(struct oracle *oracle, struct grant *grant,
+                           const struct past_table *table, int64_t after)
+{
+    version_list found = {0};
+    if (!grant->keys) row_index_find(oracle->plans, &grant->run, table, after, &found);
+    for (size_t i = 0; grant->keys && i < grant->keys->tuples.count; i++) {
+        grant->run.keys = grant->keys->tuples.items[i].values;
+        grant->run.key_count = grant->keys->tuples.items[i].count;
+        row_index_find(oracle->plans, &grant->run, table, after, &found);
+    }
+    vector_each (version, &found) review_row(oracle, grant, *version);
+    vector_free(&found);
+}
+
 static void review_table(struct oracle *oracle, struct grant *grant, const struct past_table *table,
                          bool wholly)
 {
+    if (query_is_tied(grant->run.query) && !grant->joins_unknown) {
+        review_by_keys(oracle, grant, table, wholly ? 0 : oracle->position);
+        return;
+    }
     int64_t position = grant->run.position;
     if (wholly) {
         map_each (entry, &table->rows) {
@@ -317,6 +336,8 @@ void oracle_advance(struct oracle *oracle, int64_t position, struct row_limit li
         struct grant *grant = *each;
         bool wholly = move_run(oracle, &grant->run, position) || oracle->is_fresh ||
                       (grant->keys && grant->keys->changed);
+        if (wholly)
+            map_each (entry, &grant->claims) withdraw(oracle, entry->value);
         const struct table_pattern *pattern = &query_select(grant->run.query)->output->table;
         map_each (entry, &oracle->source->tables)
             if (table_pattern_matches(pattern, entry->key))

@@ -143,8 +143,7 @@ bool query_may_join(struct query_run *run, struct text table, struct text row)
     return false;
 }
 
-/* Equal values have equal keys. So may others, as the link is tried again on each row found. */
-static struct text index_key(struct value value, double *room)
+struct text query_index_key(struct value value, double *room)
 {
     if (value.type == VALUE_TEXT) return value.bytes;
     *room = value_is_key(value) ? value_to_real(value).real + 0.0 : 0.0;
@@ -161,7 +160,8 @@ static void index_row(struct query_run *run, const struct search_step *step, str
     if (step->indexed) keys = values_of(run, step->indexed, &single);
     vector_each (key, &keys) {
         double room;
-        struct map_entry *entry = map_add(binding->index, index_key(*key, &room), &run->indexes);
+        struct map_entry *entry =
+            map_add(binding->index, query_index_key(*key, &room), &run->indexes);
         if (!entry->value)
             entry->value =
                 arena_copy(&run->indexes, &(row_list){.arena = &run->indexes}, sizeof(row_list));
@@ -236,7 +236,7 @@ static bool try_rows(struct query_run *run, const struct descent *descent, size_
     if (step->probe) keys = values_of(run, step->probe, &single);
     vector_each (key, &keys) {
         double room;
-        const row_list *rows = map_get(index, index_key(*key, &room));
+        const row_list *rows = map_get(index, query_index_key(*key, &room));
         for (size_t i = 0; rows && i < rows->count; i++) {
             binding->row = rows->items[i];
             binding->present = true;
@@ -283,6 +283,17 @@ enum answer query_selects(struct query_run *run, struct text row)
     bind_output(run, row);
     if (!search_finds(run, &(struct descent){run->query->search, NULL})) return ANSWER_NO;
     return run->doubtful ? ANSWER_MAYBE : ANSWER_YES;
+}
+
+value_list query_row_keys(struct query_run *run, struct text row)
+{
+    bind_output(run, row);
+    return values_of(run, run->query->row_key, arena_new(run->scope.arena, struct value));
+}
+
+value_list query_request_keys(struct query_run *run)
+{
+    return values_of(run, run->query->request_key, arena_new(run->scope.arena, struct value));
 }
 
 void query_key_tuples(struct query_run *run, key_tuples *tuples)

@@ -16,7 +16,7 @@ struct query;
 
 /* Remembers how to run each query. Zero it, and set the arena of the map. */
 struct query_plans {
-    struct map by_select;
+    struct map by_select, indexes;
 };
 
 const struct query *query_plan(struct query_plans *plans, const struct select *select);
@@ -55,6 +55,13 @@ enum answer query_selects(struct query_run *run, struct text row);
 enum answer query_stores(struct query_run *run, struct text row);
 /* What the client is sent for the row. False if that fails. */
 bool query_render(struct query_run *run, struct text row, struct text *id, struct buffer *data);
+
+/* A query is tied if it gives a row only to a request that shares a key with it. */
+bool query_is_tied(const struct query *query);
+value_list query_row_keys(struct query_run *run, struct text row);
+value_list query_request_keys(struct query_run *run);
+/* For a map. Equal values have equal keys; so may others, so try the link on whatever is found. */
+struct text query_index_key(struct value value, double *room);
 
 /* A row of a legacy parameter query's result. */
 struct key_tuple {

@@ -241,6 +241,20 @@ static const struct search *plan_search(struct planner *planner, const struct se
     return search;
 }
 
+static void find_tie(struct query *query)
+{
+    vector_each (filter, &query->search->filters) {
+        for (size_t side = 0; side < 2 && (*filter)->kind == CONDITION_LINK; side++) {
+            const struct operand *row = &(*filter)->operands[side],
+                                 *request = &(*filter)->operands[1 - side];
+            if (row->owner.kind != OWNER_TABLE || request->owner.kind != OWNER_REQUEST) continue;
+            query->row_key = row;
+            query->request_key = request;
+            return;
+        }
+    }
+}
+
 const struct query *query_plan(struct query_plans *plans, const struct select *select)
 {
     struct arena *arena = plans->by_select.arena;
@@ -252,10 +266,13 @@ const struct query *query_plan(struct query_plans *plans, const struct select *s
         query->joins.arena = arena;
         struct planner planner = {arena, query, arena_array(arena, bool, select->from_total)};
         query->search = plan_search(&planner, select, NULL);
+        find_tie(query);
     }
     return entry->value;
 }
 
 const struct select *query_select(const struct query *query) { return query->select; }
+
+bool query_is_tied(const struct query *query) { return query->row_key != NULL; }
 
 bool query_has_joins(const struct query *query) { return query->joins.count > 0; }

@@ -59,6 +59,7 @@ struct query {
     const struct select *select;
     const struct search *search;
     VECTOR(struct join) joins;
+    const struct operand *row_key, *request_key; /* Null unless it is tied. */
     bool has_json_each;
 };
 

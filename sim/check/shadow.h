@@ -53,7 +53,9 @@ struct shadow_table {
     struct text name;
     VECTOR(int64_t) ids[ID_KINDS];
     bool done, deleted;
-    bool kept_rows; /* At any time. */
+    int64_t made_at;  /* The source's last change at that moment. */
+    struct map fired; /* The event ids and source rows that its snapshot has fired. */
+    bool kept_rows;   /* At any time. */
 };
 
 struct shadow_stream {
@@ -99,6 +101,7 @@ struct shadow {
         struct text event; /* The mode, and how often it has changed. */
         int64_t mode_changes;
         int64_t event_equality, handler_changes; /* Either of the two changes the handler. */
+        bool handling_other;                     /* An event is firing that is not the mode's. */
         bool handling_change;                    /* An event of a streamed change is firing. */
     } checkpoints;
 

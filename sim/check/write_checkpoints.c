@@ -21,6 +21,7 @@ struct queued_custom {
 struct stored_record {
     struct checkpoint_user *user;
     int64_t requested_ms; /* INT64_MAX if it cannot expire. */
+    int64_t legacy_stream;
 };
 
 struct checkpoint_user {
@@ -76,7 +77,17 @@ static void see_deletion(struct shadow *shadow, const struct actor *actor,
                          const struct write *write)
 {
     const struct stored_record *record = record_of(shadow, write);
-    if (!record->user || actor->activity != ACTIVITY_COMPACT) return;
+    if (!record->user) return;
+    if (actor->activity != ACTIVITY_COMPACT) {
+        const struct shadow_stream *stream =
+            record->legacy_stream ? shadow_stream(shadow, record->legacy_stream) : NULL;
+        if (stream && !stream->stopped && !stream->clearing)
+            verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+                          "the custom checkpoint of user %s was deleted, although its replication "
+                          "stream is live",
+                          verdict_name(shadow->verdict, record->user->name));
+        return;
+    }
     const struct instance *instance = shadow->instance;
     if (record->requested_ms >= instance->world->now_ms - instance->context.knobs.retention)
         verdict_break(shadow->verdict, INVARIANT_KEEP,
@@ -103,7 +114,8 @@ void write_checkpoints_see_record(struct shadow *shadow, const struct actor *act
     bool can_expire = item_has_value(requested) &&
                       (!is_managed || item_has_value(doc_get(write->document, "processed_at_lsn")));
     *record_of(shadow, write) =
-        (struct stored_record){user, can_expire ? requested.integer : INT64_MAX};
+        (struct stored_record){user, can_expire ? requested.integer : INT64_MAX,
+                               doc_integer(write->document, "sync_rules_id")};
     if (!is_managed) return;
 
     int64_t number = doc_integer(write->document, "client_id");
@@ -153,8 +165,20 @@ void write_checkpoints_see_request(struct shadow *shadow, const struct sighting 
     }
 }
 
+void write_checkpoints_see_firing(struct shadow *shadow, const struct observed_event *firing)
+{
+    shadow->checkpoints.handling_change = firing && firing->position > 0;
+    shadow->checkpoints.handling_other =
+        firing && !text_equal(firing->name, shadow->checkpoints.event);
+}
+
 void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued)
 {
+    if (shadow->checkpoints.handling_other)
+        verdict_break(shadow->verdict, INVARIANT_STATE,
+                      "custom checkpoint %" PRId64
+                      " of user %s was written by an event that is not the checkpoint event",
+                      queued->value, verdict_name(shadow->verdict, queued->user));
     struct checkpoint_user *user = user_of(shadow, queued->user);
     vector_push(&user->customs,
                 (struct queued_custom){queued->stream, queued->event_id, queued->value,

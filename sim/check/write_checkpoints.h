@@ -9,6 +9,8 @@ void write_checkpoints_see_mode(struct shadow *shadow);
 void write_checkpoints_see_record(struct shadow *shadow, const struct actor *actor,
                                   const struct write *write);
 void write_checkpoints_see_request(struct shadow *shadow, const struct sighting *sighting);
+/* What is queued next comes from this firing; with null, from none. */
+void write_checkpoints_see_firing(struct shadow *shadow, const struct observed_event *firing);
 void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued);
 
 void write_checkpoint_judge_read(struct shadow *shadow, const struct observed_checkpoint *read);

@@ -227,3 +227,29 @@ Test(progress, wants_a_custom_checkpoint_that_storage_has_lost)
                                 "custom_checkpoint_requests_1_1", 0, .unseen = true),
                   INVARIANT_PROGRESS, "custom checkpoint 6 never reached client u");
 }
+
+Test(once, wants_a_snapshot_to_fire_for_every_row)
+{
+    expect_caught(
+        (struct tampering){EVENTS "costs\ndeploy two\n", NULL, misfire, &(enum misfire){MUTE}},
+        INVARIANT_ONCE, "event done (id 2) was not fired by its snapshot for row m of marks");
+}
+
+static void rename_the_event(struct tampered_run *run, const struct sighting *sighting)
+{
+    struct sighting copy = *sighting;
+    struct notice notice;
+    if (copy.kind == SAW_NOTICE && copy.notice->kind == NOTICE_EVENT_FIRED) {
+        notice = *copy.notice;
+        notice.event.name = TEXT("other");
+        copy.notice = &notice;
+    }
+    tamper_show(run, &copy);
+}
+
+Test(state, lets_one_event_write_custom_checkpoints)
+{
+    expect_caught((struct tampering){CUSTOM "costs\nput marks m user_id=u checkpoint=7\ncommit\n",
+                                     .filter = rename_the_event},
+                  INVARIANT_STATE, "written by an event that is not the checkpoint event");
+}

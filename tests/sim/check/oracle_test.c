@@ -232,3 +232,15 @@ Test(oracle, runs_legacy_parameter_queries)
                   "SELECT * FROM tasks WHERE list = bucket.l");
     cr_expect_str_eq(rows_of_priority(1), "abD");
 }
+
+Test(oracle, follows_rows_into_and_out_of_a_key)
+{
+    aim_at_query("SELECT * FROM tasks WHERE owner = auth.user_id()");
+    cr_expect_str_eq(rows(), "ad");
+    put("tasks", "{'id': 'a', 'owner': 'ben'}");
+    put("tasks", "{'id': 'a', 'owner': 'cy'}");
+    put("tasks", "{'id': 'b', 'owner': 'ana'}");
+    cr_expect_str_eq(rows(), "bd");
+    source_db_truncate(&the.source, TEXT("tasks"));
+    cr_expect_str_eq(rows(), "");
+}
