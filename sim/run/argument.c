@@ -77,24 +77,37 @@ static int64_t days_in_month(int64_t year, int64_t month)
     return days[month - 1] + (month == 2 && is_leap);
 }
 
-/* 2026-01-01T00:00:05Z, or with milliseconds: 2026-01-01T00:00:05.250Z. */
-static bool parse_instant(struct text text, int64_t *time_ms)
+/* T00:00:05Z, or with milliseconds: T00:00:05.250Z. The zone is UTC, with or without the Z. */
+static bool parse_time_of_day(struct text text, int64_t *time_ms)
 {
-    int64_t year, month, day, hour, minute, second;
+    int64_t hour, minute, second;
     int64_t millisecond = 0;
     bool has_fraction = memchr(text.data, '.', text.size) != NULL;
+    if (text.data[0] != 'T') return false;
+    text = text_slice(text, 1, text.size);
+    if (!take_number(&text, 2, 0, 23, ':', &hour) || !take_number(&text, 2, 0, 59, ':', &minute) ||
+        !take_number(&text, 2, 0, 59, has_fraction ? '.' : 0, &second) ||
+        (has_fraction && !take_number(&text, 3, 0, 999, 0, &millisecond)))
+        return false;
+    *time_ms = ((hour * 60 + minute) * 60 + second) * 1000 + millisecond;
+    return text.size == 0 || text_is(text, "Z");
+}
+
+/* 2026-01-01T00:00:05Z. A date alone is its midnight. */
+static bool parse_instant(struct text text, int64_t *time_ms)
+{
+    int64_t year, month, day;
+    int64_t within_day_ms = 0;
     if (!take_number(&text, 4, 1970, 9999, '-', &year) ||
         !take_number(&text, 2, 1, 12, '-', &month) ||
-        !take_number(&text, 2, 1, days_in_month(year, month), 'T', &day) ||
-        !take_number(&text, 2, 0, 23, ':', &hour) || !take_number(&text, 2, 0, 59, ':', &minute) ||
-        !take_number(&text, 2, 0, 59, has_fraction ? '.' : 0, &second) ||
-        (has_fraction && !take_number(&text, 3, 0, 999, 0, &millisecond)) || !text_is(text, "Z"))
+        !take_number(&text, 2, 1, days_in_month(year, month), 0, &day) ||
+        (text.size && !parse_time_of_day(text, &within_day_ms)))
         return false;
 
     int64_t days = day - 1;
     for (int64_t y = 1970; y < year; y++) days += 337 + days_in_month(y, 2);
     for (int64_t m = 1; m < month; m++) days += days_in_month(year, m);
-    *time_ms = (((days * 24 + hour) * 60 + minute) * 60 + second) * 1000 + millisecond;
+    *time_ms = days * 24 * 60 * 60 * 1000 + within_day_ms;
     return true;
 }
 

@@ -101,6 +101,12 @@ static struct context onlooker(const struct call *call)
     return context;
 }
 
+/* A scenario that has named a config means to deploy that, so a look does not start the default. */
+static enum status begin_looking(struct call *call)
+{
+    return world_begin_command(call->world, config_names(call)->named.count == 0);
+}
+
 /* The text is compared too, as a deploy whose write failed leaves its id to the next. */
 static bool names_config(const struct call *call, const struct deployed_name *deployed,
                          const struct stored_config *config)
@@ -124,7 +130,8 @@ static enum status run_configs(struct call *call)
 {
     struct context context = onlooker(call);
     struct stored_configs history = {0};
-    enum status status = configs_load_history(&context, call->arena, &history);
+    enum status status = begin_looking(call);
+    if (status == STATUS_OK) status = configs_load_history(&context, call->arena, &history);
     vector_each (config, &history) {
         struct replication_stream stream;
         status = stream_load(&context, config->stream, call->arena, &stream);
@@ -212,7 +219,8 @@ static enum status run_tables(struct call *call)
     struct context context = onlooker(call);
     struct replication_streams streams = {0};
     VECTOR(struct source_table) tables = {.arena = call->arena};
-    enum status status = streams_load(&context, call->arena, &streams);
+    enum status status = begin_looking(call);
+    if (status == STATUS_OK) status = streams_load(&context, call->arena, &streams);
     for (size_t i = 0; status == STATUS_OK && i < streams.count; i++) {
         struct source_tables more = {0};
         status = source_tables_load(&context, streams.items[i].id, call->arena, &more);
@@ -236,7 +244,8 @@ static enum status run_collections(struct call *call)
     struct context context = onlooker(call);
     struct collections collections = {0};
     struct arena scratch = {0};
-    enum status status = store_list(&context, call->arena, &collections);
+    enum status status = begin_looking(call);
+    if (status == STATUS_OK) status = store_list(&context, call->arena, &collections);
     vector_each (collection, &collections) {
         struct scan scan = {.collection = *collection,
                             .without_ops = collection->kind == COLLECTION_BUCKET_DATA};
@@ -291,7 +300,6 @@ const struct command deploy_commands[] = {
      .usage = "configs",
      .summary = "The configs that cleanup has not removed, in the order of deploying",
      .fields = FIELDS("config", "stream", "state"),
-     .needs_storage = true,
      .run = run_configs},
     {.name = "mapping",
      .usage = "mapping NAME",
@@ -304,13 +312,11 @@ const struct command deploy_commands[] = {
      .usage = "tables",
      .summary = "Source tables with their memberships, by name and then age",
      .fields = FIELDS("table", "buckets", "lookups", "events", "done", "stream", "id"),
-     .needs_storage = true,
      .run = run_tables},
     {.name = "collections",
      .usage = "collections",
      .summary = "Every collection in storage, by name",
      .fields = FIELDS("name", "documents"),
-     .needs_storage = true,
      .run = run_collections},
     {.name = "events",
      .usage = "events",
