@@ -12,7 +12,7 @@ static const struct {
     [FEATURE_TINY_KNOBS] = {"tiny-knobs", 85, 0, 0},
     [FEATURE_KNOB_CHANGES] = {"knob-changes", 50, BIT(TINY_KNOBS), 0},
     [FEATURE_DELETES] = {"deletes", 75, 0, 0},
-    [FEATURE_TRUNCATES] = {"truncates", 20, 0, 0},
+    [FEATURE_TRUNCATES] = {"truncates", 30, 0, 0},
     [FEATURE_ODD_KEYS] = {"odd-keys", 20, 0, 0},
     [FEATURE_TRANSACTIONS] = {"transactions", 40, 0, 0},
     [FEATURE_PARTIAL_COMMITS] = {"partial-commits", 45, 0, 0},
@@ -36,7 +36,7 @@ static const struct {
     [FEATURE_DEPLOYS] = {"deploys", 45, BIT(CONFIGS), 0},
     [FEATURE_INSTANCES] = {"instances", 15, 0, BIT(HAND_MADE)},
     [FEATURE_BOUNDED_LAG] = {"bounded-lag", 0, 0, 0}, /* Chosen apart. */
-    [FEATURE_CRASHES] = {"crashes", 30, 0, 0},
+    [FEATURE_CRASHES] = {"crashes", 40, 0, 0},
     [FEATURE_FAILURES] = {"failures", 30, 0, 0},
 };
 

@@ -53,7 +53,8 @@ static void set_the_scene(struct story *story)
         write_first_config(story);
         if (has(story, FEATURE_CUSTOM_CHECKPOINTS))
             command(story, "checkpoint-mode custom event=uploads");
-        for (int rows = between(story, -2, 4); rows > 0; rows--) change_one_row(story);
+        int rows = between(story, -2, 4) + 2 * has(story, FEATURE_DEPLOYS);
+        while (rows-- > 0) change_one_row(story);
         story->waiting = 0;
         deploy_numbered(story, 1);
     }

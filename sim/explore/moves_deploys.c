@@ -19,7 +19,7 @@ void deploy_numbered(struct story *story, int number)
 void hold_a_deploy(struct story *story)
 {
     write_edited_config(story);
-    command(story, "deploy c%d%s hold", story->config_count, chance(story, 20) ? " full" : "");
+    command(story, "deploy c%d%s hold", story->config_count, chance(story, 35) ? " full" : "");
     story->is_held = story->needs_cleanup = true;
     story->is_at_rest = false;
 }

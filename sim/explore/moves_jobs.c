@@ -22,7 +22,7 @@ void forget_job(struct story *story, int index)
 void go_on_with(struct story *story, int index)
 {
     int number = story->paused[index].number;
-    if (has(story, FEATURE_CRASHES) && chance(story, 30)) {
+    if (has(story, FEATURE_CRASHES) && chance(story, 45)) {
         command(story, "crash j%d", number);
     } else if (chance(story, 25)) {
         command(story, "resume j%d steps=%d", number, between(story, 1, 2));
@@ -47,15 +47,18 @@ static void replace_the_config(struct story *story)
 }
 
 /* What the rest of the system does while one job stands still. */
-static void meanwhile(struct story *story)
+static void meanwhile(struct story *story, enum job_kind paused)
 {
-    if (has(story, FEATURE_DEPLOYS) && chance(story, 30)) {
+    /* A deploy ends a snapshot, and with it the race. */
+    if (has(story, FEATURE_DEPLOYS) && chance(story, paused == JOB_SNAPSHOT ? 8 : 35)) {
         replace_the_config(story);
         if (chance(story, 70)) move_cleanup(story);
         return;
     }
     for (int rounds = between(story, 1, 2); rounds > 0; rounds--) {
-        if (chance(story, 40))
+        if (chance(story, 15))
+            change_every_table(story);
+        else if (chance(story, 45))
             change_one_row(story);
         else if (story->waiting == 0 || chance(story, 70))
             change_rows(story);
@@ -106,7 +109,7 @@ void move_overtake(struct story *story)
     starts[kind](story);
     story->pauses_next = false;
     if (story->paused_count <= paused) return;
-    meanwhile(story);
+    meanwhile(story, kind);
     for (int i = 0; i < story->paused_count; i++)
         if (story->paused[i].number == job) go_on_with(story, i);
     /* Before the next write can hide a stall. */

@@ -22,7 +22,7 @@ static const struct stream_kind {
      {"SELECT * FROM items", "SELECT * FROM items", "SELECT * FROM items WHERE k > 0",
       "SELECT id, v FROM items" NEXT_QUERY "SELECT * FROM notes WHERE k = 0",
       "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items",
-      "SELECT * FROM items" NEXT_QUERY "SELECT id, k FROM items AS copies",
+      "SELECT * FROM items" NEXT_QUERY "SELECT id, k FROM items AS twins",
       "SELECT * FROM items" NEXT_QUERY "SELECT k AS id, v FROM items"},
      NULL,
      {"SELECT * FROM items", "SELECT id, v FROM items WHERE k > 0",

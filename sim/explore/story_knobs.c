@@ -59,7 +59,8 @@ void set_first_knobs(struct story *story)
     command(story, "set settle_steps=%d", has(story, FEATURE_INSTANCES) ? 20000 : 4000);
     if (has(story, FEATURE_TINY_KNOBS)) add_tiny_knobs(story, between(story, 1, 7));
     /* These say what is right, and so must not change once there is something to judge. */
-    if (has(story, FEATURE_TINY_KNOBS) && chance(story, 5)) more(story, " row_max_chars=90");
+    if (has(story, FEATURE_TINY_KNOBS) && chance(story, 5))
+        more(story, " row_max_chars=%d", between(story, 33, 50)); /* About a row's length. */
     if (has(story, FEATURE_EVENTS) && chance(story, 30)) more(story, " event_equality=later");
     unsigned older_percent = has(story, FEATURE_CUSTOM_CHECKPOINTS) ? 25 : 6;
     if (has(story, FEATURE_DEPLOYS) && chance(story, older_percent))
@@ -83,8 +84,10 @@ void shorten_steps(struct story *story, enum job_kind kind)
     };
     if (!limits[kind][0] || story->has_short_steps[kind]) return;
     story->has_short_steps[kind] = true;
-    command(story, "set %s=%s", limits[kind][0], ONE_OF(story, "1", "1", "2"));
-    if (chance(story, 60)) more(story, " %s=1", limits[kind][1]);
+    bool sets_first = chance(story, 75);
+    command(story, "set");
+    if (sets_first) more(story, " %s=%s", limits[kind][0], ONE_OF(story, "1", "1", "2"));
+    if (!sets_first || chance(story, 60)) more(story, " %s=1", limits[kind][1]);
 }
 
 static const char *choose_policy(struct story *story)
