@@ -248,8 +248,3 @@ size_t checker_violations(const struct checker *checker, const struct violation 
     *violations = checker->verdict.found;
     return checker->verdict.count;
 }
-
-bool checker_broke(const struct checker *checker, enum invariant invariant)
-{
-    return verdict_has(&checker->verdict, invariant);
-}

@@ -1,5 +1,4 @@
-/* Watches one run and judges every invariant as it goes. docs/invariants.md gives the conditions.
- */
+/* Watches one run and judges every invariant as it goes, as docs/invariants.md describes. */
 #ifndef SIM_CHECK_CHECKER_H
 #define SIM_CHECK_CHECKER_H
 
@@ -18,6 +17,5 @@ struct witness *checker_witness(struct checker *checker);
 /* All that broke in the first failing step: at most one violation of each invariant, the one that
  * was found first coming first. None while all holds. They live as long as the checker. */
 size_t checker_violations(const struct checker *checker, const struct violation **violations);
-bool checker_broke(const struct checker *checker, enum invariant invariant);
 
 #endif

@@ -99,28 +99,3 @@ bool layout_holds(struct text document, enum profile profile, struct buffer *why
     arena_free(&arena);
     return holds;
 }
-
-static bool op_checksum_holds(const struct stored_op *stored, struct hasher *hasher,
-                              struct buffer *why)
-{
-    const struct observed_op *op = &stored->op;
-    if (!kind_names_row(op->kind)) return true;
-    char room[SUBKEY_MAX_BYTES];
-    struct text subkey = op->subkey;
-    if (!subkey.data && op->kind == 'R') subkey = stored_op_derive_subkey(stored, hasher, room);
-    uint32_t hash = stored_op_checksum(stored, subkey, hasher);
-    return hash == (uint32_t)op->checksum ||
-           wrong(why, "op %" PRId64 " has checksum %" PRId64 ", but its content gives %" PRIu32,
-                 op->id, op->checksum, hash);
-}
-
-bool op_checksums_hold(struct text document, struct hasher *hasher, struct buffer *why)
-{
-    struct arena arena = {0};
-    struct stored_document stored = stored_document_read(document, &arena);
-    bool holds = true;
-    for (size_t i = 0; holds && i < stored.op_count; i++)
-        holds = op_checksum_holds(&stored.ops[i], hasher, why);
-    arena_free(&arena);
-    return holds;
-}

@@ -31,7 +31,7 @@ static enum status read_options(const struct invocation *invocation, struct sear
         if (backends[i] && text_starts_with(text_of(backends[i]), TEXT("sqlite:")))
             return error_set(invocation->error, STATUS_BAD_INPUT,
                              "explore keeps no storage, so it takes no sqlite:FILE; give that to "
-                             "'bucketsim run' with the scenario that explore finds");
+                             "`bucketsim run` with the scenario that explore finds");
     options->runs = min_i64(options->runs, max_i64(1, INT64_MAX - options->first_seed));
     options->jobs = (int)min_i64(min_i64(jobs, SEARCH_MAX_JOBS), options->runs);
     return STATUS_OK;
@@ -80,15 +80,15 @@ const struct subcommand explore_subcommand = {
     .name = "explore",
     .operands = "",
     .summary = "Run random scenarios, and shrink the first that fails to a short file",
-    .description =
-        "Each seed gives one scenario. With neither --runs nor --time, it stops after 30 s.\n",
+    .description = "Each seed gives one scenario. With neither --runs nor --time, it stops after\n"
+                   "30 s.\n",
     .example = "bucketsim explore --fault move-target-lost --out found.scn\n",
     .flags =
         FLAGS({"seed", "N", "The first seed; 1 unless given"},
               {"runs", "N", "Stop after this many scenarios"},
               {"time", "DURATION", "Stop after this long, such as 30s or 5m"},
               {"jobs", "N", "Worker processes; one for each core unless given"},
-              {"fault", "NAME", "Switch a fault on", true},
+              {"fault", "NAME", "Switch on a fault", true},
               {"out", "FILE", "Where the shrunk failure goes; seed-N.scn unless given"},
               {"backend", "B", "sqlite, or a mongodb:// URI"},
               {"compare", "B", "Run on this backend too, and compare every row"},

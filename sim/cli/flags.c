@@ -34,6 +34,9 @@ static enum status parse_flag(const struct subcommand *subcommand, char *const *
     bool is_long = text_starts_with(spelled, TEXT("--"));
     const struct flag *flag =
         is_long ? find_flag(subcommand, text_slice(spelled, 2, spelled.size)) : NULL;
+    if (text_is(spelled, "--json") || text_is(spelled, "--help"))
+        return error_set(invocation->error, STATUS_BAD_INPUT, "%.*s takes no value",
+                         TEXT_ARGS(spelled));
     if (!flag) return reject_unknown(subcommand, spelled, invocation);
 
     *given = (struct given_flag){flag, word[spelled.size] ? word + spelled.size + 1 : NULL};
@@ -132,8 +135,8 @@ enum status flag_quantity(const struct invocation *invocation, const char *name,
                          kind == KNOB_DURATION ? "a duration such as 30s" : "a whole number",
                          given);
     if (*value < least)
-        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s must be at least %" PRId64,
-                         name, least);
+        return error_set(invocation->error, STATUS_BAD_INPUT, "--%s must be at least %" PRId64 "%s",
+                         name, least, kind == KNOB_DURATION ? "ms" : "");
     return STATUS_OK;
 }
 

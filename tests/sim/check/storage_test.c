@@ -3,6 +3,7 @@
 
 #include "sim/check/layout.h"
 #include "sim/check/notation.h"
+#include "sim/check/stored.h"
 #include "tests/support/tampering.h"
 
 #define DATA "bucket_data_1_1"
@@ -231,12 +232,22 @@ Test(read, follows_the_continuation)
                   INVARIANT_READ, "R(b)@4 will be returned again");
 }
 
+static uint32_t checksum_of(struct text document, size_t index, struct hasher *hasher)
+{
+    struct arena arena = {0};
+    const struct stored_op *op = &stored_document_read(document, &arena).ops[index];
+    char room[SUBKEY_MAX_BYTES];
+    struct text subkey = op->op.kind == 'R' ? stored_op_derive_subkey(op, hasher, room) : TEXT("");
+    uint32_t checksum = stored_op_checksum(op, subkey, hasher);
+    arena_free(&arena);
+    return checksum;
+}
+
 /* The checksums are test vectors of the real service. */
 Test(layout, recomputes_op_checksums)
 {
     struct arena arena = {0};
     struct hasher *hasher = hasher_new();
-    struct buffer why = {.arena = &arena};
     struct text document = document_from_json(
         &arena,
         "{'ops': [{'o': 1, 'op': 'PUT', 'table': 'items', 'row_id': 'a', 'checksum': 1433097278,"
@@ -246,11 +257,11 @@ Test(layout, recomputes_op_checksums)
         " {'o': 3, 'op': 'REMOVE', 'source_table': {'$oid': '000000000000000000000001'},"
         " 'source_key': {'$uuid': 'bfb2ef82-4bbf-57c6-91e9-e35da9c937f1'}, 'checksum': "
         "4154547176}]}");
-    cr_expect(op_checksums_hold(document, hasher, &why), "%s", buffer_text(&why).data);
+    cr_expect_eq(checksum_of(document, 0, hasher), 1433097278);
+    cr_expect_eq(checksum_of(document, 1, hasher), 3580830781);
+    cr_expect_eq(checksum_of(document, 2, hasher), 4154547176);
     document = document_with(&arena, document, "ops.1.source_key", item_i64(1));
-    cr_expect_not(op_checksums_hold(document, hasher, &why));
-    cr_expect_str_eq(buffer_text(&why).data,
-                     "op 2 has checksum 3580830781, but its content gives 160197756");
+    cr_expect_eq(checksum_of(document, 1, hasher), 160197756);
     hasher_free(hasher);
     arena_free(&arena);
 }

@@ -32,6 +32,7 @@ Test(program, bad_usage_is_exit_2_with_the_cause)
         {"bucketsim run a.scn --fault", "needs a value"},
         {"bucketsim run a.scn --junit --json", "needs a value"},
         {"bucketsim run a.scn --trace=1", "takes no value"},
+        {"bucketsim run a.scn --json=1", "--json takes no value"},
         {"bucketsim run a.scn --profile current --profile=rechunk", "given twice"},
         {"bucketsim run a.scn --fault move-target-los", "did you mean 'move-target-lost'"},
         {"bucketsim run a.scn --set lease", "KNOB=VALUE"},
