@@ -27,6 +27,10 @@ static void require_alone(struct rewriter *rewriter, const struct expr *expr)
     else if (uses.bucket_key)
         refuse_sql(rewriter->diagnosis, expr->span,
                    "a bucket key must stand alone, as in x = bucket.k or bucket.k IN array_column");
+    else if (!stands_alone(uses) && expr->kind == EXPR_IN_LIST)
+        refuse_sql(rewriter->diagnosis, expr->span,
+                   "ARRAY and ROW cannot tie a row to a parameter or another table; write each "
+                   "comparison with =, and join them with OR");
     else if (!stands_alone(uses))
         refuse_sql(rewriter->diagnosis, expr->span,
                    "a row can be compared with a parameter or another table only by = or IN");

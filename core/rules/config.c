@@ -186,7 +186,7 @@ static struct map read_ctes(struct reader *reader, struct entry section)
         struct cte *cte = arena_new(reader->arena, struct cte);
         cte->source = read_source(reader, entry.value);
         sql_parse(&reader->diagnosis, cte->source, &options);
-        map_add(&ctes, entry.key->text, NULL)->value = cte;
+        map_add(&ctes, sql_fold(reader->arena, entry.key->text), NULL)->value = cte;
     }
     return ctes;
 }

@@ -29,17 +29,23 @@ static struct text spelling(const struct token *token)
     return text_slice(token->span.source->text, token->span.start, token->span.end);
 }
 
+struct text sql_fold(struct arena *arena, struct text name)
+{
+    char *folded = arena_array(arena, char, name.size + 1);
+    for (size_t i = 0; i < name.size; i++) {
+        folded[i] = name.data[i];
+        if (is_upper(folded[i])) folded[i] += 'a' - 'A';
+    }
+    return (struct text){folded, name.size};
+}
+
 static void read_word(struct diagnosis *diagnosis, const char *sql, struct token *token)
 {
     size_t *end = &token->span.end;
     while (is_letter(sql[*end]) || is_digit(sql[*end])) ++*end;
     size_t size = *end - token->span.start;
-    char *word = arena_copy(diagnosis->arena, sql + token->span.start, size + 1);
-    for (size_t i = 0; i < size; i++)
-        if (is_upper(word[i])) word[i] += 'a' - 'A';
-    word[size] = '\0';
     token->kind = TOKEN_WORD;
-    token->text = (struct text){word, size};
+    token->text = sql_fold(diagnosis->arena, (struct text){sql + token->span.start, size});
 }
 
 static bool starts_number(const char *at)

@@ -19,6 +19,9 @@ struct token {
     struct sql_span span;
 };
 
+/* A copy with A to Z in lower case, ending in a NUL. */
+struct text sql_fold(struct arena *arena, struct text name);
+
 /* The first token at or after `offset`. After a refusal, always the end. */
 struct token sql_token(struct diagnosis *diagnosis, const struct sql_source *source, size_t offset);
 

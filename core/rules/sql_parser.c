@@ -164,8 +164,18 @@ static bool take_star(struct parser *parser, struct text *qualifier)
     return true;
 }
 
+/* The `k` of a column written as `token_parameters.k`, which is parsed into a function call. */
+static struct text qualified_name(struct parser start, struct sql_span column)
+{
+    if (!parser_at_name(&start)) return (struct text){0};
+    parser_any_name(&start);
+    bool is_whole = parser_take(&start, ".") && start.token.span.end == column.end;
+    return is_whole ? start.token.text : (struct text){0};
+}
+
 static struct select_column parse_column(struct parser *parser, bool is_outermost)
 {
+    const struct parser start = *parser;
     struct select_column column = {.span = parser->token.span};
     if (!take_star(parser, &column.name)) column.expr = parse_expr(parser);
     column.span = parser_span_from(parser, column.span);
@@ -173,6 +183,7 @@ static struct select_column parse_column(struct parser *parser, bool is_outermos
 
     column.name = parse_alias(parser);
     if (!column.name.data && column.expr->kind == EXPR_COLUMN) column.name = column.expr->name;
+    if (!column.name.data) column.name = qualified_name(start, column.span);
     if (column.name.data) return column;
     if (is_outermost) parser_need_edition_3(parser, column.span, "an expression without AS");
     column.name = text_copy(
@@ -282,7 +293,7 @@ struct select *parse_cte_use(struct parser *parser)
     struct cte *cte = NULL;
     for (size_t i = 0; i < COUNT_OF(parser->options.ctes); i++)
         if (!cte && parser->options.ctes[i] && parser_at_name(parser))
-            cte = map_get(parser->options.ctes[i], parser->token.text);
+            cte = map_get(parser->options.ctes[i], sql_fold(parser->arena, parser->token.text));
     if (!cte) return NULL;
     struct parser after = *parser;
     parser_advance(&after);

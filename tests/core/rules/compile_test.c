@@ -74,6 +74,14 @@ Test(compile, queries_merge_whatever_the_order_of_their_links)
     expect_text(trial_names(&trial, DEFINITION_BUCKET), "s|0 s|2 s|3");
 }
 
+Test(compile, a_cte_is_found_in_any_case)
+{
+    trial_load(&trial, "config: {edition: 3}\nwith: {myLists: SELECT v FROM m}\nstreams:\n  s:\n"
+                       "    query: SELECT * FROM t WHERE a IN myLists AND b IN \"MYLISTS\"\n");
+    expect_text(trial_names(&trial, DEFINITION_LOOKUP), "lookup#0");
+    cr_expect_eq(trial.rules->config->warnings.count, 0);
+}
+
 Test(compile, the_inner_cte_wins_and_none_sees_another)
 {
     trial_load(&trial,
@@ -214,6 +222,13 @@ Test(compile, legacy_keeps_a_null_element_but_not_a_null_column)
     trial_add_json(&trial, "t", "{'tags':'[1,null]','tag':null}");
     expect_text(trial_put_buckets(&trial), "b[1] b[null]");
     expect_text(trial_user_buckets(&trial, USER), "b[null]");
+}
+
+Test(compile, a_token_parameter_names_its_own_column)
+{
+    load_legacy("SELECT token_parameters.user_id, token_parameters.team",
+                "SELECT * FROM t WHERE u = bucket.user_id AND k = bucket.team");
+    expect_text(trial_user_buckets(&trial, USER), "b[\"u\",\"red\"]");
 }
 
 Test(compile, legacy_parameters_come_from_the_token_an_array_or_a_table)

@@ -57,6 +57,7 @@ Test(refusal, sql_of_edition_3)
         {"SELECT * FROM t WHERE a > auth.parameter('a')", "only by = or IN"},
         {"SELECT * FROM t WHERE a || auth.user_id() = 'x'", "only by = or IN"},
         {"SELECT * FROM t WHERE a NOT IN auth.parameter('a')", "only by = or IN"},
+        {"SELECT * FROM t WHERE a IN ARRAY[auth.user_id(), 'all']", "join them with OR"},
         {"SELECT t.* FROM t, u WHERE t.a < u.a", "only by = or IN"},
         {"SELECT t.a, u.b FROM t, u", "one table"},
         {"SELECT a FROM t, u", "qualifier"},
