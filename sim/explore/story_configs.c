@@ -7,6 +7,8 @@ enum { MOST_VARIANTS = 10, MOST_LEGACY_VARIANTS = 4 };
 #define MY_RANKS "SELECT k FROM members WHERE user_id = auth.user_id()"
 #define NEXT_QUERY "\n      - "
 
+/* Queries are joined from pieces. NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+
 /* Between them the variants tell ops apart by each part of their identity alone (source table,
  * source key, table, id), and give keys and lookups none, one or several values. */
 static const struct stream_kind {
@@ -104,6 +106,8 @@ static const char *const audit_payloads[] = {
     "SELECT id FROM items", "SELECT id, v FROM items WHERE k = 1",
     "SELECT id FROM items" NEXT_QUERY "SELECT id FROM notes",
     "SELECT user_id, checkpoint + 5000 AS checkpoint FROM checkpoints"};
+
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static bool needs_subscription(const struct stream_kind *kind)
 {
