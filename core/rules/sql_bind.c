@@ -7,11 +7,19 @@ struct scope {
     const struct scope *outer;
     struct from *const *froms; /* As written, subqueries included. */
     size_t count;
+    enum dialect dialect;
 };
 
 static struct text from_name(const struct from *from)
 {
     return from->alias.data ? from->alias : from->table.name;
+}
+
+/* From edition 3 on, case does not matter in a qualifier: Todo.id finds the table "Todo". */
+static bool is_named(const struct scope *scope, const struct from *from, struct text qualifier)
+{
+    return scope->dialect == DIALECT_EDITION_3 ? sql_equal_folded(from_name(from), qualifier)
+                                               : text_equal(from_name(from), qualifier);
 }
 
 static const struct from *find_from(const struct scope *scope, struct text qualifier,
@@ -25,7 +33,7 @@ static const struct from *find_from(const struct scope *scope, struct text quali
         return NULL;
     }
     for (size_t i = 0; i < scope->count; i++)
-        if (text_equal(from_name(scope->froms[i]), qualifier)) return scope->froms[i];
+        if (is_named(scope, scope->froms[i], qualifier)) return scope->froms[i];
     if (scope->outer) return find_from(scope->outer, qualifier, span);
     refuse_sql(scope->diagnosis, span, "no table here is named '%s'", qualifier.data);
     return NULL;
@@ -93,13 +101,13 @@ static void bind_value(const struct scope *scope, struct expr *expr, const char 
 static struct scope bind_froms(struct diagnosis *diagnosis, const struct scope *outer,
                                const struct select *select)
 {
-    struct scope scope = {diagnosis, outer, select->froms.items, 0};
+    struct scope scope = {diagnosis, outer, select->froms.items, 0, select->dialect};
     for (; scope.count < select->froms.count && !diagnosis->failed; scope.count++) {
         struct from *from = scope.froms[scope.count];
         if (from->subquery) bind_subquery(diagnosis, outer, from->subquery);
         if (from->json_each) bind_value(&scope, from->json_each, "the argument of json_each");
         for (size_t i = 0; i < scope.count; i++)
-            if (from_name(from).data && text_equal(from_name(scope.froms[i]), from_name(from)))
+            if (from_name(from).data && is_named(&scope, scope.froms[i], from_name(from)))
                 refuse_sql(diagnosis, from->span,
                            "two tables here are named '%s'; give one an alias",
                            from_name(from).data);

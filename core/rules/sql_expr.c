@@ -293,17 +293,17 @@ static struct expr *parse_sum(struct parser *parser)
     return parse_operators(parser, (const char *[]){"+", "-", NULL}, parse_product);
 }
 
-/* Null unless a subquery or a CTE's name comes next. */
+/* Null unless a subquery or a CTE's name comes next, in any number of parentheses. */
 static struct expr *parse_subquery(struct parser *parser, enum expr_kind kind, struct expr *left)
 {
-    struct select *select = parse_cte_use(parser);
     struct parser ahead = *parser;
-    if (!select && parser_take(&ahead, "(") && parser_at(&ahead, "select")) {
-        *parser = ahead;
-        select = parse_select(parser);
-        parser_expect(parser, ")");
-    }
+    size_t open = 0;
+    while (open < SQL_MAX_DEPTH && parser_take(&ahead, "(")) open++;
+    struct select *select =
+        open && parser_at(&ahead, "select") ? parse_select(&ahead) : parse_cte_use(&ahead);
     if (!select) return NULL;
+    *parser = ahead;
+    while (open--) parser_expect(parser, ")");
     if (parser->options.role != QUERY_STREAM && parser->options.role != QUERY_CTE)
         refuse_sql(parser->diagnosis, select->span, "a subquery is supported in sync streams only");
     struct expr *expr = expr_new(parser->arena, kind, left->span, &left, 1);

@@ -29,13 +29,24 @@ static struct text spelling(const struct token *token)
     return text_slice(token->span.source->text, token->span.start, token->span.end);
 }
 
+static char folded_letter(char c)
+{
+    if (is_upper(c)) c += 'a' - 'A';
+    return c;
+}
+
+bool sql_equal_folded(struct text a, struct text b)
+{
+    if (a.size != b.size) return false;
+    for (size_t i = 0; i < a.size; i++)
+        if (folded_letter(a.data[i]) != folded_letter(b.data[i])) return false;
+    return true;
+}
+
 struct text sql_fold(struct arena *arena, struct text name)
 {
     char *folded = arena_array(arena, char, name.size + 1);
-    for (size_t i = 0; i < name.size; i++) {
-        folded[i] = name.data[i];
-        if (is_upper(folded[i])) folded[i] += 'a' - 'A';
-    }
+    for (size_t i = 0; i < name.size; i++) folded[i] = folded_letter(name.data[i]);
     return (struct text){folded, name.size};
 }
 

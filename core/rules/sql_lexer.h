@@ -21,6 +21,7 @@ struct token {
 
 /* A copy with A to Z in lower case, ending in a NUL. */
 struct text sql_fold(struct arena *arena, struct text name);
+bool sql_equal_folded(struct text a, struct text b);
 
 /* The first token at or after `offset`. After a refusal, always the end. */
 struct token sql_token(struct diagnosis *diagnosis, const struct sql_source *source, size_t offset);

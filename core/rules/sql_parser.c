@@ -269,9 +269,11 @@ struct select *parse_select(struct parser *parser)
         refuse_sql(parser->diagnosis, parser->token.span,
                    "DISTINCT is not supported in bucket_definitions");
     parser_take(parser, "distinct");
-    do {
+    /* A parameter query with no columns only decides who gets the one bucket. */
+    bool has_columns = parser->options.role != QUERY_PARAMETERS || !is_outermost ||
+                       !(parser_at(parser, "from") || parser_at(parser, "where"));
+    for (; has_columns; has_columns = parser_take(parser, ","))
         vector_push(&select->columns, parse_column(parser, is_outermost));
-    } while (parser_take(parser, ","));
     if (parser_take(parser, "from")) parse_froms(parser, select);
     if (parser_take(parser, "where")) parse_condition(parser, select);
     parser->nesting--;

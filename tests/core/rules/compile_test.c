@@ -82,6 +82,22 @@ Test(compile, a_cte_is_found_in_any_case)
     cr_expect_eq(trial.rules->config->warnings.count, 0);
 }
 
+Test(compile, parentheses_around_a_cte_or_a_subquery_change_nothing)
+{
+    trial_load(&trial, "config: {edition: 3}\nwith: {c: SELECT v FROM m}\nstreams:\n  s:\n"
+                       "    query: SELECT * FROM t WHERE a IN (c) AND b IN ((SELECT v FROM n))\n");
+    expect_text(trial_names(&trial, DEFINITION_LOOKUP), "lookup#0 lookup#1");
+}
+
+Test(compile, a_qualifier_is_found_in_any_case)
+{
+    trial_load(&trial, "config: {edition: 3}\nstreams:\n  s:\n"
+                       "    query: SELECT Todo.* FROM \"Todo\" WHERE Todo.done = 0\n");
+    const struct definition *bucket = trial.rules->definitions[DEFINITION_BUCKET].items[0];
+    cr_expect(definition_reads(bucket, TEXT("Todo")));
+    cr_expect(!definition_reads(bucket, TEXT("todo")));
+}
+
 Test(compile, the_inner_cte_wins_and_none_sees_another)
 {
     trial_load(&trial,
@@ -229,6 +245,18 @@ Test(compile, a_token_parameter_names_its_own_column)
     load_legacy("SELECT token_parameters.user_id, token_parameters.team",
                 "SELECT * FROM t WHERE u = bucket.user_id AND k = bucket.team");
     expect_text(trial_user_buckets(&trial, USER), "b[\"u\",\"red\"]");
+}
+
+Test(compile, a_parameter_query_may_select_nothing)
+{
+    load_legacy("SELECT WHERE request.user_id() = 'u'", "SELECT * FROM t");
+    expect_text(trial_user_buckets(&trial, USER), "b[]");
+    expect_text(trial_user_buckets(&trial, "{\"sub\":\"v\"}"), "");
+
+    load_legacy("SELECT FROM admins WHERE id = request.user_id()", "SELECT * FROM t");
+    expect_text(trial_user_buckets(&trial, USER), "");
+    trial_add_json(&trial, "admins", "{'id':'u'}");
+    expect_text(trial_user_buckets(&trial, USER), "b[]");
 }
 
 Test(compile, legacy_parameters_come_from_the_token_an_array_or_a_table)
