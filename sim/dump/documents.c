@@ -228,6 +228,7 @@ enum status reading_take(struct reading *reading, struct origin *origin, struct 
         document.kind = DUMP_CHUNK;
     }
     origin->has_ours = true;
+    reading->documents++;
 
     document.bson =
         untyped ? dump_retype(&reading->retyped, reading->hasher, document.kind, bson) : bson;

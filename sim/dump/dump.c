@@ -75,14 +75,21 @@ static struct text take_last_name(struct text *path)
     return name;
 }
 
-/* A file's name without .gz and the suffix of a dump's files; no value if it has none of those. */
-static struct text collection_of_file(struct text name)
+static bool has_dump_suffix(struct text name)
 {
     name = without_suffix(name, ".gz");
     for (size_t i = 0; i < COUNT_OF(dump_suffixes); i++)
-        if (text_ends_with(name, text_of(dump_suffixes[i])))
-            return without_suffix(name, dump_suffixes[i]);
-    return (struct text){0};
+        if (text_ends_with(name, text_of(dump_suffixes[i]))) return true;
+    return text_is(name, "toc.dat"); /* Of Postgres, and to be refused as such. */
+}
+
+/* A file's name without .gz and one suffix more. */
+static struct text collection_of_file(struct text name)
+{
+    name = without_suffix(name, ".gz");
+    size_t end = name.size;
+    while (end > 0 && name.data[end - 1] != '.') end--;
+    return end ? text_slice(name, 0, end - 1) : name;
 }
 
 static bool holds_at(struct text text, size_t offset, struct text wanted)
@@ -149,14 +156,19 @@ static enum status read_content(struct reading *reading, struct input *input, st
 static enum status read_file(struct reading *reading, const char *path, bool in_folder)
 {
     struct text folder = text_of(path);
-    struct text collection = collection_of_file(take_last_name(&folder));
+    struct text name = take_last_name(&folder), collection = collection_of_file(name);
     struct text above = folder;
     struct text database = in_folder ? take_last_name(&above) : TEXT("");
     struct origin origin = origin_of(reading, folder, database, collection);
 
+    int64_t documents_before = reading->documents;
     struct input input;
     enum status status = input_open(&input, path, reading->error);
     if (status == STATUS_OK) status = read_content(reading, &input, &origin);
+    /* Other files may lie beside a dump: those that neither name nor content makes part of it. */
+    bool is_stray = in_folder && !has_dump_suffix(name) && !origin.is_named &&
+                    reading->documents == documents_before;
+    if (status == STATUS_BAD_INPUT && is_stray) status = STATUS_OK;
     if (status == STATUS_BAD_INPUT) error_locate(reading->error, input.name, 0, 0);
     reading->finished_bytes += input.file_bytes;
     input_close(&input);
@@ -171,10 +183,8 @@ static int64_t file_size(const char *path)
 
 static bool may_hold_documents(const char *path)
 {
-    struct text folder = text_of(path), name = take_last_name(&folder);
-    if (text_is(name, "toc.dat")) return true; /* To be refused as Postgres. */
-    struct text collection = collection_of_file(name);
-    return collection.data && !text_ends_with(collection, TEXT(".metadata"));
+    struct text folder = text_of(path);
+    return !text_ends_with(collection_of_file(take_last_name(&folder)), TEXT(".metadata"));
 }
 
 static enum status read_folder(struct reading *reading, const char *folder)

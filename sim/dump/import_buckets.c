@@ -61,31 +61,35 @@ static const char *fault_in_ops(const op_list *ops)
     return NULL;
 }
 
-static struct chunk chunk_of_single_op(struct importer *importer, struct text bucket, struct op op,
-                                       int64_t target)
+/* Encodes the ops afresh, as the run's profile stores them. */
+static struct chunk rebuild(struct importer *importer, struct text bucket, op_list *ops,
+                            int64_t target)
 {
-    struct subkey room;
-    if (op_has_row(&op)) {
-        dump_supply_source(&op);
-        if (!op.subkey.data)
-            op.subkey =
-                subkey_make(importer->context->hasher, op.source_table, op.source_key, &room);
+    vector_each (op, ops) {
+        struct subkey room;
+        if (op_has_row(op)) dump_supply_source(op);
+        if (op_has_row(op) && !op->subkey.data)
+            op->subkey =
+                subkey_make(importer->context->hasher, op->source_table, op->source_key, &room);
+        op_encode(importer->context, op, &importer->arena);
     }
-    op_encode(importer->context, &op, &importer->arena);
-    return chunk_build(importer->context, bucket, &op, 1, target, &importer->arena);
+    return chunk_build(importer->context, bucket, ops->items, ops->count, target, &importer->arena);
 }
 
-/* A chunk is kept as it is, since its `size` tells of how it came to be. */
-static const char *fault_in_chunk(const struct importer *importer, const struct chunk *chunk,
-                                  const op_list *ops)
+/* Profile rechunk stores no subkeys, and gives MOVEs and CLEARs no size. */
+static bool is_of_profile(const struct importer *importer, const struct chunk *chunk,
+                          const op_list *ops)
+{
+    bool is_rechunk = importer->context->profile == PROFILE_RECHUNK;
+    vector_each (op, ops)
+        if (op_has_row(op)) return !op->subkey.data == is_rechunk;
+    return (chunk->size == 0) == is_rechunk;
+}
+
+static const char *fault_in_chunk(const struct chunk *chunk, const op_list *ops)
 {
     int64_t checksum = 0;
-    vector_each (op, ops) {
-        checksum += op->checksum;
-        if (op_has_row(op) && !op->subkey.data != (importer->context->profile == PROFILE_RECHUNK))
-            return op->subkey.data ? "the document is of profile current"
-                                   : "the document is of profile rechunk";
-    }
+    vector_each (op, ops) checksum += op->checksum;
     bool agrees = chunk->first == ops->items[0].id && chunk->last == vector_last(ops)->id &&
                   chunk->count == (int64_t)ops->count && chunk->checksum == checksum &&
                   chunk->size >= 0 && chunk->size <= STORE_DOCUMENT_MAX_BYTES;
@@ -111,13 +115,15 @@ static enum status place_document(struct importer *importer, const struct dump_d
     if (fault) return reject_bucket(importer, document->bucket, last, fault);
 
     int64_t target = doc_integer(document->bson, "target_op");
-    struct chunk chunk = document->kind == DUMP_CHUNK
-                             ? chunk_view(document->bson)
-                             : chunk_of_single_op(importer, bucket.name, ops->items[0], target);
-    fault = document->kind == DUMP_CHUNK ? fault_in_chunk(importer, &chunk, ops) : NULL;
-    if (!fault && !text_equal(chunk.bucket, bucket.name)) fault = "two storage versions are mixed";
+    bool is_chunk = document->kind == DUMP_CHUNK;
+    struct chunk chunk = chunk_view(document->bson);
+    fault = is_chunk ? fault_in_chunk(&chunk, ops) : NULL;
     if (fault) return reject_bucket(importer, document->bucket, last, fault);
 
+    /* A chunk is kept as it is if it can be, since its `size` tells of how it came to be. */
+    if (!is_chunk || !text_equal(chunk.bucket, bucket.name) ||
+        !is_of_profile(importer, &chunk, ops))
+        chunk = rebuild(importer, bucket.name, ops, target);
     chunk.has_clear_op = ops->items[0].kind == OP_CLEAR;
     vector_push(placed, (struct placed_chunk){bucket, chunk});
     enum status status = importer_note_op(importer, target);

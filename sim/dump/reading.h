@@ -20,6 +20,8 @@ struct reading {
     /* The first place found to hold storage. Two would be two installations. */
     struct text home_folder, home_database;
 
+    int64_t documents; /* Of storage, so far. */
+
     struct progress progress;
     int64_t total_bytes, finished_bytes; /* Of the files; the total is 0 if it is not known. */
     int64_t next_look;                   /* At the clock and the interrupt flag. */

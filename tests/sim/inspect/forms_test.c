@@ -45,6 +45,17 @@ Test(forms, the_form_is_told_from_the_content)
               " bucketsim inspect --json -");
 }
 
+Test(forms, a_folders_files_are_read_whatever_their_names_and_strays_passed_over)
+{
+    expect_v3("mkdir d; cd d; E=\"$DUMPS/v3/export-relaxed\"; cp \"$E\"/bucket_data_1_1.json .;"
+              "cp \"$E\"/bucket_data_1_2.json bucket_data_1_2.txt;"
+              "cp \"$E\"/bucket_data_1_3.json third; echo '[draft] notes' > README;"
+              "bucketsim inspect --json .");
+    expect_refusal("chmod u+w d/*; echo '{' >> d/bucket_data_1_2.txt;"
+                   "bucketsim inspect d",
+                   "bucket_data_1_2.txt");
+}
+
 static struct text whole_export(size_t flags, bool as_array)
 {
     struct buffer out = {.arena = &box.arena};

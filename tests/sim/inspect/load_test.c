@@ -54,6 +54,17 @@ Test(load, clients_sync_and_later_changes_take_back_loaded_rows)
                            NULL));
 }
 
+/* In that profile a document's size is the UTF-16 length of its data. */
+Test(load, documents_are_encoded_again_for_the_other_profile)
+{
+    expect_to_pass(run_after_load("v3/dump",
+                                  "chunks catalog.1.3[]\n> count=150 size=8867\n"
+                                  "compact\nchecksum by_team.1.1[\"red\"]\n"
+                                  "> checksum=-1218872489 count=14\n"
+                                  "client ben\nsync ben\n> redownloads=0\n",
+                                  "--profile=rechunk"));
+}
+
 Test(load, a_deploy_goes_on_from_the_loaded_ids)
 {
     expect_to_pass(run_after_load("v3/dump",
@@ -86,7 +97,6 @@ Test(load, what_cannot_be_served_is_refused)
 {
     expect_refusal(run_after_load("v3/dump/powersync/bucket_data_1_1.bson", "", NULL),
                    "no live replication stream");
-    expect_refusal(run_after_load("v3/dump", "", "--profile=rechunk"), "is of profile current");
     expect_refusal(program_run(&box, "commit\nload anything\n", "run", "-"),
                    "load needs empty storage");
     expect_refusal(run_with_dumps(&box, "mkdir twice; cp \"$DUMPS\"/v3/export-relaxed/* twice;"
