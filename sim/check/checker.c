@@ -61,7 +61,6 @@ static void see_step_begin(struct checker *checker, struct shadow *shadow,
                            const struct actor *actor)
 {
     shadow->steps++;
-    write_checkpoints_see_firing(shadow, NULL);
     if (actor->activity == ACTIVITY_LOAD) checker->verdict.hides_data = !checker->shows_loaded_data;
     if (checker->source.source->last_change == 0) return;
     int64_t limit = shadow->instance->context.knobs.row_max_chars;
@@ -148,6 +147,7 @@ static void see_in_instance(struct checker *checker, struct shadow *shadow,
         break;
     case SAW_STEP_BEGIN: see_step_begin(checker, shadow, actor); break;
     case SAW_STEP_END:
+        write_checkpoints_see_firing(shadow, NULL);
         if (actor->activity == ACTIVITY_CLEANUP) deploy_see_cleanup_step(shadow, actor);
         break;
     case SAW_APPLY: see_transaction(shadow, actor, sighting->transaction); break;

@@ -54,6 +54,14 @@ static struct event_track *find_track(const struct shadow_stream *stream, struct
     return NULL;
 }
 
+const struct config_event *once_definition(struct shadow *shadow,
+                                           const struct observed_event *firing)
+{
+    const struct event_track *track = find_track(shadow_stream(shadow, firing->stream),
+                                                 (struct named_id){firing->name, firing->id});
+    return track ? track->definition : NULL;
+}
+
 static void join_job(struct shadow *shadow, const struct shadow_config *config,
                      struct named_id event)
 {

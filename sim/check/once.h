@@ -6,6 +6,9 @@
 
 void once_see_job_start(struct shadow *shadow, int64_t stream_id);
 void once_see_firing(struct shadow *shadow, const struct observed_event *firing);
+/* The definition of the event that fired, or null if the job has none such. */
+const struct config_event *once_definition(struct shadow *shadow,
+                                           const struct observed_event *firing);
 void once_see_change_saved(struct shadow *shadow, int64_t stream, int64_t position);
 /* Call when a source table's snapshot has ended. */
 void once_judge_snapshot(struct shadow *shadow, const struct shadow_stream *stream,

@@ -75,6 +75,13 @@ struct shadow_stream {
     bool has_foreign_ops, loaded;
 };
 
+/* What the event that is firing must queue: nothing if there is no user. */
+struct owed_checkpoint {
+    bool is_known;
+    struct text user;
+    int64_t value;
+};
+
 struct shadow {
     struct instance *instance;
     struct verdict *verdict;
@@ -103,6 +110,7 @@ struct shadow {
         int64_t event_equality, handler_changes; /* Either of the two changes the handler. */
         bool handling_other;                     /* An event is firing that is not the mode's. */
         bool handling_change;                    /* An event of a streamed change is firing. */
+        struct owed_checkpoint owed;
     } checkpoints;
 
     struct {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
+#include "sim/check/payload.h"
 
 struct request_record {
     int64_t number, stored_head;
@@ -167,6 +168,7 @@ void write_checkpoints_see_request(struct shadow *shadow, const struct sighting 
 
 void write_checkpoints_see_firing(struct shadow *shadow, const struct observed_event *firing)
 {
+    payload_see_firing(shadow, firing);
     shadow->checkpoints.handling_change = firing && firing->position > 0;
     shadow->checkpoints.handling_other =
         firing && !text_equal(firing->name, shadow->checkpoints.event);
@@ -179,6 +181,7 @@ void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_c
                       "custom checkpoint %" PRId64
                       " of user %s was written by an event that is not the checkpoint event",
                       queued->value, verdict_name(shadow->verdict, queued->user));
+    payload_see_queued(shadow, queued);
     struct checkpoint_user *user = user_of(shadow, queued->user);
     vector_push(&user->customs,
                 (struct queued_custom){queued->stream, queued->event_id, queued->value,

@@ -253,3 +253,26 @@ Test(state, lets_one_event_write_custom_checkpoints)
                                      .filter = rename_the_event},
                   INVARIANT_STATE, "written by an event that is not the checkpoint event");
 }
+
+static void change_what_is_queued(struct tampered_run *run, const struct sighting *sighting)
+{
+    struct sighting copy = *sighting;
+    struct notice notice;
+    if (copy.kind == SAW_NOTICE && copy.notice->kind == NOTICE_CUSTOM_QUEUED) {
+        if (!run->tampering->argument) return;
+        notice = *copy.notice;
+        notice.custom.value = *(const int64_t *)run->tampering->argument;
+        copy.notice = &notice;
+    }
+    tamper_show(run, &copy);
+}
+
+Test(state, wants_the_custom_checkpoint_that_the_payload_gives)
+{
+    const char *scenario = CUSTOM "costs\nput marks m user_id=u checkpoint=7\ncommit\n";
+    expect_caught((struct tampering){scenario, NULL, change_what_is_queued, &(int64_t){3}},
+                  INVARIANT_STATE,
+                  "custom checkpoint 3 of user u is not what the event's payload gives");
+    expect_caught((struct tampering){scenario, .filter = change_what_is_queued}, INVARIANT_STATE,
+                  "for user u, but none was queued");
+}

@@ -1,0 +1,89 @@
+#include "sim/check/payload.h"
+
+#include <inttypes.h>
+
+#include "core/rules/row_json.h"
+#include "sim/check/once.h"
+
+struct row_scope {
+    struct scalar_scope scope;
+    struct text row;
+};
+
+static struct value column_of_row(struct scalar_scope *scope, const struct expr *column)
+{
+    return value_of_item(doc_field(((struct row_scope *)scope)->row, column->name));
+}
+
+/* Null if there are several: which of them count then depends on the revision of the service. */
+static const struct select *only_payload(const struct config_event *event, struct text table)
+{
+    const struct select *found = NULL;
+    vector_each (payload, &event->payloads) {
+        if (!table_pattern_matches(&(*payload)->output->table, table)) continue;
+        if (found) return NULL;
+        found = *payload;
+    }
+    return found;
+}
+
+static struct text field_text(struct arena *arena, struct text payload, const char *name)
+{
+    struct value value = value_of_item(doc_field(payload, text_of(name)));
+    return value_is_key(value) ? value_to_text(arena, value) : (struct text){0};
+}
+
+static struct owed_checkpoint work_out(struct shadow *shadow, const struct select *select,
+                                       struct text row)
+{
+    struct owed_checkpoint owed = {.is_known = true};
+    if (!row.data) return owed;
+    struct row_scope scope = {{.arena = shadow->scratch, .column = column_of_row}, row};
+    if (!scalar_passes(&scope.scope, select->where)) {
+        /* Later revisions pass over the filters of old editions. */
+        owed.is_known =
+            !scope.scope.failure && shadow->checkpoints.event_equality == EVENT_EQUALITY_DRAFT;
+        return owed;
+    }
+    struct text payload = row_document(&scope.scope, select, row);
+    if (scope.scope.failure) return owed;
+
+    struct text user = field_text(shadow->scratch, payload, "user_id");
+    struct text client = field_text(shadow->scratch, payload, "client_id");
+    if (!user.data || !text_to_i64(field_text(shadow->scratch, payload, "checkpoint"), &owed.value))
+        return owed;
+    struct buffer name = {.arena = shadow->arena};
+    buffer_append(&name, user);
+    if (client.data) buffer_byte(&name, '/');
+    buffer_append(&name, client);
+    owed.user = buffer_text(&name);
+    return owed;
+}
+
+void payload_see_firing(struct shadow *shadow, const struct observed_event *firing)
+{
+    struct owed_checkpoint *owed = &shadow->checkpoints.owed;
+    if (owed->user.data)
+        verdict_break(shadow->verdict, INVARIANT_STATE,
+                      "the event's payload gives custom checkpoint %" PRId64
+                      " for user %s, but none was queued",
+                      owed->value, verdict_name(shadow->verdict, owed->user));
+    *owed = (struct owed_checkpoint){0};
+    if (!firing || !text_equal(firing->name, shadow->checkpoints.event)) return;
+
+    const struct config_event *event = once_definition(shadow, firing);
+    const struct select *select = event ? only_payload(event, firing->table) : NULL;
+    if (select) *owed = work_out(shadow, select, firing->row);
+}
+
+void payload_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued)
+{
+    struct owed_checkpoint *owed = &shadow->checkpoints.owed;
+    if (!owed->is_known) return;
+    if (!owed->user.data || !text_equal(owed->user, queued->user) || owed->value != queued->value)
+        verdict_break(shadow->verdict, INVARIANT_STATE,
+                      "custom checkpoint %" PRId64
+                      " of user %s is not what the event's payload gives",
+                      queued->value, verdict_name(shadow->verdict, queued->user));
+    owed->user = (struct text){0};
+}

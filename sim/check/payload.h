@@ -1,0 +1,11 @@
+/* The custom checkpoint that a firing must queue, worked out from the event's payload query. */
+#ifndef SIM_CHECK_PAYLOAD_H
+#define SIM_CHECK_PAYLOAD_H
+
+#include "sim/check/shadow.h"
+
+/* Call with each firing, and with null once its handlers have run. */
+void payload_see_firing(struct shadow *shadow, const struct observed_event *firing);
+void payload_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued);
+
+#endif
