@@ -4,6 +4,7 @@
 #include "core/base/number.h"
 #include "sim/cli/cli.h"
 #include "sim/explore/explore.h"
+#include "sim/host/files.h"
 #include "sim/host/process.h"
 
 enum { USUAL_TIME_MS = 30000 };
@@ -73,7 +74,10 @@ static enum status run(const struct invocation *invocation)
     struct buffer out = {.arena = invocation->arena};
     (invocation->json ? exploration_write_json : exploration_write_text)(&out, &exploration);
     cli_print(&out);
-    return exploration.search.failed ? STATUS_BROKEN : STATUS_OK;
+    if (!exploration.search.failed) return STATUS_OK;
+    /* After printing, so that a file that cannot be written does not lose the finding. */
+    status = file_write(exploration.file, exploration.shrunk.text, invocation->error);
+    return status == STATUS_OK ? STATUS_BROKEN : status;
 }
 
 const struct subcommand explore_subcommand = {

@@ -3,12 +3,11 @@
 #include <inttypes.h>
 
 #include "core/base/json.h"
-#include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 
-static enum status shrink_and_save(struct exploration *exploration, struct arena *arena,
-                                   struct error *error)
+static enum status shrink_failure(struct exploration *exploration, struct arena *arena,
+                                  struct error *error)
 {
     const struct trial_options *trial = &exploration->options.trial;
     int64_t seed = exploration->search.seed;
@@ -43,7 +42,7 @@ static enum status shrink_and_save(struct exploration *exploration, struct arena
         shrunk->commands = shrunk->commands_before =
             (int64_t)scenario_count_commands(scenario.statements);
     }
-    return file_write(exploration->file, shrunk->text, error);
+    return STATUS_OK;
 }
 
 enum status explore(struct exploration *exploration, struct arena *arena, struct error *error)
@@ -51,7 +50,7 @@ enum status explore(struct exploration *exploration, struct arena *arena, struct
     double start = clock_seconds();
     enum status status = search(&exploration->options, &exploration->search, error);
     if (status == STATUS_OK && exploration->search.failed)
-        status = shrink_and_save(exploration, arena, error);
+        status = shrink_failure(exploration, arena, error);
     exploration->seconds = clock_seconds() - start;
     return status;
 }

@@ -1,4 +1,4 @@
-/* A search from start to finish: the first failure shrunk and saved, and the account of it all. */
+/* A search from start to finish: the first failure shrunk, and the account of it all. */
 #ifndef SIM_EXPLORE_EXPLORE_H
 #define SIM_EXPLORE_EXPLORE_H
 
@@ -7,7 +7,7 @@
 
 struct exploration {
     struct search_options options;
-    const char *file; /* Where a failure goes. If null, it is named after its seed. */
+    const char *file; /* Where a failure is to go. If null, it is named after its seed. */
 
     struct search_result search;
     struct shrunk shrunk; /* Only if the search failed. */

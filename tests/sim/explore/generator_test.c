@@ -88,3 +88,12 @@ Test(explore, refuses_a_database_file)
     cr_assert_eq(outcome.status, 2);
     cr_assert_null(sandbox_read(&sandbox, "kept.db").data);
 }
+
+Test(explore, prints_a_finding_that_it_cannot_save)
+{
+    struct outcome outcome = program_run(&sandbox, NULL, "explore", "--fault",
+                                         "compact-drops-superseded", "--out", "no/such/folder.scn");
+    cr_assert_eq(outcome.status, 2);
+    cr_assert(strstr(outcome.out, "catches compact-drops-superseded"), "%s", outcome.out);
+    cr_assert(strstr(outcome.err, "no/such/folder.scn"), "%s", outcome.err);
+}
