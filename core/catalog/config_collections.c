@@ -1,3 +1,4 @@
+/* Making the collections that a config's definitions need. */
 #include "core/catalog/config.h"
 
 struct creation {

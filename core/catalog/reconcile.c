@@ -1,3 +1,4 @@
+/* Finding the source tables that hold a table's definitions, and adding one for the rest. */
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/catalog/sequence.h"

@@ -110,11 +110,6 @@ int64_t writer_resume_position(const struct writer *writer)
     return max_i64(writer->resume_position, 0);
 }
 
-int64_t writer_checkpoint_position(const struct writer *writer)
-{
-    return writer->checkpoint_position;
-}
-
 bool writer_needs_snapshot(const struct writer *writer) { return writer->needs_snapshot; }
 
 size_t writer_buffered(const struct writer *writer)

@@ -39,7 +39,6 @@ enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done)
 /* These three tell what the writer's latest step found or left in storage. Read on after the
  * resume position under every policy: each commit stores its own, blocked or not. */
 int64_t writer_resume_position(const struct writer *writer);
-int64_t writer_checkpoint_position(const struct writer *writer); /* 0 if there is none. */
 bool writer_needs_snapshot(const struct writer *writer);
 
 /* Fires a change's events and buffers it, without touching storage. True if the buffer must now

@@ -1,3 +1,4 @@
+/* The SQL functions and operators that read JSON. */
 #include "core/rules/functions.h"
 #include "core/rules/json_tree.h"
 

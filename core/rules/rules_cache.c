@@ -1,3 +1,4 @@
+/* Compiled configs, kept by their text so that each is compiled once. */
 #include "core/base/map.h"
 #include "core/rules/rules.h"
 

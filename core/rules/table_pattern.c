@@ -1,3 +1,4 @@
+/* Which source tables a name in a query stands for. */
 #include "core/rules/sql.h"
 
 #define DEFAULT_SCHEMA TEXT("public")

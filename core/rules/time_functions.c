@@ -1,5 +1,4 @@
-/* unixepoch and datetime. There is no 'now', and the only modifiers are 'unixepoch' and 'subsec'.
- */
+/* unixepoch and datetime. There is no 'now', and no modifier but 'unixepoch' and 'subsec'. */
 #include <math.h>
 
 #include "core/rules/functions.h"

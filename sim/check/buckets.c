@@ -224,8 +224,7 @@ static bool finish_edit(struct bucket_edit *edit, const struct actor *actor)
     return true;
 }
 
-/* Clients find the buckets that have changed by last_op, and the next op id comes from the counter.
- */
+/* Clients find changed buckets by last_op, and the next op id comes from the counter. */
 static void judge_bookkeeping(struct shadow *shadow, const struct history *history)
 {
     struct verdict *verdict = shadow->verdict;

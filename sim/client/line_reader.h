@@ -1,5 +1,4 @@
-/* Reads a sync line from JSON, as far as checking a stream needs it: ops come without their rows.
- */
+/* Reads as much of a sync line's JSON as checking a stream needs: ops come without their rows. */
 #ifndef SIM_CLIENT_LINE_READER_H
 #define SIM_CLIENT_LINE_READER_H
 

@@ -107,7 +107,7 @@ static void convert_if_utf16(struct input *input)
                   (strchr("{[", byte[0]) && !byte[1] && byte[2] && !byte[3]);
     bool big = holds_at(start, 0, TEXT("\xfe\xff")) ||
                (!byte[0] && byte[1] && strchr("{[", byte[1]) && !byte[2] && byte[3]);
-    if (little || big) input_convert_utf16(input, big);
+    if (little || big) input_convert_utf16(input, big ? ENCODING_UTF16_BE : ENCODING_UTF16_LE);
 }
 
 /* Text has no NUL, and a document's length has one in its high byte. */

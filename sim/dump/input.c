@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "core/base/utf8.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
@@ -62,37 +61,18 @@ static enum status inflate_block(struct input *input, struct buffer *out)
     return STATUS_OK;
 }
 
-static uint32_t unit_at(const struct input *input, size_t at)
-{
-    const uint8_t *bytes = (const uint8_t *)input->units.data + at;
-    size_t high = input->encoding == INPUT_UTF16_BE ? 0 : 1;
-    return (uint32_t)bytes[high] << 8 | bytes[1 - high];
-}
-
 /* Converts all whole characters. Half a surrogate pair becomes a byte that no reader accepts. */
 static void convert_units(struct input *input)
 {
-    size_t at = 0, size = input->units.size;
-    for (; at + 2 <= size; at += 2) {
-        uint32_t unit = unit_at(input, at);
-        bool leads = (unit & 0xfc00) == 0xd800;
-        if (leads && at + 4 > size) break;
-        if (leads && (unit_at(input, at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (unit_at(input, at) & 0x3ff));
-        }
-        if ((unit & ~0x7ffU) == 0xd800)
-            buffer_byte(&input->held, '\xff');
-        else
-            utf8_append(&input->held, unit);
-    }
-    if (at) memmove(input->units.data, input->units.data + at, size - at);
-    input->units.size -= at;
+    struct buffer *units = &input->units;
+    size_t used = utf16_decode(&input->held, buffer_text(units), input->encoding, NEVER_UTF8);
+    units->size -= used;
+    if (used) memmove(units->data, units->data + used, units->size);
 }
 
-void input_convert_utf16(struct input *input, bool big_endian)
+void input_convert_utf16(struct input *input, enum encoding encoding)
 {
-    input->encoding = big_endian ? INPUT_UTF16_BE : INPUT_UTF16_LE;
+    input->encoding = encoding;
     buffer_append(&input->units, input_held(input));
     input->held.size = input->start = 0;
     convert_units(input);
@@ -105,7 +85,7 @@ enum status input_fill(struct input *input, size_t size)
     memmove(input->held.data, input->held.data + input->start, input->held.size);
     input->start = 0;
 
-    struct buffer *out = input->encoding == INPUT_BYTES ? &input->held : &input->units;
+    struct buffer *out = input->encoding == ENCODING_UTF8 ? &input->held : &input->units;
     while (input->held.size < size && !input->ended) {
         size_t before = out->size;
         enum status status = input->is_gzip ? inflate_block(input, out) : read_block(input, out);

@@ -1,5 +1,6 @@
 #include "sim/inspect/disguise.h"
 
+#include "core/base/hex.h"
 #include "core/base/number.h"
 
 enum { FIRST_NUMBER = 1000000000, STRING_OVERHEAD_BYTES = 5 };
@@ -62,7 +63,7 @@ static struct item new_number(struct disguise *disguise, struct item like)
 
 static struct item new_key(struct disguise *disguise, struct item like)
 {
-    if (like.type == ITEM_OID || key_is_uuid(like) || (!like.bytes.data && item_size(like) >= 4))
+    if (like.type == ITEM_OID || item_is_uuid(like) || (!like.bytes.data && item_size(like) >= 4))
         return new_number(disguise, like);
     size_t size = max_size(item_size(like), STRING_OVERHEAD_BYTES) - STRING_OVERHEAD_BYTES;
     return item_string(new_word(disguise, 'k', size));

@@ -2,6 +2,7 @@
  * bucket's name is left out, since it holds parameter values such as a user's id. */
 #include <inttypes.h>
 
+#include "core/base/hex.h"
 #include "core/base/utf8.h"
 #include "sim/inspect/disguise.h"
 #include "sim/inspect/inspector.h"
@@ -44,7 +45,7 @@ static bool can_keep_key(struct extraction *extraction, const struct op *op)
 {
     struct item key = op->source_key;
     bool can_spell = key.type == ITEM_STRING || key.type == ITEM_INT32 || key.type == ITEM_INT64 ||
-                     key.type == ITEM_OID || key_is_uuid(key);
+                     key.type == ITEM_OID || item_is_uuid(key);
     if (!extraction->keeps_data || !can_spell) return false;
 
     struct buffer *name = &extraction->inspector->scratch;

@@ -1,3 +1,4 @@
+/* Commands for custom write checkpoints, and for watching a checkpoint of either mode. */
 #include "core/catalog/watch.h"
 #include "core/replicate/writer.h"
 #include "sim/run/deploy_commands.h"

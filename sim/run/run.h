@@ -78,7 +78,6 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
 /* The checking alone. */
 enum status scenario_check(const struct scenario *scenario, struct error *error);
 
-bool outcome_breaks(const struct run_outcome *outcome, const char *invariant);
 /* The first invariant if the outcome is broken, and else "input" or "environment". */
 const char *outcome_failure_name(const struct run_outcome *outcome);
 

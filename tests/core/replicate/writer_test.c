@@ -1,3 +1,4 @@
+#include "core/replicate/job.h"
 #include "sim/world/failing_backend.h"
 #include "tests/core/replicate/rig.h"
 #include "tests/support/data.h"
@@ -146,7 +147,7 @@ Test(writer, a_replay_publishes_nothing_until_it_has_passed_what_was_flushed)
     struct commit_result late = rig_commit(&rig);
     cr_expect(late.published && !late.blocked);
     cr_expect_eq(late.checkpoint, 6);
-    cr_expect_eq(writer_checkpoint_position(rig.writer), 2);
+    cr_expect_eq(rig.writer->checkpoint_position, 2);
     expect_chunks(&rig, 1, "[a@1 -a@3][a@4][-a@6][a@2][a@5]");
 }
 
