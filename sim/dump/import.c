@@ -221,6 +221,7 @@ enum status dump_import(struct context *context, const char *source, const char 
                                    .kinds = DUMP_ALL_KINDS & ~DUMP_KIND_BIT(DUMP_CHECKPOINT)};
 
     enum status status = dump_read(&request, &importer.visitor, context->error);
+    if (status == STATUS_OK) status = importer_supply_catalog(&importer);
     if (status == STATUS_OK) status = import_stream(&importer);
     if (status == STATUS_OK) status = import_buckets(&importer);
     if (status == STATUS_OK) status = import_rows(&importer);

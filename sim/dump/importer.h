@@ -47,6 +47,8 @@ const struct mapped_definition *importer_definition(const struct importer *impor
 /* Gives a dumped bucket's name in version 3. False if no live config has its definition. */
 bool importer_bucket(struct importer *importer, struct text dumped, struct bucket_id *bucket);
 
+/* If there are ops and no sync_rules, makes up the documents that would serve them. */
+enum status importer_supply_catalog(struct importer *importer);
 enum status import_buckets(struct importer *importer);
 /* Source tables, source records and parameter indexes. */
 enum status import_rows(struct importer *importer);

@@ -65,6 +65,17 @@ Test(load, documents_are_encoded_again_for_the_other_profile)
                                   "--profile=rechunk"));
 }
 
+Test(load, bucket_data_alone_is_served_by_a_made_up_config)
+{
+    expect_to_pass(run_after_load("v3/dump/powersync/bucket_data_1_2.bson",
+                                  "compact\nbuckets\n"
+                                  "> bucket=by_user.1.2[\"ana\"] bytes=8292 checksum=-1448834049\n"
+                                  "> chunks=1 ops=108\n",
+                                  NULL));
+    expect_to_pass(run_after_load("v1/dump/powersync/bucket_data.bson",
+                                  "client ana\nsync ana\n> checkpoint=665 ops=150\n", NULL));
+}
+
 Test(load, a_deploy_goes_on_from_the_loaded_ids)
 {
     expect_to_pass(run_after_load("v3/dump",
@@ -95,8 +106,8 @@ static void expect_refusal(struct outcome outcome, const char *message)
 
 Test(load, what_cannot_be_served_is_refused)
 {
-    expect_refusal(run_after_load("v3/dump/powersync/bucket_data_1_1.bson", "", NULL),
-                   "no live replication stream");
+    expect_refusal(run_after_load("v3/dump/powersync/sync_rules.bson", "", NULL),
+                   "a sync config that is not stored");
     expect_refusal(program_run(&box, "commit\nload anything\n", "run", "-"),
                    "load needs empty storage");
     expect_refusal(run_with_dumps(&box, "mkdir twice; cp \"$DUMPS\"/v3/export-relaxed/* twice;"
