@@ -109,11 +109,21 @@ const char *storage_kept(const struct storage *storage, size_t index)
                                                                : NULL;
 }
 
+bool storage_spec_is_file(const char *spec)
+{
+    return spec && text_starts_with(text_of(spec), TEXT("sqlite:"));
+}
+
+bool storage_spec_is_server(const char *spec)
+{
+    return spec && !text_starts_with(text_of(spec), TEXT("sqlite"));
+}
+
 /* A password that was not escaped may hold any character, so all up to the last @ is hidden, and
  * all options are. */
 void storage_spec_redact(struct buffer *out, const char *spec)
 {
-    if (text_starts_with(text_of(spec), TEXT("sqlite:"))) {
+    if (storage_spec_is_file(spec)) {
         buffer_string(out, spec);
         return;
     }

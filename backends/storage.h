@@ -27,6 +27,9 @@ void storage_release(struct storage *storage, struct backend *backend);
  * After FILE come FILE.2, FILE.3 and so on. */
 const char *storage_kept(const struct storage *storage, size_t index);
 
+/* Null stands for "sqlite", which is neither. */
+bool storage_spec_is_file(const char *spec);
+bool storage_spec_is_server(const char *spec);
 /* Appends the spec as it may be shown: a URI loses its credentials and its options. */
 void storage_spec_redact(struct buffer *out, const char *spec);
 

@@ -1,5 +1,7 @@
 #include "core/store/collections.h"
 
+#include "core/base/hex.h"
+
 /* clang-format off */
 const struct collection_info collection_table[COLLECTION_KINDS] = {
     [COLLECTION_BUCKET_DATA] = {"bucket_data", SUFFIX_STREAM_AND_ID, .id_fields = {"b", "o"}},
@@ -72,10 +74,7 @@ struct text collection_name(const struct collection *collection, char name[COLLE
     if (info->suffix == SUFFIX_STREAM_AND_ID) at = put_number(at, (uint64_t)collection->id, 16);
     if (info->suffix == SUFFIX_STREAM_AND_TABLE) {
         *at++ = '_';
-        for (size_t i = 0; i < OID_BYTES; i++) {
-            *at++ = DIGITS[(uint8_t)collection->table.bytes[i] >> 4];
-            *at++ = DIGITS[collection->table.bytes[i] & 15];
-        }
+        at = hex_write(at, collection->table.bytes, OID_BYTES);
     }
     *at = '\0';
     return (struct text){name, (size_t)(at - name)};

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "backends/storage.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/cli/cli.h"
@@ -27,12 +28,11 @@ static enum status read_options(const struct invocation *invocation, struct sear
     if (status == STATUS_OK) status = flag_quantity(invocation, "jobs", KNOB_COUNT, 1, &jobs);
     if (status != STATUS_OK) return status;
 
-    const char *backends[] = {options->trial.backend, options->trial.compare};
-    for (size_t i = 0; i < COUNT_OF(backends); i++)
-        if (backends[i] && text_starts_with(text_of(backends[i]), TEXT("sqlite:")))
-            return error_set(invocation->error, STATUS_BAD_INPUT,
-                             "explore keeps no storage, so it takes no sqlite:FILE; give that to "
-                             "`bucketsim run` with the scenario that explore finds");
+    if (storage_spec_is_file(options->trial.backend) ||
+        storage_spec_is_file(options->trial.compare))
+        return error_set(invocation->error, STATUS_BAD_INPUT,
+                         "explore keeps no storage, so it takes no sqlite:FILE; give that to "
+                         "`bucketsim run` with the scenario that explore finds");
     options->runs = min_i64(options->runs, max_i64(1, INT64_MAX - options->first_seed));
     options->jobs = (int)min_i64(min_i64(jobs, SEARCH_MAX_JOBS), options->runs);
     return STATUS_OK;

@@ -1,5 +1,6 @@
 #include "sim/explore/shrink.h"
 
+#include "backends/storage.h"
 #include "core/base/faults.h"
 #include "core/base/json.h"
 #include "sim/check/invariants.h"
@@ -83,11 +84,6 @@ static void begin_draft(struct draft *draft, const struct scenario *scenario)
         draft_adopt(draft, buffer_text(text));
 }
 
-static bool is_on_a_server(const char *backend)
-{
-    return backend && !text_starts_with(text_of(backend), TEXT("sqlite"));
-}
-
 /* Under the default bound, each candidate that never ends takes seconds to say so. A lower one is
  * fair as long as the run without faults stays within it. */
 static void bound_steps(struct draft *draft)
@@ -105,7 +101,9 @@ static void bound_steps(struct draft *draft)
 static bool find_failure(struct draft *draft)
 {
     const struct shrink_options *options = draft->probe.options;
-    double scale = is_on_a_server(options->backend) || is_on_a_server(options->compare) ? 30 : 1;
+    double scale =
+        storage_spec_is_server(options->backend) || storage_spec_is_server(options->compare) ? 30
+                                                                                             : 1;
     double started = clock_seconds();
     draft->probe.patience = 30 * scale;
     probe_run(&draft->probe, draft->scenario.text, options->run.faults, &draft->failure);
@@ -157,17 +155,12 @@ static void write_result(struct buffer *out, struct draft *draft)
     buffer_append(out, text_slice(draft->scenario.text, header_size, draft->scenario.text.size));
 }
 
-static bool keeps_a_file(const char *backend)
-{
-    return backend && text_starts_with(text_of(backend), TEXT("sqlite:"));
-}
-
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
                    struct arena *arena, struct shrunk *result, struct error *error)
 {
     *result =
         (struct shrunk){.commands_before = (int64_t)scenario_count_commands(scenario->statements)};
-    if (keeps_a_file(options->backend) || keeps_a_file(options->compare))
+    if (storage_spec_is_file(options->backend) || storage_spec_is_file(options->compare))
         return error_set(error, STATUS_BAD_INPUT,
                          "shrink keeps no storage, so it takes no sqlite:FILE; give that to `run`");
     enum status status = scenario_check(scenario, error);

@@ -91,7 +91,7 @@ void report_rerun(struct buffer *out, const char *file, const struct run_options
                   const char *backend)
 {
     buffer_string(out, "bucketsim run");
-    if (backend && !text_starts_with(text_of(backend), TEXT("sqlite"))) {
+    if (storage_spec_is_server(backend)) {
         struct buffer shown = {0};
         storage_spec_redact(&shown, backend);
         buffer_string(out, " --backend ");
