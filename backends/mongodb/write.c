@@ -8,6 +8,7 @@
 
 #include "backends/mongodb/scratch.h"
 #include "backends/results.h"
+#include "core/store/store.h"
 
 enum { DUPLICATE_KEY = 11000, RETRY_MICROSECONDS = 30 * 1000 * 1000 };
 
@@ -37,6 +38,33 @@ static struct text selector_of(struct buffer *out, struct text document)
     return doc_end(out, selector);
 }
 
+/* The server inserts in bulk, but upserts one document at a time. So if a transaction only replaces
+ * many different documents of a collection, this selects them all, to be deleted and inserted
+ * anew. Otherwise it has no value. */
+static struct text selector_of_replaced(const struct attempt *attempt,
+                                        const struct collection *collection)
+{
+    enum { LEAST_WRITES = 16, MOST_BYTES = 1 << 20 };
+    struct arena *arena = &attempt->scratch->arena;
+    struct buffer out = {.arena = arena}, key = {.arena = arena};
+    struct map keys = {.arena = arena};
+    size_t selector = doc_begin(&out), id = doc_begin_field(&out, "_id", ITEM_DOCUMENT);
+    size_t list = doc_begin_field(&out, "$in", ITEM_ARRAY);
+    vector_each (write, &attempt->transaction->writes) {
+        if (!collection_equal(&write->collection, collection)) continue;
+        struct item value = doc_get(write->document, "_id");
+        key.size = 0;
+        key_encode_part(&key, value);
+        if (write->kind != WRITE_REPLACE || value.type == ITEM_DOCUMENT || out.size > MOST_BYTES ||
+            map_add(&keys, buffer_text(&key), arena)->number++)
+            return (struct text){0};
+        doc_put_element(&out, keys.count - 1, value);
+    }
+    doc_end(&out, list);
+    doc_end(&out, id);
+    return keys.count >= LEAST_WRITES ? doc_end(&out, selector) : (struct text){0};
+}
+
 static bool queue_writes(struct attempt *attempt, const struct collection *collection,
                          mongoc_bulk_operation_t *bulk)
 {
@@ -44,14 +72,20 @@ static bool queue_writes(struct attempt *attempt, const struct collection *colle
     bson_t *insert = BCON_NEW("validate", BCON_BOOL(false));
     bson_t *upsert = BCON_NEW("validate", BCON_BOOL(false), "upsert", BCON_BOOL(true));
     struct buffer scratch = {.arena = &attempt->scratch->arena};
-    bool queued = true;
+    /* Source records have no unique index but their key, so the order of writes cannot matter. */
+    struct text replaced = collection->kind == COLLECTION_SOURCE_RECORDS
+                               ? selector_of_replaced(attempt, collection)
+                               : (struct text){0};
+    bson_t all;
+    bool queued = !replaced.data || mongoc_bulk_operation_remove_many_with_opts(
+                                        bulk, bson_view(&all, replaced), NULL, &attempt->cause);
     vector_each (write, &attempt->transaction->writes) {
         if (!queued || !collection_equal(&write->collection, collection)) continue;
         bson_t document, selector;
         bson_view(&document, write->document);
         bson_view(&selector, selector_of(&scratch, write->document));
         bson_error_t *cause = &attempt->cause;
-        if (write->kind == WRITE_INSERT)
+        if (write->kind == WRITE_INSERT || replaced.data)
             queued = mongoc_bulk_operation_insert_with_opts(bulk, &document, insert, cause);
         else if (write->kind == WRITE_REPLACE)
             queued = mongoc_bulk_operation_replace_one_with_opts(bulk, &selector, &document, upsert,
