@@ -15,3 +15,12 @@ $(BUILD)/bench: $(call objects,bench/main.c bench/trial.c bench/floor.c) $(BUILD
 
 # So that it keeps compiling.
 test-programs: $(BUILD)/bench
+
+INSPECT_MEGABYTES ?= 2000
+
+.PHONY: bench-inspect
+bench-inspect: $(BUILD)/inspect_bench $(BUILD)/bucketsim ## Time inspect on generated dumps of INSPECT_MEGABYTES.
+	@$^ $(INSPECT_MEGABYTES)
+
+$(BUILD)/inspect_bench: $(BUILD)/obj/bench/inspect_bench.o $(BUILD)/internal.a
+	$(call link)

@@ -53,10 +53,10 @@ void merge_group_reset(struct merge_group *group)
  * length and an overhead against the memory limit. */
 static int64_t memory_charge(const struct op *op)
 {
-    enum { OVERHEAD = 140, SEPARATORS = 3, UUID_CHARS = 36, KEY_DOCUMENT_BYTES = 9 };
+    enum { OVERHEAD = 140, SEPARATORS = 3, KEY_DOCUMENT_BYTES = 9 };
     size_t key_chars = (KEY_DOCUMENT_BYTES + item_size(op->source_key) + 2) / 3 * 4; /* base64 */
     if (op->source_key.type == ITEM_STRING) key_chars = utf16_length(op->source_key.bytes);
-    if (key_is_uuid(op->source_key)) key_chars = UUID_CHARS;
+    if (item_is_uuid(op->source_key)) key_chars = UUID_TEXT_BYTES;
     return (int64_t)(utf16_length(op->table) + utf16_length(op->row_id) + 2 * (size_t)OID_BYTES +
                      key_chars + SEPARATORS + OVERHEAD);
 }

@@ -5,6 +5,7 @@
 #include "core/base/number.h"
 #include "core/bucket/append.h"
 #include "core/bucket/compaction.h"
+#include "core/bucket/profile.h"
 
 enum phase {
     PHASE_LIST,
@@ -42,6 +43,11 @@ struct compactor *compactor_open(struct context *context, const struct compact_r
     job->queue.arena = &job->arena;
     store_u64(job->lease.bytes + OID_BYTES - 8, (uint64_t)request->worker);
     return job;
+}
+
+bool compactor_follows_first_snapshot(const struct context *context)
+{
+    return bucket_profile(context)->merges_after_first_snapshot;
 }
 
 bool compactor_done(const struct compactor *compactor) { return compactor->phase == PHASE_DONE; }

@@ -29,6 +29,9 @@ enum status compactor_step(struct compactor *compactor, int64_t now_ms);
 bool compactor_done(const struct compactor *compactor);
 void compactor_close(struct compactor *compactor); /* Takes null too. */
 
+/* Whether a replication stream's first snapshot ends with COMPACT_CHUNKS. */
+bool compactor_follows_first_snapshot(const struct context *context);
+
 /* Makes any job that is at work on the bucket abandon it, as another job's replacement would. */
 enum status compactors_interrupt(struct context *context, const struct bucket_id *bucket,
                                  struct arena *arena, struct transaction *transaction);

@@ -25,25 +25,6 @@ bool op_kind_parse(struct text name, enum op_kind *kind)
     return text_equal(name, kind_text(*kind));
 }
 
-static char *put_hex(char *at, const uint8_t *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++) {
-        *at++ = "0123456789abcdef"[bytes[i] >> 4];
-        *at++ = "0123456789abcdef"[bytes[i] & 15];
-    }
-    return at;
-}
-
-static char *put_uuid(char *at, const uint8_t *uuid)
-{
-    static const size_t groups[] = {4, 2, 2, 2, 6};
-    for (size_t i = 0; i < COUNT_OF(groups); uuid += groups[i++]) {
-        if (i > 0) *at++ = '-';
-        at = put_hex(at, uuid, groups[i]);
-    }
-    return at;
-}
-
 /* The version 5 UUID whose name is the BSON of {table, id}. */
 static void name_uuid(struct hasher *hasher, struct text source_table, struct item source_key,
                       uint8_t uuid[SHA1_BYTES])
@@ -69,14 +50,14 @@ struct text subkey_make(struct hasher *hasher, struct text source_table, struct 
 {
     REQUIRE(source_table.size == OID_BYTES);
     char *at = room->text;
-    if (key_is_uuid(source_key)) {
-        at = put_hex(at, (const uint8_t *)source_table.data, OID_BYTES);
+    if (item_is_uuid(source_key)) {
+        at = hex_write(at, source_table.data, OID_BYTES);
         *at++ = '/';
-        at = put_uuid(at, (const uint8_t *)source_key.bytes.data);
+        at = uuid_write(at, source_key.bytes.data);
     } else {
         uint8_t uuid[SHA1_BYTES];
         name_uuid(hasher, source_table, source_key, uuid);
-        at = put_uuid(at, uuid);
+        at = uuid_write(at, uuid);
     }
     return (struct text){room->text, (size_t)(at - room->text)};
 }

@@ -3,6 +3,7 @@
 #define CORE_BUCKET_OP_H
 
 #include "core/base/context.h"
+#include "core/base/hex.h"
 #include "core/base/vector.h"
 #include "core/store/collections.h"
 
@@ -33,14 +34,9 @@ static inline bool op_has_row(const struct op *op)
 const char *op_kind_name(enum op_kind kind); /* "PUT", "REMOVE", "MOVE" or "CLEAR". */
 bool op_kind_parse(struct text name, enum op_kind *kind);
 
-static inline bool key_is_uuid(struct item key)
-{
-    return key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES;
-}
-
 /* Room for the longer form: 24 hexadecimal digits, a slash and a dashed UUID. */
 struct subkey {
-    char text[2 * OID_BYTES + 1 + 36];
+    char text[2 * OID_BYTES + 1 + UUID_TEXT_BYTES];
 };
 
 /* What tells two source records with one row id apart. The result lies in `room`. */

@@ -8,6 +8,7 @@
 struct bucket_profile {
     bool stores_subkey; /* Otherwise each read derives it. */
     bool flags_clear;   /* With `has_clear_op`. Otherwise only the ops tell. */
+    bool merges_after_first_snapshot;
 
     /* An op's weight when chunking, and a document's `size`. */
     int64_t (*op_weight)(const struct bucket_id *bucket, const struct op *op);

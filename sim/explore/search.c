@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backends/storage.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 
@@ -73,11 +74,6 @@ static void blame(struct board *board, struct worker *worker, const char *code, 
     lower_end(board, in_a_run ? worker->run : 0);
 }
 
-static bool is_on_a_server(const char *backend)
-{
-    return backend && strncmp(backend, "sqlite", 6) != 0;
-}
-
 /* Returns whether the worker is still running. */
 static bool look_after(const struct search_options *options, struct board *board,
                        struct worker *worker, int wait_flags)
@@ -90,7 +86,8 @@ static bool look_after(const struct search_options *options, struct board *board
             blame(board, worker, "crash", "a worker crashed");
         return false;
     }
-    bool is_slow = is_on_a_server(options->trial.backend) || is_on_a_server(options->trial.compare);
+    bool is_slow = storage_spec_is_server(options->trial.backend) ||
+                   storage_spec_is_server(options->trial.compare);
     int64_t run = worker->run;
     if (run == NO_RUN || run != worker->run_last_seen) {
         worker->run_last_seen = run;

@@ -1,5 +1,4 @@
-/* `read`, `read-call` and `checksum`: storage's raw answers, with none of the sync stream's care.
- */
+/* `read`, `read-call` and `checksum`: storage's raw answers, without the sync stream's care. */
 #include "core/base/map.h"
 #include "core/base/number.h"
 #include "core/bucket/append.h"

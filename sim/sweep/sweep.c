@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "backends/mongodb/connection.h"
+#include "backends/storage.h"
 #include "sim/host/embedded.h"
 #include "sim/host/terminal.h"
 #include "sim/sweep/advice.h"
@@ -43,7 +44,7 @@ enum status sweep_begin(struct sweep *sweep, const char *vary, const char *backe
                             .ascending.arena = arena,
                             .workloads.arena = arena,
                             .how.backend = backend};
-    if (backend && text_starts_with(text_of(backend), TEXT("sqlite:")))
+    if (storage_spec_is_file(backend))
         return error_set(error, STATUS_BAD_INPUT,
                          "a sweep keeps no storage, so it takes no sqlite:FILE");
     if (backend && mongodb_is_uri(backend)) sweep->repeats = 3;

@@ -77,7 +77,7 @@ enum status replica_snapshot_ended(struct instance *instance, int64_t stream)
     struct replica *replica;
     enum status status = replica_from(instance, stream, &replica);
     if (status != STATUS_OK || !replica || replica->stream != stream || replica->is_served ||
-        instance->context.profile != PROFILE_CURRENT)
+        !compactor_follows_first_snapshot(&instance->context))
         return status;
 
     struct actor actor = actor_new(instance->world, ACTIVITY_COMPACT);
