@@ -79,7 +79,7 @@ struct story {
     struct config_plan config;
     int config_count;
     bool is_held, needs_cleanup;
-    bool is_at_rest; /* Nothing has been deployed since a `settle`. */
+    bool is_at_rest; /* No deploy and no instance has come since a `settle`. */
 
     struct paused_job paused[MOST_PAUSED];
     int paused_count, job_count;

@@ -100,6 +100,7 @@ static const char *choose_policy(struct story *story)
 void add_instance(struct story *story)
 {
     bool is_bounded = has(story, FEATURE_BOUNDED_LAG);
+    story->is_at_rest = false;
     command(story, "instance n%d policy=%s", ++story->instance_count, choose_policy(story));
     if (chance(story, 55))
         more(story, " extra_flush_ms=%d", between(story, 1, is_bounded ? 5000 : 300));

@@ -93,7 +93,7 @@ static enum status step(struct job *self)
     struct copying *copying = &((struct snapshot_job *)self)->copying;
     enum status status = copying_step(self->instance, &self->actor, copying);
     if (status != STATUS_OK || !copying->done) return status;
-    if (!copying->table.data) self->instance->holds_snapshots = false;
+    if (!copying->table.data) instance_hold_snapshots(self->instance, false);
     self->state = JOB_DONE;
     return STATUS_OK;
 }

@@ -30,9 +30,7 @@ static enum status store_and_choose_way(struct deploy_job *deploy)
     enum status status = store(instance, &deploy->job.actor, deploy->request, &deploy->deployment);
     if (status != STATUS_OK) return status;
     instance_disturbed(instance);
-    if (instance->holds_snapshots != deploy->holds && !instance->by_hand)
-        instance_restart_jobs(instance);
-    instance->holds_snapshots = deploy->holds;
+    instance_hold_snapshots(instance, deploy->holds);
     deploy->phase = instance->by_hand || deploy->holds ? DEPLOY_RECONCILE : DEPLOY_WAIT;
     return STATUS_OK;
 }

@@ -100,6 +100,13 @@ void instance_restart_jobs(struct instance *instance)
     instance->replicas_stale = true;
 }
 
+void instance_hold_snapshots(struct instance *instance, bool holds)
+{
+    /* A job is told when it starts. */
+    if (instance->holds_snapshots != holds && !instance->by_hand) instance_restart_jobs(instance);
+    instance->holds_snapshots = holds;
+}
+
 void instance_crash(struct instance *instance)
 {
     struct world *world = instance->world;

@@ -73,6 +73,9 @@ void instance_set_checkpoint_event(struct instance *instance, struct text event)
  * replication jobs then restart from storage. */
 void instance_restart_jobs(struct instance *instance);
 
+/* While they are held, an instance that runs by itself leaves its snapshots to `snapshot`. */
+void instance_hold_snapshots(struct instance *instance, bool holds);
+
 /* Frees all its memory: jobs, connections and the cache. One that runs by itself is then down for
  * `restart_ms`. */
 void instance_crash(struct instance *instance);

@@ -15,10 +15,7 @@ static enum status catch_up_by_hand(struct instance *instance)
 
 static enum status catch_up_in_time(struct world *world)
 {
-    vector_each (instance, &world->instances) {
-        if ((*instance)->holds_snapshots) instance_restart_jobs(*instance);
-        (*instance)->holds_snapshots = false;
-    }
+    vector_each (instance, &world->instances) instance_hold_snapshots(*instance, false);
     enum status status = STATUS_OK;
     for (bool idle = false; status == STATUS_OK && !idle;) status = clock_tick(world, &idle);
     return status;
