@@ -55,13 +55,19 @@ static void put_time(struct buffer *out, const char *name, int64_t time_ms)
     if (time_ms) doc_put(out, name, item_date(time_ms));
 }
 
+static void put_schedule(struct buffer *out, const struct bucket_state *state)
+{
+    put_time(out, "first_uncompacted_write", state->first_uncompacted_ms);
+    put_time(out, "next_compact_check", state->next_check_ms);
+}
+
 static void put_scheduled_state(struct buffer *out, const struct bucket_state *state)
 {
     size_t start = doc_begin_field(out, "bucket_stats", ITEM_DOCUMENT);
     put_stats(out, state->stats);
     doc_end(out, start);
-    put_time(out, "first_uncompacted_write", state->first_uncompacted_ms);
-    put_time(out, "next_compact_check", state->next_check_ms);
+    /* A full compaction removes the schedule, and MongoDB appends what a later write sets. */
+    if (!state->last_full.exists) put_schedule(out, state);
 
     if (state->compacted.exists) {
         start = doc_begin_field(out, "compacted_state", ITEM_DOCUMENT);
@@ -78,6 +84,7 @@ static void put_scheduled_state(struct buffer *out, const struct bucket_state *s
         doc_put(out, "puts", item_number(state->last_full.puts));
         put_time(out, "at", state->last_full.at_ms);
         doc_end(out, start);
+        put_schedule(out, state);
     }
     if (state->lease.expires_ms) {
         start = doc_begin_field(out, "compact_lease", ITEM_DOCUMENT);

@@ -6,14 +6,17 @@
 #include "tests/backends/mongodb/bare_driver.h"
 #include "tests/support/program.h"
 
-/* The dump's own config, and rows of the kinds that it holds. */
+/* The dump's own config, and a history like its own: rows of each kind streamed, and one bucket
+ * compacted and written to again. */
 static const char SCENARIO[] = "config dumped <<YAML\n%s\nYAML\n"
+                               "deploy dumped\n"
                                "put products 1 name=Lamp\n"
                                "put members m0 user_id=ana team_id=red\n"
                                "put tasks uuid:4d87e1b9-d421-4b9f-a517-e9ae808238a7 team_id=red\n"
                                "put profiles ana user_id=ana\n"
                                "put events 1 user_id=ana\n"
-                               "deploy dumped\n"
+                               "commit\n"
+                               "compact by_team.1.1[\"red\"]\n"
                                "delete tasks uuid:4d87e1b9-d421-4b9f-a517-e9ae808238a7\n"
                                "put tasks uuid:20529c91-a134-4721-af21-e21f33dbaccf team_id=red\n"
                                "commit\n"
