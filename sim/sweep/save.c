@@ -59,6 +59,8 @@ enum status sweep_save(struct sweep *sweep, const char *folder, struct text *not
     if (status == STATUS_OK && sweep->repeats) {
         sweep_write_csv(&saving.contents, sweep, true);
         status = save(&saving, path_of(&saving, "timings", ".csv"));
+    } else if (status == STATUS_OK) {
+        unlink(path_of(&saving, "timings", ".csv")); /* An earlier sweep's would pass for ours. */
     }
     for (size_t i = 0; i < sweep->workloads.count && status == STATUS_OK; i++)
         status = save_workload(&saving, &sweep->workloads.items[i]);
