@@ -57,7 +57,8 @@ enum status call_find_client(struct call *call, struct connection **connection)
         names[i] = world->connections.items[i]->name.data;
     const char *nearest = text_nearest(name, names, world->connections.count, sizeof *names);
     error_unknown(call->error, "client", name, nearest);
-    return error_locate(call->error, call->file, call->line, call_argument(call, "CLIENT")->column);
+    error_locate(call->error, call->file, call->line, call_argument(call, "CLIENT")->column);
+    return STATUS_BAD_INPUT;
 }
 
 /* JSON that lasts as long as the world. */
