@@ -209,6 +209,7 @@ void database_close(struct database *database)
         for (size_t i = 0; i < STATEMENT_COUNT; i++)
             sqlite3_finalize(database->statements[table][i]);
     sqlite3_close(database->connection);
+    vector_free(&database->pending);
     vector_free(&database->savepoint.since);
     arena_free(&database->savepoint.documents);
     free_mirrors(database);

@@ -74,7 +74,8 @@ struct database {
     sqlite3_stmt *statements[TABLE_COUNT][STATEMENT_COUNT];
     /* An entry's flags say which of its indexes may hold anything; its data is its mirror. */
     struct directory directory;
-    struct buffer scratch; /* What is bound to the statement at hand. */
+    struct buffer scratch;        /* What is bound to the statement at hand. */
+    VECTOR(struct write) pending; /* What SQLite must be told of the transaction at hand. */
 
     /* A savepoint copies each page that changes, which costs more than a small transaction does.
      * So in memory many share one, and after a conflict those before it are made again. */

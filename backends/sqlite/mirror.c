@@ -33,6 +33,11 @@ struct text mirror_get(const struct mirror *mirror, struct item id)
                                     : (struct text){0};
 }
 
+struct text mirror_current(const struct mirror *mirror, struct text document)
+{
+    return mirror_get(mirror, id_of(document));
+}
+
 void mirror_apply(struct mirror *mirror, const struct write *write)
 {
     size_t place;

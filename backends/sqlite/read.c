@@ -143,8 +143,10 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
     for (size_t i = 0; i < scan_range_count(scan) && !gatherer.full && status == STATUS_OK; i++) {
         bind_range(database, statement, index, scan_range(scan, i));
         int result = SQLITE_ROW;
-        while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW)
-            gatherer_offer(&gatherer, column_bytes(statement, 0));
+        while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW) {
+            struct text row = column_bytes(statement, 0);
+            gatherer_offer(&gatherer, entry->data ? mirror_current(entry->data, row) : row);
+        }
         status = database_finish(database, statement, result, error);
     }
     *found = gatherer_result(&gatherer);

@@ -131,14 +131,13 @@ static enum status release_savepoint(struct database *database, struct error *er
 }
 
 /* Notes a transaction that has been made, or releases the savepoint if that is cheaper. */
-static enum status keep(struct database *database, const struct transaction *transaction,
-                        struct error *error)
+static enum status keep(struct database *database, struct error *error)
 {
     struct savepoint *savepoint = &database->savepoint;
-    vector_each (write, &transaction->writes) savepoint->bytes += write->document.size;
+    vector_each (write, &database->pending) savepoint->bytes += write->document.size;
     if (database->path || savepoint->bytes > SAVEPOINT_MAX_BYTES)
         return release_savepoint(database, error);
-    vector_each (write, &transaction->writes) {
+    vector_each (write, &database->pending) {
         struct text copy = text_copy(&savepoint->documents, write->document);
         vector_push(&savepoint->since, (struct write){write->kind, write->collection, copy});
     }
@@ -156,15 +155,38 @@ static enum status take_back(struct database *database, struct error *error)
     return status == STATUS_OK ? STATUS_CONFLICT : STATUS_ENVIRONMENT;
 }
 
+/* Such a write cannot conflict, and changes nothing that SQLite searches by. */
+static bool only_rewrites_mirror(struct database *database, const struct write *write)
+{
+    enum collection_kind kind = write->collection.kind;
+    if (write->kind != WRITE_REPLACE || !is_mirrored(kind) || collection_table[kind].index_count)
+        return false;
+    const struct mirror *mirror = directory_entry(&database->directory, &write->collection)->data;
+    return mirror && mirror_current(mirror, write->document).data;
+}
+
+static void gather_pending(struct database *database, const struct transaction *transaction)
+{
+    bool needs_all = database->path != NULL;
+    database->pending.count = 0;
+    vector_each (write, &transaction->writes) {
+        needs_all |= write->kind == WRITE_DELETE; /* The mirror has yet to hear of it. */
+        if (needs_all || !only_rewrites_mirror(database, write))
+            vector_push(&database->pending, *write);
+    }
+}
+
 static enum status write_all(struct database *database, const struct transaction *transaction,
                              struct error *error)
 {
+    gather_pending(database, transaction);
+    if (!database->pending.count) return STATUS_OK;
     enum status status =
         database->savepoint.is_open ? STATUS_OK : control(database, STATEMENT_SAVEPOINT, error);
     database->savepoint.is_open = true;
     if (status == STATUS_OK)
-        status = write_each(database, transaction->writes.items, transaction->writes.count, error);
-    if (status == STATUS_OK) return keep(database, transaction, error);
+        status = write_each(database, database->pending.items, database->pending.count, error);
+    if (status == STATUS_OK) return keep(database, error);
     /* After any other failure the run ends, and closing the database rolls it back. */
     return status == STATUS_CONFLICT ? take_back(database, error) : status;
 }

@@ -251,3 +251,21 @@ Test(writing, small_collections_read_back_what_was_last_committed)
     insert(&rules, json("{'_id': 4, 'n': 40}"));
     cr_expect_str_eq(scanned(all_of(rules), "n"), "40");
 }
+
+Test(writing, a_small_collection_gives_its_latest_documents_to_every_kind_of_read)
+{
+    const struct collection rules = {.kind = COLLECTION_SYNC_RULES};
+    create(&rules);
+    insert(&rules, json("{'_id': 1, 'n': 10}"));
+    insert(&rules, json("{'_id': 2, 'n': 20}"));
+    assert_ok(&f, apply({WRITE_REPLACE, rules, json("{'_id': 1, 'n': 11}")}));
+    cr_expect_str_eq(scanned(backwards(all_of(rules)), "n"), "20 11");
+
+    assert_ok(&f, apply({WRITE_DELETE, rules, json("{'_id': 2}")},
+                        {WRITE_REPLACE, rules, json("{'_id': 2, 'n': 21}")}));
+    cr_expect_eq(apply({WRITE_REPLACE, rules, json("{'_id': 1, 'n': 12}")},
+                       {WRITE_INSERT, rules, json("{'_id': 2, 'n': 22}")}),
+                 STATUS_CONFLICT);
+    cr_expect_str_eq(scanned(backwards(all_of(rules)), "n"), "21 11");
+    cr_expect_str_eq(scanned(all_of(rules), "n"), "11 21");
+}
