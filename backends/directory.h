@@ -11,7 +11,7 @@ struct directory_entry {
     char name[COLLECTION_NAME_BYTES];
     int64_t number; /* From 1, in order of first mention. */
     bool exists;
-    bool written; /* False if it is sure to be empty. */
+    size_t writes; /* Tried since it was last empty: it has no more documents than that. */
     /* For the backend's own use. */
     unsigned flags;
     void *data;

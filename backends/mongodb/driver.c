@@ -53,15 +53,17 @@ static enum status create(struct backend *self, const struct collection *collect
 static bool drop_entry(const struct scratch *scratch, struct directory_entry *entry,
                        bson_error_t *cause)
 {
+    enum { MOST_TO_DELETE = 2000 };
     bson_t all = BSON_INITIALIZER;
-    if (scratch->really_drops && entry->data) {
+    if (entry->data && (scratch->really_drops || entry->writes > MOST_TO_DELETE)) {
         if (!mongoc_collection_drop(entry->data, cause)) return false;
         mongoc_collection_destroy(entry->data);
         entry->data = NULL;
-    } else if (entry->written) {
+    } else if (entry->writes) {
         if (!mongoc_collection_delete_many(entry->data, &all, NULL, NULL, cause)) return false;
     }
-    entry->exists = entry->written = false;
+    entry->exists = false;
+    entry->writes = 0;
     return true;
 }
 

@@ -77,7 +77,7 @@ enum status mongodb_get(struct backend *self, const struct collection *collectio
     const struct directory_entry *entry = directory_entry(&scratch->directory, collection);
     for (size_t i = 0; i < count; i++) found[i] = (struct text){0};
     enum status status = STATUS_OK;
-    for (size_t done = 0; entry->written && done < count && status == STATUS_OK;) {
+    for (size_t done = 0; entry->writes && done < count && status == STATUS_OK;) {
         size_t batch = batch_of_keys(keys + done, count - done);
         status = get_batch(scratch, entry, keys + done, batch, arena, found + done, error);
         done += batch;
@@ -92,7 +92,7 @@ enum status mongodb_scan(struct backend *self, const struct scan *scan, struct a
     const struct directory_entry *entry = directory_entry(&scratch->directory, &scan->collection);
     struct gatherer gatherer = gatherer_new(scan, arena);
     enum status status = STATUS_OK;
-    size_t total = entry->written ? scan_range_count(scan) : 0;
+    size_t total = entry->writes ? scan_range_count(scan) : 0;
     for (size_t done = 0, batch; done < total && !gatherer.full && status == STATUS_OK;
          done += batch) {
         batch = min_size(total - done, query_max_ranges(scan));
@@ -157,7 +157,7 @@ enum status mongodb_sum(struct backend *self, const struct scan *scan, struct ra
     size_t total = scan_range_count(scan);
     memset(sums, 0, total * sizeof *sums);
     enum status status = STATUS_OK;
-    for (size_t done = 0, batch; entry->written && done < total && status == STATUS_OK;
+    for (size_t done = 0, batch; entry->writes && done < total && status == STATUS_OK;
          done += batch) {
         const struct key_range *ranges =
             scan->range_count ? scan->ranges + done : scan_range(scan, 0);
@@ -182,7 +182,7 @@ bool mongodb_sum_precondition(struct scratch *scratch, const struct precondition
 {
     const struct directory_entry *entry =
         directory_entry(&scratch->directory, &precondition->collection);
-    size_t count = entry->written ? precondition->document_count : 0;
+    size_t count = entry->writes ? precondition->document_count : 0;
     struct key *keys = arena_array(&scratch->arena, struct key, count);
     for (size_t i = 0; i < count; i++)
         keys[i] = key_of_document(COLLECTION_BUCKET_DATA, precondition->documents[i]);

@@ -11,7 +11,7 @@ struct scratch {
     mongoc_database_t *database;
     /* An entry's data is its mongoc_collection_t, while the server has that collection. Making one
      * takes the server as long as a hundred writes, so unless the data is to be looked at, a
-     * dropped collection is only emptied and hidden. */
+     * small collection that is dropped is only emptied and hidden. */
     struct directory directory;
     bool really_drops;
     bool may_exist;     /* On the server. */

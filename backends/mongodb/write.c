@@ -99,12 +99,11 @@ static bool queue_writes(struct attempt *attempt, const struct collection *colle
 }
 
 /* All of the transaction's writes to one collection, in order, as one bulk write. */
-static enum status write_collection(struct attempt *attempt, struct directory_entry *entry,
+static enum status write_collection(struct attempt *attempt, const struct directory_entry *entry,
                                     struct error *error)
 {
     mongoc_bulk_operation_t *bulk =
         mongoc_collection_create_bulk_operation_with_opts(entry->data, attempt->in_session);
-    entry->written = true;
     bool done = queue_writes(attempt, &entry->collection, bulk);
     if (done) {
         bson_t reply;
@@ -132,6 +131,7 @@ static enum status check_and_write(struct attempt *attempt, struct error *error)
     struct map done = {.arena = &scratch->arena};
     vector_each (write, &attempt->transaction->writes) {
         struct directory_entry *entry = directory_entry(&scratch->directory, &write->collection);
+        entry->writes++;
         if (status == STATUS_OK && map_add(&done, text_of(entry->name), NULL)->number++ == 0)
             status = write_collection(attempt, entry, error);
     }

@@ -85,7 +85,7 @@ enum status sqlite_get(struct backend *self, const struct collection *collection
     for (size_t i = 0; i < count; i++)
         found[i] =
             mirror ? text_copy(arena, mirror_get(mirror, keys[i].parts[0])) : (struct text){0};
-    if (mirror || !entry->written) return STATUS_OK;
+    if (mirror || !entry->writes) return STATUS_OK;
     return count == 1 ? get_one(database, entry, encode_key(database, keys), arena, found, error)
                       : get_many(database, entry, keys, count, arena, found, error);
 }
@@ -120,7 +120,7 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
     enum collection_kind kind = scan->collection.kind;
     const struct directory_entry *entry = directory_entry(&database->directory, &scan->collection);
     *found = (struct documents){0};
-    if (!entry->written) return STATUS_OK;
+    if (!entry->writes) return STATUS_OK;
     if (entry->data && scan->index == INDEX_KEY && !scan->range_count && !scan->descending) {
         *found = scan_mirror(entry->data, scan, arena);
         return STATUS_OK;
@@ -163,7 +163,7 @@ static enum status add_range(struct database *database, const struct directory_e
                              const struct key_range *range, int64_t max_min_op,
                              struct range_sum *sum, struct error *error)
 {
-    if (!entry->written) return STATUS_OK;
+    if (!entry->writes) return STATUS_OK;
     sqlite3_stmt *statement = database_statement_for(database, entry, STATEMENT_TOTALS);
     bind_range(database, statement, NULL, range);
     sqlite3_bind_int64(statement, 4, max_min_op);

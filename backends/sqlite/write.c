@@ -64,7 +64,7 @@ static void add_row(struct binder *binder, struct directory_entry *entry, const 
     end_blob(binder);
     if (write->kind == WRITE_DELETE) return;
 
-    entry->written = true;
+    entry->writes++;
     bind_bytes(binder->statement, binder->next++, write->document);
     if (kind == COLLECTION_BUCKET_DATA) add_chunk_columns(binder, &key, write->document);
     for (size_t slot = 0; slot < collection_table[kind].index_count; slot++) {
@@ -240,10 +240,11 @@ enum status sqlite_drop(struct backend *self, const struct collection *collectio
     struct directory_entry *entry = directory_entry(&database->directory, collection);
     enum status status = release_savepoint(database, error); /* A drop is not made again. */
     if (status == STATUS_OK) status = record_name(database, entry, STATEMENT_UNNAME, error);
-    if (status == STATUS_OK && entry->written)
+    if (status == STATUS_OK && entry->writes)
         status =
             database_run(database, database_statement_for(database, entry, STATEMENT_DROP), error);
-    entry->exists = entry->written = false;
+    entry->exists = false;
+    entry->writes = 0;
     entry->flags = 0;
     mirror_free(entry->data);
     entry->data = NULL;

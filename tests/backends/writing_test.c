@@ -43,6 +43,23 @@ Test(writing, creating_and_dropping_can_be_repeated)
     cr_expect_str_eq(scanned(all_of(tenth), "_id.o"), "2");
 }
 
+Test(writing, a_large_collection_that_is_dropped_comes_back_empty_and_with_its_indexes)
+{
+    enum { COUNT = 2500 };
+    struct write *writes = arena_array(&f.arena, struct write, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        writes[i] =
+            (struct write){WRITE_INSERT, STATE, state(text_format(&f.arena, "c%d", i).data, i)};
+    create(&STATE);
+    assert_ok(&f, apply_writes(writes, COUNT));
+    assert_ok(&f, store_drop(&f.context, &STATE));
+
+    create(&STATE);
+    insert(&STATE, state("a", 7));
+    cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "7");
+    cr_expect_eq(apply({WRITE_INSERT, STATE, state("b", 7)}), STATUS_CONFLICT);
+}
+
 Test(writing, a_missing_collection_fails_the_whole_transaction)
 {
     create(&DATA);
