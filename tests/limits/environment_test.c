@@ -25,14 +25,13 @@ static void expect_failure(struct outcome outcome, const char *words)
     cr_expect(strstr(outcome.err, words), "%s", outcome.err);
 }
 
-/* Files may grow to `blocks` times 512 bytes. Results go to no file, so they are not held to it.
- * A coverage build puts its counts aside, as they would be cut short. */
+/* Results go to no file, so they are not held to the limit. */
 static struct outcome run_short_of_space(int blocks, const char *input, const char *arguments)
 {
     return shell_run(&sandbox, input,
                      text_format(&sandbox.arena,
-                                 "ulimit -f %d; GCOV_PREFIX=../gcov exec bucketsim %s >/dev/null",
-                                 blocks, arguments)
+                                 SHORT_OF_SPACE("%d") "exec bucketsim %s >/dev/null", blocks,
+                                 arguments)
                          .data);
 }
 

@@ -47,4 +47,8 @@ struct process {
 struct process shell_start(struct sandbox *sandbox, const char *input, const char *command);
 struct outcome process_wait(struct sandbox *sandbox, struct process process);
 
+/* Begins a shell line whose files may grow to `blocks` times 512 bytes. A coverage build puts its
+ * counts aside, as they would be cut short. */
+#define SHORT_OF_SPACE(blocks) "export GCOV_PREFIX=../gcov; ulimit -f " blocks "; "
+
 #endif

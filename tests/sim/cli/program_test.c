@@ -152,10 +152,10 @@ Test(program, a_full_disk_is_exit_3_and_leaves_files_as_they_were)
     struct text before = TEXT("repeat 200\nput t $i\nend\ncommit\nread\n>\n");
     sandbox_write(&sandbox, "f.scn", before);
     sandbox_write(&sandbox, "t.html", TEXT("old"));
-    expect_failure("ulimit -f 2; bucketsim run --update f.scn", 3, "f.scn: cannot write it");
-    expect_failure("ulimit -f 2; bucketsim run --timeline t.html f.scn", 3,
+    expect_failure(SHORT_OF_SPACE("2") "bucketsim run --update f.scn", 3, "f.scn: cannot write it");
+    expect_failure(SHORT_OF_SPACE("2") "bucketsim run --timeline t.html f.scn", 3,
                    "t.html: cannot write it");
-    expect_failure("ulimit -f 2; bucketsim run --json f.scn > out", 3,
+    expect_failure(SHORT_OF_SPACE("2") "bucketsim run --json f.scn > out", 3,
                    "cannot write standard output");
     cr_expect(text_equal(sandbox_read(&sandbox, "f.scn"), before));
     cr_expect(text_is(sandbox_read(&sandbox, "t.html"), "old"));
