@@ -144,6 +144,19 @@ static void follow(struct framing *framing, int byte)
         framing->depth--;
 }
 
+/* Most of a capture lies in strings, where few bytes mean anything. */
+static void take_plain_run(struct capture *capture)
+{
+    const char *start = capture->block.data, *at = start;
+    size_t most = min_size(capture->block.size, CAPTURE_MAX_OBJECT_BYTES - capture->object.size);
+    for (const char *end = start + most; at < end && *at != '"' && *at != '\\'; at++)
+        if (*at == '\n' || *at == '\r') break;
+    size_t size = (size_t)(at - start);
+    buffer_append(&capture->object, (struct text){start, size});
+    capture->block = text_slice(capture->block, size, capture->block.size);
+    capture->column += (int64_t)size;
+}
+
 static enum status read_object(struct capture *capture, struct captured *captured,
                                struct error *error)
 {
@@ -158,6 +171,7 @@ static enum status read_object(struct capture *capture, struct captured *capture
         buffer_byte(&capture->object, (char)byte);
         advance(capture);
         follow(&framing, byte);
+        if (framing.in_string && !framing.escaped) take_plain_run(capture);
         if (framing.depth == 0) {
             captured->kind = CAPTURED_OBJECT;
             break;
