@@ -61,7 +61,9 @@ static void pass_chunk(struct download *download)
     const struct read_chunk *chunk = &download->result.chunks.items[download->next_chunk++];
     struct ledger_entry *entry = download->asked.items[chunk->bucket];
     entry->position = chunk->next_after;
-    if (!chunk->has_more) entry->pending = false;
+    /* A bucket that seemed empty may be the one with the CLEAR, and no diff need name it again. */
+    bool is_in_doubt = download->cleared_above && chunk->op_count == 0;
+    if (!chunk->has_more && !is_in_doubt) entry->pending = false;
 }
 
 /* Empty chunks are not sent, and so take no step. */
