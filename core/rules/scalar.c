@@ -71,17 +71,6 @@ static struct value evaluate_in_list(struct scalar_scope *scope, const struct ex
     return unknown ? value_null() : value_bool(false);
 }
 
-static struct value evaluate_subquery(struct scalar_scope *scope, const struct expr *expr)
-{
-    struct value value = operand(scope, expr, 0);
-    value_list wanted = {.items = &value, .count = 1};
-    if (expr->kind == EXPR_OVERLAP_SELECT) wanted = scalar_elements(scope, value);
-    vector_each (one, &wanted)
-        if (!value_is_null(*one) && scope->subquery_has(scope, expr->select, *one))
-            return value_bool(true);
-    return value_bool(false);
-}
-
 struct value scalar_evaluate(struct scalar_scope *scope, const struct expr *expr)
 {
     switch (expr->kind) {
@@ -101,8 +90,8 @@ struct value scalar_evaluate(struct scalar_scope *scope, const struct expr *expr
     case EXPR_CALL: return evaluate_call(scope, expr);
     case EXPR_CASE: return evaluate_case(scope, expr);
     case EXPR_IN_LIST: return evaluate_in_list(scope, expr);
-    case EXPR_IN_SELECT:
-    case EXPR_OVERLAP_SELECT: return evaluate_subquery(scope, expr);
+    case EXPR_IN_SELECT: /* The compiler allows a subquery only where it becomes a join. */
+    case EXPR_OVERLAP_SELECT: return scalar_fail(scope, "a subquery is not a link");
     }
     UNREACHABLE();
 }

@@ -4,14 +4,11 @@
 
 #include "core/rules/sql.h"
 
-/* Make it the first member of whatever the callbacks need. */
+/* Make it the first member of whatever the callback needs. */
 struct scalar_scope {
     struct arena *arena; /* Results live here, or in the row or the tree. */
     /* The value of an EXPR_COLUMN or an EXPR_BUCKET_KEY. */
     struct value (*column)(struct scalar_scope *scope, const struct expr *column);
-    /* Whether a subquery yields `value`, which is never null. Only needed if there is one. */
-    bool (*subquery_has)(struct scalar_scope *scope, const struct select *select,
-                         struct value value);
     struct text parameters[PARAMETER_SOURCES]; /* JSON objects; no value is `{}`. */
 
     /* Static text, set by the first expression that fails (on bad JSON, for one) and never

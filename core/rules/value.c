@@ -114,11 +114,8 @@ struct value value_to_real(struct value value)
     if (value_is_null(value)) return value_null();
     if (value.type == VALUE_REAL) return value;
     if (value.type == VALUE_INTEGER) return value_real((double)value.integer);
-    if (value.type == VALUE_BIG) return value_real(strtod(value.bytes.data, NULL));
-    struct arena scratch = {0};
-    struct value real = value_to_real(value_to_numeric(&scratch, value));
-    arena_free(&scratch);
-    return real;
+    REQUIRE(value.type == VALUE_BIG);
+    return value_real(strtod(value.bytes.data, NULL));
 }
 
 /* Each malformed byte of a blob becomes U+FFFD. */

@@ -51,7 +51,7 @@ bool value_is_true(struct value value);
 struct text value_to_text(struct arena *arena, struct value value); /* No value for a null. */
 struct value value_to_integer(struct arena *arena, struct value value);
 struct value value_to_numeric(struct arena *arena, struct value value);
-struct value value_to_real(struct value value);
+struct value value_to_real(struct value value); /* Of a number or null. */
 /* The number that the text starts with, or 0; `*length` is how many bytes spell it. */
 struct value value_parse_number(struct arena *arena, struct text text, size_t *length);
 

@@ -35,19 +35,10 @@ static struct value column_value(struct scalar_scope *scope, const struct expr *
     return value_of_item(doc_field(binding->row, column->name));
 }
 
-/* The compiler allows a subquery only where the plan has made a condition of it. */
-static bool refuse_subquery(struct scalar_scope *scope, const struct select *select,
-                            struct value value)
-{
-    (void)select, (void)value;
-    scalar_fail(scope, "a subquery is not a link");
-    return false;
-}
-
 struct query_run query_run_new(const struct query *query, const struct source_history *source,
                                struct arena *arena)
 {
-    return (struct query_run){.scope = {.column = column_value, .subquery_has = refuse_subquery},
+    return (struct query_run){.scope.column = column_value,
                               .query = query,
                               .source = source,
                               .bindings =
