@@ -67,3 +67,22 @@ Test(doc, check_refuses_deep_nesting)
     cr_assert_str_eq(error.message, "documents nest more than 100 deep");
     buffer_free(&out);
 }
+
+Test(doc, types_that_only_dumps_hold_are_stepped_over)
+{
+    /* A regular expression, code, a symbol, a decimal, a MinKey, and then z: true. */
+    struct text rare = TEXT("\x39\0\0\0"
+                            "\x0br\0x+\0i\0"
+                            "\x0dj\0\x02\0\0\0x\0"
+                            "\x0es\0\x02\0\0\0y\0"
+                            "\x13n\0"
+                            "0123456789abcdef"
+                            "\xffm\0"
+                            "\x08z\0\x01"
+                            "\0");
+    struct error error;
+    size_t offset;
+    cr_assert_eq(doc_check(rare, &offset, &error), STATUS_OK, "%s", error.message);
+    cr_expect_eq(doc_count(rare), 6);
+    cr_expect_eq(doc_integer(rare, "z"), 1);
+}

@@ -87,3 +87,10 @@ Test(knobs, suggest_the_nearest_name)
     cr_assert_eq(knob_find(TEXT("chunkbytes"), &knob, &error), STATUS_BAD_INPUT);
     cr_assert_str_eq(error.message, "unknown knob 'chunkbytes'; did you mean 'chunk_bytes'?");
 }
+
+Test(error, a_long_message_is_cut_between_characters)
+{
+    struct error error;
+    error_set(&error, STATUS_BAD_INPUT, "%*sé", (int)sizeof error.message - 2, "");
+    cr_expect_eq(strlen(error.message), sizeof error.message - 2);
+}

@@ -285,6 +285,47 @@ Test(compile, legacy_parameters_come_from_the_token_an_array_or_a_table)
     expect_text(trial_user_buckets(&trial, "{\"list\":[2]}"), "b[0]");
 }
 
+Test(compile, a_user_parameter_is_the_connections)
+{
+    load_legacy("SELECT user_parameters.page AS k", "SELECT * FROM t WHERE k = bucket.k");
+    text_list names = trial_buckets(&trial, (struct request){.connection = TEXT("{\"page\":4}")});
+    expect_text(text_list_join(&trial.arena, &names, " ").data, "b[4]");
+}
+
+Test(compile, an_array_may_overlap_a_subquery)
+{
+    load_query(3, "SELECT * FROM t WHERE tags && (SELECT tag FROM m WHERE o = auth.user_id())");
+    trial_add_json(&trial, "t", "{'tags':'[1,2]'}");
+    trial_add_json(&trial, "m", "{'tag':2,'o':'u'}");
+    trial_add_json(&trial, "m", "{'tag':3,'o':'v'}");
+    expect_text(trial_put_buckets(&trial), "s|0[1] s|0[2]");
+    expect_text(trial_user_buckets(&trial, USER), "s|0[2]");
+}
+
+Test(compile, two_columns_tied_to_one_legacy_key_must_be_equal)
+{
+    load_legacy("SELECT 1 AS k", "SELECT * FROM t WHERE a = bucket.k AND b = bucket.k");
+    trial_add_json(&trial, "t", "{'a':1,'b':1}");
+    trial_add_json(&trial, "t", "{'a':2,'b':3}");
+    expect_text(trial_put_buckets(&trial), "b[1]");
+}
+
+Test(compile, a_row_on_which_a_lookup_fails_gives_no_entry)
+{
+    load_query(3, "SELECT * FROM t WHERE a IN (SELECT v ->> 0 FROM m)");
+    trial_add_json(&trial, "m", "{'v':'[7]'}");
+    trial_add_json(&trial, "m", "{'v':'[8'}");
+    cr_expect_not_null(trial.failure);
+    expect_text(trial_user_buckets(&trial, USER), "s|0[7]");
+}
+
+Test(compile, a_no_break_space_is_a_blank)
+{
+    load_query(3, "SELECT\xc2\xa0*\xc2\xa0"
+                  "FROM t");
+    expect_text(trial_names(&trial, DEFINITION_BUCKET), "s|0");
+}
+
 Test(compile, the_cache_gives_one_pointer_for_one_text)
 {
     struct context context = {.rules_cache = rules_cache_new(), .error = &trial.error};
@@ -295,5 +336,19 @@ Test(compile, the_cache_gives_one_pointer_for_one_text)
     struct text copy = text_copy(&trial.arena, TEXT(DEFAULT_CONFIG_YAML));
     cr_assert_eq(rules_load(&context, copy, &second), STATUS_OK);
     cr_expect_eq(first, second);
+    rules_cache_free(context.rules_cache);
+}
+
+Test(compile, a_cache_that_has_outgrown_its_bound_starts_afresh)
+{
+    struct context context = {.rules_cache = rules_cache_new(), .error = &trial.error};
+    const struct rules *rules;
+    for (int i = 0; i < 1100; i++) {
+        struct text yaml = text_format(&trial.arena, "bucket_definitions: {b%d: {data: [%s]}}",
+                                       i % 1050, "SELECT * FROM t");
+        cr_assert_eq(rules_load(&context, yaml, &rules), STATUS_OK);
+        cr_assert(rules_find(rules, DEFINITION_BUCKET, text_format(&trial.arena, "b%d", i % 1050)));
+        rules_cache_trim(context.rules_cache);
+    }
     rules_cache_free(context.rules_cache);
 }

@@ -46,6 +46,9 @@ Test(scalar, integers_grow_past_64_bits_and_shrink_back)
         {"'-12x' + 0", "-12"},
         {"'1e2' + 0", "100.0"},
         {"1.5 / 0", "null"},
+        {"NOT 100000000000000000000", "0"},
+        {"'1e999'::real::text", "\"Infinity\""},
+        {"'-1e999'::real", "null"},
     };
     expect_values(cases, COUNT_OF(cases));
 }
@@ -79,6 +82,8 @@ Test(scalar, text_is_javascripts)
         {"substring('abc', 2, 100000000000000000000)", "\"bc\""},
         {"'🙂' < 'ﬁ'", "1"},
         {"instr('abc', '')", "1"},
+        {"instr('abc', 'cd')", "0"},
+        {"substring('한글', 2)", "\"글\""},
         {"'it''s'", "\"it's\""},
         {"base64('a') || base64('ab')", "\"YQ==YWI=\""},
         {"hex(uuid_blob('550e8400-e29b-41d4-A716-446655440000'))",
@@ -86,6 +91,19 @@ Test(scalar, text_is_javascripts)
         {"uuid_blob('550e8400')", FAILS},
         {"NOT '-3x'", "0"},
         {"NOT '0.5'", "1"},
+    };
+    expect_values(cases, COUNT_OF(cases));
+}
+
+Test(scalar, blobs)
+{
+    static const char *const cases[][2] = {
+        {"'é'::blob::text", "\"é\""},
+        {"'ab'::blob < 'b'::blob", "1"},
+        {"'z' < 'a'::blob", "1"},
+        {"uuid_blob('41ff4242-4242-4242-8242-424242424242')::text", "\"A\xef\xbf\xbd"
+                                                                    "BBBBBB\xef\xbf\xbd"
+                                                                    "BBBBBBB\""},
     };
     expect_values(cases, COUNT_OF(cases));
 }
@@ -101,6 +119,7 @@ Test(scalar, json)
         {"'{\"a\":[[1,2]]}' ->> '$.a.0.1'", "2"},
         {"'[1,]' ->> 0", FAILS},
         {"'[01]' ->> 0", FAILS},
+        {"'[\"\\u00zz\"]' ->> 0", FAILS},
         {"'[1] x' ->> 0", FAILS},
         {"'[\"a]' ->> 0", FAILS},
         {"'' ->> 0", FAILS},
@@ -123,6 +142,8 @@ Test(scalar, dates)
         {"datetime(2440588)", "\"1970-01-01 12:00:00\""},
         {"datetime('1.25', 'unixepoch', 'subsec')", "\"1970-01-01 00:00:01.250\""},
         {"datetime('2024-13-01')", "null"},
+        {"datetime('2024-01-01 25:00')", "null"},
+        {"datetime('2024-01-01', 'start of month')", "null"},
         {"datetime(100000000000000000000, 'unixepoch')", "null"},
     };
     expect_values(cases, COUNT_OF(cases));

@@ -46,3 +46,9 @@ Test(key, a_type_that_only_dumps_hold_still_tells_keys_apart)
     cr_expect_neq(key_compare_parts(one, two), 0);
     arena_free(&arena);
 }
+
+Test(key, min_key_and_max_key_lie_beyond_all_values)
+{
+    cr_expect_lt(key_compare_parts((struct item){.type = ITEM_MIN_KEY}, item_null()), 0);
+    cr_expect_gt(key_compare_parts((struct item){.type = ITEM_MAX_KEY}, item_date(INT64_MAX)), 0);
+}

@@ -233,6 +233,38 @@ Test(plan, compares_events_by_the_mode)
     expect_mention("warnings", "custom checkpoints");
 }
 
+Test(plan, points_out_a_renamed_event)
+{
+    plan_streams("{}\nevent_definitions: {old: {payloads: [SELECT a FROM t]}}",
+                 "{}\nevent_definitions: {new: {payloads: [SELECT a FROM t]}}");
+    expect_change("new", "added", "renamed");
+    expect_mention("advice", "Call it old again");
+}
+
+Test(plan, a_full_deploy_still_names_the_edit_and_warns_of_an_ignored_filter)
+{
+    const char *old = "bucket_definitions: {b: {data: [SELECT id FROM crm.t]}}\n";
+    const char *new = "bucket_definitions: {b: {data: [SELECT * FROM crm.t]}}\n"
+                      "event_definitions: {e: {payloads: [SELECT a FROM u WHERE a = 1]},\n"
+                      "                    f: {payloads: [SELECT a FROM u]}}\n";
+    plan_texts(old, new, "--set event_equality=later");
+    expect_change("b", "changed", "from `id` to `*`");
+    expect_field("snapshots", "[\"crm.t\",\"u\"]");
+    expect_mention("warnings", "e has a payload filter, which is ignored");
+    cr_expect_eq(json_array_size(json_object_get(plan, "warnings")), 1);
+}
+
+Test(plan, only_counts_the_edits_when_there_are_hundreds)
+{
+    const char *old = "SELECT * FROM t", *new = old;
+    for (int i = 0; i < 101; i++) {
+        old = format("%s, SELECT * FROM a%d", old, i);
+        new = format("%s, SELECT * FROM b%d", new, i);
+    }
+    plan_streams(format("{s: {queries: [%s]}}", old), format("{s: {queries: [%s]}}", new));
+    expect_change("s|0", "changed", "101 of its queries are gone, and 101 are new");
+}
+
 Test(plan, counts_each_tables_rows_once)
 {
     plan_texts(
