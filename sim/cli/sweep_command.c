@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "sim/cli/cli.h"
 #include "sim/host/files.h"
 #include "sim/host/terminal.h"
@@ -44,8 +46,12 @@ static enum status run(const struct invocation *invocation)
     if (!folder) folder = "sweep-report";
     struct sweep sweep;
     enum status status = prepare(invocation, &sweep);
-    if (status == STATUS_OK) status = folder_make(folder, invocation->error);
+    if (status != STATUS_OK) return status;
+
+    bool is_new = !path_is_folder(folder);
+    status = folder_make(folder, invocation->error);
     if (status == STATUS_OK) status = sweep_run(&sweep, invocation->error);
+    if (status != STATUS_OK && is_new) rmdir(folder);
     if (status == STATUS_BROKEN) report_broken(&sweep);
     if (status != STATUS_OK) return status;
 

@@ -182,7 +182,8 @@ static struct text rule_of(const struct sweep *sweep)
 {
     if (sweep_is_of_lag(sweep))
         return TEXT("Rule: lag keeps growing if every commit in the last third of the run lags a "
-                    "quarter more than every commit in the first third; otherwise it settles.");
+                    "quarter more than every commit in the first third, and its rise has not "
+                    "halved since the middle third; otherwise it settles.");
     if (sweep->repeats)
         return text_format(sweep->arena,
                            "Rule: the best value takes the least time on MongoDB to write, compact "

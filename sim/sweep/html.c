@@ -67,7 +67,8 @@ void sweep_write_html(struct buffer *out, const struct sweep *sweep, struct text
     write_element(out, "<p class=\"advice\">", sweep->recommendation, "</p>\n");
     write_element(out, "<p>", note, "</p>\n");
     write_plot(out, sweep->summary_plot);
-    buffer_string(out, "<p>" BASELINE_MEANING " <em>Rewritten</em> is what compaction wrote, and "
+    write_element(out, "<p>", baseline_meaning(sweep), " ");
+    buffer_string(out, "<em>Rewritten</em> is what compaction wrote, and "
                        "<em>in vain</em> what reads fetched outside the range asked for. Sizes are "
                        "in powers of 1,024.</p>\n");
     vector_each (workload, &sweep->workloads) write_workload(out, sweep, workload);

@@ -35,6 +35,21 @@ static void note_lag(struct meter *meter, const struct instance *instance)
     history->visible = instance->lag.visible;
 }
 
+static int64_t highest(const int64_t *lags_ms, size_t count)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < count; i++) most = max_i64(most, lags_ms[i]);
+    return most;
+}
+
+/* Lag that settles rises at first too, but by less and less. */
+static bool rise_flattens(const int64_t *lags_ms, size_t count)
+{
+    size_t third = count / 3;
+    int64_t early = highest(lags_ms, count - 2 * third), middle = highest(lags_ms, count - third);
+    return 2 * (highest(lags_ms, count) - middle) <= middle - early;
+}
+
 static enum trend trend_of(const struct lag_history *history)
 {
     size_t count = history->lags_ms.count, third = count / 3;
@@ -42,12 +57,11 @@ static enum trend trend_of(const struct lag_history *history)
     /* Overload makes commits rare. The first says little, as it found the instance idle. */
     if (third < 2)
         return count > 2 && lags_ms[count - 1] > 3 * lags_ms[1] ? TREND_GROWS : TREND_UNKNOWN;
-    int64_t most_early = 0, least_late = INT64_MAX;
-    for (size_t i = 0; i < third; i++) {
-        most_early = max_i64(most_early, lags_ms[i]);
-        least_late = min_i64(least_late, lags_ms[count - 1 - i]);
-    }
-    return 4 * least_late > 5 * most_early ? TREND_GROWS : TREND_SETTLES;
+    int64_t most_early = highest(lags_ms, third), least_late = INT64_MAX;
+    for (size_t i = count - third; i < count; i++) least_late = min_i64(least_late, lags_ms[i]);
+    /* The last commit is left out here, as the writes had stopped before its batch was full. */
+    bool flattens = rise_flattens(lags_ms, count - 1);
+    return 4 * least_late > 5 * most_early && !flattens ? TREND_GROWS : TREND_SETTLES;
 }
 
 static void take_figures(struct meter *meter, struct instance *instance)

@@ -4,8 +4,6 @@
 
 #include "sim/sweep/sweep.h"
 
-#define BASELINE_MEANING "The baseline stores one op per document."
-
 void sweep_write_text(struct buffer *out, const struct sweep *sweep);
 void sweep_write_json(struct buffer *out, const struct sweep *sweep);
 /* The counted costs with any lag, or else what was measured on the server. */

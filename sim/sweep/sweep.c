@@ -6,6 +6,7 @@
 #include "backends/mongodb/connection.h"
 #include "backends/storage.h"
 #include "sim/host/embedded.h"
+#include "sim/host/files.h"
 #include "sim/host/terminal.h"
 #include "sim/sweep/advice.h"
 
@@ -104,7 +105,8 @@ enum status sweep_add_workload(struct sweep *sweep, const char *name, struct err
     static const char *const usual[] = {"bulk-load", "trickle", "hot-rows", "small-buckets",
                                         "large-rows"};
     if (name) {
-        bool is_path = strpbrk(name, "/.") || strcmp(name, "-") == 0 || access(name, F_OK) == 0;
+        bool is_file = access(name, F_OK) == 0 && !path_is_folder(name);
+        bool is_path = is_file || strpbrk(name, "/.") || strcmp(name, "-") == 0;
         return add_workload(sweep, name, !is_path, error);
     }
     enum status status = STATUS_OK;
@@ -141,6 +143,29 @@ const char *point_label(const struct sweep *sweep, const struct point *point)
         .data;
 }
 
+static bool stores_documents_as_given(struct statements statements)
+{
+    vector_each (statement, &statements)
+        if (text_is(statement->name, "load") || text_is(statement->name, "chunk") ||
+            stores_documents_as_given(statement->body))
+            return true;
+    return false;
+}
+
+struct text baseline_meaning(const struct sweep *sweep)
+{
+    struct buffer out = {.arena = sweep->arena};
+    buffer_string(&out, "The baseline stores one op per document");
+    if (!sweep_is_of_threshold(sweep))
+        buffer_format(&out, ", at %s=%s", sweep->knob->name,
+                      sweep_spelling(sweep, sweep->values.items[0]));
+    buffer_byte(&out, '.');
+    if (stores_documents_as_given(sweep->workloads.items[0].scenario.statements))
+        buffer_string(&out, " What `load` and `chunk` store is not chunked again, at any value: to "
+                            "compare thresholds on a dump, use --from.");
+    return buffer_text(&out);
+}
+
 struct sweeping {
     struct sweep *sweep;
     struct progress progress;
@@ -163,7 +188,8 @@ static enum status run_point(struct sweeping *sweeping, const struct workload *w
     progress_show(&sweeping->progress, "run %zu of %zu: %s", ++sweeping->runs_done, sweeping->runs,
                   point_label(sweep, point));
     /* The threshold alone would leave ops that weigh nothing together. */
-    const struct setting baseline[] = {setting_of("chunk_bytes", 1),
+    const struct setting baseline[] = {{sweep->knob, sweep->values.items[0]},
+                                       setting_of("chunk_bytes", 1),
                                        setting_of("document_max_bytes", 1)};
     const struct setting varied = {sweep->knob, point->value};
     struct measuring how = sweep->how;

@@ -84,5 +84,6 @@ static inline size_t sweep_point_count(const struct sweep *sweep)
 const char *sweep_spelling(const struct sweep *sweep, int64_t value);
 /* "chunk_bytes=64k", or "one op per document". */
 const char *point_label(const struct sweep *sweep, const struct point *point);
+struct text baseline_meaning(const struct sweep *sweep); /* Whole sentences. */
 
 #endif

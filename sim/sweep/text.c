@@ -55,7 +55,7 @@ void sweep_write_text(struct buffer *out, const struct sweep *sweep)
         if (sweep->workloads.count > 1) write_sentences(out, workload->advice);
         buffer_byte(out, '\n');
     }
-    buffer_string(out, BASELINE_MEANING "\n");
+    write_sentences(out, baseline_meaning(sweep));
     write_sentences(out, sweep->recommendation);
 }
 

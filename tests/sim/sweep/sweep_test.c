@@ -103,6 +103,34 @@ Test(sweep, it_says_where_lag_stops_settling)
     cr_expect_gt(number("rows", 7, "max_lag_ms"), 10000);
 }
 
+/* Reading takes 1 ms a row, so at 400 rows a second each batch adds 0.4 of the last one's time to a
+ * fixed cost: a series that converges. At 2,000 it adds twice that time. */
+Test(sweep, lag_that_is_only_warming_up_settles)
+{
+    take_json(program_run(&sandbox,
+                          "instance slow extra_flush_ms=2s\n"
+                          "generate items during=30s rows=1000 bytes=30\nsettle\n",
+                          "sweep", "-", "--json", "--no-checks", "--vary",
+                          "write_rate=200,400,2000"));
+    expect_in(recommendation(),
+              "settles at write_rate=200 to 400, and keeps growing at write_rate=2000.");
+}
+
+Test(sweep, it_says_what_the_baseline_is)
+{
+    struct outcome outcome = program_run(&sandbox, "chunk global.1.1[]\n1 PUT id=a\nend\n", "sweep",
+                                         "-", "--vary", "read_limit=1,2");
+    expect_in(outcome.out, "one op per document, at read_limit=1.");
+    expect_in(outcome.out, "not chunked again");
+}
+
+Test(sweep, a_folder_does_not_hide_a_stock_workload)
+{
+    struct outcome outcome =
+        shell_run(&sandbox, NULL, "mkdir lag; bucketsim sweep lag --vary write_rate=1 --out lag");
+    cr_expect_eq(outcome.status, 0, "%s", outcome.err);
+}
+
 static struct workload workload_of(struct sweep *sweep, const int64_t *work)
 {
     struct workload workload = {.points = arena_array(sweep->arena, struct point, 6)};
@@ -234,7 +262,7 @@ Test(sweep, a_workload_that_is_refused_fails_and_gets_no_report)
     cr_expect_eq(outcome.status, 1);
     expect_in(outcome.err, "chunk_bytes=16k");
     expect_in(outcome.err, "invalid-config");
-    cr_expect_null(sandbox_read(&sandbox, "sweep-report/report.html").data);
+    cr_expect_eq(shell_run(&sandbox, NULL, "test ! -e sweep-report").status, 0);
 }
 
 Test(sweep, bad_usage_is_refused_before_anything_runs)
