@@ -3,6 +3,10 @@
 #include <jansson.h>
 #include <limits.h>
 #include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "core/base/number.h"
 
 /* Reading goes on after a problem, with zeroes; the first is the one reported. */
 struct reading {
@@ -161,11 +165,53 @@ static enum status reject_syntax(json_error_t *cause, struct error *error)
     return STATUS_BAD_INPUT;
 }
 
+/* How long the escape at the start is. Half a UTF-16 pair becomes U+FFFD. */
+static size_t tame_escape(char *escape)
+{
+    if (escape[1] != 'u' || strncasecmp(escape + 2, "d", 1) != 0 || !escape[3] ||
+        !strchr("89abcdefABCDEF", escape[3]) || strnlen(escape, 6) < 6)
+        return escape[1] ? 2 : 1;
+    bool is_pair = strchr("89abAB", escape[3]) && strncasecmp(escape + 6, "\\ud", 3) == 0 &&
+                   escape[9] && strchr("cdefCDEF", escape[9]);
+    if (is_pair) return 10;
+    for (size_t i = 0; i < 4; i++) escape[2 + i] = "fffd"[i];
+    return 6;
+}
+
+/* How long the number at the start is. One too large for its type becomes `true`, which no field
+ * of the protocol takes for a number. */
+static size_t tame_number(char *number)
+{
+    size_t size = strspn(number, "+-.0123456789eE");
+    bool is_whole = strspn(number, "-0123456789") == size;
+    int64_t whole;
+    bool overflows = is_whole ? size > 18 && !text_to_i64((struct text){number, size}, &whole)
+                              : size > 4 && isinf(strtod(number, NULL));
+    for (size_t i = 0; overflows && i < size; i++) number[i] = "true "[min_size(i, 4)];
+    return size;
+}
+
+/* Rows may hold what JSON allows and Jansson does not. They play no part in a verdict. */
+static struct text tamed(struct arena *arena, struct text json)
+{
+    char *copy = (char *)text_copy(arena, json).data;
+    bool in_string = false;
+    for (char *at = copy; *at;) {
+        if (*at == '"') in_string = !in_string;
+        if (in_string && *at == '\\')
+            at += tame_escape(at);
+        else
+            at += !in_string && strchr("-0123456789", *at) ? tame_number(at) : 1;
+    }
+    return (struct text){copy, json.size};
+}
+
 enum status line_read(struct text json, struct arena *arena, enum message_kind *kind,
                       struct sync_line *line, struct error *error)
 {
     json_error_t cause;
     json_t *root = json_loadb(json.data, json.size, JSON_ALLOW_NUL, &cause);
+    if (!root) root = json_loadb(tamed(arena, json).data, json.size, JSON_ALLOW_NUL, &cause);
     if (!root) return reject_syntax(&cause, error);
 
     struct reading reading = {.arena = arena};

@@ -170,6 +170,18 @@ Test(verify, numbers_and_data_may_be_spelled_either_way)
     expect("ok 1", "[" CHECKPOINT(2, "") "," COMPLETE(2) "]");
 }
 
+Test(verify, rows_may_hold_huge_numbers_and_halves_of_characters)
+{
+    expect("ok 1", CHECKPOINT(1, BUCKET(x, 1)) OPS(x, 0, 1,
+                                                   "{'op_id':1,'op':'PUT','checksum':1,'object_id':"
+                                                   "'\\ude42\\\\ud83d\\ud83d\\ude42\\ud83d',"
+                                                   "'data':{'n':18446744073709551615,'r':-1e999}}")
+                       COMPLETE(1));
+    expect("protocol 2",
+           CHECKPOINT(1, BUCKET(x, 1))
+               OPS(x, 0, 1, "{'op_id':18446744073709551615,'op':'PUT','checksum':1}") COMPLETE(1));
+}
+
 Test(verify, captures_are_read_however_they_were_saved)
 {
     static const char *const filters[] = {
