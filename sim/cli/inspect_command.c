@@ -5,9 +5,15 @@
 static enum status check_flags(const struct inspect_request *request, const char *extract,
                                struct error *error)
 {
-    if (extract && !request->bucket)
+    if (!extract) return STATUS_OK;
+    if (!request->bucket)
         return error_set(error, STATUS_BAD_INPUT, "--extract needs --bucket NAME");
-    if (extract && paths_are_one_file(extract, request->source))
+    if (strcmp(extract, "-") == 0)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--extract needs a file, as the report goes to standard output");
+    bool is_part =
+        path_is_within(extract, request->source) && !text_ends_with(text_of(extract), TEXT(".scn"));
+    if (is_part || paths_are_one_file(extract, request->source))
         return error_set(error, STATUS_BAD_INPUT, "--extract would overwrite the dump");
     return STATUS_OK;
 }

@@ -166,8 +166,9 @@ static enum status import_stream(struct importer *importer)
         status =
             configs_load_live(context, &importer->stream, &importer->arena, &importer->configs);
     if (status == STATUS_REFUSED)
-        return importer_reject(importer, "its sync config is refused at line %d: %s",
-                               context->error->line, context->error->message);
+        return importer_reject(importer, "its sync config is refused at line %d: %.*s",
+                               context->error->line, (int)strcspn(context->error->message, "\n"),
+                               context->error->message);
     if (status == STATUS_OK)
         status = configs_create_collections(context, &importer->configs, &importer->arena);
     if (status != STATUS_OK) return status;

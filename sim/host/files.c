@@ -117,6 +117,16 @@ bool paths_are_one_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+bool path_is_within(const char *path, const char *folder)
+{
+    char *inner = realpath(path, NULL), *outer = realpath(folder, NULL);
+    bool is_within = inner && outer && text_starts_with(text_of(inner), text_of(outer)) &&
+                     inner[strlen(outer)] == '/';
+    free(inner);
+    free(outer);
+    return is_within;
+}
+
 enum status folder_make(const char *path, struct error *error)
 {
     struct buffer partial = {0};

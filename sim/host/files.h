@@ -34,6 +34,7 @@ struct paths {
 
 bool path_is_folder(const char *path);
 bool paths_are_one_file(const char *a, const char *b);
+bool path_is_within(const char *path, const char *folder); /* False unless both exist. */
 /* Adds the files under `folder` whose names end so, in byte order, passing over hidden ones. */
 enum status folder_list(const char *folder, const char *suffix, struct arena *arena,
                         struct paths *paths, struct error *error);

@@ -66,10 +66,12 @@ static bool is_worth_touching(const struct bucket_report *report)
     return report->blocker.ops_freed > report->blocker.rows_to_touch && !report->exceeds_memory;
 }
 
-static void advise_on_bucket(struct buffer *out, const struct bucket_report *report)
+static void advise_on_bucket(struct buffer *out, const struct bucket_report *report,
+                             bool names_stream)
 {
     buffer_string(out, "In ");
     terminal_safe(out, report->name);
+    if (names_stream) buffer_format(out, " of stream %" PRId64, report->stream);
     if (report->exceeds_memory) {
         buffer_string(out, ", there are more rows than a compaction can remember in its default "
                            "64 MB, so superseded ops stay. Give it more, or split the bucket.\n");
@@ -97,7 +99,7 @@ void inspection_write_advice(struct buffer *out, const struct inspection *inspec
         const struct bucket_report *report = *bucket;
         bool misses_ops = report->exceeds_memory && report->compacted.puts > report->live_rows;
         if ((misses_ops || is_worth_touching(report)) && count++ < MOST_BUCKETS_NAMED)
-            advise_on_bucket(out, report);
+            advise_on_bucket(out, report, inspection->has_several_streams);
     }
     if (count > MOST_BUCKETS_NAMED)
         buffer_format(out, "Compacting is not enough in %" PRId64 " more bucket%s.\n",

@@ -192,7 +192,9 @@ static enum status inspect_bucket(struct inspector *inspector, struct gathered *
         noted(inspector, &inspector->checkpoints, bucket->report.stream, 0);
     if (!checkpoint)
         add_note(inspector->result,
-                 "The dump gives no checkpoint, so the forecast compacts up to the last op.");
+                 inspector->checkpoints.count
+                     ? "A stream has no checkpoint, so its forecast compacts up to the last op."
+                     : "The dump gives no checkpoint, so the forecast compacts up to the last op.");
     enum status status =
         examine_bucket(inspector, bucket, checkpoint ? checkpoint->number : INT64_MAX);
     vector_push(&inspector->result->buckets, &bucket->report);
@@ -239,7 +241,10 @@ static enum status inspect_buckets(struct inspector *inspector)
     vector_each (bucket, &buckets) {
         enum status status = inspect_bucket(inspector, *bucket);
         if (status != STATUS_OK) return status;
-        if ((*bucket)->shelf.bytes) latest = *bucket;
+        if (!(*bucket)->shelf.bytes) continue;
+        if (latest && latest->report.stream != (*bucket)->report.stream)
+            inspector->result->has_several_streams = true;
+        latest = *bucket;
     }
     vector_sort(&inspector->result->buckets, compare_worst_first);
 
@@ -251,6 +256,8 @@ static enum status inspect_buckets(struct inspector *inspector)
     if (!latest && buckets.count)
         return error_set(inspector->error, STATUS_BAD_INPUT,
                          "the dump has bucket_state, but no bucket_data to inspect");
+    if (request->scenario && inspector->result->has_several_streams)
+        add_note(inspector->result, "Several streams have this bucket; the newest is extracted.");
     return request->scenario && latest ? extract_bucket(inspector, latest) : STATUS_OK;
 }
 

@@ -90,18 +90,14 @@ static void write_violations(struct buffer *out, const struct inspection *inspec
 void inspection_write_text(struct buffer *out, const struct inspection *inspection)
 {
     int64_t count = (int64_t)inspection->buckets.count, ops = 0;
-    bool has_several_streams = false;
-    vector_each (bucket, &inspection->buckets) {
-        ops += (*bucket)->stored.ops;
-        has_several_streams |= (*bucket)->stream != inspection->buckets.items[0]->stream;
-    }
+    vector_each (bucket, &inspection->buckets) ops += (*bucket)->stored.ops;
     buffer_format(out, "Storage version %" PRId64 ": %" PRId64 " op%s in %" PRId64 " bucket%s.\n",
                   inspection->storage_version, ops, plural(ops), count, plural(count));
     vector_each (sentence, &inspection->notes) buffer_format(out, "%s\n", *sentence);
     write_violations(out, inspection);
 
     for (int64_t i = 0; i < min_i64(count, MOST_BUCKETS_SHOWN); i++)
-        write_bucket(out, inspection->buckets.items[i], has_several_streams);
+        write_bucket(out, inspection->buckets.items[i], inspection->has_several_streams);
     if (count > MOST_BUCKETS_SHOWN)
         buffer_format(out,
                       "\nAnd %" PRId64 " more, none worse than these; --json lists them all.\n",

@@ -110,6 +110,42 @@ Test(findings, touching_the_rows_that_it_names_frees_the_ops_that_it_says)
     json_decref(report);
 }
 
+Test(findings, an_extract_replaces_no_file_of_the_dump)
+{
+    edit_export("bucket_state_1.json", "");
+    static const struct {
+        const char *path;
+        int status;
+    } cases[] = {
+        {"edited/bucket_state_1.json", 2}, {"-", 2}, {"edited/a.scn", 0}, {"edited/a.scn", 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct outcome outcome = program_run(&box, NULL, "inspect", "edited", "--bucket", ANA,
+                                             "--extract", cases[i].path);
+        cr_expect_eq(outcome.status, cases[i].status, "%s: %s", cases[i].path, outcome.err);
+    }
+    cr_expect_eq(sandbox_read(&box, "edited/bucket_state_1.json").data[0], '{');
+}
+
+Test(findings, buckets_of_one_name_are_told_apart_by_their_stream)
+{
+    const struct text of_stream_1 = TEXT("\x10g\0\1\0\0\0");
+    struct text ops =
+        data_read(&box.arena, data_path(&box.arena, "dumps/v1/dump/powersync/bucket_data.bson"));
+    struct buffer both = {.arena = &box.arena};
+    buffer_append(&both, ops);
+    buffer_append(&both, ops);
+    for (size_t at = 0; at < ops.size; at++)
+        if (text_starts_with(text_slice(ops, at, ops.size), of_stream_1)) both.data[at + 3] = 2;
+    sandbox_write(&box, "ops", buffer_text(&both));
+
+    struct outcome outcome = run_with_dumps(
+        &box, "mkdir two; mv ops two/bucket_data.bson; cp \"$DUMPS\"/v1/dump/*/sync_rules.bson two;"
+              "bucketsim inspect two --bucket 'by_user[\"ana\"]' --extract a.scn");
+    expect_to_hold(outcome.out, "In by_user[\"ana\"] of stream 2, compacting is not enough");
+    expect_to_hold(outcome.out, "A stream has no checkpoint");
+    expect_to_hold(outcome.out, "the newest is extracted");
+}
+
 Test(findings, row_contents_are_printed_only_when_asked_for)
 {
     const char *dump = data_path(&box.arena, "dumps/v3/dump");
