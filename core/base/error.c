@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/base/passwords.h"
 #include "core/base/utf8.h"
 
 static enum status replace(struct error *error, enum status status, const char *code,
@@ -13,6 +14,7 @@ static enum status replace(struct error *error, enum status status, const char *
     /* A message that was cut short must not end in half a character. */
     if (length >= (int)sizeof fresh.message)
         fresh.message[utf8_valid_prefix(text_of(fresh.message))] = '\0';
+    passwords_hide(fresh.message);
     *error = fresh;
     return status;
 }

@@ -1,5 +1,6 @@
 #include "sim/report/listing.h"
 
+#include "core/base/passwords.h"
 #include "sim/host/terminal.h"
 #include "sim/rows/value.h"
 
@@ -10,7 +11,9 @@ static void write_heading(struct listing *listing, const struct statement *state
     struct buffer *out = &listing->out;
     buffer_format(out, "%s%6d |%s ", colour_code(listing->colour, COLOUR_DIM), statement->line,
                   colour_code(listing->colour, COLOUR_NONE));
-    terminal_safe_lines(out, statement->text);
+    struct buffer copy = {0};
+    terminal_safe_lines(out, passwords_hidden(&copy, statement->text));
+    buffer_free(&copy);
     buffer_byte(out, '\n');
     listing->has_heading = true;
 }

@@ -4,6 +4,7 @@
 
 #include "backends/storage.h"
 #include "core/base/faults.h"
+#include "core/base/passwords.h"
 #include "core/base/utf8.h"
 #include "sim/check/invariants.h"
 #include "sim/host/terminal.h"
@@ -26,6 +27,8 @@ static void write_excerpt(struct buffer *out, const struct error *error,
     if (!scenario || !scenario->file || strcmp(error->file, scenario->file) != 0) return;
     struct text line = scenario_line(scenario, error->line);
     if (!line.size) return;
+    struct buffer copy = {0};
+    line = passwords_hidden(&copy, line);
 
     int first = error->column > WIDTH - 20 ? error->column - LEAD : 1;
     buffer_format(out, "%6d | ", error->line);
@@ -42,6 +45,7 @@ static void write_excerpt(struct buffer *out, const struct error *error,
             terminal_safe(out, character == '\t' ? TEXT(" ") : text_slice(line, from, at));
     }
     buffer_string(out, at < line.size ? "...\n" : "\n");
+    buffer_free(&copy);
     if (caret)
         buffer_format(out, "%6s | %s%*s%s\n", "", colour_code(colour, COLOUR_RED), (int)caret, "^",
                       colour_code(colour, COLOUR_NONE));

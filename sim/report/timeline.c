@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
+#include "core/base/passwords.h"
 #include "sim/check/notation.h"
 #include "sim/host/embedded.h"
 #include "sim/report/bucket_pictures.h"
@@ -69,7 +70,9 @@ static void see_command(struct row_sink *self, const struct statement *statement
     if (timeline->world) lag_chart_sample(&timeline->lag, timeline->world);
     struct buffer *cells = add_row(timeline, statement->line);
     buffer_format(cells, "<div><small>%4d</small>  ", statement->line);
-    write_short(timeline, cells, statement->text);
+    struct buffer copy = {0};
+    write_short(timeline, cells, passwords_hidden(&copy, statement->text));
+    buffer_free(&copy);
     buffer_string(cells, "</div>");
     timeline->results = 0;
 }

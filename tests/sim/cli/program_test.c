@@ -162,6 +162,24 @@ Test(program, a_full_disk_is_exit_3_and_leaves_files_as_they_were)
     cr_expect_str_eq(shell_run(&sandbox, NULL, "ls -A | grep -c '^.bucketsim'").out, "0\n");
 }
 
+/* Each run ends before the `load` can connect. */
+Test(program, the_password_of_a_uri_in_a_scenario_is_never_printed)
+{
+    static const char *const scenarios[] = {
+        "load mongodb://ann:hun@ter2@db.invalid/?tlsCertificateKeyFilePassword=ter2\n",
+        "commit\nload \"mongodb+srv://ann:hunter2@db.invalid/?x=ter2\"\n",
+        "commit\nmongodb://ann:hunter2@db.invalid\n"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        sandbox_write(&sandbox, "f.scn", text_of(scenarios[i]));
+        struct outcome outcome =
+            shell_run(&sandbox, NULL,
+                      "exec 2>&1; bucketsim run f.scn --trace --junit j.xml --timeline t.html;"
+                      "bucketsim run f.scn --json; bucketsim shrink f.scn; cat j.xml t.html");
+        cr_expect(strstr(outcome.out, "://ann:***") && !strstr(outcome.out, "ter2"), "%s",
+                  outcome.out);
+    }
+}
+
 Test(program, a_closed_pipe_ends_the_run_quietly)
 {
     struct outcome outcome = shell_run(&sandbox, "repeat 15M\nlag\nend\n",
