@@ -71,13 +71,15 @@ static enum status run(const struct invocation *invocation)
     status = explore(&exploration, invocation->arena, invocation->error);
     if (status != STATUS_OK) return status;
 
+    /* A file that cannot be written must not lose the finding. */
+    if (exploration.search.failed)
+        status = file_write(exploration.file, exploration.shrunk.text, invocation->error);
+    if (status != STATUS_OK) exploration.file = NULL;
+
     struct buffer out = {.arena = invocation->arena};
     (invocation->json ? exploration_write_json : exploration_write_text)(&out, &exploration);
     cli_print(&out);
-    if (!exploration.search.failed) return STATUS_OK;
-    /* After printing, so that a file that cannot be written does not lose the finding. */
-    status = file_write(exploration.file, exploration.shrunk.text, invocation->error);
-    return status == STATUS_OK ? STATUS_BROKEN : status;
+    return status == STATUS_OK && exploration.search.failed ? STATUS_BROKEN : status;
 }
 
 const struct subcommand explore_subcommand = {

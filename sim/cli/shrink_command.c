@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "core/base/passwords.h"
 #include "sim/cli/cli.h"
 #include "sim/explore/shrink.h"
 #include "sim/host/files.h"
@@ -16,7 +17,8 @@ static void print_result(const struct invocation *invocation, const struct shrun
         cli_print(&out);
         return;
     }
-    terminal_safe_lines(&out, result->text);
+    struct buffer copy = {.arena = invocation->arena};
+    terminal_safe_lines(&out, passwords_hidden(&copy, result->text));
     cli_print(&out);
     buffer_format(&out, "Shrunk from %" PRId64 " commands to %" PRId64 " in %" PRId64 " runs",
                   result->commands_before, result->commands, result->runs);
@@ -43,18 +45,19 @@ static enum status run(const struct invocation *invocation)
         status = scenario_load(invocation->operands[0], invocation->arena, &scenario, error);
     if (status == STATUS_OK)
         status = shrink(&scenario, &options, invocation->arena, &result, error);
-    if (status == STATUS_OK && result.invariant.data && options.out)
-        status = file_write(options.out, result.text, error);
     if (status != STATUS_OK) return status;
 
+    /* A file that cannot be written must not lose the result. */
+    if (result.invariant.data && options.out) status = file_write(options.out, result.text, error);
+    const char *saved_as = status == STATUS_OK ? options.out : NULL;
     if (invocation->json) {
         struct buffer out = {.arena = invocation->arena};
-        shrunk_write_json(&out, &result, options.out, clock_seconds() - started);
+        shrunk_write_json(&out, &result, saved_as, clock_seconds() - started);
         cli_print(&out);
     } else {
-        print_result(invocation, &result, options.out);
+        print_result(invocation, &result, saved_as);
     }
-    return result.invariant.data ? STATUS_BROKEN : STATUS_OK;
+    return status == STATUS_OK && result.invariant.data ? STATUS_BROKEN : status;
 }
 
 const struct subcommand shrink_subcommand = {

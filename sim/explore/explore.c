@@ -5,6 +5,7 @@
 #include "core/base/json.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
+#include "sim/report/text_report.h"
 
 static enum status shrink_failure(struct exploration *exploration, struct arena *arena,
                                   struct error *error)
@@ -58,13 +59,17 @@ enum status explore(struct exploration *exploration, struct arena *arena, struct
 static void write_failure(struct buffer *out, const struct exploration *exploration)
 {
     const struct shrunk *shrunk = &exploration->shrunk;
-    buffer_format(out, "Seed %" PRId64 " breaks %.*s, after %" PRId64 " runs and %.2f s: ",
-                  exploration->search.seed, TEXT_ARGS(shrunk->invariant),
-                  exploration->search.tally.runs, exploration->search.seconds);
+    buffer_format(out, "Seed %" PRId64 " breaks %.*s, after ", exploration->search.seed,
+                  TEXT_ARGS(shrunk->invariant));
+    report_count(out, exploration->search.tally.runs, "run");
+    buffer_format(out, " and %.2f s: ", exploration->search.seconds);
     terminal_safe(out, shrunk->message);
-    buffer_format(out, "\nShrunk from %" PRId64 " commands to %" PRId64 ", in ",
-                  shrunk->commands_before, shrunk->commands);
-    terminal_safe(out, text_of(exploration->file));
+    buffer_format(out, "\nShrunk from %" PRId64 " commands to %" PRId64, shrunk->commands_before,
+                  shrunk->commands);
+    if (exploration->file) {
+        buffer_string(out, ", in ");
+        terminal_safe(out, text_of(exploration->file));
+    }
     buffer_string(out, ":\n\n");
     terminal_safe_lines(out, shrunk->text);
 }
@@ -94,8 +99,10 @@ void exploration_write_text(struct buffer *out, const struct exploration *explor
         write_failure(out, exploration);
         return;
     }
-    buffer_format(out, "Nothing broke in %" PRId64 " runs from seed %" PRId64 " (%.1f s).\n",
-                  tally->runs, exploration->options.first_seed, exploration->search.seconds);
+    buffer_string(out, "Nothing broke in ");
+    report_count(out, tally->runs, "run");
+    buffer_format(out, " from seed %" PRId64 " (%.1f s).\n", exploration->options.first_seed,
+                  exploration->search.seconds);
     if (tally->commands == 0) return;
     buffer_format(out, "Of %" PRId64 " commands, %.1f%% were refused or did nothing.\n",
                   tally->commands, 100 * (double)tally->wasted / (double)tally->commands);
@@ -107,7 +114,8 @@ static void write_json_failure(struct buffer *out, const struct exploration *exp
     buffer_byte(out, '{');
     json_field_i64(out, "seed", exploration->search.seed);
     json_field_string(out, "invariant", exploration->shrunk.invariant);
-    json_field_string(out, "file", text_of(exploration->file));
+    json_field_string(out, "file",
+                      exploration->file ? text_of(exploration->file) : (struct text){0});
     json_field_i64(out, "commands", exploration->shrunk.commands);
     json_field_string(out, "message", exploration->shrunk.message);
     buffer_byte(out, '}');

@@ -17,6 +17,7 @@ struct exploration {
 /* Fills in the results, which lie in `arena`. A finding is STATUS_OK. */
 enum status explore(struct exploration *exploration, struct arena *arena, struct error *error);
 
+/* For these, a null `file` is one that could not be saved. */
 void exploration_write_text(struct buffer *out, const struct exploration *exploration);
 void exploration_write_json(struct buffer *out, const struct exploration *exploration);
 

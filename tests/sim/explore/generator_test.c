@@ -96,4 +96,5 @@ Test(explore, prints_a_finding_that_it_cannot_save)
     cr_assert_eq(outcome.status, 2);
     cr_assert(strstr(outcome.out, "catches compact-drops-superseded"), "%s", outcome.out);
     cr_assert(strstr(outcome.err, "no/such/folder.scn"), "%s", outcome.err);
+    cr_assert_null(strstr(outcome.out, ", in no/such"), "%s", outcome.out);
 }

@@ -137,6 +137,12 @@ Test(shrink, from_the_command_line)
     expect_regression_test((struct shrunk){.text = sandbox_read(&sandbox, "o.scn")},
                            "rechunk-cursor-reread");
 
+    struct outcome unsaved = program_run(&sandbox, NULL, "shrink", "o.scn", "--out", "no/o.scn",
+                                         "--fault", "rechunk-cursor-reread");
+    cr_expect(unsaved.status == 2 && strstr(unsaved.out, "\ncompact") &&
+                  !strstr(unsaved.err, "saved as"),
+              "%s%s", unsaved.out, unsaved.err);
+
     struct outcome wrong = program_run(&sandbox, "# one\n\nresume nobody\n", "shrink", "-");
     cr_expect(wrong.status == 2 && strstr(wrong.err, "-:3:8: no job"), "%s", wrong.err);
 }
