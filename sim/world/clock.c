@@ -92,7 +92,8 @@ static enum status take(struct world *world, const struct event *event)
     if (status_is_lost_write(status) || status == STATUS_REFUSED) {
         replica_close(event->replica);
         event->replica->restart_ms = world->now_ms + event->instance->context.knobs.restart_ms;
-        return STATUS_OK;
+        /* The service would log a refusal and try again, perhaps for ever. Our user must see it. */
+        return status == STATUS_REFUSED ? status : STATUS_OK;
     }
     if (configs_changed || status == STATUS_CONFLICT) instance_restart_jobs(event->instance);
     return status == STATUS_CONFLICT ? STATUS_OK : status;
