@@ -146,9 +146,13 @@ static void write_verdict(struct buffer *out, const struct suite_options *option
     report_rerun(&rerun, replay->scenario.file, &options->run, options->backend);
     report_failure(out, outcome, &replay->scenario, buffer_text(&rerun), colour);
     buffer_free(&rerun);
-    if (options->update)
-        buffer_string(out, replay->was_updated ? "  The other `>` lines have been updated.\n"
-                                               : "  The file has not been updated.\n");
+    if (!options->update) return;
+    if (strcmp(outcome_failure_name(outcome), "expectation") == 0)
+        buffer_string(out,
+                      "  --update corrects only `=` values, outside `repeat`, and only if there "
+                      "is a line for each row or a lone `>`.\n");
+    buffer_string(out, replay->was_updated ? "  The other `>` lines have been updated.\n"
+                                           : "  The file has not been updated.\n");
 }
 
 static void report(struct suite *suite, struct replay *replay, double seconds)

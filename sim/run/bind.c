@@ -140,6 +140,10 @@ static enum status bind_word(struct binder *binder, const struct word *word,
     struct text value = word->value;
     if (!word->name.data || is_bucket) {
         value = word_text(word);
+        if (!positional && text_ends_with(value, TEXT("\"]")) && value.data[0] != '"' &&
+            !memchr(value.data, '[', value.size))
+            return error_set(call->error, STATUS_BAD_INPUT,
+                             "write a bucket name that holds a blank as a JSON string, in quotes");
         if (!positional) return reject_with_usage(call, "one word too many: ", value);
         parameter = positional;
         if (!(parameter->flags & REPEATED)) binder->position++;

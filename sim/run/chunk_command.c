@@ -8,6 +8,7 @@
 #include "core/bucket/compactor.h"
 #include "core/catalog/source_table.h"
 #include "sim/run/storage_commands.h"
+#include "sim/world/connection.h"
 
 struct handiwork {
     struct call *call;
@@ -178,6 +179,16 @@ static enum status check_place(struct handiwork *work)
     return STATUS_OK;
 }
 
+static void note_rewritten_past(const struct handiwork *work)
+{
+    struct world *world = work->call->world;
+    vector_each (connection, &world->connections) {
+        const struct client *client = (*connection)->client;
+        int64_t told = max_i64(client->announced.last_op_id, client->completed.last_op_id);
+        if (work->chunk.first <= told) world->rewritten_past = work->call->line;
+    }
+}
+
 static enum status store(struct handiwork *work)
 {
     struct context *context = work->context;
@@ -198,6 +209,7 @@ static enum status store(struct handiwork *work)
     if (highest > counter) op_counter_write(&transaction, arena, highest, now_ms);
     checksum_cache_forget(work->call->world->in_use->cache, work->bucket.name, work->chunk.first);
 
+    note_rewritten_past(work);
     status = store_apply(context, &transaction);
     if (status != STATUS_CONFLICT) return status;
     return call_reject(work->call, NULL,

@@ -17,6 +17,7 @@ struct named_job {
     struct job *job;
     job_rows *rows;
     const char *const *fields;
+    const struct named_job *namesake; /* An earlier job that was still paused. */
 };
 
 static void emit(struct engine *engine, struct row row)
@@ -60,29 +61,40 @@ static enum status go_on(struct call *call, const struct named_job *named)
     return status;
 }
 
+/* The newest job of that name that has not ended, or else one that has. */
+static const struct named_job *job_named(const struct call *call, struct text name)
+{
+    const struct named_job *named = map_get(&call->engine->jobs, name);
+    while (named && named->job->state != JOB_RUNNING && named->namesake) named = named->namesake;
+    return named;
+}
+
 enum status call_run_job(struct call *call, struct job *job, job_rows *rows)
 {
     struct arena *arena = &call->world->arena;
     struct text given = call_text(call, "as");
     struct text name = given.data ? given : text_of(call->command->name);
-    struct named_job unnamed = {job, rows, call->command->fields};
+    struct named_job unnamed = {job, rows, call->command->fields, NULL};
     if (!given.data && !call_argument(call, "steps")) return go_on(call, &unnamed);
 
+    const struct named_job *earlier = job_named(call, name);
+    if (earlier && earlier->job->state == JOB_RUNNING) unnamed.namesake = earlier;
     struct map_entry *entry = map_add(&call->engine->jobs, name, arena);
     entry->value = arena_copy(arena, &unnamed, sizeof unnamed);
+    job->name = entry->key;
     if (!job->actor.name.data) job->actor.name = entry->key;
     return go_on(call, entry->value);
 }
 
 struct job *call_find_job(const struct call *call, struct text name)
 {
-    const struct named_job *named = map_get(&call->engine->jobs, name);
+    const struct named_job *named = job_named(call, name);
     return named ? named->job : NULL;
 }
 
 enum status call_resume_job(struct call *call, const struct argument *name)
 {
-    const struct named_job *named = map_get(&call->engine->jobs, name->value.bytes);
+    const struct named_job *named = job_named(call, name->value.bytes);
     if (!named)
         return call_reject(call, name, "no job is named '%.*s'; as=JOB names one",
                            TEXT_ARGS(name->value.bytes));

@@ -68,7 +68,8 @@ static enum status fail_as(struct run_outcome *outcome, const char *invariant)
 }
 
 static void describe_violations(const struct violation *violations, size_t count,
-                                struct arena *arena, struct run_outcome *outcome)
+                                const struct world *world, struct arena *arena,
+                                struct run_outcome *outcome)
 {
     struct buffer detail = {.arena = arena};
     error_set(&outcome->error, STATUS_BROKEN, "%s", violations[0].message.data);
@@ -79,6 +80,11 @@ static void describe_violations(const struct violation *violations, size_t count
         outcome->invariants[outcome->invariant_count++] = name;
         buffer_format(&detail, "The same step breaks `%s`: %s\n", name, violations[i].message.data);
     }
+    if (world->rewritten_past)
+        buffer_format(&detail,
+                      "The `chunk` on line %d went below a checkpoint that a client had been told "
+                      "of, which the service never does.\n",
+                      world->rewritten_past);
     outcome->detail = buffer_text(&detail);
 }
 
@@ -91,7 +97,7 @@ static void conclude(struct engine *engine, const struct checker *checker, enum 
     size_t count = checker ? checker_violations(checker, &violations) : 0;
 
     if (count > 0 && status != STATUS_ENVIRONMENT) {
-        describe_violations(violations, count, arena, outcome);
+        describe_violations(violations, count, engine->world, arena, outcome);
     } else if (status != STATUS_OK && interrupt_signal()) {
         outcome->status = error_set(&outcome->error, STATUS_ENVIRONMENT, "interrupted");
     } else if (engine->mismatch.status != STATUS_OK && status != STATUS_ENVIRONMENT) {

@@ -151,7 +151,7 @@ static enum status run_failures(struct call *call)
 static enum status run_jobs(struct call *call)
 {
     vector_each (job, &call->world->jobs)
-        call_yield(call, item_string((*job)->actor.name), item_string((*job)->instance->name));
+        call_yield(call, item_string((*job)->name), item_string((*job)->instance->name));
     return STATUS_OK;
 }
 

@@ -32,7 +32,7 @@ void *job_new(struct instance *instance, const struct job_methods *methods, enum
 {
     struct world *world = instance->world;
     struct job *job = arena_zeroed(&world->arena, 1, size);
-    *job = (struct job){methods, instance, actor_new(world, activity), JOB_RUNNING};
+    *job = (struct job){methods, instance, actor_new(world, activity), .state = JOB_RUNNING};
     vector_push(&world->jobs, job);
     return job;
 }

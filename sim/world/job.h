@@ -17,6 +17,7 @@ struct job {
     const struct job_methods *methods;
     struct instance *instance;
     struct actor actor;
+    struct text name; /* No value unless it can be paused. */
     enum job_state state;
 };
 

@@ -30,6 +30,8 @@ struct world {
     /* The source's head when the default config was deployed, while that is still all there is to
      * the run's storage; otherwise -1. */
     int64_t default_deployed_at;
+    int rewritten_past; /* The line of a `chunk` below a checkpoint that a client had been told of.
+                         */
     bool broken;
     struct actor *actor; /* Whose step it is. */
     int64_t serials, steps_left;

@@ -274,3 +274,17 @@ Test(engine, update_leaves_what_it_cannot_know)
     expect_outcome("keep", 8, 1, "");
     cr_expect_eq(updated.size, 0);
 }
+
+Test(engine, a_chunk_that_rewrites_a_clients_past_is_named_in_the_failure)
+{
+    run("chunk global.1.1[] target=20\n10 PUT id=a\nend\nclient c\nsync c\n"
+        "chunk global.1.1[]\n20 PUT id=b\nend\nsettle\n");
+    cr_assert_eq(outcome.status, STATUS_BROKEN);
+    cr_expect(strstr(outcome.detail.data, "The `chunk` on line 6"), "%s", outcome.detail.data);
+}
+
+Test(engine, a_bucket_name_with_a_blank_gets_advice)
+{
+    run("chunks mine.1.1[\"a b\"]\n");
+    expect_outcome("input", 1, 20, "as a JSON string");
+}
