@@ -136,6 +136,7 @@ static void bench_small(struct bench *bench)
     show_target("wall time at 10 writes a second", samples[2].wall_seconds, " s", 6);
     printf("  %-26s %8.0f runs a second of wall time, %.0f of CPU time\n", "explore on one core",
            EXPLORE_RUNS / samples[3].wall_seconds, EXPLORE_RUNS / samples[3].cpu_seconds);
+    show_target("wall time of 700 runs", 700 * samples[3].wall_seconds / EXPLORE_RUNS, " s", 1);
 }
 
 /* Each owner has a bucket, and each client one owner's. */
