@@ -1,4 +1,4 @@
-# About a quarter of what one core runs in 30 s.
+# Fewer than even a slow core runs in 30 s.
 SCOREBOARD_RUNS := 6000
 
 .PHONY: scoreboard test-explore
