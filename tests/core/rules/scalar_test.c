@@ -83,7 +83,7 @@ Test(scalar, text_is_javascripts)
         {"'🙂' < 'ﬁ'", "1"},
         {"instr('abc', '')", "1"},
         {"instr('abc', 'cd')", "0"},
-        {"substring('한글', 2)", "\"글\""},
+        {"hex(substring('한글', 1, 1))", "\"ED959C\""},
         {"'it''s'", "\"it's\""},
         {"base64('a') || base64('ab')", "\"YQ==YWI=\""},
         {"hex(uuid_blob('550e8400-e29b-41d4-A716-446655440000'))",
