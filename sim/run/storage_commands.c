@@ -111,7 +111,7 @@ static struct item integer_if(bool present, int64_t number)
 
 static enum status query_chunks(struct call *call)
 {
-    struct bucket_id bucket;
+    struct bucket_id bucket = {0};
     enum status status = bucket_named(call, call_argument(call, "BUCKET"), &bucket);
     if (status != STATUS_OK) return status;
     struct key_range range = chunk_range(bucket.name, 0, INT64_MAX);

@@ -56,6 +56,7 @@ Test(documents, replication_stream)
 Test(documents, sync_config)
 {
     struct transaction recorded = restore("sync_config"), written = transaction_new(&f.arena);
+    REQUIRE(recorded.writes.items);
     struct oid id = oid_of(doc_get(recorded.writes.items[0].document, "_id"));
     struct stored_config config;
     assert_ok(&f, config_load(&f.context, &id, &f.arena, &config));
