@@ -1,8 +1,8 @@
 C_FILES = $(call find_files,core backends sim tests bench,*.[ch])
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call find_files,core backends sim tests bench,*.c))
-# The analyzer's own budget would not fit the time that CI has.
+# The analyzer's own budget would take ten times as long.
 TIDY_FLAGS = $(SOURCE_FLAGS) -Isim/library $(TEST_CFLAGS) -Wall -Wextra \
-    -Xclang -analyzer-config -Xclang max-nodes=3000
+    -Xclang -analyzer-config -Xclang max-nodes=10000
 
 .PHONY: lint check-layers check-format check-scripts tidy format
 
