@@ -2,8 +2,9 @@
 #include "core/base/map.h"
 #include "core/rules/rules.h"
 
-/* Memory follows the length of the text, and is some tens of times as much. */
-enum { MOST_CONFIGS = 1024, MOST_TEXT_BYTES = 1 << 20 };
+/* Memory follows the length of the text, and is some tens of times as much. Keeping more would push
+ * each new run of a search into memory that the processor has not cached. */
+enum { MOST_CONFIGS = 16, MOST_TEXT_BYTES = 1 << 20 };
 
 struct cached {
     struct arena arena; /* It holds this too. */

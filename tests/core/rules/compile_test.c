@@ -343,11 +343,11 @@ Test(compile, a_cache_that_has_outgrown_its_bound_starts_afresh)
 {
     struct context context = {.rules_cache = rules_cache_new(), .error = &trial.error};
     const struct rules *rules;
-    for (int i = 0; i < 1100; i++) {
+    for (int i = 0; i < 100; i++) {
         struct text yaml = text_format(&trial.arena, "bucket_definitions: {b%d: {data: [%s]}}",
-                                       i % 1050, "SELECT * FROM t");
+                                       i % 40, "SELECT * FROM t");
         cr_assert_eq(rules_load(&context, yaml, &rules), STATUS_OK);
-        cr_assert(rules_find(rules, DEFINITION_BUCKET, text_format(&trial.arena, "b%d", i % 1050)));
+        cr_assert(rules_find(rules, DEFINITION_BUCKET, text_format(&trial.arena, "b%d", i % 40)));
         rules_cache_trim(context.rules_cache);
     }
     rules_cache_free(context.rules_cache);
