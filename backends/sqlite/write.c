@@ -155,24 +155,37 @@ static enum status take_back(struct database *database, struct error *error)
     return status == STATUS_OK ? STATUS_CONFLICT : STATUS_ENVIRONMENT;
 }
 
+static bool index_alike(enum collection_kind kind, struct text a, struct text b)
+{
+    for (size_t slot = 0; slot < collection_table[kind].index_count; slot++) {
+        const struct index_info *index = &collection_table[kind].indexes[slot];
+        for (const char *const *name = index->fields; *name; name++)
+            if (!item_equal(doc_field(a, text_of(*name)), doc_field(b, text_of(*name))))
+                return false;
+    }
+    return true;
+}
+
 /* Such a write cannot conflict, and changes nothing that SQLite searches by. */
 static bool only_rewrites_mirror(struct database *database, const struct write *write)
 {
     enum collection_kind kind = write->collection.kind;
-    if (write->kind != WRITE_REPLACE || !is_mirrored(kind) || collection_table[kind].index_count)
-        return false;
+    if (write->kind != WRITE_REPLACE || !is_mirrored(kind)) return false;
     const struct mirror *mirror = directory_entry(&database->directory, &write->collection)->data;
-    return mirror && mirror_current(mirror, write->document).data;
+    struct text current = mirror ? mirror_current(mirror, write->document) : (struct text){0};
+    return current.data && index_alike(kind, current, write->document);
 }
 
 static void gather_pending(struct database *database, const struct transaction *transaction)
 {
-    bool needs_all = database->path != NULL;
+    /* The mirror has yet to hear of what this transaction tells SQLite. */
+    bool is_behind[COLLECTION_KINDS] = {false};
     database->pending.count = 0;
     vector_each (write, &transaction->writes) {
-        needs_all |= write->kind == WRITE_DELETE; /* The mirror has yet to hear of it. */
-        if (needs_all || !only_rewrites_mirror(database, write))
-            vector_push(&database->pending, *write);
+        enum collection_kind kind = write->collection.kind;
+        if (!database->path && !is_behind[kind] && only_rewrites_mirror(database, write)) continue;
+        is_behind[kind] = true;
+        vector_push(&database->pending, *write);
     }
 }
 

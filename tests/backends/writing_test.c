@@ -286,3 +286,23 @@ Test(writing, a_small_collection_gives_its_latest_documents_to_every_kind_of_rea
     cr_expect_str_eq(scanned(backwards(all_of(rules)), "n"), "21 11");
     cr_expect_str_eq(scanned(all_of(rules), "n"), "11 21");
 }
+
+Test(writing, an_index_of_a_small_collection_follows_each_rewrite)
+{
+    const struct collection tables = {COLLECTION_SOURCE_TABLE, .stream = 1};
+    struct scan by_delete = within(tables, INDEX_LATEST_DELETE, (struct key_range){0});
+    create(&tables);
+    insert(&tables, json("{'_id': 1, 'n': 10, 'latest_pending_delete': 5}"));
+    insert(&tables, json("{'_id': 2, 'n': 20}"));
+    assert_ok(
+        &f,
+        apply({WRITE_REPLACE, tables, json("{'_id': 1, 'n': 11, 'latest_pending_delete': 5}")},
+              {WRITE_REPLACE, tables, json("{'_id': 2, 'n': 21, 'latest_pending_delete': 4}")}));
+    cr_expect_str_eq(scanned(by_delete, "n"), "21 11");
+
+    /* The second is like the stored document, but not like the first. */
+    assert_ok(&f, apply({WRITE_REPLACE, tables, json("{'_id': 1, 'n': 12}")},
+                        {WRITE_REPLACE, tables,
+                         json("{'_id': 1, 'n': 13, 'latest_pending_delete': 5}")}));
+    cr_expect_str_eq(scanned(by_delete, "n"), "21 13");
+}
