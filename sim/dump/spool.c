@@ -1,32 +1,30 @@
-/* The file is a series of runs, each of one shelf: its documents, their places, and a trailer that
- * leads to the shelf's run before. */
+/* The file is a series of runs, each of one shelf: its documents, and then their index, which is
+ * their places followed by the place of the index of the shelf's run before. */
 #include "sim/dump/spool.h"
 
 #include "core/base/number.h"
 
 enum { USUAL_STAGING_BYTES = 16 << 20, READ_BYTES = 1 << 20 };
 
-struct trailer {
-    int64_t previous_run, count;
-};
-
 static enum status write_run(struct spool *spool, struct shelf *shelf, struct error *error)
 {
     struct spooled *places = spool->places.items;
-    struct trailer trailer = {.previous_run = shelf->last_run};
     enum status status = STATUS_OK;
-    for (uint32_t at = shelf->first_staged; at && status == STATUS_OK; trailer.count++) {
+    for (uint32_t at = shelf->first_staged; at && status == STATUS_OK;) {
         struct spooled *place = &places[at - 1];
         const char *document = spool->bytes.data + place->offset;
         place->offset = spill_size(&spool->file);
         status = spill_append(&spool->file, document, place->size, error);
         at = place->next_staged;
     }
+    int64_t index = spill_size(&spool->file);
     for (uint32_t at = shelf->first_staged; at && status == STATUS_OK;
          at = places[at - 1].next_staged)
         status = spill_append(&spool->file, &places[at - 1], sizeof *places, error);
-    if (status == STATUS_OK) status = spill_append(&spool->file, &trailer, sizeof trailer, error);
-    shelf->last_run = spill_size(&spool->file);
+    if (status == STATUS_OK)
+        status = spill_append(&spool->file, &shelf->last_index, sizeof shelf->last_index, error);
+    shelf->last_index =
+        (struct spooled){.offset = index, .size = (uint32_t)(spill_size(&spool->file) - index)};
     shelf->first_staged = shelf->last_staged = 0;
     return status;
 }
@@ -91,19 +89,15 @@ enum status spool_rewind(struct spool *spool, const struct shelf *shelf, struct 
 {
     enum status status = write_staged(spool, error);
     spool->places.count = spool->next = spool->loaded = 0;
-    for (int64_t end = shelf->last_run; end && status == STATUS_OK;) {
-        struct trailer trailer;
-        end -= (int64_t)sizeof trailer;
-        status = spill_read(&spool->file, end, &trailer, sizeof trailer, error);
-        if (status != STATUS_OK) return status;
-
-        size_t count = (size_t)trailer.count, size = count * sizeof(struct spooled);
-        vector_reserve(&spool->places, count);
+    for (struct spooled index = shelf->last_index; index.size && status == STATUS_OK;) {
+        size_t count = index.size / sizeof index - 1;
+        vector_reserve(&spool->places, count + 1);
         struct spooled *run = spool->places.items + spool->places.count;
-        status = spill_read(&spool->file, end - (int64_t)size, run, size, error);
+        status = spill_read(&spool->file, index.offset, run, index.size, error);
+        if (status != STATUS_OK) return status;
         reverse(run, count);
         spool->places.count += count;
-        end = trailer.previous_run;
+        index = run[count];
     }
     reverse(spool->places.items, spool->places.count);
     sort_places(spool);

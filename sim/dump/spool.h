@@ -7,16 +7,16 @@
 #include "core/base/vector.h"
 #include "sim/dump/spill.h"
 
-/* One bucket's documents. A zeroed shelf is empty. It must not move. */
-struct shelf {
-    int64_t bytes;
-    int64_t last_run;                   /* Where its latest run in the file ends; 0 if none. */
-    uint32_t first_staged, last_staged; /* Indexes plus one. */
-};
-
 struct spooled {
     int64_t op, offset;
     uint32_t size, next_staged;
+};
+
+/* One bucket's documents. A zeroed shelf is empty. It must not move. */
+struct shelf {
+    int64_t bytes;
+    struct spooled last_index;          /* Of its latest run in the file; of size 0 if none. */
+    uint32_t first_staged, last_staged; /* Indexes plus one. */
 };
 
 /* A zeroed spool is ready for use. */

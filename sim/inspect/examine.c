@@ -127,7 +127,7 @@ static enum status examine_chunk(struct examination *exam, struct text document)
 
     if (profile == PROFILE_RECHUNK) inspector->forecaster.context.profile = profile;
     if (!exam->is_sound) return STATUS_OK;
-    return forecast_add_chunk(&inspector->forecaster, spool_place(&inspector->spool));
+    return forecast_add_chunk(&inspector->forecaster, spool_place(&inspector->spool), document);
 }
 
 static enum status examine_single_op(struct examination *exam, const struct examined *document)

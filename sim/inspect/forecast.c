@@ -59,11 +59,12 @@ static enum status regroup_ops(struct forecaster *forecaster)
     return status;
 }
 
-enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place)
+enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place,
+                               struct text document)
 {
     enum status status = regroup_ops(forecaster);
-    scratch_adopt(&forecaster->scratch, place);
-    return status;
+    if (status != STATUS_OK) return status;
+    return scratch_adopt(&forecaster->scratch, place, document, forecaster->context.error);
 }
 
 /* Single ops are compacted as chunks, which is faster and ends in the same ops, provided that no

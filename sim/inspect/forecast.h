@@ -28,7 +28,8 @@ void forecaster_close(struct forecaster *forecaster);
 
 void forecast_begin(struct forecaster *forecaster, struct text bucket, int64_t horizon);
 /* These take sound documents and ops, in order. */
-enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place);
+enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place,
+                               struct text document);
 enum status forecast_add_single_op(struct forecaster *forecaster, struct op op);
 
 enum status forecast_compact(struct forecaster *forecaster);

@@ -3,6 +3,8 @@
 #include "core/base/number.h"
 #include "core/bucket/chunk.h"
 
+enum { SMALL_DOCUMENT_BYTES = 16 << 10, COPIED_BYTES = 2 << 20 };
+
 /* The index of the first document whose last op is above `op`. */
 static size_t first_above(const struct scratch *scratch, int64_t op)
 {
@@ -148,12 +150,11 @@ static void delete_documents(struct scratch *scratch, const struct transaction *
     scratch->documents.count = kept;
 }
 
-static enum status insert_document(struct scratch *scratch, struct text document,
+static enum status insert_document(struct scratch *scratch, int64_t last_op, struct text document,
                                    struct error *error)
 {
-    struct scratch_document added = {doc_integer(document, "_id.o"),
-                                     spill_size(&scratch->rewritten), (uint32_t)document.size,
-                                     true};
+    struct scratch_document added = {last_op, spill_size(&scratch->rewritten),
+                                     (uint32_t)document.size, true};
     size_t index = first_above(scratch, added.last_op);
     vector_push(&scratch->documents, added);
     struct scratch_document *place = &scratch->documents.items[index];
@@ -174,7 +175,8 @@ static enum status apply_writes(struct backend *self, const struct transaction *
             document->size = 0;
             buffer_append(document, write->document);
         } else if (write->kind != WRITE_DELETE) {
-            enum status status = insert_document(scratch, write->document, error);
+            int64_t last_op = doc_integer(write->document, "_id.o");
+            enum status status = insert_document(scratch, last_op, write->document, error);
             if (status != STATUS_OK) return status;
         }
     }
@@ -203,8 +205,13 @@ void scratch_empty(struct scratch *scratch)
     scratch->documents.count = scratch->state.size = scratch->replacements.size = 0;
 }
 
-void scratch_adopt(struct scratch *scratch, const struct spooled *place)
+enum status scratch_adopt(struct scratch *scratch, const struct spooled *place,
+                          struct text document, struct error *error)
 {
+    /* Fetching a small document from the file again costs far more than keeping a copy. */
+    if (document.size <= SMALL_DOCUMENT_BYTES && spill_size(&scratch->rewritten) < COPIED_BYTES)
+        return insert_document(scratch, place->op, document, error);
     vector_push(&scratch->documents,
                 (struct scratch_document){place->op, place->offset, place->size, false});
+    return STATUS_OK;
 }

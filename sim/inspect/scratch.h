@@ -27,6 +27,7 @@ void scratch_close(struct scratch *scratch);
 void scratch_empty(struct scratch *scratch);
 
 /* Takes in a spooled document that follows all the others. */
-void scratch_adopt(struct scratch *scratch, const struct spooled *place);
+enum status scratch_adopt(struct scratch *scratch, const struct spooled *place,
+                          struct text document, struct error *error);
 
 #endif
