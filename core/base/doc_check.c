@@ -31,6 +31,12 @@ static bool skip_utf8(struct walk *walk, size_t size)
 
 static bool skip_name(struct walk *walk, const char *end)
 {
+    const char *at = walk->at;
+    while (at < end && (signed char)*at > 0) at++;
+    if (at < end && *at == '\0') { /* Nearly every name is short and ASCII. */
+        walk->at = at + 1;
+        return true;
+    }
     const char *nul = memchr(walk->at, '\0', (size_t)(end - walk->at));
     if (!nul) return stop(walk, "a field name runs past its document");
     return skip_utf8(walk, (size_t)(nul - walk->at));

@@ -40,6 +40,13 @@ static inline struct text text_slice(struct text text, size_t start, size_t end)
     return (struct text){text.data ? text.data + start : NULL, end - start};
 }
 
+/* Copies the bytes to `at`, and gives the place after them. */
+static inline char *text_write(char *at, struct text text)
+{
+    if (text.size) memcpy(at, text.data, text.size);
+    return at + text.size;
+}
+
 int text_compare(struct text a, struct text b); /* Bytewise. */
 bool text_starts_with(struct text text, struct text prefix);
 bool text_ends_with(struct text text, struct text suffix);

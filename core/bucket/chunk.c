@@ -7,37 +7,21 @@
 /* The most that a document holds beside its bucket's name and its array of ops. */
 enum { HEADER_BYTES = 128 };
 
-static void view_key(struct text key, struct chunk *chunk)
-{
-    for (struct doc_cursor field = doc_fields(key); doc_next(&field);) {
-        if (text_equal(field.name, TEXT("b"))) chunk->bucket = field.item.bytes;
-        if (text_equal(field.name, TEXT("o"))) chunk->last = item_integer(field.item);
-    }
-}
-
-static int64_t *number_member(struct chunk *chunk, struct text name)
-{
-    if (text_equal(name, TEXT("min_op"))) return &chunk->first;
-    if (text_equal(name, TEXT("checksum"))) return &chunk->checksum;
-    if (text_equal(name, TEXT("count"))) return &chunk->count;
-    if (text_equal(name, TEXT("size"))) return &chunk->size;
-    return text_equal(name, TEXT("target_op")) ? &chunk->target : NULL;
-}
-
 struct chunk chunk_view(struct text document)
 {
     struct chunk chunk = {.document = document};
-    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
-        int64_t *number = number_member(&chunk, field.name);
-        if (number)
-            *number = item_integer(field.item);
-        else if (field.item.type == ITEM_DOCUMENT && text_equal(field.name, TEXT("_id")))
-            view_key(field.item.bytes, &chunk);
-        else if (field.item.type == ITEM_ARRAY && text_equal(field.name, TEXT("ops")))
-            chunk.ops = field.item.bytes;
-        else if (text_equal(field.name, TEXT("has_clear_op")))
-            chunk.has_clear_op = field.item.type == ITEM_BOOL && field.item.integer;
-    }
+    struct doc_reader fields = doc_reader(document);
+    struct doc_reader key = doc_reader(item_bytes(doc_take(&fields, "_id"), ITEM_DOCUMENT));
+    chunk.bucket = doc_take(&key, "b").bytes;
+    chunk.last = doc_take_integer(&key, "o");
+    chunk.first = doc_take_integer(&fields, "min_op");
+    chunk.checksum = doc_take_integer(&fields, "checksum");
+    chunk.count = doc_take_integer(&fields, "count");
+    chunk.size = doc_take_integer(&fields, "size");
+    chunk.target = doc_take_integer(&fields, "target_op");
+    struct item flag = doc_take(&fields, "has_clear_op");
+    chunk.has_clear_op = flag.type == ITEM_BOOL && flag.integer;
+    chunk.ops = item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY);
     return chunk;
 }
 

@@ -90,15 +90,9 @@ uint32_t remove_checksum(struct hasher *hasher, struct text subkey)
 #define OID "\x07"
 #define NOTHING "\x0a"
 
-static inline char *put_bytes(char *at, struct text bytes)
-{
-    if (bytes.size) memcpy(at, bytes.data, bytes.size);
-    return at + bytes.size;
-}
-
 static inline char *put_number(char *at, struct text field, int64_t number)
 {
-    at = put_bytes(at, field);
+    at = text_write(at, field);
     store_u64(at, (uint64_t)number);
     return at + 8;
 }
@@ -106,9 +100,9 @@ static inline char *put_number(char *at, struct text field, int64_t number)
 /* Points the string at its copy. */
 static inline char *put_string(char *at, struct text field, struct text *string)
 {
-    at = put_bytes(at, field);
+    at = text_write(at, field);
     store_u32(at, (uint32_t)string->size + 1);
-    char *end = put_bytes(at + 4, *string);
+    char *end = text_write(at + 4, *string);
     string->data = at + 4;
     *end = '\0';
     return end + 1;
@@ -125,8 +119,8 @@ static char *put_source_key(char *at, struct item *key)
 
 static char *put_row(char *at, struct op *op, bool with_subkey)
 {
-    at = put_bytes(at, FIELD(OID, "source_table"));
-    at = put_bytes(at, op->source_table);
+    at = text_write(at, FIELD(OID, "source_table"));
+    at = text_write(at, op->source_table);
     op->source_table.data = at - OID_BYTES;
     at = put_source_key(at, &op->source_key);
     if (with_subkey)
@@ -139,11 +133,11 @@ static char *put_row(char *at, struct op *op, bool with_subkey)
 
 static char *put_no_row(char *at, bool with_subkey)
 {
-    at = put_bytes(at, FIELD(NOTHING, "source_table"));
-    at = put_bytes(at, FIELD(NOTHING, "source_key"));
-    if (with_subkey) at = put_bytes(at, FIELD(NOTHING, "subkey"));
-    at = put_bytes(at, FIELD(NOTHING, "table"));
-    return put_bytes(at, FIELD(NOTHING, "row_id"));
+    at = text_write(at, FIELD(NOTHING, "source_table"));
+    at = text_write(at, FIELD(NOTHING, "source_key"));
+    if (with_subkey) at = text_write(at, FIELD(NOTHING, "subkey"));
+    at = text_write(at, FIELD(NOTHING, "table"));
+    return text_write(at, FIELD(NOTHING, "row_id"));
 }
 
 void op_encode(const struct context *context, struct op *op, struct arena *arena)
@@ -160,7 +154,7 @@ void op_encode(const struct context *context, struct op *op, struct arena *arena
     at = op_has_row(op) ? put_row(at, op, with_subkey) : put_no_row(at, with_subkey);
     at = put_number(at, FIELD(INT64, "checksum"), op->checksum);
     at = op->kind == OP_PUT && op->data.data ? put_string(at, FIELD(STRING, "data"), &op->data)
-                                             : put_bytes(at, FIELD(NOTHING, "data"));
+                                             : text_write(at, FIELD(NOTHING, "data"));
     *at++ = '\0';
     op->encoded = (struct text){start, (size_t)(at - start)};
     store_u32(start, (uint32_t)op->encoded.size);
@@ -175,44 +169,27 @@ struct op op_emptied(const struct context *context, int64_t id, enum op_kind kin
     return op;
 }
 
-static bool is_number(struct item item)
+bool op_take_fields(struct doc_reader *fields, struct op *op)
 {
-    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DOUBLE;
-}
-
-/* Where a field that holds a string belongs, or null. */
-static struct text *string_member(struct op *op, struct text name, struct text *kind)
-{
-    if (text_equal(name, TEXT("op"))) return kind;
-    if (text_equal(name, TEXT("data"))) return &op->data;
-    if (text_equal(name, TEXT("table"))) return &op->table;
-    if (text_equal(name, TEXT("row_id"))) return &op->row_id;
-    return text_equal(name, TEXT("subkey")) ? &op->subkey : NULL;
+    struct text kind = item_bytes(doc_take(fields, "op"), ITEM_STRING);
+    op->source_table = item_bytes(doc_take(fields, "source_table"), ITEM_OID);
+    op->source_key = doc_take(fields, "source_key");
+    if (op->source_key.type == ITEM_NULL) op->source_key.type = ITEM_MISSING;
+    op->subkey = item_bytes(doc_take(fields, "subkey"), ITEM_STRING);
+    op->table = item_bytes(doc_take(fields, "table"), ITEM_STRING);
+    op->row_id = item_bytes(doc_take(fields, "row_id"), ITEM_STRING);
+    struct item checksum = doc_take(fields, "checksum");
+    op->checksum = item_integer(checksum);
+    op->data = item_bytes(doc_take(fields, "data"), ITEM_STRING);
+    return item_is_number(checksum) && op_kind_parse(kind, &op->kind);
 }
 
 bool op_decode(struct text encoded, struct op *op)
 {
-    *op = (struct op){.encoded = encoded};
-    struct text kind = {0};
-    bool has_id = false, has_checksum = false;
-    for (struct doc_cursor field = doc_fields(encoded); doc_next(&field);) {
-        if (field.item.type == ITEM_NULL) continue;
-        if (text_equal(field.name, TEXT("source_key"))) {
-            op->source_key = field.item;
-        } else if (field.item.type == ITEM_STRING) {
-            struct text *member = string_member(op, field.name, &kind);
-            if (member) *member = field.item.bytes;
-        } else if (text_equal(field.name, TEXT("o"))) {
-            op->id = item_integer(field.item);
-            has_id = is_number(field.item);
-        } else if (text_equal(field.name, TEXT("checksum"))) {
-            op->checksum = item_integer(field.item);
-            has_checksum = is_number(field.item);
-        } else if (field.item.type == ITEM_OID && text_equal(field.name, TEXT("source_table"))) {
-            op->source_table = field.item.bytes;
-        }
-    }
-    if (!has_id || !has_checksum || !op_kind_parse(kind, &op->kind)) return false;
+    struct doc_reader fields = doc_reader(encoded);
+    struct item id = doc_take(&fields, "o");
+    *op = (struct op){.id = item_integer(id), .encoded = encoded};
+    if (!op_take_fields(&fields, op) || !item_is_number(id)) return false;
     return !op_has_row(op) || (op->source_table.data && op->source_key.type != ITEM_MISSING &&
                                op->table.data && op->row_id.data);
 }

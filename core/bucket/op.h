@@ -69,5 +69,8 @@ struct op op_emptied(const struct context *context, int64_t id, enum op_kind kin
 /* Takes the fields in any order, and a MOVE or CLEAR with or without its nulls. False if one that
  * its kind needs is missing or has the wrong type. */
 bool op_decode(struct text encoded, struct op *op);
+/* The fields that an op has in every storage version, which are all but its id. False without a
+ * kind or a checksum. */
+bool op_take_fields(struct doc_reader *fields, struct op *op);
 
 #endif

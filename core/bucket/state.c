@@ -9,40 +9,45 @@ static struct collection state_collection(int64_t stream)
 
 static struct bucket_id decode_id(int64_t stream, struct text id)
 {
-    struct bucket_id bucket = {.stream = stream, .name = doc_get(id, "b").bytes};
-    definition_from_hex(doc_get(id, "d").bytes, &bucket.definition);
+    struct doc_reader fields = doc_reader(id);
+    struct bucket_id bucket = {.stream = stream};
+    definition_from_hex(doc_take(&fields, "d").bytes, &bucket.definition);
+    bucket.name = doc_take(&fields, "b").bytes;
     return bucket;
 }
 
-static struct bucket_stats decode_stats(struct text stats)
+static struct bucket_stats take_stats(struct doc_reader *fields)
 {
-    return (struct bucket_stats){doc_integer(stats, "count"), doc_integer(stats, "bytes"),
-                                 doc_integer(stats, "chunks")};
+    struct bucket_stats stats = {.count = doc_take_integer(fields, "count")};
+    stats.bytes = doc_take_integer(fields, "bytes");
+    stats.chunks = doc_take_integer(fields, "chunks");
+    return stats;
 }
 
 static void decode_part(struct bucket_state *state, struct text name, struct text part)
 {
+    struct doc_reader fields = doc_reader(part);
     if (text_equal(name, TEXT("_id"))) {
         state->bucket = decode_id(state->bucket.stream, part);
     } else if (text_equal(name, TEXT("bucket_stats")) ||
                text_equal(name, TEXT("estimate_since_compact"))) {
-        state->stats = decode_stats(part);
+        state->stats = take_stats(&fields);
     } else if (text_equal(name, TEXT("compacted_state"))) {
         state->compacted.exists = true;
-        state->compacted.op_id = doc_integer(part, "op_id");
-        state->compacted.checksum = doc_integer(part, "checksum");
-        state->compacted.at_ms = doc_integer(part, "at");
-        state->compacted.stats = decode_stats(part);
+        state->compacted.op_id = doc_take_integer(&fields, "op_id");
+        state->compacted.checksum = doc_take_integer(&fields, "checksum");
+        state->compacted.stats = take_stats(&fields);
+        state->compacted.at_ms = doc_take_integer(&fields, "at");
     } else if (text_equal(name, TEXT("last_full_compact"))) {
         state->last_full.exists = true;
-        state->last_full.op_id = doc_integer(part, "op_id");
-        state->last_full.count = doc_integer(part, "count");
-        state->last_full.puts = doc_integer(part, "puts");
-        state->last_full.at_ms = doc_integer(part, "at");
+        state->last_full.op_id = doc_take_integer(&fields, "op_id");
+        state->last_full.count = doc_take_integer(&fields, "count");
+        state->last_full.puts = doc_take_integer(&fields, "puts");
+        state->last_full.at_ms = doc_take_integer(&fields, "at");
     } else if (text_equal(name, TEXT("compact_lease"))) {
-        struct item id = doc_get(part, "id");
+        struct item id = doc_take(&fields, "id");
         if (id.type == ITEM_OID) memcpy(state->lease.id.bytes, id.bytes.data, OID_BYTES);
-        state->lease.expires_ms = doc_integer(part, "expires_at");
+        state->lease.expires_ms = doc_take_integer(&fields, "expires_at");
     }
 }
 

@@ -9,8 +9,7 @@ static const char *const mapping_fields[DEFINITION_KINDS] = {"definitions", "par
 
 static struct text subdocument(struct text document, const char *name)
 {
-    struct item item = doc_field(document, text_of(name));
-    return item.type == ITEM_DOCUMENT ? item.bytes : (struct text){0};
+    return item_bytes(doc_field(document, text_of(name)), ITEM_DOCUMENT);
 }
 
 static struct text stored_mapping(struct text document, enum definition_kind kind)

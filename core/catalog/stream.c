@@ -28,23 +28,20 @@ static struct item text_item(struct text text)
 
 static struct config_entry entry_decode(struct text document)
 {
-    struct config_entry entry = config_entry_new((struct oid){0}, STATE_STOP);
-    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
-        if (text_is(field.name, "_id")) entry.id = oid_of(field.item);
-        if (text_is(field.name, "state")) entry.state = state_of(field.item);
-        if (text_is(field.name, "last_checkpoint")) entry.checkpoint = op_of(field.item);
-        if (text_is(field.name, "last_checkpoint_lsn")) entry.position = position_of(field.item);
-        if (text_is(field.name, "no_checkpoint_before"))
-            entry.no_checkpoint_before = position_of(field.item);
-        if (text_is(field.name, "snapshot_done")) entry.snapshot_done = item_integer(field.item);
-    }
+    struct doc_reader fields = doc_reader(document);
+    struct config_entry entry = {.id = oid_of(doc_take(&fields, "_id"))};
+    struct item state = doc_take(&fields, "state");
+    entry.state = state.type == ITEM_MISSING ? STATE_STOP : state_of(state);
+    entry.checkpoint = op_of(doc_take(&fields, "last_checkpoint"));
+    entry.position = position_of(doc_take(&fields, "last_checkpoint_lsn"));
+    entry.no_checkpoint_before = position_of(doc_take(&fields, "no_checkpoint_before"));
+    entry.snapshot_done = doc_take_integer(&fields, "snapshot_done");
     return entry;
 }
 
 static void entries_decode(struct item entries, struct replication_stream *stream)
 {
-    if (entries.type != ITEM_ARRAY) return;
-    for (struct doc_cursor entry = doc_fields(entries.bytes); doc_next(&entry);)
+    for (struct doc_cursor entry = doc_fields(item_bytes(entries, ITEM_ARRAY)); doc_next(&entry);)
         if (entry.item.type == ITEM_DOCUMENT)
             vector_push(&stream->configs, entry_decode(entry.item.bytes));
 }
@@ -61,23 +58,19 @@ struct replication_stream stream_empty(int64_t id, struct arena *arena)
 
 static struct replication_stream stream_decode(struct text document, struct arena *arena)
 {
-    struct replication_stream stream = stream_empty(0, arena);
-    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
-        struct text name = field.name;
-        struct item item = field.item;
-        if (text_is(name, "_id")) stream.id = item_integer(item);
-        if (text_is(name, "storage_version")) stream.storage_version = item_integer(item);
-        if (text_is(name, "sync_configs")) entries_decode(item, &stream);
-        if (text_is(name, "state")) stream.state = state_of(item);
-        if (text_is(name, "slot_name")) stream.slot_name = item.bytes;
-        if (text_is(name, "last_checkpoint_ts")) stream.checkpoint_ms = item_integer(item);
-        if (text_is(name, "last_fatal_error")) stream.fatal_error = item.bytes;
-        if (text_is(name, "last_fatal_error_ts")) stream.fatal_error_ms = item_integer(item);
-        if (text_is(name, "last_keepalive_ts")) stream.keepalive_ms = item_integer(item);
-        if (text_is(name, "last_persisted_op")) stream.last_persisted_op = op_of(item);
-        if (text_is(name, "resume_lsn")) stream.resume_position = position_of(item);
-        if (text_is(name, "flushed_lsn")) stream.flushed_position = position_of(item);
-    }
+    struct doc_reader fields = doc_reader(document);
+    struct replication_stream stream = stream_empty(doc_take_integer(&fields, "_id"), arena);
+    stream.storage_version = doc_take_integer(&fields, "storage_version");
+    entries_decode(doc_take(&fields, "sync_configs"), &stream);
+    stream.state = state_of(doc_take(&fields, "state"));
+    stream.slot_name = doc_take(&fields, "slot_name").bytes;
+    stream.checkpoint_ms = doc_take_integer(&fields, "last_checkpoint_ts");
+    stream.fatal_error = doc_take(&fields, "last_fatal_error").bytes;
+    stream.fatal_error_ms = doc_take_integer(&fields, "last_fatal_error_ts");
+    stream.keepalive_ms = doc_take_integer(&fields, "last_keepalive_ts");
+    stream.last_persisted_op = op_of(doc_take(&fields, "last_persisted_op"));
+    stream.resume_position = position_of(doc_take(&fields, "resume_lsn"));
+    stream.flushed_position = position_of(doc_take(&fields, "flushed_lsn"));
     return stream;
 }
 
@@ -179,15 +172,15 @@ void stream_stop(struct replication_stream *stream)
     vector_each (entry, &stream->configs) entry->state = STATE_STOP;
 }
 
-static bool find_served_entry(struct text stream, struct config_entry *found)
+static bool find_served(struct text document, struct served *served)
 {
-    struct item entries = doc_field(stream, TEXT("sync_configs"));
-    if (entries.type != ITEM_ARRAY) return false;
-    for (struct doc_cursor entry = doc_fields(entries.bytes); doc_next(&entry);) {
-        if (entry.item.type != ITEM_DOCUMENT ||
-            !state_is_served(state_of(doc_field(entry.item.bytes, TEXT("state")))))
-            continue;
-        *found = entry_decode(entry.item.bytes);
+    struct doc_reader fields = doc_reader(document);
+    int64_t stream = doc_take_integer(&fields, "_id");
+    struct text entries = item_bytes(doc_take(&fields, "sync_configs"), ITEM_ARRAY);
+    for (struct doc_cursor element = doc_fields(entries); doc_next(&element);) {
+        struct config_entry entry = entry_decode(item_bytes(element.item, ITEM_DOCUMENT));
+        if (!state_is_served(entry.state)) continue;
+        *served = (struct served){.stream = stream, .config = entry};
         return true;
     }
     return false;
@@ -200,9 +193,8 @@ enum status served_load(struct context *context, struct arena *scratch, struct s
     enum status status =
         store_scan(context, &(struct scan){.collection = sync_rules}, scratch, &found);
     if (status != STATUS_OK) return status;
-    for (size_t i = found.count; i-- > 0 && !served->stream;)
-        if (find_served_entry(found.items[i], &served->config))
-            served->stream = doc_integer(found.items[i], "_id");
+    for (size_t i = found.count; i-- > 0;)
+        if (find_served(found.items[i], served)) break;
     return STATUS_OK;
 }
 

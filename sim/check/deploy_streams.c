@@ -28,23 +28,14 @@ static bool is_served(enum config_stage stage)
 
 static struct entry read_entry(struct shadow *shadow, struct text document)
 {
-    struct entry entry = {.checkpoint = {.op = -1, .position = -1}, .no_checkpoint_before = -1};
-    struct text id = {0};
-    for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
-        if (text_equal(field.name, TEXT("_id")))
-            id = field.item.bytes;
-        else if (text_equal(field.name, TEXT("state")))
-            entry.stage = stage_of(field.item.bytes);
-        else if (text_equal(field.name, TEXT("last_checkpoint")) && item_has_value(field.item))
-            entry.checkpoint.op = item_integer(field.item);
-        else if (text_equal(field.name, TEXT("last_checkpoint_lsn")))
-            entry.checkpoint.position = stored_position(field.item);
-        else if (text_equal(field.name, TEXT("no_checkpoint_before")))
-            entry.no_checkpoint_before = stored_position(field.item);
-        else if (text_equal(field.name, TEXT("snapshot_done")))
-            entry.snapshot_done = item_integer(field.item) != 0;
-    }
-    entry.config = shadow_config(shadow, id);
+    struct doc_reader fields = doc_reader(document);
+    struct entry entry = {.config = shadow_config(shadow, doc_take(&fields, "_id").bytes)};
+    entry.stage = stage_of(doc_take(&fields, "state").bytes);
+    struct item checkpoint = doc_take(&fields, "last_checkpoint");
+    entry.checkpoint.op = item_has_value(checkpoint) ? item_integer(checkpoint) : -1;
+    entry.checkpoint.position = stored_position(doc_take(&fields, "last_checkpoint_lsn"));
+    entry.no_checkpoint_before = stored_position(doc_take(&fields, "no_checkpoint_before"));
+    entry.snapshot_done = doc_take_integer(&fields, "snapshot_done") != 0;
     return entry;
 }
 
@@ -187,18 +178,11 @@ static bool see_unlisted(struct shadow *shadow, const struct shadow_stream *stre
 
 void deploy_see_stream(struct shadow *shadow, const struct actor *actor, const struct write *write)
 {
-    struct text entries = {0}, state = {0};
-    int64_t id = 0, highest_op = 0;
-    for (struct doc_cursor field = doc_fields(write->document); doc_next(&field);) {
-        if (text_equal(field.name, TEXT("_id")))
-            id = item_integer(field.item);
-        else if (text_equal(field.name, TEXT("sync_configs")) && field.item.type == ITEM_ARRAY)
-            entries = field.item.bytes;
-        else if (text_equal(field.name, TEXT("state")))
-            state = field.item.bytes;
-        else if (text_equal(field.name, TEXT("last_persisted_op")))
-            highest_op = item_integer(field.item);
-    }
+    struct doc_reader fields = doc_reader(write->document);
+    int64_t id = doc_take_integer(&fields, "_id");
+    struct text entries = item_bytes(doc_take(&fields, "sync_configs"), ITEM_ARRAY);
+    struct text state = doc_take(&fields, "state").bytes;
+    int64_t highest_op = doc_take_integer(&fields, "last_persisted_op");
 
     struct shadow_stream *stream = shadow_stream(shadow, id);
     bool was_terminated = stream->terminated, was_stopped = stream->stopped;

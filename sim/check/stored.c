@@ -2,15 +2,7 @@
 
 #include "core/base/vector.h"
 
-static bool is_number(struct item item)
-{
-    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DOUBLE;
-}
-
-static struct text string_of(struct item item)
-{
-    return item.type == ITEM_STRING ? item.bytes : (struct text){0};
-}
+static struct text string_of(struct item item) { return item_bytes(item, ITEM_STRING); }
 
 const char *kind_name(char kind)
 {
@@ -27,32 +19,19 @@ static struct stored_op read_op(struct text bson)
 {
     struct stored_op stored = {.bytes = bson.size};
     struct observed_op *op = &stored.op;
-    bool has_id = false, has_checksum = false;
-    for (struct doc_cursor field = doc_fields(bson); doc_next(&field);) {
-        struct item item = field.item;
-        if (text_equal(field.name, TEXT("o"))) {
-            has_id = is_number(item);
-            op->id = item_integer(item);
-        } else if (text_equal(field.name, TEXT("checksum"))) {
-            has_checksum = is_number(item);
-            op->checksum = item_integer(item);
-        } else if (text_equal(field.name, TEXT("op"))) {
-            op->kind = kind_of(string_of(item));
-        } else if (text_equal(field.name, TEXT("source_table"))) {
-            if (item.type == ITEM_OID) stored.source_table = item.bytes;
-        } else if (text_equal(field.name, TEXT("source_key"))) {
-            stored.source_key = item;
-        } else if (text_equal(field.name, TEXT("subkey"))) {
-            op->subkey = string_of(item);
-        } else if (text_equal(field.name, TEXT("table"))) {
-            op->table = string_of(item);
-        } else if (text_equal(field.name, TEXT("row_id"))) {
-            op->row_id = string_of(item);
-        } else if (text_equal(field.name, TEXT("data"))) {
-            op->data = string_of(item);
-        }
-    }
-    stored.has_numbers = has_id && has_checksum;
+    struct doc_reader fields = doc_reader(bson);
+    struct item id = doc_take(&fields, "o");
+    op->id = item_integer(id);
+    op->kind = kind_of(string_of(doc_take(&fields, "op")));
+    stored.source_table = item_bytes(doc_take(&fields, "source_table"), ITEM_OID);
+    stored.source_key = doc_take(&fields, "source_key");
+    op->subkey = string_of(doc_take(&fields, "subkey"));
+    op->table = string_of(doc_take(&fields, "table"));
+    op->row_id = string_of(doc_take(&fields, "row_id"));
+    struct item checksum = doc_take(&fields, "checksum");
+    op->checksum = item_integer(checksum);
+    op->data = string_of(doc_take(&fields, "data"));
+    stored.has_numbers = item_is_number(id) && item_is_number(checksum);
     return stored;
 }
 
@@ -70,28 +49,17 @@ static void read_ops(struct stored_document *document, struct text array, struct
 struct stored_document stored_document_read(struct text bson, struct arena *arena)
 {
     struct stored_document document = {0};
-    for (struct doc_cursor field = doc_fields(bson); doc_next(&field);) {
-        struct item item = field.item;
-        if (text_equal(field.name, TEXT("_id")) && item.type == ITEM_DOCUMENT) {
-            document.bucket = string_of(doc_field(item.bytes, TEXT("b")));
-            document.key = item_integer(doc_field(item.bytes, TEXT("o")));
-        } else if (text_equal(field.name, TEXT("min_op"))) {
-            document.min_op = item_integer(item);
-        } else if (text_equal(field.name, TEXT("checksum"))) {
-            document.checksum = item_integer(item);
-        } else if (text_equal(field.name, TEXT("count"))) {
-            document.count = item_integer(item);
-        } else if (text_equal(field.name, TEXT("size"))) {
-            document.size = item_integer(item);
-        } else if (text_equal(field.name, TEXT("target_op"))) {
-            document.target = item_integer(item);
-        } else if (text_equal(field.name, TEXT("has_clear_op"))) {
-            document.has_clear_op = item_integer(item) != 0;
-        } else if (text_equal(field.name, TEXT("ops")) && item.type == ITEM_ARRAY &&
-                   !document.ops) {
-            read_ops(&document, item.bytes, arena);
-        }
-    }
+    struct doc_reader fields = doc_reader(bson);
+    struct doc_reader key = doc_reader(item_bytes(doc_take(&fields, "_id"), ITEM_DOCUMENT));
+    document.bucket = string_of(doc_take(&key, "b"));
+    document.key = doc_take_integer(&key, "o");
+    document.min_op = doc_take_integer(&fields, "min_op");
+    document.checksum = doc_take_integer(&fields, "checksum");
+    document.count = doc_take_integer(&fields, "count");
+    document.size = doc_take_integer(&fields, "size");
+    document.target = doc_take_integer(&fields, "target_op");
+    document.has_clear_op = doc_take_integer(&fields, "has_clear_op") != 0;
+    read_ops(&document, item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY), arena);
     return document;
 }
 

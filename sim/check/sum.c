@@ -61,10 +61,11 @@ static void judge_state_owner(struct shadow *shadow, const struct write *write,
 
 void sum_see_state(struct shadow *shadow, const struct actor *actor, const struct write *write)
 {
-    struct text state = write->document;
+    struct doc_reader state = doc_reader(write->document);
+    struct doc_reader key = doc_reader(item_bytes(doc_take(&state, "_id"), ITEM_DOCUMENT));
+    int64_t definition = stored_id(doc_take(&key, "d"));
     struct history *history =
-        shadow_bucket(shadow, write->collection.stream, doc_get(state, "_id.b").bytes);
-    int64_t definition = stored_id(doc_get(state, "_id.d"));
+        shadow_bucket(shadow, write->collection.stream, doc_take(&key, "b").bytes);
     if (history->ops.count == 0) history->definition = definition;
     bool judged = actor->activity != ACTIVITY_LOAD;
     if (judged) judge_state_owner(shadow, write, history, definition);
@@ -73,10 +74,11 @@ void sum_see_state(struct shadow *shadow, const struct actor *actor, const struc
         return;
     }
 
-    int64_t last_op = doc_integer(state, "last_op");
-    struct item saved = doc_field(state, TEXT("compacted_state"));
-    struct text fields = saved.type == ITEM_DOCUMENT ? saved.bytes : (struct text){0};
-    int64_t saved_op = doc_integer(fields, "op_id"), saved_sum = doc_integer(fields, "checksum");
+    int64_t last_op = doc_take_integer(&state, "last_op");
+    struct doc_reader saved =
+        doc_reader(item_bytes(doc_take(&state, "compacted_state"), ITEM_DOCUMENT));
+    int64_t saved_op = doc_take_integer(&saved, "op_id");
+    int64_t saved_sum = doc_take_integer(&saved, "checksum");
     bool is_new = saved_op != history->state.saved_op || saved_sum != history->state.saved_sum;
     if (judged && is_new && !history->dropped && saved_op >= history->clear)
         sum_judge(shadow, history, saved_op, (uint32_t)saved_sum, "the sum saved by compaction");

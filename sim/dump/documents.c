@@ -76,15 +76,16 @@ static bool is_integer(struct item item)
 /* Fills in the bucket, and tells a chunk from a single op. */
 static enum status identify_bucket(struct dump_document *document, struct error *error)
 {
-    struct item key = doc_field(document->bson, TEXT("_id"));
-    struct text id = key.type == ITEM_DOCUMENT ? key.bytes : (struct text){0};
-    struct item bucket = doc_field(id, TEXT("b"));
+    struct text id = item_bytes(doc_field(document->bson, TEXT("_id")), ITEM_DOCUMENT);
+    struct doc_reader parts = doc_reader(id);
+    struct item group = doc_take(&parts, "g");
+    struct item bucket = doc_take(&parts, "b");
+    struct item last_op = doc_take(&parts, "o");
     bool has_ops = document->kind == DUMP_CHUNK;
-    struct item group = doc_field(id, TEXT("g"));
     const char *wrong = NULL;
     if (bucket.type != ITEM_STRING)
         wrong = "_id.b is not a bucket's name";
-    else if (has_ops && !is_integer(doc_field(id, TEXT("o"))))
+    else if (has_ops && !is_integer(last_op))
         wrong = "_id.o is not an integer";
     else if (group.type != ITEM_MISSING && !is_integer(group))
         wrong = "_id.g is not an integer";
@@ -92,6 +93,7 @@ static enum status identify_bucket(struct dump_document *document, struct error 
         return error_set(error, STATUS_BAD_INPUT,
                          "%s: the document is damaged, or of an unknown storage version", wrong);
     document->bucket = bucket.bytes;
+    document->last_op = item_integer(last_op);
     if (has_ops) document->kind = dump_form_of_ops(document->bson);
 
     struct bucket_id named;

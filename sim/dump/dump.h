@@ -36,6 +36,7 @@ struct dump_document {
     /* For ops and bucket states. The definition is 0 before version 3. */
     struct text bucket;
     int64_t stream, definition;
+    int64_t last_op; /* For ops. */
 };
 
 /* The first member of whatever takes the documents. They come in stored order, in which buckets

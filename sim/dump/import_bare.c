@@ -41,7 +41,7 @@ static enum status survey_ops(struct importer *importer, enum dump_kind kind, st
         }
         struct map_entry *entry = map_add(&survey->definitions, name, NULL);
         entry->number = max_i64(entry->number, document->definition);
-        survey->last_op = max_i64(survey->last_op, doc_integer(document->bson, "_id.o"));
+        survey->last_op = max_i64(survey->last_op, document->last_op);
     }
     arena_free(&scratch);
     return status;

@@ -101,7 +101,7 @@ static enum status place_document(struct importer *importer, const struct dump_d
 {
     struct bucket_id bucket;
     if (document->stream != importer->dumped_stream) return STATUS_OK;
-    int64_t last = doc_integer(document->bson, "_id.o");
+    int64_t last = document->last_op;
     if (!importer_bucket(importer, document->bucket, &bucket)) {
         if (!importer->is_legacy) return STATUS_OK; /* A stopped config's. */
         return reject_bucket(importer, document->bucket, last, "the config has no such bucket");

@@ -4,8 +4,10 @@
 
 enum dump_kind dump_form_of_ops(struct text bson)
 {
-    bool is_single = doc_get(bson, "_id.g").type != ITEM_MISSING ||
-                     doc_field(bson, TEXT("op")).type != ITEM_MISSING;
+    struct doc_reader fields = doc_reader(bson);
+    struct text key = item_bytes(doc_take(&fields, "_id"), ITEM_DOCUMENT);
+    bool is_single = doc_field(key, TEXT("g")).type != ITEM_MISSING ||
+                     doc_take(&fields, "op").type != ITEM_MISSING;
     return is_single ? DUMP_SINGLE_OP : DUMP_CHUNK;
 }
 
@@ -14,41 +16,12 @@ bool dump_chunk_is_offloaded(struct text chunk)
     return item_has_value(doc_field(chunk, TEXT("storage_ref")));
 }
 
-static struct text text_of_type(struct item item, enum item_type type)
-{
-    return item.type == type ? item.bytes : (struct text){0};
-}
-
 /* Years of releases have written these, so a number may have any type and a row no source. */
 static bool decode_single_op(struct text bson, struct op *op)
 {
-    bool has_kind = false, has_checksum = false;
-    for (struct doc_cursor field = doc_fields(bson); doc_next(&field);) {
-        struct item item = field.item;
-        struct text string = text_of_type(item, ITEM_STRING);
-        if (text_is(field.name, "_id"))
-            op->id = doc_integer(text_of_type(item, ITEM_DOCUMENT), "o");
-        else if (text_is(field.name, "op"))
-            has_kind = op_kind_parse(string, &op->kind);
-        else if (text_is(field.name, "source_table"))
-            op->source_table = text_of_type(item, ITEM_OID);
-        else if (text_is(field.name, "source_key"))
-            op->source_key = item;
-        else if (text_is(field.name, "subkey"))
-            op->subkey = string;
-        else if (text_is(field.name, "table"))
-            op->table = string;
-        else if (text_is(field.name, "row_id"))
-            op->row_id = string;
-        else if (text_is(field.name, "data"))
-            op->data = string;
-        else if (text_is(field.name, "checksum")) {
-            op->checksum = item_integer(item);
-            has_checksum =
-                item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DOUBLE;
-        }
-    }
-    if (!has_kind || !has_checksum) return false;
+    struct doc_reader fields = doc_reader(bson);
+    op->id = doc_integer(item_bytes(doc_take(&fields, "_id"), ITEM_DOCUMENT), "o");
+    if (!op_take_fields(&fields, op)) return false;
     if (!op_has_row(op)) {
         *op = (struct op){.id = op->id, .checksum = op->checksum, .kind = op->kind};
         return true;

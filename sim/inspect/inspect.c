@@ -46,7 +46,7 @@ enum status inspector_next(struct inspector *inspector, struct examined *documen
     if (status != STATUS_OK || !bson.data) return status;
 
     document->kind = dump_form_of_ops(bson);
-    document->last = doc_integer(bson, "_id.o");
+    document->last = spool_place(&inspector->spool)->op;
     document->first =
         document->kind == DUMP_SINGLE_OP ? document->last : doc_integer(bson, "min_op");
     return STATUS_OK;
@@ -151,8 +151,7 @@ static enum status gather(struct dump_visitor *self, const struct dump_document 
     int64_t least_version = document->definition || document->kind == DUMP_CHUNK ? 3 : 1;
     inspector->result->storage_version = max_i64(inspector->result->storage_version, least_version);
     inspector->total_bytes += (int64_t)document->bson.size;
-    return spool_add(&inspector->spool, &bucket->shelf, doc_integer(document->bson, "_id.o"),
-                     document->bson, error);
+    return spool_add(&inspector->spool, &bucket->shelf, document->last_op, document->bson, error);
 }
 
 static void add_note(struct inspection *result, const char *sentence)

@@ -1,5 +1,7 @@
 #include "sim/world/counting_backend.h"
 
+#include "core/bucket/chunk.h"
+
 static struct costs *costs_of(struct backend *self)
 {
     return &((struct counting_backend *)self)->costs;
@@ -21,13 +23,8 @@ static enum status get(struct backend *self, const struct collection *collection
 }
 
 /* The highest op id that a scan leaves out below one of its documents; INT64_MIN if none. */
-static int64_t floor_below(const struct scan *scan, struct text document)
+static int64_t floor_below(const struct scan *scan, struct text bucket, int64_t last_op)
 {
-    struct doc_cursor id = doc_fields(document);
-    doc_next(&id);
-    struct text bucket = doc_get(id.item.bytes, "b").bytes;
-    int64_t last_op = doc_integer(id.item.bytes, "o");
-
     /* Its range is the last that starts at or before it. */
     size_t low = 0, high = scan->range_count;
     while (high - low > 1) {
@@ -50,13 +47,13 @@ static int64_t floor_below(const struct scan *scan, struct text document)
 
 static int64_t wasted_bytes(const struct scan *scan, struct text document)
 {
-    int64_t floor = floor_below(scan, document);
+    struct chunk chunk = chunk_view(document);
+    int64_t floor = floor_below(scan, chunk.bucket, chunk.last);
     int64_t ceiling = scan->bounds_min_op ? scan->max_min_op : INT64_MAX;
-    if (doc_integer(document, "min_op") > floor && doc_integer(document, "_id.o") <= ceiling)
-        return 0;
+    if (chunk.first > floor && chunk.last <= ceiling) return 0;
 
     int64_t wasted = 0;
-    for (struct doc_cursor op = doc_fields(doc_get(document, "ops").bytes); doc_next(&op);) {
+    for (struct doc_cursor op = doc_fields(chunk.ops); doc_next(&op);) {
         int64_t id = doc_integer(op.item.bytes, "o");
         if (id <= floor || id > ceiling) wasted += (int64_t)op.item.bytes.size;
     }

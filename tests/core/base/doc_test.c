@@ -86,3 +86,30 @@ Test(doc, types_that_only_dumps_hold_are_stepped_over)
     cr_expect_eq(doc_count(rare), 6);
     cr_expect_eq(doc_integer(rare, "z"), 1);
 }
+
+Test(doc, a_reader_takes_fields_in_any_order_and_misses_those_that_are_not_there)
+{
+    static const char *const names[] = {"op", "o", "ops", "none"};
+    struct buffer out = {0};
+    size_t start = doc_begin(&out);
+    doc_put(&out, "op", item_i64(1));
+    doc_put(&out, "other", item_string(TEXT("o")));
+    doc_put(&out, "o", item_i32(2));
+    doc_put(&out, "ops", item_real(3));
+    struct text doc = doc_end(&out, start);
+
+    for (size_t order = 0; order < 4 * 4 * 4 * 4; order++) {
+        struct doc_reader fields = doc_reader(doc);
+        bool taken[4] = {false};
+        for (size_t turn = 0; turn < 4; turn++) {
+            size_t which = order >> 2 * turn & 3;
+            if (taken[which]) continue;
+            taken[which] = true;
+            cr_assert_eq(doc_take_integer(&fields, names[which]), (int64_t)(which + 1) % 4,
+                         "%s in order %zu", names[which], order);
+        }
+    }
+    struct doc_reader nothing = doc_reader((struct text){0});
+    cr_expect_eq(doc_take(&nothing, "o").type, ITEM_MISSING);
+    buffer_free(&out);
+}
