@@ -116,7 +116,7 @@ static void take_change(struct batch *batch, const struct target *target,
     if (key_ends) batch_remove_row(batch, target, old->key, before);
     bool dropped = fault_on(context, FAULT_FALSY_KEY_DROPPED) && is_falsy(change->key);
     if (change->kind != ENTRY_DELETE && !dropped)
-        batch_put_row(batch, set, change, key_ends ? (struct text){0} : before);
+        batch_put_row(batch, set, change, key_ends ? NULL : old);
     if (key_ends) retire_key(batch, set, old);
 }
 

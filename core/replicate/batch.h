@@ -30,10 +30,11 @@ enum status batch_take(struct batch *batch);
 /* Adds the queued custom checkpoints and the stream's document, and applies it all. */
 enum status batch_apply(struct batch *batch, int64_t now_ms);
 
-/* What one row's change gives one source table: ops, lookup entries, and its new record. `before`
- * is the record whose entries are taken back, unless produced again; it may have no value. */
+/* What one row's change gives one source table: ops, lookup entries, and its new record. The
+ * entries of the key's `old` record, if that was read, are taken back unless they are produced
+ * again. */
 void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,
-                   struct text before);
+                   struct record *old);
 void batch_remove_row(struct batch *batch, const struct target *target, struct item key,
                       struct text before);
 

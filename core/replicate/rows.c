@@ -140,8 +140,9 @@ static void take_back(struct row_work *work, enum definition_kind kind, struct t
 }
 
 void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,
-                   struct text before)
+                   struct record *old)
 {
+    struct text before = old ? old->document : (struct text){0};
     struct row_work work = {.batch = batch, .target = set->target, .key = change->key};
     struct text buckets = put_in_buckets(&work, change);
     take_back(&work, DEFINITION_BUCKET, before, buckets);
@@ -149,7 +150,7 @@ void batch_put_row(struct batch *batch, struct record_set *set, const struct cha
     take_back(&work, DEFINITION_LOOKUP, before, lookups);
     evaluation_reset(&batch->writer->evaluation);
 
-    record_fill(set, record_at(set, change->key), buckets, change->row, lookups);
+    record_fill(set, old ? old : record_at(set, change->key), buckets, change->row, lookups);
     batch->load.record_writes++;
     batch->load.written_bytes += RECORD_ESTIMATE_BYTES + (int64_t)change->row.size;
 }

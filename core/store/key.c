@@ -73,8 +73,7 @@ static void put_text(struct buffer *out, struct text text)
         buffer_byte(out, 1);
         text = text_slice(text, through, text.size);
     }
-    buffer_append(out, text);
-    put_big_endian(out, 0, 2);
+    memset(text_write(buffer_extend(out, text.size + 2), text), 0, 2);
 }
 
 static void put_sized(struct buffer *out, struct text bytes, unsigned subtype)
