@@ -46,6 +46,8 @@ static void bind_column(const struct scope *scope, struct expr *column)
     column->from = from;
     if (from->json_each && !text_is(column->name, "value"))
         refuse_sql(scope->diagnosis, column->span, "json_each has only the column 'value'");
+    if (table_pattern_is_wildcard(&from->table) && text_is(column->name, "_table_suffix"))
+        refuse_sql(scope->diagnosis, column->span, "_table_suffix is not supported");
     if (!from->subquery) return;
     vector_each (offered, &from->subquery->columns) {
         if (!text_equal(offered->name, column->name)) continue;

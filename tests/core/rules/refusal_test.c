@@ -50,6 +50,7 @@ Test(refusal, sql_of_edition_3)
         {"SELECT 1 AS id", "from a table"},
         {"SELECT * FROM t WHERE a NOT IN (SELECT a FROM u)", "NOT IN a subquery"},
         {"SELECT * FROM t WHERE a = (SELECT a FROM u)", "only after IN"},
+        {"SELECT * FROM \"t%\" WHERE _table_suffix != 'old'", "_table_suffix is not supported"},
         {"SELECT * FROM t WHERE a IN (SELECT * FROM u)", "* is not supported in a subquery"},
         {"SELECT * FROM t WHERE a IN (SELECT a, b FROM u)", "exactly one column"},
         {"SELECT a IN (SELECT a FROM u) AS b FROM t", "cannot hold a subquery"},
