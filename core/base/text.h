@@ -55,6 +55,8 @@ bool text_ends_with(struct text text, struct text suffix);
 struct text text_copy(struct arena *arena, struct text text); /* No value stays no value. */
 struct text text_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
+static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
+
 /* The whole text as an optional minus and decimal digits. False on overflow. */
 bool text_to_i64(struct text text, int64_t *number);
 /* Exactly 2 * `size` hexadecimal digits, of either case. */

@@ -81,7 +81,7 @@ bool stored_document_is_sound(const struct stored_document *document, enum profi
                      document->min_op, first->id);
     if (document->count != (int64_t)document->op_count)
         return wrong(why, "its count is %" PRId64 ", but it holds %zu op%s", document->count,
-                     document->op_count, document->op_count == 1 ? "" : "s");
+                     document->op_count, plural((int64_t)document->op_count));
     if (document->checksum != (int64_t)sum)
         return wrong(why, "its checksum is %" PRId64 ", but its ops add up to %" PRId64,
                      document->checksum, (int64_t)sum);

@@ -20,8 +20,9 @@ static void print_result(const struct invocation *invocation, const struct shrun
     struct buffer copy = {.arena = invocation->arena};
     terminal_safe_lines(&out, passwords_hidden(&copy, result->text));
     cli_print(&out);
-    buffer_format(&out, "Shrunk from %" PRId64 " commands to %" PRId64 " in %" PRId64 " runs",
-                  result->commands_before, result->commands, result->runs);
+    buffer_format(&out, "Shrunk from %" PRId64 " command%s to %" PRId64 " in %" PRId64 " run%s",
+                  result->commands_before, plural(result->commands_before), result->commands,
+                  result->runs, plural(result->runs));
     if (saved_as) {
         buffer_string(&out, ", and saved as ");
         terminal_safe(&out, text_of(saved_as));

@@ -111,8 +111,6 @@ static void write_finding(struct buffer *out, const char *path, const char *labe
     buffer_byte(out, '\n');
 }
 
-static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
-
 void verdict_write_text(struct buffer *out, const char *path, const struct verdict *verdict)
 {
     size_t notes = verdict->unchecked.count;

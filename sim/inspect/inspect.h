@@ -68,8 +68,6 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
                     struct error *error);
 void inspection_free(struct inspection *inspection);
 
-static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
-
 /* The text is safe for a terminal. */
 void inspection_write_text(struct buffer *out, const struct inspection *inspection);
 void inspection_write_json(struct buffer *out, const struct inspection *inspection);

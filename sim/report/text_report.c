@@ -132,5 +132,5 @@ void report_comment(struct buffer *out, struct text sentence)
 
 void report_count(struct buffer *out, int64_t count, const char *noun)
 {
-    buffer_format(out, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+    buffer_format(out, "%" PRId64 " %s%s", count, noun, plural(count));
 }

@@ -61,7 +61,7 @@ static void explain_count(const struct judge *judge, struct buffer *message)
         return;
     }
     buffer_format(message, "expected %s%zu row%s, but `%.*s` yields %zu",
-                  is_exact ? "" : "at least ", wanted, wanted == 1 ? "" : "s",
+                  is_exact ? "" : "at least ", wanted, plural((int64_t)wanted),
                   TEXT_ARGS(judge->statement->name), judge->row_total);
     if (judge->count == 1 && wanted == 1 && judge->patterns[0].count == 0)
         buffer_string(message, "; --update fills in a lone `>`");
