@@ -4,7 +4,7 @@
 #ifndef SIM_DUMP_DUMP_H
 #define SIM_DUMP_DUMP_H
 
-#include "core/bucket/op.h"
+#include "core/bucket/chunk.h"
 #include "sim/host/terminal.h"
 
 /* What a document is. Storage versions 1 and 2 keep all streams in one collection of each kind. */
@@ -69,6 +69,9 @@ enum dump_kind dump_form_of_ops(struct text bson);
 
 /* Whether a chunk's ops have been moved to object storage, so that only its totals are here. */
 bool dump_chunk_is_offloaded(struct text chunk);
+
+/* The profile that writes a chunk with such ops. */
+enum profile dump_profile_of(const struct chunk *chunk, const op_list *ops);
 
 /* Appends views of the ops of a DUMP_CHUNK or DUMP_SINGLE_OP document. A single op has no
  * `encoded` form. STATUS_BAD_INPUT if one is malformed, or if they are offloaded. */

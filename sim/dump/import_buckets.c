@@ -76,16 +76,6 @@ static struct chunk rebuild(struct importer *importer, struct text bucket, op_li
     return chunk_build(importer->context, bucket, ops->items, ops->count, target, &importer->arena);
 }
 
-/* Profile rechunk stores no subkeys, and gives MOVEs and CLEARs no size. */
-static bool is_of_profile(const struct importer *importer, const struct chunk *chunk,
-                          const op_list *ops)
-{
-    bool is_rechunk = importer->context->profile == PROFILE_RECHUNK;
-    vector_each (op, ops)
-        if (op_has_row(op)) return !op->subkey.data == is_rechunk;
-    return (chunk->size == 0) == is_rechunk;
-}
-
 static const char *fault_in_chunk(const struct chunk *chunk, const op_list *ops)
 {
     int64_t checksum = 0;
@@ -122,7 +112,7 @@ static enum status place_document(struct importer *importer, const struct dump_d
 
     /* A chunk is kept as it is if it can be, since its `size` tells of how it came to be. */
     if (!is_chunk || !text_equal(chunk.bucket, bucket.name) ||
-        !is_of_profile(importer, &chunk, ops))
+        dump_profile_of(&chunk, ops) != importer->context->profile)
         chunk = rebuild(importer, bucket.name, ops, target);
     chunk.has_clear_op = ops->items[0].kind == OP_CLEAR;
     vector_push(placed, (struct placed_chunk){bucket, chunk});

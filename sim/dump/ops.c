@@ -1,5 +1,4 @@
 /* The ops of a document, in either form. */
-#include "core/bucket/chunk.h"
 #include "sim/dump/dump.h"
 
 enum dump_kind dump_form_of_ops(struct text bson)
@@ -14,6 +13,14 @@ enum dump_kind dump_form_of_ops(struct text bson)
 bool dump_chunk_is_offloaded(struct text chunk)
 {
     return item_has_value(doc_field(chunk, TEXT("storage_ref")));
+}
+
+/* Profile rechunk stores no subkeys, and gives MOVEs and CLEARs no size. */
+enum profile dump_profile_of(const struct chunk *chunk, const op_list *ops)
+{
+    vector_each (op, ops)
+        if (op_has_row(op)) return op->subkey.data ? PROFILE_CURRENT : PROFILE_RECHUNK;
+    return chunk->size == 0 ? PROFILE_RECHUNK : PROFILE_CURRENT;
 }
 
 /* Years of releases have written these, so a number may have any type and a row no source. */

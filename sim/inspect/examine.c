@@ -84,14 +84,6 @@ static void check_ops(struct examination *exam, const op_list *ops)
     figures_add_ops(stored, ops);
 }
 
-/* Documents written by pull request 617 as merged have no subkeys, and measure `size` otherwise. */
-static enum profile profile_of(const struct chunk *chunk, const op_list *ops)
-{
-    vector_each (op, ops)
-        if (op_has_row(op)) return op->subkey.data ? PROFILE_CURRENT : PROFILE_RECHUNK;
-    return chunk->size == 0 ? PROFILE_RECHUNK : PROFILE_CURRENT;
-}
-
 static void count_offloaded(struct examination *exam, const struct chunk *chunk)
 {
     struct bucket_report *report = &exam->bucket->report;
@@ -115,7 +107,7 @@ static enum status examine_chunk(struct examination *exam, struct text document)
     }
 
     bool decodes = chunk_ops(&chunk, &inspector->ops, inspector->error) == STATUS_OK;
-    enum profile profile = profile_of(&chunk, &inspector->ops);
+    enum profile profile = dump_profile_of(&chunk, &inspector->ops);
     struct buffer *why = &inspector->scratch;
     why->size = 0;
     buffer_format(why, "document %" PRId64 " is wrong: ", chunk.last);
