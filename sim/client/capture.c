@@ -149,8 +149,7 @@ static void take_plain_run(struct capture *capture)
 {
     const char *start = capture->block.data, *at = start;
     size_t most = min_size(capture->block.size, CAPTURE_MAX_OBJECT_BYTES - capture->object.size);
-    for (const char *end = start + most; at < end && *at != '"' && *at != '\\'; at++)
-        if (*at == '\n' || *at == '\r') break;
+    while (at < start + most && *at != '"' && *at != '\\' && !is_line_end(*at)) at++;
     size_t size = (size_t)(at - start);
     buffer_append(&capture->object, (struct text){start, size});
     capture->block = text_slice(capture->block, size, capture->block.size);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "core/base/number.h"
 
@@ -165,17 +164,24 @@ static enum status reject_syntax(json_error_t *cause, struct error *error)
     return STATUS_BAD_INPUT;
 }
 
+enum { UNIT_ESCAPE_BYTES = 6, HIGH_HALF = 0xd8, LOW_HALF = 0xdc };
+
+/* Whether the text begins with the \u escape of that half of a UTF-16 pair. */
+static bool begins_with_half(const char *text, int half)
+{
+    uint8_t unit[2];
+    return strnlen(text, UNIT_ESCAPE_BYTES) == UNIT_ESCAPE_BYTES && memcmp(text, "\\u", 2) == 0 &&
+           text_from_hex((struct text){text + 2, 4}, unit, 2) && (unit[0] & 0xfc) == half;
+}
+
 /* How long the escape at the start is. Half a UTF-16 pair becomes U+FFFD. */
 static size_t tame_escape(char *escape)
 {
-    if (escape[1] != 'u' || strncasecmp(escape + 2, "d", 1) != 0 || !escape[3] ||
-        !strchr("89abcdefABCDEF", escape[3]) || strnlen(escape, 6) < 6)
-        return escape[1] ? 2 : 1;
-    bool is_pair = strchr("89abAB", escape[3]) && strncasecmp(escape + 6, "\\ud", 3) == 0 &&
-                   escape[9] && strchr("cdefCDEF", escape[9]);
-    if (is_pair) return 10;
-    for (size_t i = 0; i < 4; i++) escape[2 + i] = "fffd"[i];
-    return 6;
+    bool is_high = begins_with_half(escape, HIGH_HALF);
+    if (is_high && begins_with_half(escape + UNIT_ESCAPE_BYTES, LOW_HALF))
+        return 2 * (size_t)UNIT_ESCAPE_BYTES;
+    if (is_high || begins_with_half(escape, LOW_HALF)) text_write(escape, TEXT("\\ufffd"));
+    return escape[1] ? 2 : 1;
 }
 
 /* How long the number at the start is. One too large for its type becomes `true`, which no field
