@@ -59,9 +59,14 @@ static inline int64_t item_integer(struct item item)
     return item.real >= -0x1p63 && item.real < 0x1p63 ? (int64_t)item.real : 0;
 }
 
+static inline bool item_is_integer(struct item item)
+{
+    return item.type == ITEM_INT64 || item.type == ITEM_INT32;
+}
+
 static inline bool item_is_number(struct item item)
 {
-    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DOUBLE;
+    return item_is_integer(item) || item.type == ITEM_DOUBLE;
 }
 
 /* No value unless the item has that type. */

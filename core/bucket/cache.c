@@ -121,7 +121,7 @@ static struct history *history_of(struct checksum_cache *cache, struct text buck
     if (history) return history;
     history = heap_zeroed(1, sizeof *history + bucket.size);
     history->name_size = bucket.size;
-    if (bucket.size) memcpy(history->name, bucket.data, bucket.size);
+    text_write(history->name, bucket);
     map_add(&cache->histories, (struct text){history->name, bucket.size}, NULL)->value = history;
     return history;
 }

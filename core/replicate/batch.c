@@ -67,7 +67,7 @@ static bool is_falsy(struct item key)
 {
     if (key.type == ITEM_STRING) return key.bytes.size == 0;
     if (key.type == ITEM_DOUBLE) return key.real == 0;
-    bool is_whole = key.type == ITEM_INT32 || key.type == ITEM_INT64 || key.type == ITEM_BOOL;
+    bool is_whole = item_is_integer(key) || key.type == ITEM_BOOL;
     return is_whole && key.integer == 0;
 }
 

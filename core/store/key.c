@@ -112,14 +112,10 @@ void key_encode_part(struct buffer *out, struct item part)
     put_value(out, part);
 }
 
-static bool is_integer(struct item item)
-{
-    return item.type == ITEM_INT32 || item.type == ITEM_INT64;
-}
-
 int key_compare_parts(struct item a, struct item b)
 {
-    if (is_integer(a) && is_integer(b)) return (a.integer > b.integer) - (a.integer < b.integer);
+    if (item_is_integer(a) && item_is_integer(b))
+        return (a.integer > b.integer) - (a.integer < b.integer);
     if (a.type == b.type && (a.type == ITEM_STRING || a.type == ITEM_OID))
         return text_compare(a.bytes, b.bytes);
 

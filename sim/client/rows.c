@@ -82,8 +82,8 @@ static struct row_version *version_new(const struct line_op *op)
     *version = (struct row_version){.op_id = op->id};
     version->subkey = (struct text){version->bytes, op->subkey.size};
     version->data = (struct text){version->bytes + op->subkey.size, op->data.size};
-    if (op->subkey.size) memcpy(version->bytes, op->subkey.data, op->subkey.size);
-    if (op->data.size) memcpy(version->bytes + op->subkey.size, op->data.data, op->data.size);
+    text_write(version->bytes, op->subkey);
+    text_write(version->bytes + op->subkey.size, op->data);
     return version;
 }
 

@@ -68,11 +68,6 @@ enum status reading_refuse_postgres(struct error *error)
                      "this is Postgres storage, which cannot be read: only MongoDB storage can");
 }
 
-static bool is_integer(struct item item)
-{
-    return item.type == ITEM_INT64 || item.type == ITEM_INT32;
-}
-
 /* Fills in the bucket, and tells a chunk from a single op. */
 static enum status identify_bucket(struct dump_document *document, struct error *error)
 {
@@ -85,9 +80,9 @@ static enum status identify_bucket(struct dump_document *document, struct error 
     const char *wrong = NULL;
     if (bucket.type != ITEM_STRING)
         wrong = "_id.b is not a bucket's name";
-    else if (has_ops && !is_integer(last_op))
+    else if (has_ops && !item_is_integer(last_op))
         wrong = "_id.o is not an integer";
-    else if (group.type != ITEM_MISSING && !is_integer(group))
+    else if (group.type != ITEM_MISSING && !item_is_integer(group))
         wrong = "_id.g is not an integer";
     if (wrong)
         return error_set(error, STATUS_BAD_INPUT,

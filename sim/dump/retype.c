@@ -52,11 +52,10 @@ static void copy_fields(struct buffer *out, struct hasher *hasher, struct text d
 {
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
         struct item item = field.item;
-        bool is_integer = item.type == ITEM_INT32 || item.type == ITEM_INT64;
-        if (is_integer && text_is(field.name, "source_key") &&
+        if (item_is_integer(item) && text_is(field.name, "source_key") &&
             item.integer == (int32_t)item.integer)
             item = source_key_of(hasher, document, item.integer);
-        else if (is_integer && (all_wide || is_wide(field.name)))
+        else if (item_is_integer(item) && (all_wide || is_wide(field.name)))
             item = item_i64(item.integer);
 
         bool nests = item.type == ITEM_DOCUMENT || item.type == ITEM_ARRAY;

@@ -44,8 +44,8 @@ static void learn_document(struct extraction *extraction, const struct examined 
 static bool can_keep_key(struct extraction *extraction, const struct op *op)
 {
     struct item key = op->source_key;
-    bool can_spell = key.type == ITEM_STRING || key.type == ITEM_INT32 || key.type == ITEM_INT64 ||
-                     key.type == ITEM_OID || item_is_uuid(key);
+    bool can_spell = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID ||
+                     item_is_uuid(key);
     if (!extraction->keeps_data || !can_spell) return false;
 
     struct buffer *name = &extraction->inspector->scratch;

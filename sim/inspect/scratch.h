@@ -1,6 +1,6 @@
-/* Storage for one bucket and its one compactor, which leaves the dump's documents where they were
- * spooled. Copying them into SQLite first costs more than all the rest of an inspection. It
- * answers only what a compaction asks: there is no other writer, and no index. */
+/* Storage for one bucket and its one compactor, which leaves most of the dump's documents where
+ * they were spooled. Copying them into SQLite first costs more than all the rest of an inspection.
+ * It answers only what a compaction asks: there is no other writer, and no index. */
 #ifndef SIM_INSPECT_SCRATCH_H
 #define SIM_INSPECT_SCRATCH_H
 
@@ -16,7 +16,7 @@ struct scratch_document {
 struct scratch {
     struct backend backend;
     const struct spill *spooled;
-    struct spill rewritten;
+    struct spill rewritten;                    /* Also holds copies of the first small documents. */
     VECTOR(struct scratch_document) documents; /* In order. */
     struct buffer state, replacements;         /* The bucket's one document of each. */
     struct buffer read;

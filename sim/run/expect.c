@@ -64,10 +64,7 @@ enum status expectations_check(const struct call *call, const struct statement *
     return STATUS_OK;
 }
 
-static bool is_integer(struct item item)
-{
-    return item.type == ITEM_INT64 || item.type == ITEM_INT32 || item.type == ITEM_DATE;
-}
+static bool is_integer(struct item item) { return item_is_integer(item) || item.type == ITEM_DATE; }
 
 static struct text as_json(struct item value, struct arena *arena)
 {

@@ -14,8 +14,7 @@ static enum status run_set(struct call *call)
 /* A key as the column `id` has it. */
 static struct item id_column(struct arena *arena, struct item key)
 {
-    if (key.type == ITEM_INT32 || key.type == ITEM_INT64 || key.type == ITEM_BOOL)
-        return item_i64(key.integer);
+    if (item_is_integer(key) || key.type == ITEM_BOOL) return item_i64(key.integer);
     if (key.type == ITEM_DOUBLE) return key;
     struct buffer spelling = {.arena = arena};
     return item_string(source_key_spelling(&spelling, key));
