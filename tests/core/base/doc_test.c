@@ -54,6 +54,16 @@ Test(doc, check_refuses_every_truncation_and_bad_utf8)
     cr_assert_str_eq(error.message, "text is not UTF-8");
 }
 
+Test(doc, check_takes_a_name_beyond_ascii_only_if_it_is_utf8)
+{
+    struct error error;
+    size_t offset;
+    cr_expect_eq(doc_check(TEXT("\x0a\0\0\0\x08\xc3\xa9\0\x01\0"), &offset, &error), STATUS_OK);
+    cr_assert_eq(doc_check(TEXT("\x0a\0\0\0\x08n\xa9\0\x01\0"), &offset, &error), STATUS_BAD_INPUT);
+    cr_expect_eq(offset, 6);
+    cr_expect_str_eq(error.message, "text is not UTF-8");
+}
+
 Test(doc, check_refuses_deep_nesting)
 {
     struct buffer out = {0};
