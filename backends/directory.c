@@ -8,15 +8,15 @@ struct directory_entry *directory_entry(struct directory *directory,
 
     char letters[COLLECTION_NAME_BYTES];
     struct text name = collection_name(collection, letters);
-    struct map_entry *slot = map_add(&directory->entries, name, &directory->arena);
-    if (!slot->value) {
-        struct directory_entry *entry = arena_new(&directory->arena, struct directory_entry);
+    struct directory_entry *entry = map_get(&directory->entries, name);
+    if (!entry) {
+        entry = arena_new(&directory->arena, struct directory_entry);
         entry->collection = *collection;
-        entry->number = (int64_t)directory->entries.count;
+        entry->number = (int64_t)directory->entries.count + 1;
         memcpy(entry->name, name.data, name.size);
-        slot->value = entry;
+        map_add(&directory->entries, name, &directory->arena)->value = entry;
     }
-    return *latest = slot->value;
+    return *latest = entry;
 }
 
 static int compare_names(const void *a, const void *b)

@@ -6,7 +6,9 @@
 struct storage {
     struct driver *driver;
     VECTOR(struct backend *) idle; /* All are empty. */
-    VECTOR(const char *) places;   /* Of every backend made. */
+    VECTOR(struct backend *) lent;
+    bool is_abandoned;           /* The backends that are lent may have been left in mid-call. */
+    VECTOR(const char *) places; /* Of every backend made. */
     size_t acquired;
     struct error leftover; /* Why a database could not be dropped. */
     struct arena arena;
@@ -65,6 +67,8 @@ enum status storage_open(const char *spec, bool keep, struct storage **storage, 
 
 enum status storage_clean_up(struct storage *storage, struct error *error)
 {
+    while (storage->is_abandoned && storage->lent.count)
+        storage_release(storage, *vector_last(&storage->lent));
     while (storage->idle.count)
         storage->driver->methods->dispose(storage->idle.items[--storage->idle.count], false,
                                           &storage->leftover);
@@ -79,6 +83,7 @@ void storage_close(struct storage *storage)
     storage_clean_up(storage, &ignored);
     storage->driver->methods->close(storage->driver);
     vector_free(&storage->idle);
+    vector_free(&storage->lent);
     vector_free(&storage->places);
     arena_free(&storage->arena);
     free(storage);
@@ -88,7 +93,10 @@ enum status storage_acquire(struct storage *storage, struct backend **backend, s
 {
     enum status status = storage->idle.count ? STATUS_OK : make_backend(storage, error);
     if (status != STATUS_OK) return status;
-    *backend = storage->idle.items[--storage->idle.count];
+    *backend = *vector_last(&storage->idle);
+    vector_push(&storage->lent, *backend);
+    storage->idle.count--;
+    storage->is_abandoned = false;
     storage->acquired++;
     return STATUS_OK;
 }
@@ -97,11 +105,15 @@ void storage_release(struct storage *storage, struct backend *backend)
 {
     const struct driver *driver = storage->driver;
     if (!backend) return;
-    if (!driver->keeps && driver->methods->empty(backend))
-        vector_push(&storage->idle, backend);
-    else
-        driver->methods->dispose(backend, driver->keeps, &storage->leftover);
+    size_t index = 0;
+    while (storage->lent.items[index] != backend) index++;
+    bool is_reused = !driver->keeps && !storage->is_abandoned && driver->methods->empty(backend);
+    if (is_reused) vector_push(&storage->idle, backend);
+    vector_remove(&storage->lent, index, 1);
+    if (!is_reused) driver->methods->dispose(backend, driver->keeps, &storage->leftover);
 }
+
+void storage_abandon(struct storage *storage) { storage->is_abandoned = true; }
 
 const char *storage_kept(const struct storage *storage, size_t index)
 {

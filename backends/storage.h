@@ -22,6 +22,9 @@ void storage_close(struct storage *storage);
 enum status storage_acquire(struct storage *storage, struct backend **backend, struct error *error);
 /* Ends the use of a backend that storage_acquire() gave, not of a wrapper around it. */
 void storage_release(struct storage *storage, struct backend *backend);
+/* Says that work was abandoned, perhaps in the middle of a backend's call. The backends in use are
+ * then dropped instead of reused, when they are released or else by storage_clean_up(). */
+void storage_abandon(struct storage *storage);
 
 /* The file or database that was left for the `index`th backend acquired; null if there is none.
  * After FILE come FILE.2, FILE.3 and so on. */

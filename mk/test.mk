@@ -27,6 +27,10 @@ test-mongodb: ## The same on a private replica set, or on $BUCKETSIM_MONGODB_URI
 	@$(MAKE) $(JOBS) all test-programs $(BUILD)/with-mongodb
 	@scripts/with-mongodb $(BUILD) scripts/run-tests $(BUILD) $(MONGODB_TESTS)
 
+# This program's tests stand between the code and its allocators, to make each call fail in turn.
+$(BUILD)/tests/memory.test: TEST_LIBS += \
+    -Wl,--wrap=arena_alloc,--wrap=arena_zeroed,--wrap=arena_copy,--wrap=memory_grow,--wrap=heap_zeroed
+
 test-programs: $(TEST_PROGRAMS)
 	@:
 

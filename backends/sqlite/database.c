@@ -1,6 +1,7 @@
 #include "backends/sqlite/database.h"
 
 #include "backends/sqlite/mirror.h"
+#include "core/base/memory.h"
 
 /* Nothing here need outlive a crash of the machine. The journal serves only to undo a conflict. */
 static const char SETTINGS[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
@@ -121,9 +122,10 @@ sqlite3_stmt *database_statement(struct database *database, size_t table, enum s
     if (!*statement) {
         struct buffer sql = {0};
         write_statement(&sql, table, which);
-        sqlite3_prepare_v3(database->connection, buffer_text(&sql).data, -1,
-                           SQLITE_PREPARE_PERSISTENT, statement, NULL);
+        int result = sqlite3_prepare_v3(database->connection, buffer_text(&sql).data, -1,
+                                        SQLITE_PREPARE_PERSISTENT, statement, NULL);
         buffer_free(&sql);
+        if (result == SQLITE_NOMEM) memory_exhausted();
     }
     return *statement;
 }
@@ -138,6 +140,7 @@ sqlite3_stmt *database_statement_for(struct database *database, const struct dir
 
 static enum status failure(const struct database *database, struct error *error)
 {
+    if (sqlite3_errcode(database->connection) == SQLITE_NOMEM) memory_exhausted();
     int cause = sqlite3_system_errno(database->connection);
     return error_set(error, STATUS_ENVIRONMENT, "SQLite failed %s%s: %s%s%s",
                      database->path ? "on " : "in memory", database->path ? database->path : "",

@@ -1,6 +1,7 @@
 #include "backends/results.h"
 #include "backends/sqlite/methods.h"
 #include "backends/sqlite/mirror.h"
+#include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/store/key.h"
 
@@ -50,7 +51,9 @@ static bool walk_to(struct walk *walk, struct text key)
     if (is_ahead && walk_is_below(walk, key)) walk->result = sqlite3_step(walk->statement);
     if (!is_ahead || walk_is_below(walk, key)) {
         sqlite3_reset(walk->statement);
-        sqlite3_bind_blob(walk->statement, 2, key.data, (int)key.size, SQLITE_TRANSIENT);
+        if (sqlite3_bind_blob(walk->statement, 2, key.data, (int)key.size, SQLITE_TRANSIENT) ==
+            SQLITE_NOMEM)
+            memory_exhausted();
         walk->result = sqlite3_step(walk->statement);
     }
     walk->floor.size = 0;

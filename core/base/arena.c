@@ -4,16 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/base/require.h"
+#include "core/base/sanitizer.h"
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define ARENA_POISONS
-#endif
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || defined(ARENA_POISONS)
+#if HAS_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #define poison ASAN_POISON_MEMORY_REGION
 #define unpoison ASAN_UNPOISON_MEMORY_REGION
@@ -32,15 +28,9 @@ struct arena_block {
     char bytes[];
 };
 
-static void *allocated(void *memory)
-{
-    if (!memory) require_failed("out of memory", __FILE__, __LINE__);
-    return memory;
-}
-
 static struct arena_block *new_block(size_t size, struct arena_block *older)
 {
-    struct arena_block *block = allocated(malloc(sizeof *block + size));
+    struct arena_block *block = heap_resize(NULL, sizeof *block + size);
     block->older = older;
     block->size = size;
     poison(block->bytes, size);
@@ -119,12 +109,7 @@ void arena_free(struct arena *arena)
 
 void *memory_grow(struct arena *arena, void *memory, size_t used, size_t new_size)
 {
-    if (!arena) return allocated(realloc(memory, new_size));
+    if (!arena) return heap_resize(memory, new_size);
     void *larger = arena_alloc(arena, new_size);
     return used ? memcpy(larger, memory, used) : larger;
-}
-
-void *heap_zeroed(size_t count, size_t size)
-{
-    return allocated(calloc(max_size(count, 1), max_size(size, 1)));
 }

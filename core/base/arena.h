@@ -1,4 +1,5 @@
-/* Memory that is handed out piece by piece and freed all at once. A failed allocation aborts. */
+/* Memory that is handed out piece by piece and freed all at once. No allocation returns null: see
+ * memory.h. */
 #ifndef CORE_BASE_ARENA_H
 #define CORE_BASE_ARENA_H
 

@@ -11,8 +11,9 @@ void buffer_reserve(struct buffer *buffer, size_t extra)
     REQUIRE(extra < SIZE_MAX / 4);
     size_t needed = buffer->size + extra + 1;
     if (needed <= buffer->capacity) return;
-    buffer->capacity = max_size(needed, max_size(64, buffer->capacity * 2));
-    buffer->data = memory_grow(buffer->arena, buffer->data, buffer->size, buffer->capacity);
+    size_t capacity = max_size(needed, max_size(64, buffer->capacity * 2));
+    buffer->data = memory_grow(buffer->arena, buffer->data, buffer->size, capacity);
+    buffer->capacity = capacity;
 }
 
 void buffer_free(struct buffer *buffer)

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "core/base/buffer.h"
+#include "core/base/memory.h"
 
 struct hasher {
     EVP_MD_CTX *sha256, *sha1;
@@ -12,7 +13,7 @@ struct hasher {
 static EVP_MD_CTX *new_context(const EVP_MD *algorithm)
 {
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    REQUIRE(context && EVP_DigestInit_ex(context, algorithm, NULL));
+    if (!context || !EVP_DigestInit_ex(context, algorithm, NULL)) memory_exhausted();
     return context;
 }
 
@@ -38,9 +39,10 @@ static void hash(EVP_MD_CTX *context, struct buffer *joined, const struct text *
 {
     joined->size = 0;
     for (size_t i = 0; i < count; i++) buffer_append(joined, parts[i]);
-    /* A null algorithm keeps the one already set, and spares OpenSSL a look-up by name. */
-    REQUIRE(EVP_DigestInit_ex(context, NULL, NULL) &&
-            EVP_DigestUpdate(context, joined->data, joined->size) &&
+    /* A null algorithm keeps the one already set, and spares OpenSSL a look-up by name. OpenSSL 3
+     * allocates a new state each time. */
+    if (!EVP_DigestInit_ex(context, NULL, NULL)) memory_exhausted();
+    REQUIRE(EVP_DigestUpdate(context, joined->data, joined->size) &&
             EVP_DigestFinal_ex(context, digest, NULL));
 }
 

@@ -47,11 +47,12 @@ static void make_room(struct map *map)
 {
     size_t used = map->used;
     if (map->count >= map->capacity / 2) {
-        map->capacity = map->capacity ? 2 * map->capacity : 8;
-        REQUIRE(map->capacity < UINT32_MAX);
+        size_t capacity = map->capacity ? 2 * map->capacity : 8;
+        REQUIRE(capacity < UINT32_MAX);
         map->entries = memory_grow(map->arena, map->entries, used * sizeof *map->entries,
-                                   map->capacity * sizeof *map->entries);
-        map->slots = memory_grow(map->arena, map->slots, 0, 2 * map->capacity * sizeof *map->slots);
+                                   capacity * sizeof *map->entries);
+        map->slots = memory_grow(map->arena, map->slots, 0, 2 * capacity * sizeof *map->slots);
+        map->capacity = capacity;
     }
     memset(map->slots, 0, 2 * map->capacity * sizeof *map->slots);
     map->used = 0;
@@ -76,8 +77,9 @@ struct map_entry *map_add(struct map *map, struct text key, struct arena *keys)
     struct map_entry *entry = find(map, key, hash);
     if (entry) return entry;
     if (map->used == map->capacity) make_room(map);
+    if (keys) key = text_copy(keys, key);
     map->count++;
-    return append(map, (struct map_entry){.key = keys ? text_copy(keys, key) : key, .hash = hash});
+    return append(map, (struct map_entry){.key = key, .hash = hash});
 }
 
 bool map_remove(struct map *map, struct text key)

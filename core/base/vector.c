@@ -6,9 +6,11 @@
 void *vector_grow(struct arena *arena, void *items, size_t item_size, size_t count, size_t extra,
                   size_t *capacity)
 {
-    *capacity = max_size(count + extra, max_size(4, *capacity * 2));
-    REQUIRE(*capacity < SIZE_MAX / 4 / item_size);
-    return memory_grow(arena, items, count * item_size, *capacity * item_size);
+    size_t larger = max_size(count + extra, max_size(4, *capacity * 2));
+    REQUIRE(larger < SIZE_MAX / 4 / item_size);
+    items = memory_grow(arena, items, count * item_size, larger * item_size);
+    *capacity = larger;
+    return items;
 }
 
 void vector_close_gap(void *items, size_t item_size, size_t *count, size_t index, size_t removed)

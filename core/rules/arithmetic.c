@@ -3,6 +3,7 @@
 #include <openssl/bn.h>
 #include <openssl/crypto.h>
 
+#include "core/base/memory.h"
 #include "core/rules/functions.h"
 
 static struct value on_reals(int sign, double a, double b)
@@ -30,13 +31,14 @@ static struct value on_bigs(struct scalar_scope *scope, int sign, struct text a,
     if (a.size + b.size > INTEGER_MAX_DIGITS) return scalar_fail(scope, "an integer is too long");
     BIGNUM *left = NULL, *right = NULL, *result = BN_new();
     BN_CTX *workspace = BN_CTX_new();
-    REQUIRE(result && workspace && BN_dec2bn(&left, a.data) && BN_dec2bn(&right, b.data));
-    REQUIRE(sign == '+'   ? BN_add(result, left, right)
-            : sign == '-' ? BN_sub(result, left, right)
-            : sign == '*' ? BN_mul(result, left, right, workspace)
-                          : BN_div(result, NULL, left, right, workspace));
-    char *digits = BN_bn2dec(result);
-    REQUIRE(digits);
+    /* The operands are digits and no divisor is zero, so only an allocation can fail. */
+    bool done = result && workspace && BN_dec2bn(&left, a.data) && BN_dec2bn(&right, b.data) &&
+                (sign == '+'   ? BN_add(result, left, right)
+                 : sign == '-' ? BN_sub(result, left, right)
+                 : sign == '*' ? BN_mul(result, left, right, workspace)
+                               : BN_div(result, NULL, left, right, workspace));
+    char *digits = done ? BN_bn2dec(result) : NULL;
+    if (!digits) memory_exhausted();
     struct value value = value_to_integer(scope->arena, value_text(text_of(digits)));
     OPENSSL_free(digits);
     BN_CTX_free(workspace);

@@ -4,6 +4,7 @@
 
 #include "core/base/encoding.h"
 #include "core/base/map.h"
+#include "core/base/memory.h"
 #include "core/base/utf8.h"
 #include "core/rules/limits.h"
 
@@ -215,7 +216,8 @@ static const char *likely_cause(struct text text, yaml_mark_t mark)
 static enum status refuse_syntax(struct builder *builder, const yaml_parser_t *parser,
                                  struct text text)
 {
-    REQUIRE(parser->error != YAML_MEMORY_ERROR);
+    /* libyaml sets no error at all when it cannot copy a string. */
+    if (parser->error == YAML_MEMORY_ERROR || parser->error == YAML_NO_ERROR) memory_exhausted();
     struct text message = text_format(
         builder->arena, "invalid YAML: %s%s%s%s", parser->problem, parser->context ? " " : "",
         parser->context ? parser->context : "", likely_cause(text, parser->problem_mark));
@@ -230,7 +232,7 @@ enum status yaml_read(struct arena *arena, struct text text, const struct node *
 {
     struct builder builder = {.arena = arena, .error = error, .anchors.arena = arena};
     yaml_parser_t parser;
-    REQUIRE(yaml_parser_initialize(&parser));
+    if (!yaml_parser_initialize(&parser)) memory_exhausted();
     yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.size);
 
     enum status status = STATUS_OK;

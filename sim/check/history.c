@@ -5,6 +5,7 @@
 
 void history_free(struct history *history)
 {
+    if (!history) return;
     vector_free(&history->ops);
     vector_free(&history->documents);
     map_free(&history->rows);

@@ -6,6 +6,7 @@ void source_history_free(struct source_history *history)
 {
     map_each (entry, &history->tables) {
         struct past_table *table = entry->value;
+        if (!table) continue;
         map_free(&table->rows);
         vector_free(&table->changes);
     }

@@ -2,13 +2,16 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "core/base/memory.h"
 #include "core/base/vector.h"
 #include "sim/cli/cli.h"
+#include "sim/host/allocators.h"
 #include "sim/host/heap.h"
+#include "sim/host/memory_cap.h"
 #include "sim/host/process.h"
 #include "sim/host/version.h"
 
-enum { EXIT_HOLDS, EXIT_BROKEN, EXIT_BAD_INPUT, EXIT_ENVIRONMENT, EXIT_SIGNAL_BASE = 128 };
+enum { EXIT_HOLDS, EXIT_BROKEN, EXIT_BAD_INPUT, EXIT_ENVIRONMENT };
 
 static const struct subcommand *find_subcommand(const char *name, struct invocation *invocation)
 {
@@ -62,7 +65,7 @@ static int conclude(enum status status, struct error *error)
     int signal_number = interrupt_signal();
     if (signal_number && signal_number != SIGPIPE && status != STATUS_BROKEN) {
         if (error->message[0] && strcmp(error->message, "interrupted") != 0) cli_print_error(error);
-        fputs("bucketsim: interrupted\n", stderr);
+        fputs(INTERRUPTED_MESSAGE, stderr);
         return EXIT_SIGNAL_BASE + signal_number;
     }
     if (output_failure == EPIPE) return EXIT_ENVIRONMENT; /* The reader has seen enough. */
@@ -77,14 +80,29 @@ static int conclude(enum status status, struct error *error)
                                                                   : EXIT_ENVIRONMENT;
 }
 
+struct command_line {
+    char *const *words;
+    size_t count;
+    struct invocation invocation;
+};
+
+static enum status carry_out(void *argument)
+{
+    struct command_line *line = argument;
+    return dispatch(line->words, line->count, &line->invocation);
+}
+
 int main(int argc, char **argv)
 {
     struct arena arena = {0};
     struct error error = {0};
-    struct invocation invocation = {.arena = &arena, .error = &error};
+    struct command_line line = {
+        argv + 1, argc > 0 ? (size_t)argc - 1 : 0, {.arena = &arena, .error = &error}};
     heap_keep_freed_memory();
+    memory_cap_at_half();
+    libraries_use_our_allocator();
     interrupt_catch();
-    enum status status = dispatch(argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &invocation);
+    enum status status = memory_guard(carry_out, &line, &error);
     arena_free(&arena);
     return conclude(status, &error);
 }

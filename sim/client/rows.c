@@ -204,6 +204,7 @@ void rows_free(struct client *client)
 {
     map_each (entry, &client->rows) {
         struct client_row *row = entry->value;
+        if (!row) continue;
         if (row->shown && !row->shown->bucket) free(row->shown);
         for (struct row_version *version = row->versions, *next; version; version = next) {
             next = version->next_of_row;

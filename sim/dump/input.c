@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/memory.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
@@ -52,6 +53,7 @@ static enum status inflate_block(struct input *input, struct buffer *out)
             if (!inflater->avail_in && !input->in_member) break;
         }
         int outcome = inflate(inflater, Z_NO_FLUSH);
+        if (outcome == Z_MEM_ERROR) memory_exhausted();
         if (outcome == Z_BUF_ERROR) return reject_gzip(input, "truncated");
         if (outcome != Z_OK && outcome != Z_STREAM_END) return reject_gzip(input, "corrupt");
         input->in_member = outcome == Z_OK;

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/base/memory.h"
 #include "sim/explore/trial.h"
 #include "sim/host/process.h"
 
@@ -69,27 +70,45 @@ static void answer(const struct probe *probe, struct trial *trial, struct verdic
     verdict->commands = outcome.commands;
 }
 
-/* Answers each question, and once there are no more, says how cleaning up went. */
-static void serve(const struct probe *probe, int socket)
-{
+struct child {
+    const struct probe *probe;
+    int socket;
     struct trial trial;
+};
+
+static enum status answer_all(void *argument)
+{
+    struct child *child = argument;
+    const struct probe *probe = child->probe;
+    struct trial *trial = &child->trial;
     struct error error;
     struct verdict verdict;
     struct trial_options options = {probe->options->backend, probe->options->compare, 0};
-    enum status status = trial_start(&trial, &options, &error);
+    enum status status = trial_start(trial, &options, &error);
     struct question question;
-    while (receive_all(socket, &question, sizeof question, 0) == ARRIVED) {
-        trial.text.size = 0;
-        trial.options.faults = question.faults;
-        char *text = buffer_extend(&trial.text, question.size);
-        if (receive_all(socket, text, question.size, 0) != ARRIVED) break;
+    while (receive_all(child->socket, &question, sizeof question, 0) == ARRIVED) {
+        trial->text.size = 0;
+        trial->options.faults = question.faults;
+        char *text = buffer_extend(&trial->text, question.size);
+        if (receive_all(child->socket, text, question.size, 0) != ARRIVED) break;
         if (status == STATUS_OK)
-            answer(probe, &trial, &verdict);
+            answer(probe, trial, &verdict);
         else
             fill_verdict(&verdict, status, &error);
-        if (!send_all(socket, &verdict, sizeof verdict)) break;
+        if (!send_all(child->socket, &verdict, sizeof verdict)) break;
     }
-    fill_verdict(&verdict, trial_stop(&trial, &error), &error);
+    return STATUS_OK;
+}
+
+/* Answers each question, and once there are no more, says how cleaning up went. */
+static void serve(const struct probe *probe, int socket)
+{
+    struct child child = {.probe = probe, .socket = socket};
+    struct error error;
+    struct verdict verdict;
+    enum status status = memory_guard(answer_all, &child, &error);
+    enum status stopping = trial_stop(&child.trial, &error);
+    fill_verdict(&verdict, stopping != STATUS_OK ? stopping : status, &error);
     send_all(socket, &verdict, sizeof verdict);
 }
 
@@ -151,7 +170,10 @@ void probe_run(struct probe *probe, struct text text, uint64_t faults, struct ve
     }
 
     kill(probe->child, SIGTERM);
+    verdict->status = STATUS_OK;
     end_child(probe, probe->patience / 4, verdict);
+    /* A child that has no memory for the question says so, and leaves. */
+    if (arrival == PEER_GONE && verdict->status == STATUS_ENVIRONMENT) return;
     error_set(&error, STATUS_BROKEN, "the simulator %s", arrival == TOO_LATE ? "hangs" : "crashes");
     error.code = arrival == TOO_LATE ? "hang" : "crash";
     fill_verdict(verdict, STATUS_BROKEN, &error);

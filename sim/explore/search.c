@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "backends/storage.h"
+#include "core/base/memory.h"
+#include "sim/host/memory_cap.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 
@@ -42,26 +44,44 @@ static void lower_end(struct board *board, int64_t run)
     while (run < end && !atomic_compare_exchange_weak(&board->end_run, &end, run)) continue;
 }
 
-static void work(const struct search_options *options, struct board *board, struct worker *self,
-                 pid_t parent)
-{
+struct assignment {
+    const struct search_options *options;
+    struct board *board;
+    struct worker *self;
+    pid_t parent;
     struct trial trial;
-    struct error error = {0};
-    enum status status = trial_start(&trial, &options->trial, &error);
-    while (status == STATUS_OK && !interrupt_signal() && getppid() == parent) {
-        int64_t run = board->next_run++;
-        if (run >= board->end_run) break;
+    struct error error;
+};
+
+static enum status take_runs(void *argument)
+{
+    struct assignment *task = argument;
+    struct worker *self = task->self;
+    enum status status = trial_start(&task->trial, &task->options->trial, &task->error);
+    while (status == STATUS_OK && !interrupt_signal() && getppid() == task->parent) {
+        int64_t run = task->board->next_run++;
+        if (run >= task->board->end_run) break;
         self->run = run;
-        status = trial_run(&trial, (uint64_t)(options->first_seed + run), &self->tally, &error);
+        status = trial_run(&task->trial, (uint64_t)(task->options->first_seed + run), &self->tally,
+                           &task->error);
         self->runs_done++;
         if (status == STATUS_OK) self->run = NO_RUN;
     }
+    return status;
+}
+
+static void work(const struct search_options *options, struct board *board, struct worker *self,
+                 pid_t parent)
+{
+    struct assignment task = {.options = options, .board = board, .self = self, .parent = parent};
+    memory_cap_share(options->jobs);
+    enum status status = memory_guard(take_runs, &task, &task.error);
     if (status != STATUS_OK && !interrupt_signal()) {
-        self->error = error;
+        self->error = task.error;
         lower_end(board, status == STATUS_BROKEN ? self->run : 0);
     }
-    if (trial_stop(&trial, &error) != STATUS_OK && self->error.status == STATUS_OK)
-        self->error = error;
+    if (trial_stop(&task.trial, &task.error) != STATUS_OK && self->error.status == STATUS_OK)
+        self->error = task.error;
 }
 
 /* A worker that died or hung cannot speak for itself. */

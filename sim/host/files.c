@@ -62,12 +62,14 @@ static int open_neighbour(const char *path, struct buffer *name)
 static bool replace(const char *path, const struct stat *old, struct text contents)
 {
     struct buffer temporary = {0};
+    interrupt_hold();
     int descriptor = open_neighbour(path, &temporary);
     bool done = descriptor >= 0 && (!old || fchmod(descriptor, old->st_mode & 0777) == 0) &&
                 write_all(descriptor, contents) && fsync(descriptor) == 0;
     if (descriptor >= 0) done = close_after(descriptor, done) && rename(temporary.data, path) == 0;
     int cause = errno;
     if (descriptor >= 0 && !done) unlink(temporary.data);
+    interrupt_release();
     buffer_free(&temporary);
     errno = cause;
     return done;
@@ -97,9 +99,11 @@ enum status file_append(const char *path, struct text contents, struct error *er
     int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (descriptor < 0) return file_error(error, "write it", path);
     off_t old_size = lseek(descriptor, 0, SEEK_END);
+    interrupt_hold();
     bool written = write_all(descriptor, contents);
     int cause = errno;
     if (!written && old_size >= 0 && ftruncate(descriptor, old_size) != 0) errno = cause;
+    interrupt_release();
     return close_after(descriptor, written) ? STATUS_OK : file_error(error, "write it", path);
 }
 

@@ -4,16 +4,27 @@
 
 #include <stdbool.h>
 
+enum { EXIT_SIGNAL_BASE = 128 };
+#define INTERRUPTED_MESSAGE "bucketsim: interrupted\n"
+
 /* Seconds on a clock that never goes back. */
 double clock_seconds(void);
 
-/* From now on SIGINT, SIGTERM and SIGHUP only raise a flag, so that work can stop cleanly, and
- * blocking calls return EINTR. A closed pipe or a file size limit gives an error, not a signal.
- * The program calls this; the library does not. */
+/* From now on SIGINT, SIGTERM and SIGHUP raise a flag, so that work can stop cleanly, and blocking
+ * calls return EINTR. If the process is still there 0.6 s later, it exits on the spot. A closed
+ * pipe or a file size limit gives an error, not a signal. The program calls this; the library does
+ * not. */
 void interrupt_catch(void);
 /* The signal that has come, or 0. A run that sees one ends with STATUS_ENVIRONMENT. */
 int interrupt_signal(void);
 /* Acts as if the signal had come. */
 void interrupt_raise(int signal_number);
+/* True once work has had 0.3 s to notice the signal. A replay is then abandoned in mid-step. */
+bool interrupt_is_overdue(void);
+
+/* Between these two the process does not exit on the spot, because that would leave a file half
+ * written or a scratch database behind. They nest. */
+void interrupt_hold(void);
+void interrupt_release(void);
 
 #endif

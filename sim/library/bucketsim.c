@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 
 #include "core/base/faults.h"
+#include "core/base/memory.h"
 #include "core/base/utf8.h"
 #include "sim/host/version.h"
 #include "sim/report/listing.h"
@@ -26,13 +27,19 @@ struct bucketsim *bucketsim_new(void)
 {
     /* This fixes SQLite's settings for the process, which are the host's and not ours to change. */
     sqlite3_initialize();
-    return heap_new(struct bucketsim);
+    return calloc(1, sizeof(struct bucketsim));
+}
+
+static enum status close_runner(void *argument)
+{
+    struct bucketsim *sim = argument;
+    return runner_close(sim->runner, &sim->outcome.error);
 }
 
 void bucketsim_free(struct bucketsim *sim)
 {
     if (!sim) return;
-    runner_close(sim->runner, &sim->outcome.error);
+    memory_guard(close_runner, sim, &sim->outcome.error);
     buffer_free(&sim->backend);
     vector_free(&sim->settings);
     buffer_free(&sim->report);
@@ -40,14 +47,16 @@ void bucketsim_free(struct bucketsim *sim)
     free(sim);
 }
 
-static struct error *begin_call(struct bucketsim *sim)
+/* The listing hands over its own buffer, which lies in the handle. */
+static void collect_json(struct buffer *out)
 {
-    sim->outcome = (struct run_outcome){0};
-    sim->report.size = sim->json.size = 0;
-    return &sim->outcome.error;
+    struct bucketsim *sim =
+        (struct bucketsim *)(void *)((char *)out - offsetof(struct bucketsim, listing.out));
+    buffer_append(&sim->json, buffer_text(out));
+    out->size = 0;
 }
 
-static enum bucketsim_status end_call(struct bucketsim *sim, const struct scenario *scenario)
+static void write_report(struct bucketsim *sim, const struct scenario *scenario)
 {
     enum status status = sim->outcome.status;
     if (status == STATUS_BROKEN) {
@@ -61,7 +70,49 @@ static enum bucketsim_status end_call(struct bucketsim *sim, const struct scenar
     }
     buffer_text(&sim->report);
     buffer_text(&sim->json);
-    switch (status) {
+}
+
+/* One call of the library: an option and its value, or a scenario's name and text. */
+struct request {
+    struct bucketsim *sim;
+    const char *name, *text;
+    bool is_run;
+    struct arena arena;
+};
+
+/* Says that memory ran out, without the rows that took it up. */
+static enum status report_exhaustion(void *argument)
+{
+    const struct request *request = argument;
+    struct bucketsim *sim = request->sim;
+    if (request->is_run) {
+        error_locate(&sim->outcome.error, request->name, 0, 0);
+        sim->listing = json_listing_new(collect_json, request->name);
+        json_listing_close(&sim->listing, &sim->outcome);
+    }
+    write_report(sim, &(struct scenario){0});
+    return STATUS_OK;
+}
+
+/* `work` puts its own verdict in the handle, and so returns STATUS_OK unless memory runs out. */
+static enum bucketsim_status carry_out(guarded_work *work, struct request request)
+{
+    struct bucketsim *sim = request.sim;
+    struct error error;
+    sim->outcome = (struct run_outcome){0};
+    sim->report.size = sim->json.size = 0;
+    enum status status = memory_guard(work, &request, &error);
+    arena_free(&request.arena);
+    if (status != STATUS_OK) {
+        error.line = sim->outcome.error.line;
+        sim->outcome = (struct run_outcome){.status = status, .error = error};
+        buffer_free(&sim->listing.out);
+        buffer_free(&sim->report);
+        buffer_free(&sim->json);
+        if (memory_guard(report_exhaustion, &request, &error) != STATUS_OK)
+            sim->report.size = sim->json.size = 0;
+    }
+    switch (sim->outcome.status) {
     case STATUS_OK: return BUCKETSIM_OK;
     case STATUS_BROKEN: return BUCKETSIM_FAILED;
     case STATUS_BAD_INPUT: return BUCKETSIM_BAD_INPUT;
@@ -145,20 +196,19 @@ static enum status set_option(struct bucketsim *sim, const char *name, const cha
         text_nearest(text_of(name), &options[0].name, COUNT_OF(options), sizeof options[0]));
 }
 
-enum bucketsim_status bucketsim_option(struct bucketsim *sim, const char *name, const char *value)
+static enum status take_option(void *argument)
 {
-    struct error *error = begin_call(sim);
-    sim->outcome.status = set_option(sim, name ? name : "", value, error);
-    return end_call(sim, &(struct scenario){0});
+    const struct request *request = argument;
+    struct bucketsim *sim = request->sim;
+    sim->outcome.status = set_option(sim, request->name, request->text, &sim->outcome.error);
+    write_report(sim, &(struct scenario){0});
+    return STATUS_OK;
 }
 
-/* The listing hands over its own buffer, which lies in the handle. */
-static void collect_json(struct buffer *out)
+enum bucketsim_status bucketsim_option(struct bucketsim *sim, const char *name, const char *value)
 {
-    struct bucketsim *sim =
-        (struct bucketsim *)(void *)((char *)out - offsetof(struct bucketsim, listing.out));
-    buffer_append(&sim->json, buffer_text(out));
-    out->size = 0;
+    return carry_out(take_option,
+                     (struct request){.sim = sim, .name = name ? name : "", .text = value});
 }
 
 /* Holds the text to what the reader of files holds a file to. */
@@ -177,13 +227,15 @@ static enum status parse_text(const char *name, struct text text, struct arena *
 }
 
 /* Reads the file of that name unless a text is given. */
-static enum bucketsim_status run(struct bucketsim *sim, const char *name, const char *given)
+static enum status run(void *argument)
 {
-    struct error *error = begin_call(sim);
-    struct arena arena = {0};
+    struct request *request = argument;
+    struct bucketsim *sim = request->sim;
+    const char *name = request->name, *given = request->text;
+    struct error *error = &sim->outcome.error;
     struct scenario scenario = {.file = name};
-    enum status status = given ? parse_text(name, text_of(given), &arena, &scenario, error)
-                               : scenario_load(name, &arena, &scenario, error);
+    enum status status = given ? parse_text(name, text_of(given), &request->arena, &scenario, error)
+                               : scenario_load(name, &request->arena, &scenario, error);
     if (status == STATUS_OK && !sim->runner) status = runner_open(NULL, false, &sim->runner, error);
     sim->outcome.status = status;
 
@@ -191,19 +243,19 @@ static enum bucketsim_status run(struct bucketsim *sim, const char *name, const 
     sim->options.sink = &sim->listing.sink;
     if (status == STATUS_OK) runner_run(sim->runner, &scenario, &sim->options, &sim->outcome);
     json_listing_close(&sim->listing, &sim->outcome);
-    enum bucketsim_status result = end_call(sim, &scenario);
-    arena_free(&arena);
-    return result;
+    write_report(sim, &scenario);
+    return STATUS_OK;
 }
 
 enum bucketsim_status bucketsim_run_file(struct bucketsim *sim, const char *path)
 {
-    return run(sim, path ? path : "", NULL);
+    return carry_out(run, (struct request){sim, path ? path : "", NULL, .is_run = true});
 }
 
 enum bucketsim_status bucketsim_run_text(struct bucketsim *sim, const char *name, const char *text)
 {
-    return run(sim, name ? name : "-", text ? text : "");
+    return carry_out(run,
+                     (struct request){sim, name ? name : "-", text ? text : "", .is_run = true});
 }
 
 const char *bucketsim_report(const struct bucketsim *sim)

@@ -6,8 +6,12 @@
  *     bucketsim_free(sim);
  *
  * Build with `pkg-config --cflags --libs bucketsim`. The library prints nothing and sets no signal
- * handler. It aborts if memory runs out. A handle is for one thread at a time, and does not survive
- * a fork. */
+ * handler. A handle is for one thread at a time, and does not survive a fork.
+ *
+ * If an allocation fails, the call gives BUCKETSIM_ENVIRONMENT and the handle stays usable; the
+ * memory of the step in hand is lost. Capping memory is the host's business, and so is the
+ * allocator of libbson, which by default prints a message and aborts. Only `load` and the MongoDB
+ * backend use libbson. */
 #ifndef BUCKETSIM_H
 #define BUCKETSIM_H
 
@@ -31,7 +35,7 @@ struct bucketsim;
 
 const char *bucketsim_version(void); /* Such as "1.2.3". */
 
-struct bucketsim *bucketsim_new(void);
+struct bucketsim *bucketsim_new(void); /* Null if there is no memory for it. */
 /* Also drops its scratch databases. Takes null. */
 void bucketsim_free(struct bucketsim *sim);
 

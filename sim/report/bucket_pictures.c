@@ -190,7 +190,8 @@ void bucket_pictures_write_scales(const struct bucket_pictures *pictures, struct
 
 void bucket_pictures_free(struct bucket_pictures *pictures)
 {
-    map_each (entry, &pictures->buckets) empty(entry->value);
+    map_each (entry, &pictures->buckets)
+        if (entry->value) empty(entry->value);
     map_free(&pictures->buckets);
     vector_free(&pictures->changed);
     arena_free(&pictures->arena);

@@ -48,6 +48,15 @@ struct listing listing_new(output_function *output, bool shows_all, bool colour)
 
 void listing_close(struct listing *listing) { buffer_free(&listing->out); }
 
+static void note_whole(struct json_listing *listing, bool result_is_open)
+{
+    listing->whole_bytes = listing->out.size;
+    listing->result_is_open = result_is_open;
+    if (listing->out.size < FLUSH_BYTES) return;
+    listing->output(&listing->out);
+    listing->whole_bytes = 0;
+}
+
 static void begin_result(struct row_sink *self, const struct statement *statement)
 {
     struct json_listing *listing = (struct json_listing *)self;
@@ -58,6 +67,7 @@ static void begin_result(struct row_sink *self, const struct statement *statemen
     value_write_quoted(out, statement->name);
     buffer_string(out, ",\"rows\":[");
     listing->rows = 0;
+    note_whole(listing, true);
 }
 
 static void add_row(struct row_sink *self, const struct statement *statement, struct row row)
@@ -66,7 +76,7 @@ static void add_row(struct row_sink *self, const struct statement *statement, st
     struct json_listing *listing = (struct json_listing *)self;
     if (listing->rows++) buffer_byte(&listing->out, ',');
     row_write_json(&listing->out, row);
-    if (listing->out.size >= FLUSH_BYTES) listing->output(&listing->out);
+    note_whole(listing, true);
 }
 
 static void end_result(struct row_sink *self, const struct statement *statement)
@@ -74,7 +84,7 @@ static void end_result(struct row_sink *self, const struct statement *statement)
     (void)statement;
     struct json_listing *listing = (struct json_listing *)self;
     buffer_string(&listing->out, "]}");
-    if (listing->out.size >= FLUSH_BYTES) listing->output(&listing->out);
+    note_whole(listing, false);
 }
 
 struct json_listing json_listing_new(output_function *output, const char *file)
@@ -83,6 +93,7 @@ struct json_listing json_listing_new(output_function *output, const char *file)
     buffer_string(&listing.out, "{\"file\":");
     value_write_quoted(&listing.out, text_of(file));
     buffer_string(&listing.out, ",\"results\":[");
+    listing.whole_bytes = listing.out.size;
     return listing;
 }
 
@@ -103,6 +114,9 @@ static void write_failure(struct buffer *out, const struct run_outcome *outcome)
 void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome)
 {
     struct buffer *out = &listing->out;
+    out->size = listing->whole_bytes;
+    if (out->size) listing->output(out); /* So that the rest fits without the buffer growing. */
+    if (listing->result_is_open) buffer_string(out, "]}");
     if (outcome->status == STATUS_OK) {
         buffer_string(out, "],\"ok\":true,\"failure\":null");
     } else {

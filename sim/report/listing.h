@@ -25,6 +25,9 @@ struct json_listing {
     struct row_sink sink;
     output_function *output;
     int64_t results, rows;
+    /* A run that runs out of memory stops anywhere. These say how to end its JSON properly. */
+    size_t whole_bytes; /* Of `out`: what follows is part of a row or of a result's head. */
+    bool result_is_open;
     struct buffer out;
 };
 

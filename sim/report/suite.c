@@ -1,5 +1,6 @@
 #include "sim/report/suite.h"
 
+#include "core/base/memory.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
@@ -10,6 +11,7 @@
 
 struct suite {
     const struct suite_options *options;
+    struct error *error;
     struct paths files;
     struct runner *runner;
     struct junit junit;
@@ -29,6 +31,7 @@ struct replay {
         size_t count;
     } watching;
 
+    struct suite *suite;
     struct arena arena;
     struct scenario scenario;
     struct file_form form;
@@ -196,12 +199,30 @@ static void save_timeline(struct suite *suite, struct replay *replay)
     if (status > suite->worst) suite->worst = status;
 }
 
+/* Storage is opened for the first sound file, so that a malformed one leaves nothing behind. */
+static enum status load_and_run(void *argument)
+{
+    struct replay *replay = argument;
+    struct suite *suite = replay->suite;
+    struct error *error = &replay->outcome.error;
+    enum status status = load(replay, replay->scenario.file);
+    if (status == STATUS_OK && !suite->runner) status = scenario_check(&replay->scenario, error);
+    if (status == STATUS_OK && !suite->runner) {
+        status = runner_open(suite->options->backend, suite->options->keep, &suite->runner, error);
+        suite->cannot_go_on = status != STATUS_OK;
+    }
+    if (status != STATUS_OK) return status;
+    run_watched(suite, replay);
+    return replay->outcome.status;
+}
+
 static void run_file(struct suite *suite, const char *path)
 {
     const struct suite_options *options = suite->options;
     double started = clock_seconds();
     struct replay replay = {.sink = {begin_all, row_to_all, end_all},
                             .watching.witness = {show_to_all},
+                            .suite = suite,
                             .scenario.file = path};
     struct json_listing json = {0};
     if (options->json) {
@@ -209,16 +230,7 @@ static void run_file(struct suite *suite, const char *path)
         replay.sinks[replay.sink_count++] = &json.sink;
     }
 
-    /* Storage is opened for the first sound file, so that a malformed one leaves nothing behind. */
-    struct error *error = &replay.outcome.error;
-    enum status status = load(&replay, path);
-    if (status == STATUS_OK && !suite->runner) status = scenario_check(&replay.scenario, error);
-    if (status == STATUS_OK && !suite->runner) {
-        status = runner_open(options->backend, options->keep, &suite->runner, error);
-        suite->cannot_go_on = status != STATUS_OK;
-    }
-    replay.outcome.status = status;
-    if (status == STATUS_OK) run_watched(suite, &replay);
+    replay.outcome.status = memory_guard(load_and_run, &replay, &replay.outcome.error);
 
     if (options->json) json_listing_close(&json, &replay.outcome);
     if (!interrupt_signal()) report(suite, &replay, clock_seconds() - started);
@@ -293,20 +305,24 @@ static void write_summary(const struct suite *suite, struct buffer *out)
     options->messages(out);
 }
 
+static enum status run_files(void *argument)
+{
+    struct suite *suite = argument;
+    for (size_t i = 0; i < suite->files.list.count; i++)
+        if (!suite->cannot_go_on && !interrupt_signal())
+            run_file(suite, suite->files.list.items[i]);
+    write_summary(suite, &(struct buffer){.arena = suite->files.list.arena});
+    if (!suite->options->junit || interrupt_signal()) return STATUS_OK;
+    return junit_save(&suite->junit, suite->options->junit, suite->error);
+}
+
 enum status suite_run(const struct suite_options *options, struct error *error)
 {
     struct arena arena = {0};
-    struct suite suite = {.options = options, .files.list.arena = &arena};
+    struct suite suite = {.options = options, .error = error, .files.list.arena = &arena};
     enum status status = find_files(&suite, &arena, error);
     if (status == STATUS_OK) status = check_options(&suite, error);
-    if (status == STATUS_OK) {
-        for (size_t i = 0; i < suite.files.list.count; i++)
-            if (!suite.cannot_go_on && !interrupt_signal())
-                run_file(&suite, suite.files.list.items[i]);
-        write_summary(&suite, &(struct buffer){.arena = &arena});
-        if (options->junit && !interrupt_signal())
-            status = junit_save(&suite.junit, options->junit, error);
-    }
+    if (status == STATUS_OK) status = memory_guard(run_files, &suite, error);
     enum status closing = runner_close(suite.runner, error);
     junit_free(&suite.junit);
     arena_free(&arena);

@@ -1,6 +1,8 @@
+#include <errno.h>
 #include <jansson.h>
 
 #include "core/base/hex.h"
+#include "core/base/memory.h"
 #include "sim/rows/value.h"
 
 bool character_is_blank(int32_t character)
@@ -100,8 +102,10 @@ static enum status parse_json(struct text word, struct arena *arena, struct item
                               struct error *error)
 {
     json_error_t cause;
+    errno = 0; /* Jansson reports most failed allocations as bad syntax. */
     json_t *json = json_loadb(word.data, word.size,
                               JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &cause);
+    if (!json && errno == ENOMEM) memory_exhausted();
     if (!json) return error_set(error, STATUS_BAD_INPUT, "bad JSON: %s", cause.text);
     bool fits = from_json(json, 0, arena, value);
     json_decref(json);

@@ -2,6 +2,7 @@
 
 #include "backends/storage.h"
 #include "core/base/hash.h"
+#include "core/base/memory.h"
 #include "core/rules/rules.h"
 #include "sim/check/checker.h"
 #include "sim/host/process.h"
@@ -19,6 +20,8 @@ enum status runner_open(const char *backend, bool keep, struct runner **runner, 
 {
     struct storage *storage;
     *runner = NULL;
+    /* Exiting on the spot would leave scratch databases, or a file in mid-transaction. */
+    if (storage_spec_is_server(backend) || storage_spec_is_file(backend)) interrupt_hold();
     enum status status = storage_open(backend ? backend : "sqlite", keep, &storage, error);
     if (status != STATUS_OK) return status;
     *runner = heap_new(struct runner);
@@ -146,6 +149,41 @@ static struct context starting_context(const struct runner *runner, const struct
     return context;
 }
 
+struct attempt {
+    struct engine *engine;
+    const struct world_setup *setup;
+    const struct checker *checker;
+    struct arena *arena;
+    bool has_returned;
+};
+
+static enum status run_to_verdict(void *argument)
+{
+    struct attempt *attempt = argument;
+    struct engine *engine = attempt->engine;
+    const struct run_outcome *outcome = engine->outcome;
+    enum status status = world_open(engine->world, attempt->setup);
+    if (status == STATUS_OK) status = engine_run(engine);
+    conclude(engine, attempt->checker, status, attempt->arena);
+    if (engine->update && status == STATUS_OK &&
+        (outcome->status == STATUS_OK || outcome_breaks(outcome, "expectation")))
+        edits_apply(&engine->update->edits, engine->update->text, engine->options->updated);
+    attempt->has_returned = true;
+    return outcome->status;
+}
+
+/* The replay ran out of memory, or was too slow to notice Ctrl-C, and stopped in mid-step. */
+static void conclude_abandoned(struct runner *runner, struct engine *engine)
+{
+    storage_abandon(runner->storage);
+    states_close(&engine->states);
+    for (size_t i = 0; i < COUNT_OF(runner->scratch); i++) arena_free(&runner->scratch[i]);
+    if (engine->update) engine->options->updated->size = 0;
+    engine->outcome->invariant_count = 0;
+    conclude(engine, NULL, STATUS_ENVIRONMENT, &runner->arena);
+    error_locate(&engine->outcome->error, engine->script->file, 0, 0);
+}
+
 static enum status replay(struct runner *runner, const struct script *script,
                           const struct run_options *options, struct update *update,
                           struct run_outcome *outcome)
@@ -169,12 +207,9 @@ static enum status replay(struct runner *runner, const struct script *script,
                             .outcome = outcome,
                             .mismatch_detail.arena = &runner->arena};
 
-    enum status status = world_open(&world, &setup);
-    if (status == STATUS_OK) status = engine_run(&engine);
-    conclude(&engine, checker, status, &runner->arena);
-    if (update && status == STATUS_OK &&
-        (outcome->status == STATUS_OK || outcome_breaks(outcome, "expectation")))
-        edits_apply(&update->edits, update->text, options->updated);
+    struct attempt attempt = {&engine, &setup, checker, &runner->arena, false};
+    memory_guard_until(interrupt_is_overdue, run_to_verdict, &attempt, &outcome->error);
+    if (!attempt.has_returned) conclude_abandoned(runner, &engine);
 
     /* Closing jobs must not disturb the verdict. */
     struct error verdict = outcome->error;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/base/memory.h"
 #include "core/base/number.h"
 #include "sim/run/bind.h"
 #include "sim/run/expect.h"
@@ -23,6 +24,7 @@ enum status profile_find(struct text name, enum profile *profile, struct error *
 
 struct validator {
     struct script *script;
+    int line;                      /* Of the statement in hand. */
     struct call blank;             /* What every call starts from. */
     struct counters firsts, lasts; /* The counts in the first pass of each repeat, and the last. */
     int64_t commands, value_bytes;
@@ -221,11 +223,22 @@ static enum status check_block(struct validator *validator, struct statements bl
     for (size_t i = 0; i < block.count && status == STATUS_OK; i++) {
         const struct statement *statement = &block.items[i];
         arena_reset(validator->blank.arena);
+        validator->line = statement->line;
         status = text_is(statement->name, "repeat")
                      ? check_repeat(validator, statement, owner, passes)
                      : check_command(validator, statement, owner, passes);
     }
     return status;
+}
+
+static enum status check_script(void *argument)
+{
+    struct validator *validator = argument;
+    enum status status = STATUS_OK;
+    struct statements *rest = &validator->script->commands;
+    for (; status == STATUS_OK && rest->count && statement_is_header(rest->items); rest->count--)
+        status = read_header_line(validator, rest->items++);
+    return status == STATUS_OK ? check_block(validator, *rest, NULL, 1) : status;
 }
 
 enum status script_prepare(const struct scenario *scenario, struct arena *arena,
@@ -240,11 +253,8 @@ enum status script_prepare(const struct scenario *scenario, struct arena *arena,
                               .catches.arena = arena,
                               .reaches.arena = arena};
 
-    enum status status = STATUS_OK;
-    struct statements *rest = &script->commands;
-    for (; status == STATUS_OK && rest->count && statement_is_header(rest->items); rest->count--)
-        status = read_header_line(&validator, rest->items++);
-    if (status == STATUS_OK) status = check_block(&validator, *rest, NULL, 1);
+    enum status status = memory_guard(check_script, &validator, error);
+    if (status == STATUS_ENVIRONMENT) error_locate(error, scenario->file, validator.line, 0);
     states_close(&states);
     if (status != STATUS_OK && status != STATUS_ENVIRONMENT)
         status = error->status = STATUS_BAD_INPUT;

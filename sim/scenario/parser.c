@@ -1,3 +1,4 @@
+#include "core/base/memory.h"
 #include "core/base/utf8.h"
 #include "sim/host/files.h"
 #include "sim/scenario/lexer.h"
@@ -5,6 +6,7 @@
 struct parser {
     struct lexer lexer;
     struct arena *arena;
+    struct scenario *scenario;
     struct error *error;
 
     /* The statements of all open blocks, outermost first. A block's follow its opening line. */
@@ -226,15 +228,24 @@ static enum status parse_lines(struct parser *parser)
     return place(parser, open->line, open->column);
 }
 
+static enum status parse_file(void *argument)
+{
+    struct parser *parser = argument;
+    enum status status = parse_lines(parser);
+    if (status == STATUS_OK) parser->scenario->statements = take_body(parser);
+    return status;
+}
+
 enum status scenario_parse(const char *file, struct text text, struct arena *arena,
                            struct scenario *scenario, struct error *error)
 {
-    struct parser parser = {.lexer.rest = text, .arena = arena, .error = error};
+    struct parser parser = {
+        .lexer.rest = text, .arena = arena, .scenario = scenario, .error = error};
     *scenario = (struct scenario){.file = file, .text = text};
     enum status status = text.size > SCENARIO_MAX_BYTES
                              ? reject_excess(&parser, 0, "bytes in a file", SCENARIO_MAX_BYTES)
-                             : parse_lines(&parser);
-    if (status == STATUS_OK) scenario->statements = take_body(&parser);
+                             : memory_guard(parse_file, &parser, error);
+    if (status == STATUS_ENVIRONMENT) error->line = parser.lexer.line_number;
     vector_free(&parser.pending);
     vector_free(&parser.words);
     vector_free(&parser.expectations);

@@ -117,8 +117,9 @@ void instance_crash(struct instance *instance)
         if (world->jobs.items[i]->instance == instance) job_kill(world->jobs.items[i]);
 
     instance_restart_jobs(instance);
+    struct checksum_cache *empty = checksum_cache_new();
     checksum_cache_free(instance->cache);
-    instance->cache = checksum_cache_new();
+    instance->cache = empty;
     instance->crashes++;
     if (!instance->by_hand)
         instance->down_until_ms = world->now_ms + instance->context.knobs.restart_ms;
