@@ -50,6 +50,11 @@ bool compactor_follows_first_snapshot(const struct context *context)
     return bucket_profile(context)->merges_after_first_snapshot;
 }
 
+void compactor_see_checkpoint(struct compactor *compactor, int64_t checkpoint)
+{
+    compactor->request.checkpoint = checkpoint;
+}
+
 bool compactor_done(const struct compactor *compactor) { return compactor->phase == PHASE_DONE; }
 
 static void free_compaction(struct compaction *compaction)
@@ -283,9 +288,13 @@ static enum status step_save(struct compactor *job, int64_t now_ms)
     return status;
 }
 
+/* A bucket that is begun before the first checkpoint is safe, as that covers every op stored. */
 static int64_t bucket_horizon(const struct compactor *job, const struct bucket_state *state)
 {
-    return job->rules->is_scheduled ? min_i64(job->horizon, state->last_op) : job->horizon;
+    int64_t horizon = job->horizon;
+    if (job->request.checkpoint != NO_CHECKPOINT)
+        horizon = min_i64(horizon, job->request.checkpoint);
+    return job->rules->is_scheduled ? min_i64(horizon, state->last_op) : horizon;
 }
 
 static const struct compaction_kind *choose_kind(const struct compactor *job,

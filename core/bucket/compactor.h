@@ -26,6 +26,9 @@ struct compact_request {
 struct compactor *compactor_open(struct context *context, const struct compact_request *request);
 /* A held lease or an abandoned bucket is no error. */
 enum status compactor_step(struct compactor *compactor, int64_t now_ms);
+/* For a job that was opened with NO_CHECKPOINT. Call it before each step once the replication
+ * stream has a checkpoint: the buckets that the job has yet to begin then stay within it. */
+void compactor_see_checkpoint(struct compactor *compactor, int64_t checkpoint);
 bool compactor_done(const struct compactor *compactor);
 void compactor_close(struct compactor *compactor); /* Takes null too. */
 

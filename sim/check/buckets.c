@@ -202,10 +202,11 @@ static void add_ops(const struct bucket_edit *edit, const struct stored_document
     edit->stream->has_foreign_ops |= foreign;
 }
 
+/* With no checkpoint yet, the first one will cover the ops stored so far, and perhaps no others. */
 static int64_t horizon_of(const struct bucket_edit *edit, const struct actor *actor)
 {
     int64_t checkpoint = stream_checkpoint(edit->stream).op;
-    return checkpoint < 0 ? actor->max_op : min_i64(actor->max_op, checkpoint);
+    return min_i64(actor->max_op, checkpoint < 0 ? edit->shadow->highest_op : checkpoint);
 }
 
 static bool finish_edit(struct bucket_edit *edit, const struct actor *actor)

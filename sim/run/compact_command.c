@@ -63,11 +63,25 @@ static enum status begin_next_stream(struct compact_job *job)
     return open_lookups(job, next);
 }
 
+/* The first checkpoint may be published while the job is paused, and more ops flushed after it. */
+static enum status look_for_checkpoint(struct compact_job *job)
+{
+    struct arena scratch = {0};
+    struct replication_stream stream;
+    enum status status =
+        stream_load(&job->job.instance->context, job->request.stream, &scratch, &stream);
+    int64_t checkpoint = status == STATUS_OK ? published_checkpoint(&stream) : NO_OP;
+    if (checkpoint != NO_OP) compactor_see_checkpoint(job->buckets, checkpoint);
+    arena_free(&scratch);
+    return status;
+}
+
 static enum status step_stream(struct compact_job *job, int64_t now_ms)
 {
     enum status status = STATUS_OK;
     if (job->buckets) {
-        status = compactor_step(job->buckets, now_ms);
+        if (job->request.checkpoint == NO_CHECKPOINT) status = look_for_checkpoint(job);
+        if (status == STATUS_OK) status = compactor_step(job->buckets, now_ms);
         if (!compactor_done(job->buckets)) return status;
         compactor_close(job->buckets);
         job->buckets = NULL;
