@@ -366,7 +366,8 @@ struct batcher_due batcher_due(const struct batcher *b, int64_t now_ms)
         return (struct batcher_due){.time_ms = keepalive_time(b, now_ms), .is_keepalive = true};
     return (struct batcher_due){.time_ms = max_i64(b->due_ms, now_ms),
                                 .appends = appends(b->phase),
-                                .is_snapshot = b->phase == COPY};
+                                .is_snapshot = b->phase == COPY,
+                                .ends_keepalive = b->in_keepalive && !has_work(b)};
 }
 
 struct batcher *batcher_open(struct context *context, const struct batcher_options *options,

@@ -33,7 +33,8 @@ struct batcher_options {
 /* When the next step is due. Within a millisecond, all that append go before all that do not. */
 struct batcher_due {
     int64_t time_ms;
-    bool appends, is_keepalive, is_snapshot;
+    bool appends, is_snapshot;
+    bool is_keepalive, ends_keepalive; /* The job has nothing else to do. */
 };
 
 struct batcher_result {

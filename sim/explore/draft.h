@@ -73,7 +73,7 @@ static inline bool draft_never_rests(const struct draft *draft)
     return strstr(draft->failure.error.message, "settle_steps") != NULL;
 }
 
-/* Lowering this bound would fake a failure, and dropping it makes a real one take minutes. */
+/* Without this bound, a run that never ends takes minutes to say so. */
 static inline bool word_is_step_bound(const struct word *word)
 {
     return text_is(word->name, "settle_steps");

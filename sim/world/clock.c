@@ -1,7 +1,11 @@
 #include "sim/world/clock.h"
 
+#include <inttypes.h>
+
 #include "core/base/number.h"
 #include "sim/world/replicas.h"
+
+enum { MOST_KEEPALIVES = 10000000 };
 
 struct event {
     struct instance *instance;
@@ -32,7 +36,7 @@ static enum status next_event(struct world *world, struct event *next, bool *onl
         if (status != STATUS_OK) return status;
         vector_each (replica, &instance->replicas) {
             struct batcher_due due = due_of(world, replica);
-            *only_keepalives &= due.is_keepalive;
+            *only_keepalives &= due.is_keepalive || due.ends_keepalive;
             if (comes_before(due, next->due)) *next = (struct event){instance, replica, due};
         }
     }
@@ -99,17 +103,40 @@ static enum status take(struct world *world, const struct event *event)
     return status == STATUS_CONFLICT ? STATUS_OK : status;
 }
 
+/* Each keepalive is a real commit, so years of them would run for hours. */
+static enum status limit_keepalives(const struct world *world, int64_t duration_ms)
+{
+    int64_t keepalives = 0;
+    vector_each (instance, &world->instances) {
+        const struct knobs *knobs = &(*instance)->context.knobs;
+        if ((*instance)->by_hand || knobs->keepalive_ms == 0) continue;
+        keepalives += duration_ms /
+                      max_i64(knobs->keepalive_ms, knobs->keepalive_check_ms + knobs->commit_ms);
+    }
+    int64_t limit = max_i64(MOST_KEEPALIVES, world->in_use->context.knobs.settle_steps);
+    if (keepalives <= limit) return STATUS_OK;
+    return error_set(world->setup.context.error, STATUS_BAD_INPUT,
+                     "this makes about %" PRId64 " keepalives, more than the limit of %" PRId64
+                     "; raise keepalive_ms, or raise the limit with settle_steps",
+                     keepalives, limit);
+}
+
 enum status clock_advance(struct world *world, int64_t duration_ms)
 {
     if (duration_ms > START_TIME_MS + CLOCK_MAX_MS - world->now_ms)
         return error_set(world->setup.context.error, STATUS_BAD_INPUT,
                          "virtual time ends 100 years after its start");
+    enum status status = limit_keepalives(world, duration_ms);
+    if (status != STATUS_OK) return status;
+
     int64_t until_ms = world->now_ms + duration_ms;
     for (;;) {
         struct event event;
         bool only_keepalives;
-        enum status status = next_event(world, &event, &only_keepalives);
+        status = next_event(world, &event, &only_keepalives);
         if (status == STATUS_OK && event.due.time_ms >= until_ms) break;
+        /* While time moves, the command is sure to end. */
+        if (event.due.time_ms > world->now_ms) world_renew_steps(world);
         if (status == STATUS_OK) status = take(world, &event);
         if (status != STATUS_OK) return status;
     }
@@ -121,5 +148,10 @@ enum status clock_tick(struct world *world, bool *idle)
 {
     struct event event;
     enum status status = next_event(world, &event, idle);
-    return status != STATUS_OK || *idle ? status : take(world, &event);
+    /* Keepalives may overlap for ever, so rest begins before the next one, not after the last. */
+    *idle &= !event.due.ends_keepalive;
+    if (status != STATUS_OK || *idle) return status;
+    /* An idle instance's keepalives go on for as long as a slow instance takes, and are no work. */
+    if (event.due.is_keepalive || event.due.ends_keepalive) world->steps_left++;
+    return take(world, &event);
 }

@@ -7,7 +7,8 @@
 #define CLOCK_MAX_MS (INT64_C(100) * 365 * 24 * 60 * 60 * 1000)
 
 /* Takes every step that is due before the new time, so that what follows comes first in its
- * millisecond. Going more than CLOCK_MAX_MS past the start is bad input. */
+ * millisecond. Going more than CLOCK_MAX_MS past the start is bad input, and so is a span with more
+ * keepalives than can be simulated in a few minutes. */
 enum status clock_advance(struct world *world, int64_t duration_ms);
 
 /* Takes the next step, however far off. There is none if only keepalives are left. */

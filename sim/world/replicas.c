@@ -94,6 +94,8 @@ enum status replica_snapshot_ended(struct instance *instance, int64_t stream)
         status = step_end(instance, status);
     }
     compactor_close(compactor);
+    /* The bound on steps was set before these buckets were written. */
+    instance->world->steps_left += actor.steps;
     return status_is_lost_write(status) ? STATUS_OK : status;
 }
 

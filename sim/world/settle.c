@@ -23,6 +23,7 @@ static enum status catch_up_in_time(struct world *world)
 
 static enum status stream_to(struct connection *connection)
 {
+    world_renew_steps(connection->instance->world);
     enum status status = STATUS_OK;
     for (bool idle = false; status == STATUS_OK && !idle;) {
         status = world_may_go_on(connection->instance->world, ACTIVITY_SYNC);
@@ -38,8 +39,10 @@ enum status world_settle(struct world *world)
         (*instance)->marker_failure.times = 0;
     }
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && world->jobs.count)
+    while (status == STATUS_OK && world->jobs.count) {
         status = job_run(world->jobs.items[0], ALL_STEPS);
+        world_renew_steps(world);
+    }
     if (status == STATUS_OK)
         status = world->in_use->by_hand ? catch_up_by_hand(world->in_use) : catch_up_in_time(world);
     vector_each (connection, &world->connections)

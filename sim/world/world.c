@@ -25,6 +25,21 @@ void world_close(struct world *world)
     arena_free(&world->arena);
 }
 
+/* Both are generous. A log entry costs an instance a marker, a flush and a commit for each of two
+ * replication streams, and a reaction to each other instance's markers. A stored op or document
+ * takes some 40 bytes at least, and costs at most a read call and a line, or four steps of
+ * compaction. */
+enum { STEPS_PER_LOG_ENTRY = 32, STORED_BYTES_PER_STEP = 8 };
+
+void world_renew_steps(struct world *world)
+{
+    int64_t instances = (int64_t)world->instances.count;
+    world->steps_left = world->in_use->context.knobs.settle_steps;
+    vector_each (instance, &world->instances)
+        world->steps_left += source_db_head(&world->source) * instances * STEPS_PER_LOG_ENTRY +
+                             (*instance)->counting.costs.written_bytes / STORED_BYTES_PER_STEP;
+}
+
 enum status world_begin_command(struct world *world, bool needs_storage)
 {
     if (world->broken) return STATUS_BROKEN;
@@ -33,7 +48,7 @@ enum status world_begin_command(struct world *world, bool needs_storage)
         world->steps_left = INT64_MAX;
         status = replication_deploy_default(world->in_use);
     }
-    world->steps_left = world->in_use->context.knobs.settle_steps;
+    world_renew_steps(world);
     return status;
 }
 

@@ -46,13 +46,16 @@ void world_close(struct world *world);
 /* Call before each command: it renews the bound on steps, and for a command that needs storage
  * deploys the default config if nothing has been deployed. */
 enum status world_begin_command(struct world *world, bool needs_storage);
+/* Bounds the steps of the next piece of work: as many as a sound service could need for all that
+ * the run now holds, and settle_steps more. So only work that never ends can use them up. */
+void world_renew_steps(struct world *world);
 /* Call after the last command. */
 enum status world_finish(struct world *world);
 
 /* Changes a knob in every instance, present or future. */
 void world_set(struct world *world, struct setting setting);
 
-/* Call before each step of a loop. It is STATUS_BROKEN once the command has used up settle_steps,
+/* Call before each step of a loop. It is STATUS_BROKEN once the work has used up its steps,
  * and STATUS_ENVIRONMENT after Ctrl-C. */
 enum status world_may_go_on(struct world *world, enum activity activity);
 

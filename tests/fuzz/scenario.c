@@ -51,6 +51,12 @@ static bool has_long_repetition(struct text text)
     return false;
 }
 
+/* No bound on steps shortens years of keepalives. */
+static bool may_idle_long(struct text text)
+{
+    return strstr(text.data, "keepalive_ms") && strstr(text.data, "advance");
+}
+
 static void replay(const struct scenario *scenario)
 {
     static struct runner *runner;
@@ -77,7 +83,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_round_trip(&scenario, &arena);
         if (!reaches_outside(scenario.statements) &&
             accepted(scenario_check(&scenario, &error), &error) &&
-            weight(scenario.statements) <= MOST_COMMANDS && !has_long_repetition(scenario.text))
+            weight(scenario.statements) <= MOST_COMMANDS && !has_long_repetition(scenario.text) &&
+            !may_idle_long(scenario.text))
             replay(&scenario);
     }
     arena_free(&arena);

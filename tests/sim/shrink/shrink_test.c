@@ -98,17 +98,6 @@ Test(shrink, keeps_the_very_mismatch)
     cr_expect_str_eq(commands_of(result), "put t a\nput t a\ncommit\n> checkpoint=5\n");
 }
 
-Test(shrink, never_lowers_the_bound_on_steps)
-{
-    struct shrunk result = shrunk_from(
-        "set settle_steps=50 lease=1s\nrepeat 99\nput t $i\nend\nset flush_max_rows=1\ncommit\n",
-        0);
-    cr_expect(text_is(result.invariant, "progress") &&
-                  strstr(commands_of(result), "settle_steps=50") &&
-                  !strstr(commands_of(result), "lease"),
-              "%s", result.text.data);
-}
-
 Test(shrink, drops_a_bound_on_steps_that_the_failure_does_not_need)
 {
     struct shrunk result =

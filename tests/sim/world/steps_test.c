@@ -1,0 +1,97 @@
+/* The bound on steps must stop work that never ends, and no other. Each healthy run here takes many
+ * times settle_steps. */
+#include <criterion/criterion.h>
+
+#include "backends/storage.h"
+#include "core/base/buffer.h"
+#include "sim/world/world.h"
+#include "tests/support/program.h"
+
+static struct sandbox sandbox;
+
+static void set_up(void) { sandbox_open(&sandbox); }
+
+static void tear_down(void) { sandbox_close(&sandbox); }
+
+TestSuite(steps, .init = set_up, .fini = tear_down);
+
+static void expect_holds(const char *scenario)
+{
+    struct outcome outcome = shell_run(&sandbox, scenario, "bucketsim run - --set settle_steps=20");
+    cr_expect_eq(outcome.status, 0, "%s\n%s%s", scenario, outcome.out, outcome.err);
+}
+
+Test(steps, keepalives_go_on_while_time_passes)
+{
+    expect_holds("instance a keepalive_ms=30s\ninstance b keepalive_ms=7m\nadvance 1d\n");
+}
+
+Test(steps, keepalives_go_on_beside_a_slow_instance)
+{
+    expect_holds("instance a keepalive_ms=1s\ninstance b flush_ms=12h\nput t x\nsettle\n");
+}
+
+Test(steps, overlapping_keepalives_do_not_prolong_settle)
+{
+    expect_holds("set keepalive_ms=1 keepalive_check_ms=1\ninstance a commit_ms=100\n"
+                 "instance b commit_ms=101 marker_ms=60\nadvance 1s\nput t x\nsettle\n");
+    expect_holds("set keepalive_ms=1 keepalive_check_ms=1 commit_ms=100\ninstance a\n"
+                 "instance b marker_ms=60\nadvance 1s\nsettle\n");
+}
+
+Test(steps, work_may_take_as_long_as_its_data_needs)
+{
+    expect_holds("set flush_max_rows=1 read_limit=1 compact_batch_docs=1 clear_batch_docs=2\n"
+                 "repeat 300\nput t x v=$i\nend\ncommit\nclient k\nsync k\nread\ncompact\n");
+    expect_holds("profile rechunk\nset read_limit=1\nrepeat 300\nput t $i\nend\ncommit\n"
+                 "client k\nsync k\n> ops=300\n");
+    expect_holds("set fetch_max_entries=1 flush_max_rows=1 read_limit=1\nrepeat 8\n"
+                 "instance n$i policy=shared\nend\nrepeat 40\nclient k$i\nsync k$i\nput t $i\nend\n"
+                 "settle\n");
+}
+
+Test(steps, one_row_may_fill_many_buckets)
+{
+    struct buffer tags = {.arena = &sandbox.arena};
+    for (int tag = 1; tag < 300; tag++) buffer_format(&tags, ",%d", tag);
+    expect_holds(text_format(&sandbox.arena,
+                             "config c <<Y\nconfig: {edition: 3}\nstreams:\n  s:\n"
+                             "    query: SELECT id FROM t WHERE auth.parameter('t') IN tags\nY\n"
+                             "put t x tags=\"[0%s]\"\ndeploy c\ncompact\n",
+                             buffer_text(&tags).data)
+                     .data);
+}
+
+Test(steps, more_keepalives_than_can_be_simulated_are_refused)
+{
+    struct outcome outcome =
+        shell_run(&sandbox, "instance a keepalive_ms=20s\nadvance 5000d\n", "bucketsim run -");
+    cr_expect_eq(outcome.status, 2);
+    cr_expect(strstr(outcome.err, "-:2:") && strstr(outcome.err, "21600000 keepalives"), "%s",
+              outcome.err);
+}
+
+static enum status spin(struct job *self)
+{
+    (void)self;
+    return STATUS_OK;
+}
+
+Test(steps, a_job_that_never_ends_is_stopped)
+{
+    static const struct job_methods methods = {.step = spin};
+    struct error error = {0};
+    struct world_setup setup = {.context = {.knobs = knobs_default(), .error = &error}};
+    setup.context.knobs.settle_steps = 20;
+    struct world world;
+    cr_assert_eq(storage_open("sqlite", false, &setup.storage, &error), STATUS_OK);
+    cr_assert_eq(world_open(&world, &setup), STATUS_OK);
+    cr_assert_eq(world_begin_command(&world, false), STATUS_OK);
+
+    struct job *job = job_new(world.in_use, &methods, ACTIVITY_COMPACT, sizeof *job);
+    cr_expect_eq(job_run(job, ALL_STEPS), STATUS_BROKEN);
+    cr_expect_str_eq(error.code, "progress");
+    cr_expect_eq(job->actor.steps, 20);
+    world_close(&world);
+    storage_close(setup.storage);
+}
