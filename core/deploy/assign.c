@@ -11,9 +11,13 @@ int64_t deploy_storage_version(const struct knobs *knobs, const struct rules *ru
 const char *deploy_why_full(const struct knobs *knobs, const struct stored_config *active,
                             const struct rules *next)
 {
-    if (active->storage_version != 3) return "the old config does not use storage version 3";
-    if (deploy_storage_version(knobs, next) != 3)
-        return "the new config does not use storage version 3";
+    int64_t next_version = deploy_storage_version(knobs, next);
+    if (active->storage_version < STORAGE_VERSION_FIRST_INCREMENTAL)
+        return "the old config does not use storage version 3 or 4";
+    if (next_version < STORAGE_VERSION_FIRST_INCREMENTAL)
+        return "the new config does not use storage version 3 or 4";
+    /* The service joins only a stream with the same number, although 3 and 4 are one format. */
+    if (next_version != active->storage_version) return "the storage version changes";
     if (knobs->source != SOURCE_MONGODB) return "the source database is not MongoDB";
     if (active->rules->config->edition != 3) return "the old config is not edition 3";
     if (next->config->edition != 3) return "the new config is not edition 3";

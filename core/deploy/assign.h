@@ -5,6 +5,12 @@
 
 #include "core/catalog/config.h"
 
+enum {
+    STORAGE_VERSION_SERVICE_DEFAULT = 2,
+    STORAGE_VERSION_FIRST_INCREMENTAL = 3,
+    STORAGE_VERSION_RECOMMENDED = 4, /* The format of version 3, under its stable name. */
+};
+
 /* The config's own `storage_version`, or else the knob. */
 int64_t deploy_storage_version(const struct knobs *knobs, const struct rules *rules);
 

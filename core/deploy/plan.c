@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/deploy/assign.h"
+#include "core/deploy/plan_remedy.h"
 #include "core/deploy/plan_why.h"
 #include "core/rules/compiled.h"
 
@@ -59,7 +60,12 @@ static void decide(struct planner *planner)
         plan->reason = text_of(why_full);
     else
         plan->reason =
-            TEXT("both configs are edition 3, on storage version 3, with the same options");
+            text_format(planner->arena,
+                        "both configs are edition 3, on storage version %d, with the same options",
+                        (int)planner->old.storage_version);
+    if (!plan->incremental)
+        plan->remedy =
+            plan_remedy(planner->arena, planner->knobs, planner->old.rules, planner->new.rules);
 
     /* Were the options alike, would it be incremental? */
     struct text option = config_option_difference(old, new);

@@ -35,6 +35,9 @@ struct plan {
     bool deploys; /* False if the texts are the same. */
     bool incremental;
     struct text reason;
+    /* For a full deploy, sentences that say what would make it incremental. The first has it all.
+     */
+    text_list remedy;
     VECTOR(struct assumption) assumed;
 
     /* By kind: the new config's in compiled order, and then those removed. */

@@ -119,7 +119,7 @@ static void read_options(struct reader *reader, struct entry section)
     struct entry keys[KEYS];
     read_keys(reader, as_kind(reader, section, NODE_MAP), names, KEYS, keys);
     config->edition = read_int(reader, keys[EDITION], 1, 3, 1);
-    config->storage_version = read_int(reader, keys[STORAGE], 2, 3, 0);
+    config->storage_version = read_int(reader, keys[STORAGE], 2, 4, 0);
     if (config->storage_version == 3)
         warn(reader, keys[STORAGE].key->line, "storage version 3", "is unstable");
     reader->fixed_json = read_bool(reader, keys[FIXED_JSON], config->edition >= 2);

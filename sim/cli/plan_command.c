@@ -1,3 +1,4 @@
+#include "core/deploy/assign.h"
 #include "core/rules/limits.h"
 #include "sim/cli/cli.h"
 #include "sim/host/files.h"
@@ -43,6 +44,8 @@ static enum status read_sizes(const struct invocation *invocation, sized_list *s
 static enum status run(const struct invocation *invocation)
 {
     struct knobs knobs = knobs_default();
+    /* Scenarios default to the version that is modelled, but a plan is about a real service. */
+    knobs.storage_version = STORAGE_VERSION_SERVICE_DEFAULT;
     const struct setting *settings;
     size_t setting_count;
     enum status status = flag_settings(invocation, &settings, &setting_count);

@@ -98,6 +98,7 @@ void plan_write_text(struct buffer *out, const struct plan *plan)
 {
     const char *verdict = plan->incremental ? "Incremental deploy" : "Full deploy";
     buffer_format(out, "%s: %s.\n", plan->deploys ? verdict : "No deploy", plan->reason.data);
+    vector_each (sentence, &plan->remedy) buffer_format(out, "%s\n", sentence->data);
     write_definitions(out, plan);
 
     size_t known = write_sized(out, "Tables snapshotted", &plan->snapshots, "rows");
@@ -183,6 +184,7 @@ void plan_write_json(struct buffer *out, const struct plan *plan)
     json_field_bool(out, "deploys", plan->deploys);
     json_field_bool(out, "incremental", plan->incremental);
     json_field_string(out, "reason", plan->reason);
+    write_json_notes(out, "remedy", &plan->remedy);
     json_key(out, "assumed");
     buffer_byte(out, '{');
     vector_each (assumption, &plan->assumed) {

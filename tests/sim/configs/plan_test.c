@@ -36,7 +36,7 @@ static void plan_texts(const char *old, const char *new, const char *flags)
 
 static const char *streams(const char *yaml)
 {
-    return format("config: {edition: 3}\nstreams: %s\n", yaml);
+    return format("config: {edition: 3, storage_version: 4}\nstreams: %s\n", yaml);
 }
 
 static void plan_streams(const char *old, const char *new)
@@ -88,7 +88,7 @@ static void expect_recorded_deploy(size_t index)
 {
     recorded = recorded_load(&sandbox.arena, "configs.json");
     const json_t *deploy = json_array_get(json_object_get(recorded, "deploys"), index);
-    plan_texts(sample(deploy, "first"), sample(deploy, "second"), "");
+    plan_texts(sample(deploy, "first"), sample(deploy, "second"), "--set storage_version=3");
     expect_field("incremental", field(deploy, "incremental"));
     expect_field("snapshots", field(deploy, "snapshots"));
     const json_t *mapping = json_object_get(deploy, "mapping");
@@ -203,21 +203,54 @@ Test(plan, warns_of_a_needless_new_id)
 
 Test(plan, says_why_a_deploy_is_full_and_what_it_assumed)
 {
-    const char *old = streams("{s: {query: " MINE "}}"),
-               *new = streams("{s: {query: " MINE "}} # new");
-    plan_texts(old, new, "");
+    const char *old = "config: {edition: 3}\nstreams: {s: {query: " MINE "}}",
+               *new = format("%s # new", old);
+    plan_texts(old, new, "--set storage_version=4");
     expect_field("incremental", "true");
-    expect_field("assumed", "{\"storage_version\":3,\"source\":\"mongodb\",\"earlier_deploys\":0}");
-    plan_texts(old, new, "--set storage_version=2");
-    expect_mention("reason", "storage version 3");
+    expect_mention("reason", "storage version 4");
+    expect_field("remedy", "[]");
+    plan_texts(old, new, "");
+    expect_field("incremental", "false");
+    expect_field("assumed", "{\"storage_version\":2,\"source\":\"mongodb\",\"earlier_deploys\":0}");
+    expect_mention("reason", "storage version 3 or 4");
+    expect_mention("remedy", "--set storage_version=4");
     expect_change("s|0", "changed", "full deploy");
     expect_field("redownloads", "[\"s\"]");
-    plan_texts(old, new, "--set source=postgres");
+    plan_texts(old, new, "--set storage_version=3 --set source=postgres");
     expect_mention("reason", "not MongoDB");
     expect_mention("assumed", "postgres");
-    plan_texts(old, "config: {edition: 3, fixed_json_extract: true}\nstreams: {}", "");
+    plan_texts(old, "config: {edition: 3, fixed_json_extract: true}\nstreams: {}",
+               "--set storage_version=3");
     expect_field("incremental", "false");
     expect_mention("advice", "fixed_json_extract");
+}
+
+static void expect_second_line(const char *old, const char *new, const char *flags,
+                               const char *conditions)
+{
+    plan_texts(format("config: {%s}\nstreams: {}\n", old),
+               format("config: {%s}\nstreams: {} # new\n", new), flags);
+    expect_field("incremental", "false");
+    struct outcome outcome =
+        shell_run(&sandbox, NULL, format("bucketsim plan old.yaml new.yaml %s | sed -n 2p", flags));
+    cr_expect_str_eq(outcome.out, format("It would be incremental with %s.\n", conditions), "%s",
+                     outcome.out);
+}
+
+Test(plan, says_on_the_next_line_what_would_make_a_deploy_incremental)
+{
+    const char *three = "edition: 3, storage_version: 3", *four = "edition: 3, storage_version: 4";
+    expect_second_line("edition: 3", "edition: 3", "", "`storage_version: 4` in both configs");
+    expect_second_line("edition: 3", four, "", "`storage_version: 4` in both configs");
+    expect_second_line(four, "edition: 3", "", "`storage_version: 4` in the new config");
+    expect_second_line(three, four, "", "`storage_version: 3` in the new config");
+    expect_second_line(four, "edition: 2, storage_version: 4", "",
+                       "`edition: 3` in the new config");
+    expect_second_line(four, format("%s, fixed_json_extract: true", four), "",
+                       "the same options (fixed_json_extract differs)");
+    expect_second_line("edition: 2", "edition: 2", "--set source=mysql",
+                       "`storage_version: 4` in both configs, `edition: 3` in both configs and a "
+                       "MongoDB source");
 }
 
 Test(plan, compares_events_by_the_mode)
