@@ -2,6 +2,7 @@
 
 #include "backends/driver.h"
 #include "backends/mongodb/connection.h"
+#include "core/base/passwords.h"
 
 struct storage {
     struct driver *driver;
@@ -131,22 +132,10 @@ bool storage_spec_is_server(const char *spec)
     return spec && !text_starts_with(text_of(spec), TEXT("sqlite"));
 }
 
-/* A password that was not escaped may hold any character, so all up to the last @ is hidden, and
- * all options are. */
 void storage_spec_redact(struct buffer *out, const char *spec)
 {
-    if (storage_spec_is_file(spec)) {
+    if (storage_spec_is_file(spec))
         buffer_string(out, spec);
-        return;
-    }
-    const char *scheme_end = strstr(spec, "://"), *last_at = strrchr(spec, '@');
-    const char *rest = scheme_end && (!last_at || scheme_end < last_at) ? scheme_end + 3 : spec;
-    buffer_append(out, (struct text){spec, (size_t)(rest - spec)});
-    const char *options = strchr(rest, '?');
-    if (last_at) {
-        buffer_string(out, "***");
-        if (options && options < last_at) return; /* The @ may be an option's own. */
-        rest = last_at;
-    }
-    buffer_append(out, (struct text){rest, strcspn(rest, "?")});
+    else
+        passwords_remove(out, spec);
 }

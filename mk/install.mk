@@ -9,7 +9,7 @@ OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/.*define VERSION_NUMBER "\(.*\)"/\1/p' sim/host/version.h)
 SONAME := libbucketsim.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_LIBRARY := libbucketsim.so.$(VERSION)
-DATA_FILES = $(call find_files,scenarios bench,*.scn) $(call find_files,scenarios bench,*.yaml)
+DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench,*.scn) $(call find_files,bench,*.yaml))
 DOC_FILES = README.md LICENSE $(wildcard docs/*.*)
 
 .PHONY: library install uninstall dist test-install

@@ -1,30 +1,123 @@
 #include "core/base/passwords.h"
 
-static void hide(char *from, const char *to) { memset(from, '*', (size_t)(to - from)); }
+#include <ctype.h>
+#include <strings.h>
 
-/* A password that was not escaped may hold any character, so it reaches to the last @. */
-static void hide_in_uri(char *authority, char *end)
+#define BLANKS " \t\r\n"
+
+/* Offsets into the text after a URI's scheme. The options reach to the end of that text. */
+struct secrets {
+    size_t password, password_end; /* Equal if there is no password. */
+    size_t options;
+};
+
+static size_t find_first(struct text text, char wanted)
 {
-    char *host = authority;
-    for (char *at = authority; at < end; at++)
-        if (*at == '@') host = at;
-    char *colon = memchr(authority, ':', (size_t)(host - authority));
-    char *options = memchr(authority, '?', (size_t)(end - authority));
-    if (end > host && strchr("'\"", end[-1])) end--;
-    if (options && options < end) hide(options + 1, end);
-    if (colon) hide(colon + 1, host);
+    const char *found = memchr(text.data, wanted, text.size);
+    return found ? (size_t)(found - text.data) : text.size;
+}
+
+static size_t find_last(struct text text, char wanted)
+{
+    for (size_t at = text.size; at-- > 0;)
+        if (text.data[at] == wanted) return at;
+    return text.size;
+}
+
+static bool holds_in_any_case(struct text text, const char *word)
+{
+    for (size_t at = 0, size = strlen(word); at + size <= text.size; at++)
+        if (strncasecmp(text.data + at, word, size) == 0) return true;
+    return false;
+}
+
+/* A colon among the hosts that no port follows begins a password whose @ is missing. */
+static size_t find_colon_without_port(struct text rest)
+{
+    for (size_t at = 0; at < rest.size && !strchr("/?", rest.data[at]); at++) {
+        if (rest.data[at] == '[') at += find_first(text_slice(rest, at, rest.size), ']');
+        if (at == rest.size || rest.data[at] != ':') continue;
+        size_t end = at + 1;
+        while (end < rest.size && isdigit((unsigned char)rest.data[end])) end++;
+        bool ends_well = end == rest.size || strchr(",/?:;)'\"`", rest.data[end]);
+        if (!ends_well || end - at > sizeof "65535") return at;
+    }
+    return rest.size;
+}
+
+/* A password that was not escaped may hold any character, so it reaches to the last @. If no colon
+ * comes before that @, the user's name cannot be told from the password, and both are secret. */
+static struct secrets find_secrets(struct text rest)
+{
+    size_t at_sign = find_last(rest, '@'), question_mark = find_first(rest, '?');
+    size_t colon = at_sign < rest.size ? find_first(rest, ':') : find_colon_without_port(rest);
+    struct secrets secrets = {.options = question_mark + (question_mark < rest.size)};
+    if (colon < at_sign) secrets.password = colon + 1;
+    if (colon < at_sign || at_sign < rest.size) secrets.password_end = at_sign;
+    return secrets;
+}
+
+/* The size of the URI that goes on at `rest`, without a closing quote. A password may hold blanks,
+ * so one that is still open at the end of the word reaches to the last @ of the line. */
+static size_t measure_uri(const char *rest)
+{
+    struct text uri = {rest, strcspn(rest, BLANKS)};
+    bool may_go_on = find_last(uri, '@') == uri.size && find_colon_without_port(uri) < uri.size;
+    if (may_go_on) {
+        struct text line = {rest, strcspn(rest, "\r\n")};
+        size_t at_sign = find_last(line, '@');
+        if (at_sign < line.size) uri.size = at_sign + strcspn(rest + at_sign, BLANKS);
+    }
+    return uri.size - (uri.size && strchr("'\"", rest[uri.size - 1]));
+}
+
+static char *hide_uri(char *rest)
+{
+    size_t size = measure_uri(rest);
+    if (text_starts_with((struct text){rest, size}, TEXT("[USER:PASSWORD@]"))) return rest + size;
+    struct secrets secrets = find_secrets((struct text){rest, size});
+    memset(rest + secrets.password, '*', secrets.password_end - secrets.password);
+    memset(rest + secrets.options, '*', size - secrets.options);
+    return rest + size;
+}
+
+/* Whether the name before a colon is a database's scheme, however that is spelt. Rows often hold
+ * web addresses, which are left readable unless they have USER:PASSWORD@. */
+static bool is_scheme(struct text name, const char *colon)
+{
+    if (strncmp(colon, "://", 3) == 0) return !holds_in_any_case(name, "http");
+    return holds_in_any_case(name, "mongo") && !strchr(BLANKS, colon[1]);
+}
+
+/* USER:PASSWORD@HOST. A quote ends the search, so that {"to":"ana@example.com"} is left alone. */
+static bool begins_password(struct text name, const char *colon, const char *last_at_sign)
+{
+    return last_at_sign > colon && strncmp(colon, "://", 3) != 0 && !text_is(name, "sqlite") &&
+           !text_is(name, "mailto");
+}
+
+/* Looks at a stretch with no blank and no quote, and returns where to go on. */
+static char *hide_in_stretch(char *start)
+{
+    struct text stretch = {start, strcspn(start, BLANKS "\"")};
+    size_t at_sign = find_last(stretch, '@');
+    const char *last_at_sign = at_sign < stretch.size ? start + at_sign : start;
+    char *name = start, *end = start + stretch.size;
+    for (char *at = start; at < end; at++) {
+        struct text before = {name, (size_t)(at - name)};
+        if (*at == ':' && is_scheme(before, at)) return hide_uri(at + strspn(at, ":/"));
+        if (*at == ':' && begins_password(before, at, last_at_sign)) return hide_uri(name);
+        if (!isalnum((unsigned char)*at) && *at != '+') name = at + 1;
+    }
+    size_t options = find_first(stretch, '?');
+    if (holds_in_any_case(text_slice(stretch, options, stretch.size), "password="))
+        memset(start + options + 1, '*', stretch.size - options - 1);
+    return end;
 }
 
 void passwords_hide(char *string)
 {
-    for (char *at = string; (at = strstr(at, "mongodb"));) {
-        at += strlen("mongodb");
-        if (strncmp(at, "+srv", 4) == 0) at += 4;
-        if (strncmp(at, "://", 3) != 0) continue;
-        char *end = at + strcspn(at, " \t\r\n");
-        hide_in_uri(at + 3, end);
-        at = end;
-    }
+    for (char *at = string; *at; at += strspn(at, BLANKS "\"")) at = hide_in_stretch(at);
 }
 
 struct text passwords_hidden(struct buffer *copy, struct text text)
@@ -34,4 +127,18 @@ struct text passwords_hidden(struct buffer *copy, struct text text)
     struct text hidden = buffer_text(copy);
     if (copy->data) passwords_hide(copy->data);
     return hidden;
+}
+
+void passwords_remove(struct buffer *out, const char *uri)
+{
+    size_t scheme = strcspn(uri, ":@");
+    scheme = strncmp(uri + scheme, "://", 3) == 0 ? scheme + 3 : 0;
+    struct text rest = text_of(uri + scheme);
+    struct secrets secrets = find_secrets(rest);
+    size_t options = find_first(rest, '?');
+    buffer_append(out, (struct text){uri, scheme});
+    if (secrets.password_end) buffer_string(out, "***");
+    /* An @ among the options may be an option's own, so what follows it is not shown. */
+    if (secrets.password_end < options)
+        buffer_append(out, text_slice(rest, secrets.password_end, options));
 }

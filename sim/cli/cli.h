@@ -73,7 +73,16 @@ enum status flag_faults(const struct invocation *invocation, uint64_t *faults);
 enum status flag_settings(const struct invocation *invocation, const struct setting **settings,
                           size_t *count);
 
-/* --fault, --set, --profile, --no-checks and --show-data, as far as the subcommand has them. */
+/* The row of --allow, for each subcommand that runs a scenario, and its values. */
+#define ALLOW_FLAG                                                                                 \
+    {                                                                                              \
+        "allow", "PATH|URI", "Let scenarios name this file, folder or server too", true            \
+    }
+struct allowances;
+enum status flag_allowances(const struct invocation *invocation, struct allowances *allowed);
+
+/* --fault, --set, --profile, --allow, --no-checks and --show-data, as far as the subcommand has
+ * them. */
 struct run_options;
 enum status flag_run_options(const struct invocation *invocation, struct run_options *options);
 

@@ -7,18 +7,21 @@
 #include "sim/explore/explore.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
+#include "sim/host/run_files.h"
 
 enum { USUAL_TIME_MS = 30000 };
 
 static enum status read_options(const struct invocation *invocation, struct search_options *options)
 {
     int64_t jobs = max_i64(1, sysconf(_SC_NPROCESSORS_ONLN));
-    *options = (struct search_options){
-        .trial = {flag_value(invocation, "backend"), flag_value(invocation, "compare"), 0},
-        .first_seed = 1,
-        .runs = flag_given(invocation, "print") ? 1 : INT64_MAX,
-        .time_ms = flag_given(invocation, "runs") ? INT64_MAX : USUAL_TIME_MS};
+    *options = (struct search_options){.trial = {.backend = flag_value(invocation, "backend"),
+                                                 .compare = flag_value(invocation, "compare")},
+                                       .first_seed = 1,
+                                       .runs = flag_given(invocation, "print") ? 1 : INT64_MAX,
+                                       .time_ms = flag_given(invocation, "runs") ? INT64_MAX
+                                                                                 : USUAL_TIME_MS};
     enum status status = flag_faults(invocation, &options->trial.faults);
+    if (status == STATUS_OK) status = flag_allowances(invocation, &options->trial.allowed);
     if (status == STATUS_OK)
         status = flag_quantity(invocation, "seed", KNOB_COUNT, 0, &options->first_seed);
     if (status == STATUS_OK)
@@ -68,7 +71,9 @@ static enum status run(const struct invocation *invocation)
         print_scenarios(&exploration.options, invocation->json);
         return STATUS_OK;
     }
-    status = explore(&exploration, invocation->arena, invocation->error);
+    struct run_files files = run_files_new(invocation->arena);
+    status = run_files_write(&files, "--out", exploration.file, invocation->error);
+    if (status == STATUS_OK) status = explore(&exploration, invocation->arena, invocation->error);
     if (status != STATUS_OK) return status;
 
     /* A file that cannot be written must not lose the finding. */
@@ -97,6 +102,6 @@ const struct subcommand explore_subcommand = {
               {"fault", "NAME", "Switch on a fault", true},
               {"out", "FILE", "Where the shrunk failure goes; seed-N.scn unless given"},
               {"backend", "B", "sqlite, or a mongodb:// URI"},
-              {"compare", "B", "Run on this backend too, and compare every row"},
+              {"compare", "B", "Run on this backend too, and compare every row"}, ALLOW_FLAG,
               {"print", NULL, "Print the scenarios, one unless --runs is given, and run nothing"}),
     .run = run};

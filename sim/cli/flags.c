@@ -1,6 +1,8 @@
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "core/base/faults.h"
+#include "core/base/passwords.h"
 #include "core/base/vector.h"
 #include "sim/cli/cli.h"
 #include "sim/run/run.h"
@@ -52,13 +54,19 @@ static enum status parse_flag(const struct subcommand *subcommand, char *const *
     return STATUS_OK;
 }
 
+static bool is_uri(struct arena *arena, const char *word)
+{
+    bool has_password =
+        !text_is(passwords_hidden(&(struct buffer){.arena = arena}, text_of(word)), word);
+    return (has_password || names_server(word)) && access(word, F_OK) != 0;
+}
+
 static enum status check_operands(const struct subcommand *subcommand,
                                   const struct invocation *invocation)
 {
     /* Taken for a file, a URI would be named in full, with its password. */
     for (size_t i = 0; i < invocation->operand_count && !strstr(subcommand->operands, "URI"); i++)
-        if (strncmp(invocation->operands[i], "mongodb", 7) == 0 &&
-            strstr(invocation->operands[i], "://"))
+        if (is_uri(invocation->arena, invocation->operands[i]))
             return error_set(invocation->error, STATUS_BAD_INPUT,
                              "%s takes no URI without a flag before it", subcommand->name);
     if (invocation->operand_count < subcommand->least_operands)
@@ -172,12 +180,24 @@ enum status flag_settings(const struct invocation *invocation, const struct sett
     return STATUS_OK;
 }
 
+enum status flag_allowances(const struct invocation *invocation, struct allowances *allowed)
+{
+    const char **items = arena_array(invocation->arena, const char *, invocation->flag_count + 1);
+    *allowed = (struct allowances){items, 0};
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK &&
+           (items[allowed->count] = flag_value_at(invocation, "allow", allowed->count)))
+        status = allowance_check(items[allowed->count++], invocation->error);
+    return status;
+}
+
 enum status flag_run_options(const struct invocation *invocation, struct run_options *options)
 {
     const char *profile = flag_value(invocation, "profile");
     options->no_checks = flag_given(invocation, "no-checks");
     options->show_data = flag_given(invocation, "show-data");
     enum status status = flag_faults(invocation, &options->faults);
+    if (status == STATUS_OK) status = flag_allowances(invocation, &options->allowed);
     if (status == STATUS_OK)
         status = flag_settings(invocation, &options->settings, &options->setting_count);
     if (status == STATUS_OK && profile)

@@ -1,9 +1,10 @@
 #include "sim/cli/cli.h"
 #include "sim/host/files.h"
+#include "sim/host/run_files.h"
 #include "sim/inspect/inspect.h"
 
 static enum status check_flags(const struct inspect_request *request, const char *extract,
-                               struct error *error)
+                               struct arena *arena, struct error *error)
 {
     if (!extract) return STATUS_OK;
     if (!request->bucket)
@@ -11,11 +12,9 @@ static enum status check_flags(const struct inspect_request *request, const char
     if (strcmp(extract, "-") == 0)
         return error_set(error, STATUS_BAD_INPUT,
                          "--extract needs a file, as the report goes to standard output");
-    bool is_part =
-        path_is_within(extract, request->source) && !text_ends_with(text_of(extract), TEXT(".scn"));
-    if (is_part || paths_are_one_file(extract, request->source))
-        return error_set(error, STATUS_BAD_INPUT, "--extract would overwrite the dump");
-    return STATUS_OK;
+    struct run_files files = run_files_new(arena);
+    enum status status = run_files_write(&files, "--extract", extract, error);
+    return status == STATUS_OK ? run_files_read(&files, request->source, error) : status;
 }
 
 /* A bucket with no forecast gives no scenario. The report says why. */
@@ -39,7 +38,7 @@ static enum status run_inspect(const struct invocation *invocation)
                                       .shows_data = flag_given(invocation, "show-data"),
                                       .shows_progress = true};
     struct inspection inspection = {0};
-    enum status status = check_flags(&request, extract, error);
+    enum status status = check_flags(&request, extract, invocation->arena, error);
     if (status == STATUS_OK) status = inspect(&request, &inspection, error);
     if (status == STATUS_OK) {
         (invocation->json ? inspection_write_json : inspection_write_text)(&out, &inspection);

@@ -36,7 +36,7 @@ const struct subcommand run_subcommand = {
               {"keep", NULL, "Leave MongoDB's scratch databases on the server"},
               {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true},
               {"profile", "P", "current (the default) or rechunk, for files that name none"},
-              {"set", "KNOB=VALUE", "Give a knob its starting value", true},
+              {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
               {"update", NULL, "Fill in lone `>` lines, and correct `=` values, in the files"},
               {"trace", NULL, "Print every command, all that it does, and its rows"},
               {"no-checks", NULL, "Judge `>` lines only, not the invariants"},

@@ -6,6 +6,7 @@
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
+#include "sim/run/named_files.h"
 
 static void print_result(const struct invocation *invocation, const struct shrunk *result,
                          const char *saved_as)
@@ -31,6 +32,17 @@ static void print_result(const struct invocation *invocation, const struct shrun
     cli_message(&out);
 }
 
+static enum status check_out(const struct invocation *invocation, const struct scenario *scenario,
+                             const struct shrink_options *options)
+{
+    if (!options->out) return STATUS_OK;
+    struct run_files files = run_files_new(invocation->arena);
+    enum status status = run_files_write(&files, "--out", options->out, invocation->error);
+    if (status == STATUS_OK) status = run_files_read(&files, scenario->file, invocation->error);
+    if (status != STATUS_OK) return status;
+    return scenario_note_files(scenario, &options->run, &files, invocation->error);
+}
+
 static enum status run(const struct invocation *invocation)
 {
     double started = clock_seconds();
@@ -44,6 +56,7 @@ static enum status run(const struct invocation *invocation)
     enum status status = flag_run_options(invocation, &options.run);
     if (status == STATUS_OK)
         status = scenario_load(invocation->operands[0], invocation->arena, &scenario, error);
+    if (status == STATUS_OK) status = check_out(invocation, &scenario, &options);
     if (status == STATUS_OK)
         status = shrink(&scenario, &options, invocation->arena, &result, error);
     if (status != STATUS_OK) return status;
@@ -73,7 +86,7 @@ const struct subcommand shrink_subcommand = {
     .flags = FLAGS({"out", "FILE", "Save the result, which is printed in any case"},
                    {"fault", "NAME", "Switch on a fault", true},
                    {"profile", "P", "current (the default) or rechunk, if the file names none"},
-                   {"set", "KNOB=VALUE", "Give a knob its starting value", true},
+                   {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
                    {"backend", "B", "sqlite (the default), or a mongodb:// URI"},
                    {"compare", "B", "Count it as a failure if rows differ on this backend"}),
     .run = run};

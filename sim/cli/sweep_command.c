@@ -46,6 +46,7 @@ static enum status run(const struct invocation *invocation)
     if (!folder) folder = "sweep-report";
     struct sweep sweep;
     enum status status = prepare(invocation, &sweep);
+    if (status == STATUS_OK) status = sweep_check_folder(&sweep, folder, invocation->error);
     if (status != STATUS_OK) return status;
 
     bool is_new = !path_is_folder(folder);
@@ -91,6 +92,6 @@ const struct subcommand sweep_subcommand = {
         {"backend", "B", "sqlite, or a mongodb:// URI, which adds timings and server sizes"},
         {"repeats", "N", "Timed runs of each value on MongoDB; 3 unless given"},
         {"profile", "P", "current (the default) or rechunk, for workloads that name none"},
-        {"set", "KNOB=VALUE", "Give another knob its starting value", true},
+        {"set", "KNOB=VALUE", "Give another knob its starting value", true}, ALLOW_FLAG,
         {"no-checks", NULL, "Do not judge the invariants"}),
     .run = run};

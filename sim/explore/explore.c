@@ -1,19 +1,40 @@
 #include "sim/explore/explore.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "core/base/json.h"
+#include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 #include "sim/report/text_report.h"
+
+/* An earlier seed-N.scn may have been edited, or be the finding of another fault. Unless it is the
+ * same file, this one becomes seed-N-2.scn, and so does the name in its comment. */
+static void choose_free_name(struct exploration *exploration, struct arena *arena)
+{
+    const struct text text = exploration->shrunk.text, first_name = text_of(exploration->file);
+    const char *mention = strstr(text.data, first_name.data);
+    struct stat about;
+    for (int copy = 2; lstat(exploration->file, &about) == 0 &&
+                       !file_holds(exploration->file, exploration->shrunk.text);
+         copy++) {
+        exploration->file =
+            text_format(arena, "seed-%" PRId64 "-%d.scn", exploration->search.seed, copy).data;
+        if (mention)
+            exploration->shrunk.text =
+                text_format(arena, "%.*s%s%s", (int)(mention - text.data), text.data,
+                            exploration->file, mention + first_name.size);
+    }
+}
 
 static enum status shrink_failure(struct exploration *exploration, struct arena *arena,
                                   struct error *error)
 {
     const struct trial_options *trial = &exploration->options.trial;
     int64_t seed = exploration->search.seed;
-    if (!exploration->file)
-        exploration->file = text_format(arena, "seed-%" PRId64 ".scn", seed).data;
+    bool is_named = exploration->file != NULL;
+    if (!is_named) exploration->file = text_format(arena, "seed-%" PRId64 ".scn", seed).data;
 
     struct buffer text = {.arena = arena};
     generate_scenario((uint64_t)seed, &text);
@@ -26,7 +47,7 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
     struct shrink_options options = {
         .backend = trial->backend,
         .compare = trial->compare,
-        .run.faults = trial->faults,
+        .run = {.faults = trial->faults, .allowed = trial->allowed},
         .out = exploration->file,
         .origin = text_format(arena, "Found by explore with seed %" PRId64 ".", seed).data,
         .shows_progress = true};
@@ -43,6 +64,7 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
         shrunk->commands = shrunk->commands_before =
             (int64_t)scenario_count_commands(scenario.statements);
     }
+    if (!is_named) choose_free_name(exploration, arena);
     return STATUS_OK;
 }
 

@@ -83,7 +83,9 @@ static enum status answer_all(void *argument)
     struct trial *trial = &child->trial;
     struct error error;
     struct verdict verdict;
-    struct trial_options options = {probe->options->backend, probe->options->compare, 0};
+    struct trial_options options = {.backend = probe->options->backend,
+                                    .compare = probe->options->compare,
+                                    .allowed = probe->options->run.allowed};
     enum status status = trial_start(trial, &options, &error);
     struct question question;
     while (receive_all(child->socket, &question, sizeof question, 0) == ARRIVED) {

@@ -3,13 +3,16 @@
 #include "backends/storage.h"
 #include "core/base/faults.h"
 #include "core/base/json.h"
+#include "core/base/passwords.h"
 #include "sim/check/invariants.h"
 #include "sim/explore/draft.h"
 #include "sim/host/files.h"
+#include "sim/host/paths.h"
 #include "sim/host/process.h"
 #include "sim/report/text_report.h"
 #include "sim/rows/value.h"
 #include "sim/run/bind.h"
+#include "sim/run/file_kinds.h"
 #include "sim/run/registry.h"
 
 /* Passes by falling gain. After one has helped, those before it get another turn. */
@@ -27,11 +30,15 @@ static void reduce(struct draft *draft)
 }
 
 /* The result may be saved in another folder. So a config's file is taken in, where it can be
- * shrunk too, and a dump's path is made absolute. */
+ * shrunk too, and any other path is made absolute. A file that only passes for a config is not
+ * taken in, as the result is meant to be shared. */
 static void note_portable_paths(struct draft *draft, const struct statement *statement)
 {
     struct error ignored;
-    struct call call = {.arena = &draft->scratch, .error = &ignored, .file = draft->probe.file};
+    struct call call = {.arena = &draft->scratch,
+                        .error = &ignored,
+                        .file = draft->probe.file,
+                        .allowed = draft->probe.options->run.allowed};
     bool is_config = text_is(statement->name, "config");
     if ((!is_config && !text_is(statement->name, "load")) ||
         command_find(statement->name, &call.command, &ignored) != STATUS_OK ||
@@ -40,14 +47,14 @@ static void note_portable_paths(struct draft *draft, const struct statement *sta
 
     for (size_t i = 0; i < call.argument_count; i++) {
         const struct argument *path = &call.arguments[i];
-        if (!path->parameter || path->parameter->type != TYPE_PATH) continue;
+        if (!argument_is_path(path) || names_server(path->value.bytes.data)) continue;
         struct buffer new = {.arena = &draft->scratch};
         char *absolute = realpath(path->value.bytes.data, NULL);
         struct text yaml;
         if (absolute && is_config && i + 1 == call.argument_count &&
             file_read_text(absolute, SCENARIO_MAX_BYTES / 64, &draft->scratch, &yaml, &ignored) ==
                 STATUS_OK &&
-            !strstr(yaml.data, "END_OF_CONFIG")) {
+            text_is_sync_config(yaml) && !strstr(yaml.data, "END_OF_CONFIG")) {
             buffer_format(&new, "<<END_OF_CONFIG\n%s\nEND_OF_CONFIG", yaml.data);
             edits_add(&draft->edits, word_text(&statement->words.items[i]), buffer_text(&new));
         } else if (absolute) {
@@ -126,6 +133,30 @@ static bool find_failure(struct draft *draft)
     return true;
 }
 
+static bool names_a_path(const struct statement *statement)
+{
+    return text_is(statement->name, "load") ||
+           (text_is(statement->name, "config") && !statement->heredoc.data);
+}
+
+/* A result that still names files needs the folder of the original allowed, wherever it is saved.
+ */
+static struct allowances allowances_of_result(struct draft *draft)
+{
+    struct allowances given = draft->probe.options->run.allowed;
+    VECTOR(const char *) needed = {.arena = &draft->scratch};
+    for (size_t i = 0; i < given.count; i++) vector_push(&needed, given.items[i]);
+
+    bool names_paths = false;
+    vector_each (node, &draft->nodes) names_paths |= names_a_path(node->statement);
+    const char *home =
+        path_resolve(&draft->scratch, access_home(&draft->scratch, draft->probe.file));
+    const char *working = path_resolve(&draft->scratch, ".");
+    if (names_paths && home && working && !path_is_within(home, working))
+        vector_push(&needed, home);
+    return (struct allowances){needed.items, needed.count};
+}
+
 static void write_result(struct buffer *out, struct draft *draft)
 {
     const struct shrink_options *options = draft->probe.options;
@@ -140,8 +171,8 @@ static void write_result(struct buffer *out, struct draft *draft)
         report_comment(out, TEXT("The file that this came from failed with no fault on as well."));
     if (options->origin) report_comment(out, text_of(options->origin));
     buffer_string(out, "# To rerun: ");
-    report_rerun(out, options->out ? options->out : "-", &(struct run_options){.faults = faults},
-                 NULL);
+    struct run_options rerun = {.faults = faults, .allowed = allowances_of_result(draft)};
+    report_rerun(out, options->out ? options->out : "-", &rerun, NULL);
     buffer_byte(out, '\n');
 
     const struct node *first = draft->nodes.items;
@@ -163,7 +194,8 @@ enum status shrink(const struct scenario *scenario, const struct shrink_options 
     if (storage_spec_is_file(options->backend) || storage_spec_is_file(options->compare))
         return error_set(error, STATUS_BAD_INPUT,
                          "shrink keeps no storage, so it takes no sqlite:FILE; give that to `run`");
-    enum status status = scenario_check(scenario, error);
+    struct run_options checking = {.no_saving = true, .allowed = options->run.allowed};
+    enum status status = scenario_check(scenario, &checking, error);
     if (status != STATUS_OK) return status;
 
     struct draft draft = {.probe = {.options = options, .file = scenario->file},
@@ -213,6 +245,8 @@ void shrunk_write_json(struct buffer *out, const struct shrunk *result, const ch
     json_key(out, "message");
     value_write_quoted(out, result->message);
     json_key(out, "scenario");
-    value_write_quoted(out, result->text);
+    struct buffer copy = {0};
+    value_write_quoted(out, passwords_hidden(&copy, result->text));
+    buffer_free(&copy);
     buffer_string(out, "}}\n");
 }

@@ -9,7 +9,7 @@ struct shrink_options {
     /* If not null, a scenario also fails, as "compare", when its rows differ on this backend. */
     const char *compare;
     /* Its profile and settings are written into the result. With `faults`, the result must fail
-     * with them and hold without. Of the rest only `show_data` is used. */
+     * with them and hold without. Of the rest only `allowed` is used. */
     struct run_options run;
     const char *out;    /* The name that the result's comment gives for rerunning it. */
     const char *origin; /* A line for that comment, "Found by explore with seed 7."; may be null. */

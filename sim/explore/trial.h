@@ -18,6 +18,7 @@ struct trial_options {
     const char *backend;
     const char *compare; /* A second backend, which must give the same rows; or null. */
     uint64_t faults;
+    struct allowances allowed;
 };
 
 struct trial {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sim/host/paths.h"
 #include "sim/host/process.h"
 
 enum { FOLDER_MAX_DEPTH = 64 };
@@ -47,11 +48,10 @@ static bool close_after(int descriptor, bool succeeded)
 static int open_neighbour(const char *path, struct buffer *name)
 {
     enum { ATTEMPTS = 100 };
-    const char *slash = strrchr(path, '/');
     int descriptor = -1;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         name->size = 0;
-        buffer_append(name, (struct text){path, slash ? (size_t)(slash + 1 - path) : 0});
+        buffer_append(name, path_folder(path));
         buffer_format(name, ".bucketsim-%ld-%d", (long)getpid(), attempt);
         descriptor = open(buffer_text(name).data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST) break;
@@ -59,39 +59,82 @@ static int open_neighbour(const char *path, struct buffer *name)
     return descriptor;
 }
 
-static bool replace(const char *path, const struct stat *old, struct text contents)
+bool file_holds(const char *path, struct text contents)
 {
-    struct buffer temporary = {0};
+    struct arena arena = {0};
+    struct text found;
+    bool holds =
+        !path_is_special(path) &&
+        file_read_bytes(path, contents.size, &arena, &found, &(struct error){0}) == STATUS_OK &&
+        text_equal(found, contents);
+    arena_free(&arena);
+    return holds;
+}
+
+enum replacement { REPLACED, NOT_WRITTEN, CHANGED_MEANWHILE };
+
+/* `expected` may be null. It is compared last of all, as syncing the new file takes a while. */
+static enum replacement replace(const char *path, const struct text *expected, struct text contents)
+{
+    struct arena arena = {0};
+    struct buffer temporary = {.arena = &arena};
+    struct stat old;
+    const char *target = path_resolve(&arena, path);
+    bool exists = target && stat(target, &old) == 0;
+    bool may_write = target && (!exists || access(target, W_OK) == 0);
     interrupt_hold();
-    int descriptor = open_neighbour(path, &temporary);
-    bool done = descriptor >= 0 && (!old || fchmod(descriptor, old->st_mode & 0777) == 0) &&
-                write_all(descriptor, contents) && fsync(descriptor) == 0;
-    if (descriptor >= 0) done = close_after(descriptor, done) && rename(temporary.data, path) == 0;
+    int descriptor = may_write ? open_neighbour(target, &temporary) : -1;
+
+    enum replacement result = NOT_WRITTEN;
+    if (descriptor >= 0) {
+        bool written = (!exists || fchmod(descriptor, old.st_mode & 0777) == 0) &&
+                       write_all(descriptor, contents) && fsync(descriptor) == 0;
+        written = close_after(descriptor, written);
+        if (written && expected && !file_holds(target, *expected))
+            result = CHANGED_MEANWHILE;
+        else if (written && rename(temporary.data, target) == 0)
+            result = REPLACED;
+    }
     int cause = errno;
-    if (descriptor >= 0 && !done) unlink(temporary.data);
+    if (descriptor >= 0 && result != REPLACED) unlink(temporary.data);
     interrupt_release();
-    buffer_free(&temporary);
+    arena_free(&arena);
     errno = cause;
-    return done;
+    return result;
+}
+
+static bool is_open_as(FILE *stream, const struct stat *file)
+{
+    struct stat about;
+    return fstat(fileno(stream), &about) == 0 && about.st_dev == file->st_dev &&
+           about.st_ino == file->st_ino;
 }
 
 enum status file_write(const char *path, struct text contents, struct error *error)
 {
     struct stat old;
-    bool done;
-    if (stat(path, &old) != 0) {
-        done = replace(path, NULL, contents);
-    } else if (!S_ISREG(old.st_mode)) { /* A device or a pipe must be written to, not replaced. */
+    bool exists = stat(path, &old) == 0, done;
+    if (exists && !S_ISREG(old.st_mode)) { /* A device or a pipe is written to, not replaced. */
         int descriptor = open(path, O_WRONLY | O_CLOEXEC);
         done = descriptor >= 0 && close_after(descriptor, write_all(descriptor, contents));
+    } else if (exists && (is_open_as(stdout, &old) || is_open_as(stderr, &old))) {
+        /* Replacing the file behind /dev/stdout would lose all that has been printed to it. */
+        FILE *stream = is_open_as(stdout, &old) ? stdout : stderr;
+        done = fflush(stream) == 0 && write_all(fileno(stream), contents);
     } else {
-        char *target = realpath(path, NULL);
-        done = target && access(target, W_OK) == 0 && replace(target, &old, contents);
-        int cause = errno;
-        free(target);
-        errno = cause;
+        done = replace(path, NULL, contents) == REPLACED;
     }
     return done ? STATUS_OK : file_error(error, "write it", path);
+}
+
+enum status file_update(const char *path, struct text old, struct text new, struct error *error)
+{
+    enum replacement result = replace(path, &old, new);
+    if (result == REPLACED) return STATUS_OK;
+    if (result == NOT_WRITTEN) return file_error(error, "write it", path);
+    error_set(error, STATUS_BAD_INPUT,
+              "the file changed during the run, so it has not been updated: run it again");
+    return error_locate(error, path, 0, 0);
 }
 
 enum status file_append(const char *path, struct text contents, struct error *error)
@@ -111,24 +154,6 @@ bool path_is_folder(const char *path)
 {
     struct stat about;
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
-
-bool paths_are_one_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-bool path_is_within(const char *path, const char *folder)
-{
-    char *inner = realpath(path, NULL), *outer = realpath(folder, NULL);
-    bool is_within = inner && outer && text_starts_with(text_of(inner), text_of(outer)) &&
-                     inner[strlen(outer)] == '/';
-    free(inner);
-    free(outer);
-    return is_within;
 }
 
 enum status folder_make(const char *path, struct error *error)
@@ -154,7 +179,7 @@ static int compare_paths(const void *a, const void *b)
 }
 
 /* Links to folders are not followed, as they may lead in a circle. */
-static enum status walk(const char *folder, struct text suffix, int depth, struct arena *arena,
+static enum status walk(const char *folder, const char *suffix, int depth, struct arena *arena,
                         struct paths *paths, struct error *error)
 {
     errno = ELOOP;
@@ -169,7 +194,7 @@ static enum status walk(const char *folder, struct text suffix, int depth, struc
         struct stat about;
         if (lstat(path.data, &about) == 0 && S_ISDIR(about.st_mode))
             status = walk(path.data, suffix, depth + 1, arena, paths, error);
-        else if (text_ends_with(path, suffix))
+        else if (path_has_suffix(path.data, suffix))
             vector_push(&paths->list, path.data);
     }
     closedir(listing);
@@ -180,7 +205,7 @@ enum status folder_list(const char *folder, const char *suffix, struct arena *ar
                         struct paths *paths, struct error *error)
 {
     struct paths found = {.list.arena = arena};
-    enum status status = walk(folder, text_of(suffix), 0, arena, &found, error);
+    enum status status = walk(folder, suffix, 0, arena, &found, error);
     vector_sort(&found.list, compare_paths);
     vector_each (path, &found.list) vector_push(&paths->list, *path);
     return status;

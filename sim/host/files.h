@@ -20,9 +20,15 @@ enum status file_read_text(const char *path, size_t max_bytes, struct arena *are
 enum status file_read_exact(const char *path, size_t max_bytes, struct arena *arena,
                             struct text *text, struct file_form *form, struct error *error);
 void file_encode(struct buffer *out, struct text text, struct file_form form);
+/* The bytes as they are, followed by a NUL. */
+enum status file_read_bytes(const char *path, size_t max_bytes, struct arena *arena,
+                            struct text *bytes, struct error *error);
+bool file_holds(const char *path, struct text contents);
 
 /* Replaces the file, or leaves it as it was. It keeps its permissions, and a link stays a link. */
 enum status file_write(const char *path, struct text contents, struct error *error);
+/* The same, unless the file no longer holds the bytes `old`. */
+enum status file_update(const char *path, struct text old, struct text new, struct error *error);
 /* Adds all of `contents`, or none. Makes the file if need be. */
 enum status file_append(const char *path, struct text contents, struct error *error);
 /* Makes a folder and its parents, unless they exist. */
@@ -33,9 +39,8 @@ struct paths {
 };
 
 bool path_is_folder(const char *path);
-bool paths_are_one_file(const char *a, const char *b);
-bool path_is_within(const char *path, const char *folder); /* False unless both exist. */
-/* Adds the files under `folder` whose names end so, in byte order, passing over hidden ones. */
+/* Adds the files under `folder` whose names end so in either letter case, in byte order, passing
+ * over hidden ones. */
 enum status folder_list(const char *folder, const char *suffix, struct arena *arena,
                         struct paths *paths, struct error *error);
 

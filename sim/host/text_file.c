@@ -39,6 +39,17 @@ static enum status read_all(int descriptor, const char *path, size_t max_bytes,
     return too_large(error, max_bytes);
 }
 
+static enum status read_path(const char *path, size_t max_bytes, struct buffer *bytes,
+                             struct error *error)
+{
+    bool is_input = strcmp(path, "-") == 0;
+    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return file_error(error, "read it", path);
+    enum status status = read_all(descriptor, path, max_bytes, bytes, error);
+    if (!is_input) close(descriptor);
+    return status;
+}
+
 /* Bad input just after the good text `before`. */
 static enum status reject_after(struct text before, const char *cause, struct error *error)
 {
@@ -102,16 +113,20 @@ static enum status decode(struct text bytes, struct arena *arena, struct text *t
     return STATUS_OK;
 }
 
+enum status file_read_bytes(const char *path, size_t max_bytes, struct arena *arena,
+                            struct text *bytes, struct error *error)
+{
+    struct buffer read = {.arena = arena};
+    enum status status = read_path(path, max_bytes, &read, error);
+    *bytes = buffer_text(&read);
+    return status == STATUS_OK ? status : error_locate(error, path, 0, 0);
+}
+
 enum status file_read_exact(const char *path, size_t max_bytes, struct arena *arena,
                             struct text *text, struct file_form *form, struct error *error)
 {
-    bool is_input = strcmp(path, "-") == 0;
-    int descriptor = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return file_error(error, "read it", path);
-
     struct buffer bytes = {0};
-    enum status status = read_all(descriptor, path, max_bytes, &bytes, error);
-    if (!is_input) close(descriptor);
+    enum status status = read_path(path, max_bytes, &bytes, error);
     if (status == STATUS_OK) status = decode(buffer_text(&bytes), arena, text, form, error);
     buffer_free(&bytes);
     return status == STATUS_OK ? status : error_locate(error, path, 0, 0);

@@ -14,6 +14,8 @@ struct bucketsim {
     struct buffer backend; /* Empty for the default. */
     struct run_options options;
     VECTOR(struct setting) settings;
+    VECTOR(const char *) allowances;
+    struct arena arena; /* For the text of the allowances. */
 
     /* Of the last call. */
     struct run_outcome outcome;
@@ -42,6 +44,8 @@ void bucketsim_free(struct bucketsim *sim)
     memory_guard(close_runner, sim, &sim->outcome.error);
     buffer_free(&sim->backend);
     vector_free(&sim->settings);
+    vector_free(&sim->allowances);
+    arena_free(&sim->arena);
     buffer_free(&sim->report);
     buffer_free(&sim->json);
     free(sim);
@@ -165,6 +169,15 @@ static enum status add_setting(struct bucketsim *sim, struct text assignment, st
     return STATUS_OK;
 }
 
+static enum status add_allowance(struct bucketsim *sim, struct text place, struct error *error)
+{
+    enum status status = allowance_check(place.data, error);
+    if (status != STATUS_OK) return status;
+    vector_push(&sim->allowances, text_copy(&sim->arena, place).data);
+    sim->options.allowed = (struct allowances){sim->allowances.items, sim->allowances.count};
+    return STATUS_OK;
+}
+
 static enum status skip_checks(struct bucketsim *sim, struct text none, struct error *error)
 {
     (void)none, (void)error;
@@ -182,7 +195,7 @@ static enum status set_option(struct bucketsim *sim, const char *name, const cha
     } options[] = {
         {"backend", true, set_backend},    {"profile", true, set_profile},
         {"fault", true, add_fault},        {"set", true, add_setting},
-        {"no-checks", false, skip_checks},
+        {"no-checks", false, skip_checks}, {"allow", true, add_allowance},
     };
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         if (strcmp(name, options[i].name) != 0) continue;

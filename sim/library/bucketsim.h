@@ -40,7 +40,9 @@ struct bucketsim *bucketsim_new(void); /* Null if there is no memory for it. */
 void bucketsim_free(struct bucketsim *sim);
 
 /* Sets an option of `bucketsim run` for all later runs: "backend", "profile", "fault" (repeatable),
- * "set" (repeatable; the value is KNOB=VALUE) or "no-checks" (the value is null). */
+ * "set" (repeatable; the value is KNOB=VALUE), "no-checks" (the value is null) or "allow"
+ * (repeatable). A scenario may name files under its own folder and the working folder, and no
+ * server; each "allow" adds a file, a folder or a mongodb:// URI. */
 enum bucketsim_status bucketsim_option(struct bucketsim *sim, const char *name, const char *value);
 
 /* Each run starts from empty storage. The name of a text is for messages, and is the base of the

@@ -6,18 +6,22 @@
 #include "sim/host/terminal.h"
 #include "sim/report/junit.h"
 #include "sim/report/narration.h"
+#include "sim/report/suite_files.h"
 #include "sim/report/text_report.h"
 #include "sim/report/timeline.h"
+#include "sim/run/named_files.h"
 
 struct suite {
     const struct suite_options *options;
     struct error *error;
     struct paths files;
+    struct run_files uses;
     struct runner *runner;
     struct junit junit;
     size_t finished, failed;
     enum status worst;
     bool cannot_go_on;
+    bool has_clash; /* A file has two uses, so no report may be written. */
 };
 
 /* One file, and all who watch it run. */
@@ -82,10 +86,12 @@ static enum status load(struct replay *replay, const char *path)
 static void save_update(struct replay *replay, struct text updated)
 {
     if (updated.size == 0 || text_equal(updated, replay->scenario.text)) return;
-    struct buffer bytes = {.arena = &replay->arena};
+    struct buffer old = {.arena = &replay->arena}, new = {.arena = &replay->arena};
     struct error error;
-    file_encode(&bytes, updated, replay->form);
-    enum status status = file_write(replay->scenario.file, buffer_text(&bytes), &error);
+    file_encode(&old, replay->scenario.text, replay->form);
+    file_encode(&new, updated, replay->form);
+    enum status status =
+        file_update(replay->scenario.file, buffer_text(&old), buffer_text(&new), &error);
     replay->was_updated = status == STATUS_OK;
     if (status != STATUS_OK)
         replay->outcome = (struct run_outcome){.status = status, .error = error};
@@ -206,7 +212,12 @@ static enum status load_and_run(void *argument)
     struct suite *suite = replay->suite;
     struct error *error = &replay->outcome.error;
     enum status status = load(replay, replay->scenario.file);
-    if (status == STATUS_OK && !suite->runner) status = scenario_check(&replay->scenario, error);
+    if (status == STATUS_OK && !suite_can_read_twice(replay->scenario.file)) {
+        status = scenario_note_files(&replay->scenario, &options->run, &suite->uses, error);
+        suite->cannot_go_on = suite->has_clash = status != STATUS_OK;
+    }
+    if (status == STATUS_OK && !suite->runner)
+        status = scenario_check(&replay->scenario, &options->run, error);
     if (status == STATUS_OK && !suite->runner) {
         status = runner_open(suite->options->backend, suite->options->keep, &suite->runner, error);
         suite->cannot_go_on = status != STATUS_OK;
@@ -239,39 +250,6 @@ static void run_file(struct suite *suite, const char *path)
     arena_free(&replay.arena);
 }
 
-static enum status find_files(struct suite *suite, struct arena *arena, struct error *error)
-{
-    const struct suite_options *options = suite->options;
-    for (size_t i = 0; i < options->path_count; i++) {
-        const char *path = options->paths[i];
-        size_t count_before = suite->files.list.count;
-        if (options->update && strcmp(path, "-") == 0)
-            return error_set(error, STATUS_BAD_INPUT, "--update needs a file, not standard input");
-        if (strcmp(path, "-") == 0 || !path_is_folder(path)) {
-            vector_push(&suite->files.list, path);
-            continue;
-        }
-        enum status status = folder_list(path, ".scn", arena, &suite->files, error);
-        if (status != STATUS_OK) return status;
-        if (suite->files.list.count == count_before) {
-            error_set(error, STATUS_BAD_INPUT, "this folder holds no .scn file");
-            return error_locate(error, path, 0, 0);
-        }
-    }
-    return STATUS_OK;
-}
-
-/* `--junit *.scn` would otherwise write the report over the first scenario. */
-static enum status check_report_path(const struct suite *suite, const char *flag, const char *path,
-                                     struct error *error)
-{
-    bool is_scenario = path && text_ends_with(text_of(path), TEXT(".scn"));
-    for (size_t i = 0; path && i < suite->files.list.count; i++)
-        is_scenario |= paths_are_one_file(path, suite->files.list.items[i]);
-    if (!is_scenario) return STATUS_OK;
-    return error_set(error, STATUS_BAD_INPUT, "%s would write over the scenario %s", flag, path);
-}
-
 static enum status check_options(const struct suite *suite, struct error *error)
 {
     const struct suite_options *options = suite->options;
@@ -281,9 +259,7 @@ static enum status check_options(const struct suite *suite, struct error *error)
     if (options->timeline && suite->files.list.count > 1)
         return error_set(error, STATUS_BAD_INPUT, "--timeline draws one scenario, not %zu",
                          suite->files.list.count);
-    enum status status = check_report_path(suite, "--junit", options->junit, error);
-    if (status != STATUS_OK) return status;
-    return check_report_path(suite, "--timeline", options->timeline, error);
+    return STATUS_OK;
 }
 
 static void write_summary(const struct suite *suite, struct buffer *out)
@@ -305,24 +281,28 @@ static void write_summary(const struct suite *suite, struct buffer *out)
     options->messages(out);
 }
 
-static enum status run_files(void *argument)
+static enum status run_all(void *argument)
 {
     struct suite *suite = argument;
     for (size_t i = 0; i < suite->files.list.count; i++)
         if (!suite->cannot_go_on && !interrupt_signal())
             run_file(suite, suite->files.list.items[i]);
     write_summary(suite, &(struct buffer){.arena = suite->files.list.arena});
-    if (!suite->options->junit || interrupt_signal()) return STATUS_OK;
+    if (!suite->options->junit || suite->has_clash || interrupt_signal()) return STATUS_OK;
     return junit_save(&suite->junit, suite->options->junit, suite->error);
 }
 
 enum status suite_run(const struct suite_options *options, struct error *error)
 {
     struct arena arena = {0};
-    struct suite suite = {.options = options, .error = error, .files.list.arena = &arena};
-    enum status status = find_files(&suite, &arena, error);
+    struct suite suite = {.options = options,
+                          .error = error,
+                          .files.list.arena = &arena,
+                          .uses = run_files_new(&arena)};
+    enum status status = suite_find_scenarios(options, &arena, &suite.files, error);
     if (status == STATUS_OK) status = check_options(&suite, error);
-    if (status == STATUS_OK) status = memory_guard(run_files, &suite, error);
+    if (status == STATUS_OK) status = suite_note_files(options, &suite.files, &suite.uses, error);
+    if (status == STATUS_OK) status = memory_guard(run_all, &suite, error);
     enum status closing = runner_close(suite.runner, error);
     junit_free(&suite.junit);
     arena_free(&arena);

@@ -91,16 +91,37 @@ void report_failure(struct buffer *out, const struct run_outcome *outcome,
     if (rerun.data) buffer_format(out, "  To reproduce: %.*s\n", TEXT_ARGS(rerun));
 }
 
+static void write_uri(struct buffer *out, const char *uri)
+{
+    struct buffer shown = {0};
+    passwords_remove(&shown, uri);
+    shell_word(out, buffer_text(&shown));
+    buffer_free(&shown);
+}
+
+/* A misspelt URI passes for a path. */
+static void write_path(struct buffer *out, const char *path)
+{
+    struct buffer shown = {0};
+    shell_word(out, passwords_hidden(&shown, text_of(path)));
+    buffer_free(&shown);
+}
+
 void report_rerun(struct buffer *out, const char *file, const struct run_options *options,
                   const char *backend)
 {
     buffer_string(out, "bucketsim run");
     if (storage_spec_is_server(backend)) {
-        struct buffer shown = {0};
-        storage_spec_redact(&shown, backend);
         buffer_string(out, " --backend ");
-        shell_word(out, buffer_text(&shown));
-        buffer_free(&shown);
+        write_uri(out, backend);
+    }
+    for (size_t i = 0; i < options->allowed.count; i++) {
+        const char *allowance = options->allowed.items[i];
+        buffer_string(out, strncmp(allowance, "--", 2) == 0 ? " --allow=" : " --allow ");
+        if (names_server(allowance))
+            write_uri(out, allowance);
+        else
+            write_path(out, allowance);
     }
     if (options->profile != PROFILE_CURRENT)
         buffer_format(out, " --profile %s", profile_name(options->profile));

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/base/faults.h"
+#include "sim/host/paths.h"
 #include "sim/rows/value.h"
 #include "sim/run/bind.h"
 
@@ -32,12 +33,12 @@ static enum status convert_name(const struct call *call, struct argument *argume
         return error_set(call->error, STATUS_BAD_INPUT, "%.*s must have 1 to %d bytes, and no NUL",
                          TEXT_ARGS(argument->name), NAME_MAX_BYTES);
 
-    const char *slash = call->file ? strrchr(call->file, '/') : NULL;
-    if (argument->parameter->type == TYPE_PATH && name.data[0] != '/' && slash)
-        argument->value.bytes = text_format(call->arena, "%.*s%.*s", (int)(slash + 1 - call->file),
-                                            call->file, TEXT_ARGS(name));
-    else
-        argument->value.bytes = text_copy(call->arena, name);
+    argument->value.bytes = name = text_copy(call->arena, name);
+    if (!argument_is_path(argument) || name.data[0] == '/' || names_server(name.data))
+        return STATUS_OK;
+    struct text folder = path_folder(call->file ? call->file : "");
+    if (!folder.size && text_is(name, "-")) folder = TEXT("./"); /* Not standard input. */
+    argument->value.bytes = text_format(call->arena, "%.*s%s", TEXT_ARGS(folder), name.data);
     return STATUS_OK;
 }
 

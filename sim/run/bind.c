@@ -171,13 +171,25 @@ static enum status bind_word(struct binder *binder, const struct word *word,
                      TEXT_ARGS(argument->name));
 }
 
+/* A word after a URI may be the rest of a password that holds a blank, so it is not quoted. */
+static bool follows_uri(const struct call *call)
+{
+    if (call->argument_count == 0) return false;
+    const struct argument *last = &call->arguments[call->argument_count - 1];
+    return argument_is_path(last) && names_server(last->value.bytes.data);
+}
+
 static enum status bind_words(struct binder *binder, struct words words)
 {
     struct call *call = binder->call;
     for (size_t i = 0; i < words.count; i++) {
         const struct word *word = &words.items[i];
-        if (bind_word(binder, word, &binder->arguments[call->argument_count++]) != STATUS_OK)
+        if (bind_word(binder, word, &binder->arguments[call->argument_count]) != STATUS_OK) {
+            if (follows_uri(call))
+                reject_with_usage(call, "this word cannot follow a URI", TEXT(""));
             return error_locate(call->error, call->file, call->line, word->column);
+        }
+        call->argument_count++;
     }
     return STATUS_OK;
 }
@@ -220,6 +232,7 @@ enum status bind_statement(struct call *call, const struct statement *statement,
     enum status status = bind_words(&binder, (struct words){&name, name_is_argument});
     if (status == STATUS_OK) status = bind_words(&binder, statement->words);
     if (status == STATUS_OK) status = check_complete(&binder, statement);
+    if (status == STATUS_OK) status = access_check_call(call);
     return status == STATUS_OK ? status
                                : error_locate(call->error, call->file, call->line, call->column);
 }

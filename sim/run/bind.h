@@ -15,7 +15,8 @@ struct counters {
 extern const struct parameter pausing_parameters[], resuming_parameters[];
 
 /* Fills in the arguments, line, column and heredoc of a call that has its command. For a line of a
- * BODY_LINES block, `name_is_argument`. */
+ * BODY_LINES block, `name_is_argument`. Paths are held to the call's allowances here, and
+ * nowhere else. After a failure the call has the arguments that were bound before it. */
 enum status bind_statement(struct call *call, const struct statement *statement,
                            const struct counters *counters, bool name_is_argument);
 enum status bind_repeat(const struct call *outer, const struct statement *statement,

@@ -174,8 +174,6 @@ static enum status run_sync(struct call *call)
     if (status != STATUS_OK) return status;
 
     const char *path = call->saves_files ? call_text(call, "save").data : NULL;
-    if (path && paths_are_one_file(path, call->file))
-        return call_reject(call, call_argument(call, "save"), "that is the scenario itself");
     if (path) status = file_append(path, TEXT(""), call->error);
     if (status != STATUS_OK) return status;
     return call_run_job(call, &sync_job_new(connection, path)->job, yield_sync);
@@ -277,7 +275,7 @@ const struct command client_commands[] = {
     {.name = "sync",
      .usage = "sync CLIENT [save=FILE]",
      .summary = "Connects if need be, and streams until nothing is left to send",
-     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"save", TYPE_PATH}),
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"save", TYPE_PATH, IS_CAPTURE}),
      .fields = FIELDS("checkpoint", "write_checkpoint", "ops", "redownloads"),
      .needs_storage = true,
      .pausable = true,

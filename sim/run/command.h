@@ -13,6 +13,7 @@
 #ifndef SIM_RUN_COMMAND_H
 #define SIM_RUN_COMMAND_H
 
+#include "sim/run/access.h"
 #include "sim/world/world.h"
 
 /* What an argument's `value` holds. Any but a choice or JSON may be quoted. */
@@ -20,7 +21,7 @@ enum parameter_type {
     TYPE_NAME,     /* A string, not empty and without a NUL, which is also a C string. */
     TYPE_TEXT,     /* A string: a word as it stands (7, {"a": 1}), a quoted one, or "x"*200. */
     TYPE_BUCKET,   /* A string, taken as it stands up to the next blank. */
-    TYPE_PATH,     /* A C string, made relative to the scenario's folder. */
+    TYPE_PATH,     /* A C string, made relative to the scenario's folder. See access.h. */
     TYPE_KEY,      /* A source key: a string, int64, int32, ObjectId or UUID binary. */
     TYPE_VALUE,    /* Any value, bools, documents and arrays included. See value_as_column(). */
     TYPE_OBJECT,   /* A JSON object as a BSON document; `written` has the JSON. */
@@ -37,7 +38,9 @@ enum parameter_type {
 enum parameter_flags {
     OPTIONAL = 0,
     REQUIRED = 1,
-    REPEATED = 2, /* May be given any number of times. */
+    REPEATED = 2,      /* May be given any number of times. */
+    IS_CAPTURE = 4,    /* A path to which lines of a sync stream are added. Other paths are read. */
+    MAY_BE_SERVER = 8, /* A path that may be a URI instead. */
 };
 
 /* A name in upper case is a positional argument; one in lower case is an option, NAME=VALUE. A
@@ -106,6 +109,11 @@ struct argument {
     int column;
 };
 
+static inline bool argument_is_path(const struct argument *argument)
+{
+    return argument->parameter && argument->parameter->type == TYPE_PATH;
+}
+
 /* One execution of a command. All that it points to, but the world, ends with it. */
 struct call {
     const struct command *command;
@@ -121,7 +129,8 @@ struct call {
     struct call *lines;  /* For BODY_LINES, with `repeat` unrolled. */
     size_t line_count;
 
-    bool shows_data;  /* --show-data */
+    struct allowances allowed; /* --allow */
+    bool shows_data;           /* --show-data */
     bool saves_files; /* False in a second replay and while shrinking: write no file then. */
     bool did_nothing; /* The command sets this if it had nothing to act on. */
 

@@ -1,8 +1,7 @@
 #include "sim/run/deploy_commands.h"
 
 #include "core/catalog/source_table.h"
-#include "core/rules/limits.h"
-#include "sim/host/files.h"
+#include "sim/run/file_kinds.h"
 
 struct named_config {
     struct text name, yaml;
@@ -89,8 +88,7 @@ static enum status run_config(struct call *call)
     named->yaml = text_copy(arena, call->heredoc);
     vector_push(&names->named, named);
     if (memchr(name->written.data, '$', name->written.size)) names->counted = true;
-    return path ? file_read_text(path, YAML_MAX_BYTES, arena, &named->yaml, call->error)
-                : STATUS_OK;
+    return path ? config_file_read(path, arena, &named->yaml, call->error) : STATUS_OK;
 }
 
 /* Looking at the catalog is no work of the service's, so it goes past `costs`. */

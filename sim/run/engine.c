@@ -108,6 +108,7 @@ static struct call blank_call(struct engine *engine)
                          .arena = &engine->scratch[engine->depth],
                          .error = engine->error,
                          .file = engine->script->file,
+                         .allowed = engine->options->allowed,
                          .shows_data = engine->options->show_data,
                          .saves_files = !engine->options->no_saving,
                          .states = &engine->states,

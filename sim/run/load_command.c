@@ -26,7 +26,8 @@ const struct command load_commands[] = {
     {.name = "load",
      .usage = "load DUMP [database=NAME]",
      .summary = "Starts from the served stream of real storage, whose ops count as history",
-     .parameters = PARAMETERS({"DUMP", TYPE_PATH, REQUIRED}, {"database", TYPE_NAME, OPTIONAL}),
+     .parameters = PARAMETERS({"DUMP", TYPE_PATH, REQUIRED | MAY_BE_SERVER},
+                              {"database", TYPE_NAME, OPTIONAL}),
      .run = run_load},
     {0},
 };

@@ -276,7 +276,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
     rules_cache_trim(runner->rules_cache);
     struct script script;
     struct error error;
-    enum status status = script_prepare(scenario, &runner->arena, runner->scratch, &script, &error);
+    enum status status =
+        script_prepare(scenario, options, &runner->arena, runner->scratch, &script, &error);
     if (status != STATUS_OK) {
         *outcome = (struct run_outcome){.status = status, .error = error};
         return status;

@@ -4,6 +4,7 @@
 
 #include "core/base/marks.h"
 #include "sim/rows/row.h"
+#include "sim/run/access.h"
 #include "sim/scenario/scenario.h"
 #include "sim/world/witness.h"
 
@@ -42,6 +43,7 @@ struct run_options {
     bool no_expectations; /* Judges invariants only: not `>`, refusals, `catches` or `reaches`. */
     bool no_saving;       /* The scenario's commands write no files. */
     bool show_data;
+    struct allowances allowed;
 
     struct row_sink *sink; /* These two may be null, and see the first replay only. */
     struct witness *witness;
@@ -76,7 +78,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
                        const struct run_options *options, struct run_outcome *outcome);
 
 /* The checking alone. */
-enum status scenario_check(const struct scenario *scenario, struct error *error);
+enum status scenario_check(const struct scenario *scenario, const struct run_options *options,
+                           struct error *error);
 
 /* The first invariant if the outcome is broken, and else "input" or "environment". */
 const char *outcome_failure_name(const struct run_outcome *outcome);

@@ -238,16 +238,25 @@ static enum status check_script(void *argument)
     struct statements *rest = &validator->script->commands;
     for (; status == STATUS_OK && rest->count && statement_is_header(rest->items); rest->count--)
         status = read_header_line(validator, rest->items++);
-    return status == STATUS_OK ? check_block(validator, *rest, NULL, 1) : status;
+    if (status != STATUS_OK) return status;
+    if (rest->count) return check_block(validator, *rest, NULL, 1);
+    error_set(validator->blank.error, STATUS_BAD_INPUT,
+              "the scenario is empty: it has no command to run");
+    return error_locate(validator->blank.error, validator->blank.file, 0, 0);
 }
 
-enum status script_prepare(const struct scenario *scenario, struct arena *arena,
-                           struct arena *scratch, struct script *script, struct error *error)
+enum status script_prepare(const struct scenario *scenario, const struct run_options *options,
+                           struct arena *arena, struct arena *scratch, struct script *script,
+                           struct error *error)
 {
     struct states states = {0};
-    struct validator validator = {
-        .script = script,
-        .blank = {.arena = scratch, .error = error, .file = scenario->file, .states = &states}};
+    struct validator validator = {.script = script,
+                                  .blank = {.arena = scratch,
+                                            .error = error,
+                                            .file = scenario->file,
+                                            .allowed = options->allowed,
+                                            .saves_files = !options->no_saving,
+                                            .states = &states}};
     *script = (struct script){.file = scenario->file,
                               .commands = scenario->statements,
                               .catches.arena = arena,
@@ -261,12 +270,13 @@ enum status script_prepare(const struct scenario *scenario, struct arena *arena,
     return status;
 }
 
-enum status scenario_check(const struct scenario *scenario, struct error *error)
+enum status scenario_check(const struct scenario *scenario, const struct run_options *options,
+                           struct error *error)
 {
     struct arena arena = {0};
     struct arena scratch = {0};
     struct script script;
-    enum status status = script_prepare(scenario, &arena, &scratch, &script, error);
+    enum status status = script_prepare(scenario, options, &arena, &scratch, &script, error);
     arena_free(&arena);
     arena_free(&scratch);
     return status;

@@ -33,7 +33,8 @@ struct script {
 };
 
 /* The script lies in `arena`. `scratch` is reset often. */
-enum status script_prepare(const struct scenario *scenario, struct arena *arena,
-                           struct arena *scratch, struct script *script, struct error *error);
+enum status script_prepare(const struct scenario *scenario, const struct run_options *options,
+                           struct arena *arena, struct arena *scratch, struct script *script,
+                           struct error *error);
 
 #endif

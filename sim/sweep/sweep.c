@@ -7,6 +7,7 @@
 #include "backends/storage.h"
 #include "sim/host/embedded.h"
 #include "sim/host/files.h"
+#include "sim/host/paths.h"
 #include "sim/host/terminal.h"
 #include "sim/sweep/advice.h"
 
@@ -44,7 +45,7 @@ enum status sweep_begin(struct sweep *sweep, const char *vary, const char *backe
                             .values.arena = arena,
                             .ascending.arena = arena,
                             .workloads.arena = arena,
-                            .how.backend = backend};
+                            .how = {.backend = backend, .options.no_saving = true}};
     if (storage_spec_is_file(backend))
         return error_set(error, STATUS_BAD_INPUT,
                          "a sweep keeps no storage, so it takes no sqlite:FILE");
@@ -70,7 +71,7 @@ static struct text name_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
     struct text name = text_of(slash ? slash + 1 : path);
-    if (text_ends_with(name, TEXT(".scn")) && name.size > 4) name.size -= 4;
+    if (path_has_suffix(name.data, ".scn") && name.size > 4) name.size -= 4;
     return text_is(name, "-") ? TEXT("standard input") : name;
 }
 
@@ -95,7 +96,8 @@ static enum status add_workload(struct sweep *sweep, const char *name, bool is_s
     struct workload workload = {.name = name_of(name)};
     enum status status = is_stock ? stock_workload(name, sweep->arena, &workload.scenario, error)
                                   : scenario_load(name, sweep->arena, &workload.scenario, error);
-    if (status == STATUS_OK) status = scenario_check(&workload.scenario, error);
+    if (status == STATUS_OK)
+        status = scenario_check(&workload.scenario, &sweep->how.options, error);
     if (status == STATUS_OK) vector_push(&sweep->workloads, workload);
     return status;
 }

@@ -82,7 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (accepted(scenario_load(path, &arena, &scenario, &error), &error)) {
         require_round_trip(&scenario, &arena);
         if (!reaches_outside(scenario.statements) &&
-            accepted(scenario_check(&scenario, &error), &error) &&
+            accepted(scenario_check(&scenario, &(struct run_options){0}, &error), &error) &&
             weight(scenario.statements) <= MOST_COMMANDS && !has_long_repetition(scenario.text) &&
             !may_idle_long(scenario.text))
             replay(&scenario);

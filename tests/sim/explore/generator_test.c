@@ -16,7 +16,8 @@ Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_
         struct error error;
         cr_assert_eq(scenario_parse("seed", buffer_text(&text), &arena, &scenario, &error),
                      STATUS_OK, "%s", error.message);
-        cr_assert_eq(scenario_check(&scenario, &error), STATUS_OK, "%s", error.message);
+        cr_assert_eq(scenario_check(&scenario, &(struct run_options){0}, &error), STATUS_OK, "%s",
+                     error.message);
         cr_assert_geq(scenario_count_commands(scenario.statements), 40);
     }
     cr_assert_eq(features, (UINT32_C(1) << FEATURE_TOTAL) - 1);

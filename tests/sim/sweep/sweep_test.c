@@ -178,7 +178,8 @@ Test(sweep, every_stock_workload_is_sound_and_found_from_any_folder)
         struct scenario scenario;
         struct error error = {0};
         cr_assert_eq(stock_workload(names[i], &sandbox.arena, &scenario, &error), STATUS_OK);
-        cr_expect_eq(scenario_check(&scenario, &error), STATUS_OK, "%s", error.message);
+        cr_expect_eq(scenario_check(&scenario, &(struct run_options){0}, &error), STATUS_OK, "%s",
+                     error.message);
     }
     take_json(program_run(&sandbox, NULL, "sweep", "--json", "--vary", "chunk_bytes=1M"));
     cr_expect_eq(json_array_size(json_object_get(result, "rows")), 5);

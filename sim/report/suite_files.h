@@ -1,0 +1,20 @@
+/* The files of `bucketsim run`: which scenarios it replays, and that none of its outputs clash. */
+#ifndef SIM_REPORT_SUITE_FILES_H
+#define SIM_REPORT_SUITE_FILES_H
+
+#include "sim/host/files.h"
+#include "sim/host/run_files.h"
+#include "sim/report/suite.h"
+
+enum status suite_find_scenarios(const struct suite_options *options, struct arena *arena,
+                                 struct paths *scenarios, struct error *error);
+
+/* False for standard input and pipes. */
+bool suite_can_read_twice(const char *path);
+
+/* Notes the outputs, the scenarios, and the files that the scenarios name. Those of a scenario that
+ * cannot be read twice are left for the caller to note. */
+enum status suite_note_files(const struct suite_options *options, const struct paths *scenarios,
+                             struct run_files *files, struct error *error);
+
+#endif

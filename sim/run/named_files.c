@@ -1,0 +1,110 @@
+#include "sim/run/named_files.h"
+
+#include "sim/host/files.h"
+#include "sim/host/process.h"
+#include "sim/run/bind.h"
+#include "sim/run/registry.h"
+
+struct finder {
+    const struct run_options *options;
+    struct run_files *files;
+    struct error *error;
+    struct call blank; /* Its error is one that nobody reads. */
+    struct counters counters;
+    bool unrolls;
+};
+
+/* Null unless the statement is a command that can take a path. */
+static const struct command *command_with_path(const struct statement *statement)
+{
+    const struct command *command;
+    if (statement->is_block || command_find(statement->name, &command, &(struct error){0}))
+        return NULL;
+    for (const struct parameter *each = command->parameters; each && each->name; each++)
+        if (each->type == TYPE_PATH) return command;
+    return NULL;
+}
+
+static bool may_count_paths(struct statements block)
+{
+    vector_each (statement, &block) {
+        if (may_count_paths(statement->body)) return true;
+        if (memchr(statement->text.data, '$', statement->text.size) && command_with_path(statement))
+            return true;
+    }
+    return false;
+}
+
+static enum status note_command(struct finder *finder, const struct statement *statement)
+{
+    struct call call = finder->blank;
+    call.command = command_with_path(statement);
+    if (!call.command) return STATUS_OK;
+    arena_reset(call.arena);
+    bind_statement(&call, statement, &finder->counters, false);
+
+    for (size_t i = 0; i < call.argument_count; i++) {
+        const struct argument *argument = &call.arguments[i];
+        const char *path = argument->value.bytes.data;
+        if (!argument_is_path(argument) || names_server(path)) continue;
+        /* A folder that is out of bounds is not even listed. */
+        if (argument->parameter->flags & MAY_BE_SERVER &&
+            access_check_path(call.allowed, access_home(call.arena, call.file), path, call.arena,
+                              call.error) != STATUS_OK &&
+            path_is_folder(path))
+            continue;
+        enum status status = STATUS_OK;
+        if (!(argument->parameter->flags & IS_CAPTURE))
+            status = run_files_read(finder->files, path, finder->error);
+        else if (!finder->options->no_saving)
+            status = run_files_write(finder->files, "save=", path, finder->error);
+        if (status != STATUS_OK)
+            return error_locate(finder->error, call.file, call.line, argument->column);
+    }
+    return STATUS_OK;
+}
+
+static enum status note_block(struct finder *finder, struct statements block);
+
+static enum status note_repeat(struct finder *finder, const struct statement *statement)
+{
+    struct counters *counters = &finder->counters;
+    int64_t times = 1;
+    if (finder->unrolls && may_count_paths(statement->body))
+        bind_repeat(&finder->blank, statement, counters, &times);
+    enum status status = STATUS_OK;
+    int64_t *count = &counters->counts[counters->depth++];
+    for (*count = 1; *count <= times && status == STATUS_OK && !interrupt_signal(); ++*count)
+        status = note_block(finder, statement->body);
+    counters->depth--;
+    return status;
+}
+
+static enum status note_block(struct finder *finder, struct statements block)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < block.count && status == STATUS_OK; i++)
+        status = text_is(block.items[i].name, "repeat") ? note_repeat(finder, &block.items[i])
+                                                        : note_command(finder, &block.items[i]);
+    return status;
+}
+
+enum status scenario_note_files(const struct scenario *scenario, const struct run_options *options,
+                                struct run_files *files, struct error *error)
+{
+    struct arena scratch = {0};
+    struct error ignored;
+    struct finder finder = {options,
+                            files,
+                            error,
+                            {.arena = &scratch,
+                             .error = &ignored,
+                             .file = scenario->file,
+                             .allowed = options->allowed}};
+    /* Only a scenario that passes its check is known to repeat within the limits. */
+    finder.unrolls = may_count_paths(scenario->statements) &&
+                     scenario_check(scenario, options, &ignored) == STATUS_OK;
+    enum status status = note_block(&finder, scenario->statements);
+    arena_free(&scratch);
+    return status;
+}
