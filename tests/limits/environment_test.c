@@ -78,10 +78,11 @@ Test(environment, a_report_that_does_not_fit_leaves_the_old_one)
 Test(environment, a_capture_that_does_not_fit_gets_no_half_line)
 {
     const char *scenario = "put items a text=\"x\"*9000\ncommit\nclient ana\nsync ana save=lines\n";
-    sandbox_write(&sandbox, "lines", TEXT("{}\n"));
+    const struct text earlier = TEXT("{\"token_expires_in\":60}\n");
+    sandbox_write(&sandbox, "lines", earlier);
     expect_failure(run_short_of_space(4, scenario, "run -"), "lines");
     struct text lines = sandbox_read(&sandbox, "lines");
-    cr_expect(text_starts_with(lines, TEXT("{}\n")) && text_ends_with(lines, TEXT("}\n")));
+    cr_expect(text_starts_with(lines, earlier) && text_ends_with(lines, TEXT("}\n")));
 }
 
 Test(environment, a_database_that_does_not_fit_is_a_failure_of_the_disk_and_not_of_a_check)

@@ -11,7 +11,7 @@ static struct outcome run_after_load(const char *dump, const char *commands, con
 {
     const char *path = data_path(&box.arena, "dumps/%s", dump);
     return program_run(&box, text_format(&box.arena, "load \"%s\"\n%s", path, commands).data, "run",
-                       "-", flag);
+                       "-", "--allow", path, flag);
 }
 
 static void expect_to_pass(struct outcome outcome)

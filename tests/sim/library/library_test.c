@@ -78,3 +78,23 @@ Test(library, bad_input_is_explained_and_the_handle_stays_usable)
     expect_report("byte 14");
     cr_expect_eq(bucketsim_run_text(sim, NULL, "\xef\xbb\xbfput items a\r\ncommit"), BUCKETSIM_OK);
 }
+
+Test(library, a_scenario_names_other_folders_only_if_they_are_allowed)
+{
+    struct sandbox sandbox;
+    sandbox_open(&sandbox);
+    const char *scenario = text_format(&sandbox.arena, "client k\nsync k save=\"%s\"\n",
+                                       sandbox_path(&sandbox, "lines"))
+                               .data;
+    cr_expect_eq(bucketsim_run_text(sim, "case.scn", scenario), BUCKETSIM_BAD_INPUT);
+    expect_report("leads outside");
+    cr_expect_null(sandbox_read(&sandbox, "lines").data);
+    cr_assert_eq(bucketsim_option(sim, "allow", sandbox.folder), BUCKETSIM_OK);
+    cr_expect_eq(bucketsim_run_text(sim, "case.scn", scenario), BUCKETSIM_OK);
+    cr_expect_not_null(sandbox_read(&sandbox, "lines").data);
+
+    cr_expect_eq(bucketsim_run_text(sim, "a/case.scn", "load mongodb://127.0.0.1:1/db\n"),
+                 BUCKETSIM_BAD_INPUT);
+    expect_report("may not reach this server");
+    sandbox_close(&sandbox);
+}

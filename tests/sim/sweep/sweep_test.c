@@ -208,7 +208,8 @@ Test(sweep, plots_have_labelled_axes_and_mark_the_default)
 
 Test(sweep, without_gnuplot_the_rest_still_comes)
 {
-    sandbox_write(&sandbox, "summary.svg", TEXT("of an earlier sweep"));
+    program_run(&sandbox, UNIFORM, "sweep", "-", "--vary", "chunk_bytes=1k", "--out", ".");
+    cr_assert_not_null(sandbox_read(&sandbox, "summary.svg").data);
     struct outcome outcome = shell_run(&sandbox, UNIFORM,
                                        "program=$(command -v bucketsim); "
                                        "PATH=/nowhere \"$program\" sweep - --out .");
