@@ -165,8 +165,10 @@ Test(safety, no_output_replaces_another)
     expect_no_change(NULL, "bucketsim run ok.scn --junit r.2 --backend sqlite:r", both);
     expect_no_change("client k\nsync k save=r\n", "bucketsim run - --junit r", both);
     expect(NULL, "bucketsim run ok.scn --junit log >log", 2, both);
-    expect(NULL, "echo old >log; bucketsim run ok.scn --junit /dev/stdout >>log; cat log", 0,
-           "old\nok.scn: ok (1 command)\n<?xml");
+    expect(NULL,
+           "echo old >log; bucketsim run ok.scn --junit /dev/stdout >>log; grep -v checkpoint log "
+           "| grep -v '|'",
+           0, "old\nok.scn: ok (1 command)\n<?xml");
     expect(NULL, "bucketsim run ok.scn --junit /dev/null --timeline /dev/null", 0, "ok");
 }
 

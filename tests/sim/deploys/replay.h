@@ -46,7 +46,8 @@ static inline void replay_run(struct replay *replay, struct text text)
 {
     struct scenario scenario;
     struct error *error = &replay->outcome.error;
-    struct run_options options = {.sink = &replay->sink};
+    /* The recorded configs may lie anywhere. */
+    struct run_options options = {.sink = &replay->sink, .allowed = {(const char *[]){"/"}, 1}};
     replay->rows.count = 0;
     enum status status = scenario_parse("generated.scn", text, &replay->arena, &scenario, error);
     if (status == STATUS_OK)

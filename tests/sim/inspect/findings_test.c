@@ -105,7 +105,8 @@ Test(findings, touching_the_rows_that_it_names_frees_the_ops_that_it_says)
                     "checksum " ANA "\n> count=%lld\n",
                     data_path(&box.arena, "dumps/v3/dump"), 116 - number_in(blocker, "ops_freed"))
             .data;
-    struct outcome replay = program_run(&box, scenario, "run", "-");
+    struct outcome replay =
+        program_run(&box, scenario, "run", "-", "--allow", data_path(&box.arena, "dumps"));
     cr_expect_eq(replay.status, 0, "%s%s", replay.out, replay.err);
     json_decref(report);
 }

@@ -135,8 +135,9 @@ Test(report, loaded_row_data_is_shown_on_request_only)
                     project_path(&sandbox, "scenarios/real-data/export"))
             .data;
     sandbox_write(&sandbox, "f.scn", text_of(scenario));
-    const char *everything = "bucketsim run f.scn --update --trace --json --timeline t.html "
-                             "--junit r.xml $flag 2>&1; cat f.scn t.html r.xml";
+    const char *everything =
+        "bucketsim run f.scn --update --trace --json --timeline t.html "
+        "--allow \"$PROJECT\" --junit r.xml $flag 2>&1; cat f.scn t.html r.xml";
     const char *hidden = shell_run(&sandbox, NULL, everything).out;
     cr_expect(strstr(hidden, "but row 1 has data=(hidden)") && !strstr(hidden, "name\\\":") &&
                   !strstr(hidden, "data={"),

@@ -107,7 +107,8 @@ Test(engine, the_header_is_checked)
     expect_outcome("input", 1, 9, "nothing-at-all");
     run("profile current\nprofile rechunk\n");
     expect_outcome("input", 2, 1, "named twice");
-    expect_holds("");
+    run("format 1\n");
+    expect_outcome("input", 0, 0, "is empty");
 }
 
 Test(engine, conditions_that_hold)
