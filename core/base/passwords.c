@@ -3,12 +3,15 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "core/base/number.h"
+
 #define BLANKS " \t\r\n"
 
-/* Offsets into the text after a URI's scheme. The options reach to the end of that text. */
+/* Offsets into the text after a URI's scheme. The tail, which is the options as a rule, reaches
+ * from its sign to the end of that text. */
 struct secrets {
     size_t password, password_end; /* Equal if there is no password. */
-    size_t options;
+    size_t tail;
 };
 
 static size_t find_first(struct text text, char wanted)
@@ -49,26 +52,32 @@ static size_t find_colon_without_port(struct text rest)
  * comes before that @, the user's name cannot be told from the password, and both are secret. */
 static struct secrets find_secrets(struct text rest)
 {
-    size_t at_sign = find_last(rest, '@'), question_mark = find_first(rest, '?');
+    size_t at_sign = find_last(rest, '@');
     size_t colon = at_sign < rest.size ? find_first(rest, ':') : find_colon_without_port(rest);
-    struct secrets secrets = {.options = question_mark + (question_mark < rest.size)};
+    struct secrets secrets = {.tail = find_first(rest, '?')};
+    if (at_sign < rest.size) /* The credentials may have been put after the host. */
+        secrets.tail = min_size(
+            secrets.tail, at_sign + find_colon_without_port(text_slice(rest, at_sign, rest.size)));
     if (colon < at_sign) secrets.password = colon + 1;
     if (colon < at_sign || at_sign < rest.size) secrets.password_end = at_sign;
     return secrets;
 }
 
 /* The size of the URI that goes on at `rest`, without a closing quote. A password may hold blanks,
- * so one that is still open at the end of the word reaches to the last @ of the line. */
+ * so a URI with a colon also takes in the next few words, as far as they have an @. */
 static size_t measure_uri(const char *rest)
 {
-    struct text uri = {rest, strcspn(rest, BLANKS)};
-    bool may_go_on = find_last(uri, '@') == uri.size && find_colon_without_port(uri) < uri.size;
-    if (may_go_on) {
-        struct text line = {rest, strcspn(rest, "\r\n")};
-        size_t at_sign = find_last(line, '@');
-        if (at_sign < line.size) uri.size = at_sign + strcspn(rest + at_sign, BLANKS);
+    enum { MOST_FURTHER_WORDS = 6 };
+    size_t size = strcspn(rest, BLANKS), end = size;
+    bool has_colon = memchr(rest, ':', size) != NULL;
+    for (int words = 0; has_colon && words < MOST_FURTHER_WORDS; words++) {
+        end += strspn(rest + end, " \t");
+        struct text word = {rest + end, strcspn(rest + end, BLANKS)};
+        if (holds_in_any_case(word, "://")) break;
+        end += word.size;
+        if (find_last(word, '@') < word.size) size = end;
     }
-    return uri.size - (uri.size && strchr("'\"", rest[uri.size - 1]));
+    return size - (size && strchr("'\"", rest[size - 1]));
 }
 
 static char *hide_uri(char *rest)
@@ -77,7 +86,7 @@ static char *hide_uri(char *rest)
     if (text_starts_with((struct text){rest, size}, TEXT("[USER:PASSWORD@]"))) return rest + size;
     struct secrets secrets = find_secrets((struct text){rest, size});
     memset(rest + secrets.password, '*', secrets.password_end - secrets.password);
-    memset(rest + secrets.options, '*', size - secrets.options);
+    if (secrets.tail < size) memset(rest + secrets.tail + 1, '*', size - secrets.tail - 1);
     return rest + size;
 }
 
@@ -89,24 +98,36 @@ static bool is_scheme(struct text name, const char *colon)
     return holds_in_any_case(name, "mongo") && !strchr(BLANKS, colon[1]);
 }
 
-/* USER:PASSWORD@HOST. A quote ends the search, so that {"to":"ana@example.com"} is left alone. */
+/* USER:PASSWORD@HOST, with no scheme. */
 static bool begins_password(struct text name, const char *colon, const char *last_at_sign)
 {
     return last_at_sign > colon && strncmp(colon, "://", 3) != 0 && !text_is(name, "sqlite") &&
            !text_is(name, "mailto");
 }
 
-/* Looks at a stretch with no blank and no quote, and returns where to go on. */
+/* A stretch ends at a blank, or at a quote of JSON, so that {"to":"ana@example.com"} is left alone.
+ * It does not begin with either. */
+static size_t measure_stretch(const char *start)
+{
+    size_t size = strcspn(start, BLANKS "\"");
+    while (start[size] == '"' && !strchr("{[,:=", start[size - 1]) &&
+           !strchr("}],:" BLANKS, start[size + 1]))
+        size += 1 + strcspn(start + size + 1, BLANKS "\"");
+    return size;
+}
+
+/* Returns where to go on. */
 static char *hide_in_stretch(char *start)
 {
-    struct text stretch = {start, strcspn(start, BLANKS "\"")};
+    struct text stretch = {start, measure_stretch(start)};
     size_t at_sign = find_last(stretch, '@');
     const char *last_at_sign = at_sign < stretch.size ? start + at_sign : start;
     char *name = start, *end = start + stretch.size;
     for (char *at = start; at < end; at++) {
         struct text before = {name, (size_t)(at - name)};
         if (*at == ':' && is_scheme(before, at)) return hide_uri(at + strspn(at, ":/"));
-        if (*at == ':' && begins_password(before, at, last_at_sign)) return hide_uri(name);
+        if (*at == ':' && at > start && begins_password(before, at, last_at_sign))
+            return hide_uri(name);
         if (!isalnum((unsigned char)*at) && *at != '+') name = at + 1;
     }
     size_t options = find_first(stretch, '?');
@@ -117,7 +138,7 @@ static char *hide_in_stretch(char *start)
 
 void passwords_hide(char *string)
 {
-    for (char *at = string; *at; at += strspn(at, BLANKS "\"")) at = hide_in_stretch(at);
+    for (char *at = string; *(at += strspn(at, BLANKS "\""));) at = hide_in_stretch(at);
 }
 
 struct text passwords_hidden(struct buffer *copy, struct text text)
@@ -135,10 +156,9 @@ void passwords_remove(struct buffer *out, const char *uri)
     scheme = strncmp(uri + scheme, "://", 3) == 0 ? scheme + 3 : 0;
     struct text rest = text_of(uri + scheme);
     struct secrets secrets = find_secrets(rest);
-    size_t options = find_first(rest, '?');
     buffer_append(out, (struct text){uri, scheme});
     if (secrets.password_end) buffer_string(out, "***");
     /* An @ among the options may be an option's own, so what follows it is not shown. */
-    if (secrets.password_end < options)
-        buffer_append(out, text_slice(rest, secrets.password_end, options));
+    if (secrets.password_end < secrets.tail)
+        buffer_append(out, text_slice(rest, secrets.password_end, secrets.tail));
 }

@@ -137,8 +137,11 @@ static enum status bind_word(struct binder *binder, const struct word *word,
     /* A definition's name, and so a bucket's, may hold an `=`. */
     bool is_bucket = !parameter && positional && positional->type == TYPE_BUCKET &&
                      text_ends_with(word->value, TEXT("]"));
+    /* So may a URI, in its options or its password. */
+    bool is_uri = !parameter && positional && positional->flags & MAY_BE_SERVER &&
+                  word->name.data && memchr(word->name.data, ':', word->name.size);
     struct text value = word->value;
-    if (!word->name.data || is_bucket) {
+    if (!word->name.data || is_bucket || is_uri) {
         value = word_text(word);
         if (!positional && text_ends_with(value, TEXT("\"]")) && value.data[0] != '"' &&
             !memchr(value.data, '[', value.size))
@@ -176,7 +179,7 @@ static bool follows_uri(const struct call *call)
 {
     if (call->argument_count == 0) return false;
     const struct argument *last = &call->arguments[call->argument_count - 1];
-    return argument_is_path(last) && names_server(last->value.bytes.data);
+    return argument_is_path(last) && strchr(last->value.bytes.data, ':');
 }
 
 static enum status bind_words(struct binder *binder, struct words words)

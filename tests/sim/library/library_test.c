@@ -93,8 +93,9 @@ Test(library, a_scenario_names_other_folders_only_if_they_are_allowed)
     cr_expect_eq(bucketsim_run_text(sim, "case.scn", scenario), BUCKETSIM_OK);
     cr_expect_not_null(sandbox_read(&sandbox, "lines").data);
 
-    cr_expect_eq(bucketsim_run_text(sim, "a/case.scn", "load mongodb://127.0.0.1:1/db\n"),
-                 BUCKETSIM_BAD_INPUT);
+    cr_expect_eq(
+        bucketsim_run_text(sim, "a/case.scn", "load mongodb://127.0.0.1:1/db?replicaSet=rs\n"),
+        BUCKETSIM_BAD_INPUT);
     expect_report("may not reach this server");
     sandbox_close(&sandbox);
 }
