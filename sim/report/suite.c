@@ -210,14 +210,15 @@ static enum status load_and_run(void *argument)
 {
     struct replay *replay = argument;
     struct suite *suite = replay->suite;
+    const struct run_options *options = &suite->options->run;
     struct error *error = &replay->outcome.error;
     enum status status = load(replay, replay->scenario.file);
-    if (status == STATUS_OK && !suite_can_read_twice(replay->scenario.file)) {
-        status = scenario_note_files(&replay->scenario, &options->run, &suite->uses, error);
+    if (status == STATUS_OK) {
+        status = scenario_note_files(&replay->scenario, options, &suite->uses, error);
         suite->cannot_go_on = suite->has_clash = status != STATUS_OK;
     }
     if (status == STATUS_OK && !suite->runner)
-        status = scenario_check(&replay->scenario, &options->run, error);
+        status = scenario_check(&replay->scenario, options, error);
     if (status == STATUS_OK && !suite->runner) {
         status = runner_open(suite->options->backend, suite->options->keep, &suite->runner, error);
         suite->cannot_go_on = status != STATUS_OK;

@@ -5,7 +5,7 @@
 #include "sim/host/process.h"
 #include "sim/run/named_files.h"
 
-bool suite_can_read_twice(const char *path)
+static bool can_read_twice(const char *path)
 {
     return strcmp(path, "-") != 0 && !path_is_special(path);
 }
@@ -30,7 +30,7 @@ enum status suite_find_scenarios(const struct suite_options *options, struct are
     enum status status = STATUS_OK;
     for (size_t i = 0; i < options->path_count && status == STATUS_OK; i++) {
         const char *path = options->paths[i];
-        if (options->update && !suite_can_read_twice(path))
+        if (options->update && !can_read_twice(path))
             return error_set(error, STATUS_BAD_INPUT,
                              "--update needs a file, not standard input or a pipe");
         if (strcmp(path, "-") != 0 && path_is_folder(path))
@@ -71,7 +71,7 @@ static enum status note_scenario(const struct suite_options *options, const char
                                  struct run_files *files, struct error *error)
 {
     enum status status = run_files_read(files, path, error);
-    if (status != STATUS_OK || !suite_can_read_twice(path)) return status;
+    if (status != STATUS_OK || !can_read_twice(path)) return status;
     struct arena arena = {0};
     struct scenario scenario;
     if (scenario_load(path, &arena, &scenario, &(struct error){0}) == STATUS_OK)

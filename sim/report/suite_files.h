@@ -9,11 +9,8 @@
 enum status suite_find_scenarios(const struct suite_options *options, struct arena *arena,
                                  struct paths *scenarios, struct error *error);
 
-/* False for standard input and pipes. */
-bool suite_can_read_twice(const char *path);
-
-/* Notes the outputs, the scenarios, and the files that the scenarios name. Those of a scenario that
- * cannot be read twice are left for the caller to note. */
+/* Notes the outputs, the scenarios, and the files that the scenarios name, before any runs. A
+ * scenario in a pipe cannot be read twice, so the caller notes each again once it has read it. */
 enum status suite_note_files(const struct suite_options *options, const struct paths *scenarios,
                              struct run_files *files, struct error *error);
 

@@ -18,7 +18,8 @@ struct finder {
 static const struct command *command_with_path(const struct statement *statement)
 {
     const struct command *command;
-    if (statement->is_block || command_find(statement->name, &command, &(struct error){0}))
+    struct error ignored;
+    if (statement->is_block || command_find(statement->name, &command, &ignored) != STATUS_OK)
         return NULL;
     for (const struct parameter *each = command->parameters; each && each->name; each++)
         if (each->type == TYPE_PATH) return command;

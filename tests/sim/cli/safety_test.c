@@ -148,6 +148,9 @@ Test(safety, no_output_replaces_an_input)
     expect_no_change("comit\nconfig c file=../work/c.yaml\n", RUN " --junit c.yaml", reads);
     expect_no_change("repeat 2\nconfig c file=../work/c$i\nend\n", RUN " --junit c2", reads);
     expect_no_change("load ../work/dump\n", RUN " --junit dump/sync_rules.json", reads);
+    expect(NULL, ": >dump/empty.bson", 0, "");
+    expect_no_change("load dump\nclient k\nsync k save=dump/empty.bson\n", "bucketsim run -",
+                     reads);
     expect_no_change(NULL, "bucketsim shrink bad.scn --out ../work/bad.scn", reads);
     expect_no_change(NULL, "bucketsim shrink - --out bad.scn <bad.scn", reads);
     expect(NULL, "ln dump/bucket_data.json x.scn", 0, "");
