@@ -3,8 +3,10 @@
  *   magic, header, a document for each collection, terminator,
  *   then any number of: {db, collection, EOF, CRC}, that collection's documents, terminator
  *
- * in which the blocks of several collections interleave, and each one's last has EOF set. */
+ * in which the blocks of several collections interleave, and each one's last has EOF set, and the
+ * CRC of all the collection's documents. */
 #include "core/base/map.h"
+#include "sim/dump/crc64.h"
 #include "sim/dump/reading.h"
 
 enum { LENGTH_BYTES = 4, DOCUMENT_MIN_BYTES = 5 };
@@ -43,14 +45,25 @@ static enum status frame(struct input *input, bool in_archive, struct text *docu
     return STATUS_OK;
 }
 
-/* Up to the end of the file, or of the archive's block. */
+struct archived {
+    struct origin origin;
+    struct crc64_table *table;
+    uint64_t crc;
+    bool has_ended;
+};
+
+/* Up to the end of the file or, if they are `archived`, of the block. */
 static enum status read_documents(struct reading *reading, struct input *input,
-                                  struct origin *origin, bool in_archive)
+                                  struct origin *origin, struct archived *archived)
 {
+    bool in_archive = archived != NULL;
     while (in_archive || !origin->is_foreign) {
         struct text document;
         enum status status = frame(input, in_archive, &document);
         if (status != STATUS_OK || !document.data) return status;
+
+        if (archived && !origin->is_foreign)
+            archived->crc = crc64_add(archived->table, archived->crc, document);
 
         size_t within = 0;
         status = reading_take(reading, origin, document, false, &within);
@@ -65,19 +78,15 @@ static enum status read_documents(struct reading *reading, struct input *input,
 
 enum status read_bson_file(struct reading *reading, struct input *input, struct origin *origin)
 {
-    return read_documents(reading, input, origin, false);
+    return read_documents(reading, input, origin, NULL);
 }
-
-struct archived {
-    struct origin origin;
-    bool has_ended;
-};
 
 struct archive {
     struct reading *reading;
     struct input *input;
     struct map collections; /* By "database.collection". */
     struct buffer name;
+    struct crc64_table *table;
 };
 
 /* Consumes one of the archive's own documents; or a terminator, and then gives no value. */
@@ -106,9 +115,12 @@ static struct archived *collection_of(struct archive *archive, struct text label
     struct map_entry *entry = map_add(&archive->collections, buffer_text(&archive->name), arena);
     if (!entry->value) {
         struct archived *archived = entry->value = arena_new(arena, struct archived);
-        archived->origin = origin_of(archive->reading, text_of(archive->input->name),
-                                     text_slice(entry->key, 0, database.bytes.size),
-                                     text_copy(arena, collection.bytes));
+        archived->table = archive->table;
+        archived->origin = origin_in_database(
+            archive->reading, text_copy(arena, text_of(archive->input->name)),
+            text_slice(entry->key, 0, database.bytes.size), text_copy(arena, collection.bytes));
+        if (!database.bytes.size && text_is(collection.bytes, "oplog"))
+            archive->reading->census->has_oplog = true;
     }
     return entry->value;
 }
@@ -120,7 +132,9 @@ static enum status read_prelude(struct archive *archive)
         struct text label;
         enum status status = read_label(archive->input, &label);
         if (status != STATUS_OK || !label.data) return status;
-        collection_of(archive, label);
+        struct archived *collection = collection_of(archive, label);
+        if (collection && text_is(doc_get(label, "type").bytes, "view"))
+            collection->origin.is_foreign = true;
     }
 }
 
@@ -136,7 +150,16 @@ static enum status read_block(struct archive *archive)
         return input_reject(input, offset, "the archive is corrupt: a block names no collection");
 
     collection->has_ended = doc_integer(label, "EOF");
-    status = read_documents(archive->reading, input, &collection->origin, true);
+    if (collection->has_ended && !collection->origin.is_foreign &&
+        (uint64_t)doc_integer(label, "CRC") != collection->crc) {
+        error_set(input->error, STATUS_BAD_INPUT,
+                  "the archive is corrupt: the collection '%.*s' does not have its CRC",
+                  TEXT_ARGS(collection->origin.collection));
+        return input_reject(input, offset, input->error->message);
+    }
+    if (collection->has_ended && collection->origin.is_copy)
+        census_pass_over(archive->reading->census, collection->origin.collection);
+    status = read_documents(archive->reading, input, &collection->origin, collection);
     if (status == STATUS_OK) input_consume(input, LENGTH_BYTES);
     return status;
 }
@@ -145,7 +168,7 @@ static enum status check_ended(const struct archive *archive)
 {
     map_each (entry, &archive->collections) {
         const struct archived *collection = entry->value;
-        if (collection->has_ended || !collection->origin.is_named) continue;
+        if (collection->has_ended || collection->origin.is_foreign) continue;
         error_set(archive->input->error, STATUS_BAD_INPUT,
                   "the archive is truncated: it ends before the collection '%.*s' does",
                   TEXT_ARGS(entry->key));
@@ -154,15 +177,24 @@ static enum status check_ended(const struct archive *archive)
     return STATUS_OK;
 }
 
-enum status read_archive(struct reading *reading, struct input *input)
+enum status read_archive(struct reading *reading, struct input *input, struct origin *file)
 {
+    /* An archive that lies beside a folder's own collections is a backup of them. */
+    file->is_copy = reading->home_folder.data && reading->maker != MADE_BY_MONGODUMP;
+    if (file->is_copy) return STATUS_OK;
+    file->has_ours = true;
+    reading->maker = MADE_BY_MONGODUMP;
+
+    struct arena *arena = &reading->arena;
     struct archive archive = {
-        reading, input, {.arena = &reading->arena}, {.arena = &reading->arena}};
+        reading, input, {.arena = arena}, {.arena = arena}, crc64_table_new(arena)};
     enum status status = read_prelude(&archive);
     while (status == STATUS_OK) {
         status = input_fill(input, 1);
-        if (status == STATUS_OK && !input_held(input).size) return check_ended(&archive);
+        if (status == STATUS_OK && !input_held(input).size) break;
         if (status == STATUS_OK) status = read_block(&archive);
     }
+    if (status == STATUS_OK) status = check_ended(&archive);
+    if (!reading->home_folder.data) reading->maker = MADE_BY_HAND;
     return status;
 }

@@ -1,28 +1,9 @@
 /* Tells what each document is: by its collection's name, or failing that by its fields. */
+#include "core/base/number.h"
 #include "core/bucket/name.h"
 #include "sim/dump/reading.h"
 
-enum { NEWEST_STORAGE_VERSION = 3 };
-
-static const struct {
-    const char *prefix;
-    enum dump_kind kind;
-} names[] = {
-    {"bucket_data", DUMP_CHUNK},
-    {"bucket_state", DUMP_BUCKET_STATE},
-    {"sync_rules", DUMP_SYNC_RULES},
-    {"sync_config", DUMP_SYNC_CONFIG},
-    {"source_table", DUMP_SOURCE_TABLE},
-    {"source_records", DUMP_SOURCE_RECORD},
-    {"current_data", DUMP_SOURCE_RECORD},
-    {"v3_current_data", DUMP_SOURCE_RECORD},
-    {"parameter_index", DUMP_PARAMETER_ENTRY},
-    {"bucket_parameters", DUMP_PARAMETER_ENTRY},
-    {"op_id_sequence", DUMP_SEQUENCE},
-    {"write_checkpoints", DUMP_CHECKPOINT},
-    {"custom_write_checkpoints", DUMP_CHECKPOINT},
-    {"custom_checkpoint_requests", DUMP_CHECKPOINT},
-};
+enum { NEWEST_STORAGE_VERSION = 4 }; /* Version 4 is the format of version 3. */
 
 /* Two fields that only this kind has together. */
 static const struct {
@@ -34,19 +15,6 @@ static const struct {
     {{"slot_name", "state"}, DUMP_SYNC_RULES},
     {{"replication_stream_id", "content"}, DUMP_SYNC_CONFIG},
 };
-
-struct origin origin_of(const struct reading *reading, struct text folder, struct text database,
-                        struct text collection)
-{
-    struct origin origin = {.folder = folder, .database = database, .collection = collection};
-    const char *wanted = reading->request->database;
-    origin.is_foreign = wanted && database.size && !text_is(database, wanted);
-    for (size_t i = 0; i < COUNT_OF(names) && !origin.is_named; i++) {
-        origin.is_named = text_starts_with(collection, text_of(names[i].prefix));
-        origin.kind = names[i].kind;
-    }
-    return origin;
-}
 
 static bool has(struct text document, const char *path)
 {
@@ -207,6 +175,38 @@ static enum status check_or_repair(struct reading *reading, struct text *documen
     return status;
 }
 
+/* Whether the document belongs in another collection that lies beside its own. That tells a copy
+ * by its content, be it old.json or a collection that a date names bucket_state_20260101. */
+static bool belongs_elsewhere(struct reading *reading, const struct origin *origin,
+                              const struct dump_document *document)
+{
+    if (origin->is_named && !document->bucket.data) return false;
+    struct collection_key key =
+        collection_key_of(document->kind, document->stream, document->definition);
+    if (origin->is_named && memcmp(&key, &origin->key, sizeof key) == 0) return false;
+    return reading_has_listed(reading, origin->folder, origin->database, key);
+}
+
+/* A bucket document begins with its key and its totals. Other documents are only counted, since
+ * their numbers may have other types in another form of dump. */
+static uint64_t digest_of(const struct dump_document *document)
+{
+    enum { DIGESTED_BYTES = 160 };
+    if (!document->bucket.data) return 1;
+    return hash_bytes(text_slice(document->bson, 0, min_size(document->bson.size, DIGESTED_BYTES)));
+}
+
+static void judge_first_document(struct reading *reading, struct origin *origin,
+                                 const struct dump_document *document)
+{
+    origin->is_copy = origin->is_foreign = belongs_elsewhere(reading, origin, document);
+    if (origin->is_named || origin->is_copy) return;
+    struct map_entry *start = map_add(&reading->starts, document->bson, &reading->arena);
+    origin->same_start = start->value;
+    origin->is_second = start->value != NULL;
+    if (!start->value) start->value = origin;
+}
+
 enum status reading_take(struct reading *reading, struct origin *origin, struct text bson,
                          bool untyped, size_t *offset)
 {
@@ -215,7 +215,8 @@ enum status reading_take(struct reading *reading, struct origin *origin, struct 
     if (status != STATUS_OK) return status;
     *offset = 0;
 
-    struct dump_document document = {.kind = origin->kind, .collection = origin->collection};
+    struct dump_document document = {.kind = (enum dump_kind)origin->key.kind,
+                                     .collection = origin->collection};
     if (!has(bson, "_id") && has(bson, "group_id")) return reading_refuse_postgres(reading->error);
     if (!origin->is_named && !kind_by_shape(bson, &document.kind)) {
         /* Collections may have been joined end to end, but a damaged document is not passed over.
@@ -224,20 +225,26 @@ enum status reading_take(struct reading *reading, struct origin *origin, struct 
         if (origin->is_foreign || !(has(bson, "ops") || has(bson, "op"))) return STATUS_OK;
         document.kind = DUMP_CHUNK;
     }
+    bool is_first = !origin->has_ours;
     origin->has_ours = true;
-    reading->documents++;
 
     document.bson =
         untyped ? dump_retype(&reading->retyped, reading->hasher, document.kind, bson) : bson;
-    status = check_home(reading, origin);
-    if (status != STATUS_OK) return status;
     if (document.kind == DUMP_CHUNK || document.kind == DUMP_BUCKET_STATE)
         status = identify_bucket(&document, reading->error);
-    else if (document.kind == DUMP_SYNC_RULES || document.kind == DUMP_SYNC_CONFIG)
-        status = check_version(document.bson, reading->error);
-
-    if (status != STATUS_OK || !(reading->request->kinds & DUMP_KIND_BIT(document.kind)))
-        return status;
+    if (status != STATUS_OK) return status;
     document.bson = with_key_first(&reading->reordered, &document);
+
+    if (is_first) judge_first_document(reading, origin, &document);
+    if (origin->is_copy) return STATUS_OK;
+    origin->digest += digest_of(&document);
+    status = check_home(reading, origin);
+    if (status != STATUS_OK || origin->is_second) return status;
+    if (document.kind == DUMP_SYNC_RULES || document.kind == DUMP_SYNC_CONFIG)
+        status = check_version(document.bson, reading->error);
+    if (status != STATUS_OK) return status;
+
+    census_add_document(reading->census, &document);
+    if (!(reading->request->kinds & DUMP_KIND_BIT(document.kind))) return STATUS_OK;
     return reading->visitor->take(reading->visitor, &document, reading->error);
 }

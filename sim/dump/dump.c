@@ -1,6 +1,4 @@
-/* Tells a source's form, and walks a folder. */
-#include <sys/stat.h>
-
+/* Tells a source's form. */
 #include "backends/mongodb/connection.h"
 #include "core/base/hash.h"
 #include "sim/dump/reading.h"
@@ -8,8 +6,6 @@
 #include "sim/host/process.h"
 
 enum { SNIFF_BYTES = 512, LOOK_EVERY_BYTES = 1 << 20 };
-
-static const char *const dump_suffixes[] = {".bson", ".json", ".jsonl", ".ndjson", ".archive"};
 
 static const struct {
     size_t offset;
@@ -56,40 +52,6 @@ enum status reading_advance(struct reading *reading, int64_t bytes_of_this_file)
     if (reading->request->shows_progress)
         dump_show_progress(&reading->progress, "reading", done, reading->total_bytes);
     return dump_heed_interrupt(reading->error);
-}
-
-static struct text without_suffix(struct text text, const char *suffix)
-{
-    if (text_ends_with(text, text_of(suffix))) text.size -= strlen(suffix);
-    return text;
-}
-
-/* Cuts the last name off a path, and returns it. */
-static struct text take_last_name(struct text *path)
-{
-    size_t start = path->size;
-    while (start > 0 && path->data[start - 1] != '/') start--;
-    struct text name = text_slice(*path, start, path->size);
-    while (start > 0 && path->data[start - 1] == '/') start--;
-    path->size = start;
-    return name;
-}
-
-static bool has_dump_suffix(struct text name)
-{
-    name = without_suffix(name, ".gz");
-    for (size_t i = 0; i < COUNT_OF(dump_suffixes); i++)
-        if (text_ends_with(name, text_of(dump_suffixes[i]))) return true;
-    return text_is(name, "toc.dat"); /* Of Postgres, and to be refused as such. */
-}
-
-/* A file's name without .gz and one suffix more. */
-static struct text collection_of_file(struct text name)
-{
-    name = without_suffix(name, ".gz");
-    size_t end = name.size;
-    while (end > 0 && name.data[end - 1] != '.') end--;
-    return end ? text_slice(name, 0, end - 1) : name;
 }
 
 static bool holds_at(struct text text, size_t offset, struct text wanted)
@@ -140,7 +102,7 @@ static enum status read_content(struct reading *reading, struct input *input, st
     enum status status = input_fill(input, SNIFF_BYTES);
     if (status != STATUS_OK) return status;
     struct text start = input_held(input);
-    if (holds_at(start, 0, TEXT("\x6d\xe2\x99\x81"))) return read_archive(reading, input);
+    if (holds_at(start, 0, TEXT("\x6d\xe2\x99\x81"))) return read_archive(reading, input, origin);
     if (holds_at(start, 5, TEXT("_id\0"))) return read_bson_file(reading, input, origin);
 
     status = refuse_form(input);
@@ -153,49 +115,14 @@ static enum status read_content(struct reading *reading, struct input *input, st
                         "this is not BSON, a mongodump archive or JSON, or its start is corrupt");
 }
 
-static enum status read_file(struct reading *reading, const char *path, bool in_folder)
+enum status read_file(struct reading *reading, const char *path, struct origin *origin)
 {
-    struct text folder = text_of(path);
-    struct text name = take_last_name(&folder), collection = collection_of_file(name);
-    struct text above = folder;
-    struct text database = in_folder ? take_last_name(&above) : TEXT("");
-    struct origin origin = origin_of(reading, folder, database, collection);
-
-    int64_t documents_before = reading->documents;
     struct input input;
     enum status status = input_open(&input, path, reading->error);
-    if (status == STATUS_OK) status = read_content(reading, &input, &origin);
-    /* Other files may lie beside a dump: those that neither name nor content makes part of it. */
-    bool is_stray = in_folder && !has_dump_suffix(name) && !origin.is_named &&
-                    reading->documents == documents_before;
-    if (status == STATUS_BAD_INPUT && is_stray) status = STATUS_OK;
+    if (status == STATUS_OK) status = read_content(reading, &input, origin);
     if (status == STATUS_BAD_INPUT) error_locate(reading->error, input.name, 0, 0);
     reading->finished_bytes += input.file_bytes;
     input_close(&input);
-    return status;
-}
-
-static int64_t file_size(const char *path)
-{
-    struct stat facts;
-    return stat(path, &facts) == 0 ? facts.st_size : 0;
-}
-
-static bool may_hold_documents(const char *path)
-{
-    struct text folder = text_of(path);
-    return !text_ends_with(collection_of_file(take_last_name(&folder)), TEXT(".metadata"));
-}
-
-static enum status read_folder(struct reading *reading, const char *folder)
-{
-    struct paths paths = {.list.arena = &reading->arena};
-    enum status status = folder_list(folder, "", &reading->arena, &paths, reading->error);
-    vector_each (path, &paths.list)
-        if (may_hold_documents(*path)) reading->total_bytes += file_size(*path);
-    vector_each (path, &paths.list)
-        if (status == STATUS_OK && may_hold_documents(*path))
-            status = read_file(reading, *path, true);
     return status;
 }
 
@@ -206,9 +133,7 @@ static enum status read_source(struct reading *reading, const char *source)
         return reading_refuse_postgres(reading->error);
     if (strstr(source, "://")) /* It is not quoted, as it may hold a password. */
         return error_set(reading->error, STATUS_BAD_INPUT, "only mongodb:// URIs can be read");
-    if (path_is_folder(source)) return read_folder(reading, source);
-    if (strcmp(source, "-") != 0) reading->total_bytes = file_size(source);
-    return read_file(reading, source, false);
+    return path_is_folder(source) ? read_folder(reading, source) : read_lone_file(reading, source);
 }
 
 enum status dump_read(const struct dump_request *request, struct dump_visitor *visitor,
@@ -216,7 +141,11 @@ enum status dump_read(const struct dump_request *request, struct dump_visitor *v
 {
     struct reading reading = {
         .request = request, .visitor = visitor, .error = error, .hasher = hasher_new()};
+    struct dump_census unwanted = {0};
+    reading.census = request->census ? request->census : &unwanted;
+    reading.listed.arena = reading.starts.arena = reading.listing_key.arena = &reading.arena;
     enum status status = read_source(&reading, request->source);
+    reading_count_collections(&reading);
     progress_clear(&reading.progress);
 
     if (status == STATUS_OK && !reading.home_folder.data) {
@@ -226,6 +155,7 @@ enum status dump_read(const struct dump_request *request, struct dump_visitor *v
                            request->database ? " in that database" : "");
         if (!mongodb_is_uri(request->source)) error_locate(error, request->source, 0, 0);
     }
+    census_free(&unwanted);
     buffer_free(&reading.retyped);
     buffer_free(&reading.repaired);
     buffer_free(&reading.reordered);

@@ -46,11 +46,14 @@ struct dump_visitor {
                         struct error *error);
 };
 
+struct dump_census;
+
 struct dump_request {
     const char *source;
-    const char *database; /* Needed only if several hold storage. May be null. */
-    unsigned kinds;       /* Of DUMP_KIND_BIT(): those that the visitor wants. */
-    bool shows_progress;  /* On standard error, if that is a terminal. */
+    const char *database;       /* Needed only if several hold storage. May be null. */
+    unsigned kinds;             /* Of DUMP_KIND_BIT(): those that the visitor wants. */
+    bool shows_progress;        /* On standard error, if that is a terminal. */
+    struct dump_census *census; /* Filled in, unless it is null. */
 };
 
 /* STATUS_BAD_INPUT names a corrupt or truncated file, with offset and cause; or what cannot be
@@ -76,6 +79,9 @@ enum profile dump_profile_of(const struct chunk *chunk, const op_list *ops);
 /* Appends views of the ops of a DUMP_CHUNK or DUMP_SINGLE_OP document. A single op has no
  * `encoded` form. STATUS_BAD_INPUT if one is malformed, or if they are offloaded. */
 enum status dump_ops(enum dump_kind kind, struct text bson, op_list *ops, struct error *error);
+/* Relaxed JSON drops the types of a key's numbers. This gives the op's key with the types that its
+ * subkey, or else its checksum as a REMOVE, was made from; or a missing item. It lies in `room`. */
+struct item dump_fitting_key(struct buffer *room, struct hasher *hasher, const struct op *op);
 /* The oldest releases stored no source with an op. This gives such ops all the same one, so that
  * table and row id alone tell their rows apart. */
 void dump_supply_source(struct op *op);

@@ -72,8 +72,7 @@ static enum life_state state_in(struct text document)
     return text_is(name, "ACTIVE") || text_is(name, "ERRORED") ? STATE_ACTIVE : STATE_STOP;
 }
 
-/* The served one, or failing that the one that is processing. */
-static struct text choose_stream(const struct importer *importer)
+struct text importer_choose_stream(const struct importer *importer)
 {
     struct text chosen = {0};
     vector_each (stream, &importer->documents[DUMP_SYNC_RULES]) {
@@ -134,7 +133,7 @@ static enum status place_configs(struct importer *importer, struct text dumped)
     if (importer->dumped_stream < 1 || importer->dumped_stream >= INT32_MAX)
         return importer_reject(importer, "its replication stream has no usable number");
     importer->stream = stream_empty(importer->dumped_stream, &importer->arena);
-    importer->stream.storage_version = 3;
+    importer->stream.storage_version = max_i64(doc_integer(dumped, "storage_version"), 3);
     importer->stream.slot_name = typed_field(dumped, "slot_name", ITEM_STRING);
 
     enum status status = copy_configs(importer);
@@ -151,7 +150,7 @@ static enum status place_configs(struct importer *importer, struct text dumped)
 
 static enum status import_stream(struct importer *importer)
 {
-    struct text dumped = choose_stream(importer);
+    struct text dumped = importer_choose_stream(importer);
     if (!dumped.data)
         return importer_reject(importer,
                                "it has no live replication stream in sync_rules; `bucketsim "
@@ -212,22 +211,32 @@ static enum status import_counters(struct importer *importer)
 }
 
 enum status dump_import(struct context *context, const char *source, const char *database,
-                        int64_t now_ms)
+                        int64_t now_ms, struct import_listener *listener)
 {
-    struct importer importer = {.visitor = {keep}, .context = context, .now_ms = now_ms};
+    struct importer importer = {
+        .visitor = {keep}, .context = context, .listener = listener, .now_ms = now_ms};
     importer.transaction = transaction_new(&importer.arena);
-    importer.tables.arena = &importer.arena;
+    importer.tables.arena = importer.row_key.arena = &importer.arena;
     struct dump_request request = {.source = source,
                                    .database = database,
-                                   .kinds = DUMP_ALL_KINDS & ~DUMP_KIND_BIT(DUMP_CHECKPOINT)};
+                                   .kinds = DUMP_ALL_KINDS & ~DUMP_KIND_BIT(DUMP_CHECKPOINT),
+                                   .census = &importer.census};
 
     enum status status = dump_read(&request, &importer.visitor, context->error);
+    if (status == STATUS_OK) status = census_check_ops(&importer.census, context->error);
     if (status == STATUS_OK) status = importer_supply_catalog(&importer);
     if (status == STATUS_OK) status = import_stream(&importer);
     if (status == STATUS_OK) status = import_buckets(&importer);
     if (status == STATUS_OK) status = import_rows(&importer);
     if (status == STATUS_OK) status = import_counters(&importer);
 
+    sentence_list notes = {.arena = &importer.arena};
+    if (status == STATUS_OK) census_add_notes(&importer.census, true, &importer.arena, &notes);
+    vector_each (note, &notes) listener->note(listener, *note);
+
+    census_free(&importer.census);
+    vector_free(&importer.placed);
+    map_free(&importer.rows);
     for (size_t kind = 0; kind < DUMP_KINDS; kind++) vector_free(&importer.documents[kind]);
     arena_free(&importer.arena);
     return status;

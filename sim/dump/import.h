@@ -5,11 +5,27 @@
 #define SIM_DUMP_IMPORT_H
 
 #include "core/base/context.h"
-#include "sim/dump/dump.h"
+#include "sim/dump/census.h"
+
+/* A source row that the loaded storage has replicated. Its texts live until the call returns. */
+struct loaded_row {
+    struct text table;
+    struct item key;
+    struct text id;  /* Its column `id`, or else the id that clients see. May have no value. */
+    struct text row; /* Its columns, if its source record keeps them. */
+    /* No query of the loaded config is known to read the row, so no change can reach its ops. */
+    bool is_unreachable;
+};
+
+/* The first member of whatever takes the rows and the notes. */
+struct import_listener {
+    void (*row)(struct import_listener *self, const struct loaded_row *row);
+    void (*note)(struct import_listener *self, const char *sentence);
+};
 
 /* The whole dump is held in memory. One that cannot be served, or whose layout is broken, is
  * STATUS_BAD_INPUT. */
 enum status dump_import(struct context *context, const char *source, const char *database,
-                        int64_t now_ms);
+                        int64_t now_ms, struct import_listener *listener);
 
 #endif

@@ -1,5 +1,5 @@
-/* A dump of bucket data alone has no catalog. This makes one up from the names of its buckets: a
- * config with their definitions and no queries, and a checkpoint at the last op. */
+/* A dump of bucket data may lack its sync config. This makes a catalog up from the names of its
+ * buckets: a config with their definitions and no queries, and a checkpoint at the last op. */
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/dump/importer.h"
@@ -8,6 +8,7 @@ struct survey {
     struct map definitions; /* From a name to its highest id, as the older ones have stopped. */
     int64_t stream, last_op;
     bool is_legacy;
+    bool is_chosen; /* sync_rules has named the stream, so other streams' ops are left out. */
 };
 
 /* What comes before `.S.D[`; or in versions 1 and 2 before the `[`, and after any `S#`. */
@@ -32,6 +33,7 @@ static enum status survey_ops(struct importer *importer, enum dump_kind kind, st
     struct arena scratch = {0};
     enum status status = STATUS_OK;
     vector_each (document, &importer->documents[kind]) {
+        if (survey->is_chosen && document->stream != survey->stream) continue;
         struct text name = definition_name(&scratch, document);
         arena_reset(&scratch);
         if (!name.size || document->stream != survey->stream) {
@@ -107,17 +109,25 @@ enum status importer_supply_catalog(struct importer *importer)
 {
     struct arena *arena = &importer->arena;
     enum dump_kind form = importer->documents[DUMP_CHUNK].count ? DUMP_CHUNK : DUMP_SINGLE_OP;
-    if (importer->documents[DUMP_SYNC_RULES].count || !importer->documents[form].count)
+    struct text served = importer_choose_stream(importer);
+    bool lacks_config =
+        form == DUMP_CHUNK && typed_field(served, "sync_configs", ITEM_ARRAY).data &&
+        !census_covers(&importer->census, collection_key_of(DUMP_SYNC_CONFIG, 0, 0)) &&
+        !importer->documents[DUMP_SYNC_CONFIG].count;
+    if ((importer->documents[DUMP_SYNC_RULES].count && !lacks_config) ||
+        !importer->documents[form].count)
         return STATUS_OK;
 
     struct survey survey = {.definitions.arena = arena,
-                            .stream = importer->documents[form].items[0].stream,
-                            .is_legacy = form == DUMP_SINGLE_OP};
+                            .stream = lacks_config ? doc_integer(served, "_id")
+                                                   : importer->documents[form].items[0].stream,
+                            .is_legacy = form == DUMP_SINGLE_OP,
+                            .is_chosen = lacks_config};
     enum status status = survey_ops(importer, form, &survey);
     if (status != STATUS_OK) return status;
 
     /* These mean nothing without the real config. */
-    for (enum dump_kind kind = DUMP_SYNC_CONFIG; kind <= DUMP_PARAMETER_ENTRY; kind++)
+    for (enum dump_kind kind = DUMP_SYNC_RULES; kind <= DUMP_PARAMETER_ENTRY; kind++)
         importer->documents[kind].count = 0;
     struct oid id = oid_numbered(0, 1);
     struct item config = item_oid(oid_text(&id));

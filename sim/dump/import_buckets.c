@@ -6,13 +6,6 @@
 
 enum { BATCH_BYTES = 4 << 20, BATCH_CHUNKS = 2000 };
 
-struct placed_chunk {
-    struct bucket_id bucket;
-    struct chunk chunk;
-};
-
-typedef VECTOR(struct placed_chunk) placed_chunks;
-
 /* Before version 3 a name is `NAME[VALUES]`, and from version 2 the stream's number and a `#` may
  * come first. */
 static bool rename_bucket(struct importer *importer, struct text dumped, struct bucket_id *bucket)
@@ -187,17 +180,16 @@ static enum status restore_saved(struct importer *importer, const struct dump_do
 
 enum status import_buckets(struct importer *importer)
 {
-    placed_chunks placed = {0};
+    placed_chunks *placed = &importer->placed;
     op_list ops = {0};
     enum status status = STATUS_OK;
     for (enum dump_kind kind = DUMP_CHUNK; kind <= DUMP_SINGLE_OP; kind++)
         vector_each (document, &importer->documents[kind])
-            if (status == STATUS_OK) status = place_document(importer, document, &ops, &placed);
+            if (status == STATUS_OK) status = place_document(importer, document, &ops, placed);
 
-    vector_sort(&placed, compare_placed);
-    if (status == STATUS_OK) status = check_order(importer, &placed);
-    if (status == STATUS_OK) status = store_chunks(importer, &placed);
-    vector_free(&placed);
+    vector_sort(placed, compare_placed);
+    if (status == STATUS_OK) status = check_order(importer, placed);
+    if (status == STATUS_OK) status = store_chunks(importer, placed);
     vector_free(&ops);
 
     vector_each (state, &importer->documents[DUMP_BUCKET_STATE])

@@ -1,7 +1,6 @@
 /* Source tables, source records and parameter indexes: what lets later changes take back a loaded
  * row, and clients find their buckets. */
-#include "core/bucket/lookups.h"
-#include "core/replicate/record.h"
+#include "core/base/number.h"
 #include "sim/dump/importer.h"
 
 static const char *const membership_fields[DEFINITION_KINDS] = {
@@ -48,6 +47,22 @@ static bool is_of_stream(const struct importer *importer, const struct dump_docu
            collection->stream == importer->dumped_stream;
 }
 
+enum status importer_add_table(struct importer *importer, struct source_table table)
+{
+    /* The scenario's source has none of the rows that a snapshot has still to copy. */
+    table.snapshot_done = true;
+    source_table_put(&table, &importer->arena, &importer->transaction);
+    struct imported_table *imported = arena_new(&importer->arena, struct imported_table);
+    imported->table = table;
+    map_add(&importer->tables, oid_text(&imported->table.id), NULL)->value = imported;
+    if (!memberships_keep_rows(&table.ids)) return STATUS_OK;
+
+    struct target *target = arena_new(&importer->arena, struct target);
+    *target = (struct target){.id = table.id, .records = source_table_records(&table)};
+    imported->records = record_set_new(target, &importer->arena);
+    return store_create(importer->context, &target->records);
+}
+
 static enum status import_table(struct importer *importer, const struct dump_document *document)
 {
     struct collection collection;
@@ -65,17 +80,7 @@ static enum status import_table(struct importer *importer, const struct dump_doc
         name_table(importer, document->bson,
                    text_format(&importer->arena, "%.*s.%.*s", TEXT_ARGS(schema), TEXT_ARGS(name)),
                    &table);
-    if (memberships_empty(&table.ids)) return STATUS_OK;
-
-    /* The scenario's source has none of the rows that a snapshot has still to copy. */
-    table.snapshot_done = true;
-    source_table_put(&table, &importer->arena, &importer->transaction);
-    struct target *target = arena_new(&importer->arena, struct target);
-    *target = (struct target){.id = table.id, .records = source_table_records(&table)};
-    if (!memberships_keep_rows(&table.ids)) target = NULL;
-    map_add(&importer->tables, id, NULL)->value =
-        target ? record_set_new(target, &importer->arena) : NULL;
-    return target ? store_create(importer->context, &target->records) : STATUS_OK;
+    return memberships_empty(&table.ids) ? STATUS_OK : importer_add_table(importer, table);
 }
 
 /* Before version 3, one index serves all lookups, and two values that name the lookup come first.
@@ -152,6 +157,44 @@ static struct text entries_of(struct importer *importer, struct text record, con
     return doc_end(&out, start);
 }
 
+static struct text first_row_id(struct text record)
+{
+    struct text entries = typed_field(record, "buckets", ITEM_ARRAY);
+    return typed_field(typed_field(entries, "0", ITEM_DOCUMENT), "id", ITEM_STRING);
+}
+
+/* The row with the types that the scenario's source has; or no value, if it is unsound. */
+static struct text columns_of(struct importer *importer, struct text stored)
+{
+    struct error ignored;
+    size_t offset = 0;
+    if (!stored.data || doc_check(stored, &offset, &ignored) != STATUS_OK) return (struct text){0};
+    struct buffer out = {.arena = &importer->arena};
+    size_t start = doc_begin(&out);
+    for (struct doc_cursor column = doc_fields(stored); doc_next(&column);) {
+        struct item value = column.item;
+        if (value.type == ITEM_INT32 || value.type == ITEM_BOOL) value = item_i64(value.integer);
+        if (!item_is_number(value) && value.type != ITEM_STRING && value.type != ITEM_BINARY &&
+            value.type != ITEM_NULL)
+            return (struct text){0};
+        doc_put_named(&out, column.name, value);
+    }
+    return doc_end(&out, start);
+}
+
+static void announce_record(struct importer *importer, struct text table, struct item key,
+                            struct text dumped)
+{
+    struct loaded_row loaded = {.table = table, .key = key};
+    loaded.row = columns_of(importer, typed_field(dumped, "data", ITEM_BINARY));
+    struct item id = doc_get(loaded.row, "id");
+    if (id.type == ITEM_INT64)
+        loaded.id = text_format(&importer->arena, "%lld", (long long)id.integer);
+    else
+        loaded.id = id.type == ITEM_STRING ? id.bytes : first_row_id(dumped);
+    importer->listener->row(importer->listener, &loaded);
+}
+
 static enum status import_record(struct importer *importer, const struct dump_document *document)
 {
     struct text dumped = document->bson;
@@ -159,12 +202,17 @@ static enum status import_record(struct importer *importer, const struct dump_do
     if (!is_of_stream(importer, document, "_id.g", &collection)) return STATUS_OK;
     struct text table =
         importer->is_legacy ? typed_field(dumped, "_id.t", ITEM_OID) : oid_text(&collection.table);
-    struct record_set *set = map_get(&importer->tables, table);
+    const struct imported_table *imported = map_get(&importer->tables, table);
+    struct record_set *set = imported ? imported->records : NULL;
     struct record record = {.key = doc_get(dumped, importer->is_legacy ? "_id.k" : "_id")};
     if (!set || record_is_tombstone(dumped)) return STATUS_OK;
     if (!item_has_value(record.key) || record.key.type == ITEM_ARRAY)
         return importer_reject(importer, "a source record has no key");
 
+    struct traced_row *row = importer_row(importer, oid_text(&imported->table.id), record.key);
+    row->has_record = true;
+    record.key = row->key;
+    announce_record(importer, imported->table.name, record.key, dumped);
     record_fill(set, &record, entries_of(importer, dumped, "buckets"),
                 typed_field(dumped, "data", ITEM_BINARY), entries_of(importer, dumped, "lookups"));
     transaction_add(&importer->transaction, WRITE_REPLACE, &set->target->records, record.document);
@@ -203,19 +251,30 @@ static enum status import_parameters(struct importer *importer,
                                      (long long)entry.op_id)
                    : STATUS_OK;
     struct collection index = lookup_collection(importer->stream.id, id);
+    importer_trace_lookup(importer, id, &entry);
     lookups_add(&importer->transaction, &index, &entry, &importer->arena);
     enum status status = importer_note_op(importer, entry.op_id);
     return status == STATUS_OK ? importer_pace(importer, dumped.size) : status;
 }
 
+static int compare_op_ids(const void *a, const void *b)
+{
+    const struct dump_document *first = a, *second = b;
+    int order = compare_i64(doc_integer(first->bson, "_id"), doc_integer(second->bson, "_id"));
+    return order ? order : text_compare(first->bson, second->bson);
+}
+
 enum status import_rows(struct importer *importer)
 {
-    enum status status = STATUS_OK;
-    vector_each (table, &importer->documents[DUMP_SOURCE_TABLE])
-        if (status == STATUS_OK) status = import_table(importer, table);
-    vector_each (record, &importer->documents[DUMP_SOURCE_RECORD])
-        if (status == STATUS_OK) status = import_record(importer, record);
+    enum status status = importer_trace_ops(importer);
+    vector_sort(&importer->documents[DUMP_PARAMETER_ENTRY], compare_op_ids);
     vector_each (entry, &importer->documents[DUMP_PARAMETER_ENTRY])
         if (status == STATUS_OK) status = import_parameters(importer, entry);
+    vector_each (table, &importer->documents[DUMP_SOURCE_TABLE])
+        if (status == STATUS_OK) status = import_table(importer, table);
+    if (status == STATUS_OK) status = importer_supply_tables(importer);
+    vector_each (record, &importer->documents[DUMP_SOURCE_RECORD])
+        if (status == STATUS_OK) status = import_record(importer, record);
+    if (status == STATUS_OK) status = importer_supply_records(importer);
     return status == STATUS_OK ? importer_apply(importer) : status;
 }

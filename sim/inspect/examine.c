@@ -53,6 +53,14 @@ static bool checksum_of_content(struct hasher *hasher, const struct op *op, uint
     return subkey.data != NULL;
 }
 
+/* A REMOVE without a subkey is a hash of its key's types, which a relaxed export has dropped. */
+static bool fits_with_other_types(struct inspector *inspector, const struct op *op)
+{
+    if (op->kind != OP_REMOVE || op->subkey.data) return false;
+    struct hasher *hasher = inspector->forecaster.context.hasher;
+    return dump_fitting_key(&inspector->scratch, hasher, op).type != ITEM_MISSING;
+}
+
 static void check_op(struct examination *exam, const struct op *op)
 {
     struct inspector *inspector = exam->inspector;
@@ -60,7 +68,7 @@ static void check_op(struct examination *exam, const struct op *op)
     if (op->checksum < INT32_MIN || op->checksum > UINT32_MAX) {
         object_to_layout(exam, op->id, "the op's checksum does not fit 32 bits");
     } else if (checksum_of_content(inspector->forecaster.context.hasher, op, &expected) &&
-               expected != (uint32_t)op->checksum) {
+               expected != (uint32_t)op->checksum && !fits_with_other_types(inspector, op)) {
         bool shows = inspector->request->shows_data && op->data.data;
         struct text data = shows ? op->data : TEXT("");
         inspector_object(inspector, "sum", exam->name, op->id,

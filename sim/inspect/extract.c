@@ -7,6 +7,7 @@
 #include "sim/inspect/disguise.h"
 #include "sim/inspect/inspector.h"
 #include "sim/rows/value.h"
+#include "sim/run/run.h"
 
 struct extraction {
     struct inspector *inspector;
@@ -23,7 +24,7 @@ static enum status walk_stored(struct extraction *extraction, const struct gathe
 {
     struct inspector *inspector = extraction->inspector;
     enum status status = spool_rewind(&inspector->spool, &bucket->shelf, inspector->error);
-    while (status == STATUS_OK) {
+    while (status == STATUS_OK && extraction->out->size <= SCENARIO_MAX_BYTES) {
         struct examined document;
         status = inspector_next(inspector, &document);
         if (status != STATUS_OK || !document.bson.data) break;
@@ -162,6 +163,30 @@ static enum status write_compaction(struct extraction *extraction,
     return forecast_walk(forecaster, write_shape, out);
 }
 
+/* Real storage can hold what a scenario cannot: more ops, higher op ids, longer names. Some limits
+ * show only in a run, so the scenario is run once here, without the checks. */
+static enum status try_scenario(struct text text, struct error *error)
+{
+    if (text.size > SCENARIO_MAX_BYTES)
+        return error_set(error, STATUS_BAD_INPUT, "a file may have at most %d MiB",
+                         SCENARIO_MAX_BYTES >> 20);
+    struct arena arena = {0};
+    struct scenario scenario;
+    struct runner *runner = NULL;
+    enum status status = scenario_parse("extracted", text, &arena, &scenario, error);
+    if (status == STATUS_OK) status = runner_open(NULL, false, &runner, error);
+    if (status == STATUS_OK) {
+        struct run_options options = {.no_checks = true, .no_expectations = true};
+        struct run_outcome outcome;
+        status = runner_run(runner, &scenario, &options, &outcome);
+        if (status != STATUS_OK) *error = outcome.error;
+    }
+    struct error ignored;
+    runner_close(runner, &ignored);
+    arena_free(&arena);
+    return status;
+}
+
 enum status extract_bucket(struct inspector *inspector, const struct gathered *bucket)
 {
     if (!bucket->report.has_forecast) return STATUS_OK;
@@ -174,5 +199,12 @@ enum status extract_bucket(struct inspector *inspector, const struct gathered *b
     if (status == STATUS_OK) status = write_compaction(&extraction, &bucket->report);
     map_free(&extraction.table_of_key);
     disguise_free(&extraction.disguise);
-    return status;
+    if (status != STATUS_OK) return status;
+
+    status = try_scenario(buffer_text(extraction.out), inspector->error);
+    if (status != STATUS_BAD_INPUT) return status;
+    return error_set(inspector->error, status,
+                     "nothing was extracted, as `run` would refuse this bucket as a scenario: %s. "
+                     "A scenario can `load` the dump instead",
+                     inspector->error->message);
 }

@@ -135,21 +135,17 @@ static enum status gather(struct dump_visitor *self, const struct dump_document 
         return STATUS_OK;
     }
     bool is_state = document->kind == DUMP_BUCKET_STATE;
-    if (is_state)
-        note(inspector, &inspector->with_states, document->stream, 0);
-    else
-        note(inspector, &inspector->with_ops, document->stream, document->definition);
 
     const char *only = inspector->request->bucket;
     if (only && !text_is(document->bucket, only)) return STATUS_OK;
     struct gathered *bucket = bucket_of(inspector, document);
+    int64_t least_version = document->definition || document->kind == DUMP_CHUNK ? 3 : 1;
+    inspector->result->storage_version = max_i64(inspector->result->storage_version, least_version);
     if (is_state) {
         bucket->claims = claims_of(document->bson);
         return STATUS_OK;
     }
 
-    int64_t least_version = document->definition || document->kind == DUMP_CHUNK ? 3 : 1;
-    inspector->result->storage_version = max_i64(inspector->result->storage_version, least_version);
     inspector->total_bytes += (int64_t)document->bson.size;
     return spool_add(&inspector->spool, &bucket->shelf, document->last_op, document->bson, error);
 }
@@ -161,30 +157,44 @@ static void add_note(struct inspection *result, const char *sentence)
     vector_push(&result->notes, sentence);
 }
 
-/* A dump may hold only some collections, and what is not there is not held against it. */
+/* A dump may hold only some collections, and one that was left out is not held against it. A
+ * collection that is there but empty, or that a whole database lacks, has lost its documents. */
 static void check_presence(struct inspector *inspector, const struct gathered *bucket)
 {
-    const struct bucket_report *report = &bucket->report;
+    const struct dump_census *census = &inspector->census;
+    struct text name = bucket->report.name;
+    int64_t stream = bucket->report.stream, definition = bucket->definition;
     if (!bucket->shelf.bytes) {
-        if (!noted(inspector, &inspector->with_ops, report->stream, bucket->definition))
+        if (!census_covers(census, collection_key_of(DUMP_CHUNK, stream, definition)))
             add_note(inspector->result,
                      "Some buckets have a state, but the dump has no collection of their ops.");
         else
-            inspector_object(inspector, "layout", report->name, bucket->claims.last_op,
+            inspector_object(inspector, "layout", name, bucket->claims.last_op,
                              "bucket_state has last_op %" PRId64 ", but the bucket has no ops",
                              bucket->claims.last_op);
-    } else if (!noted(inspector, &inspector->with_states, report->stream, 0)) {
+    } else if (!census_covers(census, collection_key_of(DUMP_BUCKET_STATE, stream, definition))) {
         add_note(inspector->result, "The dump has no bucket_state, so that was not checked.");
-    } else if (!bucket->claims.exists && bucket->definition) {
-        /* Version 1 had buckets before it had states. */
-        inspector_object(inspector, "layout", report->name, 0,
-                         "the bucket has ops, but no document in bucket_state");
+    } else if (!bucket->claims.exists) {
+        if (definition || census_lost_states(census, stream, definition))
+            inspector_object(inspector, "layout", name, 0,
+                             "the bucket has ops, but no document in bucket_state");
+        else
+            add_note(inspector->result, "Some buckets have no state, as old releases kept none.");
     }
+    if (!census->streams.count && census_covers(census, collection_key_of(DUMP_SYNC_RULES, 0, 0)))
+        inspector_object(inspector, "layout", name, 0,
+                         "sync_rules has no document, so no stream serves the bucket");
 }
 
 static enum status inspect_bucket(struct inspector *inspector, struct gathered *bucket)
 {
-    check_presence(inspector, bucket);
+    if (census_is_clearing(&inspector->census, bucket->report.stream, bucket->definition)) {
+        add_note(inspector->result, "Some buckets are of a stream or config that is being "
+                                    "cleared, so their state was not checked.");
+        bucket->claims = (struct claims){0};
+    } else {
+        check_presence(inspector, bucket);
+    }
     if (!bucket->shelf.bytes) return STATUS_OK;
 
     const struct map_entry *checkpoint =
@@ -248,11 +258,14 @@ static enum status inspect_buckets(struct inspector *inspector)
     vector_sort(&inspector->result->buckets, compare_worst_first);
 
     const struct inspect_request *request = inspector->request;
+    if (!latest && inspector->result->violation_count) return STATUS_OK;
     if (request->bucket && !latest)
         return error_set(inspector->error, STATUS_BAD_INPUT,
                          "the dump has no ops of a bucket '%s'; without --bucket, it lists them",
                          request->bucket);
-    if (!latest && buckets.count)
+    if (!latest && buckets.count &&
+        !census_is_clearing(&inspector->census, buckets.items[0]->report.stream,
+                            buckets.items[0]->definition))
         return error_set(inspector->error, STATUS_BAD_INPUT,
                          "the dump has bucket_state, but no bucket_data to inspect");
     if (request->scenario && inspector->result->has_several_streams)
@@ -275,8 +288,10 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
                                    .database = request->database,
                                    .kinds = DUMP_OP_KINDS | DUMP_KIND_BIT(DUMP_BUCKET_STATE) |
                                             DUMP_KIND_BIT(DUMP_SYNC_RULES),
-                                   .shows_progress = request->shows_progress};
+                                   .shows_progress = request->shows_progress,
+                                   .census = &inspector.census};
     enum status status = dump_read(&reading, &inspector.visitor, error);
+    census_add_notes(&inspector.census, true, &inspection->arena, &inspection->notes);
     if (status == STATUS_OK) status = inspect_buckets(&inspector);
     if (status == STATUS_OK && !inspection->storage_version)
         status = error_set(error, STATUS_BAD_INPUT, "the dump has no bucket_data to inspect");
@@ -286,8 +301,7 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
     spool_close(&inspector.spool);
     map_free(&inspector.buckets);
     map_free(&inspector.checkpoints);
-    map_free(&inspector.with_ops);
-    map_free(&inspector.with_states);
+    census_free(&inspector.census);
     buffer_free(&inspector.scratch);
     vector_free(&inspector.ops);
     return status;

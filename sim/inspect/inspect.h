@@ -2,7 +2,7 @@
 #ifndef SIM_INSPECT_INSPECT_H
 #define SIM_INSPECT_INSPECT_H
 
-#include "sim/dump/dump.h"
+#include "sim/dump/census.h"
 
 enum { INSPECT_MAX_VIOLATIONS = 1000 };
 
@@ -59,8 +59,8 @@ struct inspection {
     VECTOR(struct bucket_report *) buckets;      /* Worst first: by the ops that are no live row. */
     VECTOR(struct storage_violation) violations; /* The first so many. */
     int64_t violation_count, offloaded_buckets;
-    bool has_several_streams;   /* Then a name may belong to several buckets. */
-    VECTOR(const char *) notes; /* What could not be checked, or had to be chosen. */
+    bool has_several_streams; /* Then a name may belong to several buckets. */
+    sentence_list notes;      /* What could not be checked, or had to be chosen. */
 };
 
 /* Violations are results, not errors. Free the inspection whatever this returns. */

@@ -27,9 +27,9 @@ struct inspector {
     struct inspection *result;
     struct error *error;
 
-    struct map buckets;               /* Of struct gathered. */
-    struct map checkpoints;           /* By stream. */
-    struct map with_ops, with_states; /* Which definitions and streams the dump has those of. */
+    struct map buckets;     /* Of struct gathered. */
+    struct map checkpoints; /* By stream. */
+    struct dump_census census;
     struct spool spool;
     struct forecaster forecaster;
 

@@ -4,7 +4,7 @@
 
 #include "core/base/map.h"
 #include "core/base/number.h"
-#include "sim/dump/dump.h"
+#include "sim/dump/census.h"
 #include "sim/sweep/sweep.h"
 
 enum {
@@ -24,14 +24,22 @@ struct shape {
     int64_t bytes;         /* Negative for a REMOVE. */
 };
 
+/* Whether a stream has stopped may be read only after its ops, so each is gathered apart. */
+struct stream_shapes {
+    int64_t stream;
+    VECTOR(struct shape) shapes;
+    int64_t total, emptied;
+};
+
 struct extraction {
     struct dump_visitor visitor;
     struct arena arena;
     struct map buckets; /* Their numbers. */
-    VECTOR(struct shape) shapes;
+    struct map streams; /* Of struct stream_shapes. */
+    struct stream_shapes live;
+    struct dump_census census;
     op_list ops;
     struct buffer identity;
-    int64_t total, emptied;
 };
 
 static int compare_shapes(const void *a, const void *b)
@@ -43,13 +51,13 @@ static int compare_shapes(const void *a, const void *b)
     return compare_i64(first->bytes, second->bytes);
 }
 
-static void keep_oldest(struct extraction *extraction)
+static void keep_oldest(struct stream_shapes *stream)
 {
-    vector_sort(&extraction->shapes, compare_shapes);
-    size_t kept = 0, most = min_size(extraction->shapes.count, MOST_OPS);
+    vector_sort(&stream->shapes, compare_shapes);
+    size_t kept = 0, most = min_size(stream->shapes.count, MOST_OPS);
     for (int64_t bytes = 0; kept < most && bytes < MOST_BYTES; kept++)
-        bytes += max_i64(0, extraction->shapes.items[kept].bytes);
-    extraction->shapes.count = kept;
+        bytes += max_i64(0, stream->shapes.items[kept].bytes);
+    stream->shapes.count = kept;
 }
 
 static uint64_t hash_row(struct buffer *identity, int64_t bucket, const struct op *op)
@@ -63,6 +71,16 @@ static uint64_t hash_row(struct buffer *identity, int64_t bucket, const struct o
     return hash_bytes(buffer_text(identity));
 }
 
+static struct stream_shapes *shapes_of(struct extraction *extraction, int64_t stream)
+{
+    struct text key = {(const char *)&stream, sizeof stream};
+    struct map_entry *entry = map_add(&extraction->streams, key, &extraction->arena);
+    if (!entry->value)
+        entry->value = arena_copy(&extraction->arena, &(struct stream_shapes){.stream = stream},
+                                  sizeof(struct stream_shapes));
+    return entry->value;
+}
+
 static enum status take(struct dump_visitor *self, const struct dump_document *document,
                         struct error *error)
 {
@@ -71,19 +89,35 @@ static enum status take(struct dump_visitor *self, const struct dump_document *d
     enum status status = dump_ops(document->kind, document->bson, &extraction->ops, error);
     if (status != STATUS_OK || extraction->ops.count == 0) return status;
 
+    struct stream_shapes *stream = shapes_of(extraction, document->stream);
     int64_t bucket = (int64_t)(hash_bytes(document->bucket) >> 1) ^ document->stream;
     int64_t last = document->kind == DUMP_CHUNK ? vector_last(&extraction->ops)->id : 0;
     vector_each (op, &extraction->ops) {
-        extraction->emptied += !op_has_row(op);
+        stream->emptied += !op_has_row(op);
         if (!op_has_row(op)) continue;
-        extraction->total++;
+        stream->total++;
         int64_t bytes = op->kind == OP_PUT ? min_i64((int64_t)op->data.size, MOST_ROW_BYTES) : -1;
-        vector_push(&extraction->shapes,
+        vector_push(&stream->shapes,
                     (struct shape){op->id, last, hash_row(&extraction->identity, bucket, op),
                                    bucket, bytes});
     }
-    if (extraction->shapes.count > 2 * (size_t)MOST_OPS) keep_oldest(extraction);
+    if (stream->shapes.count > 2 * (size_t)MOST_OPS) keep_oldest(stream);
     return STATUS_OK;
+}
+
+static void join_live_streams(struct extraction *extraction)
+{
+    struct stream_shapes *live = &extraction->live;
+    map_each (entry, &extraction->streams) {
+        struct stream_shapes *stream = entry->value;
+        if (!census_has_stopped(&extraction->census, stream->stream)) {
+            vector_each (shape, &stream->shapes) vector_push(&live->shapes, *shape);
+            live->total += stream->total;
+            live->emptied += stream->emptied;
+        }
+        vector_free(&stream->shapes);
+    }
+    keep_oldest(live);
 }
 
 /* Numbers things from 1 in the order in which they are met. `key` must outlive the map. */
@@ -135,10 +169,10 @@ static struct text write_workload(struct extraction *extraction, struct arena *a
     struct buffer out = {.arena = arena};
     struct map rows = {.arena = &extraction->arena};
     buffer_string(&out, PREAMBLE);
-    size_t count = extraction->shapes.count, syncs = 0, compactions = 0;
+    size_t count = extraction->live.shapes.count, syncs = 0, compactions = 0;
     int64_t open_until = 0;
     for (size_t done = 1; done <= count; done++) {
-        const struct shape *shape = &extraction->shapes.items[done - 1];
+        const struct shape *shape = &extraction->live.shapes.items[done - 1];
         write_change(&out, extraction, &rows, shape);
         open_until = max_i64(open_until, shape->document_last);
         bool commits = shape->document_last ? shape->id >= open_until : done % OPS_PER_COMMIT == 0;
@@ -162,14 +196,17 @@ static struct text write_note(const struct extraction *extraction, struct arena 
     buffer_format(&note,
                   "It replays %zu of the dump's %" PRId64 " PUT and REMOVE ops, in %zu "
                   "buckets, with filler of the same size for their data.",
-                  extraction->shapes.count, extraction->total, extraction->buckets.count);
-    if (extraction->emptied)
+                  extraction->live.shapes.count, extraction->live.total, extraction->buckets.count);
+    if (extraction->live.emptied)
         buffer_format(&note,
                       " It leaves out %" PRId64 " MOVE and CLEAR ops, whose rows are not known.",
-                      extraction->emptied);
+                      extraction->live.emptied);
     buffer_string(&note,
                   " Its clients and compactions are assumed: to sweep others, edit a copy of "
                   "the workload.scn that is saved with the report.");
+    sentence_list sentences = {.arena = arena};
+    census_add_notes(&extraction->census, false, arena, &sentences);
+    vector_each (sentence, &sentences) buffer_format(&note, " %s", *sentence);
     return buffer_text(&note);
 }
 
@@ -177,22 +214,25 @@ enum status sweep_add_dump(struct sweep *sweep, const char *source, const char *
                            struct error *error)
 {
     struct extraction extraction = {.visitor = {take}};
-    extraction.buckets.arena = &extraction.arena;
-    struct dump_request request = {source, database, DUMP_OP_KINDS, .shows_progress = true};
+    extraction.buckets.arena = extraction.streams.arena = &extraction.arena;
+    struct dump_request request = {source, database, DUMP_OP_KINDS, .shows_progress = true,
+                                   .census = &extraction.census};
     enum status status = dump_read(&request, &extraction.visitor, error);
-    if (status == STATUS_OK && extraction.total == 0)
+    join_live_streams(&extraction);
+    if (status == STATUS_OK) status = census_check_ops(&extraction.census, error);
+    if (status == STATUS_OK && extraction.live.total == 0)
         status = error_set(error, STATUS_BAD_INPUT, "the dump holds no PUT or REMOVE to replay");
     if (status == STATUS_OK) {
-        keep_oldest(&extraction);
         struct workload workload = {.name = TEXT("dump"), .is_extracted = true};
         status = scenario_parse("workload.scn", write_workload(&extraction, sweep->arena),
                                 sweep->arena, &workload.scenario, error);
         workload.note = write_note(&extraction, sweep->arena);
         vector_push(&sweep->workloads, workload);
     }
-    vector_free(&extraction.shapes);
+    vector_free(&extraction.live.shapes);
     vector_free(&extraction.ops);
     buffer_free(&extraction.identity);
+    census_free(&extraction.census);
     arena_free(&extraction.arena);
     return status;
 }

@@ -3,16 +3,26 @@
 #include "core/base/hex.h"
 #include "core/base/json.h"
 #include "core/store/store.h"
+#include "sim/dump/import.h"
 
 /* A key that a table has or once had. */
 struct keyed_row {
     struct item key;
-    struct text row; /* No value while it is deleted. */
+    struct text row;           /* No value while it is deleted. */
+    struct loaded_key *loaded; /* Null unless a `load` brought the key. */
+};
+
+struct loaded_key {
+    struct keyed_row keyed;
+    struct text row; /* No value if the dump lacks its columns. */
+    bool is_unchanged, is_unreachable;
 };
 
 struct source_table_rows {
     struct text name;
     struct map by_spelling;
+    /* Loaded keys: by type and value, and by spelling or id. A name that two share has no value. */
+    struct map loaded_by_key, loaded_by_name;
     VECTOR(struct keyed_row *) rows;
     bool sorted;
 };
@@ -87,12 +97,84 @@ struct text source_key_spelling(struct buffer *scratch, struct item key)
     return buffer_text(scratch);
 }
 
+static struct text typed_spelling(struct buffer *scratch, struct item key)
+{
+    scratch->size = 0;
+    doc_put(scratch, "", key);
+    return buffer_text(scratch);
+}
+
+static void name_loaded(struct source_db *source, struct source_table_rows *table, struct text name,
+                        struct keyed_row *keyed)
+{
+    size_t known = table->loaded_by_name.count;
+    struct map_entry *entry = map_add(&table->loaded_by_name, name, &source->arena);
+    entry->value = table->loaded_by_name.count > known || entry->value == keyed ? keyed : NULL;
+}
+
+void source_db_adopt(struct source_db *source, const struct loaded_row *row)
+{
+    struct source_table_rows *table = table_named(source, row->table);
+    struct map_entry *entry =
+        map_add(&table->loaded_by_key, typed_spelling(&source->scratch, row->key), &source->arena);
+    if (!entry->value) {
+        struct loaded_key *fresh = arena_new(&source->arena, struct loaded_key);
+        *fresh = (struct loaded_key){{.key = item_copy(&source->arena, row->key), .loaded = fresh},
+                                     .is_unchanged = true,
+                                     .is_unreachable = true};
+        entry->value = &fresh->keyed;
+        vector_push(&table->rows, &fresh->keyed);
+        table->sorted = false;
+    }
+    struct keyed_row *keyed = entry->value;
+    keyed->loaded->is_unreachable &= row->is_unreachable;
+    if (row->row.data) keyed->loaded->row = text_copy(&source->arena, row->row);
+
+    struct item key = row->key;
+    bool is_plain = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID;
+    name_loaded(source, table, source_key_spelling(&source->scratch, key), keyed);
+    if (!is_plain && row->id.data) name_loaded(source, table, row->id, keyed);
+}
+
+/* Null if the key means no loaded row. The entry has no value if it may mean several. */
+static const struct map_entry *find_loaded(struct source_db *source,
+                                           const struct source_table_rows *table, struct item key)
+{
+    if (!table->loaded_by_key.count) return NULL;
+    const struct map_entry *exact =
+        map_find(&table->loaded_by_key, typed_spelling(&source->scratch, key));
+    return exact ? exact
+                 : map_find(&table->loaded_by_name, source_key_spelling(&source->scratch, key));
+}
+
+static bool is_present(const struct keyed_row *keyed)
+{
+    return keyed->row.data || (keyed->loaded && keyed->loaded->is_unchanged);
+}
+
+static void clear_row(struct keyed_row *keyed)
+{
+    keyed->row = (struct text){0};
+    if (keyed->loaded) keyed->loaded->is_unchanged = false;
+}
+
 /* MongoDB takes int32 1 and int64 1 for one key, and the service's compactor takes a UUID and its
  * text for one, so keys are told apart by their spelling. */
 static enum status find_or_add(struct source_db *source, struct source_table_rows *table,
                                struct item key, struct keyed_row **keyed, struct error *error)
 {
+    const struct map_entry *loaded = find_loaded(source, table, key);
     struct text spelling = source_key_spelling(&source->scratch, key);
+    if (loaded) {
+        *keyed = loaded->value;
+        if (*keyed && !(*keyed)->loaded->is_unreachable) return STATUS_OK;
+        error_set(error, STATUS_BAD_INPUT, "loaded row %.*s of table %.*s cannot be changed, as %s",
+                  TEXT_ARGS(spelling), TEXT_ARGS(table->name),
+                  *keyed ? "the dump does not say which query read it: load one that has the sync "
+                           "config and the source tables"
+                         : "several rows have that id: give its source key, with its type");
+        return STATUS_BAD_INPUT;
+    }
     struct map_entry *entry = map_add(&table->by_spelling, spelling, &source->arena);
     if (!entry->value) {
         struct keyed_row *fresh = arena_new(&source->arena, struct keyed_row);
@@ -112,6 +194,7 @@ static enum status find_or_add(struct source_db *source, struct source_table_row
 
 static const char *store_row(struct source_db *source, struct keyed_row *keyed, struct text row)
 {
+    clear_row(keyed);
     keyed->row = (struct text){arena_copy(&source->arena, row.data, row.size), row.size};
     return keyed->row.data;
 }
@@ -124,7 +207,7 @@ enum status source_db_put(struct source_db *source, struct text table, struct it
     enum status status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
     struct logged_entry entry = {
-        .kind = keyed->row.data ? ENTRY_UPDATE : ENTRY_INSERT, .table = rows, .keyed = keyed};
+        .kind = is_present(keyed) ? ENTRY_UPDATE : ENTRY_INSERT, .table = rows, .keyed = keyed};
     entry.row = store_row(source, keyed, row);
     append(source, entry);
     return STATUS_OK;
@@ -138,13 +221,16 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
     enum status status = find_or_add(source, rows, old_key, &old_keyed, error);
     if (status == STATUS_OK) status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
-    if (!old_keyed->row.data || keyed->row.data) {
-        bool missing = !old_keyed->row.data;
+    if (is_present(old_keyed) && !old_keyed->row.data && !old_keyed->loaded->row.data)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the dump lacks the columns of this loaded row: put it before the rekey");
+    if (!is_present(old_keyed) || is_present(keyed)) {
+        bool missing = !is_present(old_keyed);
         struct text spelling = source_key_spelling(&source->scratch, missing ? old_key : key);
         return error_set(error, STATUS_BAD_INPUT, "table %.*s %s row %.*s", TEXT_ARGS(table),
                          missing ? "has no" : "already has a", TEXT_ARGS(spelling));
     }
-    old_keyed->row = (struct text){0};
+    clear_row(old_keyed);
     append(source, (struct logged_entry){.kind = ENTRY_UPDATE,
                                          .table = rows,
                                          .keyed = keyed,
@@ -160,7 +246,7 @@ enum status source_db_delete(struct source_db *source, struct text table, struct
     struct keyed_row *keyed;
     enum status status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
-    keyed->row = (struct text){0};
+    clear_row(keyed);
     append(source, (struct logged_entry){.kind = ENTRY_DELETE, .table = rows, .keyed = keyed});
     return STATUS_OK;
 }
@@ -168,7 +254,7 @@ enum status source_db_delete(struct source_db *source, struct text table, struct
 void source_db_truncate(struct source_db *source, struct text table)
 {
     struct source_table_rows *rows = table_named(source, table);
-    vector_each (keyed, &rows->rows) (*keyed)->row = (struct text){0};
+    vector_each (keyed, &rows->rows) clear_row(*keyed);
     append(source, (struct logged_entry){.kind = ENTRY_TRUNCATE, .table = rows});
 }
 
@@ -190,9 +276,13 @@ void source_db_end(struct source_db *source)
 struct text source_db_row(struct source_db *source, struct text table, struct item key)
 {
     struct source_table_rows *rows = map_get(&source->tables_by_name, table);
-    struct keyed_row *keyed =
-        rows ? map_get(&rows->by_spelling, source_key_spelling(&source->scratch, key)) : NULL;
-    return keyed ? keyed->row : (struct text){0};
+    if (!rows) return (struct text){0};
+    const struct map_entry *loaded = find_loaded(source, rows, key);
+    const struct keyed_row *keyed =
+        loaded ? loaded->value
+               : map_get(&rows->by_spelling, source_key_spelling(&source->scratch, key));
+    if (!keyed) return (struct text){0};
+    return keyed->loaded && keyed->loaded->is_unchanged ? keyed->loaded->row : keyed->row;
 }
 
 static int64_t port_head(struct source *self) { return source_db_head((struct source_db *)self); }
@@ -282,6 +372,8 @@ void source_db_free(struct source_db *source)
 {
     vector_each (table, &source->tables) {
         map_free(&(*table)->by_spelling);
+        map_free(&(*table)->loaded_by_key);
+        map_free(&(*table)->loaded_by_name);
         vector_free(&(*table)->rows);
     }
     vector_free(&source->log);

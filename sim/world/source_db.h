@@ -10,6 +10,7 @@ enum { SOURCE_ROW_MAX_BYTES = 64 << 20 };
 
 struct source_table_rows;
 struct logged_entry;
+struct loaded_row;
 
 struct source_db {
     struct source port;
@@ -39,6 +40,12 @@ static inline int64_t source_db_head(const struct source_db *source)
 
 struct source_entry source_db_entry(const struct source_db *source, int64_t position);
 
+/* Makes a key known that loaded storage has replicated, so that a change to it is an update. It
+ * logs nothing, and no snapshot reads the row until it is put. A change may name the row by its key
+ * without the key's type; or by its id, if the key is a UUID or of a type that no scenario spells.
+ */
+void source_db_adopt(struct source_db *source, const struct loaded_row *row);
+
 /* Each appends one entry, and copies what it is given. Two keys of one table that differ in type
  * alone are bad input. A put is an update if the table has the key, and an insert otherwise. */
 enum status source_db_put(struct source_db *source, struct text table, struct item key,
@@ -58,7 +65,7 @@ void source_db_end(struct source_db *source);
 /* A key as text, whatever its type: digits, a dashed UUID, or hexadecimal. */
 struct text source_key_spelling(struct buffer *scratch, struct item key);
 
-/* The present row, or no value. */
+/* The present row, or no value. A loaded row has one if its source record kept its columns. */
 struct text source_db_row(struct source_db *source, struct text table, struct item key);
 
 #endif

@@ -140,9 +140,9 @@ Test(forms, what_cannot_be_read_is_named)
     expect_refusal("echo '{\"group_id\": 1, \"bucket_name\": \"b[]\", \"op_id\": 1}' |"
                    "bucketsim inspect -",
                    "Postgres storage");
-    expect_refusal("sed 's/\"storage_version\":3/\"storage_version\":4/'"
+    expect_refusal("sed 's/\"storage_version\":3/\"storage_version\":5/'"
                    " \"$DUMPS/v3/export-relaxed/sync_rules.json\" | bucketsim inspect -",
-                   "storage version 4 is unknown");
+                   "storage version 5 is unknown");
     expect_refusal("tar -cf all.tar -C \"$DUMPS\" v1; bucketsim inspect all.tar",
                    "unpack it first");
     expect_refusal(

@@ -98,6 +98,67 @@ Test(load, row_data_is_printed_only_when_asked_for)
     expect_to_hold(run_after_load("v3/dump", commands, "--show-data").out, "theme");
 }
 
+static struct outcome run_on_export(const char *edit, const char *commands)
+{
+    sandbox_write(&box, "s.scn", text_format(&box.arena, "load d\n%s", commands));
+    const char *line = "rm -rf d; cp -r \"$DUMPS/v3/export-relaxed\" d; chmod -R u+w d;"
+                       "(cd d; %s); bucketsim run s.scn";
+    return run_with_dumps(&box, text_format(&box.arena, line, edit).data);
+}
+
+/* The keys are a string, a UUID, an ObjectId and an integer. Member m0 gives Ana team red. */
+#define MOVES                                                                                      \
+    "client ana\nclient ben\nsync ana\nsync ben\n"                                                 \
+    "put events 69557466ef66596c9fd9ee74 user_id=ben\ncommit\n"                                    \
+    "read by_user.1.2[\"ana\"] after=665\n> kind=REMOVE id=69557466ef66596c9fd9ee74\n"             \
+    "put tasks c365d30b-7407-4a1e-a604-2e297cd1f06f team_id=blue\ncommit\n"                        \
+    "read by_team.1.1[\"red\"] after=665\n> kind=REMOVE table=tasks\n"                             \
+    "delete products \"1\"\ncommit\nread catalog.1.3[] after=665\n> kind=REMOVE id=\"1\"\n"        \
+    "put members m0 user_id=zoe team_id=red\ncommit\nsync ana\nsync ben\n"                         \
+    "client-buckets ana\n> stream=by_user\n> stream=catalog\ncompact\nsync ana\nsync ben\n"
+
+Test(load, a_changed_row_leaves_its_old_buckets_and_lookups)
+{
+    expect_to_pass(run_after_load("v1/dump", MOVES, NULL));
+    expect_to_pass(run_on_export("true", MOVES));
+    expect_to_pass(run_on_export("rm source_records*", MOVES));
+    expect_to_pass(run_on_export("rm source_*", MOVES));
+}
+
+Test(load, a_loaded_row_can_be_rekeyed_or_truncated)
+{
+    expect_to_pass(run_on_export("true", "rekey profiles ana anna\ncommit\n"
+                                         "read by_user.1.2[\"ana\"] after=665\n"
+                                         "> kind=REMOVE id=ana\n> kind=PUT id=anna\n"));
+    expect_to_pass(run_on_export("rm source_*", "truncate products\ncommit\n"
+                                                "checksum catalog.1.3[]\n> count=300\n"));
+}
+
+/* Postgres rows have a hash for a key, and a compound key has no spelling in a scenario. */
+Test(load, a_row_whose_key_is_not_its_id_is_changed_by_its_id)
+{
+    static const char *const keys[] = {
+        "{\"$binary\":{\"base64\":\"AAAAAAAAAAAAAAAAAAAAAQ==\",\"subType\":\"04\"}}",
+        "{\"tenant\":7,\"n\":1}", "{\"$date\":\"2026-01-01T00:00:00Z\"}", "1.5"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        sandbox_write(&box, "s.scn",
+                      TEXT("load d\nclient c\nsync c\ndelete profiles p1\ncommit\n"
+                           "sync c\nrows c\n> table=steps\n"));
+        const char *line = "rm -rf d; cp -r \"$PROJECT/scenarios/real-data/export\" d; sed -i "
+                           "'1s/\"p1\",\"subkey\":\"[^\"]*\"/%s/' d/bucket_data.json;"
+                           "bucketsim run s.scn";
+        expect_to_pass(shell_run(&box, NULL, text_format(&box.arena, line, keys[i]).data));
+    }
+}
+
+Test(load, version_4_and_a_stream_without_its_config_are_loaded)
+{
+    const char *commands = "checksum catalog.1.3[]\n> checksum=787878207\n";
+    expect_to_pass(run_on_export("sed -i 's/_version\":3/_version\":4/' sync_*", commands));
+    expect_to_pass(run_on_export("rm sync_config.json", commands));
+    expect_to_pass(run_on_export("touch ../oplog.bson", "> note!=null\n"));
+}
+
 static void expect_refusal(struct outcome outcome, const char *message)
 {
     cr_expect_eq(outcome.status, 2, "%s", outcome.err);
@@ -108,10 +169,14 @@ Test(load, what_cannot_be_served_is_refused)
 {
     expect_refusal(run_after_load("v3/dump/powersync/sync_rules.bson", "", NULL),
                    "a sync config that is not stored");
+    expect_refusal(run_on_export(": > bucket_data_1_2.json", ""),
+                   "lost the ops of bucket_data_1_2");
+    expect_refusal(run_on_export("rm sync_*", "delete products 1\n"), "which query read it");
+    expect_refusal(run_on_export("rm source_*", "rekey products 1 999\n"), "lacks the columns");
     expect_refusal(program_run(&box, "commit\nload anything\n", "run", "-"),
                    "load needs empty storage");
     expect_refusal(run_with_dumps(&box, "mkdir twice; cp \"$DUMPS\"/v3/export-relaxed/* twice;"
-                                        "head -n 1 twice/bucket_data_1_1.json > twice/again.json;"
+                                        "chmod u+w twice/*; sed -i 1p twice/bucket_data_1_1.json;"
                                         "echo load twice | bucketsim run -"),
                    "two documents overlap");
 }
