@@ -3,6 +3,11 @@
 #include "backends/sqlite/mirror.h"
 #include "core/base/memory.h"
 
+#define LEAST_VERSION 3026000 /* With SQLite 3.24 a run hangs. */
+#if SQLITE_VERSION_NUMBER < LEAST_VERSION
+#error "bucketsim needs SQLite 3.26 or later"
+#endif
+
 /* Nothing here need outlive a crash of the machine. The journal serves only to undo a conflict. */
 static const char SETTINGS[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
                                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
@@ -167,6 +172,10 @@ enum status database_run(struct database *database, sqlite3_stmt *statement, str
  * rolling back empties the database by restoring a few pages. */
 enum status database_open(struct database *database, struct error *error)
 {
+    if (sqlite3_libversion_number() < LEAST_VERSION)
+        return error_set(error, STATUS_ENVIRONMENT,
+                         "SQLite 3.26 or later is needed, but the library that was loaded is %s",
+                         sqlite3_libversion());
     struct buffer sql = {0};
     buffer_string(&sql, SETTINGS);
     write_schema(&sql);
