@@ -29,6 +29,19 @@ const struct key_range *scan_range(const struct scan *scan, size_t index)
     return &scan->ranges[scan->descending ? scan->range_count - 1 - index : index];
 }
 
+static int64_t wrapping_sum(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
+
+void range_sum_add(struct range_sum *sum, struct range_sum more)
+{
+    sum->first_op = sum->documents ? min_i64(sum->first_op, more.first_op) : more.first_op;
+    sum->last_op = sum->documents ? max_i64(sum->last_op, more.last_op) : more.last_op;
+    sum->documents += more.documents;
+    sum->checksum = wrapping_sum(sum->checksum, more.checksum);
+    sum->count = wrapping_sum(sum->count, more.count);
+    sum->size = wrapping_sum(sum->size, more.size);
+    sum->has_clear_op |= more.has_clear_op;
+}
+
 enum status precondition_judge(const struct precondition *precondition,
                                const struct range_sum *found, struct error *error)
 {

@@ -30,6 +30,9 @@ static inline struct documents gatherer_result(const struct gatherer *gatherer)
 size_t scan_range_count(const struct scan *scan);
 const struct key_range *scan_range(const struct scan *scan, size_t index);
 
+/* Totals wrap around, as the documents may come from a damaged dump. */
+void range_sum_add(struct range_sum *sum, struct range_sum more);
+
 /* STATUS_CONFLICT unless the documents that were found add up as the precondition says. */
 enum status precondition_judge(const struct precondition *precondition,
                                const struct range_sum *found, struct error *error);

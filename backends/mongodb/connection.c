@@ -1,9 +1,11 @@
 #include "backends/mongodb/connection.h"
 
+#include "backends/mongodb/ledger.h"
+#include "backends/mongodb/retry.h"
 #include "backends/storage.h"
 
 /* The driver tries each server once, and may repeat a check that failed on an open connection. */
-enum { CONNECT_TIMEOUT_MS = 2000, SELECTION_TIMEOUT_MS = 4000, REPLY_TIMEOUT_MS = 60000 };
+enum { CONNECT_TIMEOUT_MS = 2000, REPLY_TIMEOUT_MS = 60000 };
 
 bool mongodb_is_uri(const char *spec)
 {
@@ -15,6 +17,12 @@ enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct
 {
     return error_set(error, STATUS_ENVIRONMENT, "MongoDB failed while %s: %s", doing,
                      cause->message);
+}
+
+enum status mongodb_heed_interrupt(struct error *error)
+{
+    return ledger_is_interrupted() ? error_set(error, STATUS_ENVIRONMENT, "interrupted")
+                                   : STATUS_OK;
 }
 
 static void set_unless_given(mongoc_uri_t *uri, const char *option, int32_t value)
@@ -31,7 +39,6 @@ static mongoc_client_t *new_client(const char *text)
     mongoc_uri_t *uri = mongoc_uri_new_with_error(text, NULL);
     if (!uri) return NULL;
     set_unless_given(uri, MONGOC_URI_CONNECTTIMEOUTMS, CONNECT_TIMEOUT_MS);
-    set_unless_given(uri, MONGOC_URI_SERVERSELECTIONTIMEOUTMS, SELECTION_TIMEOUT_MS);
     set_unless_given(uri, MONGOC_URI_SOCKETTIMEOUTMS, REPLY_TIMEOUT_MS);
     if (!mongoc_uri_get_appname(uri)) mongoc_uri_set_appname(uri, "bucketsim");
     mongoc_client_t *client = mongoc_client_new_from_uri(uri);
@@ -49,23 +56,51 @@ static const char *obstacle(struct text hello)
     if (!item_has_value(doc_get(hello, "setName")))
         return "it is not part of a replica set: restart mongod with --replSet rs0, and run "
                "rs.initiate() on it";
+    if (!doc_integer(hello, "isWritablePrimary") && !item_has_value(doc_get(hello, "primary")))
+        return "its replica set has elected no primary";
     if (!doc_integer(hello, "isWritablePrimary"))
         return "it is not its replica set's primary: name the primary, or add replicaSet=NAME to "
                "the URI";
     return NULL;
 }
 
+/* Whether a member that is not primary is worth asking again. It is not if another member is
+ * primary and the URI confines the client to this one. */
+static bool awaits_primary(const mongoc_client_t *client, struct text hello)
+{
+    if (!item_has_value(doc_get(hello, "setName")) || doc_integer(hello, "isWritablePrimary"))
+        return false;
+    const mongoc_uri_t *uri = mongoc_client_get_uri(client);
+    const mongoc_host_list_t *hosts = mongoc_uri_get_hosts(uri);
+    bool is_confined =
+        mongoc_uri_get_option_as_bool(uri, MONGOC_URI_DIRECTCONNECTION,
+                                      hosts && !hosts->next && !mongoc_uri_get_replica_set(uri));
+    struct item primary = doc_get(hello, "primary");
+    return !is_confined || !item_has_value(primary) || item_equal(primary, doc_get(hello, "me"));
+}
+
 static enum status greet(mongoc_client_t *client, const char *shown, bool needs_transactions,
                          struct error *error)
 {
-    bson_t hello = BSON_INITIALIZER, reply;
-    bson_error_t cause;
+    bson_t hello = BSON_INITIALIZER;
     BSON_APPEND_INT32(&hello, "hello", 1);
-    const mongoc_read_prefs_t *from =
-        needs_transactions ? NULL : mongoc_client_get_read_prefs(client);
-    bool answered = mongoc_client_command_simple(client, "admin", &hello, from, &reply, &cause);
-    const char *trouble = answered && needs_transactions ? obstacle(text_of_bson(&reply)) : NULL;
-    bson_destroy(&reply);
+    mongoc_read_prefs_t *from = needs_transactions
+                                    ? mongoc_read_prefs_new(MONGOC_READ_PRIMARY_PREFERRED)
+                                    : mongoc_read_prefs_copy(mongoc_client_get_read_prefs(client));
+    struct retry retry = retry_new(client);
+    bson_error_t cause;
+    const char *trouble = NULL;
+    bool answered, is_electing = false;
+    do {
+        bson_t reply;
+        answered = mongoc_client_command_simple(client, "admin", &hello, from, &reply, &cause);
+        if (answered && needs_transactions) {
+            trouble = obstacle(text_of_bson(&reply));
+            is_electing = awaits_primary(client, text_of_bson(&reply));
+        }
+        bson_destroy(&reply);
+    } while (is_electing && retry_wait(&retry));
+    mongoc_read_prefs_destroy(from);
     bson_destroy(&hello);
 
     if (trouble)
@@ -96,6 +131,10 @@ static bool has_ambiguous_credentials(const char *uri)
 enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_client_t **client,
                             struct error *error)
 {
+    *client = NULL;
+    ledger_note_connection();
+    if (mongodb_heed_interrupt(error) != STATUS_OK) return STATUS_ENVIRONMENT;
+
     struct buffer shown = {0};
     storage_spec_redact(&shown, uri);
     *client = mongodb_is_uri(uri) && !has_ambiguous_credentials(uri) ? new_client(uri) : NULL;

@@ -9,13 +9,16 @@
 bool mongodb_is_uri(const char *spec);
 
 /* Gives a client whose server has answered, or fails within five seconds: STATUS_BAD_INPUT for a
- * malformed URI, else STATUS_ENVIRONMENT. It writes nothing. End it with mongoc_client_destroy().
- */
+ * malformed URI, else STATUS_ENVIRONMENT. With `needs_transactions` it also waits for an
+ * election to end. It writes nothing. End it with mongoc_client_destroy(). */
 enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_client_t **client,
                             struct error *error);
 
 /* STATUS_ENVIRONMENT: "MongoDB failed while DOING: the driver's message". */
 enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct error *error);
+
+/* STATUS_ENVIRONMENT once the user has interrupted, so that a long step ends early. */
+enum status mongodb_heed_interrupt(struct error *error);
 
 static inline struct text text_of_bson(const bson_t *document)
 {

@@ -1,14 +1,32 @@
 #include "backends/driver.h"
 
+#include "backends/mongodb/ledger.h"
 #include "backends/mongodb/query.h"
 #include "backends/mongodb/scratch.h"
+
+enum { NAMESPACE_NOT_FOUND = 26, NAMESPACE_EXISTS = 48 };
 
 struct mongodb_driver {
     struct driver driver;
     mongoc_client_t *client;
     mongoc_client_session_t *session;
+    struct retry retry;
     char tag[25]; /* Sets this process's databases apart from all others. */
 };
+
+/* Runs a command that is safe to repeat. A try whose reply was lost may have taken effect, and the
+ * next try then fails with `done_code`. */
+static bool write_command(const struct scratch *scratch, const bson_t *command, uint32_t done_code)
+{
+    bson_error_t *cause = &scratch->retry->cause;
+    bool done;
+    do {
+        done = mongoc_database_write_command_with_opts(scratch->database, command, NULL, NULL,
+                                                       cause) ||
+               (cause->domain == MONGOC_ERROR_SERVER && cause->code == done_code);
+    } while (retry_again(scratch->retry, done));
+    return done;
+}
 
 /* Either command makes the collection; one with no index of its own cannot use the second. */
 static struct text creation_command(struct arena *arena, const struct directory_entry *entry)
@@ -37,30 +55,39 @@ static enum status create(struct backend *self, const struct collection *collect
     struct directory_entry *entry = directory_entry(&scratch->directory, collection);
     if (!entry->data) {
         bson_t command;
-        bson_error_t cause;
+        enum status status = mongodb_heed_interrupt(error);
+        if (status != STATUS_OK) return status;
         arena_reset(&scratch->arena);
+        if (!scratch->may_exist) ledger_add(mongoc_database_get_name(scratch->database));
         scratch->may_exist = true;
         bson_view(&command, creation_command(&scratch->arena, entry));
-        if (!mongoc_database_write_command_with_opts(scratch->database, &command, NULL, NULL,
-                                                     &cause))
-            return mongodb_failure("creating a collection in a scratch database", &cause, error);
+        if (!write_command(scratch, &command, NAMESPACE_EXISTS))
+            return mongodb_failure("creating a collection in a scratch database",
+                                   &scratch->retry->cause, error);
         entry->data = mongoc_database_get_collection(scratch->database, entry->name);
     }
     entry->exists = true;
     return STATUS_OK;
 }
 
-static bool drop_entry(const struct scratch *scratch, struct directory_entry *entry,
-                       bson_error_t *cause)
+static bool drop_entry(const struct scratch *scratch, struct directory_entry *entry)
 {
     enum { MOST_TO_DELETE = 2000 };
-    bson_t all = BSON_INITIALIZER;
+    bool done = true;
     if (entry->data && (scratch->really_drops || entry->writes > MOST_TO_DELETE)) {
-        if (!mongoc_collection_drop(entry->data, cause)) return false;
+        bson_t *command = BCON_NEW("drop", entry->name);
+        done = write_command(scratch, command, NAMESPACE_NOT_FOUND);
+        bson_destroy(command);
+        if (!done) return false;
         mongoc_collection_destroy(entry->data);
         entry->data = NULL;
     } else if (entry->writes) {
-        if (!mongoc_collection_delete_many(entry->data, &all, NULL, NULL, cause)) return false;
+        bson_t all = BSON_INITIALIZER;
+        do {
+            done = mongoc_collection_delete_many(entry->data, &all, NULL, NULL,
+                                                 &scratch->retry->cause);
+        } while (retry_again(scratch->retry, done));
+        if (!done) return false;
     }
     entry->exists = false;
     entry->writes = 0;
@@ -71,10 +98,9 @@ static enum status drop(struct backend *self, const struct collection *collectio
                         struct error *error)
 {
     struct scratch *scratch = (struct scratch *)self;
-    bson_error_t cause;
-    return drop_entry(scratch, directory_entry(&scratch->directory, collection), &cause)
+    return drop_entry(scratch, directory_entry(&scratch->directory, collection))
                ? STATUS_OK
-               : mongodb_failure("dropping a collection", &cause, error);
+               : mongodb_failure("dropping a collection", &scratch->retry->cause, error);
 }
 
 static enum status list(struct backend *self, struct arena *arena, struct collections *found,
@@ -92,11 +118,12 @@ static enum status make(struct driver *self, size_t number, struct backend **bac
         mongodb_get, mongodb_scan, mongodb_sum, mongodb_apply, create, drop, list,
     };
     (void)error; /* The server makes a database with its first collection. */
-    const struct mongodb_driver *driver = (struct mongodb_driver *)self;
+    struct mongodb_driver *driver = (struct mongodb_driver *)self;
     buffer_format(place, "bucketsim_%s_%zu", driver->tag, number);
     struct scratch *scratch = heap_new(struct scratch);
     scratch->backend.methods = &methods;
     scratch->session = driver->session;
+    scratch->retry = &driver->retry;
     scratch->database = mongoc_client_get_database(driver->client, buffer_text(place).data);
     scratch->really_drops = self->keeps;
     *backend = &scratch->backend;
@@ -106,34 +133,38 @@ static enum status make(struct driver *self, size_t number, struct backend **bac
 static bool empty(struct backend *backend)
 {
     struct scratch *scratch = (struct scratch *)backend;
-    bson_error_t ignored;
     map_each (slot, &scratch->directory.entries) {
-        if (!drop_entry(scratch, slot->value, &ignored)) return false;
+        if (ledger_is_interrupted() || !drop_entry(scratch, slot->value)) return false;
     }
     return true;
 }
 
-/* A second try makes a new connection, if the first found the old one broken. */
-static enum status drop_database(mongoc_database_t *database, struct error *error)
+static enum status drop_database(const struct scratch *scratch, struct error *error)
 {
-    bson_error_t cause;
-    for (int tries = 0; tries < 2; tries++)
-        if (mongoc_database_drop(database, &cause)) return STATUS_OK;
-    const char *name = mongoc_database_get_name(database);
+    bson_t *command = BCON_NEW("dropDatabase", BCON_INT32(1));
+    bool done = write_command(scratch, command, NAMESPACE_NOT_FOUND);
+    bson_destroy(command);
+    if (done) return STATUS_OK;
+    const char *name = mongoc_database_get_name(scratch->database);
     return error_set(error, STATUS_ENVIRONMENT,
-                     "could not drop the scratch databases %.*s*; drop them when MongoDB is back "
-                     "(%s)",
-                     (int)(strrchr(name, '_') + 1 - name), name, cause.message);
+                     "MongoDB failed while dropping the scratch databases %.*s*: %s",
+                     (int)(strrchr(name, '_') + 1 - name), name, scratch->retry->cause.message);
 }
 
 static enum status dispose(struct backend *backend, bool keep_data, struct error *error)
 {
     struct scratch *scratch = (struct scratch *)backend;
+    /* Work that was abandoned may have left a transaction open, which would block the drop. */
+    if (mongoc_client_session_in_transaction(scratch->session))
+        mongoc_client_session_abort_transaction(scratch->session, NULL);
     map_each (slot, &scratch->directory.entries) {
-        mongoc_collection_destroy(((struct directory_entry *)slot->value)->data);
+        const struct directory_entry *entry = slot->value;
+        if (entry) mongoc_collection_destroy(entry->data);
     }
     enum status status =
-        keep_data || !scratch->may_exist ? STATUS_OK : drop_database(scratch->database, error);
+        keep_data || !scratch->may_exist ? STATUS_OK : drop_database(scratch, error);
+    if (scratch->may_exist && status == STATUS_OK)
+        ledger_remove(mongoc_database_get_name(scratch->database));
     mongoc_database_destroy(scratch->database);
     directory_free(&scratch->directory);
     arena_free(&scratch->arena);
@@ -173,14 +204,17 @@ enum status mongodb_driver_open(const char *uri, bool keep, struct driver **driv
     if (status != STATUS_OK) return status;
     require_consistency(client);
 
-    bson_error_t cause;
-    mongoc_client_session_t *session = mongoc_client_start_session(client, NULL, &cause);
+    struct retry retry = retry_new(client);
+    mongoc_client_session_t *session;
+    do {
+        session = mongoc_client_start_session(client, NULL, &retry.cause);
+    } while (retry_again(&retry, session != NULL));
     if (!session) {
         mongoc_client_destroy(client);
-        return mongodb_failure("starting a session", &cause, error);
+        return mongodb_failure("starting a session", &retry.cause, error);
     }
     struct mongodb_driver *self = heap_new(struct mongodb_driver);
-    *self = (struct mongodb_driver){{&methods, keep}, client, session, ""};
+    *self = (struct mongodb_driver){{&methods, keep}, client, session, retry, ""};
 
     /* With a context of its own, as the default one may have come through a fork. */
     bson_context_t *context = bson_context_new(BSON_CONTEXT_NONE);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/base/number.h"
 #include "core/store/key.h"
 
 enum { RANGES_PER_FILTER = 100 };
@@ -183,9 +184,20 @@ static bool is_filtered(const struct scan *scan)
     return scan->index == INDEX_KEY && collection_table[scan->collection.kind].id_fields[0];
 }
 
+size_t key_bytes(const struct key *key)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < key->count; i++) bytes += item_size(key->parts[i]);
+    return bytes;
+}
+
 size_t query_max_ranges(const struct scan *scan)
 {
-    return is_filtered(scan) ? RANGES_PER_FILTER : 1;
+    size_t largest = 1;
+    for (size_t i = 0; i < scan->range_count; i++)
+        largest =
+            max_size(largest, key_bytes(&scan->ranges[i].low) + key_bytes(&scan->ranges[i].high));
+    return min_size(is_filtered(scan) ? RANGES_PER_FILTER : 1, QUERY_MAX_KEY_BYTES / largest);
 }
 
 /* $gt and its like match values of one type only. So where types may be mixed, the range is given

@@ -16,7 +16,11 @@ struct text filter_by_keys(struct arena *arena, enum collection_kind kind, const
 struct text filter_by_ranges(struct arena *arena, const struct scan *scan,
                              const struct key_range *ranges, size_t count);
 
-/* How many of a scan's ranges one query can take. */
+/* A command may have 16 MiB, so one query takes keys or bounds of only so many bytes. */
+enum { QUERY_MAX_KEY_BYTES = 4 << 20 };
+
+size_t key_bytes(const struct key *key);
+/* How many of a scan's ranges one query can take. 0 if some range is too large for any query. */
 size_t query_max_ranges(const struct scan *scan);
 /* Finds at most `limit` documents (0 is no limit) in these ranges. False if there can be none. */
 bool query_for_scan(struct arena *arena, const struct scan *scan, const struct key_range *ranges,

@@ -4,10 +4,12 @@
 
 #include "backends/directory.h"
 #include "backends/mongodb/connection.h"
+#include "backends/mongodb/retry.h"
 
 struct scratch {
     struct backend backend;
     mongoc_client_session_t *session; /* The driver's, as is the client. */
+    struct retry *retry;              /* Also the driver's. */
     mongoc_database_t *database;
     /* An entry's data is its mongoc_collection_t, while the server has that collection. Making one
      * takes the server as long as a hundred writes, so unless the data is to be looked at, a
@@ -30,7 +32,6 @@ enum status mongodb_apply(struct backend *self, const struct transaction *transa
 
 /* Adds up the precondition's documents, with options that name the session's transaction. */
 bool mongodb_sum_precondition(struct scratch *scratch, const struct precondition *precondition,
-                              const bson_t *options, struct range_sum *sum, bson_t *reply,
-                              bson_error_t *cause);
+                              const bson_t *options, struct range_sum *sum, bson_t *reply);
 
 #endif

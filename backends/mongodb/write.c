@@ -4,13 +4,11 @@
  *
  * Trouble that outlasts the retries ends the run. Were it passed on as a failed write, the core
  * would recover, but the run would no longer be a function of its file. */
-#include <time.h>
-
 #include "backends/mongodb/scratch.h"
 #include "backends/results.h"
 #include "core/store/store.h"
 
-enum { DUPLICATE_KEY = 11000, RETRY_MICROSECONDS = 30 * 1000 * 1000 };
+enum { DUPLICATE_KEY = 11000 };
 
 /* One try. After a failure, `reply` has the labels and `cause` the message. */
 struct attempt {
@@ -18,7 +16,8 @@ struct attempt {
     const struct transaction *transaction;
     bson_t *in_session; /* Options. */
     bson_t *reply;
-    bson_error_t cause;
+    bson_error_t *cause;
+    bool is_committing;
 };
 
 static void keep_reply(struct attempt *attempt, bson_t *reply)
@@ -78,13 +77,13 @@ static bool queue_writes(struct attempt *attempt, const struct collection *colle
                                : (struct text){0};
     bson_t all;
     bool queued = !replaced.data || mongoc_bulk_operation_remove_many_with_opts(
-                                        bulk, bson_view(&all, replaced), NULL, &attempt->cause);
+                                        bulk, bson_view(&all, replaced), NULL, attempt->cause);
     vector_each (write, &attempt->transaction->writes) {
         if (!queued || !collection_equal(&write->collection, collection)) continue;
         bson_t document, selector;
         bson_view(&document, write->document);
         bson_view(&selector, selector_of(&scratch, write->document));
-        bson_error_t *cause = &attempt->cause;
+        bson_error_t *cause = attempt->cause;
         if (write->kind == WRITE_INSERT || replaced.data)
             queued = mongoc_bulk_operation_insert_with_opts(bulk, &document, insert, cause);
         else if (write->kind == WRITE_REPLACE)
@@ -107,13 +106,13 @@ static enum status write_collection(struct attempt *attempt, const struct direct
     bool done = queue_writes(attempt, &entry->collection, bulk);
     if (done) {
         bson_t reply;
-        done = mongoc_bulk_operation_execute(bulk, &reply, &attempt->cause) != 0;
+        done = mongoc_bulk_operation_execute(bulk, &reply, attempt->cause) != 0;
         keep_reply(attempt, &reply);
     }
     mongoc_bulk_operation_destroy(bulk);
     if (done) return STATUS_OK;
-    return attempt->cause.code == DUPLICATE_KEY ? duplicate_key_conflict(entry->name, error)
-                                                : STATUS_FAILED;
+    return attempt->cause->code == DUPLICATE_KEY ? duplicate_key_conflict(entry->name, error)
+                                                 : STATUS_FAILED;
 }
 
 static enum status check_and_write(struct attempt *attempt, struct error *error)
@@ -124,7 +123,7 @@ static enum status check_and_write(struct attempt *attempt, struct error *error)
     if (precondition->document_count) {
         struct range_sum sum;
         status = mongodb_sum_precondition(scratch, precondition, attempt->in_session, &sum,
-                                          attempt->reply, &attempt->cause)
+                                          attempt->reply)
                      ? precondition_judge(precondition, &sum, error)
                      : STATUS_FAILED;
     }
@@ -138,38 +137,43 @@ static enum status check_and_write(struct attempt *attempt, struct error *error)
     return status;
 }
 
-/* Waits a little first. When no server can be selected, the driver has done its own waiting. */
-static bool should_retry(const struct attempt *attempt, const char *label, int64_t deadline)
+/* After a commit has been sent, only the server's label proves that it had no effect. */
+static bool can_start_over(const struct attempt *attempt)
 {
-    if (!mongoc_error_has_label(attempt->reply, label) ||
-        attempt->cause.domain == MONGOC_ERROR_SERVER_SELECTION ||
-        bson_get_monotonic_time() > deadline)
-        return false;
-    nanosleep(&(struct timespec){.tv_nsec = 5L * 1000 * 1000}, NULL);
-    return true;
+    return mongoc_error_has_label(attempt->reply, "TransientTransactionError") ||
+           (!attempt->is_committing && retry_cause_is_transient(attempt->scratch->retry));
 }
 
-static bool commit(struct attempt *attempt, int64_t deadline)
+static bool can_commit_again(const struct attempt *attempt)
+{
+    return !can_start_over(attempt) &&
+           (mongoc_error_has_label(attempt->reply, "UnknownTransactionCommitResult") ||
+            retry_cause_is_transient(attempt->scratch->retry));
+}
+
+static bool commit(struct attempt *attempt)
 {
     bool committed;
+    attempt->is_committing = true;
     do {
         bson_t reply;
         committed = mongoc_client_session_commit_transaction(attempt->scratch->session, &reply,
-                                                             &attempt->cause);
+                                                             attempt->cause);
         keep_reply(attempt, &reply);
-    } while (!committed && should_retry(attempt, "UnknownTransactionCommitResult", deadline));
+    } while (!committed && can_commit_again(attempt) && retry_wait(attempt->scratch->retry));
     return committed;
 }
 
-static enum status try_once(struct attempt *attempt, int64_t deadline, struct error *error)
+static enum status try_once(struct attempt *attempt, struct error *error)
 {
     mongoc_client_session_t *session = attempt->scratch->session;
     arena_reset(&attempt->scratch->arena);
     bson_reinit(attempt->reply);
-    if (!mongoc_client_session_start_transaction(session, NULL, &attempt->cause))
+    attempt->is_committing = false;
+    if (!mongoc_client_session_start_transaction(session, NULL, attempt->cause))
         return STATUS_FAILED;
     enum status status = check_and_write(attempt, error);
-    if (status == STATUS_OK) return commit(attempt, deadline) ? STATUS_OK : STATUS_FAILED;
+    if (status == STATUS_OK) return commit(attempt) ? STATUS_OK : STATUS_FAILED;
     mongoc_client_session_abort_transaction(session, NULL);
     return status;
 }
@@ -179,16 +183,17 @@ enum status mongodb_apply(struct backend *self, const struct transaction *transa
 {
     struct scratch *scratch = (struct scratch *)self;
     enum status status = directory_check_writes(&scratch->directory, transaction, error);
+    if (status == STATUS_OK) status = mongodb_heed_interrupt(error);
     if (status != STATUS_OK) return status;
 
-    struct attempt attempt = {scratch, transaction, .in_session = bson_new(), .reply = bson_new()};
+    struct attempt attempt = {scratch, transaction, .in_session = bson_new(), .reply = bson_new(),
+                              .cause = &scratch->retry->cause};
     REQUIRE(mongoc_client_session_append(scratch->session, attempt.in_session, NULL));
-    int64_t deadline = bson_get_monotonic_time() + RETRY_MICROSECONDS;
     do {
-        status = try_once(&attempt, deadline, error);
-    } while (status == STATUS_FAILED &&
-             should_retry(&attempt, "TransientTransactionError", deadline));
+        status = try_once(&attempt, error);
+    } while (status == STATUS_FAILED && can_start_over(&attempt) && retry_wait(scratch->retry));
+    if (status != STATUS_FAILED) scratch->retry->deadline = 0;
     bson_destroy(attempt.in_session);
     bson_destroy(attempt.reply);
-    return status == STATUS_FAILED ? mongodb_failure("writing", &attempt.cause, error) : status;
+    return status == STATUS_FAILED ? mongodb_failure("writing", attempt.cause, error) : status;
 }

@@ -2,7 +2,6 @@
 #include "backends/sqlite/methods.h"
 #include "backends/sqlite/mirror.h"
 #include "core/base/memory.h"
-#include "core/base/number.h"
 #include "core/store/key.h"
 
 /* No value for NULL. */
@@ -156,12 +155,6 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
     return status;
 }
 
-/* Wraps, as the columns may come from a damaged dump. */
-static void add_column(int64_t *total, sqlite3_stmt *statement, enum chunk_column column)
-{
-    *total = (int64_t)((uint64_t)*total + (uint64_t)sqlite3_column_int64(statement, (int)column));
-}
-
 static enum status add_range(struct database *database, const struct directory_entry *entry,
                              const struct key_range *range, int64_t max_min_op,
                              struct range_sum *sum, struct error *error)
@@ -173,15 +166,16 @@ static enum status add_range(struct database *database, const struct directory_e
 
     int result;
     while ((result = sqlite3_step(statement)) == SQLITE_ROW) {
-        int64_t first = sqlite3_column_int64(statement, CHUNK_MIN_OP);
-        int64_t last = sqlite3_column_int64(statement, CHUNK_LAST_OP);
-        sum->first_op = sum->documents ? min_i64(sum->first_op, first) : first;
-        sum->last_op = sum->documents ? max_i64(sum->last_op, last) : last;
-        sum->documents++;
-        add_column(&sum->checksum, statement, CHUNK_CHECKSUM);
-        add_column(&sum->count, statement, CHUNK_COUNT);
-        add_column(&sum->size, statement, CHUNK_SIZE);
-        if (sqlite3_column_int(statement, CHUNK_HAS_CLEAR_OP)) sum->has_clear_op = true;
+        struct range_sum chunk = {
+            .documents = 1,
+            .checksum = sqlite3_column_int64(statement, CHUNK_CHECKSUM),
+            .count = sqlite3_column_int64(statement, CHUNK_COUNT),
+            .size = sqlite3_column_int64(statement, CHUNK_SIZE),
+            .first_op = sqlite3_column_int64(statement, CHUNK_MIN_OP),
+            .last_op = sqlite3_column_int64(statement, CHUNK_LAST_OP),
+            .has_clear_op = sqlite3_column_int(statement, CHUNK_HAS_CLEAR_OP) != 0,
+        };
+        range_sum_add(sum, chunk);
     }
     return database_finish(database, statement, result, error);
 }

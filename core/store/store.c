@@ -20,15 +20,33 @@ enum status store_sum(struct context *context, const struct scan *scan, struct r
     return context->backend->methods->sum(context->backend, scan, sums, context->error);
 }
 
+/* MongoDB's oplog entry for a write holds the document and, beside it, its _id once more. That
+ * entry may pass the limit on a document by 16 KiB, of which half is left for its other fields. */
+static enum status check_size(const struct write *write, struct error *error)
+{
+    size_t size = write->document.size;
+    if (size <= STORE_KEY_MAX_BYTES) return STATUS_OK;
+    char name[COLLECTION_NAME_BYTES];
+    collection_name(&write->collection, name);
+    if (size > STORE_DOCUMENT_MAX_BYTES)
+        return error_refuse(error, "document-too-large",
+                            "a document of %zu bytes for %s is over MongoDB's limit of 16 MiB",
+                            size, name);
+    size_t key_size = item_size(doc_get(write->document, "_id"));
+    if (write->kind == WRITE_DELETE || size + key_size <= 2 * (size_t)STORE_KEY_MAX_BYTES)
+        return STATUS_OK;
+    return error_refuse(error, "document-too-large",
+                        "a document of %zu bytes for %s is over MongoDB's limit of 16 MiB, as the "
+                        "oplog holds its key of %zu bytes twice",
+                        size, name, key_size);
+}
+
 enum status store_apply(struct context *context, const struct transaction *transaction)
 {
     if (transaction->writes.count == 0) return STATUS_OK;
     vector_each (write, &transaction->writes) {
-        if (write->document.size <= STORE_DOCUMENT_MAX_BYTES) continue;
-        char name[COLLECTION_NAME_BYTES];
-        return error_refuse(context->error, "document-too-large",
-                            "a document of %zu bytes for %s is over MongoDB's limit of 16 MiB",
-                            write->document.size, collection_name(&write->collection, name).data);
+        enum status status = check_size(write, context->error);
+        if (status != STATUS_OK) return status;
     }
     return context->backend->methods->apply(context->backend, transaction, context->error);
 }

@@ -6,6 +6,8 @@
 #include "core/store/key.h"
 
 enum { STORE_DOCUMENT_MAX_BYTES = 16 << 20 };
+/* No stored document has a larger _id, because store_apply() counts the _id twice. */
+enum { STORE_KEY_MAX_BYTES = STORE_DOCUMENT_MAX_BYTES / 2 + 4096 };
 
 static inline struct key key_of(struct item part) { return (struct key){1, {part}}; }
 

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "backends/mongodb/ledger.h"
 #include "core/base/memory.h"
 #include "core/base/vector.h"
 #include "sim/cli/cli.h"
@@ -104,5 +105,7 @@ int main(int argc, char **argv)
     interrupt_catch();
     enum status status = memory_guard(carry_out, &line, &error);
     arena_free(&arena);
-    return conclude(status, &error);
+    int exit_status = conclude(status, &error);
+    ledger_print();
+    return exit_status;
 }

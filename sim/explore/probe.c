@@ -31,10 +31,12 @@ static bool send_all(int socket, const void *bytes, size_t size)
     return true;
 }
 
-/* A `deadline` of 0 is none. */
-static enum arrival receive_all(int socket, void *bytes, size_t size, double deadline)
+/* A `deadline` of 0 is none. A `child` of 0 is none; any other is told of an interrupt, as only a
+ * terminal sends its signal to the whole process group. */
+static enum arrival receive_all(int socket, void *bytes, size_t size, double deadline, pid_t child)
 {
     for (size_t done = 0; done < size;) {
+        if (child && interrupt_signal() && kill(child, SIGTERM) == 0) child = 0;
         double left = deadline - clock_seconds();
         if (deadline > 0 && left <= 0) return TOO_LATE;
         struct pollfd waiting = {.fd = socket, .events = POLLIN};
@@ -88,11 +90,11 @@ static enum status answer_all(void *argument)
                                     .allowed = probe->options->run.allowed};
     enum status status = trial_start(trial, &options, &error);
     struct question question;
-    while (receive_all(child->socket, &question, sizeof question, 0) == ARRIVED) {
+    while (receive_all(child->socket, &question, sizeof question, 0, 0) == ARRIVED) {
         trial->text.size = 0;
         trial->options.faults = question.faults;
         char *text = buffer_extend(&trial->text, question.size);
-        if (receive_all(child->socket, text, question.size, 0) != ARRIVED) break;
+        if (receive_all(child->socket, text, question.size, 0, 0) != ARRIVED) break;
         if (status == STATUS_OK)
             answer(probe, trial, &verdict);
         else
@@ -145,7 +147,8 @@ static void end_child(struct probe *probe, double seconds, struct verdict *last)
     struct verdict said;
     double deadline = clock_seconds() + seconds;
     shutdown(probe->socket, SHUT_WR);
-    while (receive_all(probe->socket, &said, sizeof said, deadline) == ARRIVED) *last = said;
+    while (receive_all(probe->socket, &said, sizeof said, deadline, probe->child) == ARRIVED)
+        *last = said;
     kill(probe->child, SIGKILL);
     while (waitpid(probe->child, NULL, 0) < 0 && errno == EINTR) continue;
     close(probe->socket);
@@ -163,8 +166,8 @@ void probe_run(struct probe *probe, struct text text, uint64_t faults, struct ve
     enum arrival arrival = PEER_GONE;
     if (send_all(probe->socket, &question, sizeof question) &&
         send_all(probe->socket, text.data, text.size))
-        arrival =
-            receive_all(probe->socket, verdict, sizeof *verdict, clock_seconds() + probe->patience);
+        arrival = receive_all(probe->socket, verdict, sizeof *verdict,
+                              clock_seconds() + probe->patience, probe->child);
     probe->runs++;
     if (arrival == ARRIVED) {
         probe->commands += verdict->commands;
@@ -174,6 +177,10 @@ void probe_run(struct probe *probe, struct text text, uint64_t faults, struct ve
     kill(probe->child, SIGTERM);
     verdict->status = STATUS_OK;
     end_child(probe, probe->patience / 4, verdict);
+    if (interrupt_signal()) {
+        fill_verdict(verdict, error_set(&error, STATUS_ENVIRONMENT, "interrupted"), &error);
+        return;
+    }
     /* A child that has no memory for the question says so, and leaves. */
     if (arrival == PEER_GONE && verdict->status == STATUS_ENVIRONMENT) return;
     error_set(&error, STATUS_BROKEN, "the simulator %s", arrival == TOO_LATE ? "hangs" : "crashes");

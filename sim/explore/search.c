@@ -27,6 +27,7 @@ struct worker {
 
     /* The parent's. */
     pid_t pid;
+    bool was_interrupted;
     int64_t run_last_seen;
     double last_seen_at;
 };
@@ -102,10 +103,13 @@ static bool look_after(const struct search_options *options, struct board *board
     int ending;
     if (waitpid(worker->pid, &ending, wait_flags) == worker->pid) {
         worker->pid = 0;
-        if (!WIFEXITED(ending) || WEXITSTATUS(ending) != 0)
+        if (!WIFEXITED(ending) || (WEXITSTATUS(ending) != 0 && !interrupt_signal()))
             blame(board, worker, "crash", "a worker crashed");
         return false;
     }
+    /* Only a terminal sends its signal to the whole process group. */
+    if (interrupt_signal() && !worker->was_interrupted)
+        worker->was_interrupted = kill(worker->pid, SIGTERM) == 0;
     bool is_slow = storage_spec_is_server(options->trial.backend) ||
                    storage_spec_is_server(options->trial.compare);
     int64_t run = worker->run;

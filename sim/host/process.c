@@ -6,14 +6,22 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "backends/mongodb/ledger.h"
 #include "core/base/require.h"
 
-/* After a signal, a timer ticks. Work that has not stopped by the first tick is overdue, and from
- * the second tick on the process exits unless it is held. Two ticks leave the kernel time to free a
- * large heap within the second. */
-enum { TICK_MICROSECONDS = 300000, TICKS_BEFORE_EXIT = 2 };
+/* After a signal, a timer ticks. */
+enum {
+    TICK_MICROSECONDS = 50000,
+    OVERDUE_TICKS = 6,
+    EXIT_TICKS = 12, /* This leaves the kernel time to free a large heap within the second. */
+    /* The MongoDB driver resumes its waits after a signal, so only exiting ends the wait for a
+     * silent server. A child gives up first, so that its parent can still print what it found. */
+    CHILD_IDLE_TICKS = 14,
+    PARENT_IDLE_TICKS = 16
+};
 
-static volatile sig_atomic_t signal_seen, ticks;
+static pid_t parent;
+static volatile sig_atomic_t signal_seen, ticks, idle_ticks, last_progress;
 static atomic_int holds; /* The library counts them too, on any thread of its host. */
 
 double clock_seconds(void)
@@ -32,24 +40,38 @@ static void on_signal(int signal_number)
 {
     static const struct itimerval ticking = {.it_interval.tv_usec = TICK_MICROSECONDS,
                                              .it_value.tv_usec = TICK_MICROSECONDS};
-    if (!signal_seen) setitimer(ITIMER_REAL, &ticking, NULL);
+    if (!signal_seen) {
+        last_progress = (sig_atomic_t)ledger_progress();
+        setitimer(ITIMER_REAL, &ticking, NULL);
+    }
     interrupt_raise(signal_number);
+    ledger_interrupt();
+}
+
+static bool has_waited_enough(void)
+{
+    sig_atomic_t progress = (sig_atomic_t)ledger_progress();
+    ticks++;
+    idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
+    last_progress = progress;
+    if (!progress) return ticks >= EXIT_TICKS;
+    return idle_ticks >= (getpid() == parent ? PARENT_IDLE_TICKS : CHILD_IDLE_TICKS);
 }
 
 static void on_tick(int signal_number)
 {
     static const char message[] = INTERRUPTED_MESSAGE;
     interrupt_raise(signal_number); /* A SIGALRM from outside stops the work too. */
-    if (ticks < TICKS_BEFORE_EXIT) ticks++;
-    if (ticks < TICKS_BEFORE_EXIT || holds) return;
-    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
-    (void)ignored;
+    if (!has_waited_enough() || holds) return;
+    if (getpid() == parent && write(STDERR_FILENO, message, sizeof message - 1) > 0) ledger_print();
     _exit(EXIT_SIGNAL_BASE + signal_seen);
 }
 
 void interrupt_catch(void)
 {
     static const int caught[] = {SIGINT, SIGTERM, SIGHUP};
+    parent = getpid();
+    ledger_open();
     struct sigaction action = {.sa_handler = on_signal};
     sigemptyset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
@@ -68,7 +90,7 @@ void interrupt_catch(void)
 
 int interrupt_signal(void) { return signal_seen; }
 
-bool interrupt_is_overdue(void) { return ticks > 0; }
+bool interrupt_is_overdue(void) { return ticks >= OVERDUE_TICKS; }
 
 void interrupt_hold(void) { holds++; }
 

@@ -11,9 +11,10 @@ enum { EXIT_SIGNAL_BASE = 128 };
 double clock_seconds(void);
 
 /* From now on SIGINT, SIGTERM and SIGHUP raise a flag, so that work can stop cleanly, and blocking
- * calls return EINTR. If the process is still there 0.6 s later, it exits on the spot. A closed
- * pipe or a file size limit gives an error, not a signal. The program calls this; the library does
- * not. */
+ * calls return EINTR. If the process is still there 0.6 s later, it exits on the spot. If it uses
+ * MongoDB, it exits once 0.8 s pass without a scratch database being dropped, and names those that
+ * are left. A closed pipe or a file size limit gives an error, not a signal. The program calls this
+ * before any fork; the library does not call it. */
 void interrupt_catch(void);
 /* The signal that has come, or 0. A run that sees one ends with STATUS_ENVIRONMENT. */
 int interrupt_signal(void);
@@ -23,7 +24,7 @@ void interrupt_raise(int signal_number);
 bool interrupt_is_overdue(void);
 
 /* Between these two the process does not exit on the spot, because that would leave a file half
- * written or a scratch database behind. They nest. */
+ * written. They nest. */
 void interrupt_hold(void);
 void interrupt_release(void);
 

@@ -20,8 +20,8 @@ enum status runner_open(const char *backend, bool keep, struct runner **runner, 
 {
     struct storage *storage;
     *runner = NULL;
-    /* Exiting on the spot would leave scratch databases, or a file in mid-transaction. */
-    if (storage_spec_is_server(backend) || storage_spec_is_file(backend)) interrupt_hold();
+    /* Exiting on the spot would leave the file in mid-transaction. */
+    if (storage_spec_is_file(backend)) interrupt_hold();
     enum status status = storage_open(backend ? backend : "sqlite", keep, &storage, error);
     if (status != STATUS_OK) return status;
     *runner = heap_new(struct runner);

@@ -35,12 +35,17 @@ static inline struct text bare_batch(mongoc_client_t *client, const char *databa
     return doc_get(bare_command(client, database, command, arena), "cursor.firstBatch").bytes;
 }
 
-static inline size_t scratch_databases(mongoc_client_t *client, struct arena *arena)
+static inline struct text scratch_database_list(mongoc_client_t *client, struct arena *arena)
 {
     struct text command = document_from_json(
         arena, "{'listDatabases': 1, 'nameOnly': true, 'filter': {'name': "
                "{'$regularExpression': {'pattern': '^bucketsim_', 'options': ''}}}}");
-    return doc_count(doc_get(bare_command(client, "admin", command, arena), "databases").bytes);
+    return doc_get(bare_command(client, "admin", command, arena), "databases").bytes;
+}
+
+static inline size_t scratch_databases(mongoc_client_t *client, struct arena *arena)
+{
+    return doc_count(scratch_database_list(client, arena));
 }
 
 /* A test that damages a server starts one of its own. */

@@ -56,6 +56,7 @@ Test(trouble, a_server_that_never_answers_is_given_up)
 static void start_replica_set(void)
 {
     start_own_server(&server, MONGOD_PRIMARY);
+    mongoc_client_destroy(client);
     client = bare_client(server.uri);
 }
 
@@ -114,17 +115,165 @@ Test(trouble, a_wrong_password_is_not_repeated)
     cr_expect(!strstr(run.err, "hunter2") && !strstr(run.out, "hunter2"));
 }
 
-/* Returns once the run has made its database. */
+Test(trouble, reading_creating_and_dropping_are_retried)
+{
+    static const char *const failures[] = {"'errorCode': 10107", "'closeConnection': true"};
+    start_replica_set();
+    setenv("BUCKETSIM_TEST_BACKEND", server.uri, 1);
+    fixture_open(&f);
+    /* Each command fails twice, because the driver itself repeats some once. */
+    fail_command("createIndexes", 2, "'errorCode': 11602");
+    create(&RECORDS);
+    fail_command("create", 2, "'writeConcernError': {'code': 189, 'errmsg': 'stepped down'}");
+    create(&DATA);
+    insert(&DATA, chunk("a", 1, 2));
+    assert_ok(&f, insert_pair(1));
+    for (size_t i = 0; i < COUNT_OF(failures); i++) {
+        fail_command("find", 2, failures[i]);
+        cr_expect_str_eq(scanned(all_of(RECORDS), "_id"), "1 2");
+    }
+    fail_command("find", 2, "'errorCode': 13435");
+    cr_expect_eq(doc_integer(get(&RECORDS, key_of(item_i32(2))), "_id"), 2);
+    fail_command("aggregate", 2, "'errorCode': 91");
+    struct range_sum sum;
+    assert_ok(&f, store_sum(&f.context, &(struct scan){.collection = DATA}, &sum));
+    cr_expect_eq(sum.checksum, 20);
+
+    /* The server sends 101 documents first, and these must not be gathered twice. */
+    for (int id = 3; id < 120; id += 2) assert_ok(&f, insert_pair(id));
+    fail_command("getMore", 1, "'errorCode': 43");
+    cr_expect_eq(scan(all_of(RECORDS)).count, 120);
+
+    fail_command("delete", 2, "'errorCode': 189");
+    assert_ok(&f, store_drop(&f.context, &RECORDS));
+    fail_command("dropDatabase", 3, "'errorCode': 11602");
+    fixture_close(&f);
+    cr_expect_eq(scratch_databases(client, &sandbox.arena), 0);
+}
+
+/* The server refuses to be primary for a second, and then elects itself again. */
+static void step_down(void)
+{
+    struct arena *arena = &sandbox.arena;
+    bare_command(client, "admin",
+                 document_from_json(arena, "{'replSetStepDown': 1, 'force': true,"
+                                           " 'secondaryCatchUpPeriodSecs': 0}"),
+                 arena);
+}
+
+static void pause_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL); }
+
+/* Returns once the subcommand has made a database. */
+static struct process start_on(const char *uri, const char *input, const char *arguments)
+{
+    size_t before = scratch_databases(client, &sandbox.arena);
+    struct process run = shell_start(
+        &sandbox, input,
+        text_format(&sandbox.arena, "exec bucketsim %s --backend '%s'", arguments, uri).data);
+    for (int tries = 0; tries < 3000 && scratch_databases(client, &sandbox.arena) == before;
+         tries++)
+        pause_briefly();
+    return run;
+}
+
+static const char ENDLESS[] = "repeat 1000000\nput items $i\ncommit\n> ...\nend\n";
+
 static struct process start_long_run(void)
 {
-    struct process run = shell_start(
-        &sandbox, "repeat 1000000\nput items $i\ncommit\n> ...\nend\n",
-        text_format(&sandbox.arena, "exec bucketsim run - --junit report.xml --backend '%s'",
-                    server.uri)
-            .data);
-    for (int tries = 0; tries < 3000 && scratch_databases(client, &sandbox.arena) == 0; tries++)
-        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
-    return run;
+    const char *uri =
+        text_format(&sandbox.arena, "%s&serverSelectionTimeoutMS=500", server.uri).data;
+    return start_on(uri, ENDLESS, "run - --junit report.xml");
+}
+
+static const char BUSY[] = "repeat 40\nput items a v=$i\nput items b$i\ncommit\nchecksum\nend\n"
+                           "compact\nread\n";
+
+static void expect_rows_of_sqlite(struct outcome run)
+{
+    cr_expect_eq(run.status, 0, "%d: %s", run.status, run.err);
+    cr_expect_str_eq(run.out, program_run(&sandbox, BUSY, "run", "-", "--json").out);
+    cr_expect_eq(scratch_databases(client, &sandbox.arena), 0);
+}
+
+Test(trouble, a_run_survives_an_election)
+{
+    start_replica_set();
+    const char *uris[] = {
+        server.uri,
+        text_format(&sandbox.arena, "mongodb://127.0.0.1:%d/?replicaSet=rs0", server.port).data};
+    for (size_t i = 0; i < COUNT_OF(uris); i++) {
+        /* The run is held still meanwhile, so that it cannot finish before the election. */
+        struct process run = start_on(uris[i], BUSY, "run - --json");
+        kill(run.id, SIGSTOP);
+        cr_expect_eq(scratch_databases(client, &sandbox.arena), 1);
+        step_down();
+        kill(run.id, SIGCONT);
+        expect_rows_of_sqlite(process_wait(&sandbox, run));
+    }
+}
+
+Test(trouble, a_run_that_starts_during_an_election_waits_for_it)
+{
+    start_replica_set();
+    step_down();
+    expect_rows_of_sqlite(
+        program_run(&sandbox, BUSY, "run", "-", "--json", "--backend", server.uri));
+}
+
+static const struct {
+    const char *arguments;
+    int signal_number;
+} SUBCOMMANDS[] = {{"run endless.scn", SIGINT},
+                   {"shrink endless.scn", SIGTERM},
+                   {"sweep endless.scn --vary chunk_bytes=64k,1M", SIGHUP},
+                   {"explore --jobs 2", SIGTERM}};
+
+/* Were the signal to wait for the server, process_wait() would kill the program. */
+Test(trouble, a_signal_ends_each_subcommand_on_a_paused_server)
+{
+    sandbox_write(&sandbox, "endless.scn", text_of(ENDLESS));
+    for (size_t i = 0; i < COUNT_OF(SUBCOMMANDS); i++) {
+        start_replica_set();
+        struct process run = start_on(server.uri, NULL, SUBCOMMANDS[i].arguments);
+        kill(server.id, SIGSTOP);
+        kill(run.id, SUBCOMMANDS[i].signal_number);
+        struct outcome outcome = process_wait(&sandbox, run);
+        mongod_stop(&server);
+        cr_expect_eq(outcome.status, 128 + SUBCOMMANDS[i].signal_number, "%s: %d: %s",
+                     SUBCOMMANDS[i].arguments, outcome.status, outcome.err);
+        cr_expect(strstr(outcome.err, "could not drop the scratch databases bucketsim_"), "%s: %s",
+                  SUBCOMMANDS[i].arguments, outcome.err);
+    }
+}
+
+Test(trouble, each_subcommand_names_the_databases_that_it_could_not_drop)
+{
+    static const char *const lines[] = {"run wrong.scn", "shrink wrong.scn",
+                                        "sweep wrong.scn --vary chunk_bytes=64k --repeats 1",
+                                        "explore --jobs 2 --runs 2"};
+    start_replica_set();
+    sandbox_write(&sandbox, "wrong.scn", TEXT("commit\n> checkpoint=7\n"));
+    struct arena *arena = &sandbox.arena;
+    bare_command(client, "admin",
+                 document_from_json(arena,
+                                    "{'configureFailPoint': 'failCommand', 'mode': 'alwaysOn',"
+                                    " 'data': {'failCommands': ['dropDatabase'],"
+                                    " 'errorCode': 13}}"),
+                 arena);
+    struct buffer said = {.arena = arena};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        const char *line =
+            text_format(arena, "bucketsim %s --backend '%s'", lines[i], server.uri).data;
+        struct outcome outcome = shell_run(&sandbox, NULL, line);
+        cr_expect_eq(outcome.status, 3, "%s: %d: %s", lines[i], outcome.status, outcome.err);
+        buffer_string(&said, outcome.err);
+    }
+    struct text left = scratch_database_list(client, arena);
+    cr_expect_geq(doc_count(left), COUNT_OF(lines));
+    for (struct doc_cursor database = doc_fields(left); doc_next(&database);) {
+        const char *name = text_copy(arena, doc_get(database.item.bytes, "name").bytes).data;
+        cr_expect(strstr(buffer_text(&said).data, name), "%s is not named", name);
+    }
 }
 
 Test(trouble, ctrl_c_leaves_no_scratch_database)
