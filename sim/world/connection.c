@@ -83,18 +83,28 @@ void connection_free(struct connection *connection)
 {
     sync_stream_close(connection->stream);
     client_free(connection->client);
+    buffer_free(&connection->sent);
+    map_free(&connection->saved);
     connection->stream = NULL;
     connection->client = NULL;
 }
 
-static enum status save_line(const struct sync_job *job, const struct sync_line *line)
+/* A line that is not saved now is kept, since a capture with a gap would fail `verify`. */
+static enum status save_line(struct connection *connection, const char *path,
+                             const struct sync_line *line)
 {
-    struct buffer text = {0};
-    sync_line_print(&text, line);
-    enum status status =
-        file_append(job->save_path, buffer_text(&text), job->job.instance->context.error);
-    buffer_free(&text);
-    return status;
+    if (!path && connection->saved.count == 0) return STATUS_OK;
+    struct buffer *sent = &connection->sent;
+    if (path && !map_find(&connection->saved, text_of(path)))
+        map_add(&connection->saved, text_of(path), NULL)->number = (int64_t)sent->size;
+    sync_line_print(sent, line);
+    if (!path) return STATUS_OK;
+
+    struct map_entry *file = map_find(&connection->saved, text_of(path));
+    struct text lines = text_slice(buffer_text(sent), (size_t)file->number, sent->size);
+    if (connection->saved.count == 1) sent->size = 0;
+    file->number = (int64_t)sent->size;
+    return file_append(path, lines, connection->instance->context.error);
 }
 
 /* A real client would download a bucket that never validates again and again. This one gives up
@@ -118,11 +128,10 @@ static enum status deliver(struct connection *connection, const struct sync_line
                                  .instance = connection->instance,
                                  .line = {connection, line, &outcome}});
 
-    enum status status = STATUS_OK;
+    enum status status = save_line(connection, job ? job->save_path : NULL, line);
     if (job) {
         if (line->kind == LINE_DATA) job->ops += (int64_t)line->data.op_count;
         job->redownloads += (int64_t)outcome.failure_count;
-        if (job->save_path) status = save_line(job, line);
     }
     if (outcome.effect == EFFECT_COMPLETE) connection->failed_validation = false;
     if (outcome.effect == EFFECT_CHECKSUM_FAILED) recover(connection, line->last_op_id);

@@ -21,6 +21,10 @@ struct connection {
     bool failed_validation; /* At its last completion, of this checkpoint: */
     int64_t failed_checkpoint;
     int64_t stalls; /* Steps in a row that got nowhere. */
+
+    /* The lines sent since its first `save=`, and for each file how many bytes of them it has. */
+    struct buffer sent;
+    struct map saved;
 };
 
 /* Adds a client to the world. Give it its request with connection_change(). */
@@ -44,7 +48,8 @@ struct sync_job {
     int64_t ops, redownloads; /* Ops received, and buckets that failed validation. */
 };
 
-/* Unless `save_path` is null, each line is appended to that file. */
+/* Unless `save_path` is null, each line is appended to that file, after any lines that the client
+ * was sent since it last saved there. */
 struct sync_job *sync_job_new(struct connection *connection, const char *save_path);
 
 #endif
