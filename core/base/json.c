@@ -16,7 +16,7 @@ static bool any_needs_escape(uint64_t word)
     return borrows & ~word & ones * 0x80;
 }
 
-static size_t skip_plain(struct text text, size_t at)
+size_t json_skip_plain(struct text text, size_t at)
 {
     for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
         memcpy(&word, text.data + at, sizeof word);
@@ -44,7 +44,7 @@ void json_quote(struct buffer *out, struct text text)
 {
     buffer_byte(out, '"');
     for (size_t at = 0; at < text.size;) {
-        size_t end = skip_plain(text, at);
+        size_t end = json_skip_plain(text, at);
         buffer_append(out, text_slice(text, at, end));
         if (end < text.size) append_escape(out, text.data[end]);
         at = end + 1;

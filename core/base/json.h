@@ -4,6 +4,8 @@
 
 #include "core/base/buffer.h"
 
+/* The offset of the next quote, backslash or control character, or else the size. */
+size_t json_skip_plain(struct text text, size_t at);
 /* Quoted. Escapes only the quote, the backslash and control characters. */
 void json_quote(struct buffer *out, struct text text);
 /* The shortest digits that read back the same: 5, 0.1, 1e+21, 1e-7. Not finite gives null. */

@@ -1,11 +1,13 @@
 #include "core/rules/json_tree.h"
 
+#include "core/base/json.h"
 #include "core/base/utf8.h"
 
 struct reader {
     struct arena *arena;
     struct text text;
     size_t at;
+    int max_depth;
 };
 
 static char peek(const struct reader *reader)
@@ -23,8 +25,7 @@ static bool take(struct reader *reader, char wanted)
 
 static void skip_blanks(struct reader *reader)
 {
-    while (take(reader, ' ') || take(reader, '\n') || take(reader, '\t') || take(reader, '\r')) {
-    }
+    for (char c; (c = peek(reader)) == ' ' || c == '\n' || c == '\t' || c == '\r';) reader->at++;
 }
 
 static bool take_mark(struct reader *reader, char mark)
@@ -102,8 +103,7 @@ static bool read_string(struct reader *reader, struct text *string)
     struct buffer out = {.arena = reader->arena};
     for (;;) {
         size_t start = reader->at;
-        while ((uint8_t)peek(reader) >= ' ' && peek(reader) != '"' && peek(reader) != '\\')
-            reader->at++;
+        reader->at = json_skip_plain(reader->text, start);
         *string = text_slice(reader->text, start, reader->at);
         bool ended = take(reader, '"');
         if (ended && out.size == 0) return true;
@@ -119,7 +119,7 @@ static bool read_value(struct reader *reader, int depth, struct member *json);
 static bool read_container(struct reader *reader, int depth, enum json_shape shape,
                            struct member *json)
 {
-    if (depth >= JSON_MAX_DEPTH) return false;
+    if (depth >= reader->max_depth) return false;
     char closer = shape == SHAPE_ARRAY ? ']' : '}';
     struct members members = members_in(reader->arena);
     while (!take_mark(reader, closer)) {
@@ -159,13 +159,21 @@ static bool read_value(struct reader *reader, int depth, struct member *json)
     return take_word(reader, TEXT("null")) || read_number(reader, &json->value);
 }
 
+bool json_tree_read(struct arena *arena, struct text text, int max_depth, struct member *root,
+                    size_t *stop)
+{
+    struct reader reader = {arena, text, 0, max_depth};
+    *root = (struct member){0};
+    bool is_value = read_value(&reader, 0, root);
+    if (is_value) skip_blanks(&reader);
+    *stop = reader.at;
+    return is_value && reader.at == text.size;
+}
+
 bool json_tree_parse(struct arena *arena, struct text text, struct member *root)
 {
-    struct reader reader = {arena, text, 0};
-    *root = (struct member){0};
-    if (!read_value(&reader, 0, root)) return false;
-    skip_blanks(&reader);
-    return reader.at == text.size;
+    size_t stop;
+    return json_tree_read(arena, text, JSON_MAX_DEPTH, root, &stop);
 }
 
 const struct member *json_tree_child(const struct member *json, struct text name)

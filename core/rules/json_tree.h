@@ -1,5 +1,5 @@
-/* JSON held in a column or a parameter. Jansson will not do here: it refuses integers beyond 64
- * bits and half characters, and would call malloc for every row. */
+/* JSON held in a column, a parameter or a sync line. Jansson will not do here: it refuses integers
+ * beyond 64 bits and half characters, and would call malloc for every row. */
 #ifndef CORE_RULES_JSON_TREE_H
 #define CORE_RULES_JSON_TREE_H
 
@@ -17,6 +17,9 @@ struct json_node {
 };
 
 bool json_tree_parse(struct arena *arena, struct text text, struct member *root);
+/* The same with another limit on nesting. On failure, `*stop` is the offset of the trouble. */
+bool json_tree_read(struct arena *arena, struct text text, int max_depth, struct member *root,
+                    size_t *stop);
 
 /* An object's member or an array's element, or null. */
 const struct member *json_tree_child(const struct member *json, struct text name);

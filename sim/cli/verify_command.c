@@ -16,6 +16,15 @@ static enum status parse_start(const char *flag, struct starting_position *start
                      flag);
 }
 
+static void show_error(const char *path, const struct finding *error)
+{
+    struct buffer out = {0};
+    verdict_write_error(&out, path, error);
+    cli_print(&out);
+    cli_flush();
+    buffer_free(&out);
+}
+
 static enum status run_verify(const struct invocation *invocation)
 {
     VECTOR(struct starting_position) starts = {.arena = invocation->arena};
@@ -27,9 +36,10 @@ static enum status run_verify(const struct invocation *invocation)
     }
 
     const char *path = invocation->operands[0];
+    struct verify_request request = {path, starts.items, starts.count,
+                                     invocation->json ? NULL : show_error};
     struct verdict verdict;
-    enum status status = verify_capture(path, starts.items, starts.count, invocation->arena,
-                                        &verdict, invocation->error);
+    enum status status = verify_capture(&request, invocation->arena, &verdict, invocation->error);
     if (status != STATUS_OK) return status;
 
     struct buffer out = {.arena = invocation->arena};
@@ -47,8 +57,9 @@ const struct subcommand verify_subcommand = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Check a captured sync stream",
-    .description = "Runs the JSON lines of a capture through a client, and names the first one at\n"
-                   "fault. FILE may be - for standard input. Row contents are never printed.\n",
+    .description =
+        "Runs a capture, in JSON or BSON, through a client, and names the first line at\n"
+        "fault. FILE may be - for standard input. Row contents are never printed.\n",
     .example = "bucketsim verify capture.ndjson\n"
                "bucketsim verify capture.ndjson --after 'global.1.1[]=1200'\n",
     .flags = FLAGS(

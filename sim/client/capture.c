@@ -1,213 +1,166 @@
 #include "sim/client/capture.h"
 
 #include <limits.h>
-#include <unistd.h>
-#include <zlib.h>
 
+#include "core/base/item.h"
+#include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/host/files.h"
 
-enum { BLOCK_BYTES = 64 << 10, END = -1, RECORD_SEPARATOR = 0x1e };
+enum { SNIFF_BYTES = 7, LENGTH_BYTES = 4, DOCUMENT_MIN_BYTES = 5 };
 
-struct capture {
-    const char *path;
-    gzFile file;
-    bool has_begun, is_cut, has_failed;
-    enum encoding encoding;
+static bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 
-    struct buffer raw, decoded; /* Between reads, `raw` keeps the start of a cut character. */
-    struct text block;          /* What is left of the latest read, as UTF-8. */
-    bool after_return;
-    int64_t line, column; /* Of the next byte; the column counts from 0. */
-
-    struct buffer object;
-};
-
-enum status capture_open(const char *path, struct capture **capture, struct error *error)
+static void consume(struct capture *capture, size_t size)
 {
-    bool is_input = strcmp(path, "-") == 0;
-    if (!is_input && path_is_folder(path)) {
+    const char *bytes = input_held(&capture->input).data;
+    bool has_line_end =
+        !capture->is_bson && size && (memchr(bytes, '\n', size) || memchr(bytes, '\r', size));
+    if (size && !has_line_end) capture->after_return = false;
+    for (size_t i = 0; has_line_end && i < size; i++) {
+        capture->line += bytes[i] == '\r' || (bytes[i] == '\n' && !capture->after_return);
+        capture->after_return = bytes[i] == '\r';
+    }
+    capture->line += capture->is_bson && size > 0;
+    input_consume(&capture->input, size);
+}
+
+enum status capture_locate(struct capture *capture, size_t offset)
+{
+    int column = 0;
+    if (!capture->is_bson && offset > 0) {
+        const char *bytes = input_held(&capture->input).data;
+        column = 1;
+        for (size_t i = 0; i < offset; i++)
+            column = is_line_end(bytes[i]) ? 1 : column + ((bytes[i] & 0xc0) != 0x80);
+        consume(capture, offset);
+    }
+    return error_locate(capture->input.error, capture->input.name,
+                        (int)min_i64(capture->line, INT_MAX), column);
+}
+
+static enum status reject(struct capture *capture, const char *cause)
+{
+    error_set(capture->input.error, STATUS_BAD_INPUT, "%s", cause);
+    return capture_locate(capture, 0);
+}
+
+/* A document begins with a length whose high byte is small, a type byte and a field name. UTF-8
+ * text has no such small bytes, and UTF-16 has a zero among any two bytes of a name. */
+static bool begins_as_bson(struct text start)
+{
+    const uint8_t *byte = (const uint8_t *)start.data;
+    return start.size >= SNIFF_BYTES && byte[3] < '\t' && byte[4] <= ITEM_INT64 && byte[5] >= 'a' &&
+           byte[6] >= 'a';
+}
+
+enum status capture_open(struct capture *capture, const char *path, struct error *error)
+{
+    *capture = (struct capture){.line = 1};
+    struct input *input = &capture->input;
+    if (strcmp(path, "-") != 0 && path_is_folder(path)) {
         error_set(error, STATUS_BAD_INPUT, "this is a folder, not a capture");
         return error_locate(error, path, 0, 0);
     }
-    gzFile file = is_input ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rb");
-    if (!file) return file_error(error, "read", path);
-    *capture = heap_new(struct capture);
-    **capture = (struct capture){.path = path, .file = file, .line = 1};
+    enum status status = input_open(input, path, error);
+    input->may_be_cut = true; /* A stream never ends by itself, so its gzip has no trailer. */
+    if (status == STATUS_OK) status = input_fill(input, SNIFF_BYTES);
+    if (status != STATUS_OK) return status;
+
+    struct text start = input_held(input);
+    if (text_starts_with(start, TEXT("\x28\xb5\x2f\xfd")))
+        return reject(capture, "this is zstd data: pipe it through `zstd -dc` first");
+    capture->is_bson = begins_as_bson(start);
+    if (!capture->is_bson && encoding_detect(start) != ENCODING_UTF8)
+        input_convert_utf16(input, encoding_detect(start));
     return STATUS_OK;
 }
 
-void capture_close(struct capture *capture)
+void capture_close(struct capture *capture) { input_close(&capture->input); }
+
+static enum status next_document(struct capture *capture, struct captured *captured)
 {
-    if (!capture) return;
-    gzclose(capture->file);
-    buffer_free(&capture->raw);
-    buffer_free(&capture->decoded);
-    buffer_free(&capture->object);
-    free(capture);
+    struct input *input = &capture->input;
+    enum status status = input_fill(input, LENGTH_BYTES);
+    if (status != STATUS_OK || input_held(input).size == 0) return status;
+    captured->kind = CAPTURED_FRAGMENT;
+    if (input_held(input).size < LENGTH_BYTES) return STATUS_OK;
+
+    size_t size = load_u32(input_held(input).data);
+    if (size < DOCUMENT_MIN_BYTES || size > CAPTURE_MAX_LINE_BYTES)
+        return reject(capture, "expected a BSON document of at most 128 MiB");
+    status = input_fill(input, size);
+    if (status != STATUS_OK || input_held(input).size < size) return status;
+    captured->kind = CAPTURED_LINE;
+    captured->bytes = text_slice(input_held(input), 0, size);
+    return STATUS_OK;
 }
 
-enum status capture_locate(const struct capture *capture, int64_t line, struct error *error)
-{
-    return error_locate(error, capture->path, (int)min_i64(line, INT_MAX), 0);
-}
-
-static struct text take_raw(struct capture *capture)
-{
-    struct text raw = buffer_text(&capture->raw);
-    capture->raw.size = 0;
-    if (capture->encoding == ENCODING_UTF8) return raw;
-
-    capture->decoded.size = 0;
-    size_t used = utf16_decode(&capture->decoded, raw, capture->encoding, REPLACEMENT_CHARACTER);
-    capture->raw.size = raw.size - used;
-    memmove(capture->raw.data, raw.data + used, capture->raw.size);
-    return buffer_text(&capture->decoded);
-}
-
-static bool read_block(struct capture *capture)
-{
-    buffer_reserve(&capture->raw, BLOCK_BYTES);
-    int count = gzread(capture->file, capture->raw.data + capture->raw.size, BLOCK_BYTES);
-    if (count <= 0) {
-        int code = Z_OK;
-        gzerror(capture->file, &code);
-        capture->is_cut = code == Z_BUF_ERROR;
-        capture->has_failed = code != Z_OK && !capture->is_cut;
-        return false;
-    }
-    capture->raw.size += (size_t)count;
-    if (!capture->has_begun) capture->encoding = encoding_detect(buffer_text(&capture->raw));
-    capture->has_begun = true;
-    capture->block = take_raw(capture);
-    return true;
-}
-
-static int peek(struct capture *capture)
-{
-    while (capture->block.size == 0)
-        if (!read_block(capture)) return END;
-    return (uint8_t)capture->block.data[0];
-}
-
-static bool is_line_end(int byte) { return byte == '\n' || byte == '\r'; }
-static bool is_blank(int byte) { return byte == ' ' || byte == '\t' || is_line_end(byte); }
-
-static void advance(struct capture *capture)
-{
-    char byte = *capture->block.data++;
-    capture->block.size--;
-    if (byte == '\r' || (byte == '\n' && !capture->after_return)) capture->line++;
-    capture->column = is_line_end(byte) ? 0 : capture->column + 1;
-    capture->after_return = byte == '\r';
-}
-
-/* Captures get joined, so the bytes of a byte order mark may come between any two objects. */
-static bool is_separator(int byte)
-{
-    bool in_mark = byte == 0xef || byte == 0xbb || byte == 0xbf;
-    return is_blank(byte) || byte == ',' || byte == '[' || byte == ']' || in_mark ||
-           byte == RECORD_SEPARATOR;
-}
-
-/* How far an object has been read. */
-struct framing {
-    int64_t depth, indent; /* The latter is the column of its opening brace. */
-    bool in_string, escaped;
-    bool line_is_blank; /* So far. */
-    bool is_flat;       /* It is printed over several lines with no indentation. */
+/* How far the search for an object's end has come. */
+struct extent {
+    size_t size, depth;
+    bool in_string, is_cut;
+    char last_mark; /* The latest byte outside strings that is not blank. */
 };
 
-/* Whether this byte shows that the object was cut off and another has begun. */
-static bool begins_another(struct framing *framing, int byte, int64_t column)
+/* An object is cut if a line ends inside a string, or if a line begins with a brace where no value
+ * may stand. That is where the next connection's lines were added to the file. */
+static bool find_end(struct extent *extent, struct text held)
 {
-    if (framing->in_string) return is_line_end(byte);
-    if (is_line_end(byte)) framing->line_is_blank = true;
-    if (is_blank(byte) || !framing->line_is_blank) return false;
-    framing->line_is_blank = false;
-    if (column > framing->indent) return false;
-    if (byte != '{') framing->is_flat = true;
-    return !framing->is_flat;
-}
-
-static void follow(struct framing *framing, int byte)
-{
-    if (framing->escaped)
-        framing->escaped = false;
-    else if (byte == '"')
-        framing->in_string = !framing->in_string;
-    else if (framing->in_string)
-        framing->escaped = byte == '\\';
-    else if (byte == '{' || byte == '[')
-        framing->depth++;
-    else if (byte == '}' || byte == ']')
-        framing->depth--;
-}
-
-/* Most of a capture lies in strings, where few bytes mean anything. */
-static void take_plain_run(struct capture *capture)
-{
-    const char *start = capture->block.data, *at = start;
-    size_t most = min_size(capture->block.size, CAPTURE_MAX_OBJECT_BYTES - capture->object.size);
-    while (at < start + most && *at != '"' && *at != '\\' && !is_line_end(*at)) at++;
-    size_t size = (size_t)(at - start);
-    buffer_append(&capture->object, (struct text){start, size});
-    capture->block = text_slice(capture->block, size, capture->block.size);
-    capture->column += (int64_t)size;
-}
-
-static enum status read_object(struct capture *capture, struct captured *captured,
-                               struct error *error)
-{
-    struct framing framing = {.indent = capture->column};
-    capture->object.size = 0;
-    captured->kind = CAPTURED_FRAGMENT;
-    for (int byte; (byte = peek(capture)) != END;) {
-        if (begins_another(&framing, byte, capture->column)) break;
-        if (capture->object.size == CAPTURE_MAX_OBJECT_BYTES)
-            return error_set(error, STATUS_BAD_INPUT, "this line is longer than %d MiB",
-                             CAPTURE_MAX_OBJECT_BYTES >> 20);
-        buffer_byte(&capture->object, (char)byte);
-        advance(capture);
-        follow(&framing, byte);
-        if (framing.in_string && !framing.escaped) take_plain_run(capture);
-        if (framing.depth == 0) {
-            captured->kind = CAPTURED_OBJECT;
-            break;
+    struct extent now = *extent;
+    while (now.size < held.size && !now.is_cut && (now.depth || !now.size)) {
+        char byte = held.data[now.size++];
+        if (now.in_string) {
+            now.size += byte == '\\';
+            now.in_string = byte != '"';
+            now.is_cut = is_line_end(byte);
+        } else if (byte > ' ') {
+            now.is_cut = byte == '{' && now.depth && is_line_end(held.data[now.size - 2]) &&
+                         !strchr("[,:", now.last_mark);
+            now.in_string = byte == '"';
+            now.depth += byte == '{';
+            now.depth -= byte == '}';
+            now.last_mark = byte;
         }
+        if (now.in_string) now.size = json_skip_plain(held, now.size);
     }
-    captured->json = buffer_text(&capture->object);
+    *extent = now;
+    return now.is_cut || now.depth == 0;
+}
+
+static enum status next_object(struct capture *capture, struct captured *captured)
+{
+    /* Captures get joined, so the bytes of a byte order mark may come between any two objects. */
+    static const char separators[] = " \t\r\n,[]\x1e\xef\xbb\xbf";
+    struct input *input = &capture->input;
+    for (;; consume(capture, 1)) {
+        enum status status = input_fill(input, 1);
+        if (status != STATUS_OK || input_held(input).size == 0) return status;
+        if (!memchr(separators, *input_held(input).data, sizeof separators - 1)) break;
+    }
+    if (*input_held(input).data != '{')
+        return reject(capture, "expected a sync line, which is a JSON object; remove any headers, "
+                               "comments or log prefixes");
+
+    *captured = (struct captured){.kind = CAPTURED_FRAGMENT, .line = capture->line};
+    struct extent extent = {0};
+    while (!find_end(&extent, input_held(input)) && extent.size <= CAPTURE_MAX_LINE_BYTES) {
+        enum status status = input_fill(input, extent.size + 1);
+        if (status != STATUS_OK || input_held(input).size <= extent.size) return status;
+    }
+    if (extent.size > CAPTURE_MAX_LINE_BYTES)
+        return reject(capture, "this line is longer than 128 MiB");
+    if (!extent.is_cut) captured->kind = CAPTURED_LINE;
+    captured->bytes = text_slice(input_held(input), 0, extent.size);
     return STATUS_OK;
 }
 
-static enum status reject_stray(const struct capture *capture, struct error *error)
+enum status capture_next(struct capture *capture, struct captured *captured)
 {
-    if (memchr(capture->block.data, '\0', min_size(capture->block.size, 8)))
-        return error_set(error, STATUS_BAD_INPUT,
-                         "this is binary, perhaps BSON; only a stream of JSON lines can be read");
-    return error_set(error, STATUS_BAD_INPUT,
-                     "expected a sync line, which is a JSON object; remove any headers, comments "
-                     "or log prefixes");
-}
-
-enum status capture_next(struct capture *capture, struct captured *captured, struct error *error)
-{
-    int byte;
-    while (is_separator(byte = peek(capture))) advance(capture);
-    *captured = (struct captured){.line = capture->line};
-
-    enum status status = STATUS_OK;
-    if (byte == '{')
-        status = read_object(capture, captured, error);
-    else if (byte == END)
-        captured->kind = capture->is_cut ? CAPTURED_FRAGMENT : CAPTURED_NOTHING;
-    else
-        status = reject_stray(capture, error);
-
-    if (capture->has_failed) {
-        int code;
-        status =
-            error_set(error, STATUS_BAD_INPUT, "cannot read on: %s", gzerror(capture->file, &code));
-    }
-    return status == STATUS_OK ? status : capture_locate(capture, captured->line, error);
+    consume(capture, capture->given);
+    *captured = (struct captured){.kind = CAPTURED_NOTHING, .line = capture->line};
+    enum status status =
+        capture->is_bson ? next_document(capture, captured) : next_object(capture, captured);
+    capture->given = captured->bytes.size;
+    return status;
 }

@@ -1,15 +1,17 @@
 #include "sim/client/line_reader.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "core/base/number.h"
+#include "core/base/utf8.h"
+#include "core/rules/json_tree.h"
+
+enum { LINE_MAX_DEPTH = 2048 };
 
 /* Reading goes on after a problem, with zeroes; the first is the one reported. */
 struct reading {
     struct arena *arena;
+    struct message *message;
     const char *field, *expected;
 };
 
@@ -20,133 +22,206 @@ static void complain(struct reading *reading, const char *field, const char *exp
     reading->expected = expected;
 }
 
-static bool is_absent(const json_t *object, const char *field)
+static ALWAYS_INLINE const struct member *get(const struct member *object, const char *field)
 {
-    const json_t *value = json_object_get(object, field);
-    return !value || json_is_null(value);
+    static const struct member missing = {0};
+    const struct member *member = json_tree_child(object, text_of(field));
+    return member ? member : &missing;
 }
 
-static struct text text_in(const json_t *string)
+static bool is_absent(const struct member *json)
 {
-    return (struct text){json_string_value(string), json_string_length(string)};
+    return !json->nested && value_is_null(json->value);
 }
 
-static bool integer_in(const json_t *value, int64_t *number)
+/* No value unless it is a string. */
+static struct text text_in(const struct member *json)
 {
-    if (json_is_string(value)) return text_to_i64(text_in(value), number);
-    if (json_is_integer(value)) {
-        *number = json_integer_value(value);
-        return true;
-    }
-    double real = json_real_value(value);
-    if (!json_is_real(value) || real != floor(real) || fabs(real) > 0x1p53) return false;
-    *number = (int64_t)real;
+    return json->value.type == VALUE_TEXT ? json->value.bytes : (struct text){0};
+}
+
+/* Empty unless it is an array. */
+static struct json_node elements_in(const struct member *json)
+{
+    return json_tree_is(json, SHAPE_ARRAY) ? *json->nested : (struct json_node){0};
+}
+
+static bool integer_in(const struct member *json, int64_t *number)
+{
+    struct value value = json->value;
+    if (value.type == VALUE_TEXT) return text_to_i64(value.bytes, number);
+    if (value.type == VALUE_REAL && value.real == floor(value.real) && fabs(value.real) <= 0x1p53)
+        value = value_integer((int64_t)value.real);
+    if (value.type != VALUE_INTEGER || json->nested) return false;
+    *number = value.integer;
     return true;
 }
 
-static int64_t read_integer(struct reading *reading, const json_t *object, const char *field)
+static int64_t read_integer(struct reading *reading, const struct member *object, const char *field)
 {
     int64_t number = 0;
-    if (!integer_in(json_object_get(object, field), &number))
-        complain(reading, field, "an integer");
+    if (!integer_in(get(object, field), &number)) complain(reading, field, "an integer");
     return number;
 }
 
-static int64_t read_id(struct reading *reading, const json_t *object, const char *field)
+static int64_t read_optional(struct reading *reading, const struct member *object,
+                             const char *field, int64_t otherwise)
+{
+    return is_absent(get(object, field)) ? otherwise : read_integer(reading, object, field);
+}
+
+static int64_t read_id(struct reading *reading, const struct member *object, const char *field)
 {
     int64_t id = read_integer(reading, object, field);
     if (id < 0) complain(reading, field, "an op id, which is never negative");
     return id;
 }
 
-static int64_t read_position(struct reading *reading, const json_t *object, const char *field)
+static int64_t read_position(struct reading *reading, const struct member *object,
+                             const char *field)
 {
-    return is_absent(object, field) ? POSITION_NOT_SENT : read_id(reading, object, field);
+    return is_absent(get(object, field)) ? POSITION_NOT_SENT : read_id(reading, object, field);
 }
 
-static int read_priority(struct reading *reading, const json_t *object)
+/* A subscription may override its stream's priority with any number, and the service sends it. */
+static int read_priority(struct reading *reading, const struct member *object)
 {
     int64_t priority = read_integer(reading, object, "priority");
-    if (priority >= 0 && priority <= INT_MAX) return (int)priority;
-    complain(reading, "priority", "a small number from 0");
+    if (priority >= INT_MIN && priority <= INT_MAX) return (int)priority;
+    complain(reading, "priority", "a 32-bit integer");
     return 0;
 }
 
-static struct text read_name(struct reading *reading, const json_t *value, const char *field)
+/* Text that a report may print. A JSON string can hold half a character. */
+static struct text printable(struct reading *reading, const struct member *json)
 {
-    if (json_is_string(value)) return text_copy(reading->arena, text_in(value));
-    complain(reading, field, "a string");
-    return TEXT("");
+    return text_in(json).data ? value_well_formed(reading->arena, json->value).bytes : TEXT("");
 }
 
-static const json_t *read_array(struct reading *reading, const json_t *object, const char *field)
+static struct text read_name(struct reading *reading, const struct member *json, const char *field)
 {
-    const json_t *array = json_object_get(object, field);
-    if (!json_is_array(array)) complain(reading, field, "an array");
-    return array;
+    if (!text_in(json).data) complain(reading, field, "a string");
+    return printable(reading, json);
 }
 
-static void read_buckets(struct reading *reading, const json_t *array, struct sync_line *line)
+static struct json_node read_array(struct reading *reading, const struct member *object,
+                                   const char *field)
 {
-    line->bucket_count = json_array_size(array);
-    struct line_bucket *buckets =
-        arena_array(reading->arena, struct line_bucket, line->bucket_count);
-    for (size_t i = 0; i < line->bucket_count; i++) {
-        const json_t *bucket = json_array_get(array, i);
-        buckets[i].name = read_name(reading, json_object_get(bucket, "bucket"), "bucket");
+    const struct member *array = get(object, field);
+    if (!json_tree_is(array, SHAPE_ARRAY)) complain(reading, field, "an array");
+    return elements_in(array);
+}
+
+static bool is_on_demand(const struct member *bucket)
+{
+    struct json_node reasons = elements_in(get(bucket, "subscriptions"));
+    for (size_t i = 0; i < reasons.count; i++)
+        if (is_absent(get(&reasons.children[i], "sub"))) return false;
+    return reasons.count > 0;
+}
+
+static void read_buckets(struct reading *reading, const struct member *body, const char *field)
+{
+    struct json_node array = read_array(reading, body, field);
+    struct line_bucket *buckets = arena_array(reading->arena, struct line_bucket, array.count);
+    bool *on_demand = arena_array(reading->arena, bool, array.count);
+    for (size_t i = 0; i < array.count; i++) {
+        const struct member *bucket = &array.children[i];
+        buckets[i].name = read_name(reading, get(bucket, "bucket"), "bucket");
         buckets[i].checksum = (uint32_t)read_integer(reading, bucket, "checksum");
+        buckets[i].count = read_optional(reading, bucket, "count", 0);
         buckets[i].priority =
-            is_absent(bucket, "priority") ? PRIORITY_LOWEST : read_priority(reading, bucket);
+            is_absent(get(bucket, "priority")) ? PRIORITY_LOWEST : read_priority(reading, bucket);
+        on_demand[i] = is_on_demand(bucket);
     }
+    struct sync_line *line = &reading->message->line;
     line->buckets = buckets;
+    line->bucket_count = array.count;
+    line->has_write_checkpoint = !is_absent(get(body, "write_checkpoint"));
+    line->write_checkpoint = read_optional(reading, body, "write_checkpoint", 0);
+    reading->message->is_on_demand = on_demand;
 }
 
-static void read_removed(struct reading *reading, const json_t *array, struct sync_line *line)
+static void read_stream_errors(struct reading *reading, const struct member *body)
 {
-    line->removed_count = json_array_size(array);
-    struct text *removed = arena_array(reading->arena, struct text, line->removed_count);
-    for (size_t i = 0; i < line->removed_count; i++)
-        removed[i] = read_name(reading, json_array_get(array, i), "removed_buckets[]");
+    struct json_node streams = elements_in(get(body, "streams"));
+    for (size_t i = 0; i < streams.count; i++) {
+        struct text name = printable(reading, get(&streams.children[i], "name"));
+        struct json_node errors = elements_in(get(&streams.children[i], "errors"));
+        for (size_t j = 0; j < errors.count; j++) {
+            struct text message = printable(reading, get(&errors.children[j], "message"));
+            vector_push(&reading->message->errors, (struct service_error){name, message});
+        }
+    }
+}
+
+static void read_refusal(struct reading *reading, const struct member *body)
+{
+    struct text code = printable(reading, get(body, "code"));
+    struct text description = printable(reading, get(body, "description"));
+    struct text message =
+        text_format(reading->arena, "%.*s: %.*s", TEXT_ARGS(code), TEXT_ARGS(description));
+    reading->message->kind = MESSAGE_REFUSAL;
+    vector_push(&reading->message->errors, (struct service_error){.message = message});
+}
+
+static void read_removed(struct reading *reading, const struct member *body, struct sync_line *line)
+{
+    if (is_absent(get(body, "removed_buckets"))) return;
+    struct json_node array = read_array(reading, body, "removed_buckets");
+    struct text *removed = arena_array(reading->arena, struct text, array.count);
+    for (size_t i = 0; i < array.count; i++)
+        removed[i] = read_name(reading, &array.children[i], "removed_buckets[]");
     line->removed = removed;
+    line->removed_count = array.count;
 }
 
-static enum line_op_kind read_op_kind(struct reading *reading, const json_t *op)
+static enum line_op_kind read_op_kind(struct reading *reading, const struct member *op)
 {
-    struct text name = text_in(json_object_get(op, "op"));
+    struct text name = text_in(get(op, "op"));
     for (enum line_op_kind kind = LINE_OP_PUT; kind <= LINE_OP_CLEAR; kind++)
         if (text_is(name, line_op_kind_name(kind))) return kind;
     complain(reading, "op", "PUT, REMOVE, MOVE or CLEAR");
     return LINE_OP_MOVE;
 }
 
-static void read_data(struct reading *reading, const json_t *body, struct line_data *data)
+static void read_data(struct reading *reading, const struct member *body, struct line_data *data)
 {
-    data->bucket = read_name(reading, json_object_get(body, "bucket"), "bucket");
+    data->bucket = read_name(reading, get(body, "bucket"), "bucket");
     data->after = read_position(reading, body, "after");
     data->next_after = read_position(reading, body, "next_after");
-    data->has_more = json_is_true(json_object_get(body, "has_more"));
+    const struct member *has_more = get(body, "has_more");
+    data->has_more = is_absent(has_more) || has_more->value.integer;
+    if (!is_absent(has_more) && !json_tree_is(has_more, SHAPE_BOOLEAN))
+        complain(reading, "has_more", "true or false");
 
-    const json_t *array = read_array(reading, body, "data");
-    data->op_count = json_array_size(array);
-    struct line_op *ops = arena_array(reading->arena, struct line_op, data->op_count);
-    for (size_t i = 0; i < data->op_count; i++) {
-        const json_t *op = json_array_get(array, i);
+    struct json_node array = read_array(reading, body, "data");
+    struct line_op *ops = arena_array(reading->arena, struct line_op, array.count);
+    for (size_t i = 0; i < array.count; i++) {
+        const struct member *op = &array.children[i];
         ops[i].id = read_id(reading, op, "op_id");
         ops[i].kind = read_op_kind(reading, op);
         ops[i].checksum = read_integer(reading, op, "checksum");
+        ops[i].table = text_in(get(op, "object_type"));
+        ops[i].row_id = text_in(get(op, "object_id"));
+        ops[i].subkey = text_in(get(op, "subkey"));
+        ops[i].data = text_in(get(op, "data"));
     }
     data->ops = ops;
+    data->op_count = array.count;
 }
 
-static void read_body(struct reading *reading, const json_t *body, struct sync_line *line)
+static void read_body(struct reading *reading, const struct member *body, struct sync_line *line)
 {
     if (line->kind != LINE_DATA) line->last_op_id = read_id(reading, body, "last_op_id");
     switch (line->kind) {
-    case LINE_CHECKPOINT: read_buckets(reading, read_array(reading, body, "buckets"), line); break;
+    case LINE_CHECKPOINT:
+        read_buckets(reading, body, "buckets");
+        read_stream_errors(reading, body);
+        break;
     case LINE_CHECKPOINT_DIFF:
-        read_buckets(reading, read_array(reading, body, "updated_buckets"), line);
-        if (!is_absent(body, "removed_buckets"))
-            read_removed(reading, read_array(reading, body, "removed_buckets"), line);
+        read_buckets(reading, body, "updated_buckets");
+        read_removed(reading, body, line);
         break;
     case LINE_DATA: read_data(reading, body, &line->data); break;
     case LINE_PARTIAL_COMPLETE: line->priority = read_priority(reading, body); break;
@@ -154,83 +229,62 @@ static void read_body(struct reading *reading, const json_t *body, struct sync_l
     }
 }
 
-static enum status reject_syntax(json_error_t *cause, struct error *error)
+static enum status read_message(const struct member *root, struct arena *arena,
+                                struct message *message, struct error *error)
 {
-    char *quotation = strstr(cause->text, " near ");
-    if (quotation) *quotation = '\0';
-    error_set(error, STATUS_BAD_INPUT, "this is not JSON: %s", cause->text);
-    error->line = cause->line;
-    error->column = cause->column;
-    return STATUS_BAD_INPUT;
-}
-
-enum { UNIT_ESCAPE_BYTES = 6, HIGH_HALF = 0xd8, LOW_HALF = 0xdc };
-
-/* Whether the text begins with the \u escape of that half of a UTF-16 pair. */
-static bool begins_with_half(const char *text, int half)
-{
-    uint8_t unit[2];
-    return strnlen(text, UNIT_ESCAPE_BYTES) == UNIT_ESCAPE_BYTES && memcmp(text, "\\u", 2) == 0 &&
-           text_from_hex((struct text){text + 2, 4}, unit, 2) && (unit[0] & 0xfc) == half;
-}
-
-/* How long the escape at the start is. Half a UTF-16 pair becomes U+FFFD. */
-static size_t tame_escape(char *escape)
-{
-    bool is_high = begins_with_half(escape, HIGH_HALF);
-    if (is_high && begins_with_half(escape + UNIT_ESCAPE_BYTES, LOW_HALF))
-        return 2 * (size_t)UNIT_ESCAPE_BYTES;
-    if (is_high || begins_with_half(escape, LOW_HALF)) text_write(escape, TEXT("\\ufffd"));
-    return escape[1] ? 2 : 1;
-}
-
-/* How long the number at the start is. One too large for its type becomes `true`, which no field
- * of the protocol takes for a number. */
-static size_t tame_number(char *number)
-{
-    size_t size = strspn(number, "+-.0123456789eE");
-    bool is_whole = strspn(number, "-0123456789") == size;
-    int64_t whole;
-    bool overflows = is_whole ? size > 18 && !text_to_i64((struct text){number, size}, &whole)
-                              : size > 4 && isinf(strtod(number, NULL));
-    for (size_t i = 0; overflows && i < size; i++) number[i] = "true "[min_size(i, 4)];
-    return size;
-}
-
-/* Rows may hold what JSON allows and Jansson does not. They play no part in a verdict. */
-static struct text tamed(struct arena *arena, struct text json)
-{
-    char *copy = (char *)text_copy(arena, json).data;
-    bool in_string = false;
-    for (char *at = copy; *at;) {
-        if (*at == '"') in_string = !in_string;
-        if (in_string && *at == '\\')
-            at += tame_escape(at);
-        else
-            at += !in_string && strchr("-0123456789", *at) ? tame_number(at) : 1;
+    struct reading reading = {.arena = arena, .message = message};
+    *message = (struct message){.kind = MESSAGE_UNKNOWN, .errors.arena = arena};
+    for (enum line_kind kind = LINE_CHECKPOINT; kind <= LINE_COMPLETE; kind++) {
+        const struct member *body = get(root, line_kind_name(kind));
+        if (is_absent(body)) continue;
+        message->kind = MESSAGE_LINE;
+        message->line.kind = kind;
+        read_body(&reading, body, &message->line);
+        if (!reading.field) return STATUS_OK;
+        return error_set(error, STATUS_BROKEN, "in a %s line, \"%s\" must be %s",
+                         line_kind_name(kind), reading.field, reading.expected);
     }
-    return (struct text){copy, json.size};
+    if (!is_absent(get(root, "token_expires_in")))
+        message->kind = MESSAGE_KEEPALIVE;
+    else if (text_in(get(get(root, "error"), "code")).data)
+        read_refusal(&reading, get(root, "error"));
+    return STATUS_OK;
 }
 
-enum status line_read(struct text json, struct arena *arena, enum message_kind *kind,
-                      struct sync_line *line, struct error *error)
+enum status line_read_json(struct text json, struct arena *arena, struct message *message,
+                           size_t *offset, struct error *error)
 {
-    json_error_t cause;
-    json_t *root = json_loadb(json.data, json.size, JSON_ALLOW_NUL, &cause);
-    if (!root) root = json_loadb(tamed(arena, json).data, json.size, JSON_ALLOW_NUL, &cause);
-    if (!root) return reject_syntax(&cause, error);
+    *offset = utf8_valid_prefix(json);
+    if (*offset < json.size) return error_set(error, STATUS_BAD_INPUT, "this text is not UTF-8");
+    struct member root;
+    if (!json_tree_read(arena, json, LINE_MAX_DEPTH, &root, offset))
+        return error_set(error, STATUS_BAD_INPUT, "this is not JSON, or it nests more than %d deep",
+                         LINE_MAX_DEPTH);
+    return read_message(&root, arena, message, error);
+}
 
-    struct reading reading = {.arena = arena};
-    *kind = json_object_get(root, "token_expires_in") ? MESSAGE_KEEPALIVE : MESSAGE_UNKNOWN;
-    for (enum line_kind each = LINE_CHECKPOINT; each <= LINE_COMPLETE; each++) {
-        if (is_absent(root, line_kind_name(each))) continue;
-        *kind = MESSAGE_LINE;
-        *line = (struct sync_line){.kind = each};
-        read_body(&reading, json_object_get(root, line_kind_name(each)), line);
-        break;
-    }
-    json_decref(root);
-    if (!reading.field) return STATUS_OK;
-    return error_set(error, STATUS_BROKEN, "in a %s line, \"%s\" must be %s",
-                     line_kind_name(line->kind), reading.field, reading.expected);
+/* A BSON value as the JSON reader would give it. A type that JSON lacks is read as null. */
+static struct member member_of(struct arena *arena, struct text name, struct item item)
+{
+    static const struct json_node boolean = {.shape = SHAPE_BOOLEAN};
+    if (item.type == ITEM_BOOL) return (struct member){name, value_bool(item.integer), &boolean};
+    if (item.type == ITEM_STRING || item_is_number(item))
+        return (struct member){name, value_of_item(item), NULL};
+    if (item.type != ITEM_DOCUMENT && item.type != ITEM_ARRAY) return (struct member){.name = name};
+
+    struct member *children = arena_array(arena, struct member, doc_count(item.bytes));
+    struct json_node node = {item.type == ITEM_ARRAY ? SHAPE_ARRAY : SHAPE_OBJECT, children, 0};
+    for (struct doc_cursor field = doc_fields(item.bytes); doc_next(&field);)
+        children[node.count++] = member_of(arena, field.name, field.item);
+    return (struct member){.name = name, .nested = arena_copy(arena, &node, sizeof node)};
+}
+
+enum status line_read_bson(struct text bson, struct arena *arena, struct message *message,
+                           size_t *offset, struct error *error)
+{
+    if (doc_check(bson, offset, error) != STATUS_OK)
+        return error_set(error, STATUS_BAD_INPUT, "this BSON is corrupt: %s", error->message);
+    struct member root =
+        member_of(arena, TEXT(""), (struct item){.type = ITEM_DOCUMENT, .bytes = bson});
+    return read_message(&root, arena, message, error);
 }

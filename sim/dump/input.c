@@ -8,7 +8,8 @@
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
-enum { BLOCK_BYTES = 256 << 10, SNIFF_BYTES = 9, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+enum { BLOCK_BYTES = 256 << 10, SNIFF_BYTES = 9 };
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, GZIP_FIRST_BYTE = 0x1f };
 
 enum status input_reject(const struct input *input, int64_t offset, const char *cause)
 {
@@ -22,8 +23,10 @@ static enum status read_block(struct input *input, struct buffer *out)
 {
     buffer_reserve(out, BLOCK_BYTES);
     ssize_t count = 0;
-    do count = read(input->descriptor, out->data + out->size, BLOCK_BYTES);
-    while (count < 0 && errno == EINTR && !interrupt_signal());
+    do {
+        if (interrupt_signal()) return error_set(input->error, STATUS_ENVIRONMENT, "interrupted");
+        count = read(input->descriptor, out->data + out->size, BLOCK_BYTES);
+    } while (count < 0 && errno == EINTR);
     if (count < 0) return file_error(input->error, "read it", input->name);
     out->size += (size_t)count;
     input->file_bytes += count;
@@ -41,19 +44,28 @@ static enum status inflate_block(struct input *input, struct buffer *out)
 {
     z_stream *inflater = &input->inflater;
     buffer_reserve(out, BLOCK_BYTES);
+    /* After a full block, zlib may hold more output although it has used all its input. */
+    bool was_full = input->in_member && inflater->avail_out == 0;
     inflater->next_out = (Bytef *)out->data + out->size;
     inflater->avail_out = BLOCK_BYTES;
-    while (inflater->avail_out == BLOCK_BYTES) {
-        if (!inflater->avail_in) {
+    for (; inflater->avail_out == BLOCK_BYTES; was_full = false) {
+        if (!inflater->avail_in && !was_full) {
             input->packed.size = 0;
             enum status status = read_block(input, &input->packed);
             if (status != STATUS_OK) return status;
             inflater->next_in = (Bytef *)input->packed.data;
             inflater->avail_in = (uInt)input->packed.size;
-            if (!inflater->avail_in && !input->in_member) break;
+            if (!inflater->avail_in && (!input->in_member || input->may_be_cut)) break;
+        }
+        if (!input->in_member && *inflater->next_in != GZIP_FIRST_BYTE) {
+            if (*inflater->next_in > ' ') return reject_gzip(input, "followed by plain data");
+            inflater->next_in++; /* Padding, or a line end that a shell has added. */
+            inflater->avail_in--;
+            continue;
         }
         int outcome = inflate(inflater, Z_NO_FLUSH);
         if (outcome == Z_MEM_ERROR) memory_exhausted();
+        if (outcome == Z_BUF_ERROR && was_full) continue;
         if (outcome == Z_BUF_ERROR) return reject_gzip(input, "truncated");
         if (outcome != Z_OK && outcome != Z_STREAM_END) return reject_gzip(input, "corrupt");
         input->in_member = outcome == Z_OK;
@@ -101,8 +113,9 @@ enum status input_fill(struct input *input, size_t size)
 /* The length of a BSON document can begin as gzip does, but then its first field gives it away. */
 static bool begins_as_gzip(struct text start)
 {
-    bool has_id = start.size >= SNIFF_BYTES && memcmp(start.data + 5, "_id", 4) == 0;
-    return text_starts_with(start, TEXT("\x1f\x8b\x08")) && !has_id;
+    bool has_field = start.size >= SNIFF_BYTES &&
+                     (memcmp(start.data + 5, "_id", 4) == 0 || start.data[8] >= 'a');
+    return text_starts_with(start, TEXT("\x1f\x8b\x08")) && !has_field;
 }
 
 enum status input_open(struct input *input, const char *path, struct error *error)

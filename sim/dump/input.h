@@ -20,6 +20,7 @@ struct input {
     bool ended;
 
     bool is_gzip, in_member;
+    bool may_be_cut; /* Set it, and gzip data that stops early just ends the content. */
     z_stream inflater;
     struct buffer packed;
 

@@ -35,8 +35,9 @@ static struct verdict verdict_on(const char *path, size_t start_count)
     struct starting_position start = {TEXT("none"), 0};
     struct verdict verdict;
     struct error error;
-    cr_assert_eq(verify_capture(path, &start, start_count, &box.arena, &verdict, &error), STATUS_OK,
-                 "%s", error.message);
+    struct verify_request request = {path, &start, start_count, NULL};
+    cr_assert_eq(verify_capture(&request, &box.arena, &verdict, &error), STATUS_OK, "%s",
+                 error.message);
     return verdict;
 }
 
@@ -58,7 +59,7 @@ static bool pins_gap(line_list lines, size_t dropped, const struct verdict *verd
     if (!verdict->failed || named <= dropped) return false;
     struct buffer opening = {.arena = &box.arena};
     buffer_string(&opening, "{\"data\":{\"bucket\":");
-    json_quote(&opening, verdict->failure.bucket);
+    json_quote(&opening, verdict->failure.subject);
     if (!text_starts_with(lines.items[dropped], buffer_text(&opening))) return false;
 
     for (size_t i = dropped + 1; i < named; i++)
@@ -106,4 +107,18 @@ Test(saved_streams, are_accepted_and_a_spoiled_data_line_is_pinned)
         for (size_t i = 0; i < lines.count; i++)
             if (text_starts_with(lines.items[i], TEXT("{\"data\""))) spoil(*path, lines, i);
     }
+}
+
+Test(saved_streams, have_no_gap_where_lines_were_sent_between_two_saves)
+{
+    const char *scenario = "client ana\n"
+                           "put items a\ncommit\nsync ana save=first\n"
+                           "put items b\ncommit\nsync ana\n"
+                           "put items c\ncommit\nsync ana save=second\n"
+                           "put items d\ncommit\nsync ana save=first\n"
+                           "put items e\ncommit\nsync ana\n";
+    cr_assert_eq(program_run(&box, scenario, "run", "-").status, 0);
+    cr_expect_str_eq(program_run(&box, NULL, "verify", "first").out,
+                     "ok: 4 checkpoints and 4 ops\n");
+    cr_expect_eq(lines_of(sandbox_path(&box, "second")).count, 3);
 }

@@ -1,0 +1,32 @@
+/* What was found in a sync stream, and how it is printed. */
+#ifndef SIM_CLIENT_VERDICT_H
+#define SIM_CLIENT_VERDICT_H
+
+#include "core/base/buffer.h"
+#include "core/base/vector.h"
+
+enum verdict_cause { CAUSE_CHECKSUM, CAUSE_ORDER, CAUSE_PROTOCOL, CAUSE_TRUNCATED };
+
+const char *verdict_cause_name(enum verdict_cause cause);
+
+struct finding {
+    int64_t line;
+    struct text subject; /* A bucket, or for an error a stream. May have no value. */
+    struct text message;
+};
+
+struct verdict {
+    int64_t checkpoints, ops; /* The first counts those that were completed and validated. */
+    bool failed;
+    enum verdict_cause cause;
+    struct finding failure;
+    VECTOR(struct finding) unchecked; /* What had to be taken on trust. */
+    VECTOR(struct finding) errors;    /* What the service itself reported. */
+};
+
+/* As text, errors are written one by one as they arrive, and the rest at the end. */
+void verdict_write_error(struct buffer *out, const char *path, const struct finding *error);
+void verdict_write_text(struct buffer *out, const char *path, const struct verdict *verdict);
+void verdict_write_json(struct buffer *out, const struct verdict *verdict);
+
+#endif
