@@ -64,6 +64,7 @@ static void tally_bucket(struct dump_census *census, const struct dump_document 
 void census_add_document(struct dump_census *census, const struct dump_document *document)
 {
     struct text bson = document->bson;
+    census->kinds |= DUMP_KIND_BIT(document->kind);
     if (document->bucket.data) {
         tally_bucket(census, document);
     } else if (document->kind == DUMP_SYNC_RULES) {
@@ -156,6 +157,18 @@ bool census_lost_states(const struct dump_census *census, int64_t stream, int64_
         definition || doc_integer(kept(&census->streams, KEY(stream)), "storage_version") > 1;
     return keeps_states && tally && !tally->has_states &&
            census_covers(census, collection_key_of(DUMP_BUCKET_STATE, stream, definition));
+}
+
+/* A server may have had only the buckets' collections restored to it, so what it lacks is lost only
+ * if it has op_id_sequence. */
+bool census_lost_kind(const struct dump_census *census, enum dump_kind kind, int64_t stream,
+                      int64_t definition)
+{
+    bool is_shared = kind == DUMP_SYNC_RULES || kind == DUMP_SYNC_CONFIG || kind == DUMP_SEQUENCE;
+    struct collection_key collection = collection_key_of(kind, stream, is_shared ? 0 : definition);
+    if (census->kinds & DUMP_KIND_BIT(kind)) return false;
+    return map_find(&census->collections, KEY(collection)) ||
+           (census->is_whole && census->kinds & DUMP_KIND_BIT(DUMP_SEQUENCE));
 }
 
 enum status census_check_ops(const struct dump_census *census, struct error *error)

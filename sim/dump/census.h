@@ -19,6 +19,7 @@ struct dump_census {
     struct map definitions; /* Of struct definition_tally, by stream and definition. */
     struct map streams;     /* Their documents of sync_rules. */
     struct map configs;     /* Their `rule_mapping.definitions`, by config id. */
+    unsigned kinds;         /* Of DUMP_KIND_BIT(): those of which there is a document. */
 
     bool is_whole;        /* It is all of a database, so a collection that it lacks is lost. */
     bool has_oplog;       /* mongodump --oplog made it. */
@@ -39,6 +40,9 @@ bool census_is_clearing(const struct dump_census *census, int64_t stream, int64_
 bool census_has_stopped(const struct dump_census *census, int64_t stream);
 /* Whether the service keeps a state for each bucket of the stream, and all of them are gone. */
 bool census_lost_states(const struct dump_census *census, int64_t stream, int64_t definition);
+/* Whether the dump should have documents of this kind for that definition, and has none at all. */
+bool census_lost_kind(const struct dump_census *census, enum dump_kind kind, int64_t stream,
+                      int64_t definition);
 /* STATUS_BAD_INPUT if states tell of ops, and their collection is empty or lost. */
 enum status census_check_ops(const struct dump_census *census, struct error *error);
 

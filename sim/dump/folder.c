@@ -65,8 +65,9 @@ static struct text stem_of(struct text name)
 
 static struct text in_lower_case(struct arena *arena, struct text text)
 {
-    char *letters = arena_copy(arena, text.data, text.size);
-    for (size_t i = 0; i < text.size; i++) letters[i] = (char)tolower((unsigned char)letters[i]);
+    char *letters = arena_alloc(arena, text.size + 1);
+    REQUIRE(letters);
+    for (size_t i = 0; i < text.size; i++) letters[i] = (char)tolower((unsigned char)text.data[i]);
     return (struct text){letters, text.size};
 }
 

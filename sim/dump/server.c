@@ -42,10 +42,19 @@ static enum status close_cursor(struct server *server, mongoc_cursor_t *cursor, 
                      "readConcernLevel=local to the URI");
 }
 
+/* Of the other collections, the census asks only whether they have a document. */
+static bool is_read_in_full(const struct reading *reading, const struct origin *origin)
+{
+    unsigned for_census = DUMP_OP_KINDS | DUMP_KIND_BIT(DUMP_BUCKET_STATE) |
+                          DUMP_KIND_BIT(DUMP_SYNC_RULES) | DUMP_KIND_BIT(DUMP_SYNC_CONFIG);
+    return (reading->request->kinds | for_census) & DUMP_KIND_BIT(origin->key.kind);
+}
+
 static enum status read_collection(struct server *server, struct origin *origin)
 {
     struct reading *reading = server->reading;
-    mongoc_cursor_t *cursor = find(server, origin->database.data, origin->collection.data, 0);
+    mongoc_cursor_t *cursor = find(server, origin->database.data, origin->collection.data,
+                                   is_read_in_full(reading, origin) ? 0 : 1);
 
     enum status status = STATUS_OK;
     const bson_t *document = NULL;
@@ -59,14 +68,6 @@ static enum status read_collection(struct server *server, struct origin *origin)
     if (status == STATUS_BAD_INPUT) error_locate(reading->error, origin->collection.data, 0, 0);
     if (origin->is_copy) census_pass_over(reading->census, origin->collection);
     return close_cursor(server, cursor, status);
-}
-
-static bool is_worth_reading(const struct reading *reading, const struct origin *origin)
-{
-    unsigned for_census = DUMP_OP_KINDS | DUMP_KIND_BIT(DUMP_BUCKET_STATE) |
-                          DUMP_KIND_BIT(DUMP_SYNC_RULES) | DUMP_KIND_BIT(DUMP_SYNC_CONFIG);
-    return !origin->is_foreign &&
-           ((reading->request->kinds | for_census) & DUMP_KIND_BIT(origin->key.kind));
 }
 
 static int compare_names(const void *a, const void *b)
@@ -127,8 +128,7 @@ static enum status read_database(struct server *server, const char *database)
         vector_push(&origins,
                     origin_in_database(reading, TEXT(""), text_of(database), text_of(*name)));
     vector_each (origin, &origins)
-        if (status == STATUS_OK && is_worth_reading(reading, origin))
-            status = read_collection(server, origin);
+        if (status == STATUS_OK && !origin->is_foreign) status = read_collection(server, origin);
     bson_strfreev(names);
     return status;
 }

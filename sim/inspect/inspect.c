@@ -181,14 +181,37 @@ static void check_presence(struct inspector *inspector, const struct gathered *b
         else
             add_note(inspector->result, "Some buckets have no state, as old releases kept none.");
     }
-    if (!census->streams.count && census_covers(census, collection_key_of(DUMP_SYNC_RULES, 0, 0)))
-        inspector_object(inspector, "layout", name, 0,
-                         "sync_rules has no document, so no stream serves the bucket");
+}
+
+/* Ops are written only after their stream, config and table, and each live row has a source record.
+ * A loss is reported once, at the first bucket that shows it. */
+static void check_catalog(struct inspector *inspector, const struct gathered *bucket)
+{
+    static const char *const names[DUMP_KINDS] = {[DUMP_SYNC_RULES] = "sync_rules",
+                                                  [DUMP_SYNC_CONFIG] = "sync_config",
+                                                  [DUMP_SOURCE_TABLE] = "source tables",
+                                                  [DUMP_SOURCE_RECORD] = "source records",
+                                                  [DUMP_SEQUENCE] = "op_id_sequence"};
+    const struct bucket_report *report = &bucket->report;
+    for (enum dump_kind kind = 0; kind < DUMP_KINDS; kind++) {
+        bool is_of_rows = kind == DUMP_SOURCE_TABLE || kind == DUMP_SOURCE_RECORD;
+        bool is_needed = is_of_rows
+                             ? report->live_rows > 0
+                             : names[kind] && (kind != DUMP_SYNC_CONFIG || bucket->definition);
+        if (!is_needed || inspector->lost_kinds & DUMP_KIND_BIT(kind) ||
+            !census_lost_kind(&inspector->census, kind, report->stream, bucket->definition))
+            continue;
+        inspector->lost_kinds |= DUMP_KIND_BIT(kind);
+        inspector_object(inspector, "layout", report->name, 0,
+                         "the bucket has ops, but the dump has lost its %s", names[kind]);
+    }
 }
 
 static enum status inspect_bucket(struct inspector *inspector, struct gathered *bucket)
 {
-    if (census_is_clearing(&inspector->census, bucket->report.stream, bucket->definition)) {
+    bool is_clearing =
+        census_is_clearing(&inspector->census, bucket->report.stream, bucket->definition);
+    if (is_clearing) {
         add_note(inspector->result, "Some buckets are of a stream or config that is being "
                                     "cleared, so their state was not checked.");
         bucket->claims = (struct claims){0};
@@ -206,6 +229,7 @@ static enum status inspect_bucket(struct inspector *inspector, struct gathered *
                      : "The dump gives no checkpoint, so the forecast compacts up to the last op.");
     enum status status =
         examine_bucket(inspector, bucket, checkpoint ? checkpoint->number : INT64_MAX);
+    if (!is_clearing) check_catalog(inspector, bucket);
     vector_push(&inspector->result->buckets, &bucket->report);
     inspector->result->offloaded_buckets += bucket->report.offloaded_chunks > 0;
     return status;

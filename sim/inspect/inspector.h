@@ -30,6 +30,7 @@ struct inspector {
     struct map buckets;     /* Of struct gathered. */
     struct map checkpoints; /* By stream. */
     struct dump_census census;
+    unsigned lost_kinds; /* Of DUMP_KIND_BIT(): those that have been reported. */
     struct spool spool;
     struct forecaster forecaster;
 

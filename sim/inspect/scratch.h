@@ -1,6 +1,11 @@
 /* Storage for one bucket and its one compactor, which leaves most of the dump's documents where
- * they were spooled. Copying them into SQLite first costs more than all the rest of an inspection.
- * It answers only what a compaction asks: there is no other writer, and no index. */
+ * they were spooled. It answers only what a compaction asks: there is no other writer, and no
+ * index.
+ *
+ * SQLite in memory was measured in its place, with `inspect_bench` on dumps of 200 MB. On 100,000
+ * small buckets it gave 52 MB/s of CPU time against 131, which misses the target of 100. On one
+ * large bucket it took 279 MiB against 73, as it holds the whole bucket. On 1,000 buckets the two
+ * were equal. */
 #ifndef SIM_INSPECT_SCRATCH_H
 #define SIM_INSPECT_SCRATCH_H
 
