@@ -50,6 +50,7 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
         .run = {.faults = trial->faults, .allowed = trial->allowed},
         .out = exploration->file,
         .origin = text_format(arena, "Found by explore with seed %" PRId64 ".", seed).data,
+        .runs_are_short = true,
         .shows_progress = true};
     status = shrink(&scenario, &options, arena, shrunk, error);
     if (status != STATUS_OK) return status;

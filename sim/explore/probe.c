@@ -73,10 +73,23 @@ static void answer(const struct probe *probe, struct trial *trial, struct verdic
 }
 
 struct child {
+    struct witness heartbeat;
+    double last_beat;
     const struct probe *probe;
     int socket;
     struct trial trial;
 };
+
+static bool send_heartbeat(struct witness *self, const struct sighting *sighting)
+{
+    (void)sighting;
+    struct child *child = (struct child *)self;
+    double now = clock_seconds();
+    if (now - child->last_beat < 0.05) return true;
+    child->last_beat = now;
+    send_all(child->socket, &(struct verdict){.is_heartbeat = true}, sizeof(struct verdict));
+    return true;
+}
 
 static enum status answer_all(void *argument)
 {
@@ -87,7 +100,8 @@ static enum status answer_all(void *argument)
     struct verdict verdict;
     struct trial_options options = {.backend = probe->options->backend,
                                     .compare = probe->options->compare,
-                                    .allowed = probe->options->run.allowed};
+                                    .allowed = probe->options->run.allowed,
+                                    .witness = &child->heartbeat};
     enum status status = trial_start(trial, &options, &error);
     struct question question;
     while (receive_all(child->socket, &question, sizeof question, 0, 0) == ARRIVED) {
@@ -107,7 +121,7 @@ static enum status answer_all(void *argument)
 /* Answers each question, and once there are no more, says how cleaning up went. */
 static void serve(const struct probe *probe, int socket)
 {
-    struct child child = {.probe = probe, .socket = socket};
+    struct child child = {.heartbeat = {send_heartbeat}, .probe = probe, .socket = socket};
     struct error error;
     struct verdict verdict;
     enum status status = memory_guard(answer_all, &child, &error);
@@ -148,11 +162,22 @@ static void end_child(struct probe *probe, double seconds, struct verdict *last)
     double deadline = clock_seconds() + seconds;
     shutdown(probe->socket, SHUT_WR);
     while (receive_all(probe->socket, &said, sizeof said, deadline, probe->child) == ARRIVED)
-        *last = said;
+        if (!said.is_heartbeat) *last = said;
     kill(probe->child, SIGKILL);
     while (waitpid(probe->child, NULL, 0) < 0 && errno == EINTR) continue;
     close(probe->socket);
     probe->child = 0;
+}
+
+static enum arrival receive_verdict(const struct probe *probe, struct verdict *verdict)
+{
+    double deadline = clock_seconds() + probe->patience;
+    for (;;) {
+        enum arrival arrival =
+            receive_all(probe->socket, verdict, sizeof *verdict, deadline, probe->child);
+        if (arrival != ARRIVED || !verdict->is_heartbeat) return arrival;
+        if (probe->waits_for_steps) deadline = clock_seconds() + probe->patience;
+    }
 }
 
 void probe_run(struct probe *probe, struct text text, uint64_t faults, struct verdict *verdict)
@@ -166,8 +191,7 @@ void probe_run(struct probe *probe, struct text text, uint64_t faults, struct ve
     enum arrival arrival = PEER_GONE;
     if (send_all(probe->socket, &question, sizeof question) &&
         send_all(probe->socket, text.data, text.size))
-        arrival = receive_all(probe->socket, verdict, sizeof *verdict,
-                              clock_seconds() + probe->patience, probe->child);
+        arrival = receive_verdict(probe, verdict);
     probe->runs++;
     if (arrival == ARRIVED) {
         probe->commands += verdict->commands;

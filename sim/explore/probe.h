@@ -9,7 +9,8 @@
 struct probe {
     const struct shrink_options *options;
     const char *file;
-    double patience; /* Seconds after which a run counts as hung. */
+    double patience;      /* Seconds after which a run counts as hung. */
+    bool waits_for_steps; /* The seconds count from the run's latest step, not from its start. */
     int64_t runs, commands;
     pid_t child; /* 0 until one is needed, and again after it has died. */
     int socket;
@@ -17,6 +18,7 @@ struct probe {
 
 /* It is sent between the processes, so it holds no pointer. */
 struct verdict {
+    bool is_heartbeat; /* The run is still taking steps, and nothing else is filled in. */
     enum status status;
     char invariant[16]; /* If broken. */
     int64_t commands;

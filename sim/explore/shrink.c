@@ -113,12 +113,14 @@ static bool find_failure(struct draft *draft)
                                                                                              : 1;
     double started = clock_seconds();
     draft->probe.patience = 30 * scale;
+    draft->probe.waits_for_steps = !options->runs_are_short;
     probe_run(&draft->probe, draft->scenario.text, options->run.faults, &draft->failure);
     if (draft->failure.status != STATUS_BROKEN) {
         draft->error = draft->failure.error;
         return false;
     }
     bool hangs = strcmp(draft->failure.invariant, "hang") == 0;
+    draft->probe.waits_for_steps &= hangs;
     draft->probe.patience = hangs ? scale : 4 * scale + 10 * (clock_seconds() - started);
 
     vector_each (node, &draft->nodes) note_portable_paths(draft, node->statement);

@@ -13,6 +13,7 @@ struct shrink_options {
     struct run_options run;
     const char *out;    /* The name that the result's comment gives for rerunning it. */
     const char *origin; /* A line for that comment, "Found by explore with seed 7."; may be null. */
+    bool runs_are_short; /* So a long run is a hang, even if it is still taking steps. */
     bool shows_progress;
 };
 

@@ -49,6 +49,7 @@ static enum status replay(struct trial *trial, struct runner *runner,
     rows->size = 0;
     struct run_options options = {.faults = trial->options.faults,
                                   .no_saving = true,
+                                  .witness = trial->options.witness,
                                   .allowed = trial->options.allowed,
                                   .sink = trial->second_runner ? &log.sink : NULL};
     return runner_run(runner, scenario, &options, outcome);

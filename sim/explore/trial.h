@@ -19,6 +19,7 @@ struct trial_options {
     const char *compare; /* A second backend, which must give the same rows; or null. */
     uint64_t faults;
     struct allowances allowed;
+    struct witness *witness; /* May be null. */
 };
 
 struct trial {

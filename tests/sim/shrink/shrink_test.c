@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "core/base/faults.h"
 #include "sim/explore/probe.h"
@@ -156,5 +157,32 @@ Test(shrink, a_child_that_dies_or_hangs_is_replaced)
     probe.patience = 30;
     probe_run(&probe, TEXT("commit\n> none\n"), 0, &verdict);
     cr_expect_str_eq(verdict.invariant, "expectation");
+    cr_expect_eq(probe_close(&probe, &error), STATUS_OK);
+}
+
+/* The run never ends by itself, so only the alarm that ends its process can end the wait. */
+static pid_t child_to_end;
+static void end_the_child(int signal_number)
+{
+    (void)signal_number;
+    kill(child_to_end, SIGKILL);
+}
+
+Test(shrink, a_long_run_that_takes_steps_is_no_hang)
+{
+    struct shrink_options options = {0};
+    struct probe probe = {.options = &options, .file = "f", .patience = 30};
+    struct verdict verdict;
+    probe_run(&probe, TEXT("commit\n"), 0, &verdict);
+    child_to_end = probe.child;
+    cr_assert_gt(child_to_end, 0);
+    signal(SIGALRM, end_the_child);
+    alarm(2);
+
+    probe.patience = 1.5;
+    probe.waits_for_steps = true;
+    probe_run(&probe, TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"),
+              0, &verdict);
+    cr_expect_str_eq(verdict.invariant, "crash");
     cr_expect_eq(probe_close(&probe, &error), STATUS_OK);
 }
