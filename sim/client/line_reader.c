@@ -43,7 +43,8 @@ static struct text text_in(const struct member *json)
 /* Empty unless it is an array. */
 static struct json_node elements_in(const struct member *json)
 {
-    return json_tree_is(json, SHAPE_ARRAY) ? *json->nested : (struct json_node){0};
+    const struct json_node *node = json->nested;
+    return node && node->shape == SHAPE_ARRAY ? *node : (struct json_node){0};
 }
 
 static bool integer_in(const struct member *json, int64_t *number)
