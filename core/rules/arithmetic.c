@@ -28,7 +28,9 @@ static bool fits_64_bits(int sign, int64_t a, int64_t b, int64_t *result)
 
 static struct value on_bigs(struct scalar_scope *scope, int sign, struct text a, struct text b)
 {
-    if (a.size + b.size > INTEGER_MAX_DIGITS) return scalar_fail(scope, "an integer is too long");
+    if (a.size + b.size > INTEGER_MAX_DIGITS)
+        return scalar_unsupported(
+            scope, "the integers of an operation have more than the limit of 10000 digits");
     BIGNUM *left = NULL, *right = NULL, *result = BN_new();
     BN_CTX *workspace = BN_CTX_new();
     /* The operands are digits and no divisor is zero, so only an allocation can fail. */

@@ -61,7 +61,8 @@ static void expand(struct pass *pass, size_t depth)
     value_list elements = scalar_elements(&pass->scope, array);
     pass->combinations += elements.count;
     if (pass->combinations > ROW_MAX_EXPANSIONS)
-        scalar_fail(&pass->scope, "the row's arrays have too many combinations");
+        scalar_unsupported(&pass->scope,
+                           "a row's arrays have more than the limit of 1000000 combinations");
     for (size_t i = 0; i < elements.count && !pass->scope.failure; i++) {
         pass->elements[depth] = elements.items[i];
         expand(pass, depth + 1);
@@ -76,7 +77,7 @@ static struct pass begin(struct evaluation *evaluation, const struct evaluator *
                         .evaluator = evaluator,
                         .table = table,
                         .row = row};
-    if (evaluator->needs_sqlite) scalar_fail(&pass.scope, unsupported_engine);
+    if (evaluator->needs_sqlite) scalar_unsupported(&pass.scope, unsupported_engine);
     size_t count = evaluator->expansions.count + evaluator->keys.count;
     if (count > 0) {
         pass.elements = arena_alloc(&evaluation->arena, count * sizeof(struct value));
@@ -90,8 +91,7 @@ static bool succeeded(const struct pass *pass)
     struct evaluation *evaluation = pass->evaluation;
     if (!pass->scope.failure) return true;
     if (!evaluation->unsupported) evaluation->failure = pass->scope.failure;
-    evaluation->unsupported =
-        evaluation->failure == unsupported_geometry || evaluation->failure == unsupported_engine;
+    evaluation->unsupported |= pass->scope.unsupported != NULL;
     return false;
 }
 

@@ -1,7 +1,5 @@
 #include "core/rules/functions.h"
 
-const char unsupported_geometry[] = "geometry functions are supported on null only";
-
 enum { LESS = 1, SAME = 2, GREATER = 4 };
 
 static struct value run_compare(const struct call *call)
@@ -24,7 +22,7 @@ static struct value run_missing_operator(const struct call *call)
 
 static struct value run_geometry(const struct call *call)
 {
-    return scalar_fail(call->scope, unsupported_geometry);
+    return scalar_unsupported(call->scope, "geometry functions are supported on null only");
 }
 
 static struct value run_cast(const struct call *call)

@@ -6,7 +6,7 @@
 
 enum { FUNCTION_MAX_ARGUMENTS = 3 };
 
-/* Nested calls can double a value's size at each level. Past these, the row fails. */
+/* Nested calls can double a value's size at each level. Past these, the row is refused. */
 enum { RESULT_MAX_BYTES = 64 << 20, INTEGER_MAX_DIGITS = 10000 };
 
 enum function_form { FORM_CALL, FORM_INFIX, FORM_CAST, FORM_BETWEEN };
@@ -30,9 +30,6 @@ struct function {
 /* Null if there is none. `fixed_json` is the option `fixed_json_extract`. */
 const struct function *function_find(enum function_form form, struct text name, bool fixed_json);
 bool function_always_fails(const struct function *function);
-
-/* The failure of a geometry function, which the service has and we do not. */
-extern const char unsupported_geometry[];
 
 /* The rest is for the table in functions.c. */
 enum { JSON_AS_TEXT = 1, JSON_FIXED = 2 };

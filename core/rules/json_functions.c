@@ -2,9 +2,17 @@
 #include "core/rules/functions.h"
 #include "core/rules/json_tree.h"
 
+static bool is_json(struct scalar_scope *scope, struct text text, struct member *root)
+{
+    enum json_parsing parsing = json_tree_parse(scope->arena, text, root);
+    if (parsing == JSON_TOO_DEEP)
+        scalar_unsupported(scope, "JSON in a value nests deeper than the limit of 200");
+    return parsing == JSON_PARSED;
+}
+
 static bool parse(struct scalar_scope *scope, struct text text, struct member *root)
 {
-    if (json_tree_parse(scope->arena, text, root)) return true;
+    if (is_json(scope, text, root)) return true;
     scalar_fail(scope, "a value is not valid JSON");
     return false;
 }
@@ -60,7 +68,7 @@ struct value run_json_keys(const struct call *call)
 struct value run_json_valid(const struct call *call)
 {
     struct member root;
-    return value_bool(json_tree_parse(call->scope->arena, call_text(call, 0), &root));
+    return value_bool(is_json(call->scope, call_text(call, 0), &root));
 }
 
 value_list scalar_elements(struct scalar_scope *scope, struct value json)

@@ -8,6 +8,7 @@ struct reader {
     struct text text;
     size_t at;
     int max_depth;
+    bool is_too_deep;
 };
 
 static char peek(const struct reader *reader)
@@ -119,7 +120,8 @@ static bool read_value(struct reader *reader, int depth, struct member *json);
 static bool read_container(struct reader *reader, int depth, enum json_shape shape,
                            struct member *json)
 {
-    if (depth >= reader->max_depth) return false;
+    reader->is_too_deep = depth >= reader->max_depth;
+    if (reader->is_too_deep) return false;
     char closer = shape == SHAPE_ARRAY ? ']' : '}';
     struct members members = members_in(reader->arena);
     while (!take_mark(reader, closer)) {
@@ -159,21 +161,28 @@ static bool read_value(struct reader *reader, int depth, struct member *json)
     return take_word(reader, TEXT("null")) || read_number(reader, &json->value);
 }
 
+static bool read_whole(struct reader *reader, struct member *root)
+{
+    *root = (struct member){0};
+    if (!read_value(reader, 0, root)) return false;
+    skip_blanks(reader);
+    return reader->at == reader->text.size;
+}
+
 bool json_tree_read(struct arena *arena, struct text text, int max_depth, struct member *root,
                     size_t *stop)
 {
-    struct reader reader = {arena, text, 0, max_depth};
-    *root = (struct member){0};
-    bool is_value = read_value(&reader, 0, root);
-    if (is_value) skip_blanks(&reader);
+    struct reader reader = {.arena = arena, .text = text, .max_depth = max_depth};
+    bool is_json = read_whole(&reader, root);
     *stop = reader.at;
-    return is_value && reader.at == text.size;
+    return is_json;
 }
 
-bool json_tree_parse(struct arena *arena, struct text text, struct member *root)
+enum json_parsing json_tree_parse(struct arena *arena, struct text text, struct member *root)
 {
-    size_t stop;
-    return json_tree_read(arena, text, JSON_MAX_DEPTH, root, &stop);
+    struct reader reader = {.arena = arena, .text = text, .max_depth = JSON_MAX_DEPTH};
+    if (read_whole(&reader, root)) return JSON_PARSED;
+    return reader.is_too_deep ? JSON_TOO_DEEP : JSON_MALFORMED;
 }
 
 const struct member *json_tree_child(const struct member *json, struct text name)

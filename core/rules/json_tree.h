@@ -16,7 +16,9 @@ struct json_node {
     size_t count;
 };
 
-bool json_tree_parse(struct arena *arena, struct text text, struct member *root);
+enum json_parsing { JSON_PARSED, JSON_MALFORMED, JSON_TOO_DEEP };
+
+enum json_parsing json_tree_parse(struct arena *arena, struct text text, struct member *root);
 /* The same with another limit on nesting. On failure, `*stop` is the offset of the trouble. */
 bool json_tree_read(struct arena *arena, struct text text, int max_depth, struct member *root,
                     size_t *stop);

@@ -33,7 +33,7 @@ struct search {
 
 static bool must_stop(const struct search *search)
 {
-    return search->status != STATUS_OK ||
+    return search->status != STATUS_OK || search->scope.unsupported ||
            search->result->distinct_buckets > search->request->max_buckets ||
            search->result->lookup_results > search->request->max_lookup_results;
 }
@@ -136,9 +136,9 @@ static path_list take_step(struct search *search, path_list paths, size_t index)
             if (!map_add(&seen, (struct text){(char *)kept, size}, search->arena)->number++)
                 vector_push(&next, arena_copy(search->arena, kept, size));
         }
-        /* So many paths are as good as too many buckets. */
         if (next.count > REQUEST_MAX_PATHS && next.count > search->request->max_buckets)
-            search->result->distinct_buckets = next.count;
+            search->scope.unsupported =
+                "a request has more than the limit of 1000000 combinations of lookup results";
     }
     return next;
 }
@@ -211,5 +211,6 @@ enum status request_buckets(struct arena *arena, const struct rules *rules,
             if (text_equal(request->subscriptions[j].stream, stream->name))
                 run_stream(&search, rules, i, (int)j);
     }
+    result->unsupported = search.scope.unsupported;
     return search.status;
 }

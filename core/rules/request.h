@@ -17,6 +17,7 @@ struct request_result {
     /* A bucket is listed once for each stream, subscription and priority that leads to it. */
     VECTOR(struct request_bucket) buckets;
     size_t distinct_buckets, lookup_results;
+    const char *unsupported; /* Unless null, the buckets are incomplete, and this says why. */
 };
 
 /* Fails only if `lookup` does. An expression that fails on the request gives no buckets. */

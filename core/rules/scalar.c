@@ -8,6 +8,12 @@ struct value scalar_fail(struct scalar_scope *scope, const char *failure)
     return value_null();
 }
 
+struct value scalar_unsupported(struct scalar_scope *scope, const char *reason)
+{
+    if (!scope->failure) scope->unsupported = reason;
+    return scalar_fail(scope, reason);
+}
+
 /* Only a bare column can be missing: as an operand it is null. */
 static struct value operand(struct scalar_scope *scope, const struct expr *expr, size_t index)
 {

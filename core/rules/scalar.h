@@ -14,6 +14,8 @@ struct scalar_scope {
     /* Static text, set by the first expression that fails (on bad JSON, for one) and never
      * cleared here. That expression gives null, and its query must give nothing for the row. */
     const char *failure;
+    /* A failure of ours where the service would give a value. The caller must refuse to go on. */
+    const char *unsupported;
 };
 
 /* As in the service, AND and OR evaluate both sides. */
@@ -27,5 +29,7 @@ value_list scalar_elements(struct scalar_scope *scope, struct value json);
 
 /* Records a failure, unless there is one already, and gives null. */
 struct value scalar_fail(struct scalar_scope *scope, const char *failure);
+/* The same, for what we leave out or for a value past one of our limits. */
+struct value scalar_unsupported(struct scalar_scope *scope, const char *reason);
 
 #endif

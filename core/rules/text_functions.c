@@ -7,12 +7,12 @@
 #include "core/base/utf8.h"
 #include "core/rules/functions.h"
 
-static const char too_long[] = "a text is too long";
+static const char too_long[] = "the result of an expression is over the limit of 64 MiB";
 
 struct value run_concatenate(const struct call *call)
 {
     struct text left = call_text(call, 0), right = call_text(call, 1);
-    if (left.size + right.size > RESULT_MAX_BYTES) return scalar_fail(call->scope, too_long);
+    if (left.size + right.size > RESULT_MAX_BYTES) return scalar_unsupported(call->scope, too_long);
     struct buffer out = {.arena = call->scope->arena};
     buffer_reserve(&out, left.size + right.size);
     buffer_append(&out, left);
@@ -118,7 +118,7 @@ struct value run_instr(const struct call *call)
 struct value run_hex(const struct call *call)
 {
     struct text bytes = call_bytes(call, 0);
-    if (bytes.size > RESULT_MAX_BYTES / 2) return scalar_fail(call->scope, too_long);
+    if (bytes.size > RESULT_MAX_BYTES / 2) return scalar_unsupported(call->scope, too_long);
     struct buffer out = {.arena = call->scope->arena};
     buffer_hex(&out, bytes);
     for (size_t i = 0; i < out.size; i++)
@@ -130,7 +130,7 @@ struct value run_base64(const struct call *call)
 {
     struct text bytes = call_bytes(call, 0);
     size_t size = (bytes.size + 2) / 3 * 4;
-    if (size > RESULT_MAX_BYTES) return scalar_fail(call->scope, too_long);
+    if (size > RESULT_MAX_BYTES) return scalar_unsupported(call->scope, too_long);
     char *encoded = arena_alloc(call->scope->arena, size + 1);
     EVP_EncodeBlock((uint8_t *)encoded, (const uint8_t *)bytes.data, (int)bytes.size);
     return value_text(((struct text){encoded, size}));

@@ -93,6 +93,8 @@ enum status grants_find(struct context *context, const struct stored_config *con
     struct request_result result;
     enum status status = request_buckets(arena, config->rules, &bounded, &result);
     if (status == STATUS_OK) status = check_limits(context, &bounded, &result);
+    if (status == STATUS_OK && result.unsupported)
+        status = error_refuse(context->error, "unsupported", "%s", result.unsupported);
     if (status == STATUS_OK) merge_repeats(&search, &result);
     return status;
 }

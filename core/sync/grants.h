@@ -21,7 +21,7 @@ struct grants {
 };
 
 /* Only the request's token, connection parameters and subscriptions are read. The result lies in
- * `arena`. Refuses with `too-many-buckets` or `too-many-lookup-results`. */
+ * `arena`. Refuses with `too-many-buckets`, `too-many-lookup-results` or `unsupported`. */
 enum status grants_find(struct context *context, const struct stored_config *config,
                         const struct request *request, int64_t checkpoint, struct arena *arena,
                         struct grants *grants);
