@@ -1,6 +1,7 @@
-/* libmongoc makes a small file in /dev/shm as it is loaded, before main() can have a say. If it
- * cannot, it prints a warning of no consequence; and under a limit on file size, the signal would
- * kill the program. */
+/* libmongoc makes a file in /dev/shm as it is loaded, before main() can have a say. Without this
+ * file and with libmongoc 1.23, even `bucketsim --version` dies of SIGXFSZ under `ulimit -f 8`
+ * (though not under 64), where a failed write should be exit status 3. If libmongoc cannot make its
+ * file, it also prints a warning of no consequence. */
 #include <mongoc/mongoc.h>
 #include <signal.h>
 
