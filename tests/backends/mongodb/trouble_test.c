@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/base/sanitizer.h"
 #include "tests/backends/conformance.h"
 #include "tests/backends/mongodb/bare_driver.h"
 #include "tests/support/program.h"
@@ -285,6 +286,24 @@ Test(trouble, ctrl_c_leaves_no_scratch_database)
     cr_expect_eq(outcome.status, 128 + SIGINT, "%d: %s", outcome.status, outcome.err);
     cr_expect_eq(scratch_databases(client, &sandbox.arena), 0);
 }
+
+#if !HAS_ADDRESS_SANITIZER
+/* Under these caps memory runs out in different places, the driver's own calls among them. */
+Test(trouble, running_out_of_memory_leaves_no_scratch_database)
+{
+    start_replica_set();
+    for (int megabytes = 50; megabytes <= 90; megabytes += 10) {
+        struct outcome run = shell_run(
+            &sandbox, "put items a\ncommit\ngenerate items changes=200 bytes=3M commit_every=2\n",
+            text_format(&sandbox.arena, "ulimit -d %d000; bucketsim run - --backend '%s'",
+                        megabytes, server.uri)
+                .data);
+        cr_expect(run.status == 3 && strstr(run.err, "-:3:1: out of memory"), "%d MB: %d: %s",
+                  megabytes, run.status, run.err);
+        cr_expect_eq(scratch_databases(client, &sandbox.arena), 0);
+    }
+}
+#endif
 
 Test(trouble, a_closed_pipe_leaves_no_scratch_database)
 {
