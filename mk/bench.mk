@@ -24,3 +24,7 @@ bench-inspect: $(BUILD)/inspect_bench $(BUILD)/bucketsim ## Time inspect on gene
 
 $(BUILD)/inspect_bench: $(BUILD)/obj/bench/inspect_bench.o $(BUILD)/internal.a
 	$(call link)
+
+.PHONY: bench-limits
+bench-limits: $(BUILD)/bucketsim ## Try input on both sides of each limit; LIMITS= picks some by name.
+	@scripts/try-limits $< $(LIMITS)

@@ -76,15 +76,15 @@ static enum status reject_json(struct export_file *file, struct text json, const
 static enum status frame(struct export_file *file, struct text *json)
 {
     struct extent extent = {0};
-    while (!find_end(&extent, input_held(file->input))) {
-        if (extent.size > JSON_DOCUMENT_MAX_BYTES)
-            return reject(file, 0, "a document runs on for more than 128 MiB");
+    while (!find_end(&extent, input_held(file->input)) && extent.size <= JSON_DOCUMENT_MAX_BYTES) {
         enum status status = input_fill(file->input, extent.size + 1);
         if (status != STATUS_OK) return status;
         if (input_held(file->input).size == extent.size)
             return reject_json(file, input_held(file->input),
                                "the file is truncated: it ends inside this document");
     }
+    if (extent.size > JSON_DOCUMENT_MAX_BYTES)
+        return reject(file, 0, "a document runs on for more than 128 MiB");
     *json = text_slice(input_held(file->input), 0, extent.size);
     return STATUS_OK;
 }

@@ -182,8 +182,11 @@ static int compare_paths(const void *a, const void *b)
 static enum status walk(const char *folder, const char *suffix, int depth, struct arena *arena,
                         struct paths *paths, struct error *error)
 {
-    errno = ELOOP;
-    DIR *listing = depth < FOLDER_MAX_DEPTH ? opendir(folder) : NULL;
+    if (depth == FOLDER_MAX_DEPTH) {
+        error_set(error, STATUS_BAD_INPUT, "folders nest deeper than the limit of %d", depth);
+        return error_locate(error, folder, 0, 0);
+    }
+    DIR *listing = opendir(folder);
     if (!listing) return file_error(error, "list this folder", folder);
 
     const char *separator = text_ends_with(text_of(folder), TEXT("/")) ? "" : "/";

@@ -7,8 +7,11 @@
 #include "sim/world/clock.h"
 #include "sim/world/replication.h"
 
-enum { MOST_CHANGES = 100000000, MOST_ROW_BYTES = 15 << 20, USUAL_ROW_BYTES = 200, ID_DIGITS = 8 };
-#define MOST_BYTES (INT64_C(4) << 30)
+enum { MOST_ROWS = 100000000, MOST_ROW_BYTES = 15 << 20, USUAL_ROW_BYTES = 200, ID_DIGITS = 8 };
+
+/* A run keeps every change, so these are what a large workstation can hold: see docs/limits.md. */
+enum { MOST_CHANGES = 10000000 };
+#define MOST_BYTES (INT64_C(2) << 30)
 
 /* Where a table's generator has got to. The next `generate` on that table goes on from there. */
 struct progress_of_table {
@@ -151,6 +154,14 @@ static enum status commit(struct world *world)
                                : status;
 }
 
+static enum status check_size(struct call *call, int64_t changes)
+{
+    int64_t bytes = call_integer(call, "max_bytes", call_integer(call, "bytes", USUAL_ROW_BYTES));
+    if (changes <= MOST_CHANGES && changes * bytes <= MOST_BYTES) return STATUS_OK;
+    return call_reject(call, NULL, "one generate makes at most %d changes, and 2 GiB of rows",
+                       MOST_CHANGES);
+}
+
 static enum status check_generate(struct call *call)
 {
     if (!call_argument(call, "changes") == !call_argument(call, "during"))
@@ -162,7 +173,7 @@ static enum status check_generate(struct call *call)
                                "%s= needs rows=N, the rows to choose among", picking[i]);
     if (call_integer(call, "max_bytes", INT64_MAX) < call_integer(call, "bytes", USUAL_ROW_BYTES))
         return call_reject(call, call_argument(call, "max_bytes"), "max_bytes is below bytes");
-    return STATUS_OK;
+    return check_size(call, call_integer(call, "changes", 0));
 }
 
 static enum status count_changes(const struct generator *generator, int64_t *changes)
@@ -178,10 +189,7 @@ static enum status count_changes(const struct generator *generator, int64_t *cha
     if (during && during->value.integer <= INT64_MAX / generator->rate)
         thousandths = during->value.integer * generator->rate;
     *changes = call_integer(call, "changes", thousandths / 1000);
-    if (*changes <= MOST_CHANGES && *changes * generator->most_bytes <= MOST_BYTES)
-        return STATUS_OK;
-    return call_reject(call, NULL, "one generate makes at most %d changes, and 4 GiB of rows",
-                       MOST_CHANGES);
+    return check_size(call, *changes);
 }
 
 static enum status run_generate(struct call *call)
@@ -220,7 +228,7 @@ const struct command generate_commands[] = {
      .summary = "Makes many changes to a table, from a seed",
      .parameters = PARAMETERS(
          {"TABLE", TYPE_NAME, REQUIRED}, {"changes", TYPE_COUNT, .most = MOST_CHANGES},
-         {"during", TYPE_DURATION}, {"rows", TYPE_COUNT, .least = 1, .most = MOST_CHANGES},
+         {"during", TYPE_DURATION}, {"rows", TYPE_COUNT, .least = 1, .most = MOST_ROWS},
          {"skew", TYPE_COUNT, .least = 50, .most = 99}, {"deletes", TYPE_COUNT, .most = 100},
          {"bytes", TYPE_COUNT, .least = 1, .most = MOST_ROW_BYTES},
          {"max_bytes", TYPE_COUNT, .least = 1, .most = MOST_ROW_BYTES},

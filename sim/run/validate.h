@@ -9,7 +9,7 @@
 #define RUN_MAX_VALUE_BYTES (INT64_C(2) << 30)
 
 /* They are all in memory at once. No more ops than this fit in a document. */
-enum { BLOCK_MAX_LINES = 500000 };
+enum { BLOCK_MAX_LINES = 150000 }; /* About as many of the smallest ops as a document can hold. */
 
 struct catch_claim {
     const struct statement *statement;

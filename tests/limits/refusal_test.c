@@ -2,14 +2,11 @@
  * time that carrying it out would break. */
 #include <criterion/criterion.h>
 
+#include "core/base/sanitizer.h"
 #include "tests/support/program.h"
 
-#ifndef __has_feature
-#define __has_feature(feature) 0
-#endif
-
 /* AddressSanitizer reserves terabytes of addresses, and so has a cap of its own. */
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#if HAS_ADDRESS_SANITIZER
 #define CAPS "export ASAN_OPTIONS=\"$ASAN_OPTIONS:hard_rss_limit_mb=1536\"; ulimit -t 30; "
 #else
 #define CAPS "ulimit -v 786432; ulimit -t 10; "
@@ -58,6 +55,8 @@ Test(refusal, scenarios)
         {"printf 'put t a {\"x\":'; copies 1000000 '['", "-:1:"},
         {"printf 'put '; copies 4097 t; echo ' a'", "4096"},
         {"seq 65 | sed 's/^/instance i/'", "64"},
+        {"echo 'generate t changes=10000001'", "10000000"},
+        {"echo 'generate t changes=9000000'; echo 'generate t changes=2049 bytes=1M'", "2 GiB"},
         {"echo 'advance 36501d'", "100 years"},
     };
     expect_refusals("bucketsim run -", cases, COUNT_OF(cases));

@@ -87,7 +87,7 @@ Test(engine, a_mistake_anywhere_stops_the_file_before_it_starts)
         {"repeat 5000\nrepeat 5000\nend\nend", 2, 1, "commands in a run"},
         {"repeat 9223372036854775807\nrepeat 9223372036854775807\nend\nend", 1, 1,
          "commands in a run"},
-        {"chunk\nrepeat 1M\n$i PUT id=a\nend\nend", 1, 1, "limit of 500000 lines"},
+        {"chunk\nrepeat 1M\n$i PUT id=a\nend\nend", 1, 1, "limit of 150000 lines"},
         {"repeat 1M\nput t a n=\"x\"*4000\nend", 2, 1, "bytes of values"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

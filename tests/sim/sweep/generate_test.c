@@ -112,7 +112,7 @@ Test(generate, bad_input_is_refused)
         {"generate items changes=1 skew=90", "needs rows=N"},
         {"generate items changes=1 rows=5 skew=100", "99"},
         {"generate items changes=1 max_bytes=10", "below bytes"},
-        {"generate items changes=1000 bytes=15M", "4 GiB"},
+        {"generate items changes=1000 bytes=15M", "2 GiB"},
         {"set write_rate=1000000000\ngenerate items during=365d", "at most"},
         {"instance a\ngenerate items changes=1 commit_every=1", "commits by itself"},
     };
