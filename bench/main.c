@@ -7,7 +7,7 @@
 
 #include "bench/trial.h"
 #include "sim/host/heap.h"
-#include "sim/sweep/advice.h"
+#include "sim/tools/sweep/advice.h"
 
 enum { ROUNDS = 5, SERVER_ROUNDS = 3, EXPLORE_RUNS = 2000 };
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_TRIAL_H
 #define BENCH_TRIAL_H
 
-#include "sim/sweep/measure.h"
+#include "sim/tools/sweep/measure.h"
 
 enum task_kind {
     TASK_RUN,     /* The scenario, from opening storage to closing it. */

@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_CLIENTS_H
 #define SIM_CHECK_CLIENTS_H
 
-#include "sim/check/oracle.h"
+#include "sim/check/oracle/oracle.h"
 #include "sim/check/shadow.h"
 #include "sim/world/connection.h"
 

@@ -5,7 +5,7 @@
 
 #include "core/rules/config.h"
 #include "sim/check/history.h"
-#include "sim/check/oracle.h"
+#include "sim/check/oracle/oracle.h"
 #include "sim/world/world.h"
 
 enum id_kind { BUCKET_IDS, LOOKUP_IDS, EVENT_IDS, ID_KINDS };

@@ -4,10 +4,10 @@
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/cli/cli.h"
-#include "sim/explore/explore.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/run_files.h"
+#include "sim/tools/explore/explore.h"
 
 enum { USUAL_TIME_MS = 30000 };
 

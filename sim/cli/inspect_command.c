@@ -1,7 +1,7 @@
 #include "sim/cli/cli.h"
 #include "sim/host/files.h"
 #include "sim/host/run_files.h"
-#include "sim/inspect/inspect.h"
+#include "sim/tools/inspect/inspect.h"
 
 static enum status check_flags(const struct inspect_request *request, const char *extract,
                                struct arena *arena, struct error *error)

@@ -2,7 +2,7 @@
 #include "core/rules/limits.h"
 #include "sim/cli/cli.h"
 #include "sim/host/files.h"
-#include "sim/report/plan_report.h"
+#include "sim/tools/plan/report.h"
 
 #define MOST_ROWS INT64_C(1000000000000)
 

@@ -1,6 +1,6 @@
 #include "sim/cli/cli.h"
 #include "sim/host/terminal.h"
-#include "sim/report/suite.h"
+#include "sim/tools/run/suite.h"
 
 static enum status run(const struct invocation *invocation)
 {

@@ -4,7 +4,7 @@
 #include "sim/host/files.h"
 #include "sim/host/terminal.h"
 #include "sim/report/text_report.h"
-#include "sim/sweep/output.h"
+#include "sim/tools/sweep/output.h"
 
 static enum status prepare(const struct invocation *invocation, struct sweep *sweep)
 {

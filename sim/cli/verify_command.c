@@ -1,6 +1,6 @@
 #include "core/base/utf8.h"
 #include "sim/cli/cli.h"
-#include "sim/client/verify.h"
+#include "sim/tools/verify/verify.h"
 
 /* A bucket's name may hold a `=` itself. */
 static enum status parse_start(const char *flag, struct starting_position *start,

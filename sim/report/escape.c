@@ -1,7 +1,7 @@
 #include "sim/report/escape.h"
 
 #include "sim/host/terminal.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 
 static const char *entity_for(char byte)
 {

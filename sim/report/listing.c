@@ -2,7 +2,7 @@
 
 #include "core/base/passwords.h"
 #include "sim/host/terminal.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
 

@@ -8,7 +8,7 @@
 #include "core/base/utf8.h"
 #include "sim/check/invariants.h"
 #include "sim/host/terminal.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 
 static void write_place(struct buffer *out, const struct error *error, bool colour)
 {

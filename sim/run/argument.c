@@ -3,7 +3,7 @@
 
 #include "core/base/faults.h"
 #include "sim/host/paths.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 #include "sim/run/bind.h"
 
 static enum status reject_type(const struct call *call, const struct argument *argument,

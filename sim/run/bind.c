@@ -1,6 +1,6 @@
 #include "sim/run/bind.h"
 
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 
 const struct parameter pausing_parameters[] = {
     {"steps", TYPE_COUNT, OPTIONAL}, {"as", TYPE_NAME, OPTIONAL}, {0}};

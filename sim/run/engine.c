@@ -1,7 +1,7 @@
 #include "sim/run/engine.h"
 
 #include "sim/host/process.h"
-#include "sim/run/deploy_commands.h"
+#include "sim/run/commands/deploy.h"
 #include "sim/run/registry.h"
 
 /* The command that is running. */

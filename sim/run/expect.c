@@ -1,7 +1,7 @@
 #include "sim/run/expect.h"
 
 #include "core/base/number.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 #include "sim/run/registry.h"
 
 static enum status check_field(const struct call *call, struct text name)

@@ -2,7 +2,7 @@
 #ifndef SIM_RUN_EXPECT_H
 #define SIM_RUN_EXPECT_H
 
-#include "sim/rows/row.h"
+#include "sim/results/row.h"
 #include "sim/run/bind.h"
 
 struct condition {

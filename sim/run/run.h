@@ -3,7 +3,7 @@
 #define SIM_RUN_RUN_H
 
 #include "core/base/marks.h"
-#include "sim/rows/row.h"
+#include "sim/results/row.h"
 #include "sim/run/access.h"
 #include "sim/scenario/scenario.h"
 #include "sim/world/witness.h"

@@ -1,7 +1,7 @@
 #include "sim/scenario/lexer.h"
 
 #include "core/base/utf8.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 
 const char *const relation_signs[] = {"=", "!=", "<", "<=", ">", ">="};
 

@@ -2,13 +2,13 @@
 #ifndef SIM_WORLD_INSTANCE_H
 #define SIM_WORLD_INSTANCE_H
 
+#include "backends/wrappers/counting.h"
+#include "backends/wrappers/failing.h"
+#include "backends/wrappers/watched.h"
 #include "core/base/vector.h"
 #include "core/replicate/batching.h"
-#include "sim/world/counting_backend.h"
-#include "sim/world/failing_backend.h"
 #include "sim/world/lag.h"
 #include "sim/world/source_db.h"
-#include "sim/world/watched_backend.h"
 #include "sim/world/witness.h"
 
 /* The replication job of one stream. */

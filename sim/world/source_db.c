@@ -3,7 +3,7 @@
 #include "core/base/hex.h"
 #include "core/base/json.h"
 #include "core/store/store.h"
-#include "sim/dump/import.h"
+#include "sim/service/model/load.h"
 
 /* A key that a table has or once had. */
 struct keyed_row {

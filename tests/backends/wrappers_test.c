@@ -1,6 +1,6 @@
-#include "sim/world/counting_backend.h"
-#include "sim/world/failing_backend.h"
-#include "sim/world/watched_backend.h"
+#include "backends/wrappers/counting.h"
+#include "backends/wrappers/failing.h"
+#include "backends/wrappers/watched.h"
 #include "tests/backends/conformance.h"
 
 TestSuite(wrappers, .init = open_fixture, .fini = close_fixture);

@@ -2,7 +2,7 @@
 #include <zlib.h>
 
 #include "core/base/utf8.h"
-#include "sim/client/verify.h"
+#include "sim/tools/verify/verify.h"
 #include "tests/fuzz/target.h"
 
 /* The verdict as JSON, or nothing if the bytes are no capture. */

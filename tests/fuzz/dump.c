@@ -1,6 +1,6 @@
 /* Dumps and exports: reading, inspecting, reporting, and extracting a bucket as a scenario. */
-#include "sim/inspect/inspect.h"
 #include "sim/scenario/scenario.h"
+#include "sim/tools/inspect/inspect.h"
 #include "tests/fuzz/target.h"
 
 static void extract(struct inspect_request request, struct text bucket, struct arena *arena)

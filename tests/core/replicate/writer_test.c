@@ -1,5 +1,5 @@
+#include "backends/wrappers/failing.h"
 #include "core/replicate/job.h"
-#include "sim/world/failing_backend.h"
 #include "tests/core/replicate/rig.h"
 #include "tests/support/data.h"
 

@@ -1,5 +1,5 @@
 /* The oracle's rows, against rows worked out by hand. No storage takes part. */
-#include "sim/check/oracle.h"
+#include "sim/check/oracle/oracle.h"
 #include "tests/support/fixture.h"
 
 static struct {

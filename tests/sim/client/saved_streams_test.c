@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 
 #include "core/base/json.h"
-#include "sim/client/verify.h"
 #include "sim/host/files.h"
+#include "sim/tools/verify/verify.h"
 #include "tests/support/program.h"
 
 static struct sandbox box;

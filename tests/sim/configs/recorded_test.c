@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "core/base/map.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 #include "tests/sim/deploys/replay.h"
 #include "tests/support/data.h"
 #include "tests/support/recorded.h"

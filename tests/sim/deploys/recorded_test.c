@@ -2,7 +2,7 @@
 #include <jansson.h>
 
 #include "core/bucket/name.h"
-#include "sim/rows/value.h"
+#include "sim/results/value.h"
 #include "tests/sim/deploys/replay.h"
 #include "tests/support/data.h"
 

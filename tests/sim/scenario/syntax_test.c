@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 
-#include "sim/explore/generator.h"
 #include "sim/host/files.h"
 #include "sim/scenario/scenario.h"
+#include "sim/tools/explore/generator.h"
 
 static struct arena arena;
 static struct error error;

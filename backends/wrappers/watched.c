@@ -1,0 +1,42 @@
+#include "backends/wrappers/watched.h"
+
+static const struct storage_watcher *watcher_of(struct backend *self)
+{
+    return &((struct watched_backend *)self)->watcher;
+}
+
+static enum status apply(struct backend *self, const struct transaction *transaction,
+                         struct error *error)
+{
+    const struct storage_watcher *watcher = watcher_of(self);
+    enum status status = wrapped_apply(self, transaction, error);
+    if (status == STATUS_OK && watcher->applied) watcher->applied(watcher->data, transaction);
+    return status;
+}
+
+static enum status create(struct backend *self, const struct collection *collection,
+                          struct error *error)
+{
+    const struct storage_watcher *watcher = watcher_of(self);
+    enum status status = wrapped_create(self, collection, error);
+    if (status == STATUS_OK && watcher->created) watcher->created(watcher->data, collection);
+    return status;
+}
+
+static enum status drop(struct backend *self, const struct collection *collection,
+                        struct error *error)
+{
+    const struct storage_watcher *watcher = watcher_of(self);
+    enum status status = wrapped_drop(self, collection, error);
+    if (status == STATUS_OK && watcher->dropped) watcher->dropped(watcher->data, collection);
+    return status;
+}
+
+void watched_backend_init(struct watched_backend *watched, struct backend *inner,
+                          struct storage_watcher watcher)
+{
+    static const struct backend_methods methods = {
+        wrapped_get, wrapped_scan, wrapped_sum, apply, create, drop, wrapped_list,
+    };
+    *watched = (struct watched_backend){{{&methods}, inner}, watcher};
+}

@@ -1,0 +1,26 @@
+/* A backend that tells of each write that took effect. Put it inside a failing backend, and it
+ * also tells of those whose reply was lost. */
+#ifndef BACKENDS_WRAPPERS_WATCHED_H
+#define BACKENDS_WRAPPERS_WATCHED_H
+
+#include "backends/wrappers/wrapped.h"
+
+/* Called after the write, and may read storage. Any of the three may be null. Creating what exists
+ * and dropping what does not are told too. */
+struct storage_watcher {
+    void *data;
+    void (*applied)(void *data, const struct transaction *transaction);
+    void (*created)(void *data, const struct collection *collection);
+    void (*dropped)(void *data, const struct collection *collection);
+};
+
+/* Use it as `&watched.wrapper.backend`. */
+struct watched_backend {
+    struct wrapped_backend wrapper;
+    struct storage_watcher watcher;
+};
+
+void watched_backend_init(struct watched_backend *watched, struct backend *inner,
+                          struct storage_watcher watcher);
+
+#endif

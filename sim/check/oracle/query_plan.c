@@ -1,0 +1,278 @@
+#include "sim/check/oracle/query_plan.h"
+
+struct planner {
+    struct arena *arena;
+    struct query *query;
+    bool *waiting; /* By index: the tables of the SELECT being ordered that have no row yet. */
+};
+
+static struct owner merge_owners(struct owner a, struct owner b)
+{
+    if (a.kind == OWNER_NONE) return b;
+    if (b.kind == OWNER_NONE || (a.kind == b.kind && a.table == b.table)) return a;
+    return (struct owner){OWNER_SEVERAL, NULL};
+}
+
+static struct owner owner_of(const struct expr *expr)
+{
+    struct owner owner = {OWNER_NONE, NULL};
+    if (!expr) return owner;
+    if (expr->select) return (struct owner){OWNER_SEVERAL, NULL};
+    if (expr->kind == EXPR_COLUMN) return (struct owner){OWNER_TABLE, expr->from};
+    if (expr->kind == EXPR_PARAMETERS || expr->kind == EXPR_BUCKET_KEY) owner.kind = OWNER_REQUEST;
+    for (size_t i = 0; i < expr->count; i++)
+        owner = merge_owners(owner, owner_of(expr->operands[i]));
+    return owner;
+}
+
+static struct operand operand_of(const struct expr *expr, bool expands)
+{
+    return (struct operand){expr, owner_of(expr), expands};
+}
+
+static struct condition *new_condition(struct planner *planner, enum condition_kind kind)
+{
+    struct condition *condition = arena_new(planner->arena, struct condition);
+    condition->kind = kind;
+    condition->parts.arena = planner->arena;
+    return condition;
+}
+
+static const struct condition *new_link(struct planner *planner, struct operand a, struct operand b)
+{
+    struct condition *link = new_condition(planner, CONDITION_LINK);
+    link->operands[0] = a;
+    link->operands[1] = b;
+    return link;
+}
+
+static const struct search *plan_search(struct planner *planner, const struct select *select,
+                                        const struct condition *link);
+
+static const struct condition *plan_subquery(struct planner *planner, const struct expr *expr)
+{
+    struct condition *exists = new_condition(planner, CONDITION_EXISTS);
+    exists->subquery = expr->select;
+    exists->operands[0] = operand_of(expr->operands[0], expr->kind == EXPR_OVERLAP_SELECT);
+    struct operand column = operand_of(expr->select->columns.items[0].expr, false);
+    exists->search =
+        plan_search(planner, expr->select, new_link(planner, column, exists->operands[0]));
+    return exists;
+}
+
+/* Null if the expression is no form of link. */
+static const struct condition *plan_link(struct planner *planner, const struct expr *expr)
+{
+    switch (expr->kind) {
+    case EXPR_EQUAL:
+    case EXPR_IN_JSON:
+    case EXPR_OVERLAP:
+        return new_link(planner, operand_of(expr->operands[0], expr->kind == EXPR_OVERLAP),
+                        operand_of(expr->operands[1], expr->kind != EXPR_EQUAL));
+    case EXPR_IN_LIST: {
+        struct condition *any = new_condition(planner, CONDITION_ANY);
+        for (size_t i = 1; i < expr->count; i++) {
+            const struct condition *link = new_link(planner, operand_of(expr->operands[0], false),
+                                                    operand_of(expr->operands[i], false));
+            vector_push(&any->parts, link);
+        }
+        return any;
+    }
+    case EXPR_IN_SELECT:
+    case EXPR_OVERLAP_SELECT: return plan_subquery(planner, expr);
+    default: return NULL;
+    }
+}
+
+/* NOT, AND and OR read null as false and never give it, so De Morgan's laws hold. */
+static const struct condition *plan_condition(struct planner *planner, const struct expr *expr,
+                                              bool negated)
+{
+    if (expr->kind == EXPR_NOT) return plan_condition(planner, expr->operands[0], !negated);
+    if (expr->kind == EXPR_AND || expr->kind == EXPR_OR) {
+        bool needs_all = (expr->kind == EXPR_AND) != negated;
+        struct condition *list = new_condition(planner, needs_all ? CONDITION_ALL : CONDITION_ANY);
+        for (size_t i = 0; i < expr->count; i++) {
+            const struct condition *part = plan_condition(planner, expr->operands[i], negated);
+            vector_push(&list->parts, part);
+        }
+        return list;
+    }
+
+    struct operand whole = operand_of(expr, false);
+    const struct condition *link =
+        whole.owner.kind == OWNER_SEVERAL && !negated ? plan_link(planner, expr) : NULL;
+    if (link) return link;
+    struct condition *scalar = new_condition(planner, CONDITION_SCALAR);
+    scalar->operands[0] = whole;
+    scalar->negated = negated;
+    return scalar;
+}
+
+static void add_conjuncts(condition_list *list, const struct condition *condition)
+{
+    if (condition->kind != CONDITION_ALL) {
+        vector_push(list, condition);
+        return;
+    }
+    vector_each (part, &condition->parts) add_conjuncts(list, *part);
+}
+
+static bool select_waits(const struct planner *planner, const struct select *select);
+
+static bool expr_waits(const struct planner *planner, const struct expr *expr)
+{
+    if (!expr) return false;
+    if (expr->kind == EXPR_COLUMN) return planner->waiting[expr->from->index];
+    for (size_t i = 0; i < expr->count; i++)
+        if (expr_waits(planner, expr->operands[i])) return true;
+    return select_waits(planner, expr->select);
+}
+
+static bool select_waits(const struct planner *planner, const struct select *select)
+{
+    if (!select) return false;
+    vector_each (from, &select->froms)
+        if (expr_waits(planner, (*from)->json_each)) return true;
+    return expr_waits(planner, select->columns.items[0].expr) || expr_waits(planner, select->where);
+}
+
+static bool condition_waits(const struct planner *planner, const struct condition *condition)
+{
+    vector_each (part, &condition->parts)
+        if (condition_waits(planner, *part)) return true;
+    return expr_waits(planner, condition->operands[0].expr) ||
+           expr_waits(planner, condition->operands[1].expr) ||
+           select_waits(planner, condition->subquery);
+}
+
+/* Moves the conditions that can be tried by now. */
+static condition_list take_ready(const struct planner *planner, condition_list *pending)
+{
+    condition_list ready = {.arena = planner->arena};
+    size_t kept = 0;
+    vector_each (condition, pending) {
+        if (condition_waits(planner, *condition))
+            pending->items[kept++] = *condition;
+        else
+            vector_push(&ready, *condition);
+    }
+    pending->count = kept;
+    return ready;
+}
+
+static struct search_step step_for(const struct planner *planner, const struct from *from,
+                                   const condition_list *pending)
+{
+    vector_each (each, pending) {
+        if ((*each)->kind != CONDITION_LINK || from->json_each) continue;
+        for (size_t side = 0; side < 2; side++) {
+            const struct operand *own = &(*each)->operands[side];
+            const struct operand *other = &(*each)->operands[1 - side];
+            if (own->owner.table == from && !expr_waits(planner, other->expr))
+                return (struct search_step){.from = from, .indexed = own, .probe = other};
+        }
+    }
+    return (struct search_step){.from = from};
+}
+
+/* Best is a json_each, which is short; next a table that can be probed. */
+static struct search_step next_step(const struct planner *planner, const struct select *select,
+                                    const condition_list *pending)
+{
+    struct search_step best = {0};
+    const struct from *stuck = NULL;
+    vector_each (each, &select->froms) {
+        const struct from *from = *each;
+        if (!planner->waiting[from->index]) continue;
+        stuck = from;
+        if (expr_waits(planner, from->json_each)) continue;
+        struct search_step step = step_for(planner, from, pending);
+        if (from->json_each) return step;
+        if (!best.from || (step.probe && !best.probe)) best = step;
+    }
+    return best.from ? best : (struct search_step){.from = stuck};
+}
+
+static bool reads_only(const struct condition *condition, const struct from *from)
+{
+    vector_each (part, &condition->parts)
+        if (!reads_only(*part, from)) return false;
+    for (size_t side = 0; side < 2; side++) {
+        struct owner owner = condition->operands[side].owner;
+        if (owner.kind == OWNER_SEVERAL || (owner.table && owner.table != from)) return false;
+    }
+    return !condition->search;
+}
+
+static struct join join_of(const struct planner *planner, const struct search_step *step)
+{
+    struct join join = {step->from, {.arena = planner->arena}};
+    vector_each (filter, &step->filters)
+        if (reads_only(*filter, step->from)) vector_push(&join.filters, *filter);
+    return join;
+}
+
+static const struct search *plan_search(struct planner *planner, const struct select *select,
+                                        const struct condition *link)
+{
+    struct query *query = planner->query;
+    struct search *search = arena_new(planner->arena, struct search);
+    search->conditions.arena = search->steps.arena = planner->arena;
+    if (link) vector_push(&search->conditions, link);
+    if (select->where)
+        add_conjuncts(&search->conditions, plan_condition(planner, select->where, false));
+
+    condition_list pending = {.arena = planner->arena};
+    vector_each (condition, &search->conditions) vector_push(&pending, *condition);
+    vector_each (from, &select->froms)
+        planner->waiting[(*from)->index] = *from != query->select->output;
+    search->filters = take_ready(planner, &pending);
+
+    for (struct search_step step; (step = next_step(planner, select, &pending)).from;) {
+        planner->waiting[step.from->index] = false;
+        step.filters = take_ready(planner, &pending);
+        vector_push(&search->steps, step);
+        if (step.from->json_each)
+            query->has_json_each = true;
+        else
+            vector_push(&query->joins, join_of(planner, &step));
+    }
+    return search;
+}
+
+static void find_tie(struct query *query)
+{
+    vector_each (filter, &query->search->filters) {
+        for (size_t side = 0; side < 2 && (*filter)->kind == CONDITION_LINK; side++) {
+            const struct operand *row = &(*filter)->operands[side],
+                                 *request = &(*filter)->operands[1 - side];
+            if (row->owner.kind != OWNER_TABLE || request->owner.kind != OWNER_REQUEST) continue;
+            query->row_key = row;
+            query->request_key = request;
+            return;
+        }
+    }
+}
+
+const struct query *query_plan(struct query_plans *plans, const struct select *select)
+{
+    struct arena *arena = plans->by_select.arena;
+    struct text address = {(const char *)&select, sizeof select};
+    struct map_entry *entry = map_add(&plans->by_select, address, arena);
+    if (!entry->value) {
+        struct query *query = entry->value = arena_new(arena, struct query);
+        query->select = select;
+        query->joins.arena = arena;
+        struct planner planner = {arena, query, arena_array(arena, bool, select->from_total)};
+        query->search = plan_search(&planner, select, NULL);
+        find_tie(query);
+    }
+    return entry->value;
+}
+
+const struct select *query_select(const struct query *query) { return query->select; }
+
+bool query_is_tied(const struct query *query) { return query->row_key != NULL; }
+
+bool query_has_joins(const struct query *query) { return query->joins.count > 0; }

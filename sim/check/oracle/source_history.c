@@ -1,0 +1,106 @@
+#include "sim/check/oracle/source_history.h"
+
+#include "core/base/number.h"
+
+void source_history_free(struct source_history *history)
+{
+    map_each (entry, &history->tables) {
+        struct past_table *table = entry->value;
+        if (!table) continue;
+        map_free(&table->rows);
+        vector_free(&table->changes);
+    }
+    map_free(&history->tables);
+    buffer_free(&history->key);
+}
+
+static struct past_table *table_of(struct source_history *history, struct text name)
+{
+    struct map_entry *entry = map_add(&history->tables, name, history->arena);
+    if (!entry->value) {
+        struct past_table *table = entry->value = arena_new(history->arena, struct past_table);
+        table->name = entry->key;
+    }
+    return entry->value;
+}
+
+static struct past_row *row_of(struct source_history *history, struct past_table *table,
+                               struct item key)
+{
+    history->key.size = 0;
+    doc_put(&history->key, "", key);
+    struct map_entry *entry = map_add(&table->rows, buffer_text(&history->key), history->arena);
+    if (!entry->value) {
+        struct past_row row = {.table = table, .key = key};
+        entry->value = arena_copy(history->arena, &row, sizeof row);
+    }
+    return entry->value;
+}
+
+struct past_row *source_history_row(struct source_history *history, struct text table,
+                                    struct item key)
+{
+    return row_of(history, table_of(history, table), key);
+}
+
+static void add_version(struct source_history *history, struct past_table *table,
+                        struct past_row *row, struct text bson)
+{
+    if (!bson.data && !version_is_row(row->newest)) return;
+    struct past_version *version = arena_alloc(history->arena, sizeof *version);
+    *version = (struct past_version){history->position, bson, row, .older = row->newest};
+    if (row->newest) row->newest->newer = version;
+    row->newest = version;
+    vector_push(&table->changes, version);
+}
+
+static void take_change(struct source_history *history, const struct source_entry *change)
+{
+    const struct text gone = {0};
+    struct past_table *table = table_of(history, change->table);
+    if (change->kind == ENTRY_TRUNCATE) {
+        map_each (entry, &table->rows) add_version(history, table, entry->value, gone);
+        return;
+    }
+    if (change->old_key.type != ITEM_MISSING)
+        add_version(history, table, row_of(history, table, change->old_key), gone);
+    add_version(history, table, row_of(history, table, change->key),
+                change->kind == ENTRY_DELETE ? gone : change->row);
+}
+
+void source_history_reach(struct source_history *history, int64_t position)
+{
+    while (history->position < min_i64(position, source_db_head(history->source))) {
+        struct source_entry entry = source_db_entry(history->source, ++history->position);
+        if (!entry_is_marker(&entry)) take_change(history, &entry);
+    }
+}
+
+int64_t source_first_change(const struct source_db *source, int64_t after, int64_t until)
+{
+    for (int64_t at = max_i64(after, 0); at < min_i64(until, source->last_change); at++) {
+        struct source_entry entry = source_db_entry(source, at + 1);
+        if (!entry_is_marker(&entry)) return entry.position;
+    }
+    return 0;
+}
+
+const struct past_version *past_row_at(const struct past_row *row, int64_t position)
+{
+    const struct past_version *version = row->newest;
+    while (version && version->position > position) version = version->older;
+    return version;
+}
+
+size_t past_table_changes_after(const struct past_table *table, int64_t position)
+{
+    size_t low = 0, high = table->changes.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (table->changes.items[middle]->position <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

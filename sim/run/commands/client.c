@@ -1,0 +1,297 @@
+/* Clients: who they are, their connections, and what they hold. */
+#include "sim/run/commands/client.h"
+#include "core/sync/grants.h"
+#include "sim/host/files.h"
+#include "sim/results/value.h"
+
+/* A declared client. Other instances may have one of the same name. */
+struct identity {
+    struct connection *connection;
+    struct text claims; /* BSON, kept because a later declaration changes only what it names. */
+    struct identity *namesake;
+};
+
+static struct map *identities(struct call *call)
+{
+    static const char key = 0;
+    struct map *by_name = call_state(call, &key, sizeof *by_name, NULL);
+    by_name->arena = &call->world->arena;
+    return by_name;
+}
+
+/* The instance's client of that name, or else the first that was declared; or null. */
+static struct identity *client_named(struct call *call, struct text name)
+{
+    struct identity *first = map_get(identities(call), name);
+    for (struct identity *each = first; each; each = each->namesake)
+        if (each->connection->instance == call->world->in_use) return each;
+    return first;
+}
+
+static struct identity *declare_client(struct call *call, struct text name)
+{
+    struct world *world = call->world;
+    struct identity *other = client_named(call, name);
+    if (other && other->connection->instance == world->in_use) return other;
+    struct identity *identity = arena_new(&world->arena, struct identity);
+    identity->connection = connection_new(world->in_use, name);
+    if (other) {
+        identity->namesake = other->namesake;
+        other->namesake = identity;
+    } else {
+        map_add(identities(call), name, &world->arena)->value = identity;
+    }
+    return identity;
+}
+
+enum status call_find_client(struct call *call, struct connection **connection)
+{
+    struct world *world = call->world;
+    struct text name = call_text(call, "CLIENT");
+    const struct identity *identity = client_named(call, name);
+    *connection = identity ? identity->connection : NULL;
+    if (identity) return STATUS_OK;
+
+    const char **names = arena_array(call->arena, const char *, world->connections.count);
+    for (size_t i = 0; i < world->connections.count; i++)
+        names[i] = world->connections.items[i]->name.data;
+    const char *nearest = text_nearest(name, names, world->connections.count, sizeof *names);
+    error_unknown(call->error, "client", name, nearest);
+    error_locate(call->error, call->file, call->line, call_argument(call, "CLIENT")->column);
+    return STATUS_BAD_INPUT;
+}
+
+/* JSON that lasts as long as the world. */
+static struct text lasting_json(struct call *call, struct item value)
+{
+    struct buffer json = {.arena = &call->world->arena};
+    item_write_json(&json, value);
+    return buffer_text(&json);
+}
+
+static struct text token_of(struct call *call, struct item subject, struct text claims)
+{
+    struct buffer token = {.arena = call->arena};
+    size_t start = doc_begin(&token);
+    doc_put(&token, "sub", subject);
+    for (struct doc_cursor claim = doc_fields(claims); doc_next(&claim);)
+        if (!text_is(claim.name, "sub")) doc_put_named(&token, claim.name, claim.item);
+    return lasting_json(call, item_document(doc_end(&token, start)));
+}
+
+static enum status run_client(struct call *call)
+{
+    struct world *world = call->world;
+    struct text name = call_text(call, "NAME");
+    struct item auth = call_item(call, "auth"), parameters = call_item(call, "parameters");
+    struct item subject = doc_field(auth.bytes, TEXT("sub"));
+    if (subject.type != ITEM_MISSING && subject.type != ITEM_STRING)
+        return call_reject(call, call_argument(call, "auth"), "a token's \"sub\" must be a string");
+
+    struct identity *identity = declare_client(call, name);
+    struct connection *connection = identity->connection;
+    struct text user = call_text(call, "user");
+    if (!user.data) user = subject.bytes;
+    if (!user.data) user = connection->user.data ? connection->user : name;
+
+    if (item_has_value(auth)) identity->claims = text_copy(&world->arena, auth.bytes);
+
+    struct request request = connection->request;
+    request.token = token_of(call, item_string(user), identity->claims);
+    if (item_has_value(parameters)) request.connection = lasting_json(call, parameters);
+    connection_change(connection, text_copy(&world->arena, user), &request);
+    return STATUS_OK;
+}
+
+/* The subscription that the call names, lasting as long as the world. */
+static struct request_subscription subscription_of(struct call *call)
+{
+    struct item parameters = call_item(call, "PARAMETERS");
+    return (struct request_subscription){
+        .stream = text_copy(&call->world->arena, call_text(call, "STREAM")),
+        .parameters = item_has_value(parameters) ? lasting_json(call, parameters) : TEXT("{}"),
+        .priority = (int)call_integer(call, "priority", PRIORITY_OF_STREAM)};
+}
+
+/* Takes out the subscription that the call names, and then adds it if `subscribes`. */
+static enum status change_subscriptions(struct call *call, bool subscribes)
+{
+    struct connection *connection;
+    enum status status = call_find_client(call, &connection);
+    if (status != STATUS_OK) return status;
+
+    struct request request = connection->request;
+    struct request_subscription named = subscription_of(call);
+    struct request_subscription *kept = arena_array(
+        &call->world->arena, struct request_subscription, request.subscription_count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < request.subscription_count; i++) {
+        const struct request_subscription *old = &request.subscriptions[i];
+        if (!text_equal(old->stream, named.stream) ||
+            !text_equal(old->parameters, named.parameters))
+            kept[count++] = *old;
+    }
+    call->did_nothing = !subscribes && count == request.subscription_count;
+    if (call->did_nothing) return STATUS_OK;
+    if (subscribes) kept[count++] = named;
+    if (count > CLIENT_MAX_SUBSCRIPTIONS)
+        return call_reject(call, NULL, "a client may have at most %d subscriptions",
+                           CLIENT_MAX_SUBSCRIPTIONS);
+
+    request.subscriptions = kept;
+    request.subscription_count = count;
+    connection_change(connection, connection->user, &request);
+    return STATUS_OK;
+}
+
+static enum status run_subscribe(struct call *call) { return change_subscriptions(call, true); }
+static enum status run_unsubscribe(struct call *call) { return change_subscriptions(call, false); }
+
+static enum status run_disconnect(struct call *call)
+{
+    struct connection *connection;
+    enum status status = call_find_client(call, &connection);
+    if (status != STATUS_OK) return status;
+    call->did_nothing = !connection->stream;
+    connection_drop(connection);
+    return STATUS_OK;
+}
+
+static void yield_sync(struct call *call, struct job *self)
+{
+    const struct sync_job *job = (const struct sync_job *)self;
+    const struct client_checkpoint *completed = &job->connection->client->completed;
+    call_yield(call, completed->exists ? item_i64(completed->last_op_id) : item_null(),
+               completed->has_write_checkpoint ? item_i64(completed->write_checkpoint)
+                                               : item_null(),
+               item_i64(job->ops), item_i64(job->redownloads));
+}
+
+static enum status run_sync(struct call *call)
+{
+    struct connection *connection;
+    enum status status = call_find_client(call, &connection);
+    if (status != STATUS_OK) return status;
+
+    const char *path = call->saves_files ? call_text(call, "save").data : NULL;
+    if (path) status = file_append(path, TEXT(""), call->error);
+    if (status != STATUS_OK) return status;
+    return call_run_job(call, &sync_job_new(connection, path)->job, yield_sync);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct client_row *left = *(const struct client_row *const *)a;
+    const struct client_row *right = *(const struct client_row *const *)b;
+    int order = text_compare(left->table, right->table);
+    return order ? order : text_compare(left->id, right->id);
+}
+
+static enum status run_rows(struct call *call)
+{
+    struct connection *connection;
+    enum status status = call_find_client(call, &connection);
+    if (status != STATUS_OK) return status;
+
+    VECTOR(const struct client_row *) rows = {.arena = call->arena};
+    vector_reserve(&rows, connection->client->visible_count);
+    map_each (entry, &connection->client->rows) {
+        const struct client_row *row = entry->value;
+        if (row->data.data) vector_push(&rows, row);
+    }
+    vector_sort(&rows, compare_rows);
+    vector_each (row, &rows)
+        call_yield(call, item_string((*row)->table), item_string((*row)->id),
+                   item_string((*row)->data));
+    return STATUS_OK;
+}
+
+/* Leaves the grants empty while there is no checkpoint to serve. */
+static enum status find_served_grants(struct connection *connection, struct arena *arena,
+                                      struct grants *grants)
+{
+    struct context *context = &connection->instance->context;
+    struct served served;
+    enum status status = served_load(context, arena, &served);
+    if (status != STATUS_OK || !served_has_checkpoint(&served)) return status;
+    struct stored_config config;
+    status = config_load(context, &served.config.id, arena, &config);
+    if (status != STATUS_OK) return status;
+    return grants_find(context, &config, &connection->request, served.config.checkpoint, arena,
+                       grants);
+}
+
+static int compare_grants(const void *a, const void *b)
+{
+    const struct grant *left = a, *right = b;
+    return text_compare(left->bucket.name, right->bucket.name);
+}
+
+static enum status run_client_buckets(struct call *call)
+{
+    struct connection *connection;
+    enum status status = call_find_client(call, &connection);
+    if (status != STATUS_OK) return status;
+
+    struct actor actor = actor_new(call->world, ACTIVITY_QUERY);
+    struct grants grants = {0};
+    step_begin(connection->instance, &actor);
+    status = step_end(connection->instance, find_served_grants(connection, call->arena, &grants));
+    if (status != STATUS_OK) return status;
+
+    vector_sort(&grants.list, compare_grants);
+    vector_each (grant, &grants.list)
+        call_yield(call, item_string(grant->stream), item_string(grant->bucket.name),
+                   item_i64(grant->priority));
+    return STATUS_OK;
+}
+
+const struct command client_commands[] = {
+    {.name = "client",
+     .usage = "client NAME [user=NAME] [auth={JSON}] [parameters={JSON}]",
+     .summary = "Declares a client of the instance in use, or changes what is given of it",
+     .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"user", TYPE_TEXT},
+                              {"auth", TYPE_OBJECT}, {"parameters", TYPE_OBJECT}),
+     .run = run_client},
+    {.name = "subscribe",
+     .usage = "subscribe CLIENT STREAM [{JSON}] [priority=N]",
+     .summary = "Subscribes a client to a sync stream, with these parameters",
+     .parameters =
+         PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"STREAM", TYPE_NAME, REQUIRED},
+                    {"PARAMETERS", TYPE_OBJECT},
+                    {"priority", TYPE_INTEGER, .least = PRIORITY_HIGHEST, .most = PRIORITY_LOWEST}),
+     .run = run_subscribe},
+    {.name = "unsubscribe",
+     .usage = "unsubscribe CLIENT STREAM [{JSON}]",
+     .summary = "Ends the subscription that has these parameters",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"STREAM", TYPE_NAME, REQUIRED},
+                              {"PARAMETERS", TYPE_OBJECT}),
+     .run = run_unsubscribe},
+    {.name = "disconnect",
+     .usage = "disconnect CLIENT",
+     .summary = "Ends a client's connection, and its paused sync",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}),
+     .run = run_disconnect},
+    {.name = "sync",
+     .usage = "sync CLIENT [save=FILE]",
+     .summary = "Connects if need be, and streams until nothing is left to send",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"save", TYPE_PATH, IS_CAPTURE}),
+     .fields = FIELDS("checkpoint", "write_checkpoint", "ops", "redownloads"),
+     .needs_storage = true,
+     .pausable = true,
+     .run = run_sync},
+    {.name = "rows",
+     .usage = "rows CLIENT",
+     .summary = "A client's visible rows, by table and id",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}),
+     .fields = FIELDS("table", "id", "data"),
+     .run = run_rows},
+    {.name = "client-buckets",
+     .usage = "client-buckets CLIENT",
+     .summary = "The buckets that a client would be given now, by name",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}),
+     .fields = FIELDS("stream", "bucket", "priority"),
+     .needs_storage = true,
+     .run = run_client_buckets},
+    {0},
+};

@@ -1,0 +1,141 @@
+/* `compact`: for each live replication stream in turn, its buckets, its lookups and retention. */
+#include "core/base/number.h"
+#include "core/bucket/compactor.h"
+#include "core/bucket/lookups.h"
+#include "core/catalog/config.h"
+#include "core/deploy/retention.h"
+#include "sim/run/commands/storage.h"
+
+struct compact_job {
+    struct job job;
+    struct compact_request request; /* Its stream is the one in hand; 0 before the first. */
+    struct arena arena;
+    struct compactor *buckets;
+    struct lookup_compactor *lookups;
+    bool retention_waits;
+    bool is_last_stream;
+};
+
+static enum status open_lookups(struct compact_job *job, const struct replication_stream *stream)
+{
+    struct context *context = &job->job.instance->context;
+    struct stored_configs configs;
+    enum status status = configs_load_live(context, stream, &job->arena, &configs);
+    if (status != STATUS_OK) return status;
+    struct id_set ids = {0};
+    for (size_t i = 0; i < configs.count; i++) {
+        struct id_set more =
+            mapping_ids(&configs.items[i].mappings[DEFINITION_LOOKUP], &job->arena);
+        ids = id_set_union(&job->arena, &ids, &more);
+    }
+    int64_t checkpoint = published_checkpoint(stream);
+    int64_t horizon =
+        min_i64(job->request.max_op, checkpoint != NO_OP ? checkpoint : stream->last_persisted_op);
+    if (ids.count && horizon > 0)
+        job->lookups = lookup_compactor_open(context, stream->id, ids.items, ids.count, horizon);
+    return STATUS_OK;
+}
+
+/* The streams are looked up afresh each time, as a deploy may have come between. */
+static enum status begin_next_stream(struct compact_job *job)
+{
+    struct context *context = &job->job.instance->context;
+    struct replication_streams streams;
+    arena_reset(&job->arena);
+    enum status status = streams_load(context, &job->arena, &streams);
+    if (status != STATUS_OK) return status;
+
+    const struct replication_stream *next = NULL;
+    job->is_last_stream = true;
+    for (size_t i = streams.count; i-- > 0 && streams.items[i].id > job->request.stream;) {
+        if (!state_is_live(streams.items[i].state)) continue;
+        job->is_last_stream = !next;
+        next = &streams.items[i];
+    }
+    if (!next) return STATUS_OK;
+
+    int64_t checkpoint = published_checkpoint(next);
+    job->request.stream = next->id;
+    job->request.checkpoint = checkpoint == NO_OP ? NO_CHECKPOINT : checkpoint;
+    if (!job->request.only.name.data || job->request.only.stream == next->id)
+        job->buckets = compactor_open(context, &job->request);
+    job->retention_waits = true;
+    return open_lookups(job, next);
+}
+
+/* The first checkpoint may be published while the job is paused, and more ops flushed after it. */
+static enum status look_for_checkpoint(struct compact_job *job)
+{
+    struct arena scratch = {0};
+    struct replication_stream stream;
+    enum status status =
+        stream_load(&job->job.instance->context, job->request.stream, &scratch, &stream);
+    int64_t checkpoint = status == STATUS_OK ? published_checkpoint(&stream) : NO_OP;
+    if (checkpoint != NO_OP) compactor_see_checkpoint(job->buckets, checkpoint);
+    arena_free(&scratch);
+    return status;
+}
+
+static enum status step_stream(struct compact_job *job, int64_t now_ms)
+{
+    enum status status = STATUS_OK;
+    if (job->buckets) {
+        if (job->request.checkpoint == NO_CHECKPOINT) status = look_for_checkpoint(job);
+        if (status == STATUS_OK) status = compactor_step(job->buckets, now_ms);
+        if (!compactor_done(job->buckets)) return status;
+        compactor_close(job->buckets);
+        job->buckets = NULL;
+    } else if (job->lookups) {
+        bool done = false;
+        status = lookup_compactor_step(job->lookups, &done);
+        if (!done) return status;
+        lookup_compactor_close(job->lookups);
+        job->lookups = NULL;
+    } else if (job->retention_waits) {
+        job->retention_waits = false;
+        status =
+            retention_apply(&job->job.instance->context, job->request.stream, now_ms, &job->arena);
+    }
+    return status;
+}
+
+static enum status step_compact(struct job *self)
+{
+    struct compact_job *job = (struct compact_job *)self;
+    enum status status = job->retention_waits ? STATUS_OK : begin_next_stream(job);
+    if (status == STATUS_OK) status = step_stream(job, self->instance->world->now_ms);
+    if (status == STATUS_OK && !job->retention_waits && job->is_last_stream) self->state = JOB_DONE;
+    return status;
+}
+
+static void close_compact(struct job *self)
+{
+    struct compact_job *job = (struct compact_job *)self;
+    compactor_close(job->buckets);
+    if (job->lookups) lookup_compactor_close(job->lookups);
+    arena_free(&job->arena);
+}
+
+enum status run_compact(struct call *call)
+{
+    static const struct job_methods methods = {.step = step_compact, .close = close_compact};
+    struct world *world = call->world;
+    struct compact_request request = {
+        .mode = (enum compact_mode)call_integer(call, "mode", COMPACT_FULL),
+        .max_op = call_integer(call, "max_op", INT64_MAX)};
+
+    const struct argument *name = call_argument(call, "BUCKET");
+    if (name && !bucket_name_parse(name->value.bytes, &request.only)) {
+        struct actor actor = actor_new(world, ACTIVITY_QUERY);
+        step_begin(world->in_use, &actor);
+        enum status status = step_end(world->in_use, bucket_named(call, name, &request.only));
+        if (status != STATUS_OK) return status;
+    }
+    request.only.name = text_copy(&world->arena, request.only.name);
+
+    struct compact_job *job = job_new(world->in_use, &methods, ACTIVITY_COMPACT, sizeof *job);
+    job->job.actor.max_op = request.max_op;
+    job->request = request;
+    job->request.worker = job->job.actor.serial;
+    return call_run_job(call, &job->job, NULL);
+}

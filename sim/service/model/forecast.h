@@ -1,0 +1,47 @@
+/* What a full compaction would leave of one bucket, found by running the compactor on it. */
+#ifndef SIM_SERVICE_MODEL_FORECAST_H
+#define SIM_SERVICE_MODEL_FORECAST_H
+
+#include "core/base/marks.h"
+#include "core/bucket/chunk.h"
+#include "sim/service/model/scratch.h"
+#include "sim/tools/inspect/inspect.h"
+
+/* It points into itself, so it must stay where it was opened. */
+struct forecaster {
+    struct context context; /* The caller sets the profile, as it learns it. */
+    struct marks marks;
+    struct scratch scratch;
+
+    struct bucket_id bucket;
+    int64_t horizon;
+    bool has_single_ops;
+
+    struct arena arena;
+    op_list ops; /* Single ops on their way into a chunk. */
+    size_t op_bytes;
+};
+
+void forecaster_open(struct forecaster *forecaster, const struct spill *spooled,
+                     struct error *error);
+void forecaster_close(struct forecaster *forecaster);
+
+void forecast_begin(struct forecaster *forecaster, struct text bucket, int64_t horizon);
+/* These take sound documents and ops, in order. */
+enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place,
+                               struct text document);
+enum status forecast_add_single_op(struct forecaster *forecaster, struct op op);
+
+enum status forecast_compact(struct forecaster *forecaster);
+/* Fills in the report's forecast from what is left. Its texts go into `arena`. */
+enum status forecast_report(struct forecaster *forecaster, bool shows_data, struct arena *arena,
+                            struct bucket_report *report);
+
+/* Calls `visit` with each document in scratch storage, and its ops, in order. */
+typedef void chunk_visitor(void *state, const struct chunk *chunk, const op_list *ops);
+enum status forecast_walk(struct forecaster *forecaster, chunk_visitor *visit, void *state);
+
+void figures_add_ops(struct bucket_figures *figures, const op_list *ops);
+void figures_add_chunk(struct bucket_figures *figures, int64_t size);
+
+#endif

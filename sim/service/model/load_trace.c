@@ -1,0 +1,217 @@
+/* A dump may lack source tables and source records, without which a change could not take a loaded
+ * row out of its buckets. The ops and parameter entries show where each row is, so this file makes
+ * up what is missing from them. */
+#include "sim/service/model/loader.h"
+
+struct traced_row *importer_row(struct importer *importer, struct text source_table,
+                                struct item key)
+{
+    struct buffer *name = &importer->row_key;
+    name->size = 0;
+    buffer_append(name, source_table);
+    key_encode_part(name, key);
+    struct map_entry *entry = map_add(&importer->rows, buffer_text(name), &importer->arena);
+    if (!entry->value) {
+        struct traced_row *row = entry->value = arena_new(&importer->arena, struct traced_row);
+        row->source_table = text_slice(entry->key, 0, source_table.size);
+        row->key = key;
+        row->entries.arena = &importer->arena;
+    }
+    return entry->value;
+}
+
+/* Buckets are traced one after another, so a row's entries for this bucket are its last ones. */
+static void trace_op(struct importer *importer, const struct bucket_id *bucket, const struct op *op)
+{
+    struct traced_row *row = importer_row(importer, op->source_table, op->source_key);
+    for (size_t i = row->entries.count; i-- > 0;) {
+        const struct row_entry *entry = &row->entries.items[i];
+        if (!text_equal(entry->bucket, bucket->name)) break;
+        if (text_equal(entry->table, op->table) && text_equal(entry->id, op->row_id))
+            vector_remove(&row->entries, i, 1);
+    }
+    if (op->kind == OP_PUT)
+        vector_push(&row->entries, (struct row_entry){.definition = bucket->definition,
+                                                      .bucket = bucket->name,
+                                                      .table = op->table,
+                                                      .id = op->row_id});
+}
+
+static bool has_source(const struct op *op)
+{
+    struct op sourceless = {0};
+    dump_supply_source(&sourceless);
+    return op_has_row(op) && !text_equal(op->source_table, sourceless.source_table) &&
+           item_has_value(op->source_key) && op->source_key.type != ITEM_ARRAY;
+}
+
+enum status importer_trace_ops(struct importer *importer)
+{
+    op_list ops = {.arena = &importer->arena};
+    vector_each (placed, &importer->placed) {
+        ops.count = 0;
+        enum status status = chunk_ops(&placed->chunk, &ops, importer->context->error);
+        if (status != STATUS_OK) return status;
+        vector_each (op, &ops)
+            if (has_source(op)) trace_op(importer, &placed->bucket, op);
+    }
+    return STATUS_OK;
+}
+
+void importer_trace_lookup(struct importer *importer, int64_t definition,
+                           const struct parameter_entry *entry)
+{
+    if (entry->source_key.type == ITEM_ARRAY) return;
+    struct traced_row *row =
+        importer_row(importer, oid_text(&entry->source_table), entry->source_key);
+    for (size_t i = row->entries.count; i-- > 0;) {
+        const struct row_entry *known = &row->entries.items[i];
+        if (!known->lookup.data) break;
+        if (known->definition == definition && text_equal(known->lookup, entry->lookup))
+            vector_remove(&row->entries, i, 1);
+    }
+    if (doc_count(entry->parameters))
+        vector_push(&row->entries,
+                    (struct row_entry){.definition = definition, .lookup = entry->lookup});
+}
+
+static enum definition_kind kind_of(const struct row_entry *entry)
+{
+    return entry->lookup.data ? DEFINITION_LOOKUP : DEFINITION_BUCKET;
+}
+
+static const struct definition *definition_of(const struct importer *importer,
+                                              const struct row_entry *entry)
+{
+    enum definition_kind kind = kind_of(entry);
+    vector_each (config, &importer->configs)
+        for (size_t i = 0; i < config->mappings[kind].count; i++)
+            if (config->mappings[kind].items[i].id == entry->definition)
+                return config->rules->definitions[kind].items[i];
+    return NULL;
+}
+
+/* An op names its table as clients see it. If that is an alias, or the entry is a lookup's, the
+ * source's table is known only if the definition reads just one. */
+static struct text table_behind(struct importer *importer, const struct row_entry *entry)
+{
+    const struct definition *definition = definition_of(importer, entry);
+    if (!definition) return (struct text){0};
+    if (entry->table.data && definition_reads(definition, entry->table)) return entry->table;
+
+    const struct table_pattern *found = NULL;
+    vector_each (pattern, &definition->tables)
+        if (definition->tables.count == 1 || text_equal(pattern->name, entry->table))
+            found = pattern;
+    if (!found || table_pattern_is_wildcard(found)) return (struct text){0};
+    struct table_pattern plain = table_pattern_plain(*found);
+    if (!plain.schema.data) return plain.name;
+    return text_format(&importer->arena, "%.*s.%.*s", TEXT_ARGS(plain.schema),
+                       TEXT_ARGS(plain.name));
+}
+
+/* Two source tables of one name may not share a definition. */
+static bool is_claimed(const struct map *tables, struct text name, const struct row_entry *entry)
+{
+    map_each (each, tables) {
+        const struct imported_table *imported = each->value;
+        if (text_equal(imported->table.name, name) &&
+            id_set_has(&imported->table.ids.of[kind_of(entry)], entry->definition))
+            return true;
+    }
+    return false;
+}
+
+static void add_membership(struct importer *importer, struct map *made, struct text id,
+                           struct row_entry *entry)
+{
+    struct imported_table *imported = map_get(made, id);
+    enum definition_kind kind = kind_of(entry);
+    if (imported && id_set_has(&imported->table.ids.of[kind], entry->definition)) return;
+    struct text name = imported ? imported->table.name : table_behind(importer, entry);
+    const struct definition *definition = definition_of(importer, entry);
+    if (!name.data || !definition || !definition_reads(definition, name) ||
+        is_claimed(&importer->tables, name, entry) || is_claimed(made, name, entry))
+        return;
+
+    if (!imported) {
+        imported = arena_new(&importer->arena, struct imported_table);
+        imported->table = (struct source_table){
+            .id = oid_of(item_oid(id)), .stream = importer->stream.id, .name = name};
+        map_add(made, id, NULL)->value = imported;
+    }
+    struct id_set *ids = &imported->table.ids.of[kind];
+    *ids = id_set_union(&importer->arena, ids, &(struct id_set){&entry->definition, 1});
+}
+
+enum status importer_supply_tables(struct importer *importer)
+{
+    struct map made = {.arena = &importer->arena};
+    map_each (each, &importer->rows) {
+        struct traced_row *row = each->value;
+        if (map_find(&importer->tables, row->source_table)) continue;
+        vector_each (entry, &row->entries)
+            add_membership(importer, &made, row->source_table, entry);
+    }
+    enum status status = STATUS_OK;
+    map_each (each, &made) {
+        const struct imported_table *imported = each->value;
+        if (status == STATUS_OK) status = importer_add_table(importer, imported->table);
+    }
+    return status;
+}
+
+/* A source record's `buckets` or `lookups`. */
+static struct text entries_of(struct importer *importer, const struct traced_row *row,
+                              enum definition_kind kind)
+{
+    struct buffer out = {.arena = &importer->arena};
+    size_t start = doc_begin(&out), count = 0;
+    vector_each (entry, &row->entries) {
+        if (kind_of(entry) != kind) continue;
+        char digits[DEFINITION_HEX_BYTES];
+        struct item id = item_string(definition_hex(entry->definition, digits));
+        size_t element = doc_begin_element(&out, count++, ITEM_DOCUMENT);
+        if (kind == DEFINITION_LOOKUP) {
+            doc_put(&out, "i", id);
+            doc_put(&out, "l", item_binary(entry->lookup));
+        } else {
+            doc_put(&out, "def", id);
+            doc_put(&out, "bucket", item_string(entry->bucket));
+            doc_put(&out, "table", item_string(entry->table));
+            doc_put(&out, "id", item_string(entry->id));
+        }
+        doc_end(&out, element);
+    }
+    return doc_end(&out, start);
+}
+
+static enum status supply_record(struct importer *importer, const struct traced_row *row)
+{
+    const struct imported_table *imported = map_get(&importer->tables, row->source_table);
+    struct record_set *set = imported ? imported->records : NULL;
+    const struct row_entry *first = &row->entries.items[0];
+    struct loaded_row loaded = {.table = set ? imported->table.name : first->table,
+                                .key = row->key,
+                                .id = first->id,
+                                .is_unreachable = !set};
+    if (loaded.table.data) importer->listener->row(importer->listener, &loaded);
+    if (!set) return STATUS_OK;
+
+    struct record record = {.key = row->key};
+    record_fill(set, &record, entries_of(importer, row, DEFINITION_BUCKET), (struct text){0},
+                entries_of(importer, row, DEFINITION_LOOKUP));
+    transaction_add(&importer->transaction, WRITE_REPLACE, &set->target->records, record.document);
+    return importer_pace(importer, record.document.size);
+}
+
+enum status importer_supply_records(struct importer *importer)
+{
+    enum status status = STATUS_OK;
+    map_each (each, &importer->rows) {
+        const struct traced_row *row = each->value;
+        if (status == STATUS_OK && !row->has_record && row->entries.count)
+            status = supply_record(importer, row);
+    }
+    return status;
+}

@@ -1,0 +1,104 @@
+/* One call of dump_import(), as the files that make it up share it. The core trusts what it finds
+ * in storage, so each document is taken apart, checked and made again. */
+#ifndef SIM_SERVICE_MODEL_LOADER_H
+#define SIM_SERVICE_MODEL_LOADER_H
+
+#include "core/base/map.h"
+#include "core/bucket/lookups.h"
+#include "core/catalog/source_table.h"
+#include "core/replicate/record.h"
+#include "sim/service/model/load.h"
+
+/* Far above any real op id, and far enough below overflow. */
+#define IMPORT_MOST_OP_ID (INT64_C(1) << 53)
+
+struct placed_chunk {
+    struct bucket_id bucket;
+    struct chunk chunk;
+};
+
+typedef VECTOR(struct placed_chunk) placed_chunks;
+
+/* A source row's place in a bucket, or in a lookup. */
+struct row_entry {
+    int64_t definition;
+    struct text bucket, table, id;
+    struct text lookup;
+};
+
+/* A source row, as its ops and its parameter entries show it. */
+struct traced_row {
+    struct text source_table;
+    struct item key;                  /* With the types that its ops have. */
+    VECTOR(struct row_entry) entries; /* Those that no later op or entry took back. */
+    bool has_record;
+};
+
+struct imported_table {
+    struct source_table table;
+    struct record_set *records; /* Null if it keeps no rows. */
+};
+
+struct importer {
+    struct dump_visitor visitor;
+    struct context *context;
+    struct import_listener *listener;
+    struct dump_census census;
+    int64_t now_ms;
+    struct arena arena;
+    VECTOR(struct dump_document) documents[DUMP_KINDS];
+
+    int64_t dumped_stream; /* Its number in the dump. */
+    bool is_legacy;
+    struct replication_stream stream;
+    struct stored_configs configs; /* The live ones. */
+    struct map tables;             /* Of struct imported_table, by their id's bytes. */
+    placed_chunks placed;          /* By bucket, and then by op id. */
+    struct map rows;               /* Of struct traced_row, by source table and key. */
+    struct buffer row_key;
+    int64_t highest_op;
+
+    struct transaction transaction;
+    size_t transaction_bytes;
+};
+
+/* The field, if it has this type; otherwise no value. */
+static inline struct text typed_field(struct text document, const char *path, enum item_type type)
+{
+    struct item item = doc_get(document, path);
+    return item.type == type ? item.bytes : (struct text){0};
+}
+
+enum status importer_reject(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
+enum status importer_note_op(struct importer *importer, int64_t op);
+/* Applies the writes gathered so far: always, or if `added_bytes` more have made them many. */
+enum status importer_apply(struct importer *importer);
+enum status importer_pace(struct importer *importer, size_t added_bytes);
+
+/* Of a live config; or null. */
+const struct mapped_definition *importer_definition(const struct importer *importer,
+                                                    enum definition_kind kind, int64_t id);
+/* Gives a dumped bucket's name in version 3. False if no live config has its definition. */
+bool importer_bucket(struct importer *importer, struct text dumped, struct bucket_id *bucket);
+
+/* Of sync_rules: the served stream, or failing that the one that is processing; or no value. */
+struct text importer_choose_stream(const struct importer *importer);
+/* If there are ops and no sync config, makes up the documents that would serve them. */
+enum status importer_supply_catalog(struct importer *importer);
+enum status import_buckets(struct importer *importer);
+/* Source tables, source records and parameter indexes. */
+enum status import_rows(struct importer *importer);
+enum status importer_add_table(struct importer *importer, struct source_table table);
+
+/* Finds or adds the row. Keys that differ only in the types of their numbers are one key. */
+struct traced_row *importer_row(struct importer *importer, struct text source_table,
+                                struct item key);
+enum status importer_trace_ops(struct importer *importer);
+/* Call it for each parameter entry, oldest first. An entry with no parameters is a removal. */
+void importer_trace_lookup(struct importer *importer, int64_t definition,
+                           const struct parameter_entry *entry);
+/* Makes up the source tables, and then the source records, that the traced rows lack. */
+enum status importer_supply_tables(struct importer *importer);
+enum status importer_supply_records(struct importer *importer);
+
+#endif

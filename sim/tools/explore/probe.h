@@ -1,0 +1,32 @@
+/* Runs candidates in a child process, which may crash or hang without harm. */
+#ifndef SIM_TOOLS_EXPLORE_PROBE_H
+#define SIM_TOOLS_EXPLORE_PROBE_H
+
+#include <sys/types.h>
+
+#include "sim/tools/explore/shrink.h"
+
+struct probe {
+    const struct shrink_options *options;
+    const char *file;
+    double patience;      /* Seconds after which a run counts as hung. */
+    bool waits_for_steps; /* The seconds count from the run's latest step, not from its start. */
+    int64_t runs, commands;
+    pid_t child; /* 0 until one is needed, and again after it has died. */
+    int socket;
+};
+
+/* It is sent between the processes, so it holds no pointer. */
+struct verdict {
+    bool is_heartbeat; /* The run is still taking steps, and nothing else is filled in. */
+    enum status status;
+    char invariant[16]; /* If broken. */
+    int64_t commands;
+    struct error error; /* Without its code. */
+};
+
+void probe_run(struct probe *probe, struct text text, uint64_t faults, struct verdict *verdict);
+/* Fails if the child could not clean up after itself. */
+enum status probe_close(struct probe *probe, struct error *error);
+
+#endif

@@ -1,0 +1,254 @@
+#include "sim/tools/explore/shrink.h"
+
+#include "backends/storage.h"
+#include "core/base/faults.h"
+#include "core/base/json.h"
+#include "core/base/passwords.h"
+#include "sim/check/invariants.h"
+#include "sim/host/files.h"
+#include "sim/host/paths.h"
+#include "sim/host/process.h"
+#include "sim/report/text_report.h"
+#include "sim/results/value.h"
+#include "sim/run/bind.h"
+#include "sim/run/file_kinds.h"
+#include "sim/run/registry.h"
+#include "sim/tools/explore/draft.h"
+
+/* Passes by falling gain. After one has helped, those before it get another turn. */
+static void reduce(struct draft *draft)
+{
+    static void (*const passes[])(struct draft *) = {drop_commands, unwrap_blocks,    trim_configs,
+                                                     drop_words,    fold_into_repeat, join_commands,
+                                                     drop_pairs,    reuse_names,      lower_values};
+    for (size_t pass = 0; pass < COUNT_OF(passes) && !draft_is_final(draft);) {
+        int64_t adoptions = draft->adoptions;
+        passes[pass](draft);
+        pass = draft->adoptions > adoptions ? 0 : pass + 1;
+    }
+    shorten_names(draft);
+}
+
+/* The result may be saved in another folder. So a config's file is taken in, where it can be
+ * shrunk too, and any other path is made absolute. A file that only passes for a config is not
+ * taken in, as the result is meant to be shared. */
+static void note_portable_paths(struct draft *draft, const struct statement *statement)
+{
+    struct error ignored;
+    struct call call = {.arena = &draft->scratch,
+                        .error = &ignored,
+                        .file = draft->probe.file,
+                        .allowed = draft->probe.options->run.allowed};
+    bool is_config = text_is(statement->name, "config");
+    if ((!is_config && !text_is(statement->name, "load")) ||
+        command_find(statement->name, &call.command, &ignored) != STATUS_OK ||
+        bind_statement(&call, statement, &(struct counters){0}, false) != STATUS_OK)
+        return;
+
+    for (size_t i = 0; i < call.argument_count; i++) {
+        const struct argument *path = &call.arguments[i];
+        if (!argument_is_path(path) || names_server(path->value.bytes.data)) continue;
+        struct buffer new = {.arena = &draft->scratch};
+        char *absolute = realpath(path->value.bytes.data, NULL);
+        struct text yaml;
+        if (absolute && is_config && i + 1 == call.argument_count &&
+            file_read_text(absolute, SCENARIO_MAX_BYTES / 64, &draft->scratch, &yaml, &ignored) ==
+                STATUS_OK &&
+            text_is_sync_config(yaml) && !strstr(yaml.data, "END_OF_CONFIG")) {
+            buffer_format(&new, "<<END_OF_CONFIG\n%s\nEND_OF_CONFIG", yaml.data);
+            edits_add(&draft->edits, word_text(&statement->words.items[i]), buffer_text(&new));
+        } else if (absolute) {
+            value_write(&new, item_string(text_of(absolute)));
+            edits_add(&draft->edits, path->written, buffer_text(&new));
+        }
+        free(absolute);
+    }
+}
+
+/* The file with the options written into it, and without its claims. */
+static void begin_draft(struct draft *draft, const struct scenario *scenario)
+{
+    const struct run_options *run = &draft->probe.options->run;
+    struct buffer *text = &draft->candidate;
+    struct statements rest = scenario->statements;
+    bool names_profile = false;
+    for (; rest.count && statement_is_header(rest.items); rest.items++, rest.count--) {
+        if (!text_is(rest.items->name, "profile")) continue;
+        scenario_print(text, (struct statements){rest.items, 1});
+        names_profile = true;
+    }
+    if (!names_profile && run->profile != PROFILE_CURRENT)
+        buffer_format(text, "profile %s\n", profile_name(run->profile));
+    for (size_t i = 0; i < run->setting_count; i++) {
+        buffer_string(text, "set ");
+        setting_write(text, run->settings[i]);
+        buffer_byte(text, '\n');
+    }
+    struct scenario parsed;
+    scenario_print(text, rest);
+    if (scenario_parse(scenario->file, buffer_text(text), &draft->scratch, &parsed,
+                       &draft->error) == STATUS_OK)
+        draft_adopt(draft, buffer_text(text));
+}
+
+/* Under the default bound, each candidate that never ends takes seconds to say so. A lower one is
+ * fair as long as the run without faults stays within it. */
+static void bound_steps(struct draft *draft)
+{
+    if (!draft_never_rests(draft) || !draft->must_hold_without_faults ||
+        strstr(draft->scenario.text.data, "settle_steps"))
+        return;
+    const struct node *first = draft->nodes.items;
+    const char *start =
+        statement_is_header(first->statement) ? text_end(first->span) : first->span.data;
+    draft_try_edit(draft, (struct text){start, 0}, TEXT("set settle_steps=10000\n"));
+}
+
+/* Learns how the draft fails, and how long a run may take. False if it does not fail. */
+static bool find_failure(struct draft *draft)
+{
+    const struct shrink_options *options = draft->probe.options;
+    double scale =
+        storage_spec_is_server(options->backend) || storage_spec_is_server(options->compare) ? 30
+                                                                                             : 1;
+    double started = clock_seconds();
+    draft->probe.patience = 30 * scale;
+    draft->probe.waits_for_steps = !options->runs_are_short;
+    probe_run(&draft->probe, draft->scenario.text, options->run.faults, &draft->failure);
+    if (draft->failure.status != STATUS_BROKEN) {
+        draft->error = draft->failure.error;
+        return false;
+    }
+    bool hangs = strcmp(draft->failure.invariant, "hang") == 0;
+    draft->probe.waits_for_steps &= hangs;
+    draft->probe.patience = hangs ? scale : 4 * scale + 10 * (clock_seconds() - started);
+
+    vector_each (node, &draft->nodes) note_portable_paths(draft, node->statement);
+    draft_try(draft);
+    if (strcmp(draft->failure.invariant, "expectation") != 0) drop_all_expectations(draft);
+    if (options->run.faults) {
+        struct verdict clean;
+        probe_run(&draft->probe, draft->scenario.text, 0, &clean);
+        draft->must_hold_without_faults = clean.status == STATUS_OK;
+    }
+    bound_steps(draft);
+    return true;
+}
+
+static bool names_a_path(const struct statement *statement)
+{
+    return text_is(statement->name, "load") ||
+           (text_is(statement->name, "config") && !statement->heredoc.data);
+}
+
+/* A result that still names files needs the folder of the original allowed, wherever it is saved.
+ */
+static struct allowances allowances_of_result(struct draft *draft)
+{
+    struct allowances given = draft->probe.options->run.allowed;
+    VECTOR(const char *) needed = {.arena = &draft->scratch};
+    for (size_t i = 0; i < given.count; i++) vector_push(&needed, given.items[i]);
+
+    bool names_paths = false;
+    vector_each (node, &draft->nodes) names_paths |= names_a_path(node->statement);
+    const char *home =
+        path_resolve(&draft->scratch, access_home(&draft->scratch, draft->probe.file));
+    const char *working = path_resolve(&draft->scratch, ".");
+    if (names_paths && home && working && !path_is_within(home, working))
+        vector_push(&needed, home);
+    return (struct allowances){needed.items, needed.count};
+}
+
+static void write_result(struct buffer *out, struct draft *draft)
+{
+    const struct shrink_options *options = draft->probe.options;
+    const struct verdict *failure = &draft->failure;
+    uint64_t faults = options->run.faults;
+    enum invariant invariant;
+    bool is_invariant = invariant_find(text_of(failure->invariant), &invariant);
+    report_comment(out,
+                   text_format(&draft->scratch, "%s `%s`: %s", is_invariant ? "Breaks" : "Fails as",
+                               failure->invariant, failure->error.message));
+    if (faults && !draft->must_hold_without_faults)
+        report_comment(out, TEXT("The file that this came from failed with no fault on as well."));
+    if (options->origin) report_comment(out, text_of(options->origin));
+    buffer_string(out, "# To rerun: ");
+    struct run_options rerun = {.faults = faults, .allowed = allowances_of_result(draft)};
+    report_rerun(out, options->out ? options->out : "-", &rerun, NULL);
+    buffer_byte(out, '\n');
+
+    const struct node *first = draft->nodes.items;
+    size_t header_size =
+        draft->nodes.count && statement_is_header(first->statement) ? first->span.size : 0;
+    buffer_append(out, text_slice(draft->scenario.text, 0, header_size));
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        if (faults == fault_bit(fault) && is_invariant && draft->must_hold_without_faults)
+            buffer_format(out, "catches %s %s\n", fault_table[fault].name, failure->invariant);
+    buffer_byte(out, '\n');
+    buffer_append(out, text_slice(draft->scenario.text, header_size, draft->scenario.text.size));
+}
+
+enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
+                   struct arena *arena, struct shrunk *result, struct error *error)
+{
+    *result =
+        (struct shrunk){.commands_before = (int64_t)scenario_count_commands(scenario->statements)};
+    if (storage_spec_is_file(options->backend) || storage_spec_is_file(options->compare))
+        return error_set(error, STATUS_BAD_INPUT,
+                         "shrink keeps no storage, so it takes no sqlite:FILE; give that to `run`");
+    struct run_options checking = {.no_saving = true, .allowed = options->run.allowed};
+    enum status status = scenario_check(scenario, &checking, error);
+    if (status != STATUS_OK) return status;
+
+    struct draft draft = {.probe = {.options = options, .file = scenario->file},
+                          .rejected.arena = arena};
+    begin_draft(&draft, scenario);
+    if (draft.error.status == STATUS_OK && find_failure(&draft)) {
+        reduce(&draft);
+        struct buffer text = {.arena = arena};
+        write_result(&text, &draft);
+        result->text = buffer_text(&text);
+        result->invariant = text_copy(arena, text_of(draft.failure.invariant));
+        result->message = text_copy(arena, text_of(draft.failure.error.message));
+        result->commands = (int64_t)draft.commands;
+    } else if (draft.error.status == STATUS_BAD_INPUT && draft.probe.runs) {
+        /* The draft's lines are not the file's. */
+        probe_run(&draft.probe, scenario->text, options->run.faults, &draft.failure);
+        if (draft.failure.status == STATUS_BAD_INPUT) draft.error = draft.failure.error;
+    }
+    result->runs = draft.probe.runs;
+    result->commands_run = draft.probe.commands;
+
+    status = probe_close(&draft.probe, error);
+    if (draft.error.status != STATUS_OK) {
+        *error = draft.error;
+        status = error->status;
+    }
+    draft_free(&draft);
+    return status;
+}
+
+void shrunk_write_json(struct buffer *out, const struct shrunk *result, const char *file,
+                       double seconds)
+{
+    buffer_byte(out, '{');
+    json_field_i64(out, "runs", result->runs);
+    json_field_i64(out, "commands", result->commands_run);
+    buffer_format(out, ",\"seconds\":%.3f,\"failure\":", seconds);
+    if (!result->invariant.data) {
+        buffer_string(out, "null}\n");
+        return;
+    }
+    buffer_string(out, "{\"seed\":null");
+    json_field_string(out, "invariant", result->invariant);
+    json_key(out, "file");
+    item_write_json(out, file ? item_string(text_of(file)) : item_null());
+    json_field_i64(out, "commands", result->commands);
+    json_key(out, "message");
+    value_write_quoted(out, result->message);
+    json_key(out, "scenario");
+    struct buffer copy = {0};
+    value_write_quoted(out, passwords_hidden(&copy, result->text));
+    buffer_free(&copy);
+    buffer_string(out, "}}\n");
+}

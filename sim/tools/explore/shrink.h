@@ -1,0 +1,40 @@
+/* Reducing a failing scenario to a short one that fails in the same way. */
+#ifndef SIM_TOOLS_EXPLORE_SHRINK_H
+#define SIM_TOOLS_EXPLORE_SHRINK_H
+
+#include "sim/run/run.h"
+
+struct shrink_options {
+    const char *backend; /* As for runner_open(). */
+    /* If not null, a scenario also fails, as "compare", when its rows differ on this backend. */
+    const char *compare;
+    /* Its profile and settings are written into the result. With `faults`, the result must fail
+     * with them and hold without. Of the rest only `allowed` is used. */
+    struct run_options run;
+    const char *out;    /* The name that the result's comment gives for rerunning it. */
+    const char *origin; /* A line for that comment, "Found by explore with seed 7."; may be null. */
+    bool runs_are_short; /* So a long run is a hang, even if it is still taking steps. */
+    bool shows_progress;
+};
+
+struct shrunk {
+    struct text text; /* The whole file, with its comment. */
+    /* The invariant that it breaks; or "expectation", "compare", "crash" or "hang". No value if
+     * the scenario does not fail, and then there is no text either. */
+    struct text invariant;
+    struct text message;
+    int64_t commands, commands_before;
+    int64_t runs, commands_run; /* The work that shrinking took. */
+};
+
+/* Candidates run in a child process, so one that crashes or hangs does no harm, and a crash or a
+ * hang can itself be shrunk. Ctrl-C ends the search with the best result so far. The result lies
+ * in `arena`. */
+enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
+                   struct arena *arena, struct shrunk *result, struct error *error);
+
+/* What `bucketsim shrink --json` prints. `file` is where the result went. */
+void shrunk_write_json(struct buffer *out, const struct shrunk *result, const char *file,
+                       double seconds);
+
+#endif

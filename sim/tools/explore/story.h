@@ -1,0 +1,145 @@
+/* What the generator knows of the scenario that it is writing: just enough to keep its commands
+ * valid, and most of them useful. */
+#ifndef SIM_TOOLS_EXPLORE_STORY_H
+#define SIM_TOOLS_EXPLORE_STORY_H
+
+#include "sim/host/random.h"
+#include "sim/tools/explore/generator.h"
+
+enum table {
+    TABLE_ITEMS,
+    TABLE_NOTES,
+    TABLE_MEMBERS,
+    TABLE_CHECKPOINTS,
+    TABLE_NOTICES,
+    TABLE_TOTAL
+};
+
+enum { MOST_CLIENTS = 3, MOST_INSTANCES = 4, MOST_PAUSED = 3, STREAM_KINDS = 6, MOST_MOVES = 32 };
+
+/* The default config's bucket, and another of its definition that only `chunk` can fill. */
+#define DEFAULT_BUCKET "global.1.1[]"
+#define SIBLING_BUCKET "global.1.1[2]"
+
+enum job_kind {
+    JOB_SYNC,
+    JOB_COMPACT,
+    JOB_SNAPSHOT,
+    JOB_REQUEST,
+    JOB_COMMIT,
+    JOB_CLEANUP,
+    JOB_KINDS
+};
+
+/* A sync config, as the choices that it is made from. */
+struct config_plan {
+    bool is_legacy, is_reversed;
+    int event_variant, audit_variant; /* The latter is -1 for none. */
+    struct stream_plan {
+        bool present;
+        int variant, priority;
+        bool is_dormant; /* Nobody is subscribed to it. */
+        bool has_twin;   /* Another stream gives the same buckets, at a priority of its own. */
+        int twin_priority;
+    } streams[STREAM_KINDS];
+};
+
+struct story_client {
+    int instance;
+    bool connected, is_behind;
+    bool subscribed[2]; /* To each list. */
+};
+
+struct paused_job {
+    int number;
+    int client; /* Whose `sync` it is, or -1. */
+};
+
+struct story {
+    struct random random;
+    struct buffer *out;
+    uint32_t features;
+    int commands;
+    int weights[MOST_MOVES];
+
+    int table_weights[TABLE_TOTAL];
+    int key_count, first_key, user_count;
+    unsigned delete_percent, truncate_percent, repeat_percent;
+    enum table last_table;
+    int last_key;
+    uint32_t live_keys[TABLE_TOTAL];
+    int changes;              /* Also the next row's version. */
+    int waiting, uncompacted; /* Changes not yet committed; committed, not compacted. */
+    int checkpoint_numbers;
+
+    struct story_client clients[MOST_CLIENTS];
+    int client_count;
+    int instance_count, instance_in_use;
+
+    struct config_plan config;
+    int config_count;
+    bool is_held, needs_cleanup;
+    bool is_at_rest; /* No deploy and no instance has come since a `settle`. */
+
+    struct paused_job paused[MOST_PAUSED];
+    int paused_count, job_count;
+    bool has_short_steps[JOB_KINDS];
+    bool pauses_next; /* The next command that can pause does. */
+    bool is_ending;   /* None does any more. */
+};
+
+static inline bool has(const struct story *story, enum feature feature)
+{
+    return story->features >> feature & 1;
+}
+
+static inline bool by_hand(const struct story *story) { return !has(story, FEATURE_INSTANCES); }
+
+static inline bool chance(struct story *story, unsigned percent)
+{
+    return random_percent(&story->random, percent);
+}
+
+static inline int between(struct story *story, int least, int most)
+{
+    return (int)random_between(&story->random, least, most);
+}
+
+/* An index, as likely as its weight. Some weight must be above 0. */
+int weighted(struct story *story, const int *weights, int count);
+
+/* How many come before the first null. There must be one at least. */
+static inline int count_texts(const char *const *texts, int most)
+{
+    int count = 1;
+    while (count < most && texts[count]) count++;
+    return count;
+}
+
+#define ONE_OF(story, ...) random_pick(&(story)->random, ((const char *const[]){__VA_ARGS__}))
+
+/* A command is begun, added to with `more`, and ended by the next one. */
+void command(struct story *story, const char *format, ...) PRINTF_LIKE(2);
+void more(struct story *story, const char *format, ...) PRINTF_LIKE(2);
+
+void choose_features(struct story *story);
+
+/* story_knobs.c */
+void set_first_knobs(struct story *story);
+void change_knobs(struct story *story);
+void shorten_steps(struct story *story, enum job_kind kind);
+void declare_instances(struct story *story);
+void add_instance(struct story *story);
+
+/* story_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
+void write_first_config(struct story *story);
+void write_edited_config(struct story *story);
+
+/* story_rows.c */
+void choose_rows(struct story *story);
+void change_one_row(struct story *story);
+void change_rows(struct story *story);
+void change_every_table(struct story *story);
+void make_chunks_by_hand(struct story *story);
+
+#endif

@@ -1,0 +1,204 @@
+/* Sync configs put together from a few kinds of stream, and the edits that people make to them. */
+#include "sim/tools/explore/story.h"
+
+enum { MOST_VARIANTS = 10, MOST_LEGACY_VARIANTS = 4 };
+
+#define MY_LISTS "SELECT list FROM members WHERE user_id = auth.user_id()"
+#define MY_RANKS "SELECT k FROM members WHERE user_id = auth.user_id()"
+#define NEXT_QUERY "\n      - "
+
+/* Queries are joined from pieces. NOLINTBEGIN(bugprone-suspicious-missing-comma) */
+
+/* Between them the variants tell ops apart by each part of their identity alone (source table,
+ * source key, table, id), and give keys and lookups none, one or several values. */
+static const struct stream_kind {
+    const char *name;
+    enum feature needs;
+    unsigned percent;
+    const char *queries[MOST_VARIANTS];
+    const char *legacy_parameters, *legacy_queries[MOST_LEGACY_VARIANTS];
+} kinds[STREAM_KINDS] = {
+    {"all",
+     FEATURE_CONFIGS,
+     55,
+     {"SELECT * FROM items", "SELECT * FROM items", "SELECT * FROM items WHERE k > 0",
+      "SELECT id, v FROM items" NEXT_QUERY "SELECT * FROM notes WHERE k = 0",
+      "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items",
+      "SELECT * FROM items" NEXT_QUERY "SELECT id, k FROM items AS twins",
+      "SELECT * FROM items" NEXT_QUERY "SELECT k AS id, v FROM items"},
+     NULL,
+     {"SELECT * FROM items", "SELECT id, v FROM items WHERE k > 0",
+      "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items"}},
+    {"mine",
+     FEATURE_CONFIGS,
+     55,
+     {"SELECT * FROM items WHERE owner = auth.user_id()",
+      "SELECT * FROM items WHERE owner = auth.user_id() AND k != 1",
+      "SELECT * FROM items WHERE owner = auth.user_id() OR k = 0",
+      "SELECT * FROM items WHERE owner = auth.user_id() OR auth.user_id() IN tags",
+      "SELECT * FROM items WHERE owner = auth.user_id() AND k = connection.parameter('k')"},
+     "SELECT request.user_id() AS user_id",
+     {"SELECT * FROM items WHERE owner = bucket.user_id",
+      "SELECT * FROM items WHERE owner = bucket.user_id AND k != 1",
+      "SELECT * FROM items WHERE bucket.user_id IN tags"}},
+    {"notes",
+     FEATURE_CONFIGS,
+     55,
+     {"SELECT * FROM notes", "SELECT * FROM \"not%\"",
+      "SELECT id, v, k + 1 AS rank FROM notes WHERE k < 2",
+      "SELECT list AS id, v FROM notes AS lists",
+      "SELECT * FROM notes" NEXT_QUERY "SELECT * FROM checkpoints",
+      "SELECT * FROM \"not%\" WHERE k > 0"},
+     NULL,
+     {"SELECT * FROM notes", "SELECT list AS id, v FROM notes AS lists"}},
+    {"shared",
+     FEATURE_LOOKUPS,
+     90,
+     {"SELECT * FROM notes AS shared WHERE list IN (" MY_LISTS ")",
+      "SELECT * FROM notes AS shared WHERE list IN (" MY_LISTS " AND k > 0)",
+      "SELECT notes.* FROM notes JOIN members ON members.list = notes.list"
+      " WHERE members.user_id = auth.user_id()",
+      "SELECT * FROM items AS shared WHERE owner IN"
+      " (SELECT user_id FROM members WHERE list IN (" MY_LISTS "))",
+      "SELECT * FROM notes AS shared WHERE list IN (" MY_LISTS ") OR k IN (" MY_RANKS ")",
+      "SELECT notes.* FROM notes JOIN members ON members.list = notes.list"
+      " AND members.k = notes.k WHERE members.user_id = auth.user_id()",
+      "SELECT * FROM notes AS shared WHERE list IN"
+      " (SELECT list FROM members WHERE auth.user_id() IN tags)",
+      "SELECT * FROM notes AS shared WHERE list IN"
+      " (SELECT list FROM members WHERE k = connection.parameter('k'))",
+      "SELECT * FROM items AS shared WHERE owner IN (SELECT tag.value"
+      " FROM members, json_each(members.tags) AS tag WHERE members.user_id = auth.user_id())"},
+     "SELECT list FROM members WHERE user_id = request.user_id()",
+     {"SELECT * FROM notes AS shared WHERE list = bucket.list",
+      "SELECT * FROM notes WHERE list = bucket.list AND k > 0"}},
+    {"team",
+     FEATURE_LOOKUPS,
+     45,
+     {"SELECT * FROM members", "SELECT * FROM members WHERE user_id = auth.user_id()",
+      "SELECT * FROM members WHERE list IN (" MY_LISTS ")", "SELECT id, list FROM members",
+      "SELECT * FROM members WHERE k IN (" MY_RANKS ")",
+      "SELECT * FROM items WHERE owner IN (SELECT user_id FROM members WHERE user_id = "
+      "auth.user_id())"},
+     NULL,
+     {"SELECT * FROM members", "SELECT id, list FROM members"}},
+    {"picked",
+     FEATURE_SUBSCRIPTIONS,
+     100,
+     {"SELECT * FROM notes AS picked WHERE list = subscription.parameter('list')",
+      "SELECT * FROM notes AS picked WHERE list = subscription.parameter('list') AND k > 0",
+      "SELECT * FROM notes WHERE list = subscription.parameter('list')",
+      "SELECT * FROM notes AS picked WHERE subscription.parameter('list') = 'l1'",
+      "SELECT * FROM notes AS picked",
+      "SELECT * FROM notes AS picked WHERE k IN"
+      " (SELECT k FROM members WHERE list = subscription.parameter('list'))"},
+     NULL,
+     {NULL}},
+};
+
+static const char *const upload_payloads[] = {
+    "SELECT user_id, checkpoint FROM checkpoints",
+    "SELECT user_id, checkpoint FROM checkpoints WHERE k > 0 AND v > 0",
+    "SELECT user_id, checkpoint FROM checkpoints WHERE 0 < v AND k > 0",
+    "SELECT user_id, checkpoint + 1000 AS checkpoint FROM checkpoints"};
+
+static const char *const audit_payloads[] = {
+    "SELECT id FROM items", "SELECT id, v FROM items WHERE k = 1",
+    "SELECT id FROM items" NEXT_QUERY "SELECT id FROM notes",
+    "SELECT user_id, checkpoint + 5000 AS checkpoint FROM checkpoints"};
+
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+
+static bool needs_subscription(const struct stream_kind *kind)
+{
+    return kind->needs == FEATURE_SUBSCRIPTIONS;
+}
+
+static void write_stream(struct story *story, const struct stream_kind *kind,
+                         struct stream_plan plan, const char *suffix)
+{
+    more(story, "\n  %s%s:", kind->name, suffix);
+    if (has(story, FEATURE_PRIORITIES)) more(story, "\n    priority: %d", plan.priority);
+    if (story->config.is_legacy) {
+        if (kind->legacy_parameters) more(story, "\n    parameters: %s", kind->legacy_parameters);
+        int variants = count_texts(kind->legacy_queries, MOST_LEGACY_VARIANTS);
+        more(story, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % variants]);
+    } else {
+        if (!needs_subscription(kind) && !plan.is_dormant)
+            more(story, "\n    auto_subscribe: true");
+        more(story, "\n    queries:" NEXT_QUERY "%s", kind->queries[plan.variant]);
+        /* No query names this table, so the service learns of it from its first row. */
+        if (strchr(kind->queries[plan.variant], '%')) story->table_weights[TABLE_NOTICES] = 1;
+    }
+}
+
+static void write_config(struct story *story)
+{
+    const struct config_plan *config = &story->config;
+    command(story, "config c%d <<YAML\n%s", ++story->config_count,
+            config->is_legacy ? "bucket_definitions:" : "config: {edition: 3}\nstreams:");
+    for (int i = 0; i < STREAM_KINDS; i++) {
+        int kind = config->is_reversed ? STREAM_KINDS - 1 - i : i;
+        struct stream_plan plan = config->streams[kind];
+        if (!plan.present) continue;
+        write_stream(story, &kinds[kind], plan, "");
+        plan.priority = plan.twin_priority;
+        if (plan.has_twin) write_stream(story, &kinds[kind], plan, "_too");
+    }
+    if (has(story, FEATURE_EVENTS))
+        more(story, "\nevent_definitions:\n  uploads:\n    payloads:" NEXT_QUERY "%s",
+             upload_payloads[config->event_variant]);
+    if (config->audit_variant >= 0)
+        more(story, "\n  audit:\n    payloads:" NEXT_QUERY "%s",
+             audit_payloads[config->audit_variant]);
+    more(story, "\nYAML");
+}
+
+static void choose_stream(struct story *story, int kind)
+{
+    struct stream_plan *plan = &story->config.streams[kind];
+    plan->present = has(story, kinds[kind].needs) && chance(story, kinds[kind].percent);
+    plan->variant = between(story, 0, count_texts(kinds[kind].queries, MOST_VARIANTS) - 1);
+    plan->priority = between(story, 0, 3);
+    plan->is_dormant = chance(story, kinds[kind].needs == FEATURE_LOOKUPS ? 15 : 3);
+    plan->has_twin = chance(story, has(story, FEATURE_PRIORITIES) ? 15 : 4);
+    plan->twin_priority = between(story, 0, 3);
+}
+
+static void choose_events(struct story *story)
+{
+    bool has_events = has(story, FEATURE_EVENTS);
+    story->config.event_variant = has_events ? between(story, 0, COUNT_OF(upload_payloads) - 1) : 0;
+    story->config.audit_variant =
+        has_events ? between(story, -1, COUNT_OF(audit_payloads) - 1) : -1;
+}
+
+static void keep_a_stream(struct story *story)
+{
+    struct stream_plan *streams = story->config.streams;
+    if (!streams[0].present && !streams[1].present && !streams[2].present)
+        streams[between(story, 0, 2)].present = true;
+}
+
+void write_first_config(struct story *story)
+{
+    story->config.is_legacy = has(story, FEATURE_LEGACY_CONFIGS) && chance(story, 80);
+    story->config.is_reversed = chance(story, 30);
+    for (int kind = 0; kind < STREAM_KINDS; kind++) choose_stream(story, kind);
+    choose_events(story);
+    keep_a_stream(story);
+    write_config(story);
+}
+
+void write_edited_config(struct story *story)
+{
+    struct config_plan *config = &story->config;
+    if (has(story, FEATURE_LEGACY_CONFIGS) && chance(story, 40))
+        config->is_legacy = !config->is_legacy;
+    if (chance(story, 10)) config->is_reversed = !config->is_reversed;
+    if (chance(story, 60)) choose_events(story);
+    for (int kind = 0; kind < STREAM_KINDS; kind++)
+        if (chance(story, 45)) choose_stream(story, kind);
+    keep_a_stream(story);
+    write_config(story);
+}

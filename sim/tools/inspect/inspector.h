@@ -1,0 +1,64 @@
+/* One call of inspect(), as the files that make it up share it. */
+#ifndef SIM_TOOLS_INSPECT_INSPECTOR_H
+#define SIM_TOOLS_INSPECT_INSPECTOR_H
+
+#include "core/base/map.h"
+#include "sim/data/dump/spool.h"
+#include "sim/service/model/forecast.h"
+
+/* What a bucket's state document claims. */
+struct claims {
+    bool exists, has_stats, has_saved_sum;
+    int64_t last_op, ops, size, chunks;
+    int64_t saved_through, saved_checksum;
+};
+
+/* A bucket, as the first pass over the dump leaves it. */
+struct gathered {
+    struct bucket_report report;
+    int64_t definition;
+    struct shelf shelf;
+    struct claims claims;
+};
+
+struct inspector {
+    struct dump_visitor visitor;
+    const struct inspect_request *request;
+    struct inspection *result;
+    struct error *error;
+
+    struct map buckets;     /* Of struct gathered. */
+    struct map checkpoints; /* By stream. */
+    struct dump_census census;
+    unsigned lost_kinds; /* Of DUMP_KIND_BIT(): those that have been reported. */
+    struct spool spool;
+    struct forecaster forecaster;
+
+    struct buffer scratch;
+    op_list ops;
+    struct progress progress;
+    int64_t total_bytes, examined_bytes, next_look;
+};
+
+/* One of a bucket's documents, read back from the spool. It lasts until the next is read. */
+struct examined {
+    enum dump_kind kind;
+    struct text bson;
+    int64_t first, last;
+};
+
+/* Gives no `bson` after the last. Its ops are not decoded. */
+enum status inspector_next(struct inspector *inspector, struct examined *document);
+/* Moves the progress bar, and fails if the user has interrupted. */
+enum status inspector_advance(struct inspector *inspector, size_t bytes);
+
+void inspector_object(struct inspector *inspector, const char *invariant, struct text bucket,
+                      int64_t op, const char *format, ...) PRINTF_LIKE(5);
+
+/* Checks a bucket's documents and state, counts them, and makes its forecast. */
+enum status examine_bucket(struct inspector *inspector, struct gathered *bucket, int64_t horizon);
+
+/* Writes the bucket that has just been examined as a scenario, unless it has no forecast. */
+enum status extract_bucket(struct inspector *inspector, const struct gathered *bucket);
+
+#endif

@@ -1,0 +1,206 @@
+#include "sim/tools/plan/report.h"
+
+#include <inttypes.h>
+
+#include "core/base/json.h"
+#include "core/base/number.h"
+#include "core/base/utf8.h"
+#include "sim/host/terminal.h"
+#include "sim/results/value.h"
+
+enum { LINE_COLUMNS = 100, MOST_NAME_COLUMNS = 48 };
+
+static void pad(struct buffer *out, size_t used, size_t width)
+{
+    buffer_format(out, "%*s", (int)(max_size(width, used) - used), "");
+}
+
+static size_t widened(size_t width, struct text name)
+{
+    return max_size(width, min_size(utf16_length(name), MOST_NAME_COLUMNS));
+}
+
+/* Breaks lines at blanks, and indents all of them as far as `lead` is long. */
+static void write_paragraph(struct buffer *out, const char *lead, struct text text)
+{
+    size_t indent = strlen(lead), column = indent;
+    buffer_string(out, lead);
+    for (size_t start = 0, end; start < text.size; start = end + 1) {
+        const char *blank = memchr(text.data + start, ' ', text.size - start);
+        end = blank ? (size_t)(blank - text.data) : text.size;
+        struct text word = text_slice(text, start, end);
+        if (start > 0 && ++column + utf16_length(word) > LINE_COLUMNS) {
+            buffer_byte(out, '\n');
+            pad(out, 0, column = indent);
+        } else if (start > 0) {
+            buffer_byte(out, ' ');
+        }
+        terminal_safe(out, word);
+        column += utf16_length(word);
+    }
+    buffer_byte(out, '\n');
+}
+
+static void write_definition(struct buffer *out, const struct planned_definition *planned,
+                             size_t width)
+{
+    buffer_format(out, "  %-7s  %-6s  ", change_name(planned->change),
+                  definition_kind_name(planned->kind));
+    terminal_safe(out, planned->name);
+    pad(out, utf16_length(planned->name), width);
+    buffer_format(out, "  id %" PRIx64, planned->old ? planned->old_id : planned->new_id);
+    if (planned->change == CHANGE_CHANGED) buffer_format(out, " -> %" PRIx64, planned->new_id);
+    buffer_byte(out, '\n');
+    if (planned->change != CHANGE_KEPT) write_paragraph(out, "           ", planned->why);
+}
+
+static void write_definitions(struct buffer *out, const struct plan *plan)
+{
+    size_t counts[CHANGE_KINDS] = {0}, width = 0;
+    vector_each (planned, &plan->definitions) {
+        counts[planned->change]++;
+        width = widened(width, planned->name);
+    }
+    buffer_string(out, "\nDefinitions:");
+    for (enum change change = 0; change <= CHANGE_REMOVED; change++)
+        buffer_format(out, " %zu %s%c", counts[change], change_name(change),
+                      change == CHANGE_REMOVED ? '\n' : ',');
+    vector_each (planned, &plan->definitions) write_definition(out, planned, width);
+}
+
+/* Gives how many have a size. */
+static size_t write_sized(struct buffer *out, const char *title, const sized_list *list,
+                          const char *unit)
+{
+    size_t width = 0, known = 0;
+    buffer_format(out, "\n%s:%s\n", title, list->count ? "" : " none");
+    vector_each (sized, list) width = widened(width, sized->name);
+    vector_each (sized, list) {
+        buffer_string(out, "  ");
+        terminal_safe(out, sized->name);
+        if (sized->rows != ROWS_UNKNOWN) {
+            pad(out, utf16_length(sized->name), width);
+            buffer_format(out, "  %" PRId64 " %s", sized->rows, unit);
+            known++;
+        }
+        buffer_byte(out, '\n');
+    }
+    return known;
+}
+
+static void write_notes(struct buffer *out, const char *title, const text_list *notes)
+{
+    if (notes->count) buffer_format(out, "\n%s:\n", title);
+    vector_each (note, notes) write_paragraph(out, "  - ", *note);
+}
+
+void plan_write_text(struct buffer *out, const struct plan *plan)
+{
+    const char *verdict = plan->incremental ? "Incremental deploy" : "Full deploy";
+    buffer_format(out, "%s: %s.\n", plan->deploys ? verdict : "No deploy", plan->reason.data);
+    vector_each (sentence, &plan->remedy) buffer_format(out, "%s\n", sentence->data);
+    write_definitions(out, plan);
+
+    size_t known = write_sized(out, "Tables snapshotted", &plan->snapshots, "rows");
+    if (known > 0) {
+        buffer_format(out, "  %" PRId64 " rows in all", plan->snapshot_rows);
+        if (known < plan->snapshots.count)
+            buffer_format(out, ", without the %zu of unknown size", plan->snapshots.count - known);
+        buffer_byte(out, '\n');
+    }
+    write_sized(out, "Streams that clients download again", &plan->redownloads,
+                "source rows, of which each client gets its own");
+    write_notes(out, "Avoidable", &plan->advice);
+    write_notes(out, "Warnings", &plan->warnings);
+
+    buffer_string(out, "\nAssumed:\n");
+    vector_each (assumption, &plan->assumed) {
+        buffer_format(out, "  %s=", assumption->name);
+        value_write(out, assumption->value);
+        buffer_format(out, " (%s)\n", assumption->sentence);
+    }
+}
+
+static void write_json_id(struct buffer *out, const char *name, int64_t id)
+{
+    json_key(out, name);
+    if (id)
+        buffer_format(out, "\"%" PRIx64 "\"", id);
+    else
+        buffer_string(out, "null");
+}
+
+static void write_json_rows(struct buffer *out, int64_t rows)
+{
+    item_write_json(out, rows == ROWS_UNKNOWN ? item_null() : item_i64(rows));
+}
+
+static void write_json_sized(struct buffer *out, const char *names, const char *rows,
+                             const sized_list *list)
+{
+    json_key(out, names);
+    buffer_byte(out, '[');
+    vector_each (sized, list) {
+        json_element(out);
+        json_quote(out, sized->name);
+    }
+    buffer_byte(out, ']');
+    json_key(out, rows);
+    buffer_byte(out, '{');
+    vector_each (sized, list) {
+        json_key(out, sized->name.data);
+        write_json_rows(out, sized->rows);
+    }
+    buffer_byte(out, '}');
+}
+
+static void write_json_notes(struct buffer *out, const char *name, const text_list *notes)
+{
+    json_key(out, name);
+    buffer_byte(out, '[');
+    vector_each (note, notes) {
+        json_element(out);
+        item_write_json(out, item_string(*note));
+    }
+    buffer_byte(out, ']');
+}
+
+static void write_json_definition(struct buffer *out, const struct planned_definition *planned)
+{
+    json_element(out);
+    buffer_byte(out, '{');
+    json_field_string(out, "kind", text_of(definition_kind_name(planned->kind)));
+    json_field_string(out, "name", planned->name);
+    json_field_string(out, "change", text_of(change_name(planned->change)));
+    write_json_id(out, "old_id", planned->old_id);
+    write_json_id(out, "new_id", planned->new_id);
+    json_field_string(out, "why", planned->why);
+    buffer_byte(out, '}');
+}
+
+void plan_write_json(struct buffer *out, const struct plan *plan)
+{
+    buffer_byte(out, '{');
+    json_field_bool(out, "deploys", plan->deploys);
+    json_field_bool(out, "incremental", plan->incremental);
+    json_field_string(out, "reason", plan->reason);
+    write_json_notes(out, "remedy", &plan->remedy);
+    json_key(out, "assumed");
+    buffer_byte(out, '{');
+    vector_each (assumption, &plan->assumed) {
+        json_key(out, assumption->name);
+        item_write_json(out, assumption->value);
+    }
+    buffer_byte(out, '}');
+    write_json_sized(out, "snapshots", "snapshot_rows", &plan->snapshots);
+    json_key(out, "rows");
+    write_json_rows(out, plan->snapshot_rows);
+    write_json_sized(out, "redownloads", "redownload_rows", &plan->redownloads);
+    json_key(out, "definitions");
+    buffer_byte(out, '[');
+    vector_each (planned, &plan->definitions) write_json_definition(out, planned);
+    buffer_byte(out, ']');
+    write_json_notes(out, "advice", &plan->advice);
+    write_json_notes(out, "warnings", &plan->warnings);
+    buffer_string(out, "}\n");
+}

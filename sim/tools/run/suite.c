@@ -1,0 +1,313 @@
+#include "sim/tools/run/suite.h"
+
+#include "core/base/memory.h"
+#include "sim/host/files.h"
+#include "sim/host/process.h"
+#include "sim/host/terminal.h"
+#include "sim/report/junit.h"
+#include "sim/report/narration.h"
+#include "sim/report/text_report.h"
+#include "sim/report/timeline.h"
+#include "sim/run/named_files.h"
+#include "sim/tools/run/suite_files.h"
+
+struct suite {
+    const struct suite_options *options;
+    struct error *error;
+    struct paths files;
+    struct run_files uses;
+    struct runner *runner;
+    struct junit junit;
+    size_t finished, failed;
+    enum status worst;
+    bool cannot_go_on;
+    bool has_clash; /* A file has two uses, so no report may be written. */
+};
+
+/* One file, and all who watch it run. */
+struct replay {
+    struct row_sink sink;
+    struct row_sink *sinks[3];
+    size_t sink_count;
+    struct replay_witness {
+        struct witness witness;
+        struct witness *witnesses[2];
+        size_t count;
+    } watching;
+
+    struct suite *suite;
+    struct arena arena;
+    struct scenario scenario;
+    struct file_form form;
+    struct run_outcome outcome;
+    bool was_updated;
+    struct timeline *timeline;
+};
+
+static void begin_all(struct row_sink *self, const struct statement *statement)
+{
+    struct replay *replay = (struct replay *)self;
+    for (size_t i = 0; i < replay->sink_count; i++)
+        if (replay->sinks[i]->begin) replay->sinks[i]->begin(replay->sinks[i], statement);
+}
+
+static void row_to_all(struct row_sink *self, const struct statement *statement, struct row row)
+{
+    struct replay *replay = (struct replay *)self;
+    for (size_t i = 0; i < replay->sink_count; i++)
+        if (replay->sinks[i]->row) replay->sinks[i]->row(replay->sinks[i], statement, row);
+}
+
+static void end_all(struct row_sink *self, const struct statement *statement)
+{
+    struct replay *replay = (struct replay *)self;
+    for (size_t i = 0; i < replay->sink_count; i++)
+        if (replay->sinks[i]->end) replay->sinks[i]->end(replay->sinks[i], statement);
+}
+
+static bool show_to_all(struct witness *self, const struct sighting *sighting)
+{
+    struct replay_witness *watching = (struct replay_witness *)self;
+    for (size_t i = 0; i < watching->count; i++)
+        watching->witnesses[i]->see(watching->witnesses[i], sighting);
+    return true;
+}
+
+static enum status load(struct replay *replay, const char *path)
+{
+    struct error *error = &replay->outcome.error;
+    struct text text;
+    enum status status =
+        file_read_exact(path, SCENARIO_MAX_BYTES, &replay->arena, &text, &replay->form, error);
+    if (status != STATUS_OK) return status;
+    return scenario_parse(path, text, &replay->arena, &replay->scenario, error);
+}
+
+static void save_update(struct replay *replay, struct text updated)
+{
+    if (updated.size == 0 || text_equal(updated, replay->scenario.text)) return;
+    struct buffer old = {.arena = &replay->arena}, new = {.arena = &replay->arena};
+    struct error error;
+    file_encode(&old, replay->scenario.text, replay->form);
+    file_encode(&new, updated, replay->form);
+    enum status status =
+        file_update(replay->scenario.file, buffer_text(&old), buffer_text(&new), &error);
+    replay->was_updated = status == STATUS_OK;
+    if (status != STATUS_OK)
+        replay->outcome = (struct run_outcome){.status = status, .error = error};
+}
+
+static void run_watched(struct suite *suite, struct replay *replay)
+{
+    const struct suite_options *options = suite->options;
+    output_function *output = options->json ? options->messages : options->results;
+    struct listing listing =
+        listing_new(output, options->trace, !options->json && options->results_have_colour);
+    struct trace trace = trace_new(output);
+    if (options->trace || (suite->files.list.count == 1 && !options->json))
+        replay->sinks[replay->sink_count++] = &listing.sink;
+    if (options->trace) replay->watching.witnesses[replay->watching.count++] = &trace.witness;
+    if (options->timeline) {
+        replay->timeline = timeline_new();
+        replay->sinks[replay->sink_count++] = timeline_sink(replay->timeline);
+        replay->watching.witnesses[replay->watching.count++] = timeline_witness(replay->timeline);
+    }
+
+    struct buffer updated = {.arena = &replay->arena};
+    struct run_options run = options->run;
+    run.sink = replay->sink_count ? &replay->sink : NULL;
+    run.witness = replay->watching.count ? &replay->watching.witness : NULL;
+    run.updated = options->update ? &updated : NULL;
+    runner_run(suite->runner, &replay->scenario, &run, &replay->outcome);
+    save_update(replay, buffer_text(&updated));
+
+    listing_close(&listing);
+    trace_close(&trace);
+}
+
+static void write_success(struct buffer *out, const struct replay *replay, bool colour)
+{
+    const struct run_outcome *outcome = &replay->outcome;
+    terminal_safe(out, text_of(replay->scenario.file));
+    buffer_format(out, ": %s%s%s (", colour_code(colour, COLOUR_GREEN),
+                  replay->was_updated ? "updated" : "ok", colour_code(colour, COLOUR_NONE));
+    report_count(out, outcome->commands, "command");
+    if (outcome->catches) {
+        buffer_string(out, ", catches ");
+        report_count(out, outcome->catches, "fault");
+    }
+    buffer_string(out, ")\n");
+}
+
+static void write_verdict(struct buffer *out, const struct suite_options *options,
+                          const struct replay *replay, bool colour)
+{
+    const struct run_outcome *outcome = &replay->outcome;
+    if (outcome->status == STATUS_OK) {
+        write_success(out, replay, colour);
+        return;
+    }
+    if (outcome->status != STATUS_BROKEN) {
+        report_error(out, &outcome->error, &replay->scenario, colour);
+        return;
+    }
+    struct buffer rerun = {0};
+    report_rerun(&rerun, replay->scenario.file, &options->run, options->backend);
+    report_failure(out, outcome, &replay->scenario, buffer_text(&rerun), colour);
+    buffer_free(&rerun);
+    if (!options->update) return;
+    if (strcmp(outcome_failure_name(outcome), "expectation") == 0)
+        buffer_string(out,
+                      "  --update corrects only `=` values, outside `repeat`, and only if there "
+                      "is a line for each row or a lone `>`.\n");
+    buffer_string(out, replay->was_updated ? "  The other `>` lines have been updated.\n"
+                                           : "  The file has not been updated.\n");
+}
+
+static void report(struct suite *suite, struct replay *replay, double seconds)
+{
+    const struct suite_options *options = suite->options;
+    enum status status = replay->outcome.status;
+    struct buffer out = {.arena = &replay->arena};
+    if (options->junit) {
+        write_verdict(&out, options, replay, false);
+        junit_add(&suite->junit, replay->scenario.file, &replay->outcome, buffer_text(&out),
+                  seconds);
+        out.size = 0;
+    }
+    if (status != STATUS_OK && status != STATUS_BROKEN) {
+        write_verdict(&out, options, replay, options->messages_have_colour);
+        options->messages(&out);
+    } else if (!options->json) {
+        write_verdict(&out, options, replay, options->results_have_colour);
+        options->results(&out);
+    }
+    suite->cannot_go_on |= status == STATUS_ENVIRONMENT;
+    suite->finished++;
+    suite->failed += status != STATUS_OK;
+    if (status > suite->worst) suite->worst = status;
+}
+
+static void save_timeline(struct suite *suite, struct replay *replay)
+{
+    const struct suite_options *options = suite->options;
+    struct buffer verdict = {.arena = &replay->arena};
+    struct buffer page = {0};
+    struct error error;
+    write_verdict(&verdict, options, replay, false);
+    timeline_write(replay->timeline, replay->scenario.file, &replay->outcome, buffer_text(&verdict),
+                   &page);
+    enum status status = file_write(options->timeline, buffer_text(&page), &error);
+    page.size = 0;
+    if (status != STATUS_OK) report_error(&page, &error, NULL, options->messages_have_colour);
+    options->messages(&page);
+    buffer_free(&page);
+    if (status > suite->worst) suite->worst = status;
+}
+
+/* Storage is opened for the first sound file, so that a malformed one leaves nothing behind. */
+static enum status load_and_run(void *argument)
+{
+    struct replay *replay = argument;
+    struct suite *suite = replay->suite;
+    const struct run_options *options = &suite->options->run;
+    struct error *error = &replay->outcome.error;
+    enum status status = load(replay, replay->scenario.file);
+    if (status == STATUS_OK) {
+        status = scenario_note_files(&replay->scenario, options, &suite->uses, error);
+        suite->cannot_go_on = suite->has_clash = status != STATUS_OK;
+    }
+    if (status == STATUS_OK && !suite->runner)
+        status = scenario_check(&replay->scenario, options, error);
+    if (status == STATUS_OK && !suite->runner) {
+        status = runner_open(suite->options->backend, suite->options->keep, &suite->runner, error);
+        suite->cannot_go_on = status != STATUS_OK;
+    }
+    if (status != STATUS_OK) return status;
+    run_watched(suite, replay);
+    return replay->outcome.status;
+}
+
+static void run_file(struct suite *suite, const char *path)
+{
+    const struct suite_options *options = suite->options;
+    double started = clock_seconds();
+    struct replay replay = {.sink = {begin_all, row_to_all, end_all},
+                            .watching.witness = {show_to_all},
+                            .suite = suite,
+                            .scenario.file = path};
+    struct json_listing json = {0};
+    if (options->json) {
+        json = json_listing_new(options->results, path);
+        replay.sinks[replay.sink_count++] = &json.sink;
+    }
+
+    replay.outcome.status = memory_guard(load_and_run, &replay, &replay.outcome.error);
+
+    if (options->json) json_listing_close(&json, &replay.outcome);
+    if (!interrupt_signal()) report(suite, &replay, clock_seconds() - started);
+    if (!interrupt_signal() && replay.timeline) save_timeline(suite, &replay);
+    timeline_free(replay.timeline);
+    arena_free(&replay.arena);
+}
+
+static enum status check_options(const struct suite *suite, struct error *error)
+{
+    const struct suite_options *options = suite->options;
+    if (options->update && options->run.no_checks)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "--update records only runs that keep the invariants: drop --no-checks");
+    if (options->timeline && suite->files.list.count > 1)
+        return error_set(error, STATUS_BAD_INPUT, "--timeline draws one scenario, not %zu",
+                         suite->files.list.count);
+    return STATUS_OK;
+}
+
+static void write_summary(const struct suite *suite, struct buffer *out)
+{
+    const struct suite_options *options = suite->options;
+    if (suite->files.list.count > 1 && !options->json && !interrupt_signal()) {
+        report_count(out, (int64_t)suite->files.list.count, "scenario");
+        buffer_format(out, ": %zu ok, %zu failed", suite->finished - suite->failed, suite->failed);
+        if (suite->finished < suite->files.list.count)
+            buffer_format(out, ", %zu not run", suite->files.list.count - suite->finished);
+        buffer_byte(out, '\n');
+        options->results(out);
+    }
+    for (size_t i = 0; suite->runner && runner_kept(suite->runner, i); i++) {
+        buffer_string(out, "bucketsim: kept ");
+        terminal_safe(out, text_of(runner_kept(suite->runner, i)));
+        buffer_byte(out, '\n');
+    }
+    options->messages(out);
+}
+
+static enum status run_all(void *argument)
+{
+    struct suite *suite = argument;
+    for (size_t i = 0; i < suite->files.list.count; i++)
+        if (!suite->cannot_go_on && !interrupt_signal())
+            run_file(suite, suite->files.list.items[i]);
+    write_summary(suite, &(struct buffer){.arena = suite->files.list.arena});
+    if (!suite->options->junit || suite->has_clash || interrupt_signal()) return STATUS_OK;
+    return junit_save(&suite->junit, suite->options->junit, suite->error);
+}
+
+enum status suite_run(const struct suite_options *options, struct error *error)
+{
+    struct arena arena = {0};
+    struct suite suite = {.options = options,
+                          .error = error,
+                          .files.list.arena = &arena,
+                          .uses = run_files_new(&arena)};
+    enum status status = suite_find_scenarios(options, &arena, &suite.files, error);
+    if (status == STATUS_OK) status = check_options(&suite, error);
+    if (status == STATUS_OK) status = suite_note_files(options, &suite.files, &suite.uses, error);
+    if (status == STATUS_OK) status = memory_guard(run_all, &suite, error);
+    enum status closing = runner_close(suite.runner, error);
+    junit_free(&suite.junit);
+    arena_free(&arena);
+    if (interrupt_signal()) return STATUS_ENVIRONMENT;
+    if (closing != STATUS_OK) return closing;
+    return status > suite.worst ? status : suite.worst;
+}

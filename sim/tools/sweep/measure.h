@@ -1,0 +1,52 @@
+/* One run of a workload: what it cost, counted and timed. */
+#ifndef SIM_TOOLS_SWEEP_MEASURE_H
+#define SIM_TOOLS_SWEEP_MEASURE_H
+
+#include "backends/mongodb/sizes.h"
+#include "backends/wrappers/counting.h"
+#include "sim/run/run.h"
+#include "sim/world/lag.h"
+
+/* The time inside the service's steps, by what they do. The total leaves out making the source's
+ * rows, and deploys. */
+enum timing { TIMING_WRITE, TIMING_COMPACT, TIMING_READ, TIMING_TOTAL, TIMINGS };
+
+/* Lag grows if every commit in the last third of the run lagged a quarter more than every one in
+ * the first third. With fewer than six commits, only if the last lagged thrice the second. */
+enum trend { TREND_UNKNOWN, TREND_SETTLES, TREND_GROWS };
+
+struct figures {
+    struct text instance; /* No value for the one that is driven by hand. */
+    struct costs costs;
+    struct lag lag;
+    bool is_caught_up, is_acknowledged; /* Otherwise some of `lag` has no value. */
+    enum trend trend;
+};
+
+struct measurement {
+    enum profile profile;
+    VECTOR(struct figures) instances;
+    double seconds[TIMINGS];
+    struct server_sizes sizes; /* Of all instances together. */
+};
+
+struct measuring {
+    const char *backend; /* Null is SQLite. */
+    struct run_options options;
+    bool takes_sizes; /* On MongoDB only. */
+};
+
+/* Runs the scenario on storage of its own. Its `>` lines are not judged, since knobs change their
+ * rows, but a refusal that none of them names is a failure. The measurement and the outcome's
+ * texts lie in the arena. Returns `outcome->status`. */
+enum status measure(const struct scenario *scenario, const struct measuring *how,
+                    struct arena *arena, struct measurement *measurement,
+                    struct run_outcome *outcome);
+
+struct spread {
+    double median, least, most;
+};
+
+struct spread spread_of(double *samples, size_t count); /* Sorts them. */
+
+#endif

@@ -1,0 +1,21 @@
+/* A finished sweep in each of its forms. */
+#ifndef SIM_TOOLS_SWEEP_OUTPUT_H
+#define SIM_TOOLS_SWEEP_OUTPUT_H
+
+#include "sim/tools/sweep/sweep.h"
+
+void sweep_write_text(struct buffer *out, const struct sweep *sweep);
+void sweep_write_json(struct buffer *out, const struct sweep *sweep);
+/* The counted costs with any lag, or else what was measured on the server. */
+void sweep_write_csv(struct buffer *out, const struct sweep *sweep, bool of_server);
+/* One page that needs no other file. `note` may be empty. */
+void sweep_write_html(struct buffer *out, const struct sweep *sweep, struct text note);
+
+/* Bad input if saving would replace a file that no sweep wrote, or that has been edited since. */
+enum status sweep_check_folder(const struct sweep *sweep, const char *folder, struct error *error);
+/* Writes the CSV files, the plots and report.html into a folder that exists. If there can be no
+ * plots, `note` says why and the rest is still written. */
+enum status sweep_save(struct sweep *sweep, const char *folder, struct text *note,
+                       struct error *error);
+
+#endif

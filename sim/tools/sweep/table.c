@@ -1,0 +1,168 @@
+#include "sim/tools/sweep/table.h"
+
+#include <inttypes.h>
+
+#include "sim/tools/sweep/advice.h"
+
+static const struct column cost_columns[] = {
+    {"chunks", "documents", UNIT_PLAIN},
+    {"stored_bytes", "stored", UNIT_BYTES},
+    {"writes", "writes", UNIT_PLAIN},
+    {"written_bytes", "written", UNIT_BYTES},
+    {"rewritten_bytes", "rewritten", UNIT_BYTES},
+    {"reads", "reads", UNIT_PLAIN},
+    {"read_bytes", "read", UNIT_BYTES},
+    {"wasted_bytes", "in vain", UNIT_BYTES},
+    {"documents_handled", NULL, UNIT_PLAIN},
+    {"work_bytes", "work", UNIT_BYTES},
+};
+
+static const struct column lag_columns[] = {
+    {"max_lag_ms", "max lag (ms)", UNIT_PLAIN},   {"commits", "commits", UNIT_PLAIN},
+    {"flushes", "flushes", UNIT_PLAIN},           {"caught_up_ms", "caught up (ms)", UNIT_PLAIN},
+    {"ack_wait_ms", "ack wait (ms)", UNIT_PLAIN}, {"lag_settles", "settles", UNIT_PLAIN},
+};
+
+static const struct column server_columns[] = {
+    {"write_seconds", "write", UNIT_SECONDS},   {"compact_seconds", "compact", UNIT_SECONDS},
+    {"read_seconds", "read", UNIT_SECONDS},     {"total_seconds", "total", UNIT_SECONDS},
+    {"least_seconds", "fastest", UNIT_SECONDS}, {"most_seconds", "slowest", UNIT_SECONDS},
+    {"against_best", "to best", UNIT_RATIO},    {"data_bytes", "data", UNIT_BYTES},
+    {"storage_bytes", "on disk", UNIT_BYTES},   {"index_bytes", "index", UNIT_BYTES},
+};
+
+static struct item integer_if(bool present, int64_t number)
+{
+    return present ? item_i64(number) : item_null();
+}
+
+static void add_row(struct table *table, const struct point *point, struct text instance,
+                    const struct item *cells)
+{
+    cells = arena_copy(table->rows.arena, cells, table->column_count * sizeof *cells);
+    vector_push(&table->rows, (struct table_row){point, instance, cells});
+}
+
+static void add_costs(struct table *table, const struct point *point)
+{
+    vector_each (figures, &point->counted.instances) {
+        const struct costs *costs = &figures->costs;
+        const struct item cells[COUNT_OF(cost_columns)] = {
+            item_i64(costs->chunks),          item_i64(costs->stored_bytes),
+            item_i64(costs->writes),          item_i64(costs->written_bytes),
+            item_i64(costs->rewritten_bytes), item_i64(costs->reads),
+            item_i64(costs->read_bytes),      item_i64(costs->wasted_bytes),
+            item_i64(costs->documents),       item_i64(work_bytes(costs))};
+        add_row(table, point, figures->instance, cells);
+    }
+}
+
+static void add_lag(struct table *table, const struct point *point)
+{
+    vector_each (figures, &point->counted.instances) {
+        const struct lag *lag = &figures->lag;
+        const struct item cells[COUNT_OF(lag_columns)] = {
+            integer_if(figures->is_caught_up, lag->max_lag_ms),
+            item_i64(lag->commits),
+            item_i64(lag->flushes),
+            integer_if(figures->is_caught_up, lag->caught_up_ms),
+            integer_if(figures->is_acknowledged, lag->ack_wait_ms),
+            figures->trend == TREND_UNKNOWN ? item_null()
+                                            : item_bool(figures->trend == TREND_SETTLES)};
+        if (figures->instance.data) add_row(table, point, figures->instance, cells);
+    }
+}
+
+static void add_server(struct table *table, const struct point *point)
+{
+    const struct spread *timings = point->timings;
+    const struct server_sizes *sizes = &point->counted.sizes;
+    const struct item cells[COUNT_OF(server_columns)] = {
+        item_real(timings[TIMING_WRITE].median),
+        item_real(timings[TIMING_COMPACT].median),
+        item_real(timings[TIMING_READ].median),
+        item_real(timings[TIMING_TOTAL].median),
+        item_real(timings[TIMING_TOTAL].least),
+        item_real(timings[TIMING_TOTAL].most),
+        item_real(point->against_best),
+        integer_if(sizes->known, sizes->data_bytes),
+        integer_if(sizes->known, sizes->storage_bytes),
+        integer_if(sizes->known, sizes->index_bytes)};
+    add_row(table, point, (struct text){0}, cells);
+}
+
+struct table table_of(const struct sweep *sweep, const struct workload *workload,
+                      enum table_kind kind)
+{
+    static const struct {
+        struct table empty;
+        void (*add)(struct table *table, const struct point *point);
+    } kinds[TABLE_KINDS] = {
+        {{"Counted costs, the same on every backend", cost_columns, COUNT_OF(cost_columns), {0}},
+         add_costs},
+        {{"Lag, in virtual time", lag_columns, COUNT_OF(lag_columns), {0}}, add_lag},
+        {{"Measured on MongoDB: median times, and sizes of bucket data",
+          server_columns,
+          COUNT_OF(server_columns),
+          {0}},
+         add_server},
+    };
+    struct table table = kinds[kind].empty;
+    table.rows.arena = sweep->arena;
+    if (kind == TABLE_SERVER && !sweep->repeats) return table;
+    for (size_t i = 0; i < sweep_point_count(sweep); i++)
+        kinds[kind].add(&table, &workload->points[i]);
+    return table;
+}
+
+struct item table_cell(const struct table *table, const struct table_row *row, const char *name)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcmp(table->columns[i].name, name) == 0) return row->cells[i];
+    UNREACHABLE();
+}
+
+static struct text shown_bytes(struct arena *arena, int64_t bytes)
+{
+    if (bytes < 1024) return text_format(arena, "%" PRId64, bytes);
+    double scaled = (double)bytes / 1024;
+    const char *suffix = "kMG";
+    for (; scaled >= 1024 && suffix[1]; suffix++) scaled /= 1024;
+    return text_format(arena, "%.1f%c", scaled, *suffix);
+}
+
+static struct text shown_cell(struct arena *arena, struct item cell, enum unit unit)
+{
+    if (cell.type == ITEM_NULL) return TEXT("-");
+    if (cell.type == ITEM_BOOL) return cell.integer ? TEXT("yes") : TEXT("no");
+    switch (unit) {
+    case UNIT_BYTES: return shown_bytes(arena, cell.integer);
+    case UNIT_SECONDS: return text_format(arena, "%.3fs", cell.real);
+    case UNIT_RATIO: return text_format(arena, "%.2f", cell.real);
+    case UNIT_PLAIN: break;
+    }
+    return text_format(arena, "%" PRId64, cell.integer);
+}
+
+struct grid table_grid(const struct sweep *sweep, const struct table *table)
+{
+    VECTOR(struct text) cells = {.arena = sweep->arena};
+    bool names_instances = table->rows.items[0].instance.data;
+    vector_push(&cells, text_of(sweep->knob->name));
+    if (names_instances) vector_push(&cells, TEXT("instance"));
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].heading) vector_push(&cells, text_of(table->columns[i].heading));
+    size_t width = cells.count;
+
+    vector_each (row, &table->rows) {
+        vector_push(&cells, row->point->is_baseline
+                                ? TEXT("baseline")
+                                : text_of(sweep_spelling(sweep, row->point->value)));
+        if (names_instances) vector_push(&cells, row->instance);
+        for (size_t i = 0; i < table->column_count; i++)
+            if (table->columns[i].heading)
+                vector_push(&cells,
+                            shown_cell(sweep->arena, row->cells[i], table->columns[i].unit));
+    }
+    return (struct grid){width, table->rows.count + 1, cells.items};
+}

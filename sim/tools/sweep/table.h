@@ -1,0 +1,45 @@
+/* A sweep's figures as rows of named columns, from which every form of output is made. */
+#ifndef SIM_TOOLS_SWEEP_TABLE_H
+#define SIM_TOOLS_SWEEP_TABLE_H
+
+#include "sim/tools/sweep/sweep.h"
+
+/* What is counted is exact, and is never put in one table with what is timed. */
+enum table_kind { TABLE_COSTS, TABLE_LAG, TABLE_SERVER, TABLE_KINDS };
+
+enum unit { UNIT_PLAIN, UNIT_BYTES, UNIT_SECONDS, UNIT_RATIO };
+
+struct column {
+    const char *name;    /* In CSV and JSON. */
+    const char *heading; /* For people; null if they are spared the column. */
+    enum unit unit;
+};
+
+struct table_row {
+    const struct point *point;
+    struct text instance; /* May have no value. */
+    const struct item *cells;
+};
+
+struct table {
+    const char *title;
+    const struct column *columns;
+    size_t column_count;
+    VECTOR(struct table_row) rows; /* None if the workload has no such figures. */
+};
+
+/* A row for each point and instance; of the server's figures, for each point. */
+struct table table_of(const struct sweep *sweep, const struct workload *workload,
+                      enum table_kind kind);
+
+struct item table_cell(const struct table *table, const struct table_row *row, const char *name);
+
+/* The table as people are shown it, headings first. Users' text is not escaped. */
+struct grid {
+    size_t width, height;
+    struct text *cells;
+};
+
+struct grid table_grid(const struct sweep *sweep, const struct table *table);
+
+#endif

@@ -1,0 +1,174 @@
+/* The forms of output that are plain text: the terminal's, JSON and CSV. */
+#include "core/base/json.h"
+#include "core/base/number.h"
+#include "core/base/utf8.h"
+#include "sim/host/terminal.h"
+#include "sim/report/escape.h"
+#include "sim/results/value.h"
+#include "sim/tools/sweep/output.h"
+#include "sim/tools/sweep/table.h"
+
+static struct text made_safe(struct arena *arena, struct text text)
+{
+    struct buffer safe = {.arena = arena};
+    terminal_safe(&safe, text);
+    return buffer_text(&safe);
+}
+
+static void write_grid(struct buffer *out, struct grid grid, struct arena *arena)
+{
+    size_t *widths = arena_array(arena, size_t, grid.width);
+    for (size_t i = 0; i < grid.width * grid.height; i++) {
+        grid.cells[i] = made_safe(arena, grid.cells[i]);
+        widths[i % grid.width] = max_size(widths[i % grid.width], utf16_length(grid.cells[i]));
+    }
+    for (size_t i = 0; i < grid.width * grid.height; i++) {
+        size_t blanks = 2 + widths[i % grid.width] - utf16_length(grid.cells[i]);
+        memset(buffer_extend(out, blanks), ' ', blanks);
+        buffer_append(out, grid.cells[i]);
+        if ((i + 1) % grid.width == 0) buffer_byte(out, '\n');
+    }
+}
+
+/* A sentence to a line, so that none is broken where a reader would search for it. */
+static void write_sentences(struct buffer *out, struct text text)
+{
+    size_t start = out->size;
+    terminal_safe(out, text);
+    for (size_t at = start; at + 1 < out->size; at++)
+        if (out->data[at] == '.' && out->data[at + 1] == ' ') out->data[at + 1] = '\n';
+    if (text.size) buffer_byte(out, '\n');
+}
+
+void sweep_write_text(struct buffer *out, const struct sweep *sweep)
+{
+    vector_each (workload, &sweep->workloads) {
+        terminal_safe(out, workload->name);
+        buffer_format(out, " (profile %s)\n", profile_name(workload->points[0].counted.profile));
+        write_sentences(out, workload->note);
+        for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
+            struct table table = table_of(sweep, workload, kind);
+            if (table.rows.count == 0) continue;
+            buffer_format(out, "%s:\n", table.title);
+            write_grid(out, table_grid(sweep, &table), sweep->arena);
+        }
+        if (sweep->workloads.count > 1) write_sentences(out, workload->advice);
+        buffer_byte(out, '\n');
+    }
+    write_sentences(out, baseline_meaning(sweep));
+    write_sentences(out, sweep->recommendation);
+}
+
+/* One row for programs: what it is of, and the cells of one table or two. */
+struct record {
+    VECTOR(const char *) names;
+    VECTOR(struct item) values;
+    bool is_baseline;
+};
+
+typedef VECTOR(struct record) records;
+
+static void record_add(struct record *record, const char *name, struct item value)
+{
+    vector_push(&record->names, name);
+    vector_push(&record->values, value);
+}
+
+static void record_add_cells(struct record *record, const struct table *table, size_t row)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        record_add(record, table->columns[i].name, table->rows.items[row].cells[i]);
+}
+
+static struct item value_of(const struct sweep *sweep, const struct point *point)
+{
+    if (point->is_baseline) return item_null();
+    if (sweep->knob->kind != KNOB_CHOICE) return item_i64(point->value);
+    return item_string(text_of(sweep_spelling(sweep, point->value)));
+}
+
+static records records_of(const struct sweep *sweep, bool of_server)
+{
+    records all = {.arena = sweep->arena};
+    vector_each (workload, &sweep->workloads) {
+        struct table table = table_of(sweep, workload, of_server ? TABLE_SERVER : TABLE_COSTS);
+        struct table lag = table_of(sweep, workload, TABLE_LAG);
+        for (size_t i = 0; i < table.rows.count; i++) {
+            const struct table_row *row = &table.rows.items[i];
+            struct record record = {
+                {.arena = sweep->arena}, {.arena = sweep->arena}, row->point->is_baseline};
+            record_add(&record, "workload", item_string(workload->name));
+            record_add(&record, sweep->knob->name, value_of(sweep, row->point));
+            record_add(&record, "baseline", item_bool(record.is_baseline));
+            record_add_cells(&record, &table, i);
+            if (row->instance.data) {
+                record_add(&record, "instance", item_string(row->instance));
+                record_add_cells(&record, &lag, i);
+            }
+            vector_push(&all, record);
+        }
+    }
+    return all;
+}
+
+static void write_json_records(struct buffer *out, const char *name, const records *all,
+                               bool of_baseline, bool of_values)
+{
+    json_key(out, name);
+    buffer_byte(out, '[');
+    vector_each (record, all) {
+        if (record->is_baseline ? !of_baseline : !of_values) continue;
+        json_element(out);
+        row_write_json(
+            out, (struct row){record->names.items, record->values.items, record->names.count});
+    }
+    buffer_byte(out, ']');
+}
+
+static void write_json_text(struct buffer *out, const char *name, struct text text)
+{
+    json_key(out, name);
+    item_write_json(out, item_string(text));
+}
+
+void sweep_write_json(struct buffer *out, const struct sweep *sweep)
+{
+    records counted = records_of(sweep, false), measured = records_of(sweep, true);
+    buffer_byte(out, '{');
+    write_json_records(out, "rows", &counted, false, true);
+    write_json_records(out, "baseline", &counted, true, false);
+    if (measured.count) write_json_records(out, "timings", &measured, true, true);
+    json_key(out, "workloads");
+    buffer_byte(out, '[');
+    vector_each (workload, &sweep->workloads) {
+        json_element(out);
+        buffer_byte(out, '{');
+        write_json_text(out, "workload", workload->name);
+        write_json_text(out, "profile", text_of(profile_name(workload->points[0].counted.profile)));
+        if (workload->note.size) write_json_text(out, "note", workload->note);
+        write_json_text(out, "advice", workload->advice);
+        buffer_byte(out, '}');
+    }
+    buffer_byte(out, ']');
+    write_json_text(out, "recommendation", sweep->recommendation);
+    buffer_string(out, "}\n");
+}
+
+void sweep_write_csv(struct buffer *out, const struct sweep *sweep, bool of_server)
+{
+    records all = records_of(sweep, of_server);
+    for (size_t i = 0; all.count && i < all.items[0].names.count; i++)
+        buffer_format(out, "%s%s", i ? "," : "", all.items[0].names.items[i]);
+    buffer_byte(out, '\n');
+    vector_each (record, &all) {
+        for (size_t i = 0; i < record->values.count; i++) {
+            struct item value = record->values.items[i];
+            if (i) buffer_byte(out, ',');
+            if (value.type == ITEM_STRING)
+                escape_csv(out, value.bytes);
+            else if (value.type != ITEM_NULL)
+                item_write_json(out, value);
+        }
+        buffer_byte(out, '\n');
+    }
+}

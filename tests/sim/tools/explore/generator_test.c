@@ -1,0 +1,101 @@
+#include <criterion/criterion.h>
+
+#include "sim/tools/explore/trial.h"
+#include "tests/support/program.h"
+
+Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_feature)
+{
+    uint32_t features = 0;
+    struct buffer text = {0};
+    struct arena arena = {0};
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        text.size = 0;
+        arena_reset(&arena);
+        features |= generate_scenario(seed, &text);
+        struct scenario scenario;
+        struct error error;
+        cr_assert_eq(scenario_parse("seed", buffer_text(&text), &arena, &scenario, &error),
+                     STATUS_OK, "%s", error.message);
+        cr_assert_eq(scenario_check(&scenario, &(struct run_options){0}, &error), STATUS_OK, "%s",
+                     error.message);
+        cr_assert_geq(scenario_count_commands(scenario.statements), 40);
+    }
+    cr_assert_eq(features, (UINT32_C(1) << FEATURE_TOTAL) - 1);
+    buffer_free(&text);
+    arena_free(&arena);
+}
+
+Test(generator, breaks_nothing_and_wastes_under_a_tenth_of_its_commands)
+{
+    struct trial trial;
+    struct error error;
+    struct tally tally = {0};
+    cr_assert_eq(trial_start(&trial, &(struct trial_options){0}, &error), STATUS_OK);
+    for (uint64_t seed = 1; seed <= 300; seed++)
+        cr_assert_eq(trial_run(&trial, seed, &tally, &error), STATUS_OK, "seed %d: %s", (int)seed,
+                     error.message);
+    cr_assert_lt(tally.wasted * 10, tally.commands);
+    cr_assert_eq(trial_stop(&trial, &error), STATUS_OK);
+}
+
+static struct sandbox sandbox;
+static void set_up(void) { sandbox_open(&sandbox); }
+static void tear_down(void) { sandbox_close(&sandbox); }
+
+TestSuite(explore, .init = set_up, .fini = tear_down);
+
+Test(explore, prints_the_same_scenarios_with_a_fault_as_without)
+{
+    struct outcome plain = program_run(&sandbox, NULL, "explore", "--print", "--runs", "20");
+    struct outcome faulty = program_run(&sandbox, NULL, "explore", "--print", "--runs", "20",
+                                        "--fault", "endless-read");
+    cr_assert(strstr(plain.out, "# Seed 20:"));
+    cr_assert_str_eq(plain.out, faulty.out);
+}
+
+Test(explore, reports_the_lowest_failing_seed_however_many_workers_there_are)
+{
+    struct outcome outcome = shell_run(
+        &sandbox, NULL,
+        "for jobs in 1 7; do mkdir $jobs && (cd $jobs && bucketsim explore --fault "
+        "move-target-lost "
+        "--runs 2000 --jobs $jobs >/dev/null; echo $?); done; diff -r 1 7 && ls 1 | wc -l");
+    cr_assert_str_eq(outcome.out, "1\n1\n1\n", "%s%s", outcome.out, outcome.err);
+}
+
+Test(explore, makes_exactly_the_runs_asked_for)
+{
+    struct outcome outcome = program_run(&sandbox, NULL, "explore", "--runs", "37", "--jobs", "3",
+                                         "--json", "--compare", "sqlite");
+    cr_assert_eq(outcome.status, 0);
+    cr_assert(strstr(outcome.out, "{\"runs\":37,") && strstr(outcome.out, "\"failure\":null"), "%s",
+              outcome.out);
+}
+
+Test(explore, takes_a_worker_that_dies_for_a_finding_with_a_seed)
+{
+    /* The limit on processor time kills the worker, while its parent only waits. */
+    struct outcome outcome = shell_run(
+        &sandbox, NULL,
+        "ulimit -c 0; ulimit -t 1; bucketsim explore --jobs 1 --time 50s --json --out f.scn");
+    cr_assert_eq(outcome.status, 1, "%s", outcome.err);
+    cr_assert(strstr(outcome.out, "\"invariant\":\"crash\""), "%s", outcome.out);
+    cr_assert(text_starts_with(sandbox_read(&sandbox, "f.scn"), TEXT("# Seed ")));
+}
+
+Test(explore, refuses_a_database_file)
+{
+    struct outcome outcome = program_run(&sandbox, NULL, "explore", "--backend", "sqlite:kept.db");
+    cr_assert_eq(outcome.status, 2);
+    cr_assert_null(sandbox_read(&sandbox, "kept.db").data);
+}
+
+Test(explore, prints_a_finding_that_it_cannot_save)
+{
+    struct outcome outcome = program_run(&sandbox, NULL, "explore", "--fault",
+                                         "compact-drops-superseded", "--out", "no/such/folder.scn");
+    cr_assert_eq(outcome.status, 2);
+    cr_assert(strstr(outcome.out, "catches compact-drops-superseded"), "%s", outcome.out);
+    cr_assert(strstr(outcome.err, "no/such/folder.scn"), "%s", outcome.err);
+    cr_assert_null(strstr(outcome.out, ", in no/such"), "%s", outcome.out);
+}

@@ -1,0 +1,297 @@
+#include <criterion/criterion.h>
+#include <jansson.h>
+
+#include "sim/tools/sweep/advice.h"
+#include "tests/support/data.h"
+#include "tests/support/program.h"
+
+/* An op of 200 bytes with a 9-character id weighs 133 + 14 + 36 + 5 + 9 + 200 + 78 + 13 = 488. */
+#define UNIFORM "generate items changes=1000 bytes=200 commit_every=500\n"
+
+static struct sandbox sandbox;
+static json_t *result;
+static void open_sandbox(void) { sandbox_open(&sandbox); }
+
+static void close_sandbox(void)
+{
+    json_decref(result);
+    sandbox_close(&sandbox);
+}
+
+TestSuite(sweep, .init = open_sandbox, .fini = close_sandbox);
+
+static void take_json(struct outcome outcome)
+{
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    json_decref(result);
+    result = json_loads(outcome.out, 0, NULL);
+    cr_assert(result, "%s", outcome.out);
+}
+
+static const json_t *cell(const char *list, size_t index, const char *name)
+{
+    return json_object_get(json_array_get(json_object_get(result, list), index), name);
+}
+
+static json_int_t number(const char *list, size_t index, const char *name)
+{
+    cr_assert(json_is_integer(cell(list, index, name)), "%s[%zu].%s", list, index, name);
+    return json_integer_value(cell(list, index, name));
+}
+
+static void expect_in(const char *text, const char *part)
+{
+    cr_expect(text && strstr(text, part), "no '%s' in: %.2000s", part, text ? text : "nothing");
+}
+
+static const char *recommendation(void)
+{
+    return json_string_value(json_object_get(result, "recommendation"));
+}
+
+static void need_gnuplot(void)
+{
+    if (shell_run(&sandbox, NULL, "command -v gnuplot").status != 0) skip_for_lack_of("gnuplot");
+}
+
+Test(sweep, document_counts_are_those_worked_out_by_hand)
+{
+    take_json(program_run(&sandbox, "set chunk_bytes=1\n" UNIFORM, "sweep", "-", "--json"));
+    /* Twice 500 ops, at 33, 67, 134, 268 and then more than 500 to a document. */
+    const json_int_t documents[] = {32, 16, 8, 4, 2, 2, 2, 2, 2, 2};
+    cr_assert_eq(json_array_size(json_object_get(result, "rows")), COUNT_OF(documents));
+    for (size_t i = 0; i < COUNT_OF(documents); i++) {
+        cr_expect_eq(number("rows", i, "chunk_bytes"), 16384 << i);
+        cr_expect_eq(number("rows", i, "chunks"), documents[i]);
+    }
+    cr_expect_eq(number("baseline", 0, "chunks"), 1000);
+    cr_expect_null(json_object_get(result, "timings"));
+    expect_in(sandbox_read(&sandbox, "sweep-report/costs.csv").data,
+              "\nstandard input,16384,false,32,");
+}
+
+Test(sweep, the_baseline_holds_for_ops_that_weigh_nothing)
+{
+    take_json(
+        program_run(&sandbox, "put items a\nput items b\ndelete items a\ndelete items b\ncommit",
+                    "sweep", "-", "--json", "--profile", "rechunk", "--vary", "chunk_bytes=20,10"));
+    cr_expect_eq(number("rows", 0, "chunks"), 1);
+    cr_expect_eq(number("rows", 1, "chunks"), 2);
+    cr_expect_eq(number("baseline", 0, "chunks"), 4);
+}
+
+Test(sweep, it_says_when_the_threshold_makes_no_difference)
+{
+    take_json(program_run(&sandbox, "put items a\ncommit\n", "sweep", "-", "--json"));
+    expect_in(recommendation(), "The threshold makes no difference for this workload");
+    expect_in(recommendation(), "Rule: ");
+}
+
+Test(sweep, it_says_where_lag_stops_settling)
+{
+    /* Each write brings the slow instance a flush of its own, so it keeps up below 500 ms. */
+    take_json(
+        program_run(&sandbox,
+                    "instance fast policy=shared\ninstance slow policy=shared extra_flush_ms=300\n"
+                    "generate items changes=60\nsettle\n",
+                    "sweep", "-", "--json", "--vary", "write_rate=1,2,5,10"));
+    expect_in(recommendation(), "The lag of slow settles at write_rate=1 to 2, and keeps growing "
+                                "at write_rate=5 to 10.");
+    cr_expect(json_is_true(cell("rows", 1, "lag_settles")));
+    cr_expect(json_is_false(cell("rows", 7, "lag_settles")));
+    cr_expect_str_eq(json_string_value(cell("rows", 7, "instance")), "slow");
+    cr_expect_gt(number("rows", 7, "max_lag_ms"), 10000);
+}
+
+/* Reading takes 1 ms a row, so at 400 rows a second each batch adds 0.4 of the last one's time to a
+ * fixed cost: a series that converges. At 2,000 it adds twice that time. */
+Test(sweep, lag_that_is_only_warming_up_settles)
+{
+    take_json(program_run(&sandbox,
+                          "instance slow extra_flush_ms=2s\n"
+                          "generate items during=30s rows=1000 bytes=30\nsettle\n",
+                          "sweep", "-", "--json", "--no-checks", "--vary",
+                          "write_rate=200,400,2000"));
+    expect_in(recommendation(),
+              "settles at write_rate=200 to 400, and keeps growing at write_rate=2000.");
+}
+
+Test(sweep, it_says_what_the_baseline_is)
+{
+    struct outcome outcome = program_run(&sandbox, "chunk global.1.1[]\n1 PUT id=a\nend\n", "sweep",
+                                         "-", "--vary", "read_limit=1,2");
+    expect_in(outcome.out, "one op per document, at read_limit=1.");
+    expect_in(outcome.out, "not chunked again");
+}
+
+Test(sweep, a_folder_does_not_hide_a_stock_workload)
+{
+    struct outcome outcome =
+        shell_run(&sandbox, NULL, "mkdir lag; bucketsim sweep lag --vary write_rate=1 --out lag");
+    cr_expect_eq(outcome.status, 0, "%s", outcome.err);
+}
+
+static struct workload workload_of(struct sweep *sweep, const int64_t *work)
+{
+    struct workload workload = {.points = arena_array(sweep->arena, struct point, 6)};
+    for (size_t i = 0; i < 6; i++) {
+        struct point *point = &workload.points[i];
+        point->is_baseline = i == 5;
+        point->value = i < 5 ? sweep->values.items[i] : 0;
+        point->counted.instances.arena = sweep->arena;
+        vector_push(&point->counted.instances, (struct figures){.costs.read_bytes = work[i]});
+    }
+    return workload;
+}
+
+Test(sweep, advice_names_the_best_value_and_those_near_it)
+{
+    struct sweep sweep;
+    struct error error;
+    cr_assert_eq(sweep_begin(&sweep, "chunk_bytes=2M,1k,2k,4k,1M", NULL, &sandbox.arena, &error),
+                 STATUS_OK);
+    vector_push(&sweep.workloads, workload_of(&sweep, (int64_t[]){101, 106, 100, 105, 150, 300}));
+    vector_push(&sweep.workloads, workload_of(&sweep, (int64_t[]){200, 100, 120, 103, 100, 100}));
+    sweep_advise(&sweep);
+    cr_expect_str_eq(
+        sweep.workloads.items[0].advice.data,
+        "Best is chunk_bytes=2k. Within 5% of it: 2k to 4k, 2M. The default, 1M, costs "
+        "50.0% more than the best. One op per document costs 3.00 times the best.");
+    expect_in(sweep.recommendation.data,
+              "chunk_bytes=4k is the safest: it costs at most 5.0% more than each one's best. "
+              "Within 5% of the best for all of them: 4k. The default, 1M, costs up to 50.0% more");
+}
+
+Test(sweep, a_spread_has_the_median_and_both_ends)
+{
+    struct spread odd = spread_of((double[]){9, 1, 2}, 3),
+                  even = spread_of((double[]){4, 1, 2, 9}, 4);
+    cr_expect(odd.median == 2 && odd.least == 1 && odd.most == 9);
+    cr_expect(even.median == 3);
+}
+
+Test(sweep, every_stock_workload_is_sound_and_found_from_any_folder)
+{
+    const char *names[] = {"bulk-load",  "trickle", "hot-rows", "small-buckets",
+                           "large-rows", "lag",     "w1",       "w2"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct scenario scenario;
+        struct error error = {0};
+        cr_assert_eq(stock_workload(names[i], &sandbox.arena, &scenario, &error), STATUS_OK);
+        cr_expect_eq(scenario_check(&scenario, &(struct run_options){0}, &error), STATUS_OK, "%s",
+                     error.message);
+    }
+    take_json(program_run(&sandbox, NULL, "sweep", "--json", "--vary", "chunk_bytes=1M"));
+    cr_expect_eq(json_array_size(json_object_get(result, "rows")), 5);
+    cr_expect_eq(number("baseline", 0, "chunks"), 16000);
+}
+
+Test(sweep, plots_have_labelled_axes_and_mark_the_default)
+{
+    need_gnuplot();
+    sandbox_write(&sandbox, "uniform.scn", TEXT(UNIFORM));
+    const char *variations[] = {"chunk_bytes=16k", "chunk_bytes=16k,64k", "retention=0,1s",
+                                "event_equality=later,draft"};
+    for (size_t i = COUNT_OF(variations); i-- > 0;) {
+        struct outcome outcome = program_run(&sandbox, NULL, "sweep", "uniform.scn", "--out", "a/b",
+                                             "--vary", variations[i]);
+        cr_expect_str_eq(outcome.err, "Wrote a/b/report.html\n", "%s", outcome.err);
+        expect_in(outcome.out, "baseline");
+    }
+    const char *svg = sandbox_read(&sandbox, "a/b/costs-uniform.svg").data;
+    expect_in(svg, "chunk_bytes (bytes, log scale)");
+    expect_in(svg, "bytes (MiB)");
+    expect_in(svg, "1 MB");
+    expect_in(svg, "one op per document");
+    expect_in(sandbox_read(&sandbox, "a/b/report.html").data, "<svg");
+}
+
+Test(sweep, without_gnuplot_the_rest_still_comes)
+{
+    program_run(&sandbox, UNIFORM, "sweep", "-", "--vary", "chunk_bytes=1k", "--out", ".");
+    cr_assert_not_null(sandbox_read(&sandbox, "summary.svg").data);
+    struct outcome outcome = shell_run(&sandbox, UNIFORM,
+                                       "program=$(command -v bucketsim); "
+                                       "PATH=/nowhere \"$program\" sweep - --out .");
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    expect_in(outcome.out, "documents");
+    expect_in(outcome.err, "gnuplot is not installed");
+    expect_in(sandbox_read(&sandbox, "costs.csv").data, "chunks");
+    expect_in(sandbox_read(&sandbox, "report.html").data, "gnuplot is not installed");
+    cr_expect_null(sandbox_read(&sandbox, "summary.svg").data);
+}
+
+Test(sweep, hostile_names_stay_text)
+{
+    need_gnuplot();
+    const char *name = "=<b>`touch hit`',\"\x1b.scn";
+    sandbox_write(&sandbox, name,
+                  TEXT("instance \"<script>'\\n`touch hit`\"\nput items a\nsettle\n"));
+    struct outcome outcome = program_run(&sandbox, NULL, "sweep", name, "--vary", "flush_ms=1,2",
+                                         "--out", "o'`touch hit`");
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    cr_expect_null(strstr(outcome.err, "gnuplot"), "%s", outcome.err);
+    cr_expect_null(sandbox_read(&sandbox, "hit").data);
+    cr_expect_null(strchr(outcome.out, '\x1b'));
+    const char *html = sandbox_read(&sandbox, "o'`touch hit`/report.html").data;
+    cr_expect(!strstr(html, "<script") && !strstr(html, "<b>"));
+    expect_in(html, "&lt;script&gt;");
+    expect_in(sandbox_read(&sandbox, "o'`touch hit`/costs.csv").data, "\n\"'=<b>`touch hit`',\"\"");
+}
+
+Test(sweep, a_dump_gives_its_shape_and_none_of_its_data)
+{
+    const char *versions[] = {"v3", "v1"};
+    for (size_t i = 0; i < COUNT_OF(versions); i++) {
+        const char *dump = data_path(&sandbox.arena, "dumps/%s/dump", versions[i]);
+        take_json(program_run(&sandbox, NULL, "sweep", "--from", dump, "--json", "--vary",
+                              "chunk_bytes=4k,1M"));
+        expect_in(json_string_value(cell("workloads", 0, "note")), "in 6 buckets");
+        cr_expect_gt(number("rows", 0, "chunks"), number("rows", 1, "chunks"));
+        const char *workload = sandbox_read(&sandbox, "sweep-report/workload.scn").data;
+        cr_expect(workload && !strstr(workload, "by_team") && !strstr(workload, "ana"));
+    }
+    json_int_t written = number("rows", 1, "written_bytes");
+    take_json(program_run(&sandbox, NULL, "sweep", "sweep-report/workload.scn", "--json", "--vary",
+                          "chunk_bytes=1M"));
+    cr_expect_eq(number("rows", 0, "written_bytes"), written);
+}
+
+Test(sweep, a_workload_that_is_refused_fails_and_gets_no_report)
+{
+    struct outcome outcome =
+        program_run(&sandbox, "config bad <<YAML\nstreams: 5\nYAML\ndeploy bad\n", "sweep", "-");
+    cr_expect_eq(outcome.status, 1);
+    expect_in(outcome.err, "chunk_bytes=16k");
+    expect_in(outcome.err, "invalid-config");
+    cr_expect_eq(shell_run(&sandbox, NULL, "test ! -e sweep-report").status, 0);
+}
+
+Test(sweep, bad_usage_is_refused_before_anything_runs)
+{
+    static const char *const cases[][2] = {
+        {"--vary chunk_byte=1k", "chunk_bytes"},
+        {"--vary read_limit", "a knob and its values"},
+        {"--vary chunk_bytes=", "chunk_bytes"},
+        {"--vary chunk_bytes=1k,,2k", "chunk_bytes"},
+        {"--vary chunk_bytes=0", "chunk_bytes"},
+        {"--vary chunk_bytes=1k,1024", "twice"},
+        {"--vary read_limit=$(seq -s, 65)", "at most 64"},
+        {"--repeats 3", "only MongoDB is timed"},
+        {"--backend sqlite:x.db", "no sqlite:FILE"},
+        {"--backend postgres", "unknown backend"},
+        {"trickle --from dump", "not both"},
+        {"--from nowhere", "nowhere"},
+        {"trickel", "trickle"},
+        {"missing.scn", "missing.scn"},
+        {"bad.scn", "bad.scn:1:"},
+        {"--out bad.scn", "bad.scn"},
+    };
+    sandbox_write(&sandbox, "bad.scn", TEXT("generat items\n"));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct outcome outcome = shell_run(
+            &sandbox, NULL, text_format(&sandbox.arena, "bucketsim sweep %s", cases[i][0]).data);
+        cr_expect(outcome.status == 2 && strstr(outcome.err, cases[i][1]), "%s gave %d: %s",
+                  cases[i][0], outcome.status, outcome.err);
+    }
+}
