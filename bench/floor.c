@@ -18,7 +18,7 @@ struct hashed {
 };
 
 struct floor {
-    struct witness witness;
+    struct listener listener;
     struct arena arena;
     VECTOR(struct stored) stored;
     VECTOR(struct hashed) hashed;
@@ -54,11 +54,11 @@ static void keep_hashed(struct floor *floor, struct text document)
     }
 }
 
-static bool see(struct witness *self, const struct sighting *sighting)
+static bool see(struct listener *self, const struct run_event *event)
 {
     struct floor *floor = (struct floor *)self;
-    if (sighting->kind != SAW_APPLY) return true;
-    vector_each (write, &sighting->transaction->writes) {
+    if (event->kind != EVENT_APPLY) return true;
+    vector_each (write, &event->transaction->writes) {
         enum collection_kind kind = write->collection.kind;
         bool is_record = kind == COLLECTION_SOURCE_RECORDS;
         if (write->kind == WRITE_DELETE || (!is_record && kind != COLLECTION_BUCKET_DATA)) continue;
@@ -67,7 +67,7 @@ static bool see(struct witness *self, const struct sighting *sighting)
         struct stored stored = {.is_record = is_record, .key = keep_scratch(floor)};
         stored.document = text_copy(&floor->arena, write->document);
         vector_push(&floor->stored, stored);
-        if (!is_record && sighting->actor->activity != ACTIVITY_COMPACT)
+        if (!is_record && event->actor->activity != ACTIVITY_COMPACT)
             keep_hashed(floor, write->document);
     }
     if (floor->stored.count) vector_last(&floor->stored)->ends_transaction = true;
@@ -77,11 +77,11 @@ static bool see(struct witness *self, const struct sighting *sighting)
 struct floor *floor_new(void)
 {
     struct floor *floor = heap_new(struct floor);
-    floor->witness.see = see;
+    floor->listener.see = see;
     return floor;
 }
 
-struct witness *floor_witness(struct floor *floor) { return &floor->witness; }
+struct listener *floor_listener(struct floor *floor) { return &floor->listener; }
 
 static void hash_all(const struct floor *floor)
 {

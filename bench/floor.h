@@ -3,11 +3,11 @@
 #ifndef BENCH_FLOOR_H
 #define BENCH_FLOOR_H
 
-#include "sim/world/witness.h"
+#include "sim/world/listener.h"
 
 /* A witness that keeps what a run writes. */
 struct floor *floor_new(void);
-struct witness *floor_witness(struct floor *floor);
+struct listener *floor_listener(struct floor *floor);
 /* Does the least work that would store it. This is the part to time. */
 void floor_replay(struct floor *floor);
 void floor_free(struct floor *floor);

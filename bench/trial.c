@@ -40,11 +40,11 @@ static struct sample usage_since(struct sample start, int whom, int runs)
     return sample;
 }
 
-static struct sample run_once(const struct task *task, struct witness *witness)
+static struct sample run_once(const struct task *task, struct listener *listener)
 {
     struct arena arena = {0};
     struct measuring how = {.backend = task->backend,
-                            .options = {.no_checks = task->no_checks, .witness = witness}};
+                            .options = {.no_checks = task->no_checks, .listener = listener}};
     struct measurement measurement;
     struct run_outcome outcome;
     struct sample start = usage_of(RUSAGE_SELF);
@@ -61,7 +61,7 @@ static struct sample run_floor(const struct task *task)
 {
     struct floor *floor = floor_new();
     struct task recording = {.scenario = task->scenario, .no_checks = true};
-    run_once(&recording, floor_witness(floor));
+    run_once(&recording, floor_listener(floor));
     heap_release_freed_memory(); /* Like a run, it must get its pages from the kernel. */
     struct sample start = usage_of(RUSAGE_SELF);
     floor_replay(floor);

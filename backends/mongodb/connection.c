@@ -21,8 +21,8 @@ enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct
 
 enum status mongodb_heed_interrupt(struct error *error)
 {
-    return ledger_is_interrupted() ? error_set(error, STATUS_ENVIRONMENT, "interrupted")
-                                   : STATUS_OK;
+    return checksum_state_is_interrupted() ? error_set(error, STATUS_ENVIRONMENT, "interrupted")
+                                           : STATUS_OK;
 }
 
 static void set_unless_given(mongoc_uri_t *uri, const char *option, int32_t value)
@@ -75,7 +75,7 @@ static bool awaits_primary(const mongoc_client_t *client, struct text hello)
     bool is_confined =
         mongoc_uri_get_option_as_bool(uri, MONGOC_URI_DIRECTCONNECTION,
                                       hosts && !hosts->next && !mongoc_uri_get_replica_set(uri));
-    struct item primary = doc_get(hello, "primary");
+    struct bson_item primary = doc_get(hello, "primary");
     return !is_confined || !item_has_value(primary) || item_equal(primary, doc_get(hello, "me"));
 }
 
@@ -132,7 +132,7 @@ enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_cli
                             struct error *error)
 {
     *client = NULL;
-    ledger_note_connection();
+    checksum_state_note_connection();
     if (mongodb_heed_interrupt(error) != STATUS_OK) return STATUS_ENVIRONMENT;
 
     struct buffer shown = {0};

@@ -12,57 +12,57 @@
 enum { SLOT_COUNT = 8192, NAME_BYTES = 60 };
 enum slot_state { SLOT_FREE, SLOT_CLAIMED, SLOT_FILLED };
 
-static struct ledger {
+static struct checksum_state {
     atomic_uint progress;
     struct slot {
         atomic_int state;
         char name[NAME_BYTES];
     } slots[SLOT_COUNT];
-} * ledger;
+} * state;
 
 static volatile sig_atomic_t is_interrupted;
 
-void ledger_open(void)
+void checksum_state_open(void)
 {
     void *shared =
-        mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared != MAP_FAILED) ledger = shared;
+        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared != MAP_FAILED) state = shared;
 }
 
-void ledger_note_connection(void)
+void checksum_state_note_connection(void)
 {
-    if (ledger) ledger->progress++;
+    if (state) state->progress++;
 }
 
-void ledger_add(const char *database)
+void checksum_state_add(const char *database)
 {
-    for (size_t i = 0; ledger && i < SLOT_COUNT; i++) {
-        struct slot *slot = &ledger->slots[i];
+    for (size_t i = 0; state && i < SLOT_COUNT; i++) {
+        struct slot *slot = &state->slots[i];
         if (!atomic_compare_exchange_strong(&slot->state, &(int){SLOT_FREE}, SLOT_CLAIMED))
             continue;
         snprintf(slot->name, sizeof slot->name, "%s", database);
         slot->state = SLOT_FILLED;
-        ledger->progress++;
+        state->progress++;
         return;
     }
 }
 
-void ledger_remove(const char *database)
+void checksum_state_remove(const char *database)
 {
-    for (size_t i = 0; ledger && i < SLOT_COUNT; i++) {
-        struct slot *slot = &ledger->slots[i];
+    for (size_t i = 0; state && i < SLOT_COUNT; i++) {
+        struct slot *slot = &state->slots[i];
         if (slot->state != SLOT_FILLED || strncmp(slot->name, database, NAME_BYTES) != 0) continue;
         slot->state = SLOT_FREE;
-        ledger->progress++;
+        state->progress++;
         return;
     }
 }
 
-bool ledger_is_interrupted(void) { return is_interrupted; }
+bool checksum_state_is_interrupted(void) { return is_interrupted; }
 
-void ledger_interrupt(void) { is_interrupted = 1; }
+void checksum_state_interrupt(void) { is_interrupted = 1; }
 
-unsigned ledger_progress(void) { return ledger ? ledger->progress : 0; }
+unsigned checksum_state_progress(void) { return state ? state->progress : 0; }
 
 static void say(const char *text)
 {
@@ -70,13 +70,13 @@ static void say(const char *text)
     (void)ignored;
 }
 
-void ledger_print(void)
+void checksum_state_print(void)
 {
     bool has_any = false;
-    for (size_t i = 0; ledger_progress() && i < SLOT_COUNT; i++) {
-        if (ledger->slots[i].state != SLOT_FILLED) continue;
+    for (size_t i = 0; checksum_state_progress() && i < SLOT_COUNT; i++) {
+        if (state->slots[i].state != SLOT_FILLED) continue;
         say(has_any ? ", " : "bucketsim: could not drop the scratch databases ");
-        say(ledger->slots[i].name);
+        say(state->slots[i].name);
         has_any = true;
     }
     if (has_any) say("; drop them when MongoDB is back\n");

@@ -8,10 +8,10 @@
 enum { RANGES_PER_FILTER = 100 };
 
 static const struct index_info ID_INDEX = {INDEX_KEY, "_id_", {"_id"}, .unique = true};
-static const struct item LEAST = {.type = ITEM_MIN_KEY}, GREATEST = {.type = ITEM_MAX_KEY};
+static const struct bson_item LEAST = {.type = ITEM_MIN_KEY}, GREATEST = {.type = ITEM_MAX_KEY};
 
 /* name: {key: item} */
-static void put_nested(struct buffer *out, const char *name, const char *key, struct item item)
+static void put_nested(struct buffer *out, const char *name, const char *key, struct bson_item item)
 {
     size_t inner = doc_begin_field(out, name, ITEM_DOCUMENT);
     doc_put(out, key, item);
@@ -19,8 +19,8 @@ static void put_nested(struct buffer *out, const char *name, const char *key, st
 }
 
 /* An _id, with `padding` for the parts that the key lacks. */
-static struct item id_of(struct arena *arena, enum collection_kind kind, const struct key *key,
-                         struct item padding)
+static struct bson_item id_of(struct arena *arena, enum collection_kind kind, const struct key *key,
+                              struct bson_item padding)
 {
     const char *const *fields = collection_table[kind].id_fields;
     if (!fields[0]) return key->parts[0];
@@ -77,7 +77,7 @@ struct text filter_by_ranges(struct arena *arena, const struct scan *scan,
 }
 
 /* Below 2^53 the doubles lie closer together than the integers, and above it further apart. */
-static struct item next_number(struct item number)
+static struct bson_item next_number(struct bson_item number)
 {
     double real = number.type == ITEM_DOUBLE ? number.real : (double)number.integer;
     if (isnan(real)) return item_real(-INFINITY);
@@ -98,7 +98,7 @@ static bool increment(struct buffer *out, struct text bytes)
 }
 
 /* The least value that sorts after this one. */
-static struct item next_value(struct arena *arena, struct item item)
+static struct bson_item next_value(struct arena *arena, struct bson_item item)
 {
     struct buffer out = {.arena = arena};
     switch (item.type) {
@@ -131,7 +131,7 @@ static struct item next_value(struct arena *arena, struct item item)
 }
 
 /* The greatest op id before this one: the only field that descends holds op ids. */
-static struct item previous_op_id(struct item id)
+static struct bson_item previous_op_id(struct bson_item id)
 {
     int64_t number = item_integer(id);
     return number == INT64_MIN ? LEAST : item_i64(number - 1);
@@ -143,13 +143,13 @@ static bool descends(const struct index_info *index, size_t position)
 }
 
 /* The first place in the index that is at, or after, all entries that begin with the bound. */
-static struct item index_place(struct arena *arena, const struct index_info *index,
-                               const struct key *bound, bool after)
+static struct bson_item index_place(struct arena *arena, const struct index_info *index,
+                                    const struct key *bound, bool after)
 {
     struct buffer out = {.arena = arena};
     size_t place = doc_begin(&out);
     for (size_t i = 0; index->fields[i]; i++) {
-        struct item part = after != descends(index, i) ? GREATEST : LEAST;
+        struct bson_item part = after != descends(index, i) ? GREATEST : LEAST;
         if (i < bound->count) part = bound->parts[i];
         if (i < bound->count && after && !index->fields[i + 1])
             part = descends(index, i) ? previous_op_id(part) : next_value(arena, part);
@@ -217,8 +217,8 @@ bool query_for_scan(struct arena *arena, const struct scan *scan, const struct k
     } else {
         struct buffer encoded = {.arena = arena};
         struct encoded_range bounds = key_encode_range(&encoded, index, ranges);
-        struct item min = index_place(arena, index, &ranges->low, starts_after_low(ranges));
-        struct item max = index_place(arena, index, &ranges->high, ends_after_high(ranges));
+        struct bson_item min = index_place(arena, index, &ranges->low, starts_after_low(ranges));
+        struct bson_item max = index_place(arena, index, &ranges->high, ends_after_high(ranges));
         if (text_compare(bounds.low, bounds.high) >= 0 || key_compare_parts(min, max) == 0)
             return false;
         query->filter = partial_filter(arena, index);

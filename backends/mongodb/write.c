@@ -51,7 +51,7 @@ static struct text selector_of_replaced(const struct attempt *attempt,
     size_t list = doc_begin_field(&out, "$in", ITEM_ARRAY);
     vector_each (write, &attempt->transaction->writes) {
         if (!collection_equal(&write->collection, collection)) continue;
-        struct item value = doc_get(write->document, "_id");
+        struct bson_item value = doc_get(write->document, "_id");
         key.size = 0;
         key_encode_part(&key, value);
         if (write->kind != WRITE_REPLACE || value.type == ITEM_DOCUMENT || out.size > MOST_BYTES ||

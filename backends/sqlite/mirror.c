@@ -2,7 +2,7 @@
 
 #include "core/store/key.h"
 
-static struct item id_of(struct text document)
+static struct bson_item id_of(struct text document)
 {
     struct doc_cursor first = doc_fields(document);
     doc_next(&first);
@@ -10,7 +10,7 @@ static struct item id_of(struct text document)
 }
 
 /* Whether the document is there. `*place` is where it is, or where it belongs. */
-static bool find(const struct mirror *mirror, struct item id, size_t *place)
+static bool find(const struct mirror *mirror, struct bson_item id, size_t *place)
 {
     size_t low = 0, high = mirror->documents.count;
     while (low < high) {
@@ -26,7 +26,7 @@ static bool find(const struct mirror *mirror, struct item id, size_t *place)
     return false;
 }
 
-struct text mirror_get(const struct mirror *mirror, struct item id)
+struct text mirror_get(const struct mirror *mirror, struct bson_item id)
 {
     size_t place;
     return find(mirror, id, &place) ? buffer_text(&mirror->documents.items[place])

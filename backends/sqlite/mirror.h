@@ -17,7 +17,7 @@ static inline bool is_mirrored(enum collection_kind kind)
 }
 
 /* No value if there is no such document. Valid until the mirror next changes. */
-struct text mirror_get(const struct mirror *mirror, struct item id);
+struct text mirror_get(const struct mirror *mirror, struct bson_item id);
 /* The same, by the key of some version of the document. */
 struct text mirror_current(const struct mirror *mirror, struct text document);
 /* Follows a write that has taken effect. */

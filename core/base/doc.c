@@ -18,19 +18,19 @@ bool doc_seek(struct doc_reader *reader, struct text name)
     return true;
 }
 
-struct item doc_field(struct text doc, struct text wanted)
+struct bson_item doc_field(struct text doc, struct text wanted)
 {
     for (struct doc_cursor field = doc_fields(doc); doc_next(&field);)
         if (text_equal(field.name, wanted)) return field.item;
-    return (struct item){.type = ITEM_MISSING};
+    return (struct bson_item){.type = ITEM_MISSING};
 }
 
-struct item doc_get(struct text doc, const char *path)
+struct bson_item doc_get(struct text doc, const char *path)
 {
     for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
-        struct item inner = doc_field(doc, (struct text){path, (size_t)(dot - path)});
+        struct bson_item inner = doc_field(doc, (struct text){path, (size_t)(dot - path)});
         if (inner.type != ITEM_DOCUMENT && inner.type != ITEM_ARRAY)
-            return (struct item){.type = ITEM_MISSING};
+            return (struct bson_item){.type = ITEM_MISSING};
         doc = inner.bytes;
     }
     return doc_field(doc, text_of(path));
@@ -57,14 +57,14 @@ static struct text index_name(size_t index, char digits[INDEX_DIGITS])
     return (struct text){digits + start, INDEX_DIGITS - start};
 }
 
-size_t doc_begin_element(struct buffer *out, size_t index, enum item_type type)
+size_t doc_begin_element(struct buffer *out, size_t index, enum bson_item_type type)
 {
     char digits[INDEX_DIGITS];
     doc_put_header(out, type, index_name(index, digits), 0);
     return doc_begin(out);
 }
 
-void doc_put_element(struct buffer *out, size_t index, struct item item)
+void doc_put_element(struct buffer *out, size_t index, struct bson_item item)
 {
     char digits[INDEX_DIGITS];
     doc_put_named(out, index_name(index, digits), item);

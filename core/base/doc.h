@@ -3,9 +3,9 @@
 #ifndef CORE_BASE_DOC_H
 #define CORE_BASE_DOC_H
 
+#include "core/base/bson_item.h"
 #include "core/base/buffer.h"
 #include "core/base/error.h"
-#include "core/base/item.h"
 
 enum { DOC_MAX_DEPTH = 100 };
 
@@ -16,7 +16,7 @@ enum status doc_check(struct text doc, size_t *offset, struct error *error);
 /* for (struct doc_cursor field = doc_fields(doc); doc_next(&field);) ... */
 struct doc_cursor {
     struct text name;
-    struct item item;
+    struct bson_item item;
     const char *next;
 };
 
@@ -35,9 +35,10 @@ static inline bool doc_next(struct doc_cursor *cursor)
     return true;
 }
 
-struct item doc_field(struct text doc, struct text wanted); /* ITEM_MISSING if there is none. */
-struct item doc_get(struct text doc, const char *path);     /* Follows dots: "_id.o". */
-int64_t doc_integer(struct text doc, const char *path);     /* 0 if missing or null. */
+struct bson_item doc_field(struct text doc,
+                           struct text wanted);              /* ITEM_MISSING if there is none. */
+struct bson_item doc_get(struct text doc, const char *path); /* Follows dots: "_id.o". */
+int64_t doc_integer(struct text doc, const char *path);      /* 0 if missing or null. */
 size_t doc_count(struct text doc);
 
 /* Takes fields by name, each at most once and in any order. The stored order needs no search. */
@@ -54,10 +55,10 @@ static inline struct doc_reader doc_reader(struct text doc)
 
 bool doc_seek(struct doc_reader *reader, struct text name); /* Makes it the next, if it is there. */
 
-static ALWAYS_INLINE struct item doc_take(struct doc_reader *reader, const char *name)
+static ALWAYS_INLINE struct bson_item doc_take(struct doc_reader *reader, const char *name)
 {
     size_t header = strlen(name) + 2;
-    struct item item = {.type = ITEM_MISSING};
+    struct bson_item item = {.type = ITEM_MISSING};
     bool is_next = (size_t)(reader->end - reader->next) > header &&
                    memcmp(reader->next + 1, name, header - 1) == 0;
     if (is_next || doc_seek(reader, text_of(name)))
@@ -80,7 +81,7 @@ static inline size_t doc_begin(struct buffer *out)
 }
 
 /* Writes a field's type and name, and gives the place for its value. */
-static inline char *doc_put_header(struct buffer *out, enum item_type type, struct text name,
+static inline char *doc_put_header(struct buffer *out, enum bson_item_type type, struct text name,
                                    size_t size)
 {
     char *at = buffer_extend(out, 2 + name.size + size);
@@ -90,25 +91,25 @@ static inline char *doc_put_header(struct buffer *out, enum item_type type, stru
     return at + 1;
 }
 
-static inline size_t doc_begin_field(struct buffer *out, const char *name, enum item_type type)
+static inline size_t doc_begin_field(struct buffer *out, const char *name, enum bson_item_type type)
 {
     doc_put_header(out, type, text_of(name), 0);
     return doc_begin(out);
 }
 
-static ALWAYS_INLINE void doc_put_named(struct buffer *out, struct text name, struct item item)
+static ALWAYS_INLINE void doc_put_named(struct buffer *out, struct text name, struct bson_item item)
 {
     if (item.type == ITEM_MISSING) return;
     item_write(doc_put_header(out, item.type, name, item_size(item)), item);
 }
 
-static ALWAYS_INLINE void doc_put(struct buffer *out, const char *name, struct item item)
+static ALWAYS_INLINE void doc_put(struct buffer *out, const char *name, struct bson_item item)
 {
     doc_put_named(out, text_of(name), item);
 }
 
-size_t doc_begin_element(struct buffer *out, size_t index, enum item_type type);
-void doc_put_element(struct buffer *out, size_t index, struct item item);
+size_t doc_begin_element(struct buffer *out, size_t index, enum bson_item_type type);
+void doc_put_element(struct buffer *out, size_t index, struct bson_item item);
 struct text doc_end(struct buffer *out, size_t start); /* Valid until the buffer next grows. */
 
 #endif

@@ -11,7 +11,7 @@ char *uuid_write(char *at, const void *uuid);
 /* The whole text as 8-4-4-4-12 digits, of either case. */
 bool uuid_parse(struct text text, uint8_t uuid[UUID_BYTES]);
 
-static inline bool item_is_uuid(struct item item)
+static inline bool item_is_uuid(struct bson_item item)
 {
     return item.type == ITEM_BINARY && item.subtype == BINARY_UUID && item.bytes.size == UUID_BYTES;
 }

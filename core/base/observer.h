@@ -32,10 +32,10 @@ struct observed_event {
     int64_t stream;
     struct text name;
     int64_t id;         /* 0 on legacy storage, which has none. */
-    int64_t position;   /* Of the streamed change; 0 for a row of a snapshot. */
+    int64_t lsn;        /* Of the streamed change; 0 for a row of a snapshot. */
     const char *change; /* "insert", "update" or "delete". */
     struct text table;
-    struct item key;
+    struct bson_item key;
     struct text row; /* The row after the change, as BSON; no value for a delete. */
 };
 
@@ -48,8 +48,8 @@ struct observed_checkpoint {
 
 enum notice_kind {
     NOTICE_READ_CALL,     /* `read` */
-    NOTICE_JOB_STARTED,   /* `job`: a run of a replication job begins, after `position`. */
-    NOTICE_CHANGE_SAVED,  /* `job`: the change at `position` has fired all its events. */
+    NOTICE_JOB_STARTED,   /* `job`: a run of a replication job begins, after `lsn`. */
+    NOTICE_CHANGE_SAVED,  /* `job`: the change at `lsn` has fired all its events. */
     NOTICE_EVENT_FIRED,   /* `event` */
     NOTICE_CUSTOM_QUEUED, /* `custom`: by a handler or by hand, for the next flush. */
     NOTICE_CUSTOM_READ,   /* `custom`, with only user and value: read through the served config. */
@@ -62,7 +62,7 @@ struct notice {
         struct observed_event event;
         struct observed_checkpoint custom;
         struct {
-            int64_t stream, position;
+            int64_t stream, lsn;
         } job;
     };
 };

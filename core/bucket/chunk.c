@@ -19,7 +19,7 @@ struct chunk chunk_view(struct text document)
     chunk.count = doc_take_integer(&fields, "count");
     chunk.size = doc_take_integer(&fields, "size");
     chunk.target = doc_take_integer(&fields, "target_op");
-    struct item flag = doc_take(&fields, "has_clear_op");
+    struct bson_item flag = doc_take(&fields, "has_clear_op");
     chunk.has_clear_op = flag.type == ITEM_BOOL && flag.integer;
     chunk.ops = item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY);
     return chunk;

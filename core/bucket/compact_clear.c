@@ -12,7 +12,7 @@ struct fold {
 static enum status fold_leading(struct compaction *compaction, size_t most, struct fold *fold)
 {
     struct key_range range =
-        chunk_range(compaction->bucket.name, 0, compaction->survey.last_not_put - 1);
+        chunk_range(compaction->bucket.name, 0, compaction->seen.last_not_put - 1);
     struct scan scan = {.collection = bucket_data_collection(&compaction->bucket),
                         .ranges = &range,
                         .range_count = 1,
@@ -44,7 +44,7 @@ static void output_clear(struct compaction *compaction, int64_t id, const struct
 static enum status fold_boundary(struct compaction *compaction, bool in_batches, struct fold *fold)
 {
     struct context *context = compaction->context;
-    int64_t end = compaction->survey.last_not_put;
+    int64_t end = compaction->seen.last_not_put;
     struct chunk boundary;
     enum status status =
         chunk_first_after(context, &compaction->bucket, end - 1, &compaction->batch, &boundary);

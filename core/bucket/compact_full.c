@@ -5,25 +5,25 @@
 #include "core/bucket/compaction.h"
 
 /* One document after the scan. */
-struct surveyed {
+struct row_seen {
     op_list ops; /* Oldest first. */
     int64_t size, bytes, target;
     bool changed;
 };
 
-static enum status survey_document(struct compaction *compaction, const struct chunk *chunk,
-                                   struct surveyed *document)
+static enum status scan_document(struct compaction *compaction, const struct chunk *chunk,
+                                 struct row_seen *document)
 {
-    *document = (struct surveyed){.ops = document->ops, .target = chunk->target};
+    *document = (struct row_seen){.ops = document->ops, .target = chunk->target};
     op_list *ops = &document->ops;
     ops->count = 0;
     enum status status = chunk_ops(chunk, ops, compaction->context->error);
     if (status != STATUS_OK) return status;
 
     for (size_t i = ops->count; i-- > 0;) {
-        int64_t target = survey_visit(compaction, &ops->items[i]);
+        int64_t target = scan_visit(compaction, &ops->items[i]);
         document->changed |= target != NO_TARGET;
-        if (survey_drops(compaction, target)) {
+        if (drops_superseded(compaction, target)) {
             vector_remove(ops, i, 1);
             continue;
         }
@@ -34,7 +34,7 @@ static enum status survey_document(struct compaction *compaction, const struct c
     return STATUS_OK;
 }
 
-static bool can_join(const struct compaction *compaction, const struct surveyed *document)
+static bool can_join(const struct compaction *compaction, const struct row_seen *document)
 {
     const struct merge_group *group = &compaction->group;
     size_t count = group->ops.count + document->ops.count;
@@ -45,7 +45,7 @@ static bool can_join(const struct compaction *compaction, const struct surveyed 
 }
 
 static void join(struct merge_group *group, const struct chunk *chunk,
-                 const struct surveyed *document)
+                 const struct row_seen *document)
 {
     vector_push(&group->inputs, input_of(chunk));
     vector_reserve(&group->ops, document->ops.count);
@@ -91,9 +91,9 @@ enum status compaction_read_full(struct compaction *compaction)
     int64_t through = compaction->cursor ? compaction->cursor - 1 : compaction->horizon;
     enum status status = compaction_fetch(compaction, 0, through, NEWEST_FIRST, &batch);
 
-    struct surveyed document = {0};
+    struct row_seen document = {0};
     for (size_t i = 0; i < batch.count && status == STATUS_OK; i++) {
-        status = survey_document(compaction, &batch.items[i], &document);
+        status = scan_document(compaction, &batch.items[i], &document);
         if (status != STATUS_OK) break;
         if (!can_join(compaction, &document)) write_out(compaction);
         if (i == 0 && compaction->group.inputs.count)

@@ -29,15 +29,15 @@ static enum status take_apart(struct compaction *compaction, const chunk_list *b
 }
 
 /* Visits the ops newest first, and moves those that stay to the end. Gives the first's index. */
-static size_t survey_batch(struct compaction *compaction, struct carried *carried)
+static size_t scan_batch(struct compaction *compaction, struct carried *carried)
 {
     size_t kept = carried->ops.count;
     for (size_t i = carried->ops.count; i-- > 0;) {
         struct op *op = &carried->ops.items[i];
         int64_t target = NO_TARGET;
         if (op->id <= compaction->horizon) {
-            target = survey_visit(compaction, op);
-            if (survey_drops(compaction, target)) continue;
+            target = scan_visit(compaction, op);
+            if (drops_superseded(compaction, target)) continue;
             compaction->checksum = checksum_add(compaction->checksum, op->checksum);
             compaction->totals.count++;
             compaction->totals.bytes += (int64_t)utf16_length(op->data);
@@ -80,7 +80,7 @@ static enum status read_batch(struct compaction *compaction)
     status = take_apart(compaction, &batch, &carried);
     if (status == STATUS_OK) {
         int64_t oldest_read = vector_last(&batch)->last;
-        size_t start = survey_batch(compaction, &carried);
+        size_t start = scan_batch(compaction, &carried);
         int64_t oldest_written = chunk_afresh(compaction, &carried, start, oldest_read);
         if (oldest_written < oldest_read) mark_hit(compaction->context, MARK_CHUNK_SPLIT);
         /* A split leaves new documents below the oldest key read. They must not be read again. */

@@ -57,7 +57,7 @@ static void conclude_full(const struct compaction *compaction, const struct buck
     state->last_full.exists = true;
     state->last_full.op_id = state->compacted.op_id;
     state->last_full.count = state->compacted.stats.count;
-    state->last_full.puts = compaction->survey.puts;
+    state->last_full.puts = compaction->seen.puts;
     state->last_full.at_ms = now_ms;
     state->first_uncompacted_ms = now_ms;
     if (state->compacted.op_id >= state->last_op)

@@ -76,37 +76,37 @@ static struct text row_key(struct buffer *key, const struct op *op)
 /* The id of the row's newest op, if that was met before this one. */
 static int64_t find_or_record(struct compaction *compaction, const struct op *op)
 {
-    struct survey *survey = &compaction->survey;
-    struct text key = row_key(&survey->key, op);
-    if (survey->seen_bytes >= compaction->context->knobs.compact_memory_bytes) {
-        const struct map_entry *entry = map_find(&survey->seen, key);
+    struct rows_seen *seen = &compaction->seen;
+    struct text key = row_key(&seen->key, op);
+    if (seen->seen_bytes >= compaction->context->knobs.compact_memory_bytes) {
+        const struct map_entry *entry = map_find(&seen->seen, key);
         if (!entry) mark_hit(compaction->context, MARK_COMPACT_MEMORY_FULL);
         return entry ? entry->number : NO_TARGET;
     }
-    struct map_entry *entry = map_add(&survey->seen, key, &compaction->arena);
+    struct map_entry *entry = map_add(&seen->seen, key, &compaction->arena);
     if (entry->number != NO_TARGET) return entry->number;
     entry->number = op->id;
-    survey->seen_bytes += memory_charge(op);
+    seen->seen_bytes += memory_charge(op);
     return NO_TARGET;
 }
 
-bool survey_drops(const struct compaction *compaction, int64_t target)
+bool drops_superseded(const struct compaction *compaction, int64_t target)
 {
     return target != NO_TARGET && fault_on(compaction->context, FAULT_COMPACT_DROPS_SUPERSEDED);
 }
 
-int64_t survey_visit(struct compaction *compaction, struct op *op)
+int64_t scan_visit(struct compaction *compaction, struct op *op)
 {
-    struct survey *survey = &compaction->survey;
+    struct rows_seen *seen = &compaction->seen;
     int64_t target = op_has_row(op) ? find_or_record(compaction, op) : NO_TARGET;
     if (target != NO_TARGET)
         *op = op_emptied(compaction->context, op->id, OP_MOVE, op->checksum, &compaction->batch);
 
     if (op->kind == OP_PUT) {
-        survey->puts++;
-        survey->run = 0;
-    } else if (op->kind != OP_CLEAR && !survey_drops(compaction, target)) {
-        if (survey->run++ == 0) survey->last_not_put = op->id;
+        seen->puts++;
+        seen->run = 0;
+    } else if (op->kind != OP_CLEAR && !drops_superseded(compaction, target)) {
+        if (seen->run++ == 0) seen->last_not_put = op->id;
     }
     return target;
 }

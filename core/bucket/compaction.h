@@ -9,7 +9,7 @@
 #include "core/bucket/profile.h"
 
 /* What the newest-first scan has learnt so far. */
-struct survey {
+struct rows_seen {
     struct map seen; /* From a row to the id of its newest op. */
     struct buffer key;
     int64_t seen_bytes;
@@ -49,7 +49,7 @@ struct compaction {
 
     struct arena arena; /* Until the bucket is done. */
     struct arena batch; /* Until the replacement has been applied. */
-    struct survey survey;
+    struct rows_seen seen;
     struct merge_group group;
     struct replacement replacement;
 
@@ -102,9 +102,9 @@ void merge_group_reset(struct merge_group *group);
 
 /* Visits an op; newer ones must have come first. One that is superseded becomes a MOVE in the batch
  * arena, and its target is returned. For any other that is NO_TARGET. */
-int64_t survey_visit(struct compaction *compaction, struct op *op);
-/* Whether a switch has the compactor lose the op that survey_visit() gave this target. */
-bool survey_drops(const struct compaction *compaction, int64_t target);
+int64_t scan_visit(struct compaction *compaction, struct op *op);
+/* Whether a switch has the compactor lose the op that scan_visit() gave this target. */
+bool drops_superseded(const struct compaction *compaction, int64_t target);
 
 enum status compaction_read_full(struct compaction *compaction);
 enum status compaction_read_merge(struct compaction *compaction);

@@ -59,7 +59,7 @@ bool compactor_done(const struct compactor *compactor) { return compactor->phase
 
 static void free_compaction(struct compaction *compaction)
 {
-    map_free(&compaction->survey.seen);
+    map_free(&compaction->seen.seen);
     vector_free(&compaction->group.inputs);
     vector_free(&compaction->group.ops);
     arena_free(&compaction->group.arena);
@@ -215,8 +215,8 @@ static enum status apply_replacement(struct compactor *job, int64_t now_ms)
 static enum phase phase_after_batch(const struct compaction *compaction)
 {
     if (!compaction->scanned) return PHASE_READ;
-    return compaction->survey.run >= compaction->context->knobs.clear_min_ops ? PHASE_CLEAR
-                                                                              : PHASE_SAVE;
+    return compaction->seen.run >= compaction->context->knobs.clear_min_ops ? PHASE_CLEAR
+                                                                            : PHASE_SAVE;
 }
 
 static enum status read_batch(struct compactor *job)
@@ -314,7 +314,7 @@ static enum status begin_bucket(struct compactor *job, const struct compaction_k
     compaction->kind = kind;
     compaction->horizon = bucket_horizon(job, state);
     compaction->compacted_through = state->compacted.op_id;
-    compaction->survey.key.arena = &compaction->arena;
+    compaction->seen.key.arena = &compaction->arena;
     if (state->lease.expires_ms) mark_hit(job->context, MARK_LEASE_TAKEN_OVER);
 
     enum status status = STATUS_OK;

@@ -18,7 +18,7 @@ static inline struct collection lookup_collection(int64_t stream, int64_t defini
 struct parameter_entry {
     int64_t op_id;
     struct oid source_table;
-    struct item source_key;
+    struct bson_item source_key;
     struct text lookup;
     struct text parameters; /* No value, or an empty array, removes what the row gave before. */
 };

@@ -26,7 +26,7 @@ bool op_kind_parse(struct text name, enum op_kind *kind)
 }
 
 /* The version 5 UUID whose name is the BSON of {table, id}. */
-static void name_uuid(struct hasher *hasher, struct text source_table, struct item source_key,
+static void name_uuid(struct hasher *hasher, struct text source_table, struct bson_item source_key,
                       uint8_t uuid[SHA1_BYTES])
 {
     char usual[256];
@@ -45,8 +45,8 @@ static void name_uuid(struct hasher *hasher, struct text source_table, struct it
     uuid[8] = (uint8_t)((uuid[8] & 0x3f) | 0x80);
 }
 
-struct text subkey_make(struct hasher *hasher, struct text source_table, struct item source_key,
-                        struct subkey *room)
+struct text subkey_make(struct hasher *hasher, struct text source_table,
+                        struct bson_item source_key, struct subkey *room)
 {
     REQUIRE(source_table.size == OID_BYTES);
     char *at = room->text;
@@ -108,7 +108,7 @@ static inline char *put_string(char *at, struct text field, struct text *string)
     return end + 1;
 }
 
-static char *put_source_key(char *at, struct item *key)
+static char *put_source_key(char *at, struct bson_item *key)
 {
     struct buffer field = {.data = at, .capacity = SIZE_MAX};
     doc_put_named(&field, TEXT("source_key"), *key);
@@ -178,7 +178,7 @@ bool op_take_fields(struct doc_reader *fields, struct op *op)
     op->subkey = item_bytes(doc_take(fields, "subkey"), ITEM_STRING);
     op->table = item_bytes(doc_take(fields, "table"), ITEM_STRING);
     op->row_id = item_bytes(doc_take(fields, "row_id"), ITEM_STRING);
-    struct item checksum = doc_take(fields, "checksum");
+    struct bson_item checksum = doc_take(fields, "checksum");
     op->checksum = item_integer(checksum);
     op->data = item_bytes(doc_take(fields, "data"), ITEM_STRING);
     return item_is_number(checksum) && op_kind_parse(kind, &op->kind);
@@ -187,7 +187,7 @@ bool op_take_fields(struct doc_reader *fields, struct op *op)
 bool op_decode(struct text encoded, struct op *op)
 {
     struct doc_reader fields = doc_reader(encoded);
-    struct item id = doc_take(&fields, "o");
+    struct bson_item id = doc_take(&fields, "o");
     *op = (struct op){.id = item_integer(id), .encoded = encoded};
     if (!op_take_fields(&fields, op) || !item_is_number(id)) return false;
     return !op_has_row(op) || (op->source_table.data && op->source_key.type != ITEM_MISSING &&

@@ -17,7 +17,7 @@ struct op {
     bool just_emptied; /* A MOVE or CLEAR not read from storage: `size` leaves out its nulls. */
 
     struct text source_table; /* The bytes of an ObjectId. */
-    struct item source_key;
+    struct bson_item source_key;
     struct text subkey; /* Profile rechunk stores none. */
     struct text table, row_id, data;
 
@@ -40,8 +40,8 @@ struct subkey {
 };
 
 /* What tells two source records with one row id apart. The result lies in `room`. */
-struct text subkey_make(struct hasher *hasher, struct text source_table, struct item source_key,
-                        struct subkey *room);
+struct text subkey_make(struct hasher *hasher, struct text source_table,
+                        struct bson_item source_key, struct subkey *room);
 
 uint32_t put_checksum(struct hasher *hasher, struct text table, struct text row_id,
                       struct text data);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* A JavaScript number, as the service's driver stores it. */
-static struct item item_number(int64_t number)
+static struct bson_item item_number(int64_t number)
 {
     return number >= INT32_MIN && number <= INT32_MAX ? item_i32(number) : item_i64(number);
 }

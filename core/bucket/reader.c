@@ -9,10 +9,10 @@
 
 /* What the call has done for one bucket of the request. */
 struct progress {
-    const struct bucket_position *asked;
+    const struct bucket_cursor *asked;
     size_t index;
     bool grouped, matched;
-    int64_t position;
+    int64_t after_op;
 };
 
 struct reading {
@@ -70,7 +70,7 @@ static enum status fetch(struct reading *reading, struct group *group)
         fault_on(context, FAULT_STRADDLING_CHUNK_SKIPPED) ? checkpoint : INT64_MAX;
     struct key_range *ranges = arena_alloc(reading->arena, group->members.count * sizeof *ranges);
     for (size_t i = 0; i < group->members.count; i++) {
-        const struct bucket_position *asked = group->members.items[i]->asked;
+        const struct bucket_cursor *asked = group->members.items[i]->asked;
         ranges[i] =
             chunk_range(asked->bucket.name, asked->after, max_i64(asked->after, highest_key));
     }
@@ -126,20 +126,20 @@ static enum status take_ops(struct reading *reading, struct group *group, size_t
 }
 
 /* Begins a chunk, which for now is empty. One of the same bucket before it now has more. */
-static struct read_chunk *open_chunk(struct reading *reading, struct progress *bucket)
+static struct read_page *open_chunk(struct reading *reading, struct progress *bucket)
 {
     struct read_result *result = reading->result;
     if (result->chunks.count && vector_last(&result->chunks)->bucket == bucket->index)
         vector_last(&result->chunks)->has_more = true;
-    vector_push(&result->chunks, (struct read_chunk){.bucket = bucket->index,
-                                                     .after = bucket->position,
-                                                     .next_after = reading->request->checkpoint});
-    bucket->position = reading->request->checkpoint;
+    vector_push(&result->chunks, (struct read_page){.bucket = bucket->index,
+                                                    .after = bucket->after_op,
+                                                    .next_after = reading->request->checkpoint});
+    bucket->after_op = reading->request->checkpoint;
     return vector_last(&result->chunks);
 }
 
 /* Adds a document, whose ops in range begin at `start` among the group's. */
-static void extend_chunk(struct read_chunk *chunk, struct group *group, size_t document,
+static void extend_chunk(struct read_page *chunk, struct group *group, size_t document,
                          size_t start)
 {
     size_t count = group->op_counts[document];
@@ -147,7 +147,7 @@ static void extend_chunk(struct read_chunk *chunk, struct group *group, size_t d
     if (count == 0) return;
     if (chunk->op_count == 0) chunk->ops = group->ops.items + start;
     chunk->op_count += count;
-    chunk->next_after = group->owners[document]->position = chunk->ops[chunk->op_count - 1].id;
+    chunk->next_after = group->owners[document]->after_op = chunk->ops[chunk->op_count - 1].id;
 }
 
 /* Spares the list from growing. The stored counts are a hint, bounded by what could be true. */
@@ -186,7 +186,7 @@ static enum status take_documents(struct reading *reading, struct group *group)
 static void emit_documents(struct reading *reading, struct group *group)
 {
     const struct knobs *knobs = &reading->context->knobs;
-    struct read_chunk *chunk = NULL;
+    struct read_page *chunk = NULL;
     int64_t bytes = 0;
     for (size_t i = 0, start = 0; i < group->documents.count; start += group->op_counts[i++]) {
         if (!chunk || chunk->bucket != group->owners[i]->index || bytes >= knobs->read_bytes ||
@@ -220,7 +220,7 @@ static void emit_ops(struct reading *reading, struct group *group)
     for (size_t i = 0; i < group->documents.count; i++)
         if (group->op_counts[i] == 0) open_chunk(reading, group->owners[i]);
 
-    struct read_chunk *chunk = NULL;
+    struct read_page *chunk = NULL;
     int64_t bytes = 0;
     for (size_t i = 0, start = 0; i < group->documents.count; start += group->op_counts[i++]) {
         if (group->op_counts[i] == 0) continue;
@@ -245,7 +245,7 @@ static enum status look_for_clear(struct reading *reading, struct group *group)
 {
     bucket_ids unmatched = {.arena = reading->arena};
     vector_each (member, &group->members) {
-        const struct bucket_position *asked = (*member)->asked;
+        const struct bucket_cursor *asked = (*member)->asked;
         if (!(*member)->matched && asked->after < reading->request->checkpoint)
             vector_push(&unmatched, asked->bucket);
     }
@@ -282,7 +282,7 @@ static void tell_observer(const struct reading *reading)
     for (size_t i = 0; i < request->bucket_count; i++)
         buckets[i] = (struct observed_bucket_read){.bucket = request->buckets[i].bucket.name,
                                                    .after = request->buckets[i].after,
-                                                   .next_after = reading->progress[i].position};
+                                                   .next_after = reading->progress[i].after_op};
     size_t total = 0;
     vector_each (chunk, &reading->result->chunks) total += chunk->op_count;
     struct observed_op *next = arena_alloc(reading->arena, total * sizeof *next);
@@ -321,7 +321,7 @@ enum status bucket_read(struct context *context, const struct read_request *requ
                               .allowance = context->knobs.read_limit};
     for (size_t i = 0; i < request->bucket_count; i++)
         reading.progress[i] = (struct progress){
-            .asked = &request->buckets[i], .index = i, .position = request->buckets[i].after};
+            .asked = &request->buckets[i], .index = i, .after_op = request->buckets[i].after};
 
     for (size_t i = 0; i < request->bucket_count && !reading.ended; i++) {
         enum status status = reading.progress[i].grouped ? STATUS_OK : read_group(&reading, i);

@@ -4,21 +4,21 @@
 
 #include "core/bucket/chunk.h"
 
-struct bucket_position {
+struct bucket_cursor {
     struct bucket_id bucket;
     int64_t after;
 };
 
 /* The buckets are all of one stream, and no two are the same. */
 struct read_request {
-    const struct bucket_position *buckets;
+    const struct bucket_cursor *buckets;
     size_t bucket_count;
     int64_t checkpoint;
     bool looks_for_clear; /* See `clear_beyond`. */
 };
 
 /* What goes out as one `data` line, unless it is empty. */
-struct read_chunk {
+struct read_page {
     size_t bucket; /* An index into the request. */
     int64_t after, next_after;
     bool has_more;
@@ -28,7 +28,7 @@ struct read_chunk {
 };
 
 struct read_result {
-    VECTOR(struct read_chunk) chunks;
+    VECTOR(struct read_page) chunks;
     bool more; /* Whether to call again: the end marker, or else any chunk's `has_more`. */
     /* If it was looked for: a bucket that the call reached has had its ops folded into a CLEAR
      * above the checkpoint. No chunk shows that, as the CLEAR's document does not match. */

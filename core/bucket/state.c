@@ -45,7 +45,7 @@ static void decode_part(struct bucket_state *state, struct text name, struct tex
         state->last_full.puts = doc_take_integer(&fields, "puts");
         state->last_full.at_ms = doc_take_integer(&fields, "at");
     } else if (text_equal(name, TEXT("compact_lease"))) {
-        struct item id = doc_take(&fields, "id");
+        struct bson_item id = doc_take(&fields, "id");
         if (id.type == ITEM_OID) memcpy(state->lease.id.bytes, id.bytes.data, OID_BYTES);
         state->lease.expires_ms = doc_take_integer(&fields, "expires_at");
     }

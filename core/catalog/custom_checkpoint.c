@@ -142,7 +142,7 @@ enum status custom_checkpoint_read(struct context *context, const struct stored_
 
 static bool belongs_to(struct text record, int64_t stream, struct text user)
 {
-    struct item scope = doc_get(record, "sync_rules_id");
+    struct bson_item scope = doc_get(record, "sync_rules_id");
     return text_equal(doc_get(record, "user_id").bytes, user) &&
            (!item_has_value(scope) || item_integer(scope) == stream);
 }

@@ -2,40 +2,40 @@
 
 #include "core/base/number.h"
 
-enum { POSITION_HALF = 8 };
+enum { LSN_HALF = 8 };
 
-struct item position_item(int64_t position, char room[POSITION_TEXT_BYTES])
+struct bson_item lsn_item(int64_t lsn, char room[LSN_TEXT_BYTES])
 {
-    if (position == NO_POSITION) return item_null();
-    uint64_t rest = (uint64_t)position;
-    for (size_t i = POSITION_TEXT_BYTES; i-- > 0;) {
-        if (i == POSITION_HALF) {
+    if (lsn == NO_LSN) return item_null();
+    uint64_t rest = (uint64_t)lsn;
+    for (size_t i = LSN_TEXT_BYTES; i-- > 0;) {
+        if (i == LSN_HALF) {
             room[i] = '/';
         } else {
             room[i] = "0123456789ABCDEF"[rest & 0xf];
             rest >>= 4;
         }
     }
-    return item_string(((struct text){room, POSITION_TEXT_BYTES}));
+    return item_string(((struct text){room, LSN_TEXT_BYTES}));
 }
 
-int64_t position_of(struct item item)
+int64_t lsn_of(struct bson_item item)
 {
-    if (item.type != ITEM_STRING) return NO_POSITION;
+    if (item.type != ITEM_STRING) return NO_LSN;
     struct text text = item.bytes;
     uint8_t bytes[8];
-    if (text.size != POSITION_TEXT_BYTES || text.data[POSITION_HALF] != '/' ||
-        !text_from_hex(text_slice(text, 0, POSITION_HALF), bytes, 4) ||
-        !text_from_hex(text_slice(text, POSITION_HALF + 1, text.size), bytes + 4, 4) ||
+    if (text.size != LSN_TEXT_BYTES || text.data[LSN_HALF] != '/' ||
+        !text_from_hex(text_slice(text, 0, LSN_HALF), bytes, 4) ||
+        !text_from_hex(text_slice(text, LSN_HALF + 1, text.size), bytes + 4, 4) ||
         bytes[0] > INT8_MAX)
         return 0;
 
-    int64_t position = 0;
-    for (size_t i = 0; i < sizeof bytes; i++) position = position << 8 | bytes[i];
-    return position;
+    int64_t lsn = 0;
+    for (size_t i = 0; i < sizeof bytes; i++) lsn = lsn << 8 | bytes[i];
+    return lsn;
 }
 
-int64_t id_of(struct item item)
+int64_t id_of(struct bson_item item)
 {
     int64_t id = 0;
     return item.type == ITEM_STRING && definition_from_hex(item.bytes, &id) ? id : 0;
@@ -88,7 +88,7 @@ struct id_set id_set_union(struct arena *arena, const struct id_set *a, const st
     return id_set_of(items, a->count + b->count);
 }
 
-struct oid oid_of(struct item item)
+struct oid oid_of(struct bson_item item)
 {
     struct oid oid = {0};
     if (item.type == ITEM_OID) memcpy(oid.bytes, item.bytes.data, OID_BYTES);

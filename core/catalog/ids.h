@@ -6,15 +6,15 @@
 #include "core/bucket/name.h"
 
 /* A position or an op id that is stored as null. It lies below every real one. */
-enum { NO_POSITION = -1, NO_OP = -1 };
+enum { NO_LSN = -1, NO_OP = -1 };
 
-enum { POSITION_TEXT_BYTES = 17 };
+enum { LSN_TEXT_BYTES = 17 };
 
 /* "%08X/%08X", or null. Reading gives 0 for a string of any other form. */
-struct item position_item(int64_t position, char room[POSITION_TEXT_BYTES]);
-int64_t position_of(struct item item);
+struct bson_item lsn_item(int64_t lsn, char room[LSN_TEXT_BYTES]);
+int64_t lsn_of(struct bson_item item);
 
-int64_t id_of(struct item item); /* A stored definition id, or 0 if it is none. */
+int64_t id_of(struct bson_item item); /* A stored definition id, or 0 if it is none. */
 
 /* Definition ids, ascending and distinct. */
 struct id_set {
@@ -34,7 +34,7 @@ static inline bool oid_equal(const struct oid *a, const struct oid *b)
     return memcmp(a->bytes, b->bytes, OID_BYTES) == 0;
 }
 
-struct oid oid_of(struct item item); /* All zero if it is no ObjectId. */
+struct oid oid_of(struct bson_item item); /* All zero if it is no ObjectId. */
 
 /* Upstream draws ObjectIds at random. Ours count up, or follow from whose record they name, so that
  * it can be replaced without being read. */

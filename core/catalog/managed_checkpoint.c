@@ -7,7 +7,7 @@
 static const struct collection write_checkpoints = {.kind = COLLECTION_WRITE_CHECKPOINTS};
 
 struct record {
-    struct item id, user, requested_at;
+    struct bson_item id, user, requested_at;
     int64_t head, processed_at;
     struct write_checkpoint value;
 };
@@ -17,30 +17,31 @@ static struct record record_decode(struct text document)
     return (struct record){.id = doc_get(document, "_id"),
                            .user = doc_get(document, "user_id"),
                            .requested_at = doc_get(document, "checkpoint_requested_at"),
-                           .head = position_of(doc_get(document, "lsns.1")),
-                           .processed_at = position_of(doc_get(document, "processed_at_lsn")),
+                           .head = lsn_of(doc_get(document, "lsns.1")),
+                           .processed_at = lsn_of(doc_get(document, "processed_at_lsn")),
                            .value = {document.data != NULL, doc_integer(document, "client_id")}};
 }
 
 static void record_put(const struct record *record, struct arena *arena,
                        struct transaction *transaction)
 {
-    char room[POSITION_TEXT_BYTES];
+    char room[LSN_TEXT_BYTES];
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);
     doc_put(&out, "_id", record->id);
     doc_put(&out, "user_id", record->user);
     size_t heads = doc_begin_field(&out, "lsns", ITEM_DOCUMENT);
-    doc_put(&out, "1", position_item(record->head, room));
+    doc_put(&out, "1", lsn_item(record->head, room));
     doc_end(&out, heads);
-    doc_put(&out, "processed_at_lsn", position_item(record->processed_at, room));
+    doc_put(&out, "processed_at_lsn", lsn_item(record->processed_at, room));
     doc_put(&out, "checkpoint_requested_at", record->requested_at);
     doc_put(&out, "client_id", item_i64(record->value.number));
     transaction_add(transaction, WRITE_REPLACE, &write_checkpoints, doc_end(&out, start));
 }
 
-static enum status records_where(struct context *context, enum index_name index, struct item value,
-                                 struct arena *arena, struct documents *found)
+static enum status records_where(struct context *context, enum index_name index,
+                                 struct bson_item value, struct arena *arena,
+                                 struct documents *found)
 {
     struct scan scan = {.collection = write_checkpoints,
                         .index = index,
@@ -85,38 +86,37 @@ enum status managed_checkpoint_request(struct context *context, struct text cust
     record = (struct record){.id = record.value.present ? record.id : item_oid(oid_text(&id)),
                              .user = item_string(request->user),
                              .requested_at = request->supplied.present ? item_date(request->now_ms)
-                                                                       : (struct item){0},
+                                                                       : (struct bson_item){0},
                              .head = request->head,
-                             .processed_at = NO_POSITION,
+                             .processed_at = NO_LSN,
                              .value = {true, *number}};
     struct transaction transaction = transaction_new(scratch);
     record_put(&record, scratch, &transaction);
     return store_apply(context, &transaction);
 }
 
-enum status managed_checkpoint_read(struct context *context, struct text user, int64_t position,
+enum status managed_checkpoint_read(struct context *context, struct text user, int64_t lsn,
                                     struct arena *scratch, struct write_checkpoint *found)
 {
     struct record record;
     enum status status = record_load(context, user, scratch, &record);
     *found = record.value;
-    if (found->present && record.head > position &&
-        !fault_on(context, FAULT_WRITE_CHECKPOINT_AHEAD)) {
+    if (found->present && record.head > lsn && !fault_on(context, FAULT_WRITE_CHECKPOINT_AHEAD)) {
         mark_hit(context, MARK_WRITE_CHECKPOINT_PENDING);
         *found = (struct write_checkpoint){0};
     }
     return status;
 }
 
-enum status managed_checkpoints_pass(struct context *context, int64_t position, struct arena *arena,
+enum status managed_checkpoints_pass(struct context *context, int64_t lsn, struct arena *arena,
                                      struct transaction *transaction)
 {
     struct documents waiting = {0};
     enum status status = records_where(context, INDEX_PROCESSED_AT, item_null(), arena, &waiting);
     vector_each (document, &waiting) {
         struct record record = record_decode(*document);
-        if (record.head > position) continue;
-        record.processed_at = position;
+        if (record.head > lsn) continue;
+        record.processed_at = lsn;
         record_put(&record, arena, transaction);
     }
     return status;

@@ -28,12 +28,12 @@ enum status managed_checkpoint_request(struct context *context, struct text cust
                                        const struct managed_request *request, struct arena *scratch,
                                        int64_t *number);
 
-/* The user's number, if a data checkpoint at `position` has reached its head. */
-enum status managed_checkpoint_read(struct context *context, struct text user, int64_t position,
+/* The user's number, if a data checkpoint at `lsn` has reached its head. */
+enum status managed_checkpoint_read(struct context *context, struct text user, int64_t lsn,
                                     struct arena *scratch, struct write_checkpoint *found);
 
-/* For every commit, blocked or not: notes which records `position` has passed. */
-enum status managed_checkpoints_pass(struct context *context, int64_t position, struct arena *arena,
+/* For every commit, blocked or not: notes which records `lsn` has passed. */
+enum status managed_checkpoints_pass(struct context *context, int64_t lsn, struct arena *arena,
                                      struct transaction *transaction);
 
 #endif

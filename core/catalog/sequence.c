@@ -38,7 +38,7 @@ enum status catalog_counters_load(struct context *context, struct arena *scratch
     struct text document = {0};
     enum status status = store_get(context, &sequence, &key, 1, scratch, &document);
     if (status != STATUS_OK) return status;
-    struct item tables = doc_get(document, "source_tables");
+    struct bson_item tables = doc_get(document, "source_tables");
     *counters = (struct catalog_counters){doc_integer(document, "op_id"), item_integer(tables)};
     return item_has_value(tables) ? STATUS_OK : recount(context, scratch, counters);
 }

@@ -43,7 +43,7 @@ static struct collection tables_of(int64_t stream)
     return (struct collection){.kind = COLLECTION_SOURCE_TABLE, .stream = stream};
 }
 
-static struct id_set ids_decode(struct item array, struct arena *arena)
+static struct id_set ids_decode(struct bson_item array, struct arena *arena)
 {
     if (array.type != ITEM_ARRAY) return (struct id_set){0};
     int64_t *ids = arena_array(arena, int64_t, doc_count(array.bytes));
@@ -53,13 +53,13 @@ static struct id_set ids_decode(struct item array, struct arena *arena)
     return id_set_of(ids, count);
 }
 
-static void progress_decode(struct item progress, struct source_table *table)
+static void progress_decode(struct bson_item progress, struct source_table *table)
 {
     if (progress.type != ITEM_DOCUMENT) return;
     table->replicated_count = doc_integer(progress.bytes, "replicated_count");
 
     /* To BSON this is a blob, so nobody has checked what a dump holds in it. */
-    struct item key = doc_get(progress.bytes, "last_key");
+    struct bson_item key = doc_get(progress.bytes, "last_key");
     struct error ignored;
     size_t offset = 0;
     if (key.type == ITEM_BINARY && doc_check(key.bytes, &offset, &ignored) == STATUS_OK)

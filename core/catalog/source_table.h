@@ -36,7 +36,7 @@ struct source_table {
     struct text name;
     struct memberships ids;
     bool snapshot_done, records_dropped;
-    struct item last_key; /* How far an unfinished snapshot has been flushed; or missing. */
+    struct bson_item last_key; /* How far an unfinished snapshot has been flushed; or missing. */
     int64_t replicated_count;
     int64_t latest_pending_delete; /* 0 is none. */
 };

@@ -8,20 +8,26 @@ static const char *const state_names[] = {"PROCESSING", "ACTIVE", "ERRORED", "ST
 
 const char *state_name(enum life_state state) { return state_names[state]; }
 
-static enum life_state state_of(struct item item)
+static enum life_state state_of(struct bson_item item)
 {
     for (enum life_state state = STATE_PROCESSING; state < STATE_TERMINATED; state++)
         if (text_is(item.bytes, state_names[state])) return state;
     return STATE_TERMINATED;
 }
 
-static int64_t op_of(struct item item) { return item_has_value(item) ? item_integer(item) : NO_OP; }
+static int64_t op_of(struct bson_item item)
+{
+    return item_has_value(item) ? item_integer(item) : NO_OP;
+}
 
-static struct item op_item(int64_t op) { return op == NO_OP ? item_null() : item_i64(op); }
+static struct bson_item op_item(int64_t op) { return op == NO_OP ? item_null() : item_i64(op); }
 
-static struct item time_item(int64_t time_ms) { return time_ms ? item_date(time_ms) : item_null(); }
+static struct bson_item time_item(int64_t time_ms)
+{
+    return time_ms ? item_date(time_ms) : item_null();
+}
 
-static struct item text_item(struct text text)
+static struct bson_item text_item(struct text text)
 {
     return text.data ? item_string(text) : item_null();
 }
@@ -30,16 +36,16 @@ static struct config_entry entry_decode(struct text document)
 {
     struct doc_reader fields = doc_reader(document);
     struct config_entry entry = {.id = oid_of(doc_take(&fields, "_id"))};
-    struct item state = doc_take(&fields, "state");
+    struct bson_item state = doc_take(&fields, "state");
     entry.state = state.type == ITEM_MISSING ? STATE_STOP : state_of(state);
     entry.checkpoint = op_of(doc_take(&fields, "last_checkpoint"));
-    entry.position = position_of(doc_take(&fields, "last_checkpoint_lsn"));
-    entry.no_checkpoint_before = position_of(doc_take(&fields, "no_checkpoint_before"));
+    entry.lsn = lsn_of(doc_take(&fields, "last_checkpoint_lsn"));
+    entry.no_checkpoint_before = lsn_of(doc_take(&fields, "no_checkpoint_before"));
     entry.snapshot_done = doc_take_integer(&fields, "snapshot_done");
     return entry;
 }
 
-static void entries_decode(struct item entries, struct replication_stream *stream)
+static void entries_decode(struct bson_item entries, struct replication_stream *stream)
 {
     for (struct doc_cursor entry = doc_fields(item_bytes(entries, ITEM_ARRAY)); doc_next(&entry);)
         if (entry.item.type == ITEM_DOCUMENT)
@@ -52,8 +58,8 @@ struct replication_stream stream_empty(int64_t id, struct arena *arena)
                                        .state = STATE_TERMINATED,
                                        .configs.arena = arena,
                                        .last_persisted_op = NO_OP,
-                                       .resume_position = NO_POSITION,
-                                       .flushed_position = NO_POSITION};
+                                       .resume_lsn = NO_LSN,
+                                       .flushed_lsn = NO_LSN};
 }
 
 static struct replication_stream stream_decode(struct text document, struct arena *arena)
@@ -69,8 +75,8 @@ static struct replication_stream stream_decode(struct text document, struct aren
     stream.fatal_error_ms = doc_take_integer(&fields, "last_fatal_error_ts");
     stream.keepalive_ms = doc_take_integer(&fields, "last_keepalive_ts");
     stream.last_persisted_op = op_of(doc_take(&fields, "last_persisted_op"));
-    stream.resume_position = position_of(doc_take(&fields, "resume_lsn"));
-    stream.flushed_position = position_of(doc_take(&fields, "flushed_lsn"));
+    stream.resume_lsn = lsn_of(doc_take(&fields, "resume_lsn"));
+    stream.flushed_lsn = lsn_of(doc_take(&fields, "flushed_lsn"));
     return stream;
 }
 
@@ -99,10 +105,10 @@ enum status streams_load(struct context *context, struct arena *arena,
     return STATUS_OK;
 }
 
-static void put_position(struct buffer *out, const char *name, int64_t position)
+static void put_lsn(struct buffer *out, const char *name, int64_t lsn)
 {
-    char room[POSITION_TEXT_BYTES];
-    doc_put(out, name, position_item(position, room));
+    char room[LSN_TEXT_BYTES];
+    doc_put(out, name, lsn_item(lsn, room));
 }
 
 static void put_entries(struct buffer *out, const struct replication_stream *stream)
@@ -114,8 +120,8 @@ static void put_entries(struct buffer *out, const struct replication_stream *str
         doc_put(out, "_id", item_oid(oid_text(&entry->id)));
         doc_put(out, "state", item_string(text_of(state_name(entry->state))));
         doc_put(out, "last_checkpoint", op_item(entry->checkpoint));
-        put_position(out, "last_checkpoint_lsn", entry->position);
-        put_position(out, "no_checkpoint_before", entry->no_checkpoint_before);
+        put_lsn(out, "last_checkpoint_lsn", entry->lsn);
+        put_lsn(out, "no_checkpoint_before", entry->no_checkpoint_before);
         doc_put(out, "snapshot_done", item_bool(entry->snapshot_done));
         doc_end(out, start);
     }
@@ -139,9 +145,8 @@ void stream_put(const struct replication_stream *stream, struct arena *arena,
     doc_put(&out, "last_fatal_error_ts", time_item(stream->fatal_error_ms));
     doc_put(&out, "last_keepalive_ts", time_item(stream->keepalive_ms));
     doc_put(&out, "last_persisted_op", op_item(stream->last_persisted_op));
-    put_position(&out, "resume_lsn", stream->resume_position);
-    if (stream->flushed_position != NO_POSITION)
-        put_position(&out, "flushed_lsn", stream->flushed_position);
+    put_lsn(&out, "resume_lsn", stream->resume_lsn);
+    if (stream->flushed_lsn != NO_LSN) put_lsn(&out, "flushed_lsn", stream->flushed_lsn);
     transaction_add(transaction, WRITE_REPLACE, &sync_rules, doc_end(&out, start));
 }
 

@@ -10,7 +10,7 @@
  *   slot_name, last_checkpoint_ts, last_fatal_error, last_fatal_error_ts, last_keepalive_ts
  *   last_persisted_op  int64 or null: the highest op id stored, spare ids included
  *   resume_lsn         position or null
- *   flushed_lsn        position, or absent. Ours, not upstream's: see `flushed_position`. */
+ *   flushed_lsn        position, or absent. Ours, not upstream's: see `flushed_lsn`. */
 #ifndef CORE_CATALOG_STREAM_H
 #define CORE_CATALOG_STREAM_H
 
@@ -33,14 +33,14 @@ struct config_entry {
     enum life_state state;
     bool snapshot_done;
     int64_t checkpoint;           /* Or NO_OP. */
-    int64_t position;             /* The checkpoint's, or NO_POSITION. */
-    int64_t no_checkpoint_before; /* Or NO_POSITION. */
+    int64_t lsn;                  /* The checkpoint's, or NO_LSN. */
+    int64_t no_checkpoint_before; /* Or NO_LSN. */
 };
 
 /* With no snapshot and no checkpoint. */
 static inline struct config_entry config_entry_new(struct oid id, enum life_state state)
 {
-    return (struct config_entry){id, state, false, NO_OP, NO_POSITION, NO_POSITION};
+    return (struct config_entry){id, state, false, NO_OP, NO_LSN, NO_LSN};
 }
 
 struct replication_stream {
@@ -48,8 +48,8 @@ struct replication_stream {
     enum life_state state;
     VECTOR(struct config_entry) configs;
     int64_t last_persisted_op; /* Or NO_OP. */
-    int64_t resume_position;   /* Or NO_POSITION. */
-    int64_t flushed_position;  /* The highest of any change flushed, or NO_POSITION. */
+    int64_t resume_lsn;        /* Or NO_LSN. */
+    int64_t flushed_lsn;       /* The highest of any change flushed, or NO_LSN. */
 
     struct text slot_name, fatal_error;                  /* The latter may have no value. */
     int64_t checkpoint_ms, keepalive_ms, fatal_error_ms; /* 0 is never. */
@@ -92,7 +92,7 @@ enum status served_load(struct context *context, struct arena *scratch, struct s
 
 static inline bool served_has_checkpoint(const struct served *served)
 {
-    return served->stream && served->config.snapshot_done && served->config.position != NO_POSITION;
+    return served->stream && served->config.snapshot_done && served->config.lsn != NO_LSN;
 }
 
 /* For ops stored behind the writer's back: raises the stream's highest op id, and each checkpoint

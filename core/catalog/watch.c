@@ -6,8 +6,8 @@ enum watch_news watch_peek(const struct checkpoint_watch *watch, const struct se
     if (!watch->config) return served_has_checkpoint(served) ? WATCH_CHECKPOINT : WATCH_NOTHING;
     if (!served_has_checkpoint(served) || !oid_equal(&served->config.id, &watch->config->id))
         return WATCH_ENDED;
-    bool repeat = served->config.checkpoint == watch->checkpoint &&
-                  served->config.position == watch->position;
+    bool repeat =
+        served->config.checkpoint == watch->checkpoint && served->config.lsn == watch->lsn;
     return repeat ? WATCH_NOTHING : WATCH_CHECKPOINT;
 }
 
@@ -17,7 +17,7 @@ static enum status look_for_value(struct context *context, const struct checkpoi
                                   struct arena *scratch, struct write_checkpoint *found)
 {
     if (!custom_event.data)
-        return managed_checkpoint_read(context, watch->user, next->position, scratch, found);
+        return managed_checkpoint_read(context, watch->user, next->lsn, scratch, found);
     if (!watch->config)
         return custom_checkpoint_read(context, config, custom_event, watch->user, scratch, found);
     return custom_checkpoint_change(context, config, custom_event, watch->user, watch->checkpoint,
@@ -48,6 +48,6 @@ enum status watch_advance(struct context *context, struct checkpoint_watch *watc
         watch->held = found;
     watch->config = config;
     watch->checkpoint = served->config.checkpoint;
-    watch->position = served->config.position;
+    watch->lsn = served->config.lsn;
     return STATUS_OK;
 }

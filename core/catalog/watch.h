@@ -8,7 +8,7 @@
 struct checkpoint_watch {
     struct text user;
     const struct stored_config *config; /* Null until the first checkpoint. */
-    int64_t checkpoint, position;       /* The last that was picked up. */
+    int64_t checkpoint, lsn;            /* The last that was picked up. */
     struct write_checkpoint held;       /* It only rises. */
     bool ended; /* Its config is no longer served, or has lost `snapshot_done`. */
 };

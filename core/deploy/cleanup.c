@@ -131,7 +131,7 @@ static enum status clear_stream(struct cleanup *job, struct task *task)
     if (status != STATUS_OK || stream.state != STATE_STOP) return status;
     vector_each (entry, &stream.configs) *entry = config_entry_new(entry->id, entry->state);
     stream.last_persisted_op = NO_OP;
-    stream.resume_position = stream.flushed_position = NO_POSITION;
+    stream.resume_lsn = stream.flushed_lsn = NO_LSN;
 
     struct transaction transaction = transaction_new(&job->scratch);
     stream_put(&stream, &job->scratch, &transaction);

@@ -175,7 +175,8 @@ static void find_snapshots(struct planner *planner)
 /* The bucket definitions of a stream under ids that the other stream, if any, does not use. */
 static definition_set buckets_not_in(const struct planner *planner,
                                      const struct stored_config *config,
-                                     const struct stream *stream, const struct stream *other)
+                                     const struct stream_definition *stream,
+                                     const struct stream_definition *other)
 {
     const struct stored_config *other_config =
         config == &planner->old ? &planner->new : &planner->old;
@@ -230,8 +231,8 @@ static void find_redownloads(struct planner *planner)
     struct map orphaned = orphaned_tables(planner, &after);
     bool incremental = planner->plan.incremental;
     map_each (entry, &after) {
-        const struct stream *new = entry->value;
-        const struct stream *old = incremental ? map_get(&before, entry->key) : NULL;
+        const struct stream_definition *new = entry->value;
+        const struct stream_definition *old = incremental ? map_get(&before, entry->key) : NULL;
         definition_set gained = buckets_not_in(planner, &planner->new, new, old);
         bool again = !incremental || any_reads_one_of(&gained, &orphaned) ||
                      (old && buckets_not_in(planner, &planner->old, old, new).count > 0);

@@ -27,7 +27,7 @@ typedef VECTOR(struct sized) sized_list;
 
 struct assumption {
     const char *name;
-    struct item value;
+    struct bson_item value;
     const char *sentence;
 };
 

@@ -30,7 +30,7 @@ static struct record_set *records_of(struct batch *batch, const struct target *t
     return *vector_last(&batch->record_sets);
 }
 
-static bool is_from_snapshot(const struct change *change) { return change->position == 0; }
+static bool is_from_snapshot(const struct change *change) { return change->lsn == 0; }
 
 /* A streamed insert overwrites whatever record there is, unread. */
 static bool reads_record(const struct change *change)
@@ -38,7 +38,7 @@ static bool reads_record(const struct change *change)
     return change->kind != ENTRY_INSERT || is_from_snapshot(change);
 }
 
-static struct item key_before(const struct change *change)
+static struct bson_item key_before(const struct change *change)
 {
     return change->old_key.type == ITEM_MISSING ? change->key : change->old_key;
 }
@@ -63,7 +63,7 @@ static enum status read_ahead(struct batch *batch, size_t *end)
     return status;
 }
 
-static bool is_falsy(struct item key)
+static bool is_falsy(struct bson_item key)
 {
     if (key.type == ITEM_STRING) return key.bytes.size == 0;
     if (key.type == ITEM_DOUBLE) return key.real == 0;
@@ -130,10 +130,10 @@ static bool is_full(const struct batch *batch)
 }
 
 /* Until the stream has passed this position again, storage is no state that the source had. */
-static void note_position(struct batch *batch, const struct change *change)
+static void note_lsn(struct batch *batch, const struct change *change)
 {
-    if (change->position > max_i64(batch->stream.flushed_position, 0))
-        batch->stream.flushed_position = change->position;
+    if (change->lsn > max_i64(batch->stream.flushed_lsn, 0))
+        batch->stream.flushed_lsn = change->lsn;
 }
 
 static enum status take_changes(struct batch *batch)
@@ -152,7 +152,7 @@ static enum status take_changes(struct batch *batch)
             if (status != STATUS_OK) return status;
         }
         vector_each (target, &change->route->targets) take_change(batch, target, change);
-        note_position(batch, change);
+        note_lsn(batch, change);
         writer->stored++;
     }
     return STATUS_OK;
@@ -171,7 +171,7 @@ static enum status truncate_rows(struct batch *batch, const struct target *targe
     enum status status = store_scan(writer->context, &scan, &writer->step, &found);
     if (status != STATUS_OK) return status;
 
-    struct item key = {0};
+    struct bson_item key = {0};
     vector_each (record, &found) {
         key = doc_field(*record, TEXT("_id"));
         if (record_is_tombstone(*record)) continue;
@@ -182,7 +182,8 @@ static enum status truncate_rows(struct batch *batch, const struct target *targe
 
     arena_reset(&writer->truncate.arena);
     bool ended = found.count < scan.max_count;
-    writer->truncate.after = ended ? (struct item){0} : item_copy(&writer->truncate.arena, key);
+    writer->truncate.after =
+        ended ? (struct bson_item){0} : item_copy(&writer->truncate.arena, key);
     writer->truncate.target += ended;
     return STATUS_OK;
 }
@@ -192,7 +193,7 @@ static enum status take_truncate(struct batch *batch, const struct change *chang
     struct writer *writer = batch->writer;
     size_t target = writer->truncate.target;
     size_t allowance = (size_t)writer->context->knobs.truncate_batch_rows;
-    note_position(batch, change);
+    note_lsn(batch, change);
     while (target < change->route->targets.count && writer->truncate.target == target &&
            allowance) {
         enum status status =

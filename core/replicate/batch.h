@@ -35,7 +35,7 @@ enum status batch_apply(struct batch *batch, int64_t now_ms);
  * again. */
 void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,
                    struct record *old);
-void batch_remove_row(struct batch *batch, const struct target *target, struct item key,
+void batch_remove_row(struct batch *batch, const struct target *target, struct bson_item key,
                       struct text before);
 
 #endif

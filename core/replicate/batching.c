@@ -37,7 +37,7 @@ struct batcher {
     int64_t cursor;  /* The last position fetched. */
     int64_t handled; /* The last position acted on. */
     int64_t awaited; /* The position of the marker that ends this batch, or NO_MARKER. */
-    int64_t commit_position, resume_position;
+    int64_t commit_lsn, resume_lsn;
     bool flush_was_paid;
 
     bool in_keepalive;
@@ -76,23 +76,23 @@ static void begin_marker(struct batcher *b, enum phase after)
     pay(b, b->context->knobs.marker_ms, APPEND_MARKER);
 }
 
-static void begin_flush(struct batcher *b, int64_t resume_position, enum phase after)
+static void begin_flush(struct batcher *b, int64_t resume_lsn, enum phase after)
 {
-    b->resume_position = resume_position;
+    b->resume_lsn = resume_lsn;
     b->after_flush = after;
     b->flush_was_paid = writer_buffered(b->options.writer) > 0;
     if (b->flush_was_paid)
         pay(b, flush_cost(b), FLUSH);
     else
-        b->phase = resume_position > writer_resume_position(b->options.writer) ? FLUSH : after;
+        b->phase = resume_lsn > writer_resume_lsn(b->options.writer) ? FLUSH : after;
 }
 
-static void begin_commit(struct batcher *b, int64_t position, enum phase after)
+static void begin_commit(struct batcher *b, int64_t lsn, enum phase after)
 {
-    if (position >= b->awaited) b->awaited = NO_MARKER;
-    b->commit_position = position;
+    if (lsn >= b->awaited) b->awaited = NO_MARKER;
+    b->commit_lsn = lsn;
     b->after_commit = after;
-    begin_flush(b, KEEP_RESUME_POSITION, PAY_COMMIT);
+    begin_flush(b, KEEP_RESUME_LSN, PAY_COMMIT);
 }
 
 static int64_t identity(const struct batcher *b)
@@ -145,7 +145,7 @@ static void save_row(struct batcher *b)
 {
     struct source_entry entry = handled_entry(b);
     b->phase = NEXT_ENTRY;
-    if (writer_save(b->options.writer, &entry)) begin_flush(b, KEEP_RESUME_POSITION, NEXT_ENTRY);
+    if (writer_save(b->options.writer, &entry)) begin_flush(b, KEEP_RESUME_LSN, NEXT_ENTRY);
 }
 
 static void next_entry(struct batcher *b)
@@ -212,7 +212,7 @@ static enum status start_writer(struct batcher *b)
 {
     if (!b->options.writer_started)
         return writer_start_step(b->options.writer, b->now_ms, &b->options.writer_started);
-    b->cursor = b->handled = writer_resume_position(b->options.writer);
+    b->cursor = b->handled = writer_resume_lsn(b->options.writer);
     enum status status = open_snapshot_if_needed(b);
     b->phase = b->snapshot && !b->streaming ? COPY : BEGIN_STREAMING;
     return status;
@@ -237,9 +237,9 @@ static enum status append_marker(struct batcher *b)
 static enum status append_gate_marker(struct batcher *b)
 {
     struct source *source = b->options.source;
-    int64_t position;
-    enum status status = source->methods->write_marker(source, ENTRY_STANDALONE_MARKER, 0,
-                                                       &position, b->context->error);
+    int64_t lsn;
+    enum status status =
+        source->methods->write_marker(source, ENTRY_STANDALONE_MARKER, 0, &lsn, b->context->error);
     if (--b->gate_markers_left > 0)
         pay(b, b->context->knobs.marker_ms, APPEND_GATE_MARKER);
     else
@@ -268,7 +268,7 @@ static enum status copy(struct batcher *b, struct batcher_result *result)
     result->commit.configs_changed = copied.configs_changed;
     result->ended_snapshot = copied.step == SNAPSHOT_MARKED_DONE;
 
-    int64_t rows = copied.step == SNAPSHOT_CHUNK_READ ? copied.rows : 0;
+    int64_t rows = copied.step == SNAPSHOT_PAGE_READ ? copied.rows : 0;
     result->flushes = (rows + knobs->flush_max_rows - 1) / knobs->flush_max_rows;
     if (copied.done)
         end_snapshot(b);
@@ -280,7 +280,7 @@ static enum status copy(struct batcher *b, struct batcher_result *result)
 static enum status flush(struct batcher *b, struct batcher_result *result)
 {
     bool done = false;
-    enum status status = writer_flush_step(b->options.writer, b->now_ms, b->resume_position, &done);
+    enum status status = writer_flush_step(b->options.writer, b->now_ms, b->resume_lsn, &done);
     if (status != STATUS_OK || !done) return status;
     result->flushes = b->flush_was_paid;
     b->phase = b->after_flush;
@@ -290,9 +290,9 @@ static enum status flush(struct batcher *b, struct batcher_result *result)
 static enum status commit(struct batcher *b, struct batcher_result *result)
 {
     enum status status =
-        writer_commit_step(b->options.writer, b->now_ms, b->commit_position, &result->commit);
+        writer_commit_step(b->options.writer, b->now_ms, b->commit_lsn, &result->commit);
     if (status != STATUS_OK || !result->commit.done) return status;
-    result->position = b->commit_position;
+    result->lsn = b->commit_lsn;
     result->cursor = b->cursor;
     result->was_keepalive = b->in_keepalive;
     b->in_keepalive = false;

@@ -40,7 +40,7 @@ struct batcher_due {
 struct batcher_result {
     int64_t flushes;             /* Those that were paid for. */
     struct commit_result commit; /* `done` if this step ended one. */
-    int64_t position, cursor;    /* The commit's. */
+    int64_t lsn, cursor;         /* The commit's. */
     bool was_keepalive, ended_snapshot;
 };
 

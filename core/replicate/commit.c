@@ -4,16 +4,16 @@
 #include "core/replicate/job.h"
 
 static bool is_blocked(const struct replication_stream *stream, const struct config_entry *entry,
-                       int64_t position)
+                       int64_t lsn)
 {
-    return !entry->snapshot_done || entry->no_checkpoint_before > position ||
-           entry->position > position || stream->flushed_position > position;
+    return !entry->snapshot_done || entry->no_checkpoint_before > lsn || entry->lsn > lsn ||
+           stream->flushed_lsn > lsn;
 }
 
-static bool any_blocked(const struct replication_stream *stream, int64_t position)
+static bool any_blocked(const struct replication_stream *stream, int64_t lsn)
 {
     vector_each (entry, &stream->configs)
-        if (state_is_live(entry->state) && is_blocked(stream, entry, position)) return true;
+        if (state_is_live(entry->state) && is_blocked(stream, entry, lsn)) return true;
     return false;
 }
 
@@ -50,22 +50,22 @@ static enum status activate(struct writer *writer, struct replication_stream *st
 }
 
 enum status checkpoint_publish(struct writer *writer, struct replication_stream *stream,
-                               int64_t now_ms, int64_t position, struct transaction *transaction,
+                               int64_t now_ms, int64_t lsn, struct transaction *transaction,
                                struct commit_result *result)
 {
     *result = (struct commit_result){.done = true};
     vector_each (entry, &stream->configs) {
         if (!state_is_live(entry->state)) continue;
-        if (is_blocked(stream, entry, position)) {
+        if (is_blocked(stream, entry, lsn)) {
             result->blocked = true;
         } else {
             entry->checkpoint = max_i64(max_i64(stream->last_persisted_op, entry->checkpoint), 0);
-            entry->position = position;
+            entry->lsn = lsn;
             result->published = true;
         }
         result->checkpoint = max_i64(result->checkpoint, entry->checkpoint);
     }
-    stream->resume_position = max_i64(stream->resume_position, position);
+    stream->resume_lsn = max_i64(stream->resume_lsn, lsn);
     stream->keepalive_ms = now_ms;
     if (result->published) stream->checkpoint_ms = now_ms;
 
@@ -107,7 +107,7 @@ static enum status erase_tombstones(struct writer *writer, struct transaction *t
     return STATUS_OK;
 }
 
-static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t position,
+static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t lsn,
                                 struct commit_result *result)
 {
     struct replication_stream stream;
@@ -116,15 +116,15 @@ static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t p
 
     struct transaction transaction = transaction_new(&writer->step);
     bool more_tombstones = false;
-    if (writer->may_have_tombstones && !any_blocked(&stream, position))
+    if (writer->may_have_tombstones && !any_blocked(&stream, lsn))
         status = erase_tombstones(writer, &transaction, &more_tombstones);
     if (status != STATUS_OK) return status;
     if (more_tombstones) return store_apply(writer->context, &transaction);
 
     struct commit_result outcome;
-    status = checkpoint_publish(writer, &stream, now_ms, position, &transaction, &outcome);
+    status = checkpoint_publish(writer, &stream, now_ms, lsn, &transaction, &outcome);
     if (status == STATUS_OK)
-        status = managed_checkpoints_pass(writer->context, position, &writer->step, &transaction);
+        status = managed_checkpoints_pass(writer->context, lsn, &writer->step, &transaction);
     if (status == STATUS_OK) status = store_apply(writer->context, &transaction);
     if (status != STATUS_OK) return status;
 
@@ -135,14 +135,14 @@ static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t p
     return STATUS_OK;
 }
 
-enum status writer_commit_step(struct writer *writer, int64_t now_ms, int64_t position,
+enum status writer_commit_step(struct writer *writer, int64_t now_ms, int64_t lsn,
                                struct commit_result *result)
 {
     REQUIRE(writer->start == STARTED);
     *result = (struct commit_result){0};
     if (!writer_buffered(writer) && !writer->unresolved.count)
-        return publish_step(writer, now_ms, position, result);
+        return publish_step(writer, now_ms, lsn, result);
 
     bool flushed = false;
-    return writer_flush_step(writer, now_ms, position, &flushed);
+    return writer_flush_step(writer, now_ms, lsn, &flushed);
 }

@@ -71,7 +71,7 @@ void events_fire(struct writer *writer, const struct readers *events, const stru
             .event = {.stream = writer->options.stream,
                       .name = event->definition->name,
                       .id = config_is_legacy(writer->configs.items) ? 0 : event->id,
-                      .position = change->position,
+                      .lsn = change->lsn,
                       .change = change_name(change->kind),
                       .table = change->route->table,
                       .key = change->key,

@@ -19,20 +19,20 @@ static enum status resolve_routes(struct writer *writer, bool *wrote)
     return STATUS_OK;
 }
 
-static enum status store_resume_position(struct writer *writer, int64_t position)
+static enum status store_resume_lsn(struct writer *writer, int64_t lsn)
 {
     struct replication_stream stream;
     enum status status = writer_begin_step(writer, &stream);
     if (status != STATUS_OK) return status;
 
-    stream.resume_position = max_i64(stream.resume_position, position);
+    stream.resume_lsn = max_i64(stream.resume_lsn, lsn);
     writer_remember(writer, &stream);
     struct transaction transaction = transaction_new(&writer->step);
     stream_put(&stream, &writer->step, &transaction);
     return store_apply(writer->context, &transaction);
 }
 
-static enum status store_batch(struct writer *writer, int64_t now_ms, int64_t resume_position)
+static enum status store_batch(struct writer *writer, int64_t now_ms, int64_t resume_lsn)
 {
     struct batch batch;
     enum status status = batch_begin(&batch, writer);
@@ -41,14 +41,12 @@ static enum status store_batch(struct writer *writer, int64_t now_ms, int64_t re
 
     /* All queued custom checkpoints go into this transaction, so only changes can hold it back. */
     if (writer_has_changes(writer))
-        resume_position =
-            min_i64(resume_position, writer->buffer.items[writer->stored].position - 1);
-    batch.stream.resume_position = max_i64(batch.stream.resume_position, resume_position);
+        resume_lsn = min_i64(resume_lsn, writer->buffer.items[writer->stored].lsn - 1);
+    batch.stream.resume_lsn = max_i64(batch.stream.resume_lsn, resume_lsn);
     return batch_apply(&batch, now_ms);
 }
 
-enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_position,
-                              bool *done)
+enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_lsn, bool *done)
 {
     REQUIRE(writer->start == STARTED);
     *done = false;
@@ -57,9 +55,9 @@ enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t res
     if (status != STATUS_OK || wrote) return status;
 
     if (writer_buffered(writer))
-        status = store_batch(writer, now_ms, resume_position);
-    else if (resume_position > writer->resume_position)
-        status = store_resume_position(writer, resume_position);
+        status = store_batch(writer, now_ms, resume_lsn);
+    else if (resume_lsn > writer->resume_lsn)
+        status = store_resume_lsn(writer, resume_lsn);
     *done = status == STATUS_OK && !writer_buffered(writer);
     return status;
 }

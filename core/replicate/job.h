@@ -11,9 +11,9 @@
 struct change {
     struct route *route;
     enum entry_kind kind;
-    int64_t position; /* 0 for a row of a snapshot. */
-    struct item key;
-    struct item old_key; /* Missing unless the key changes. */
+    int64_t lsn; /* 0 for a row of a snapshot. */
+    struct bson_item key;
+    struct bson_item old_key; /* Missing unless the key changes. */
     struct text row;
 };
 
@@ -30,7 +30,7 @@ struct writer {
     struct route *latest_route;
 
     /* What the stream's document said when it was last read or written. */
-    int64_t resume_position, checkpoint_position;
+    int64_t resume_lsn, checkpoint_lsn;
     bool needs_snapshot;
     bool may_have_tombstones;
 
@@ -46,7 +46,7 @@ struct writer {
     /* How far the truncate at the head of the buffer has come. */
     struct {
         size_t target;
-        struct item after;
+        struct bson_item after;
         struct arena arena;
     } truncate;
 
@@ -83,10 +83,10 @@ enum status writer_refuse_unsupported(const struct writer *writer);
 /* Notifies the handlers once for each of these events. */
 void events_fire(struct writer *writer, const struct readers *events, const struct change *change);
 
-/* Gives each config that is not blocked a checkpoint at `position`, and activates the one that is
+/* Gives each config that is not blocked a checkpoint at `lsn`, and activates the one that is
  * processing if none is blocked. Adds all that, the stream's document too, to the transaction. */
 enum status checkpoint_publish(struct writer *writer, struct replication_stream *stream,
-                               int64_t now_ms, int64_t position, struct transaction *transaction,
+                               int64_t now_ms, int64_t lsn, struct transaction *transaction,
                                struct commit_result *result);
 
 #endif

@@ -14,19 +14,19 @@ struct record_set *record_set_new(const struct target *target, struct arena *are
     return set;
 }
 
-static struct text encode_key(struct record_set *set, struct item key)
+static struct text encode_key(struct record_set *set, struct bson_item key)
 {
     set->key.size = 0;
     key_encode_part(&set->key, key);
     return buffer_text(&set->key);
 }
 
-struct record *record_find(struct record_set *set, struct item key)
+struct record *record_find(struct record_set *set, struct bson_item key)
 {
     return map_get(&set->records, encode_key(set, key));
 }
 
-struct record *record_at(struct record_set *set, struct item key)
+struct record *record_at(struct record_set *set, struct bson_item key)
 {
     struct map_entry *entry = map_add(&set->records, encode_key(set, key), set->arena);
     if (!entry->value)
@@ -34,7 +34,7 @@ struct record *record_at(struct record_set *set, struct item key)
     return entry->value;
 }
 
-void record_request(struct record_set *set, struct item key)
+void record_request(struct record_set *set, struct bson_item key)
 {
     size_t known = set->records.count;
     struct record *record = record_at(set, key);
@@ -60,8 +60,9 @@ enum status records_read(struct context *context, struct record_set *set)
     return STATUS_OK;
 }
 
-static struct text encode(struct arena *arena, struct item key, struct text buckets,
-                          struct item data, struct text lookups, struct item pending_delete)
+static struct text encode(struct arena *arena, struct bson_item key, struct text buckets,
+                          struct bson_item data, struct text lookups,
+                          struct bson_item pending_delete)
 {
     size_t room =
         RECORD_OVERHEAD_BYTES + item_size(key) + buckets.size + data.bytes.size + lookups.size;
@@ -79,8 +80,9 @@ void record_fill(struct record_set *set, struct record *record, struct text buck
                  struct text row, struct text lookups)
 {
     bool fits = row.size + buckets.size + lookups.size <= STORED_ROW_MAX_BYTES;
-    struct item data = fits && row.data ? item_binary(row) : item_null();
-    record->document = encode(set->arena, record->key, buckets, data, lookups, (struct item){0});
+    struct bson_item data = fits && row.data ? item_binary(row) : item_null();
+    record->document =
+        encode(set->arena, record->key, buckets, data, lookups, (struct bson_item){0});
     record->changed = true;
 }
 
@@ -98,7 +100,7 @@ void record_erase(struct record *record)
     record->changed = true;
 }
 
-static struct text key_document(struct arena *arena, struct item key)
+static struct text key_document(struct arena *arena, struct bson_item key)
 {
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);

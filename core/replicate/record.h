@@ -14,7 +14,7 @@
 #include "core/replicate/route.h"
 
 struct record {
-    struct item key;
+    struct bson_item key;
     struct text document; /* No value if there is none. */
     size_t stored_bytes;  /* Its size before this transaction. */
     bool changed;
@@ -32,11 +32,11 @@ struct record_set {
 
 struct record_set *record_set_new(const struct target *target, struct arena *arena);
 
-struct record *record_find(struct record_set *set, struct item key); /* Or null. */
+struct record *record_find(struct record_set *set, struct bson_item key); /* Or null. */
 /* Finds the record, or adds one that is taken to be absent from storage. */
-struct record *record_at(struct record_set *set, struct item key);
+struct record *record_at(struct record_set *set, struct bson_item key);
 /* The same, but one that is added will be filled in by the next records_read(). */
-void record_request(struct record_set *set, struct item key);
+void record_request(struct record_set *set, struct bson_item key);
 enum status records_read(struct context *context, struct record_set *set);
 
 /* `buckets` and `lookups` are BSON arrays. */

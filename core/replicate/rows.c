@@ -10,7 +10,7 @@ enum { OP_ESTIMATE_BYTES = 200, RECORD_ESTIMATE_BYTES = 100 };
 struct row_work {
     struct batch *batch;
     const struct target *target;
-    struct item key;
+    struct bson_item key;
     struct text subkey; /* Made when the first op needs it. */
     struct subkey room;
 };
@@ -155,7 +155,7 @@ void batch_put_row(struct batch *batch, struct record_set *set, const struct cha
     batch->load.written_bytes += RECORD_ESTIMATE_BYTES + (int64_t)change->row.size;
 }
 
-void batch_remove_row(struct batch *batch, const struct target *target, struct item key,
+void batch_remove_row(struct batch *batch, const struct target *target, struct bson_item key,
                       struct text before)
 {
     struct row_work work = {.batch = batch, .target = target, .key = key};

@@ -21,8 +21,8 @@ struct snapshot {
         struct source_row *rows;
         size_t count, saved, flushed;
         bool is_last;
-        struct item progress; /* The key up to which storage is taken to have the table. */
-        int64_t position;     /* The log has no truncate of the table from the read up to here. */
+        struct bson_item progress; /* The key up to which storage is taken to have the table. */
+        int64_t lsn; /* The log has no truncate of the table from the read up to here. */
     } chunk;
 };
 
@@ -51,7 +51,7 @@ static void choose_among(struct snapshot *snapshot, const struct source_tables *
     snapshot->table = first->id;
     snapshot->route = route_through(snapshot->writer, first);
     snapshot->rows_flushed = 0;
-    snapshot->next = SNAPSHOT_CHUNK_READ;
+    snapshot->next = SNAPSHOT_PAGE_READ;
 }
 
 static enum status choose_table(struct snapshot *snapshot)
@@ -113,7 +113,7 @@ static enum status reload_table(struct snapshot *snapshot, struct source_table *
     return status;
 }
 
-static enum status read_chunk(struct snapshot *snapshot, struct snapshot_result *result)
+static enum status read_page(struct snapshot *snapshot, struct snapshot_result *result)
 {
     struct writer *writer = snapshot->writer;
     arena_reset(&writer->step);
@@ -135,10 +135,10 @@ static enum status read_chunk(struct snapshot *snapshot, struct snapshot_result 
                                                        arena, &snapshot->chunk.rows);
     snapshot->chunk.saved = snapshot->chunk.flushed = 0;
     snapshot->chunk.is_last = snapshot->chunk.count < limit;
-    snapshot->chunk.position = source_head(snapshot);
+    snapshot->chunk.lsn = source_head(snapshot);
 
     result->rows = (int64_t)snapshot->chunk.count;
-    if (snapshot->chunk.count) snapshot->next = SNAPSHOT_CHUNK_FLUSHED;
+    if (snapshot->chunk.count) snapshot->next = SNAPSHOT_PAGE_FLUSHED;
     return STATUS_OK;
 }
 
@@ -146,8 +146,8 @@ static enum status read_chunk(struct snapshot *snapshot, struct snapshot_result 
 static bool was_truncated(struct snapshot *snapshot)
 {
     struct source *source = snapshot->writer->options.source;
-    for (int64_t head = source_head(snapshot); snapshot->chunk.position < head;) {
-        struct source_entry entry = source->methods->entry(source, ++snapshot->chunk.position);
+    for (int64_t head = source_head(snapshot); snapshot->chunk.lsn < head;) {
+        struct source_entry entry = source->methods->entry(source, ++snapshot->chunk.lsn);
         if (entry.kind != ENTRY_TRUNCATE || !text_equal(entry.table, snapshot->route->table))
             continue;
         mark_hit(snapshot->writer->context, MARK_SNAPSHOT_CHUNK_TRUNCATED);
@@ -182,7 +182,7 @@ static enum status flush_chunk(struct snapshot *snapshot, int64_t now_ms,
 
     if (!open || !item_equal(table.last_key, snapshot->chunk.progress) || was_truncated(snapshot)) {
         writer_empty_buffer(writer);
-        snapshot->next = SNAPSHOT_CHUNK_READ;
+        snapshot->next = SNAPSHOT_PAGE_READ;
         return STATUS_OK;
     }
 
@@ -200,7 +200,7 @@ static enum status flush_chunk(struct snapshot *snapshot, int64_t now_ms,
     source_table_put(&table, &writer->step, &batch.transaction);
 
     if (snapshot->chunk.flushed == snapshot->chunk.count)
-        snapshot->next = snapshot->chunk.is_last ? SNAPSHOT_TABLE_DONE : SNAPSHOT_CHUNK_READ;
+        snapshot->next = snapshot->chunk.is_last ? SNAPSHOT_TABLE_DONE : SNAPSHOT_PAGE_READ;
     return batch_apply(&batch, now_ms);
 }
 
@@ -226,7 +226,7 @@ static enum status finish_table(struct snapshot *snapshot, struct snapshot_resul
     if (!open) return choose_table(snapshot);
 
     table.snapshot_done = true;
-    table.last_key = (struct item){0};
+    table.last_key = (struct bson_item){0};
     vector_each (config, &writer->configs)
         if (memberships_serve(&table.ids, config))
             raise_gate(snapshot, stream_entry(&stream, &config->id));
@@ -252,8 +252,8 @@ static enum status mark_done(struct snapshot *snapshot, int64_t now_ms,
     struct commit_result commit = {0};
     enum status status = STATUS_OK;
     if (fault_on(writer->context, FAULT_ACTIVATE_BEFORE_CONSISTENT))
-        status = checkpoint_publish(writer, stream, now_ms, stream->resume_position, &transaction,
-                                    &commit);
+        status =
+            checkpoint_publish(writer, stream, now_ms, stream->resume_lsn, &transaction, &commit);
     else
         stream_put(stream, &writer->step, &transaction);
 
@@ -273,7 +273,7 @@ static enum status finish_job(struct snapshot *snapshot, int64_t now_ms,
 
     result->step = snapshot->next;
     if (snapshot->next == SNAPSHOT_MARKED_DONE) return mark_done(snapshot, now_ms, &stream, result);
-    return snapshot->next == SNAPSHOT_CHUNK_READ ? read_chunk(snapshot, result) : STATUS_OK;
+    return snapshot->next == SNAPSHOT_PAGE_READ ? read_page(snapshot, result) : STATUS_OK;
 }
 
 enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms, struct snapshot_result *result)
@@ -282,12 +282,12 @@ enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms, struct snap
     const struct route *route = snapshot->route;
     enum status status = STATUS_OK;
     switch (snapshot->next) {
-    case SNAPSHOT_CHUNK_READ: status = read_chunk(snapshot, result); break;
-    case SNAPSHOT_CHUNK_FLUSHED: status = flush_chunk(snapshot, now_ms, result); break;
+    case SNAPSHOT_PAGE_READ: status = read_page(snapshot, result); break;
+    case SNAPSHOT_PAGE_FLUSHED: status = flush_chunk(snapshot, now_ms, result); break;
     case SNAPSHOT_TABLE_DONE: status = finish_table(snapshot, result); break;
     case SNAPSHOT_MARKED_DONE:
         status = finish_job(snapshot, now_ms, result);
-        route = result->step == SNAPSHOT_CHUNK_READ ? snapshot->route : NULL;
+        route = result->step == SNAPSHOT_PAGE_READ ? snapshot->route : NULL;
         break;
     case SNAPSHOT_NOTHING: route = NULL; break;
     }

@@ -9,11 +9,11 @@
 struct snapshot;
 
 enum snapshot_step {
-    SNAPSHOT_CHUNK_READ,    /* From the source. Nothing is written. */
-    SNAPSHOT_CHUNK_FLUSHED, /* One transaction. A chunk above the flush limits takes several. */
-    SNAPSHOT_TABLE_DONE,    /* The source's head becomes the gate of the table's configs. */
-    SNAPSHOT_MARKED_DONE,   /* The source's head becomes the gate of all the job's configs. */
-    SNAPSHOT_NOTHING,       /* There is nothing left to do. */
+    SNAPSHOT_PAGE_READ,    /* From the source. Nothing is written. */
+    SNAPSHOT_PAGE_FLUSHED, /* One transaction. A chunk above the flush limits takes several. */
+    SNAPSHOT_TABLE_DONE,   /* The source's head becomes the gate of the table's configs. */
+    SNAPSHOT_MARKED_DONE,  /* The source's head becomes the gate of all the job's configs. */
+    SNAPSHOT_NOTHING,      /* There is nothing left to do. */
 };
 
 struct snapshot_result {

@@ -17,14 +17,14 @@ enum entry_kind {
  * that an entry points to lives as long as the source. */
 struct source_entry {
     enum entry_kind kind;
-    int64_t position; /* From 1, with no gaps. */
+    int64_t lsn; /* From 1, with no gaps. */
     int64_t time_ms;
     bool ends_transaction;
 
     struct text table;
-    struct item key;
-    struct item old_key; /* Missing unless an update changes the key. */
-    struct text row;     /* After an insert or an update. */
+    struct bson_item key;
+    struct bson_item old_key; /* Missing unless an update changes the key. */
+    struct text row;          /* After an insert or an update. */
 
     int64_t owner; /* The identity of a batch marker's writer. */
 };
@@ -35,7 +35,7 @@ static inline bool entry_is_marker(const struct source_entry *entry)
 }
 
 struct source_row {
-    struct item key;
+    struct bson_item key;
     struct text row;
 };
 
@@ -47,20 +47,20 @@ struct source {
 struct source_methods {
     /* The last position, or 0. */
     int64_t (*head)(struct source *self);
-    struct source_entry (*entry)(struct source *self, int64_t position);
+    struct source_entry (*entry)(struct source *self, int64_t lsn);
 
     /* Names the tables in the order of their birth. False past the last one. */
     bool (*table)(struct source *self, size_t index, struct text *name);
     /* Copies a table's present rows in key order, from after `after` unless that is missing.
      * Returns how many there were, at most `limit`. */
-    size_t (*read_rows)(struct source *self, struct text table, struct item after, size_t limit,
-                        struct arena *arena, struct source_row **rows);
+    size_t (*read_rows)(struct source *self, struct text table, struct bson_item after,
+                        size_t limit, struct arena *arena, struct source_row **rows);
 
     /* Appends a marker and gives its position. STATUS_FAILED means that it was not appended.
      * STATUS_UNKNOWN means that it was, but that the reply was lost and a retry was taken for a
      * duplicate: the position is then the retry's, which lies past the marker. */
     enum status (*write_marker)(struct source *self, enum entry_kind kind, int64_t owner,
-                                int64_t *position, struct error *error);
+                                int64_t *lsn, struct error *error);
 };
 
 #endif

@@ -11,10 +11,10 @@ static enum status place_new_stream(struct writer *writer)
 
     struct source *source = writer->options.source;
     if (writer->options.from_beginning) {
-        stream.resume_position = 0;
+        stream.resume_lsn = 0;
         vector_each (entry, &stream.configs) entry->snapshot_done = true;
     } else {
-        stream.resume_position = source->methods->head(source);
+        stream.resume_lsn = source->methods->head(source);
     }
     writer_remember(writer, &stream);
 
@@ -123,7 +123,7 @@ enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done)
     writer->start = STARTED;
     *done = true;
     struct notice started = {.kind = NOTICE_JOB_STARTED,
-                             .job = {writer->options.stream, writer->resume_position}};
+                             .job = {writer->options.stream, writer->resume_lsn}};
     observer_notify(writer->context, &started);
     return STATUS_OK;
 }

@@ -7,12 +7,12 @@
 
 void writer_remember(struct writer *writer, const struct replication_stream *stream)
 {
-    writer->resume_position = stream->resume_position;
-    writer->checkpoint_position = 0;
+    writer->resume_lsn = stream->resume_lsn;
+    writer->checkpoint_lsn = 0;
     writer->needs_snapshot = false;
     vector_each (entry, &stream->configs) {
         if (!state_is_live(entry->state)) continue;
-        writer->checkpoint_position = max_i64(writer->checkpoint_position, entry->position);
+        writer->checkpoint_lsn = max_i64(writer->checkpoint_lsn, entry->lsn);
         writer->needs_snapshot |= !entry->snapshot_done;
     }
 }
@@ -103,12 +103,9 @@ void writer_close(struct writer *writer)
     free(writer);
 }
 
-bool writer_is_new(const struct writer *writer) { return writer->resume_position == NO_POSITION; }
+bool writer_is_new(const struct writer *writer) { return writer->resume_lsn == NO_LSN; }
 
-int64_t writer_resume_position(const struct writer *writer)
-{
-    return max_i64(writer->resume_position, 0);
-}
+int64_t writer_resume_lsn(const struct writer *writer) { return max_i64(writer->resume_lsn, 0); }
 
 bool writer_needs_snapshot(const struct writer *writer) { return writer->needs_snapshot; }
 
@@ -167,7 +164,7 @@ bool writer_save(struct writer *writer, const struct source_entry *entry)
     }
 
     struct change change = {
-        .route = route, .kind = entry->kind, .position = entry->position, .key = entry->key};
+        .route = route, .kind = entry->kind, .lsn = entry->lsn, .key = entry->key};
     if (entry->kind == ENTRY_INSERT || entry->kind == ENTRY_UPDATE) change.row = entry->row;
     if (entry->kind == ENTRY_UPDATE && !item_equal(entry->old_key, entry->key))
         change.old_key = entry->old_key;
@@ -179,7 +176,7 @@ bool writer_save(struct writer *writer, const struct source_entry *entry)
             events_fire(writer, &route->wanted[DEFINITION_EVENT], &change);
     }
     struct notice saved = {.kind = NOTICE_CHANGE_SAVED,
-                           .job = {writer->options.stream, entry->position}};
+                           .job = {writer->options.stream, entry->lsn}};
     observer_notify(writer->context, &saved);
 
     return readers_keep_rows(route->wanted) && writer_buffer(writer, &change);

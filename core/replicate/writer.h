@@ -38,7 +38,7 @@ enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done)
 
 /* These three tell what the writer's latest step found or left in storage. Read on after the
  * resume position under every policy: each commit stores its own, blocked or not. */
-int64_t writer_resume_position(const struct writer *writer);
+int64_t writer_resume_lsn(const struct writer *writer);
 bool writer_needs_snapshot(const struct writer *writer);
 
 /* Fires a change's events and buffers it, without touching storage. True if the buffer must now
@@ -49,11 +49,11 @@ void writer_queue_checkpoint(struct writer *writer, const struct custom_checkpoi
 /* Changes and custom checkpoints that wait. With none, a flush is empty. */
 size_t writer_buffered(const struct writer *writer);
 
-#define KEEP_RESUME_POSITION INT64_C(-1)
+#define KEEP_RESUME_LSN INT64_C(-1)
 
-/* Stores one transaction's worth of the buffer. `resume_position` says that every change up to it
+/* Stores one transaction's worth of the buffer. `resume_lsn` says that every change up to it
  * has been saved; each transaction stores as much of it as has become true. */
-enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_position,
+enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_lsn,
                               bool *done);
 
 struct commit_result {
@@ -64,10 +64,10 @@ struct commit_result {
     int64_t checkpoint;   /* The newest that a config of this job has; 0 if none has one. */
 };
 
-/* Flushes, in steps of their own; then publishes at `position`, erases tombstones and activates.
- * Every change up to `position` must have been saved. Nothing is published while storage holds a
+/* Flushes, in steps of their own; then publishes at `lsn`, erases tombstones and activates.
+ * Every change up to `lsn` must have been saved. Nothing is published while storage holds a
  * later change, as it can after a restart. */
-enum status writer_commit_step(struct writer *writer, int64_t now_ms, int64_t position,
+enum status writer_commit_step(struct writer *writer, int64_t now_ms, int64_t lsn,
                                struct commit_result *result);
 
 #endif

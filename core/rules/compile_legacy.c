@@ -159,7 +159,7 @@ static void check_keys(struct compiler *compiler, const struct select *query,
 
 void compile_legacy_bucket(struct compiler *compiler, const struct config_bucket *config)
 {
-    struct stream *stream = stream_new(compiler, config->name, true);
+    struct stream_definition *stream = stream_definition_new(compiler, config->name, true);
     struct definition *bucket = definition_new(compiler, DEFINITION_BUCKET, config->name);
     const struct select for_everyone = {.priority = config->priority};
     size_t count = config->parameters.count;
@@ -240,7 +240,8 @@ static struct querier *compile_edition_2_branch(struct compiler *compiler, const
 
 void compile_edition_2_stream(struct compiler *compiler, const struct config_stream *config)
 {
-    struct stream *stream = stream_new(compiler, config->name, config->auto_subscribe);
+    struct stream_definition *stream =
+        stream_definition_new(compiler, config->name, config->auto_subscribe);
     const struct select *query = config->queries.items[0];
     step_list subqueries = {.arena = compiler->arena};
     compile_subqueries(compiler, query->where, config->name, &subqueries);

@@ -67,7 +67,8 @@ static branch_list order_branches(struct arena *arena, branch_list written)
 void compile_stream(struct compiler *compiler, const struct config_stream *config)
 {
     struct arena *arena = compiler->arena;
-    struct stream *stream = stream_new(compiler, config->name, config->auto_subscribe);
+    struct stream_definition *stream =
+        stream_definition_new(compiler, config->name, config->auto_subscribe);
     struct map by_request = {.arena = arena}, step_labels = {.arena = arena};
     size_t number = 0;
     vector_each (query, &config->queries) {

@@ -42,7 +42,7 @@ struct querier {
     expr_list keys;
 };
 
-struct stream {
+struct stream_definition {
     struct text name;
     bool auto_subscribe, is_legacy;
     VECTOR(struct querier *) queriers;

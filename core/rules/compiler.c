@@ -217,10 +217,11 @@ const struct definition *definition_share(struct compiler *compiler, struct defi
     return entry->value;
 }
 
-struct stream *stream_new(struct compiler *compiler, struct text name, bool auto_subscribe)
+struct stream_definition *stream_definition_new(struct compiler *compiler, struct text name,
+                                                bool auto_subscribe)
 {
-    struct stream *stream = arena_new(compiler->arena, struct stream);
-    *stream = (struct stream){
+    struct stream_definition *stream = arena_new(compiler->arena, struct stream_definition);
+    *stream = (struct stream_definition){
         .name = name, .auto_subscribe = auto_subscribe, .queriers.arena = compiler->arena};
     vector_push(&compiler->rules->streams, stream);
     return stream;

@@ -49,7 +49,8 @@ void definition_publish(struct compiler *compiler, struct definition *definition
 /* As in edition 3: evaluators are a set, and an earlier definition with the same set stands in. */
 const struct definition *definition_share(struct compiler *compiler, struct definition *definition);
 
-struct stream *stream_new(struct compiler *compiler, struct text name, bool auto_subscribe);
+struct stream_definition *stream_definition_new(struct compiler *compiler, struct text name,
+                                                bool auto_subscribe);
 
 /* Add the lookups' steps in order, and the checks and keys; then finish, which adds the steps for
  * json_each and moves each check to the first point where it can be judged. */

@@ -173,7 +173,7 @@ static path_list find_paths(struct search *search, const struct querier *querier
 static void run_stream(struct search *search, const struct rules *rules, size_t stream_index,
                        int subscription)
 {
-    const struct stream *stream = rules->streams.items[stream_index];
+    const struct stream_definition *stream = rules->streams.items[stream_index];
     struct request_subscription asked = {.priority = PRIORITY_OF_STREAM};
     if (subscription != NO_SUBSCRIPTION) asked = search->request->subscriptions[subscription];
     search->scope.parameters[PARAMETERS_SUBSCRIPTION] = asked.parameters;
@@ -205,7 +205,7 @@ enum status request_buckets(struct arena *arena, const struct rules *rules,
     search.scope.parameters[PARAMETERS_AUTH] = request->token;
     search.scope.parameters[PARAMETERS_CONNECTION] = request->connection;
     for (size_t i = 0; i < rules->streams.count && !must_stop(&search); i++) {
-        const struct stream *stream = rules->streams.items[i];
+        const struct stream_definition *stream = rules->streams.items[i];
         if (stream->auto_subscribe) run_stream(&search, rules, i, NO_SUBSCRIPTION);
         for (size_t j = 0; j < request->subscription_count && !stream->is_legacy; j++)
             if (text_equal(request->subscriptions[j].stream, stream->name))

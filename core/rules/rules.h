@@ -35,7 +35,7 @@ struct rules {
     const struct config *config;                   /* Text, edition, storage version, options. */
     definition_list definitions[DEFINITION_KINDS]; /* In compiled order. */
     struct map by_name[DEFINITION_KINDS];
-    VECTOR(struct stream *) streams; /* Legacy definitions too. */
+    VECTOR(struct stream_definition *) streams; /* Legacy definitions too. */
 };
 
 const char *definition_kind_name(enum definition_kind kind); /* bucket, lookup or event */

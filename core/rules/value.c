@@ -8,7 +8,7 @@
 
 #define TWO_TO_THE_63 9223372036854775808.0
 
-struct value value_of_item(struct item item)
+struct value value_of_item(struct bson_item item)
 {
     switch (item.type) {
     case ITEM_MISSING: return (struct value){.type = VALUE_MISSING};
@@ -25,7 +25,7 @@ struct value value_of_item(struct item item)
 }
 
 /* BSON has no integer beyond 64 bits, so such a one is stored as the nearest real. */
-struct item value_to_item(struct value value)
+struct bson_item value_to_item(struct value value)
 {
     switch (value.type) {
     case VALUE_INTEGER: return item_i64(value.integer);

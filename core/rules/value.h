@@ -41,8 +41,8 @@ static inline bool value_is_key(struct value value)
     return !value_is_null(value) && value.type != VALUE_BLOB;
 }
 
-struct value value_of_item(struct item item); /* Borrows the item's bytes. */
-struct item value_to_item(struct value value);
+struct value value_of_item(struct bson_item item); /* Borrows the item's bytes. */
+struct bson_item value_to_item(struct value value);
 
 /* SQLite's order, with nothing converted: null, numbers, text, blobs. 5 equals 5.0. */
 int value_compare(struct value a, struct value b);

@@ -11,7 +11,7 @@ enum { KEY_MAX_PARTS = 3 };
 /* The values of a key's or an index's fields, in order. They sort as in MongoDB. */
 struct key {
     size_t count;
-    struct item parts[KEY_MAX_PARTS];
+    struct bson_item parts[KEY_MAX_PARTS];
 };
 
 /* A bound with fewer parts than the key stands for all the keys that begin so, and one with no

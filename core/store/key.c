@@ -22,7 +22,7 @@ enum rank {
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-static enum rank rank_of(enum item_type type)
+static enum rank rank_of(enum bson_item_type type)
 {
     switch (type) {
     case ITEM_MIN_KEY: return RANK_MIN_KEY;
@@ -50,7 +50,7 @@ static void put_big_endian(struct buffer *out, uint64_t number, size_t size)
 }
 
 /* The nearest double, and then how far an integer beyond 2^53 lies from it: at most 512. */
-static void put_number(struct buffer *out, struct item number)
+static void put_number(struct buffer *out, struct bson_item number)
 {
     double nearest = number.type == ITEM_DOUBLE ? number.real : (double)number.integer;
     uint64_t distance = 0;
@@ -83,7 +83,7 @@ static void put_sized(struct buffer *out, struct text bytes, unsigned subtype)
     buffer_append(out, bytes);
 }
 
-static void put_value(struct buffer *out, struct item item)
+static void put_value(struct buffer *out, struct bson_item item)
 {
     switch (rank_of(item.type)) {
     case RANK_NUMBER: put_number(out, item); break;
@@ -106,13 +106,13 @@ static void put_value(struct buffer *out, struct item item)
     }
 }
 
-void key_encode_part(struct buffer *out, struct item part)
+void key_encode_part(struct buffer *out, struct bson_item part)
 {
     buffer_byte(out, (char)rank_of(part.type));
     put_value(out, part);
 }
 
-int key_compare_parts(struct item a, struct item b)
+int key_compare_parts(struct bson_item a, struct bson_item b)
 {
     if (item_is_integer(a) && item_is_integer(b))
         return (a.integer > b.integer) - (a.integer < b.integer);
@@ -148,7 +148,7 @@ struct key key_of_document(enum collection_kind kind, struct text document)
 }
 
 static void put_index_part(struct buffer *out, const struct index_info *index, size_t position,
-                           struct item part)
+                           struct bson_item part)
 {
     size_t start = out->size;
     key_encode_part(out, part);
@@ -160,7 +160,7 @@ bool key_encode_index_entry(struct buffer *out, enum collection_kind kind,
                             const struct index_info *index, struct text document)
 {
     for (size_t i = 0; index->fields[i]; i++) {
-        struct item part = doc_field(document, text_of(index->fields[i]));
+        struct bson_item part = doc_field(document, text_of(index->fields[i]));
         if (index->partial && part.type == ITEM_MISSING) return false;
         put_index_part(out, index, i, part);
     }

@@ -5,8 +5,8 @@
 
 #include "core/store/backend.h"
 
-void key_encode_part(struct buffer *out, struct item part);
-int key_compare_parts(struct item a, struct item b);
+void key_encode_part(struct buffer *out, struct bson_item part);
+int key_compare_parts(struct bson_item a, struct bson_item b);
 
 void key_encode(struct buffer *out, const struct key *key);
 

@@ -9,9 +9,9 @@ enum { STORE_DOCUMENT_MAX_BYTES = 16 << 20 };
 /* No stored document has a larger _id, because store_apply() counts the _id twice. */
 enum { STORE_KEY_MAX_BYTES = STORE_DOCUMENT_MAX_BYTES / 2 + 4096 };
 
-static inline struct key key_of(struct item part) { return (struct key){1, {part}}; }
+static inline struct key key_of(struct bson_item part) { return (struct key){1, {part}}; }
 
-static inline struct key key_of_pair(struct item first, struct item second)
+static inline struct key key_of_pair(struct bson_item first, struct bson_item second)
 {
     return (struct key){2, {first, second}};
 }

@@ -9,7 +9,7 @@ enum { NO_PRIORITY = PRIORITY_LOWEST + 1 };
 static int next_priority(const struct download *download)
 {
     int next = NO_PRIORITY;
-    vector_each (entry, &download->ledger->listed) {
+    vector_each (entry, &download->state->listed) {
         int priority = (*entry)->told.priority;
         if ((*entry)->pending && priority > download->priority && priority < next) next = priority;
     }
@@ -20,18 +20,18 @@ static void begin_priority(struct download *download, int priority)
 {
     download->priority = priority;
     download->buckets.count = 0;
-    vector_each (entry, &download->ledger->listed) {
+    vector_each (entry, &download->state->listed) {
         if ((*entry)->pending && (*entry)->told.priority == priority)
             vector_push(&download->buckets, *entry);
     }
     download->phase = download->buckets.count ? DOWNLOAD_READ : DOWNLOAD_COMPLETION;
 }
 
-void download_begin(struct download *download, struct context *context, struct ledger *ledger,
-                    int64_t checkpoint)
+void download_begin(struct download *download, struct context *context,
+                    struct checksum_state *state, int64_t checkpoint)
 {
     download->context = context;
-    download->ledger = ledger;
+    download->state = state;
     download->checkpoint = checkpoint;
     download->ops_sent = 0;
     download->invalidated = download->cleared_above = false;
@@ -58,9 +58,9 @@ static void end_priority(struct download *download)
 
 static void pass_chunk(struct download *download)
 {
-    const struct read_chunk *chunk = &download->result.chunks.items[download->next_chunk++];
-    struct ledger_entry *entry = download->asked.items[chunk->bucket];
-    entry->position = chunk->next_after;
+    const struct read_page *chunk = &download->result.chunks.items[download->next_chunk++];
+    struct bucket_progress *entry = download->asked.items[chunk->bucket];
+    entry->after_op = chunk->next_after;
     /* A bucket that seemed empty may be the one with the CLEAR, and no diff need name it again. */
     bool is_in_doubt = download->cleared_above && chunk->op_count == 0;
     if (!chunk->has_more && !is_in_doubt) entry->pending = false;
@@ -106,12 +106,12 @@ enum status download_read(struct download *download)
     download->next_chunk = 0;
     download->asked.count = 0;
 
-    VECTOR(struct bucket_position) positions = {.arena = &download->arena};
+    VECTOR(struct bucket_cursor) positions = {.arena = &download->arena};
     vector_each (entry, &download->buckets) {
-        if ((*entry)->position >= download->checkpoint && !fault_on(context, FAULT_ENDLESS_READ))
+        if ((*entry)->after_op >= download->checkpoint && !fault_on(context, FAULT_ENDLESS_READ))
             continue;
         vector_push(&download->asked, *entry);
-        vector_push(&positions, (struct bucket_position){(*entry)->bucket, (*entry)->position});
+        vector_push(&positions, (struct bucket_cursor){(*entry)->bucket, (*entry)->after_op});
     }
     if (positions.count) {
         struct read_request request = {.buckets = positions.items,
@@ -126,7 +126,7 @@ enum status download_read(struct download *download)
     choose_next_step(download);
     download->stalled = download->phase == DOWNLOAD_READ;
     for (size_t i = 0; i < positions.count; i++) {
-        if (download->asked.items[i]->position != positions.items[i].after)
+        if (download->asked.items[i]->after_op != positions.items[i].after)
             download->stalled = false;
     }
     return STATUS_OK;
@@ -146,7 +146,7 @@ static enum line_op_kind line_op_kind_of(enum op_kind kind)
 void download_send_data(struct download *download, struct sync_line *line)
 {
     REQUIRE(download->phase == DOWNLOAD_DATA);
-    const struct read_chunk *chunk = &download->result.chunks.items[download->next_chunk];
+    const struct read_page *chunk = &download->result.chunks.items[download->next_chunk];
     struct line_op *ops = arena_alloc(&download->arena, chunk->op_count * sizeof *ops);
     for (size_t i = 0; i < chunk->op_count; i++) {
         const struct op *op = &chunk->ops[i];

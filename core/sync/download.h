@@ -3,7 +3,7 @@
 #define CORE_SYNC_DOWNLOAD_H
 
 #include "core/bucket/reader.h"
-#include "core/sync/ledger.h"
+#include "core/sync/checksum_state.h"
 
 /* What the next step must be. */
 enum download_phase {
@@ -17,25 +17,25 @@ enum download_phase {
 struct download {
     enum download_phase phase;
     struct context *context;
-    struct ledger *ledger;
+    struct checksum_state *state;
     int64_t checkpoint, ops_sent;
     bool invalidated;   /* Compaction has taken rows from the checkpoint, which cannot complete. */
     bool cleared_above; /* A CLEAR above the checkpoint has shown that, and not just a target. */
 
     int priority;
-    ledger_entries buckets; /* Those of that priority. */
+    bucket_progress_list buckets; /* Those of that priority. */
 
     /* The latest read call. */
     struct arena arena;
-    ledger_entries asked;
+    bucket_progress_list asked;
     struct read_result result;
     size_t next_chunk;
     bool stalled; /* It moved no position, and yet another is to follow. */
 };
 
 /* Abandons whatever was being sent. Positions only move as chunks are sent, so nothing is lost. */
-void download_begin(struct download *download, struct context *context, struct ledger *ledger,
-                    int64_t checkpoint);
+void download_begin(struct download *download, struct context *context,
+                    struct checksum_state *state, int64_t checkpoint);
 
 enum status download_read(struct download *download);
 /* Both set the line's kind and contents, which last until the next read. */

@@ -44,7 +44,7 @@ struct line_data {
 struct line_origin {
     int64_t stream;    /* The replication stream. */
     struct oid config; /* The served one's _id in `sync_config`. */
-    int64_t position;  /* In the source's log. */
+    int64_t lsn;       /* In the source's log. */
 };
 
 struct sync_line {

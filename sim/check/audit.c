@@ -34,13 +34,13 @@ struct rendering {
 typedef VECTOR(struct rendering) rendering_list;
 
 struct audit {
-    struct shadow *shadow;
-    const struct shadow_config *config;
+    struct instance_model *model;
+    const struct config_model *config;
     VECTOR(struct query_run) queries;
     struct map rows; /* By the address of the source row. */
     VECTOR(struct audited_row *) unjudged;
-    size_t publications;
-    struct publication reached;
+    size_t published;
+    struct published_checkpoint reached;
     struct arena scratch;
 };
 
@@ -54,21 +54,21 @@ void audit_free(struct audit *audit)
 
 static void add_queries(struct audit *audit, const select_list *selects)
 {
-    struct shadow *shadow = audit->shadow;
+    struct instance_model *model = audit->model;
     vector_each (select, selects) {
         struct query_run run =
-            query_run_new(query_plan(shadow->plans, *select), shadow->source, shadow->arena);
+            query_run_new(query_plan(model->plans, *select), model->source, model->arena);
         run.scope.arena = &audit->scratch;
         vector_push(&audit->queries, run);
     }
 }
 
-static struct audit *audit_new(struct shadow *shadow, const struct shadow_config *config)
+static struct audit *audit_new(struct instance_model *model, const struct config_model *config)
 {
-    struct audit *audit = arena_new(shadow->arena, struct audit);
-    audit->shadow = shadow;
+    struct audit *audit = arena_new(model->arena, struct audit);
+    audit->model = model;
     audit->config = config;
-    audit->queries.arena = shadow->arena;
+    audit->queries.arena = model->arena;
     vector_each (stream, &config->parsed->streams) add_queries(audit, &stream->queries);
     vector_each (bucket, &config->parsed->buckets) add_queries(audit, &bucket->data);
     return audit;
@@ -79,7 +79,7 @@ static struct audited_row *touch(struct audit *audit, const struct past_row *sou
     struct text address = {(const char *)&source, sizeof source};
     struct audited_row *row = map_get(&audit->rows, address);
     if (!row) {
-        row = arena_new(audit->shadow->arena, struct audited_row);
+        row = arena_new(audit->model->arena, struct audited_row);
         row->source = source;
         address.data = (const char *)&row->source;
         map_add(&audit->rows, address, NULL)->value = row;
@@ -91,12 +91,12 @@ static struct audited_row *touch(struct audit *audit, const struct past_row *sou
 
 static void take_op(struct audit *audit, const struct pending_op *pending)
 {
-    struct shadow *shadow = audit->shadow;
+    struct instance_model *model = audit->model;
     const struct bucket_row *named = pending->op->row;
-    const struct shadow_table *table =
+    const struct table_model *table =
         map_get(&audit->config->stream->tables, doc_field(named->source, TEXT("t")).bytes);
     struct audited_row *row =
-        touch(audit, source_history_row(shadow->source, table ? table->name : TEXT(""),
+        touch(audit, source_history_row(model->source, table ? table->name : TEXT(""),
                                         doc_field(named->source, TEXT("k"))));
 
     /* A holding whose row has been removed is used again, so the list stays as short as it can. */
@@ -104,7 +104,7 @@ static void take_op(struct audit *audit, const struct pending_op *pending)
     for (struct holding *each = row->holdings; each; each = each->next)
         if (each->op ? each->row == named : !holding) holding = each;
     if (!holding) {
-        holding = arena_new(shadow->arena, struct holding);
+        holding = arena_new(model->arena, struct holding);
         holding->next = row->holdings;
         row->holdings = holding;
     }
@@ -114,14 +114,13 @@ static void take_op(struct audit *audit, const struct pending_op *pending)
     holding->data_hash = pending->op->data_hash;
 }
 
-static void take_changes(struct audit *audit, int64_t position)
+static void take_changes(struct audit *audit, int64_t lsn)
 {
-    source_history_reach(audit->shadow->source, position);
-    map_each (entry, &audit->shadow->source->tables) {
+    source_history_reach(audit->model->source, lsn);
+    map_each (entry, &audit->model->source->tables) {
         const struct past_table *table = entry->value;
-        size_t next = past_table_changes_after(table, audit->reached.position);
-        for (; next < table->changes.count && table->changes.items[next]->position <= position;
-             next++)
+        size_t next = past_table_changes_after(table, audit->reached.lsn);
+        for (; next < table->changes.count && table->changes.items[next]->lsn <= lsn; next++)
             touch(audit, table->changes.items[next]->row)->version = table->changes.items[next];
     }
 }
@@ -141,7 +140,7 @@ static rendering_list render(struct audit *audit, const struct audited_row *row)
             !query_render(run, row->version->bson, &rendering.id, &data))
             continue;
         rendering.data = buffer_text(&data);
-        enum answer fits = row_limit_allows(audit->shadow->row_limit, rendering.data);
+        enum answer fits = row_limit_allows(audit->model->row_limit, rendering.data);
         if (fits < rendering.answer) rendering.answer = fits;
         if (rendering.answer != ANSWER_NO) vector_push(&renderings, rendering);
     }
@@ -163,25 +162,25 @@ static bool is_held_as(const struct holding *holding, const struct rendering *re
 static bool broken(const struct audit *audit, const struct rendering *expected,
                    const struct holding *actual)
 {
-    struct verdict *verdict = audit->shadow->verdict;
-    verdict_break(verdict, INVARIANT_STATE,
+    struct violations *violations = audit->model->violations;
+    violation_add(violations, INVARIANT_STATE,
                   "checkpoint %" PRId64 " was published at position %" PRId64
                   ", but row %s of %s is %s",
-                  audit->reached.op, audit->reached.position,
-                  verdict_name(verdict, actual ? actual->row->row_id : expected->id),
-                  verdict_name(verdict, actual ? actual->row->table : expected->table),
+                  audit->reached.op, audit->reached.lsn,
+                  quoted_name(violations, actual ? actual->row->row_id : expected->id),
+                  quoted_name(violations, actual ? actual->row->table : expected->table),
                   !actual    ? "missing"
                   : expected ? "stale"
                              : "extra");
-    verdict_show(verdict, "expected", "%s",
-                 expected ? verdict_data(verdict, expected->data) : "no such row");
+    violation_show(violations, "expected", "%s",
+                   expected ? quoted_data(violations, expected->data) : "no such row");
     if (!actual) {
-        verdict_show(verdict, "actual", "no bucket has it");
+        violation_show(violations, "actual", "no bucket has it");
         return false;
     }
-    verdict_show(verdict, "actual", "the PUT with op id %" PRId64 " is live", actual->op);
-    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, actual->bucket->name));
-    history_show(actual->bucket, verdict, "stored", actual->op);
+    violation_show(violations, "actual", "the PUT with op id %" PRId64 " is live", actual->op);
+    violation_show(violations, "bucket", "%s", quoted_name(violations, actual->bucket->name));
+    history_show(actual->bucket, violations, "stored", actual->op);
     return false;
 }
 
@@ -216,8 +215,8 @@ static int compare_ops(const void *a, const void *b)
 
 static void audit_config(struct audit *audit)
 {
-    const struct shadow_config *config = audit->config;
-    VECTOR(struct pending_op) pending = {.arena = audit->shadow->scratch};
+    const struct config_model *config = audit->config;
+    VECTOR(struct pending_op) pending = {.arena = audit->model->scratch};
     map_each (entry, &config->stream->buckets) {
         struct history *bucket = entry->value;
         if (!config_find_id(config, BUCKET_IDS, bucket->definition)) continue;
@@ -228,9 +227,9 @@ static void audit_config(struct audit *audit)
     vector_sort(&pending, compare_ops);
 
     size_t next = 0;
-    while (audit->publications < config->publications.count) {
-        struct publication checkpoint = config->publications.items[audit->publications++];
-        take_changes(audit, checkpoint.position);
+    while (audit->published < config->published.count) {
+        struct published_checkpoint checkpoint = config->published.items[audit->published++];
+        take_changes(audit, checkpoint.lsn);
         for (; next < pending.count && pending.items[next].op->id <= checkpoint.op; next++)
             take_op(audit, &pending.items[next]);
         audit->reached = checkpoint;
@@ -242,14 +241,14 @@ static void audit_config(struct audit *audit)
     }
 }
 
-void audit_checkpoints(struct shadow *shadow)
+void audit_checkpoints(struct instance_model *model)
 {
-    vector_each (each, &shadow->configs) {
-        struct shadow_config *config = *each;
-        if (config->publications.count == 0 || !config->parsed) continue;
-        const struct shadow_stream *stream = config->stream;
-        if (stream->has_foreign_ops || stream->loaded || stream->was_cleared) continue;
-        if (!config->audit) config->audit = audit_new(shadow, config);
-        if (config->audit->publications < config->publications.count) audit_config(config->audit);
+    vector_each (each, &model->configs) {
+        struct config_model *config = *each;
+        if (config->published.count == 0 || !config->parsed) continue;
+        const struct stream_model *stream = config->stream;
+        if (stream->has_injected_ops || stream->loaded || stream->was_cleared) continue;
+        if (!config->audit) config->audit = audit_new(model, config);
+        if (config->audit->published < config->published.count) audit_config(config->audit);
     }
 }

@@ -4,10 +4,10 @@
 #ifndef SIM_CHECK_AUDIT_H
 #define SIM_CHECK_AUDIT_H
 
-#include "sim/check/shadow.h"
+#include "sim/check/instance_model.h"
 
 /* Takes up where the last call left off. */
-void audit_checkpoints(struct shadow *shadow);
+void audit_checkpoints(struct instance_model *model);
 void audit_free(struct audit *audit); /* May be null. */
 
 #endif

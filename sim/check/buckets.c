@@ -10,26 +10,27 @@
 typedef VECTOR(struct bucket_edit *) edit_list;
 typedef VECTOR(struct past_document) document_span;
 
-static bool is_foreign(const struct actor *actor)
+static bool is_injected(const struct actor *actor)
 {
     return actor->activity == ACTIVITY_HAND_MADE || actor->activity == ACTIVITY_LOAD;
 }
 
-static struct bucket_edit *edit_of(struct shadow *shadow, const struct collection *collection,
-                                   struct text bucket, edit_list *edits)
+static struct bucket_edit *edit_of(struct instance_model *model,
+                                   const struct collection *collection, struct text bucket,
+                                   edit_list *edits)
 {
-    struct history *history = shadow_bucket(shadow, collection->stream, bucket);
+    struct history *history = model_bucket(model, collection->stream, bucket);
     if (history->ops.count == 0 && !history->edit) history->definition = collection->id;
     if (history->definition != collection->id)
-        verdict_break(shadow->verdict, INVARIANT_LAYOUT, "bucket %s lies in two collections",
-                      verdict_name(shadow->verdict, bucket));
+        violation_add(model->violations, INVARIANT_LAYOUT, "bucket %s lies in two collections",
+                      quoted_name(model->violations, bucket));
     if (!history->edit) {
-        struct bucket_edit edit = {.shadow = shadow,
-                                   .stream = shadow_stream(shadow, collection->stream),
+        struct bucket_edit edit = {.model = model,
+                                   .stream = model_stream(model, collection->stream),
                                    .history = history,
-                                   .added.arena = shadow->scratch,
+                                   .added.arena = model->scratch,
                                    .start = history->documents.count};
-        history->edit = arena_copy(shadow->scratch, &edit, sizeof edit);
+        history->edit = arena_copy(model->scratch, &edit, sizeof edit);
         vector_push(edits, history->edit);
     }
     return history->edit;
@@ -57,21 +58,22 @@ static void delete_document(struct bucket_edit *edit, int64_t key)
 
 static void judge_document(const struct bucket_edit *edit, const struct stored_document *document)
 {
-    struct shadow *shadow = edit->shadow;
-    struct buffer why = {.arena = shadow->scratch};
-    if (stored_document_is_sound(document, shadow->instance->context.profile, &why)) return;
-    verdict_break(shadow->verdict, INVARIANT_LAYOUT, "document %" PRId64 " is malformed: %s",
+    struct instance_model *model = edit->model;
+    struct buffer why = {.arena = model->scratch};
+    if (stored_document_is_sound(document, model->instance->context.profile, &why)) return;
+    violation_add(model->violations, INVARIANT_LAYOUT, "document %" PRId64 " is malformed: %s",
                   document->key, buffer_text(&why).data);
-    verdict_show(shadow->verdict, "bucket", "%s", verdict_name(shadow->verdict, document->bucket));
-    struct buffer out = {.arena = shadow->scratch};
+    violation_show(model->violations, "bucket", "%s",
+                   quoted_name(model->violations, document->bucket));
+    struct buffer out = {.arena = model->scratch};
     notation_documents(&out, document, 1, 0);
-    verdict_show(shadow->verdict, "document", "%s", buffer_text(&out).data);
+    violation_show(model->violations, "document", "%s", buffer_text(&out).data);
 }
 
-static void take_write(struct shadow *shadow, const struct write *write, edit_list *edits)
+static void take_write(struct instance_model *model, const struct write *write, edit_list *edits)
 {
-    struct stored_document document = stored_document_read(write->document, shadow->scratch);
-    struct bucket_edit *edit = edit_of(shadow, &write->collection, document.bucket, edits);
+    struct stored_document document = stored_document_read(write->document, model->scratch);
+    struct bucket_edit *edit = edit_of(model, &write->collection, document.bucket, edits);
     if (write->kind != WRITE_INSERT) delete_document(edit, document.key);
     if (write->kind == WRITE_DELETE) return;
     judge_document(edit, &document);
@@ -89,7 +91,7 @@ static int compare_keys(const void *a, const void *b)
 /* The documents that take the place of those from `start` to `end`. */
 static document_span span_after(const struct bucket_edit *edit)
 {
-    document_span span = {.arena = edit->shadow->scratch};
+    document_span span = {.arena = edit->model->scratch};
     const struct past_document *old = edit->history->documents.items;
     size_t at = edit->start;
     for (size_t i = 0; i <= edit->added.count; i++) {
@@ -106,15 +108,15 @@ static document_span span_after(const struct bucket_edit *edit)
 static bool judge_neighbours(const struct bucket_edit *edit, const struct past_document *earlier,
                              const struct past_document *later)
 {
-    struct verdict *verdict = edit->shadow->verdict;
+    struct violations *violations = edit->model->violations;
     if (!earlier || !later || (earlier->last < later->first && !later->has_clear)) return true;
     if (earlier->last >= later->first)
-        verdict_break(verdict, INVARIANT_LAYOUT,
+        violation_add(violations, INVARIANT_LAYOUT,
                       "two documents overlap: one holds ops %" PRId64 " to %" PRId64
                       ", and another %" PRId64 " to %" PRId64,
                       earlier->first, earlier->last, later->first, later->last);
     else
-        verdict_break(verdict, INVARIANT_LAYOUT, "op %" PRId64 " precedes the CLEAR at %" PRId64,
+        violation_add(violations, INVARIANT_LAYOUT, "op %" PRId64 " precedes the CLEAR at %" PRId64,
                       earlier->last, later->first);
     edit_show(edit, later->first);
     return false;
@@ -145,18 +147,18 @@ static void replace_span(const struct bucket_edit *edit, const document_span *sp
 }
 
 static struct bucket_row *row_of(const struct bucket_edit *edit, const struct stored_op *op,
-                                 bool foreign)
+                                 bool injected)
 {
-    struct shadow *shadow = edit->shadow;
-    struct bucket_row *row = history_row(edit->history, op, shadow->arena, shadow->key);
+    struct instance_model *model = edit->model;
+    struct bucket_row *row = history_row(edit->history, op, model->arena, model->key);
     if (!row->subkey.data) {
         char room[SUBKEY_MAX_BYTES];
         struct text subkey = op->op.subkey;
-        if (!foreign || !subkey.data)
-            subkey = stored_op_derive_subkey(op, shadow->instance->context.hasher, room);
-        row->subkey = text_copy(shadow->arena, subkey);
+        if (!injected || !subkey.data)
+            subkey = stored_op_derive_subkey(op, model->instance->context.hasher, room);
+        row->subkey = text_copy(model->arena, subkey);
     }
-    row->was_replicated |= !foreign;
+    row->was_replicated |= !injected;
     return row;
 }
 
@@ -164,14 +166,14 @@ static struct bucket_row *row_of(const struct bucket_edit *edit, const struct st
 static void judge_weight(const struct bucket_edit *edit, const struct stored_document *document)
 {
     enum { BUCKET_KEY_BYTES = 78 };
-    const struct context *context = &edit->shadow->instance->context;
+    const struct context *context = &edit->model->instance->context;
     int64_t key_bytes = BUCKET_KEY_BYTES + (int64_t)document->bucket.size, weight = 0;
     for (int64_t id = edit->history->definition; id > 0; id /= 16) key_bytes++;
     for (size_t i = 0; i < document->op_count; i++)
         weight += key_bytes + (int64_t)document->ops[i].bytes;
     if (context->profile == PROFILE_RECHUNK) weight = document->size;
     if (document->op_count == 1 || weight <= context->knobs.chunk_bytes) return;
-    verdict_break(edit->shadow->verdict, INVARIANT_LAYOUT,
+    violation_add(edit->model->violations, INVARIANT_LAYOUT,
                   "the writer put ops that weigh %" PRId64
                   " into one document, but chunk_bytes is %" PRId64,
                   weight, context->knobs.chunk_bytes);
@@ -179,10 +181,10 @@ static void judge_weight(const struct bucket_edit *edit, const struct stored_doc
 }
 
 static void add_ops(const struct bucket_edit *edit, const struct stored_document *document,
-                    bool foreign)
+                    bool injected)
 {
-    if (!foreign) judge_weight(edit, document);
-    struct past_op *ops = arena_alloc(edit->shadow->scratch, document->op_count * sizeof *ops);
+    if (!injected) judge_weight(edit, document);
+    struct past_op *ops = arena_alloc(edit->model->scratch, document->op_count * sizeof *ops);
     for (size_t i = 0; i < document->op_count; i++) {
         const struct stored_op *stored = &document->ops[i];
         const struct observed_op *op = &stored->op;
@@ -191,22 +193,22 @@ static void add_ops(const struct bucket_edit *edit, const struct stored_document
                                   .data_hash = hash_bytes(op->data),
                                   .written = op->kind,
                                   .stored = op->kind,
-                                  .foreign = foreign};
+                                  .injected = injected};
         if (kind_names_row(op->kind))
-            ops[i].row = row_of(edit, stored, foreign);
+            ops[i].row = row_of(edit, stored, injected);
         else
             ops[i].target = document->target;
-        if (!foreign) sum_judge_new_op(edit->shadow, edit->history, stored, ops[i].row);
+        if (!injected) sum_judge_new_op(edit->model, edit->history, stored, ops[i].row);
     }
     history_add(edit->history, ops, document->op_count);
-    edit->stream->has_foreign_ops |= foreign;
+    edit->stream->has_injected_ops |= injected;
 }
 
 /* With no checkpoint yet, the first one will cover the ops stored so far, and perhaps no others. */
 static int64_t horizon_of(const struct bucket_edit *edit, const struct actor *actor)
 {
     int64_t checkpoint = stream_checkpoint(edit->stream).op;
-    return min_i64(actor->max_op, checkpoint < 0 ? edit->shadow->highest_op : checkpoint);
+    return min_i64(actor->max_op, checkpoint < 0 ? edit->model->highest_op : checkpoint);
 }
 
 static bool finish_edit(struct bucket_edit *edit, const struct actor *actor)
@@ -219,35 +221,35 @@ static bool finish_edit(struct bucket_edit *edit, const struct actor *actor)
     if (edit->deletes || actor->activity == ACTIVITY_COMPACT) {
         if (!keep_judge(edit, horizon_of(edit, actor))) return false;
     } else {
-        vector_each (document, &edit->added) add_ops(edit, document, is_foreign(actor));
+        vector_each (document, &edit->added) add_ops(edit, document, is_injected(actor));
     }
     replace_span(edit, &span);
     return true;
 }
 
 /* Clients find changed buckets by last_op, and the next op id comes from the counter. */
-static void judge_bookkeeping(struct shadow *shadow, const struct history *history)
+static void judge_bookkeeping(struct instance_model *model, const struct history *history)
 {
-    struct verdict *verdict = shadow->verdict;
+    struct violations *violations = model->violations;
     int64_t last = vector_last(&history->ops)->id;
     if (history->state.last_op != last)
-        verdict_break(verdict, INVARIANT_LAYOUT,
+        violation_add(violations, INVARIANT_LAYOUT,
                       "bucket %s ends at op %" PRId64 ", but its state has last_op %" PRId64,
-                      verdict_name(verdict, history->name), last, history->state.last_op);
-    else if (shadow->op_counter < last)
-        verdict_break(verdict, INVARIANT_LAYOUT,
+                      quoted_name(violations, history->name), last, history->state.last_op);
+    else if (model->op_counter < last)
+        violation_add(violations, INVARIANT_LAYOUT,
                       "op %" PRId64 " was stored, but the op id counter stands at %" PRId64, last,
-                      shadow->op_counter);
+                      model->op_counter);
 }
 
-void buckets_see_transaction(struct shadow *shadow, const struct actor *actor,
+void buckets_see_transaction(struct instance_model *model, const struct actor *actor,
                              const struct transaction *transaction)
 {
-    edit_list edits = {.arena = shadow->scratch};
+    edit_list edits = {.arena = model->scratch};
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_BUCKET_DATA) take_write(shadow, write, &edits);
+        if (write->collection.kind == COLLECTION_BUCKET_DATA) take_write(model, write, &edits);
 
-    bool holds = !verdict_has(shadow->verdict, INVARIANT_LAYOUT);
+    bool holds = !violations_have(model->violations, INVARIANT_LAYOUT);
     vector_each (edit, &edits) {
         holds = holds && finish_edit(*edit, actor);
         (*edit)->history->edit = NULL;
@@ -255,22 +257,22 @@ void buckets_see_transaction(struct shadow *shadow, const struct actor *actor,
     if (!holds) return;
 
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_BUCKET_STATE) sum_see_state(shadow, actor, write);
+        if (write->collection.kind == COLLECTION_BUCKET_STATE) sum_see_state(model, actor, write);
     vector_each (each, &edits) {
         const struct bucket_edit *edit = *each;
         if (edit->deletes || edit->added.count == 0 || edit->history->dropped) continue;
-        shadow->highest_op = max_i64(shadow->highest_op, vector_last(&edit->added)->key);
-        if (!is_foreign(actor)) judge_bookkeeping(shadow, edit->history);
+        model->highest_op = max_i64(model->highest_op, vector_last(&edit->added)->key);
+        if (!is_injected(actor)) judge_bookkeeping(model, edit->history);
     }
 }
 
 /* A dropped bucket keeps its history, as a line that was already on its way is still judged by it.
  * The buckets of a stream that is being cleared begin again from nothing. */
-void buckets_see_drop(struct shadow *shadow, const struct collection *collection)
+void buckets_see_drop(struct instance_model *model, const struct collection *collection)
 {
     bool is_data = collection->kind == COLLECTION_BUCKET_DATA;
     if (!is_data && collection->kind != COLLECTION_BUCKET_STATE) return;
-    struct shadow_stream *stream = shadow_stream(shadow, collection->stream);
+    struct stream_model *stream = model_stream(model, collection->stream);
     map_each (entry, &stream->buckets) {
         struct history *history = entry->value;
         if (!is_data) {
@@ -280,7 +282,7 @@ void buckets_see_drop(struct shadow *shadow, const struct collection *collection
             history->documents.count = 0;
             if (history->dropped) continue;
             history->ops.count = 0;
-            history->clear = history->foreign_documents = 0;
+            history->clear = history->injected_documents = 0;
             map_clear(&history->rows);
         }
     }

@@ -13,13 +13,13 @@
 #include "sim/check/write_checkpoints.h"
 
 struct checker {
-    struct witness witness;
-    struct verdict verdict;
+    struct listener listener;
+    struct violations violations;
     bool shows_loaded_data;
     bool closed; /* The failing step is over. */
 
-    VECTOR(struct shadow *) shadows;
-    VECTOR(struct shadow_client *) clients;
+    VECTOR(struct instance_model *) models;
+    VECTOR(struct client_model *) clients;
     struct source_history source;
     struct query_plans plans;
     struct lag_range lag_range;
@@ -27,199 +27,198 @@ struct checker {
     struct buffer key;
 };
 
-static void add_shadow(struct checker *checker, struct instance *instance)
+static void add_model(struct checker *checker, struct instance *instance)
 {
-    REQUIRE(instance->index == checker->shadows.count);
-    struct shadow *shadow = arena_new(&checker->arena, struct shadow);
-    shadow->instance = instance;
-    shadow->verdict = &checker->verdict;
-    shadow->source = &checker->source;
-    shadow->plans = &checker->plans;
-    shadow->arena = shadow->streams.arena = shadow->configs.arena = &checker->arena;
-    shadow->scratch = &checker->scratch;
-    shadow->key = &checker->key;
-    shadow->row_limit.low = INT64_MAX;
+    REQUIRE(instance->index == checker->models.count);
+    struct instance_model *model = arena_new(&checker->arena, struct instance_model);
+    model->instance = instance;
+    model->violations = &checker->violations;
+    model->source = &checker->source;
+    model->plans = &checker->plans;
+    model->arena = model->streams.arena = model->configs.arena = &checker->arena;
+    model->scratch = &checker->scratch;
+    model->key = &checker->key;
+    model->row_limit.low = INT64_MAX;
     checker->source.source = &instance->world->source;
-    vector_push(&checker->shadows, shadow);
+    vector_push(&checker->models, model);
 }
 
-static struct shadow_client *client_of(struct checker *checker, const struct connection *connection)
+static struct client_model *client_of(struct checker *checker, const struct connection *connection)
 {
     while (checker->clients.count <= connection->index) vector_push(&checker->clients, NULL);
-    struct shadow_client **client = &checker->clients.items[connection->index];
+    struct client_model **client = &checker->clients.items[connection->index];
     if (!*client) {
-        *client = arena_new(&checker->arena, struct shadow_client);
+        *client = arena_new(&checker->arena, struct client_model);
         (*client)->connection = connection;
-        (*client)->shadow = checker->shadows.items[connection->instance->index];
+        (*client)->model = checker->models.items[connection->instance->index];
         (*client)->oracle.source = &checker->source;
         (*client)->oracle.plans = &checker->plans;
     }
     return *client;
 }
 
-static void see_step_begin(struct checker *checker, struct shadow *shadow,
+static void see_step_begin(struct checker *checker, struct instance_model *model,
                            const struct actor *actor)
 {
-    shadow->steps++;
-    if (actor->activity == ACTIVITY_LOAD) checker->verdict.hides_data = !checker->shows_loaded_data;
+    model->steps++;
+    if (actor->activity == ACTIVITY_LOAD)
+        checker->violations.hides_data = !checker->shows_loaded_data;
     if (checker->source.source->last_change == 0) return;
-    int64_t limit = shadow->instance->context.knobs.row_max_chars;
-    shadow->row_limit.low = min_i64(shadow->row_limit.low, limit);
-    shadow->row_limit.high = max_i64(shadow->row_limit.high, limit);
+    int64_t limit = model->instance->context.knobs.row_max_chars;
+    model->row_limit.low = min_i64(model->row_limit.low, limit);
+    model->row_limit.high = max_i64(model->row_limit.high, limit);
 }
 
-static void see_op_counter(struct shadow *shadow, const struct write *write)
+static void see_op_counter(struct instance_model *model, const struct write *write)
 {
     if (!text_is(doc_get(write->document, "_id").bytes, "main")) return;
     int64_t counter = doc_integer(write->document, "op_id");
-    if (counter < shadow->op_counter)
-        verdict_break(shadow->verdict, INVARIANT_LAYOUT,
-                      "the op id counter fell from %" PRId64 " to %" PRId64, shadow->op_counter,
+    if (counter < model->op_counter)
+        violation_add(model->violations, INVARIANT_LAYOUT,
+                      "the op id counter fell from %" PRId64 " to %" PRId64, model->op_counter,
                       counter);
-    shadow->op_counter = counter;
+    model->op_counter = counter;
 }
 
-static void see_transaction(struct shadow *shadow, const struct actor *actor,
+static void see_transaction(struct instance_model *model, const struct actor *actor,
                             const struct transaction *transaction)
 {
     /* After these two, the shadow no longer stands for storage. */
-    if (verdict_has(shadow->verdict, INVARIANT_LAYOUT) ||
-        verdict_has(shadow->verdict, INVARIANT_KEEP))
+    if (violations_have(model->violations, INVARIANT_LAYOUT) ||
+        violations_have(model->violations, INVARIANT_KEEP))
         return;
     vector_each (write, &transaction->writes) {
         switch (write->collection.kind) {
-        case COLLECTION_SYNC_CONFIG: deploy_see_config(shadow, actor, write); break;
-        case COLLECTION_SOURCE_TABLE: deploy_see_table(shadow, actor, write); break;
-        case COLLECTION_OP_ID_SEQUENCE: see_op_counter(shadow, write); break;
+        case COLLECTION_SYNC_CONFIG: deploy_see_config(model, actor, write); break;
+        case COLLECTION_SOURCE_TABLE: deploy_see_table(model, actor, write); break;
+        case COLLECTION_OP_ID_SEQUENCE: see_op_counter(model, write); break;
         case COLLECTION_CUSTOM_CHECKPOINTS:
         case COLLECTION_LEGACY_CHECKPOINTS:
-        case COLLECTION_WRITE_CHECKPOINTS:
-            write_checkpoints_see_record(shadow, actor, write);
-            break;
+        case COLLECTION_WRITE_CHECKPOINTS: write_checkpoints_see_record(model, actor, write); break;
         default: break;
         }
     }
-    buckets_see_transaction(shadow, actor, transaction);
+    buckets_see_transaction(model, actor, transaction);
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_SYNC_RULES)
-            deploy_see_stream(shadow, actor, write);
-    deploy_see_stages(shadow, actor);
+        if (write->collection.kind == COLLECTION_SYNC_RULES) deploy_see_stream(model, actor, write);
+    deploy_see_stages(model, actor);
 }
 
-static void see_notice(struct shadow *shadow, const struct notice *notice)
+static void see_notice(struct instance_model *model, const struct notice *notice)
 {
     if (notice->kind != NOTICE_CUSTOM_QUEUED)
-        write_checkpoints_see_firing(shadow,
+        write_checkpoints_see_firing(model,
                                      notice->kind == NOTICE_EVENT_FIRED ? &notice->event : NULL);
     switch (notice->kind) {
-    case NOTICE_READ_CALL: read_judge_call(shadow, &notice->read); break;
-    case NOTICE_JOB_STARTED: once_see_job_start(shadow, notice->job.stream); break;
+    case NOTICE_READ_CALL: read_judge_call(model, &notice->read); break;
+    case NOTICE_JOB_STARTED: once_see_job_start(model, notice->job.stream); break;
     case NOTICE_CHANGE_SAVED:
-        once_see_change_saved(shadow, notice->job.stream, notice->job.position);
+        once_see_change_saved(model, notice->job.stream, notice->job.lsn);
         break;
-    case NOTICE_EVENT_FIRED: once_see_firing(shadow, &notice->event); break;
-    case NOTICE_CUSTOM_QUEUED: write_checkpoints_see_queued(shadow, &notice->custom); break;
-    case NOTICE_CUSTOM_READ: write_checkpoint_judge_read(shadow, &notice->custom); break;
+    case NOTICE_EVENT_FIRED: once_see_firing(model, &notice->event); break;
+    case NOTICE_CUSTOM_QUEUED: write_checkpoints_see_queued(model, &notice->custom); break;
+    case NOTICE_CUSTOM_READ: write_checkpoint_judge_read(model, &notice->custom); break;
     }
 }
 
-static void see_commit(struct checker *checker, struct shadow *shadow,
-                       const struct sighting *sighting)
+static void see_commit(struct checker *checker, struct instance_model *model,
+                       const struct run_event *event)
 {
-    if (sighting->commit.position > sighting->commit.cursor)
-        verdict_break(shadow->verdict, INVARIANT_STATE,
+    if (event->commit.lsn > event->commit.cursor)
+        violation_add(model->violations, INVARIANT_STATE,
                       "a commit was made at position %" PRId64
                       ", but the log had been read only to position %" PRId64,
-                      sighting->commit.position, sighting->commit.cursor);
-    if (!sighting->commit.blocked)
-        lag_judge(&checker->lag_range, shadow, sighting->commit.position);
+                      event->commit.lsn, event->commit.cursor);
+    if (!event->commit.blocked) lag_judge(&checker->lag_range, model, event->commit.lsn);
 }
 
-static void see_in_instance(struct checker *checker, struct shadow *shadow,
-                            const struct sighting *sighting)
+static void see_in_instance(struct checker *checker, struct instance_model *model,
+                            const struct run_event *event)
 {
-    const struct actor *actor = sighting->actor;
-    switch (sighting->kind) {
-    case SAW_INSTANCE:
-    case SAW_KNOBS:
-        lag_see_instance(&checker->lag_range, shadow);
-        write_checkpoints_see_mode(shadow);
+    const struct actor *actor = event->actor;
+    switch (event->kind) {
+    case EVENT_INSTANCE:
+    case EVENT_KNOBS:
+        lag_see_instance(&checker->lag_range, model);
+        write_checkpoints_see_mode(model);
         break;
-    case SAW_STEP_BEGIN: see_step_begin(checker, shadow, actor); break;
-    case SAW_STEP_END:
-        write_checkpoints_see_firing(shadow, NULL);
-        if (actor->activity == ACTIVITY_CLEANUP) deploy_see_cleanup_step(shadow, actor);
+    case EVENT_STEP_BEGIN: see_step_begin(checker, model, actor); break;
+    case EVENT_STEP_END:
+        write_checkpoints_see_firing(model, NULL);
+        if (actor->activity == ACTIVITY_CLEANUP) deploy_see_cleanup_step(model, actor);
         break;
-    case SAW_APPLY: see_transaction(shadow, actor, sighting->transaction); break;
-    case SAW_CREATE: deploy_see_create(shadow, actor, sighting->collection); break;
-    case SAW_DROP:
-        deploy_see_drop(shadow, sighting->collection);
-        buckets_see_drop(shadow, sighting->collection);
+    case EVENT_APPLY: see_transaction(model, actor, event->transaction); break;
+    case EVENT_CREATE: deploy_see_create(model, actor, event->collection); break;
+    case EVENT_DROP:
+        deploy_see_drop(model, event->collection);
+        buckets_see_drop(model, event->collection);
         break;
-    case SAW_NOTICE: see_notice(shadow, sighting->notice); break;
-    case SAW_SUM: sum_judge_query(shadow, sighting); break;
-    case SAW_COMMIT: see_commit(checker, shadow, sighting); break;
-    case SAW_CLIENT: client_of(checker, sighting->connection)->aimed_at = NULL; break;
-    case SAW_CONNECT: client_see_connect(client_of(checker, sighting->connection)); break;
-    case SAW_LINE:
-        client_see_line(client_of(checker, sighting->line.connection), sighting->line.line,
-                        sighting->line.outcome);
+    case EVENT_NOTICE: see_notice(model, event->notice); break;
+    case EVENT_SUM: sum_judge_query(model, event); break;
+    case EVENT_COMMIT: see_commit(checker, model, event); break;
+    case EVENT_CLIENT: client_of(checker, event->connection)->aimed_at = NULL; break;
+    case EVENT_CONNECT: client_see_connect(client_of(checker, event->connection)); break;
+    case EVENT_LINE:
+        client_see_line(client_of(checker, event->line.connection), event->line.line,
+                        event->line.outcome);
         break;
-    case SAW_REQUEST_STORED:
-    case SAW_REQUEST_RETURNED:
-    case SAW_ACKNOWLEDGED: write_checkpoints_see_request(shadow, sighting); break;
-    case SAW_REST:
-        audit_checkpoints(shadow);
-        progress_judge_instance(shadow);
+    case EVENT_REQUEST_STORED:
+    case EVENT_REQUEST_RETURNED:
+    case EVENT_ACKNOWLEDGED: write_checkpoints_see_request(model, event); break;
+    case EVENT_REST:
+        audit_checkpoints(model);
+        progress_judge_instance(model);
         vector_each (client, &checker->clients)
-            if (*client && (*client)->shadow == shadow) progress_judge_client(*client);
+            if (*client && (*client)->model == model) progress_judge_client(*client);
         break;
-    case SAW_END:
-        lag_judge(&checker->lag_range, shadow, checker->source.source->last_change);
+    case EVENT_END:
+        lag_judge(&checker->lag_range, model, checker->source.source->last_change);
         break;
     default: break;
     }
 }
 
-static void show_to(struct checker *checker, struct shadow *shadow, const struct sighting *sighting)
+static void show_to(struct checker *checker, struct instance_model *model,
+                    const struct run_event *event)
 {
-    struct verdict *verdict = &checker->verdict;
-    size_t known = verdict->count;
-    see_in_instance(checker, shadow, sighting);
+    struct violations *violations = &checker->violations;
+    size_t known = violations->count;
+    see_in_instance(checker, model, event);
     arena_reset(&checker->scratch);
-    for (; checker->shadows.count > 1 && known < verdict->count; known++) {
-        verdict->open = &verdict->found[known];
-        verdict_show(verdict, "instance", "%s", verdict_name(verdict, shadow->instance->name));
+    for (; checker->models.count > 1 && known < violations->count; known++) {
+        violations->open = &violations->found[known];
+        violation_show(violations, "instance", "%s",
+                       quoted_name(violations, model->instance->name));
     }
-    verdict->open = NULL;
+    violations->open = NULL;
 }
 
-static bool see(struct witness *self, const struct sighting *sighting)
+static bool see(struct listener *self, const struct run_event *event)
 {
     struct checker *checker = (struct checker *)self;
     if (checker->closed) return false;
-    if (sighting->kind == SAW_INSTANCE) add_shadow(checker, sighting->instance);
-    if (sighting->kind == SAW_DISTURBANCE) checker->lag_range.left = true;
-    if (sighting->kind == SAW_NO_REST)
-        verdict_break(&checker->verdict, INVARIANT_PROGRESS,
-                      "the run does not come to rest within settle_steps: %s", sighting->stuck);
+    if (event->kind == EVENT_INSTANCE) add_model(checker, event->instance);
+    if (event->kind == EVENT_DISTURBANCE) checker->lag_range.left = true;
+    if (event->kind == EVENT_NO_REST)
+        violation_add(&checker->violations, INVARIANT_PROGRESS,
+                      "the run does not come to rest within settle_steps: %s", event->stuck);
 
-    if (sighting->instance)
-        show_to(checker, checker->shadows.items[sighting->instance->index], sighting);
+    if (event->instance)
+        show_to(checker, checker->models.items[event->instance->index], event);
     else
-        vector_each (shadow, &checker->shadows) show_to(checker, *shadow, sighting);
+        vector_each (model, &checker->models) show_to(checker, *model, event);
 
-    if (checker->verdict.count == 0) return true;
-    checker->closed = sighting->kind == SAW_STEP_END || !sighting->actor;
+    if (checker->violations.count == 0) return true;
+    checker->closed = event->kind == EVENT_STEP_END || !event->actor;
     return false;
 }
 
 struct checker *checker_new(bool shows_loaded_data)
 {
     struct checker *checker = heap_new(struct checker);
-    checker->witness.see = see;
+    checker->listener.see = see;
     checker->shows_loaded_data = shows_loaded_data;
-    checker->shadows.arena = checker->clients.arena = &checker->arena;
+    checker->models.arena = checker->clients.arena = &checker->arena;
     checker->source.arena = checker->plans.by_select.arena = &checker->arena;
     return checker;
 }
@@ -229,22 +228,22 @@ void checker_free(struct checker *checker)
     if (!checker) return;
     vector_each (client, &checker->clients)
         if (*client) oracle_free(&(*client)->oracle);
-    vector_each (shadow, &checker->shadows) {
-        vector_each (config, &(*shadow)->configs) audit_free((*config)->audit);
-        shadow_free(*shadow);
+    vector_each (model, &checker->models) {
+        vector_each (config, &(*model)->configs) audit_free((*config)->audit);
+        model_free(*model);
     }
     source_history_free(&checker->source);
     buffer_free(&checker->key);
-    arena_free(&checker->verdict.arena);
+    arena_free(&checker->violations.arena);
     arena_free(&checker->scratch);
     arena_free(&checker->arena);
     free(checker);
 }
 
-struct witness *checker_witness(struct checker *checker) { return &checker->witness; }
+struct listener *checker_listener(struct checker *checker) { return &checker->listener; }
 
 size_t checker_violations(const struct checker *checker, const struct violation **violations)
 {
-    *violations = checker->verdict.found;
-    return checker->verdict.count;
+    *violations = checker->violations.found;
+    return checker->violations.count;
 }

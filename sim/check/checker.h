@@ -3,7 +3,7 @@
 #define SIM_CHECK_CHECKER_H
 
 #include "sim/check/invariants.h"
-#include "sim/world/witness.h"
+#include "sim/world/listener.h"
 
 struct checker;
 
@@ -12,7 +12,7 @@ struct checker *checker_new(bool shows_loaded_data);
 void checker_free(struct checker *checker);
 
 /* For the world's setup. The checker must be there from the start, and outlive the world. */
-struct witness *checker_witness(struct checker *checker);
+struct listener *checker_listener(struct checker *checker);
 
 /* All that broke in the first failing step: at most one violation of each invariant, the one that
  * was found first coming first. None while all holds. They live as long as the checker. */

@@ -6,50 +6,50 @@
 #include "sim/check/buckets.h"
 #include "sim/check/write_checkpoints.h"
 
-const char *client_name(const struct shadow_client *client)
+const char *client_name(const struct client_model *client)
 {
-    return verdict_name(client->shadow->verdict, client->connection->name);
+    return quoted_name(client->model->violations, client->connection->name);
 }
 
-void client_see_connect(struct shadow_client *client)
+void client_see_connect(struct client_model *client)
 {
-    client->connected_in_step = client->shadow->steps;
-    client->mode_changes = client->shadow->checkpoints.mode_changes;
+    client->connected_in_step = client->model->steps;
+    client->mode_changes = client->model->checkpoints.mode_changes;
     client->config = NULL;
     client->has_write_checkpoint = false;
 }
 
 /* Completes the checkpoint from its publication, if there was one. */
-static bool find_publication(const struct shadow_config *config, struct publication *checkpoint)
+static bool find_published(const struct config_model *config,
+                           struct published_checkpoint *checkpoint)
 {
-    for (size_t i = config->publications.count; i-- > 0;) {
-        const struct publication *published = &config->publications.items[i];
-        if (published->op != checkpoint->op || published->position != checkpoint->position)
-            continue;
+    for (size_t i = config->published.count; i-- > 0;) {
+        const struct published_checkpoint *published = &config->published.items[i];
+        if (published->op != checkpoint->op || published->lsn != checkpoint->lsn) continue;
         *checkpoint = *published;
         return true;
     }
     return false;
 }
 
-static bool judge_origin(struct shadow_client *client, const struct shadow_config *config,
-                         struct publication *checkpoint)
+static bool judge_origin(struct client_model *client, const struct config_model *config,
+                         struct published_checkpoint *checkpoint)
 {
     const char *wrong;
     if (!config->was_served || !config->parsed)
         wrong = "of a config that has not been activated";
     else if (!config_is_live(config) && config->stopped_in_step < client->connected_in_step)
         wrong = "of a config that had been stopped before it connected";
-    else if (!find_publication(config, checkpoint) && !config->stream->was_cleared)
+    else if (!find_published(config, checkpoint) && !config->stream->was_cleared)
         wrong = "that was never published";
     else if (client->config == config && checkpoint->op < client->announced.op)
         wrong = "below the one before it";
     else
         return true;
-    verdict_break(client->shadow->verdict, INVARIANT_DEPLOY,
+    violation_add(client->model->violations, INVARIANT_DEPLOY,
                   "client %s was told of a checkpoint, %" PRId64 ", %s", client_name(client),
                   checkpoint->op, wrong);
-    verdict_repeat(client->shadow->verdict, INVARIANT_STATE);
+    violation_repeat(client->model->violations, INVARIANT_STATE);
     return false;
 }
 
@@ -68,27 +68,26 @@ static bool is_bucket_of(struct text bucket, const struct named_id *definition, 
     return at < bucket.size && bucket.data[at] == '[';
 }
 
-static void judge_announced_bucket(struct shadow_client *client, const struct line_bucket *bucket)
+static void judge_announced_bucket(struct client_model *client, const struct line_bucket *bucket)
 {
-    struct shadow *shadow = client->shadow;
+    struct instance_model *model = client->model;
     int64_t stream = client->config->stream->id;
     bool is_mapped = false;
     vector_each (definition, &client->config->mapping[BUCKET_IDS])
         is_mapped = is_mapped || is_bucket_of(bucket->name, definition, stream);
     if (!is_mapped)
-        verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+        violation_add(model->violations, INVARIANT_DEPLOY,
                       "client %s was given bucket %s, which is not in the served config's mapping",
-                      client_name(client), verdict_name(shadow->verdict, bucket->name));
-    sum_judge(shadow, shadow_bucket(shadow, stream, bucket->name), client->announced.op,
+                      client_name(client), quoted_name(model->violations, bucket->name));
+    sum_judge(model, model_bucket(model, stream, bucket->name), client->announced.op,
               bucket->checksum, "the announced sum");
 }
 
 /* A bucket that a diff leaves out is judged at the completion, together with the rows. */
-static void see_announcement(struct shadow_client *client, const struct sync_line *line)
+static void see_announcement(struct client_model *client, const struct sync_line *line)
 {
-    const struct shadow_config *config =
-        shadow_config(client->shadow, oid_text(&line->origin.config));
-    struct publication checkpoint = {.op = line->last_op_id, .position = line->origin.position};
+    const struct config_model *config = model_config(client->model, oid_text(&line->origin.config));
+    struct published_checkpoint checkpoint = {.op = line->last_op_id, .lsn = line->origin.lsn};
     if (!judge_origin(client, config, &checkpoint)) return;
     client->config = config;
     client->announced = checkpoint;
@@ -97,49 +96,49 @@ static void see_announcement(struct shadow_client *client, const struct sync_lin
     write_checkpoint_judge_line(client, line);
 }
 
-static void see_checksum_failure(struct shadow_client *client,
+static void see_checksum_failure(struct client_model *client,
                                  const struct checksum_failure *failure)
 {
-    struct verdict *verdict = client->shadow->verdict;
+    struct violations *violations = client->model->violations;
     struct history *history =
-        shadow_bucket(client->shadow, client->config->stream->id, failure->bucket);
+        model_bucket(client->model, client->config->stream->id, failure->bucket);
     int64_t op = client->announced.op;
-    verdict_break(verdict, INVARIANT_SUM, "client %s failed its checksum at checkpoint %" PRId64,
+    violation_add(violations, INVARIANT_SUM, "client %s failed its checksum at checkpoint %" PRId64,
                   client_name(client), op);
-    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, failure->bucket));
-    verdict_show(verdict, "expected", "%" PRId32, (int32_t)history_sum(history, op));
-    verdict_show(verdict, "announced", "%" PRId32, (int32_t)failure->announced);
-    verdict_show(verdict, "received", "%" PRId32, (int32_t)failure->sum);
-    history_show(history, verdict, "stored", op);
+    violation_show(violations, "bucket", "%s", quoted_name(violations, failure->bucket));
+    violation_show(violations, "expected", "%" PRId32, (int32_t)history_sum(history, op));
+    violation_show(violations, "announced", "%" PRId32, (int32_t)failure->announced);
+    violation_show(violations, "received", "%" PRId32, (int32_t)failure->sum);
+    history_show(history, violations, "stored", op);
 }
 
-static void see_completion(struct shadow_client *client, const struct sync_line *line,
+static void see_completion(struct client_model *client, const struct sync_line *line,
                            const struct line_outcome *outcome)
 {
     bool is_partial = outcome->effect == EFFECT_PARTLY_COMPLETE;
-    struct standard standard = {.config = client->config,
-                                .checkpoint = client->announced,
-                                .priority = is_partial ? line->priority : INT_MAX,
-                                .invariant = INVARIANT_STATE,
-                                .when = is_partial ? "partly completed" : "completed"};
+    struct row_check check = {.config = client->config,
+                              .checkpoint = client->announced,
+                              .priority = is_partial ? line->priority : INT_MAX,
+                              .invariant = INVARIANT_STATE,
+                              .when = is_partial ? "partly completed" : "completed"};
     for (size_t i = 0; i < outcome->changed_count; i++)
         oracle_touch(&client->oracle, outcome->changed[i]->table, outcome->changed[i]->id);
-    rows_judge(client, &standard, false);
+    rows_judge(client, &check, false);
 
     map_each (entry, &client->connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
-        if (!bucket->held || bucket->announced.priority > standard.priority) continue;
-        sum_judge(client->shadow,
-                  shadow_bucket(client->shadow, client->config->stream->id, bucket->name),
+        if (!bucket->held || bucket->announced.priority > check.priority) continue;
+        sum_judge(client->model,
+                  model_bucket(client->model, client->config->stream->id, bucket->name),
                   client->announced.op, bucket->sum, "the client's total");
     }
 }
 
-void client_see_line(struct shadow_client *client, const struct sync_line *line,
+void client_see_line(struct client_model *client, const struct sync_line *line,
                      const struct line_outcome *outcome)
 {
     if (outcome->effect == EFFECT_OUT_OF_PLACE)
-        verdict_break(client->shadow->verdict, INVARIANT_STATE, "client %s was sent %s",
+        violation_add(client->model->violations, INVARIANT_STATE, "client %s was sent %s",
                       client_name(client), outcome->complaint);
     else if (line->kind == LINE_CHECKPOINT || line->kind == LINE_CHECKPOINT_DIFF)
         see_announcement(client, line);

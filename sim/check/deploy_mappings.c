@@ -5,22 +5,23 @@
 #include "sim/check/deploy.h"
 #include "sim/check/likeness.h"
 
-static void read_mapping(struct shadow *shadow, struct shadow_config *config, struct text document)
+static void read_mapping(struct instance_model *model, struct config_model *config,
+                         struct text document)
 {
     static const char *const paths[ID_KINDS] = {
         "rule_mapping.definitions", "rule_mapping.parameter_indexes", "rule_mapping.events"};
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        struct item names = doc_get(document, paths[kind]);
+        struct bson_item names = doc_get(document, paths[kind]);
         if (names.type != ITEM_DOCUMENT) continue;
         for (struct doc_cursor field = doc_fields(names.bytes); doc_next(&field);)
             vector_push(
                 &config->mapping[kind],
-                (struct named_id){text_copy(shadow->arena, field.name), stored_id(field.item)});
+                (struct named_id){text_copy(model->arena, field.name), stored_id(field.item)});
     }
 }
 
-static enum likeness compare(enum id_kind kind, struct text name,
-                             const struct shadow_config *before, const struct shadow_config *after)
+static enum likeness compare(enum id_kind kind, struct text name, const struct config_model *before,
+                             const struct config_model *after)
 {
     if (!before->parsed || !after->parsed) return LIKENESS_UNKNOWN;
     if (kind == EVENT_IDS) return likeness_of_events(before->parsed, after->parsed, name);
@@ -29,13 +30,13 @@ static enum likeness compare(enum id_kind kind, struct text name,
 }
 
 /* Null if nothing is wrong with the id. */
-static const char *objection(const struct shadow *shadow, const struct shadow_config *config,
+static const char *objection(const struct instance_model *model, const struct config_model *config,
                              enum id_kind kind, const struct named_id *named)
 {
     if (named->id < 1) return "which is no id";
     if (config_find_id(config, kind, named->id) != named) return "which another definition has too";
 
-    const struct shadow_config *active = shadow->served;
+    const struct config_model *active = model->served;
     const struct named_id *old = active && active->stream == config->stream
                                      ? config_find_name(active, kind, named->name)
                                      : NULL;
@@ -47,27 +48,28 @@ static const char *objection(const struct shadow *shadow, const struct shadow_co
     return likeness == LIKENESS_SAME ? "although it is unchanged and had another" : NULL;
 }
 
-static void judge_mapping(struct shadow *shadow, const struct shadow_config *config)
+static void judge_mapping(struct instance_model *model, const struct config_model *config)
 {
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         vector_each (named, &config->mapping[kind]) {
-            const char *wrong = objection(shadow, config, kind, named);
+            const char *wrong = objection(model, config, kind, named);
             if (!wrong) continue;
-            verdict_break(shadow->verdict, INVARIANT_DEPLOY, "%s %s was given id %" PRIx64 ", %s",
-                          id_kind_name(kind), verdict_name(shadow->verdict, named->name),
+            violation_add(model->violations, INVARIANT_DEPLOY, "%s %s was given id %" PRIx64 ", %s",
+                          id_kind_name(kind), quoted_name(model->violations, named->name),
                           (uint64_t)named->id, wrong);
         }
     }
 }
 
-void deploy_see_config(struct shadow *shadow, const struct actor *actor, const struct write *write)
+void deploy_see_config(struct instance_model *model, const struct actor *actor,
+                       const struct write *write)
 {
     struct text document = write->document;
-    struct shadow_config *config = shadow_config(shadow, doc_get(document, "_id").bytes);
+    struct config_model *config = model_config(model, doc_get(document, "_id").bytes);
     uint64_t hash = hash_bytes(document);
     if (config->is_stored || write->kind == WRITE_DELETE) {
         if (hash != config->document_hash)
-            verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+            violation_add(model->violations, INVARIANT_DEPLOY,
                           "the text or the mapping of config %zu was changed after its deploy",
                           config->number);
         return;
@@ -75,17 +77,17 @@ void deploy_see_config(struct shadow *shadow, const struct actor *actor, const s
 
     config->is_stored = true;
     config->document_hash = hash;
-    config->stream = shadow_stream(shadow, doc_integer(document, "replication_stream_id"));
+    config->stream = model_stream(model, doc_integer(document, "replication_stream_id"));
     config->has_event_ids = doc_integer(document, "storage_version") >= 3;
-    read_mapping(shadow, config, document);
+    read_mapping(model, config, document);
     struct error error;
-    struct context context = shadow->instance->context;
+    struct context context = model->instance->context;
     context.error = &error;
     context.marks = NULL;
     if (config_recall(&context, doc_get(document, "content").bytes, &config->parsed) != STATUS_OK)
         config->parsed = NULL;
 
-    if (actor->activity != ACTIVITY_LOAD) judge_mapping(shadow, config);
+    if (actor->activity != ACTIVITY_LOAD) judge_mapping(model, config);
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         vector_each (named, &config->mapping[kind])
             config->stream->highest_ids[kind] =

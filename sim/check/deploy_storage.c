@@ -4,19 +4,19 @@
 #include "sim/check/deploy.h"
 #include "sim/check/once.h"
 
-static bool keeps_rows(const struct shadow_table *table)
+static bool keeps_rows(const struct table_model *table)
 {
     return !table->deleted && table->ids[BUCKET_IDS].count + table->ids[LOOKUP_IDS].count > 0;
 }
 
-static struct shadow_table read_table(struct text document, struct arena *arena)
+static struct table_model read_table(struct text document, struct arena *arena)
 {
     static const char *const fields[ID_KINDS] = {
         "bucket_data_source_ids", "parameter_lookup_source_ids", "event_definition_ids"};
-    struct shadow_table table = {.done = doc_integer(document, "snapshot_done") != 0};
+    struct table_model table = {.done = doc_integer(document, "snapshot_done") != 0};
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         table.ids[kind].arena = arena;
-        struct item ids = doc_get(document, fields[kind]);
+        struct bson_item ids = doc_get(document, fields[kind]);
         if (ids.type != ITEM_ARRAY) continue;
         for (struct doc_cursor id = doc_fields(ids.bytes); doc_next(&id);)
             vector_push(&table.ids[kind], stored_id(id.item));
@@ -36,56 +36,57 @@ static struct text physical_name(struct text document, struct arena *arena)
     return buffer_text(&name);
 }
 
-static void broken(struct shadow *shadow, const struct shadow_table *table, const char *deed,
+static void broken(struct instance_model *model, const struct table_model *table, const char *deed,
                    enum id_kind kind, int64_t id, const char *reason)
 {
-    verdict_break(shadow->verdict, INVARIANT_DEPLOY, "a source table of %s %s %s id %" PRIx64 "%s",
-                  verdict_name(shadow->verdict, table->name), deed, id_kind_name(kind),
+    violation_add(model->violations, INVARIANT_DEPLOY,
+                  "a source table of %s %s %s id %" PRIx64 "%s",
+                  quoted_name(model->violations, table->name), deed, id_kind_name(kind),
                   (uint64_t)id, reason);
 }
 
-static void judge_disjoint(struct shadow *shadow, const struct shadow_stream *stream,
-                           const struct shadow_table *table)
+static void judge_disjoint(struct instance_model *model, const struct stream_model *stream,
+                           const struct table_model *table)
 {
     map_each (entry, &stream->tables) {
-        const struct shadow_table *other = entry->value;
+        const struct table_model *other = entry->value;
         if (other == table || other->deleted || !text_equal(other->name, table->name)) continue;
         for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
             vector_each (id, &table->ids[kind])
                 if (table_has_id(other, kind, *id))
-                    broken(shadow, table, "was made for", kind, *id, ", which another one covers");
+                    broken(model, table, "was made for", kind, *id, ", which another one covers");
     }
 }
 
-static void judge_memberships(struct shadow *shadow, const struct shadow_stream *stream,
-                              const struct shadow_table *before, const struct shadow_table *after)
+static void judge_memberships(struct instance_model *model, const struct stream_model *stream,
+                              const struct table_model *before, const struct table_model *after)
 {
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         vector_each (id, &after->ids[kind])
-            if (!table_has_id(before, kind, *id)) broken(shadow, before, "gained", kind, *id, "");
+            if (!table_has_id(before, kind, *id)) broken(model, before, "gained", kind, *id, "");
         vector_each (id, &before->ids[kind]) {
-            const struct shadow_config *user = stream_live_user(stream, kind, *id);
+            const struct config_model *user = stream_live_user(stream, kind, *id);
             if (table_has_id(after, kind, *id) || !user || stream->clearing) continue;
-            broken(shadow, before, after->deleted ? "was dropped with" : "lost", kind, *id,
-                   user == shadow->served ? ", which the active config still uses"
-                                          : ", which the processing config uses");
-            verdict_show(shadow->verdict, "definition", "%s",
-                         verdict_name(shadow->verdict, config_find_id(user, kind, *id)->name));
+            broken(model, before, after->deleted ? "was dropped with" : "lost", kind, *id,
+                   user == model->served ? ", which the active config still uses"
+                                         : ", which the processing config uses");
+            violation_show(model->violations, "definition", "%s",
+                           quoted_name(model->violations, config_find_id(user, kind, *id)->name));
         }
     }
     if (before->done && !after->done && !after->deleted)
-        verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+        violation_add(model->violations, INVARIANT_DEPLOY,
                       "a finished source table of %s is to be snapshotted again",
-                      verdict_name(shadow->verdict, before->name));
+                      quoted_name(model->violations, before->name));
 }
 
-static void update_table(struct shadow *shadow, const struct shadow_stream *stream,
-                         struct shadow_table *table, const struct shadow_table *after)
+static void update_table(struct instance_model *model, const struct stream_model *stream,
+                         struct table_model *table, const struct table_model *after)
 {
     if (after->done && !table->done)
         vector_each (config, &stream->configs)
             if (table_serves(after, *config))
-                (*config)->snapshots_ended_at = shadow->source->source->last_change;
+                (*config)->snapshots_ended_at = model->source->source->last_change;
     table->done = after->done;
     table->deleted = after->deleted;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
@@ -94,26 +95,27 @@ static void update_table(struct shadow *shadow, const struct shadow_stream *stre
     }
 }
 
-void deploy_see_table(struct shadow *shadow, const struct actor *actor, const struct write *write)
+void deploy_see_table(struct instance_model *model, const struct actor *actor,
+                      const struct write *write)
 {
-    struct shadow_stream *stream = shadow_stream(shadow, write->collection.stream);
+    struct stream_model *stream = model_stream(model, write->collection.stream);
     struct text document = write->document, id = doc_get(document, "_id").bytes;
-    struct shadow_table *table = map_get(&stream->tables, id);
+    struct table_model *table = map_get(&stream->tables, id);
     bool is_judged = actor->activity != ACTIVITY_LOAD;
     if (table) {
-        struct shadow_table after = {.deleted = true};
-        if (write->kind != WRITE_DELETE) after = read_table(document, shadow->scratch);
-        if (is_judged) judge_memberships(shadow, stream, table, &after);
-        if (is_judged && after.done && !table->done) once_judge_snapshot(shadow, stream, table);
-        update_table(shadow, stream, table, &after);
+        struct table_model after = {.deleted = true};
+        if (write->kind != WRITE_DELETE) after = read_table(document, model->scratch);
+        if (is_judged) judge_memberships(model, stream, table, &after);
+        if (is_judged && after.done && !table->done) once_judge_snapshot(model, stream, table);
+        update_table(model, stream, table, &after);
     } else if (write->kind != WRITE_DELETE) {
-        table = arena_new(shadow->arena, struct shadow_table);
-        *table = read_table(document, shadow->arena);
-        table->name = physical_name(document, shadow->arena);
-        table->made_at = shadow->source->source->last_change;
+        table = arena_new(model->arena, struct table_model);
+        *table = read_table(document, model->arena);
+        table->name = physical_name(document, model->arena);
+        table->made_at = model->source->source->last_change;
         table->kept_rows = keeps_rows(table);
-        map_add(&stream->tables, id, shadow->arena)->value = table;
-        if (is_judged) judge_disjoint(shadow, stream, table);
+        map_add(&stream->tables, id, model->arena)->value = table;
+        if (is_judged) judge_disjoint(model, stream, table);
     }
 }
 
@@ -128,43 +130,44 @@ static enum id_kind kind_of(const struct collection *collection)
     }
 }
 
-static const struct shadow_table *table_of(const struct shadow_stream *stream,
-                                           const struct collection *records)
+static const struct table_model *table_of(const struct stream_model *stream,
+                                          const struct collection *records)
 {
     return map_get(&stream->tables, oid_text(&records->table));
 }
 
-static bool is_leftover(const struct shadow_stream *stream, const struct collection *collection)
+static bool is_leftover(const struct stream_model *stream, const struct collection *collection)
 {
     enum id_kind kind = kind_of(collection);
     if (stream->terminated) return true;
     if (kind != ID_KINDS) return !stream_lists_id(stream, kind, collection->id);
     if (collection->kind != COLLECTION_SOURCE_RECORDS) return false;
-    const struct shadow_table *table = table_of(stream, collection);
+    const struct table_model *table = table_of(stream, collection);
     return table && (table->deleted || (table->kept_rows && !keeps_rows(table)));
 }
 
-static bool is_in_use(const struct shadow_stream *stream, const struct collection *collection)
+static bool is_in_use(const struct stream_model *stream, const struct collection *collection)
 {
     enum id_kind kind = kind_of(collection);
     if (kind != ID_KINDS) return stream_live_user(stream, kind, collection->id) != NULL;
     if (collection->kind != COLLECTION_SOURCE_RECORDS) return !stream->stopped;
-    const struct shadow_table *table = table_of(stream, collection);
+    const struct table_model *table = table_of(stream, collection);
     for (kind = BUCKET_IDS; table && kind <= LOOKUP_IDS; kind++)
         vector_each (id, &table->ids[kind])
             if (stream_live_user(stream, kind, *id)) return true;
     return false;
 }
 
-static void collection_broken(struct shadow *shadow, const struct collection *collection,
+static void collection_broken(struct instance_model *model, const struct collection *collection,
                               const char *wrong)
 {
     char room[COLLECTION_NAME_BYTES];
     struct text name = collection_name(collection, room);
-    verdict_break(shadow->verdict, INVARIANT_DEPLOY, "collection %.*s %s", TEXT_ARGS(name), wrong);
+    violation_add(model->violations, INVARIANT_DEPLOY, "collection %.*s %s", TEXT_ARGS(name),
+                  wrong);
 }
 
-static size_t find_collection(const struct shadow_stream *stream,
+static size_t find_collection(const struct stream_model *stream,
                               const struct collection *collection)
 {
     size_t at = 0;
@@ -174,54 +177,54 @@ static size_t find_collection(const struct shadow_stream *stream,
     return at;
 }
 
-void deploy_see_create(struct shadow *shadow, const struct actor *actor,
+void deploy_see_create(struct instance_model *model, const struct actor *actor,
                        const struct collection *collection)
 {
     if (collection->stream == 0) return;
-    struct shadow_stream *stream = shadow_stream(shadow, collection->stream);
+    struct stream_model *stream = model_stream(model, collection->stream);
     if (find_collection(stream, collection) < stream->collections.count) return;
     vector_push(&stream->collections, *collection);
     if (actor->activity != ACTIVITY_LOAD && is_leftover(stream, collection))
-        collection_broken(shadow, collection, "was created, although no config uses it");
+        collection_broken(model, collection, "was created, although no config uses it");
 }
 
-void deploy_see_drop(struct shadow *shadow, const struct collection *collection)
+void deploy_see_drop(struct instance_model *model, const struct collection *collection)
 {
     if (collection->stream == 0) return;
-    struct shadow_stream *stream = shadow_stream(shadow, collection->stream);
+    struct stream_model *stream = model_stream(model, collection->stream);
     size_t at = find_collection(stream, collection);
     if (at == stream->collections.count) return;
     vector_remove(&stream->collections, at, 1);
     if (!stream->clearing && is_in_use(stream, collection)) {
-        collection_broken(shadow, collection, "was dropped, although a live config uses it");
-        const struct shadow_table *table = table_of(stream, collection);
+        collection_broken(model, collection, "was dropped, although a live config uses it");
+        const struct table_model *table = table_of(stream, collection);
         if (table)
-            verdict_show(shadow->verdict, "table", "%s",
-                         verdict_name(shadow->verdict, table->name));
+            violation_show(model->violations, "table", "%s",
+                           quoted_name(model->violations, table->name));
     }
     if (collection->kind != COLLECTION_SOURCE_TABLE) return;
     map_each (entry, &stream->tables)
-        update_table(shadow, stream, entry->value, &(struct shadow_table){.deleted = true});
+        update_table(model, stream, entry->value, &(struct table_model){.deleted = true});
 }
 
-void deploy_judge_leftovers(struct shadow *shadow, const struct shadow_stream *stream)
+void deploy_judge_leftovers(struct instance_model *model, const struct stream_model *stream)
 {
     vector_each (collection, &stream->collections)
         if (is_leftover(stream, collection))
-            collection_broken(shadow, collection, "has outlived the cleanup of its config");
+            collection_broken(model, collection, "has outlived the cleanup of its config");
     map_each (entry, &stream->tables) {
-        const struct shadow_table *table = entry->value;
+        const struct table_model *table = entry->value;
         for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
             vector_each (id, &table->ids[kind])
                 if (!stream_lists_id(stream, kind, *id))
-                    broken(shadow, table, "still has", kind, *id,
+                    broken(model, table, "still has", kind, *id,
                            " after the cleanup of its config");
     }
     map_each (entry, &stream->buckets) {
         const struct history *bucket = entry->value;
         if (bucket->state.exists && !stream_lists_id(stream, BUCKET_IDS, bucket->definition))
-            verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+            violation_add(model->violations, INVARIANT_DEPLOY,
                           "the state of bucket %s has outlived the cleanup of its config",
-                          verdict_name(shadow->verdict, bucket->name));
+                          quoted_name(model->violations, bucket->name));
     }
 }

@@ -6,11 +6,11 @@
 
 void edit_show(const struct bucket_edit *edit, int64_t focus)
 {
-    struct verdict *verdict = edit->shadow->verdict;
-    struct arena *scratch = edit->shadow->scratch;
+    struct violations *violations = edit->model->violations;
+    struct arena *scratch = edit->model->scratch;
     struct history *history = edit->history;
-    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, history->name));
-    history_show(history, verdict, "before", focus);
+    violation_show(violations, "bucket", "%s", quoted_name(violations, history->name));
+    history_show(history, violations, "before", focus);
 
     VECTOR(struct stored_document) after = {.arena = scratch};
     size_t added = 0;
@@ -27,12 +27,13 @@ void edit_show(const struct bucket_edit *edit, int64_t focus)
 
     struct buffer out = {.arena = scratch};
     notation_documents(&out, after.items, after.count, focus);
-    verdict_show(verdict, "after", "%s", buffer_text(&out).data);
+    violation_show(violations, "after", "%s", buffer_text(&out).data);
     if (!edit->deletes) return;
     if (sum_before == sum_after)
-        verdict_show(verdict, "sum", "%" PRId32 " over the documents, before and after: %s",
-                     (int32_t)sum_after, "the same, so no checksum shows this");
+        violation_show(violations, "sum", "%" PRId32 " over the documents, before and after: %s",
+                       (int32_t)sum_after, "the same, so no checksum shows this");
     else
-        verdict_show(verdict, "sum", "%" PRId32 " over the documents before, %" PRId32 " after",
-                     (int32_t)sum_before, (int32_t)sum_after);
+        violation_show(violations, "sum",
+                       "%" PRId32 " over the documents before, %" PRId32 " after",
+                       (int32_t)sum_before, (int32_t)sum_after);
 }

@@ -2,11 +2,11 @@
 #ifndef SIM_CHECK_EDIT_H
 #define SIM_CHECK_EDIT_H
 
-#include "sim/check/shadow.h"
+#include "sim/check/instance_model.h"
 
 struct bucket_edit {
-    struct shadow *shadow;
-    struct shadow_stream *stream;
+    struct instance_model *model;
+    struct stream_model *stream;
     struct history *history;
     VECTOR(struct stored_document) added; /* By key, once all the writes are in. */
     bool deletes;

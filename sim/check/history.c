@@ -106,7 +106,7 @@ void history_add(struct history *history, const struct past_op *ops, size_t coun
     memmove(history->ops.items + at + count, history->ops.items + at, later * sizeof *ops);
     memcpy(history->ops.items + at, ops, count * sizeof *ops);
     history->ops.count += count;
-    history->foreign_documents += ops[0].foreign;
+    history->injected_documents += ops[0].injected;
     if (ops[0].written == 'C') history->clear = ops[0].id;
     history->tangled |= later > 0;
     if (!history->tangled) link_ops(history, at);
@@ -143,23 +143,23 @@ struct stored_document history_recall_document(struct history *history, size_t i
     return document;
 }
 
-void history_show(struct history *history, struct verdict *verdict, const char *label,
+void history_show(struct history *history, struct violations *violations, const char *label,
                   int64_t focus)
 {
-    if (!verdict->open) return;
+    if (!violations->open) return;
     struct arena arena = {0};
     size_t count = history->documents.count;
     struct stored_document *documents = arena_array(&arena, struct stored_document, count);
     for (size_t i = 0; i < count; i++) documents[i] = history_recall_document(history, i, &arena);
     struct buffer out = {.arena = &arena};
     notation_documents(&out, documents, count, focus);
-    verdict_show(verdict, label, "%s", buffer_text(&out).data);
+    violation_show(violations, label, "%s", buffer_text(&out).data);
     arena_free(&arena);
 }
 
-const char *verdict_op(struct verdict *verdict, struct observed_op op)
+const char *quoted_op(struct violations *violations, struct observed_op op)
 {
-    struct buffer out = {.arena = &verdict->arena};
+    struct buffer out = {.arena = &violations->arena};
     notation_op(&out, &op);
     return buffer_text(&out).data;
 }

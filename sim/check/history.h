@@ -6,7 +6,7 @@
 #include "core/base/map.h"
 #include "core/base/vector.h"
 #include "sim/check/stored.h"
-#include "sim/check/verdict.h"
+#include "sim/check/violations.h"
 
 /* What PUTs and REMOVEs replace: one source row's version of one client row. */
 struct bucket_row {
@@ -26,7 +26,7 @@ struct past_op {
     uint32_t checksum, sum; /* The latter is the bucket's, up to and including this op. */
     uint32_t next;          /* The index of its row's next op, or NO_INDEX. */
     char written, stored;   /* Its kind then, and now. */
-    bool foreign;           /* Hand-made or loaded, so no source row stands behind it. */
+    bool injected;          /* Hand-made or loaded, so no source row stands behind it. */
 };
 
 struct past_document {
@@ -42,7 +42,7 @@ struct history {
     struct map rows;
     int64_t clear;   /* The id of the stored CLEAR, or 0. */
     int64_t horizon; /* The highest that a compaction has used. */
-    int64_t foreign_documents;
+    int64_t injected_documents;
     bool tangled; /* An op went in below another, so sums and links are out of date. */
     bool dropped; /* Its collection has gone. */
 
@@ -77,8 +77,8 @@ struct observed_op history_recall_op(struct history *history, size_t index);
 struct stored_document history_recall_document(struct history *history, size_t index,
                                                struct arena *arena);
 /* Adds all the stored documents to the evidence, with most detail around op `focus`. */
-void history_show(struct history *history, struct verdict *verdict, const char *label,
+void history_show(struct history *history, struct violations *violations, const char *label,
                   int64_t focus);
-const char *verdict_op(struct verdict *verdict, struct observed_op op);
+const char *quoted_op(struct violations *violations, struct observed_op op);
 
 #endif

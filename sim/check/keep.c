@@ -20,12 +20,12 @@ static bool broken(const struct bucket_edit *edit, int64_t focus, const char *fo
 
 static bool broken(const struct bucket_edit *edit, int64_t focus, const char *format, ...)
 {
-    struct buffer message = {.arena = edit->shadow->scratch};
+    struct buffer message = {.arena = edit->model->scratch};
     va_list arguments;
     va_start(arguments, format);
     buffer_vformat(&message, format, arguments);
     va_end(arguments);
-    verdict_break(edit->shadow->verdict, INVARIANT_KEEP, "%s", buffer_text(&message).data);
+    violation_add(edit->model->violations, INVARIANT_KEEP, "%s", buffer_text(&message).data);
     edit_show(edit, focus);
     return false;
 }
@@ -33,23 +33,24 @@ static bool broken(const struct bucket_edit *edit, int64_t focus, const char *fo
 /* Only a job that works from a stale read does this. It is how ops come to be stored twice. */
 static bool has_come_back(const struct bucket_edit *edit, const struct observed_op *op)
 {
-    struct verdict *verdict = edit->shadow->verdict;
-    verdict_break(verdict, INVARIANT_LAYOUT, "%s is stored again, after compaction had replaced it",
-                  verdict_op(verdict, *op));
+    struct violations *violations = edit->model->violations;
+    violation_add(violations, INVARIANT_LAYOUT,
+                  "%s is stored again, after compaction had replaced it",
+                  quoted_op(violations, *op));
     edit_show(edit, op->id);
-    verdict_repeat(verdict, INVARIANT_KEEP);
+    violation_repeat(violations, INVARIANT_KEEP);
     return false;
 }
 
 static const char *old_op(const struct bucket_edit *edit, size_t index)
 {
-    return verdict_op(edit->shadow->verdict, history_recall_op(edit->history, index));
+    return quoted_op(edit->model->violations, history_recall_op(edit->history, index));
 }
 
 static fate_list deleted_ops(const struct bucket_edit *edit)
 {
     const struct history *history = edit->history;
-    fate_list fates = {.arena = edit->shadow->scratch};
+    fate_list fates = {.arena = edit->model->scratch};
     for (size_t i = edit->start; i < edit->end; i++) {
         const struct past_document *document = &history->documents.items[i];
         if (!document->deleted) continue;
@@ -79,7 +80,7 @@ static bool pair_ops(const struct bucket_edit *edit, fate_list *fates)
             if (!paired && op->op.id < edit->history->clear) return has_come_back(edit, &op->op);
             if (!paired)
                 return broken(edit, op->op.id, "%s has appeared in place of no op",
-                              verdict_op(edit->shadow->verdict, op->op));
+                              quoted_op(edit->model->violations, op->op));
         }
     }
     return true;
@@ -88,9 +89,9 @@ static bool pair_ops(const struct bucket_edit *edit, fate_list *fates)
 static bool is_same_content(const struct bucket_edit *edit, const struct past_op *past,
                             const struct stored_op *op)
 {
-    struct shadow *shadow = edit->shadow;
+    struct instance_model *model = edit->model;
     if (!kind_names_row(past->stored)) return true;
-    return history_row(edit->history, op, shadow->arena, shadow->key) == past->row &&
+    return history_row(edit->history, op, model->arena, model->key) == past->row &&
            (!op->op.subkey.data || text_equal(op->op.subkey, past->row->subkey)) &&
            hash_bytes(op->op.data) == past->data_hash;
 }
@@ -102,15 +103,16 @@ static bool judge_superseded(const struct bucket_edit *edit, const struct fate *
     if (past->next != NO_INDEX && history->ops.items[past->next].id <= history->horizon)
         return true;
 
-    struct verdict *verdict = edit->shadow->verdict;
+    struct violations *violations = edit->model->violations;
     const char *reason = "no later op replaces it";
     if (past->next != NO_INDEX)
-        reason = text_format(edit->shadow->scratch,
+        reason = text_format(edit->model->scratch,
                              "op %" PRId64 ", which replaces it, is above the horizon %" PRId64,
                              history->ops.items[past->next].id, history->horizon)
                      .data;
     return broken(edit, past->id, "row %s of %s is %s: %s %s, but %s",
-                  verdict_name(verdict, past->row->row_id), verdict_name(verdict, past->row->table),
+                  quoted_name(violations, past->row->row_id),
+                  quoted_name(violations, past->row->table),
                   past->stored == 'P' ? "lost" : "never removed", old_op(edit, fate->index),
                   fate->op->op.kind == 'M' ? "became a MOVE" : "went into a CLEAR", reason);
 }
@@ -143,7 +145,7 @@ static bool judge_fate(const struct bucket_edit *edit, const struct fate *fate, 
     uint32_t checksum = op->kind == 'C' ? past->sum : past->checksum;
     if (op->id == past->id && (uint32_t)op->checksum != checksum)
         return broken(edit, op->id, "%s has checksum %" PRIu32 ", but stands for %" PRIu32,
-                      verdict_op(edit->shadow->verdict, *op), (uint32_t)op->checksum, checksum);
+                      quoted_op(edit->model->violations, *op), (uint32_t)op->checksum, checksum);
     return true;
 }
 
@@ -159,7 +161,7 @@ static bool judge_targets(const struct bucket_edit *edit, const fate_list *fates
         if ((past->stored == 'P' && kind != 'P') || (past->stored == 'R' && kind == 'M'))
             past->target = max_i64(ops[past->next].id, ops[past->next].target);
         if (fate->document->target >= past->target) continue;
-        verdict_break(edit->shadow->verdict, INVARIANT_LAYOUT,
+        violation_add(edit->model->violations, INVARIANT_LAYOUT,
                       "op %" PRId64 " gave way to op %" PRId64
                       ", but its document's target_op is %s",
                       past->id, past->target, fate->document->target ? "lower" : "null");

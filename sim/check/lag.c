@@ -18,22 +18,22 @@ static bool has_usual_costs(const struct knobs *knobs)
            knobs->extra_flush_ms <= MAX_EXTRA_FLUSH_MS;
 }
 
-void lag_see_instance(struct lag_range *range, struct shadow *shadow)
+void lag_see_instance(struct lag_range *range, struct instance_model *model)
 {
-    const struct instance *instance = shadow->instance;
+    const struct instance *instance = model->instance;
     const struct knobs *knobs = &instance->context.knobs;
     if (instance->by_hand) return;
-    if (!shadow->lag.runs_by_itself) shadow->lag.since_ms = instance->world->now_ms;
-    shadow->lag.runs_by_itself = true;
-    shadow->lag.slowest_flush_ms =
-        max_i64(shadow->lag.slowest_flush_ms, knobs->flush_ms + knobs->extra_flush_ms);
+    if (!model->lag.runs_by_itself) model->lag.since_ms = instance->world->now_ms;
+    model->lag.runs_by_itself = true;
+    model->lag.slowest_flush_ms =
+        max_i64(model->lag.slowest_flush_ms, knobs->flush_ms + knobs->extra_flush_ms);
     if (instance->index >= MAX_INSTANCES || !has_usual_costs(knobs)) range->left = true;
 }
 
 static void see_load(struct lag_range *range, const struct source_db *source)
 {
-    while (!range->left && range->position < source_db_head(source)) {
-        struct source_entry entry = source_db_entry(source, ++range->position);
+    while (!range->left && range->lsn < source_db_head(source)) {
+        struct source_entry entry = source_db_entry(source, ++range->lsn);
         if (entry.kind == ENTRY_BATCH_MARKER) continue;
         int64_t *last_ms = entry_is_marker(&entry) ? &range->last_request_ms : &range->last_row_ms;
         range->left = entry.kind == ENTRY_TRUNCATE || entry.time_ms - *last_ms < MIN_GAP_MS;
@@ -41,32 +41,33 @@ static void see_load(struct lag_range *range, const struct source_db *source)
     }
 }
 
-void lag_judge(struct lag_range *range, struct shadow *shadow, int64_t position)
+void lag_judge(struct lag_range *range, struct instance_model *model, int64_t lsn)
 {
-    const struct instance *instance = shadow->instance;
-    const struct source_db *source = shadow->source->source;
-    int64_t visible = shadow->lag.visible;
-    shadow->lag.visible = max_i64(visible, position);
-    if (!shadow->lag.runs_by_itself || instance->policy == POLICY_SHARED) return;
+    const struct instance *instance = model->instance;
+    const struct source_db *source = model->source->source;
+    int64_t visible = model->lag.visible;
+    model->lag.visible = max_i64(visible, lsn);
+    if (!model->lag.runs_by_itself || instance->policy == POLICY_SHARED) return;
     see_load(range, source);
     bool is_own = instance->policy == POLICY_OWN;
     if (range->left || (is_own && range->last_request_ms)) return;
-    int64_t oldest = source_first_change(source, visible, position);
+    int64_t oldest = source_first_change(source, visible, lsn);
     if (!oldest) return;
 
     struct source_entry change = source_db_entry(source, oldest);
-    int64_t lag_ms = instance->world->now_ms - max_i64(change.time_ms, shadow->lag.since_ms);
-    int64_t flush_ms = shadow->lag.slowest_flush_ms;
+    int64_t lag_ms = instance->world->now_ms - max_i64(change.time_ms, model->lag.since_ms);
+    int64_t flush_ms = model->lag.slowest_flush_ms;
     int flushes = is_own ? 2 : 4, margin_ms = is_own ? 500 : 1000;
     if (lag_ms <= flushes * flush_ms + margin_ms) return;
 
-    struct verdict *verdict = shadow->verdict;
-    verdict_break(verdict, INVARIANT_LAG,
-                  "a write to row %s of %s stayed invisible for %" PRId64 " ms",
-                  verdict_key(verdict, change.key), verdict_name(verdict, change.table), lag_ms);
-    verdict_show(
-        verdict, "bound", "%" PRId64 " ms under policy %s: %d flushes of %" PRId64 " ms, and %d ms",
-        flushes * flush_ms + margin_ms, is_own ? "own" : "current", flushes, flush_ms, margin_ms);
-    verdict_show(verdict, "written", "%" PRId64 " ms into the run, at position %" PRId64,
-                 change.time_ms - START_TIME_MS, oldest);
+    struct violations *violations = model->violations;
+    violation_add(
+        violations, INVARIANT_LAG, "a write to row %s of %s stayed invisible for %" PRId64 " ms",
+        quoted_key(violations, change.key), quoted_name(violations, change.table), lag_ms);
+    violation_show(violations, "bound",
+                   "%" PRId64 " ms under policy %s: %d flushes of %" PRId64 " ms, and %d ms",
+                   flushes * flush_ms + margin_ms, is_own ? "own" : "current", flushes, flush_ms,
+                   margin_ms);
+    violation_show(violations, "written", "%" PRId64 " ms into the run, at position %" PRId64,
+                   change.time_ms - START_TIME_MS, oldest);
 }

@@ -2,18 +2,18 @@
 #ifndef SIM_CHECK_LAG_H
 #define SIM_CHECK_LAG_H
 
-#include "sim/check/shadow.h"
+#include "sim/check/instance_model.h"
 
 /* Of the whole run, as instances slow one another down. A zeroed one is ready for use. */
 struct lag_range {
     bool left;
-    int64_t position; /* The log has been looked at up to here. */
+    int64_t lsn; /* The log has been looked at up to here. */
     int64_t last_row_ms, last_request_ms;
 };
 
 /* Call when an instance appears, and when its knobs change. */
-void lag_see_instance(struct lag_range *range, struct shadow *shadow);
-/* The changes up to `position` become visible now, or are still not. */
-void lag_judge(struct lag_range *range, struct shadow *shadow, int64_t position);
+void lag_see_instance(struct lag_range *range, struct instance_model *model);
+/* The changes up to `lsn` become visible now, or are still not. */
+void lag_judge(struct lag_range *range, struct instance_model *model, int64_t lsn);
 
 #endif

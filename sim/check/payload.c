@@ -33,26 +33,26 @@ static struct text field_text(struct arena *arena, struct text payload, const ch
     return value_is_key(value) ? value_to_text(arena, value) : (struct text){0};
 }
 
-static struct owed_checkpoint work_out(struct shadow *shadow, const struct select *select,
+static struct owed_checkpoint work_out(struct instance_model *model, const struct select *select,
                                        struct text row)
 {
     struct owed_checkpoint owed = {.is_known = true};
     if (!row.data) return owed;
-    struct row_scope scope = {{.arena = shadow->scratch, .column = column_of_row}, row};
+    struct row_scope scope = {{.arena = model->scratch, .column = column_of_row}, row};
     if (!scalar_passes(&scope.scope, select->where)) {
         /* Later revisions pass over the filters of old editions. */
         owed.is_known =
-            !scope.scope.failure && shadow->checkpoints.event_equality == EVENT_EQUALITY_DRAFT;
+            !scope.scope.failure && model->checkpoints.event_equality == EVENT_EQUALITY_DRAFT;
         return owed;
     }
     struct text payload = row_document(&scope.scope, select, row);
     if (scope.scope.failure) return owed;
 
-    struct text user = field_text(shadow->scratch, payload, "user_id");
-    struct text client = field_text(shadow->scratch, payload, "client_id");
-    if (!user.data || !text_to_i64(field_text(shadow->scratch, payload, "checkpoint"), &owed.value))
+    struct text user = field_text(model->scratch, payload, "user_id");
+    struct text client = field_text(model->scratch, payload, "client_id");
+    if (!user.data || !text_to_i64(field_text(model->scratch, payload, "checkpoint"), &owed.value))
         return owed;
-    struct buffer name = {.arena = shadow->arena};
+    struct buffer name = {.arena = model->arena};
     buffer_append(&name, user);
     if (client.data) buffer_byte(&name, '/');
     buffer_append(&name, client);
@@ -60,30 +60,30 @@ static struct owed_checkpoint work_out(struct shadow *shadow, const struct selec
     return owed;
 }
 
-void payload_see_firing(struct shadow *shadow, const struct observed_event *firing)
+void payload_see_firing(struct instance_model *model, const struct observed_event *firing)
 {
-    struct owed_checkpoint *owed = &shadow->checkpoints.owed;
+    struct owed_checkpoint *owed = &model->checkpoints.owed;
     if (owed->user.data)
-        verdict_break(shadow->verdict, INVARIANT_STATE,
+        violation_add(model->violations, INVARIANT_STATE,
                       "the event's payload gives custom checkpoint %" PRId64
                       " for user %s, but none was queued",
-                      owed->value, verdict_name(shadow->verdict, owed->user));
+                      owed->value, quoted_name(model->violations, owed->user));
     *owed = (struct owed_checkpoint){0};
-    if (!firing || !text_equal(firing->name, shadow->checkpoints.event)) return;
+    if (!firing || !text_equal(firing->name, model->checkpoints.event)) return;
 
-    const struct config_event *event = once_definition(shadow, firing);
+    const struct config_event *event = once_definition(model, firing);
     const struct select *select = event ? only_payload(event, firing->table) : NULL;
-    if (select) *owed = work_out(shadow, select, firing->row);
+    if (select) *owed = work_out(model, select, firing->row);
 }
 
-void payload_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued)
+void payload_see_queued(struct instance_model *model, const struct observed_checkpoint *queued)
 {
-    struct owed_checkpoint *owed = &shadow->checkpoints.owed;
+    struct owed_checkpoint *owed = &model->checkpoints.owed;
     if (!owed->is_known) return;
     if (!owed->user.data || !text_equal(owed->user, queued->user) || owed->value != queued->value)
-        verdict_break(shadow->verdict, INVARIANT_STATE,
+        violation_add(model->violations, INVARIANT_STATE,
                       "custom checkpoint %" PRId64
                       " of user %s is not what the event's payload gives",
-                      queued->value, verdict_name(shadow->verdict, queued->user));
+                      queued->value, quoted_name(model->violations, queued->user));
     owed->user = (struct text){0};
 }

@@ -2,10 +2,10 @@
 #ifndef SIM_CHECK_PAYLOAD_H
 #define SIM_CHECK_PAYLOAD_H
 
-#include "sim/check/shadow.h"
+#include "sim/check/instance_model.h"
 
 /* Call with each firing, and with null once its handlers have run. */
-void payload_see_firing(struct shadow *shadow, const struct observed_event *firing);
-void payload_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued);
+void payload_see_firing(struct instance_model *model, const struct observed_event *firing);
+void payload_see_queued(struct instance_model *model, const struct observed_checkpoint *queued);
 
 #endif

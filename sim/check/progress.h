@@ -4,7 +4,7 @@
 
 #include "sim/check/clients.h"
 
-void progress_judge_instance(struct shadow *shadow);
-void progress_judge_client(struct shadow_client *client);
+void progress_judge_instance(struct instance_model *model);
+void progress_judge_client(struct client_model *client);
 
 #endif

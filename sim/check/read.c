@@ -7,7 +7,7 @@
 #include "sim/check/notation.h"
 
 struct call {
-    struct shadow *shadow;
+    struct instance_model *model;
     const struct observed_read *read;
     const struct observed_bucket_read *part;
     struct history *history;
@@ -15,20 +15,21 @@ struct call {
 
 static void broken(const struct call *call, struct observed_op op, const char *what)
 {
-    struct verdict *verdict = call->shadow->verdict;
+    struct violations *violations = call->model->violations;
     const struct observed_bucket_read *part = call->part;
-    verdict_break(verdict, INVARIANT_READ, "reading (%" PRId64 ", %" PRId64 "], %s %s", part->after,
-                  call->read->checkpoint, verdict_op(verdict, op), what);
-    verdict_show(verdict, "bucket", "%s", verdict_name(verdict, part->bucket));
-    history_show(call->history, verdict, "stored", op.id);
+    violation_add(violations, INVARIANT_READ, "reading (%" PRId64 ", %" PRId64 "], %s %s",
+                  part->after, call->read->checkpoint, quoted_op(violations, op), what);
+    violation_show(violations, "bucket", "%s", quoted_name(violations, part->bucket));
+    history_show(call->history, violations, "stored", op.id);
 
-    struct stored_op *ops = arena_array(call->shadow->scratch, struct stored_op, part->op_count);
+    struct stored_op *ops = arena_array(call->model->scratch, struct stored_op, part->op_count);
     for (size_t i = 0; i < part->op_count; i++) ops[i].op = part->ops[i];
-    struct buffer out = {.arena = call->shadow->scratch};
+    struct buffer out = {.arena = call->model->scratch};
     notation_ops(&out, ops, part->op_count, op.id);
-    verdict_show(verdict, "returned", "%s", part->op_count ? buffer_text(&out).data : "nothing");
-    verdict_show(verdict, "then", "the reader is at %" PRId64 ", and told that %s",
-                 part->next_after, call->read->more ? "there is more" : "the read is done");
+    violation_show(violations, "returned", "%s",
+                   part->op_count ? buffer_text(&out).data : "nothing");
+    violation_show(violations, "then", "the reader is at %" PRId64 ", and told that %s",
+                   part->next_after, call->read->more ? "there is more" : "the read is done");
 }
 
 static bool is_as_stored(struct history *history, size_t index, const struct observed_op *op)
@@ -79,12 +80,12 @@ static void judge_part(const struct call *call)
         broken(call, history_recall_op(history, resumed), "will be returned again");
 }
 
-void read_judge_call(struct shadow *shadow, const struct observed_read *read)
+void read_judge_call(struct instance_model *model, const struct observed_read *read)
 {
     for (size_t i = 0; i < read->bucket_count; i++) {
         const struct observed_bucket_read *part = &read->buckets[i];
         judge_part(
-            &(struct call){shadow, read, part, shadow_bucket(shadow, read->stream, part->bucket)});
-        if (verdict_has(shadow->verdict, INVARIANT_READ)) return;
+            &(struct call){model, read, part, model_bucket(model, read->stream, part->bucket)});
+        if (violations_have(model->violations, INVARIANT_READ)) return;
     }
 }

@@ -2,7 +2,7 @@
 
 #include "core/base/vector.h"
 
-static struct text string_of(struct item item) { return item_bytes(item, ITEM_STRING); }
+static struct text string_of(struct bson_item item) { return item_bytes(item, ITEM_STRING); }
 
 const char *kind_name(char kind)
 {
@@ -20,7 +20,7 @@ static struct stored_op read_op(struct text bson)
     struct stored_op stored = {.bytes = bson.size};
     struct observed_op *op = &stored.op;
     struct doc_reader fields = doc_reader(bson);
-    struct item id = doc_take(&fields, "o");
+    struct bson_item id = doc_take(&fields, "o");
     op->id = item_integer(id);
     op->kind = kind_of(string_of(doc_take(&fields, "op")));
     stored.source_table = item_bytes(doc_take(&fields, "source_table"), ITEM_OID);
@@ -28,7 +28,7 @@ static struct stored_op read_op(struct text bson)
     op->subkey = string_of(doc_take(&fields, "subkey"));
     op->table = string_of(doc_take(&fields, "table"));
     op->row_id = string_of(doc_take(&fields, "row_id"));
-    struct item checksum = doc_take(&fields, "checksum");
+    struct bson_item checksum = doc_take(&fields, "checksum");
     op->checksum = item_integer(checksum);
     op->data = string_of(doc_take(&fields, "data"));
     stored.has_numbers = item_is_number(id) && item_is_number(checksum);
@@ -91,7 +91,7 @@ static void name_uuid(const struct stored_op *op, struct hasher *hasher, uint8_t
 struct text stored_op_derive_subkey(const struct stored_op *op, struct hasher *hasher,
                                     char room[SUBKEY_MAX_BYTES])
 {
-    struct item key = op->source_key;
+    struct bson_item key = op->source_key;
     char *at = room;
     if (key.type == ITEM_BINARY && key.subtype == BINARY_UUID && key.bytes.size == UUID_BYTES) {
         at = write_hex(at, (const uint8_t *)op->source_table.data, op->source_table.size, false);

@@ -11,7 +11,7 @@ enum { SUBKEY_MAX_BYTES = 61, NO_TARGET = 0 };
 struct stored_op {
     struct observed_op op;
     struct text source_table;
-    struct item source_key;
+    struct bson_item source_key;
     size_t bytes;
     bool has_numbers; /* Its id and its checksum. */
 };

@@ -34,66 +34,65 @@ struct checkpoint_user {
     int64_t owed;
 };
 
-static struct checkpoint_user *user_of(struct shadow *shadow, struct text name)
+static struct checkpoint_user *user_of(struct instance_model *model, struct text name)
 {
-    shadow->checkpoints.users.arena = shadow->arena;
-    struct map_entry *entry = map_add(&shadow->checkpoints.users, name, shadow->arena);
+    model->checkpoints.users.arena = model->arena;
+    struct map_entry *entry = map_add(&model->checkpoints.users, name, model->arena);
     if (!entry->value) {
         struct checkpoint_user *user = entry->value =
-            arena_new(shadow->arena, struct checkpoint_user);
+            arena_new(model->arena, struct checkpoint_user);
         user->name = entry->key;
-        user->requests.arena = user->customs.arena = shadow->arena;
+        user->requests.arena = user->customs.arena = model->arena;
     }
     return entry->value;
 }
 
-void write_checkpoints_see_mode(struct shadow *shadow)
+void write_checkpoints_see_mode(struct instance_model *model)
 {
-    int64_t equality = shadow->instance->context.knobs.event_equality;
-    shadow->checkpoints.handler_changes += equality != shadow->checkpoints.event_equality;
-    shadow->checkpoints.event_equality = equality;
+    int64_t equality = model->instance->context.knobs.event_equality;
+    model->checkpoints.handler_changes += equality != model->checkpoints.event_equality;
+    model->checkpoints.event_equality = equality;
 
-    struct text event = shadow->instance->checkpoint_event, before = shadow->checkpoints.event;
+    struct text event = model->instance->checkpoint_event, before = model->checkpoints.event;
     if (!event.data == !before.data && text_equal(event, before)) return;
-    shadow->checkpoints.event = text_copy(shadow->arena, event);
-    shadow->checkpoints.mode_changes++;
-    shadow->checkpoints.handler_changes++;
+    model->checkpoints.event = text_copy(model->arena, event);
+    model->checkpoints.mode_changes++;
+    model->checkpoints.handler_changes++;
 }
 
-static struct stored_record *record_of(struct shadow *shadow, const struct write *write)
+static struct stored_record *record_of(struct instance_model *model, const struct write *write)
 {
-    struct buffer *key = shadow->key;
+    struct buffer *key = model->key;
     int64_t collection[] = {write->collection.kind, write->collection.stream, write->collection.id};
     key->size = 0;
     buffer_append(key, (struct text){(const char *)collection, sizeof collection});
     doc_put(key, "", doc_get(write->document, "_id"));
-    shadow->checkpoints.records.arena = shadow->arena;
-    struct map_entry *entry =
-        map_add(&shadow->checkpoints.records, buffer_text(key), shadow->arena);
-    if (!entry->value) entry->value = arena_new(shadow->arena, struct stored_record);
+    model->checkpoints.records.arena = model->arena;
+    struct map_entry *entry = map_add(&model->checkpoints.records, buffer_text(key), model->arena);
+    if (!entry->value) entry->value = arena_new(model->arena, struct stored_record);
     return entry->value;
 }
 
-static void see_deletion(struct shadow *shadow, const struct actor *actor,
+static void see_deletion(struct instance_model *model, const struct actor *actor,
                          const struct write *write)
 {
-    const struct stored_record *record = record_of(shadow, write);
+    const struct stored_record *record = record_of(model, write);
     if (!record->user) return;
     if (actor->activity != ACTIVITY_COMPACT) {
-        const struct shadow_stream *stream =
-            record->legacy_stream ? shadow_stream(shadow, record->legacy_stream) : NULL;
+        const struct stream_model *stream =
+            record->legacy_stream ? model_stream(model, record->legacy_stream) : NULL;
         if (stream && !stream->stopped && !stream->clearing)
-            verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+            violation_add(model->violations, INVARIANT_DEPLOY,
                           "the custom checkpoint of user %s was deleted, although its replication "
                           "stream is live",
-                          verdict_name(shadow->verdict, record->user->name));
+                          quoted_name(model->violations, record->user->name));
         return;
     }
-    const struct instance *instance = shadow->instance;
+    const struct instance *instance = model->instance;
     if (record->requested_ms >= instance->world->now_ms - instance->context.knobs.retention)
-        verdict_break(shadow->verdict, INVARIANT_KEEP,
+        violation_add(model->violations, INVARIANT_KEEP,
                       "a write checkpoint of user %s was deleted, although it had not expired",
-                      verdict_name(shadow->verdict, record->user->name));
+                      quoted_name(model->violations, record->user->name));
     if (write->collection.kind != COLLECTION_WRITE_CHECKPOINTS) {
         vector_each (custom, &record->user->customs) custom->is_durable = false;
         return;
@@ -102,43 +101,44 @@ static void see_deletion(struct shadow *shadow, const struct actor *actor,
     record->user->first_unexpired = record->user->requests.count;
 }
 
-void write_checkpoints_see_record(struct shadow *shadow, const struct actor *actor,
+void write_checkpoints_see_record(struct instance_model *model, const struct actor *actor,
                                   const struct write *write)
 {
     if (write->kind == WRITE_DELETE) {
-        see_deletion(shadow, actor, write);
+        see_deletion(model, actor, write);
         return;
     }
-    struct checkpoint_user *user = user_of(shadow, doc_get(write->document, "user_id").bytes);
-    struct item requested = doc_get(write->document, "checkpoint_requested_at");
+    struct checkpoint_user *user = user_of(model, doc_get(write->document, "user_id").bytes);
+    struct bson_item requested = doc_get(write->document, "checkpoint_requested_at");
     bool is_managed = write->collection.kind == COLLECTION_WRITE_CHECKPOINTS;
     bool can_expire = item_has_value(requested) &&
                       (!is_managed || item_has_value(doc_get(write->document, "processed_at_lsn")));
-    *record_of(shadow, write) =
+    *record_of(model, write) =
         (struct stored_record){user, can_expire ? requested.integer : INT64_MAX,
                                doc_integer(write->document, "sync_rules_id")};
     if (!is_managed) return;
 
     int64_t number = doc_integer(write->document, "client_id");
-    int64_t head = stored_position(doc_get(write->document, "lsns.1"));
+    int64_t head = stored_lsn(doc_get(write->document, "lsns.1"));
     const struct request_record *last = user->requests.count ? vector_last(&user->requests) : NULL;
     bool is_known = user->requests.count > user->first_unexpired && last->number == number &&
                     last->stored_head == head;
     if (is_known) return;
-    vector_push(&user->requests, (struct request_record){number, head, head, shadow->steps});
+    vector_push(&user->requests, (struct request_record){number, head, head, model->steps});
 }
 
-static void judge_acknowledgement(struct shadow *shadow, const struct checkpoint_request *request)
+static void judge_acknowledgement(struct instance_model *model,
+                                  const struct checkpoint_request *request)
 {
     int64_t visible = 0;
-    vector_each (stream, &shadow->streams)
-        visible = max_i64(visible, stream_checkpoint(*stream).position);
-    int64_t hidden = source_first_change(shadow->source->source, visible, request->head);
+    vector_each (stream, &model->streams)
+        visible = max_i64(visible, stream_checkpoint(*stream).lsn);
+    int64_t hidden = source_first_change(model->source->source, visible, request->head);
     if (!hidden) return;
-    verdict_break(shadow->verdict, INVARIANT_STATE,
+    violation_add(model->violations, INVARIANT_STATE,
                   "write checkpoint %" PRId64 " of %s was acknowledged before the change at "
                   "position %" PRId64 " was visible",
-                  request->number, verdict_name(shadow->verdict, request->user), hidden);
+                  request->number, quoted_name(model->violations, request->user), hidden);
 }
 
 static bool is_unexpired(const struct checkpoint_user *user, int64_t number)
@@ -148,59 +148,60 @@ static bool is_unexpired(const struct checkpoint_user *user, int64_t number)
     return user->first_unexpired == 0;
 }
 
-void write_checkpoints_see_request(struct shadow *shadow, const struct sighting *sighting)
+void write_checkpoints_see_request(struct instance_model *model, const struct run_event *event)
 {
-    const struct checkpoint_request *request = sighting->request;
-    if (sighting->kind == SAW_ACKNOWLEDGED) {
-        judge_acknowledgement(shadow, request);
+    const struct checkpoint_request *request = event->request;
+    if (event->kind == EVENT_ACKNOWLEDGED) {
+        judge_acknowledgement(model, request);
         return;
     }
-    struct checkpoint_user *user = user_of(shadow, request->user);
-    if (sighting->kind == SAW_REQUEST_RETURNED) {
+    struct checkpoint_user *user = user_of(model, request->user);
+    if (event->kind == EVENT_REQUEST_RETURNED) {
         if (!is_unexpired(user, request->number)) return;
         user->owed = user->is_owed ? max_i64(user->owed, request->number) : request->number;
         user->is_owed = true;
-    } else if (user->requests.count && vector_last(&user->requests)->step == shadow->steps) {
+    } else if (user->requests.count && vector_last(&user->requests)->step == model->steps) {
         struct request_record *record = vector_last(&user->requests);
         record->head = max_i64(record->head, request->head);
     }
 }
 
-void write_checkpoints_see_firing(struct shadow *shadow, const struct observed_event *firing)
+void write_checkpoints_see_firing(struct instance_model *model, const struct observed_event *firing)
 {
-    payload_see_firing(shadow, firing);
-    shadow->checkpoints.handling_change = firing && firing->position > 0;
-    shadow->checkpoints.handling_other =
-        firing && !text_equal(firing->name, shadow->checkpoints.event);
+    payload_see_firing(model, firing);
+    model->checkpoints.handling_change = firing && firing->lsn > 0;
+    model->checkpoints.handling_other =
+        firing && !text_equal(firing->name, model->checkpoints.event);
 }
 
-void write_checkpoints_see_queued(struct shadow *shadow, const struct observed_checkpoint *queued)
+void write_checkpoints_see_queued(struct instance_model *model,
+                                  const struct observed_checkpoint *queued)
 {
-    if (shadow->checkpoints.handling_other)
-        verdict_break(shadow->verdict, INVARIANT_STATE,
+    if (model->checkpoints.handling_other)
+        violation_add(model->violations, INVARIANT_STATE,
                       "custom checkpoint %" PRId64
                       " of user %s was written by an event that is not the checkpoint event",
-                      queued->value, verdict_name(shadow->verdict, queued->user));
-    payload_see_queued(shadow, queued);
-    struct checkpoint_user *user = user_of(shadow, queued->user);
+                      queued->value, quoted_name(model->violations, queued->user));
+    payload_see_queued(model, queued);
+    struct checkpoint_user *user = user_of(model, queued->user);
     vector_push(&user->customs,
                 (struct queued_custom){queued->stream, queued->event_id, queued->value,
-                                       shadow->checkpoints.handling_change,
-                                       shadow->checkpoints.handler_changes});
+                                       model->checkpoints.handling_change,
+                                       model->checkpoints.handler_changes});
 }
 
-static bool is_of_event(const struct queued_custom *custom, const struct shadow_config *config,
+static bool is_of_event(const struct queued_custom *custom, const struct config_model *config,
                         const struct named_id *event)
 {
     return custom->stream == config->stream->id &&
            (!config->has_event_ids || (event && event->id == custom->event_id));
 }
 
-static void judge_custom(struct shadow *shadow, const struct shadow_config *config,
+static void judge_custom(struct instance_model *model, const struct config_model *config,
                          struct text name, int64_t value)
 {
-    const struct named_id *event = config_find_name(config, EVENT_IDS, shadow->checkpoints.event);
-    const struct checkpoint_user *user = user_of(shadow, name);
+    const struct named_id *event = config_find_name(config, EVENT_IDS, model->checkpoints.event);
+    const struct checkpoint_user *user = user_of(model, name);
     const struct queued_custom *other = NULL;
     for (size_t i = user->customs.count; i-- > 0;) {
         const struct queued_custom *custom = &user->customs.items[i];
@@ -210,61 +211,64 @@ static void judge_custom(struct shadow *shadow, const struct shadow_config *conf
     }
     if (config->stream->loaded) return;
 
-    struct verdict *verdict = shadow->verdict;
-    verdict_break(verdict, other ? INVARIANT_DEPLOY : INVARIANT_STATE,
+    struct violations *violations = model->violations;
+    violation_add(violations, other ? INVARIANT_DEPLOY : INVARIANT_STATE,
                   "user %s was given custom checkpoint %" PRId64
                   ", which the served config's event never wrote",
-                  verdict_name(verdict, name), value);
+                  quoted_name(violations, name), value);
     if (event)
-        verdict_show(verdict, "served", "event %s, id %" PRIx64 " of replication stream %" PRId64,
-                     verdict_name(verdict, event->name), (uint64_t)event->id, config->stream->id);
+        violation_show(
+            violations, "served", "event %s, id %" PRIx64 " of replication stream %" PRId64,
+            quoted_name(violations, event->name), (uint64_t)event->id, config->stream->id);
     if (other)
-        verdict_show(verdict, "written by", "event id %" PRIx64 " of replication stream %" PRId64,
-                     (uint64_t)other->event_id, other->stream);
-    verdict_repeat(verdict, INVARIANT_STATE);
+        violation_show(violations, "written by",
+                       "event id %" PRIx64 " of replication stream %" PRId64,
+                       (uint64_t)other->event_id, other->stream);
+    violation_repeat(violations, INVARIANT_STATE);
 }
 
-void write_checkpoint_judge_read(struct shadow *shadow, const struct observed_checkpoint *read)
+void write_checkpoint_judge_read(struct instance_model *model,
+                                 const struct observed_checkpoint *read)
 {
-    if (shadow->served && shadow->checkpoints.event.data)
-        judge_custom(shadow, shadow->served, read->user, read->value);
+    if (model->served && model->checkpoints.event.data)
+        judge_custom(model, model->served, read->user, read->value);
 }
 
-static void judge_managed(struct shadow_client *client, int64_t number)
+static void judge_managed(struct client_model *client, int64_t number)
 {
-    struct shadow *shadow = client->shadow;
-    const struct checkpoint_user *user = user_of(shadow, client->connection->user);
+    struct instance_model *model = client->model;
+    const struct checkpoint_user *user = user_of(model, client->connection->user);
     int64_t hidden = 0;
     for (size_t i = user->requests.count; i-- > 0;) {
         if (user->requests.items[i].number != number) continue;
-        hidden = source_first_change(shadow->source->source, client->announced.position,
+        hidden = source_first_change(model->source->source, client->announced.lsn,
                                      user->requests.items[i].head);
         if (!hidden) return;
     }
 
-    struct verdict *verdict = shadow->verdict;
-    verdict_break(verdict, INVARIANT_STATE,
+    struct violations *violations = model->violations;
+    violation_add(violations, INVARIANT_STATE,
                   "client %s was told of write checkpoint %" PRId64 " with checkpoint %" PRId64
                   ", %s",
                   client_name(client), number, client->announced.op,
                   hidden ? "which lacks a write that was made before the request"
                          : "but its user never asked for that one");
     if (!hidden) return;
-    struct source_entry change = source_db_entry(shadow->source->source, hidden);
-    verdict_show(verdict, "checkpoint", "at position %" PRId64, client->announced.position);
-    verdict_show(verdict, "write", "at position %" PRId64 ", to row %s of %s", hidden,
-                 verdict_key(verdict, change.key), verdict_name(verdict, change.table));
+    struct source_entry change = source_db_entry(model->source->source, hidden);
+    violation_show(violations, "checkpoint", "at position %" PRId64, client->announced.lsn);
+    violation_show(violations, "write", "at position %" PRId64 ", to row %s of %s", hidden,
+                   quoted_key(violations, change.key), quoted_name(violations, change.table));
 }
 
 /* A connection that outlives a change of mode may hold a number of either kind. */
-static bool has_one_mode(const struct shadow_client *client)
+static bool has_one_mode(const struct client_model *client)
 {
-    return client->mode_changes == client->shadow->checkpoints.mode_changes;
+    return client->mode_changes == client->model->checkpoints.mode_changes;
 }
 
-void write_checkpoint_judge_line(struct shadow_client *client, const struct sync_line *line)
+void write_checkpoint_judge_line(struct client_model *client, const struct sync_line *line)
 {
-    struct shadow *shadow = client->shadow;
+    struct instance_model *model = client->model;
     bool had = client->has_write_checkpoint;
     int64_t before = client->write_checkpoint;
     client->has_write_checkpoint = line->has_write_checkpoint;
@@ -272,33 +276,32 @@ void write_checkpoint_judge_line(struct shadow_client *client, const struct sync
     if (!has_one_mode(client)) return;
 
     if (had && (!line->has_write_checkpoint || line->write_checkpoint < before))
-        verdict_break(shadow->verdict, INVARIANT_DEPLOY,
+        violation_add(model->violations, INVARIANT_DEPLOY,
                       "the write checkpoint of client %s fell below %" PRId64
                       " within one connection",
                       client_name(client), before);
     if (!line->has_write_checkpoint || (had && line->write_checkpoint == before)) return;
-    if (shadow->checkpoints.event.data)
-        judge_custom(shadow, client->config, client->connection->user, line->write_checkpoint);
+    if (model->checkpoints.event.data)
+        judge_custom(model, client->config, client->connection->user, line->write_checkpoint);
     else
         judge_managed(client, line->write_checkpoint);
 }
 
 /* A later request, cut short before its marker, has replaced the record and may never show. */
-static bool owed_managed(const struct shadow_client *client, int64_t *number)
+static bool owed_managed(const struct client_model *client, int64_t *number)
 {
-    const struct checkpoint_user *user = user_of(client->shadow, client->connection->user);
+    const struct checkpoint_user *user = user_of(client->model, client->connection->user);
     *number = user->owed;
     if (!user->is_owed || user->requests.count == 0) return user->is_owed;
     const struct request_record *last = vector_last(&user->requests);
-    return last->number == user->owed ||
-           last->head <= config_checkpoint(client->shadow->served).position;
+    return last->number == user->owed || last->head <= config_checkpoint(client->model->served).lsn;
 }
 
-static bool stored_custom(const struct shadow_client *client, int64_t *number)
+static bool stored_custom(const struct client_model *client, int64_t *number)
 {
-    struct shadow *shadow = client->shadow;
-    const struct shadow_config *config = shadow->served;
-    const struct named_id *event = config_find_name(config, EVENT_IDS, shadow->checkpoints.event);
+    struct instance_model *model = client->model;
+    const struct config_model *config = model->served;
+    const struct named_id *event = config_find_name(config, EVENT_IDS, model->checkpoints.event);
     struct scan scan = {.collection.kind = COLLECTION_LEGACY_CHECKPOINTS};
     if (config->has_event_ids && !event) return false;
     if (config->has_event_ids)
@@ -306,10 +309,10 @@ static bool stored_custom(const struct shadow_client *client, int64_t *number)
             .kind = COLLECTION_CUSTOM_CHECKPOINTS, .stream = config->stream->id, .id = event->id};
 
     /* If storage is out of reach, the run's next use of it will say so. */
-    struct backend *storage = shadow->instance->storage;
+    struct backend *storage = model->instance->storage;
     struct documents records;
     struct error error;
-    if (storage->methods->scan(storage, &scan, shadow->scratch, &records, &error) != STATUS_OK)
+    if (storage->methods->scan(storage, &scan, model->scratch, &records, &error) != STATUS_OK)
         return false;
     for (size_t i = 0; i < records.count; i++) {
         struct text record = records.items[i];
@@ -323,18 +326,18 @@ static bool stored_custom(const struct shadow_client *client, int64_t *number)
 }
 
 /* The last write wins, so the last value that was queued must be the stored one by now. */
-static bool owed_custom(const struct shadow_client *client, int64_t *number)
+static bool owed_custom(const struct client_model *client, int64_t *number)
 {
-    struct shadow *shadow = client->shadow;
+    struct instance_model *model = client->model;
     const struct named_id *event =
-        config_find_name(shadow->served, EVENT_IDS, shadow->checkpoints.event);
-    const struct checkpoint_user *user = user_of(shadow, client->connection->user);
+        config_find_name(model->served, EVENT_IDS, model->checkpoints.event);
+    const struct checkpoint_user *user = user_of(model, client->connection->user);
     bool is_stored = stored_custom(client, number);
     for (size_t i = user->customs.count; i-- > 0;) {
         const struct queued_custom *last = &user->customs.items[i];
-        if (!is_of_event(last, shadow->served, event)) continue;
-        if (!last->is_durable || last->handler_changes != shadow->checkpoints.handler_changes ||
-            shadow->served->stream->was_cleared)
+        if (!is_of_event(last, model->served, event)) continue;
+        if (!last->is_durable || last->handler_changes != model->checkpoints.handler_changes ||
+            model->served->stream->was_cleared)
             break;
         *number = is_stored ? max_i64(*number, last->value) : last->value;
         return true;
@@ -342,18 +345,18 @@ static bool owed_custom(const struct shadow_client *client, int64_t *number)
     return is_stored;
 }
 
-void write_checkpoint_judge_rest(struct shadow_client *client)
+void write_checkpoint_judge_rest(struct client_model *client)
 {
-    bool is_custom = client->shadow->checkpoints.event.data != NULL;
+    bool is_custom = client->model->checkpoints.event.data != NULL;
     int64_t owed;
     if (!has_one_mode(client) || !(is_custom ? owed_custom : owed_managed)(client, &owed)) return;
     const struct client_checkpoint *held = &client->connection->client->completed;
     if (held->has_write_checkpoint && held->write_checkpoint >= owed) return;
 
-    struct verdict *verdict = client->shadow->verdict;
-    verdict_break(verdict, INVARIANT_PROGRESS,
+    struct violations *violations = client->model->violations;
+    violation_add(violations, INVARIANT_PROGRESS,
                   "all is at rest, but %s checkpoint %" PRId64 " never reached client %s",
                   is_custom ? "custom" : "write", owed, client_name(client));
     if (held->has_write_checkpoint)
-        verdict_show(verdict, "it holds", "%" PRId64, held->write_checkpoint);
+        violation_show(violations, "it holds", "%" PRId64, held->write_checkpoint);
 }

@@ -14,14 +14,14 @@ enum { USUAL_TIME_MS = 30000 };
 static enum status read_options(const struct invocation *invocation, struct search_options *options)
 {
     int64_t jobs = max_i64(1, sysconf(_SC_NPROCESSORS_ONLN));
-    *options = (struct search_options){.trial = {.backend = flag_value(invocation, "backend"),
+    *options = (struct search_options){.seeds = {.backend = flag_value(invocation, "backend"),
                                                  .compare = flag_value(invocation, "compare")},
                                        .first_seed = 1,
                                        .runs = flag_given(invocation, "print") ? 1 : INT64_MAX,
                                        .time_ms = flag_given(invocation, "runs") ? INT64_MAX
                                                                                  : USUAL_TIME_MS};
-    enum status status = flag_faults(invocation, &options->trial.faults);
-    if (status == STATUS_OK) status = flag_allowances(invocation, &options->trial.allowed);
+    enum status status = flag_faults(invocation, &options->seeds.faults);
+    if (status == STATUS_OK) status = flag_allowances(invocation, &options->seeds.allowed);
     if (status == STATUS_OK)
         status = flag_quantity(invocation, "seed", KNOB_COUNT, 0, &options->first_seed);
     if (status == STATUS_OK)
@@ -31,8 +31,8 @@ static enum status read_options(const struct invocation *invocation, struct sear
     if (status == STATUS_OK) status = flag_quantity(invocation, "jobs", KNOB_COUNT, 1, &jobs);
     if (status != STATUS_OK) return status;
 
-    if (storage_spec_is_file(options->trial.backend) ||
-        storage_spec_is_file(options->trial.compare))
+    if (storage_spec_is_file(options->seeds.backend) ||
+        storage_spec_is_file(options->seeds.compare))
         return error_set(invocation->error, STATUS_BAD_INPUT,
                          "explore keeps no storage, so it takes no sqlite:FILE; give that to "
                          "`bucketsim run` with the scenario that explore finds");

@@ -106,6 +106,6 @@ int main(int argc, char **argv)
     enum status status = memory_guard(carry_out, &line, &error);
     arena_free(&arena);
     int exit_status = conclude(status, &error);
-    ledger_print();
+    checksum_state_print();
     return exit_status;
 }

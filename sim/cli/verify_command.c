@@ -3,12 +3,11 @@
 #include "sim/tools/verify/verify.h"
 
 /* A bucket's name may hold a `=` itself. */
-static enum status parse_start(const char *flag, struct starting_position *start,
-                               struct error *error)
+static enum status parse_start(const char *flag, struct bucket_start *start, struct error *error)
 {
     const char *equals = strrchr(flag, '=');
     if (equals && equals > flag && utf8_valid_prefix(text_of(flag)) == strlen(flag) &&
-        text_to_i64(text_of(equals + 1), &start->position) && start->position >= 0) {
+        text_to_i64(text_of(equals + 1), &start->after_op) && start->after_op >= 0) {
         start->bucket = (struct text){flag, (size_t)(equals - flag)};
         return STATUS_OK;
     }
@@ -19,7 +18,7 @@ static enum status parse_start(const char *flag, struct starting_position *start
 static void show_error(const char *path, const struct finding *error)
 {
     struct buffer out = {0};
-    verdict_write_error(&out, path, error);
+    verify_result_write_error(&out, path, error);
     cli_print(&out);
     cli_flush();
     buffer_free(&out);
@@ -27,9 +26,9 @@ static void show_error(const char *path, const struct finding *error)
 
 static enum status run_verify(const struct invocation *invocation)
 {
-    VECTOR(struct starting_position) starts = {.arena = invocation->arena};
+    VECTOR(struct bucket_start) starts = {.arena = invocation->arena};
     for (const char *flag; (flag = flag_value_at(invocation, "after", starts.count));) {
-        struct starting_position start;
+        struct bucket_start start;
         enum status status = parse_start(flag, &start, invocation->error);
         if (status != STATUS_OK) return status;
         vector_push(&starts, start);
@@ -38,17 +37,17 @@ static enum status run_verify(const struct invocation *invocation)
     const char *path = invocation->operands[0];
     struct verify_request request = {path, starts.items, starts.count,
                                      invocation->json ? NULL : show_error};
-    struct verdict verdict;
-    enum status status = verify_capture(&request, invocation->arena, &verdict, invocation->error);
+    struct verify_result result;
+    enum status status = verify_capture(&request, invocation->arena, &result, invocation->error);
     if (status != STATUS_OK) return status;
 
     struct buffer out = {.arena = invocation->arena};
     if (invocation->json)
-        verdict_write_json(&out, &verdict);
+        verify_result_write_json(&out, &result);
     else
-        verdict_write_text(&out, path, &verdict);
+        verify_result_write_text(&out, path, &result);
     cli_print(&out);
-    return verdict.failed ? STATUS_BROKEN : STATUS_OK;
+    return result.failed ? STATUS_BROKEN : STATUS_OK;
 }
 
 const struct subcommand verify_subcommand = {

@@ -100,7 +100,7 @@ static void apply_op(struct client *client, struct client_bucket *bucket, const 
 {
     if (op->kind == LINE_OP_CLEAR) bucket->sum = 0;
     bucket->sum += (uint32_t)op->checksum;
-    bucket->position = op->id;
+    bucket->after_op = op->id;
     if (client->sums_only) return;
 
     switch (op->kind) {
@@ -155,7 +155,7 @@ static struct line_outcome receive_completion(struct client *client, const struc
     map_each (entry, &client->buckets) {
         struct client_bucket *bucket = entry->value;
         if (bucket->held && bucket->announced.priority <= priority)
-            bucket->position = line->last_op_id;
+            bucket->after_op = line->last_op_id;
     }
 
     client->changed.count = 0;

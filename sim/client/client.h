@@ -15,7 +15,7 @@ struct row_version;
 struct client_bucket {
     struct text name;
     bool held; /* False once it has been deleted, until it is announced again. */
-    int64_t position;
+    int64_t after_op;
     uint32_t sum;
     struct line_bucket announced;
     bool listed;                  /* In the checkpoint line being dealt with. */
@@ -81,7 +81,7 @@ struct client *client_new(const struct context *context);
 void client_free(struct client *client);
 
 /* Begins a connection, whose first line must be a checkpoint. The client resumes each held bucket
- * from its `position`. */
+ * from its `after_op`. */
 void client_connect(struct client *client);
 struct line_outcome client_receive(struct client *client, const struct sync_line *line);
 

@@ -265,7 +265,7 @@ enum status line_read_json(struct text json, struct arena *arena, struct message
 }
 
 /* A BSON value as the JSON reader would give it. A type that JSON lacks is read as null. */
-static struct member member_of(struct arena *arena, struct text name, struct item item)
+static struct member member_of(struct arena *arena, struct text name, struct bson_item item)
 {
     static const struct json_node boolean = {.shape = SHAPE_BOOLEAN};
     if (item.type == ITEM_BOOL) return (struct member){name, value_bool(item.integer), &boolean};
@@ -286,6 +286,6 @@ enum status line_read_bson(struct text bson, struct arena *arena, struct message
     if (doc_check(bson, offset, error) != STATUS_OK)
         return error_set(error, STATUS_BAD_INPUT, "this BSON is corrupt: %s", error->message);
     struct member root =
-        member_of(arena, TEXT(""), (struct item){.type = ITEM_DOCUMENT, .bytes = bson});
+        member_of(arena, TEXT(""), (struct bson_item){.type = ITEM_DOCUMENT, .bytes = bson});
     return read_message(&root, arena, message, error);
 }

@@ -8,7 +8,7 @@
 
 enum { NOTES_SHOWN = 10 };
 
-const char *verdict_cause_name(enum verdict_cause cause)
+const char *verify_result_cause_name(enum verify_result_cause cause)
 {
     static const char *const names[] = {[CAUSE_CHECKSUM] = "checksum",
                                         [CAUSE_ORDER] = "order",
@@ -31,25 +31,27 @@ static void write_finding(struct buffer *out, const char *path, const char *labe
     buffer_byte(out, '\n');
 }
 
-void verdict_write_error(struct buffer *out, const char *path, const struct finding *error)
+void verify_result_write_error(struct buffer *out, const char *path, const struct finding *error)
 {
     write_finding(out, path, "service error", "stream", error);
 }
 
-void verdict_write_text(struct buffer *out, const char *path, const struct verdict *verdict)
+void verify_result_write_text(struct buffer *out, const char *path,
+                              const struct verify_result *result)
 {
-    size_t notes = verdict->unchecked.count, errors = verdict->errors.count;
+    size_t notes = result->unchecked.count, errors = result->errors.count;
     for (size_t i = 0; i < min_size(notes, NOTES_SHOWN); i++)
-        write_finding(out, path, "not checked", "bucket", &verdict->unchecked.items[i]);
+        write_finding(out, path, "not checked", "bucket", &result->unchecked.items[i]);
     if (notes > NOTES_SHOWN)
         buffer_format(out, "%zu more were not checked; --json lists them\n", notes - NOTES_SHOWN);
-    if (verdict->failed)
-        write_finding(out, path, verdict_cause_name(verdict->cause), "bucket", &verdict->failure);
+    if (result->failed)
+        write_finding(out, path, verify_result_cause_name(result->cause), "bucket",
+                      &result->failure);
 
     buffer_format(out, "%s %" PRId64 " checkpoint%s and %" PRId64 " op%s%s",
-                  verdict->failed ? "FAILED after" : "ok:", verdict->checkpoints,
-                  plural(verdict->checkpoints), verdict->ops, plural(verdict->ops),
-                  notes && !verdict->failed ? ", but for what was not checked" : "");
+                  result->failed ? "FAILED after" : "ok:", result->checkpoints,
+                  plural(result->checkpoints), result->ops, plural(result->ops),
+                  notes && !result->failed ? ", but for what was not checked" : "");
     if (errors)
         buffer_format(out, "; the service reported %zu error%s", errors, plural((int64_t)errors));
     buffer_byte(out, '\n');
@@ -78,18 +80,19 @@ static void write_list_json(struct buffer *out, const char *key, const char *sub
     buffer_byte(out, ']');
 }
 
-void verdict_write_json(struct buffer *out, const struct verdict *verdict)
+void verify_result_write_json(struct buffer *out, const struct verify_result *result)
 {
     buffer_byte(out, '{');
-    json_field_bool(out, "ok", !verdict->failed);
-    json_field_i64(out, "checkpoints", verdict->checkpoints);
-    json_field_i64(out, "ops", verdict->ops);
+    json_field_bool(out, "ok", !result->failed);
+    json_field_i64(out, "checkpoints", result->checkpoints);
+    json_field_i64(out, "ops", result->ops);
     json_key(out, "failure");
-    if (verdict->failed)
-        write_finding_json(out, verdict_cause_name(verdict->cause), "bucket", &verdict->failure);
+    if (result->failed)
+        write_finding_json(out, verify_result_cause_name(result->cause), "bucket",
+                           &result->failure);
     else
         buffer_string(out, "null");
-    write_list_json(out, "unchecked", "bucket", verdict->unchecked.items, verdict->unchecked.count);
-    write_list_json(out, "errors", "stream", verdict->errors.items, verdict->errors.count);
+    write_list_json(out, "unchecked", "bucket", result->unchecked.items, result->unchecked.count);
+    write_list_json(out, "errors", "stream", result->errors.items, result->errors.count);
     buffer_string(out, "}\n");
 }

@@ -5,9 +5,9 @@
 #include "core/base/buffer.h"
 #include "core/base/vector.h"
 
-enum verdict_cause { CAUSE_CHECKSUM, CAUSE_ORDER, CAUSE_PROTOCOL, CAUSE_TRUNCATED };
+enum verify_result_cause { CAUSE_CHECKSUM, CAUSE_ORDER, CAUSE_PROTOCOL, CAUSE_TRUNCATED };
 
-const char *verdict_cause_name(enum verdict_cause cause);
+const char *verify_result_cause_name(enum verify_result_cause cause);
 
 struct finding {
     int64_t line;
@@ -15,18 +15,19 @@ struct finding {
     struct text message;
 };
 
-struct verdict {
+struct verify_result {
     int64_t checkpoints, ops; /* The first counts those that were completed and validated. */
     bool failed;
-    enum verdict_cause cause;
+    enum verify_result_cause cause;
     struct finding failure;
     VECTOR(struct finding) unchecked; /* What had to be taken on trust. */
     VECTOR(struct finding) errors;    /* What the service itself reported. */
 };
 
 /* As text, errors are written one by one as they arrive, and the rest at the end. */
-void verdict_write_error(struct buffer *out, const char *path, const struct finding *error);
-void verdict_write_text(struct buffer *out, const char *path, const struct verdict *verdict);
-void verdict_write_json(struct buffer *out, const struct verdict *verdict);
+void verify_result_write_error(struct buffer *out, const char *path, const struct finding *error);
+void verify_result_write_text(struct buffer *out, const char *path,
+                              const struct verify_result *result);
+void verify_result_write_json(struct buffer *out, const struct verify_result *result);
 
 #endif

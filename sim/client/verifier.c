@@ -32,7 +32,7 @@ struct history {
 
 struct verifier {
     struct arena *arena;
-    struct verdict *verdict;
+    struct verify_result *result;
     struct context context;
     struct client *client;
     bool knows_starts;
@@ -52,14 +52,14 @@ struct verifier {
     bool has_started_from_0, has_resumed;
 };
 
-struct verifier *verifier_new(struct arena *arena, bool knows_starts, struct verdict *verdict)
+struct verifier *verifier_new(struct arena *arena, bool knows_starts, struct verify_result *result)
 {
     struct verifier *verifier = arena_new(arena, struct verifier);
-    *verdict = (struct verdict){.unchecked.arena = arena, .errors.arena = arena};
+    *result = (struct verify_result){.unchecked.arena = arena, .errors.arena = arena};
     verifier->arena = verifier->starts.arena = verifier->histories.arena = arena;
     verifier->checkpoints.arena = arena;
     verifier->knows_starts = knows_starts;
-    verifier->verdict = verdict;
+    verifier->result = result;
     verifier->client = client_new(&verifier->context);
     verifier->client->sums_only = true;
     return verifier;
@@ -67,9 +67,9 @@ struct verifier *verifier_new(struct arena *arena, bool knows_starts, struct ver
 
 void verifier_free(struct verifier *verifier) { client_free(verifier->client); }
 
-void verifier_start_at(struct verifier *verifier, struct text bucket, int64_t position)
+void verifier_start_at(struct verifier *verifier, struct text bucket, int64_t after_op)
 {
-    map_add(&verifier->starts, bucket, verifier->arena)->number = position;
+    map_add(&verifier->starts, bucket, verifier->arena)->number = after_op;
 }
 
 static struct finding finding_of(struct verifier *verifier, struct text subject,
@@ -78,32 +78,32 @@ static struct finding finding_of(struct verifier *verifier, struct text subject,
     return (struct finding){verifier->number, text_copy(verifier->arena, subject), message};
 }
 
-static void record_failure(struct verifier *verifier, enum verdict_cause cause,
+static void record_failure(struct verifier *verifier, enum verify_result_cause cause,
                            struct finding finding)
 {
-    if (verifier->verdict->failed) return;
-    verifier->verdict->failed = true;
-    verifier->verdict->cause = cause;
-    verifier->verdict->failure = finding;
+    if (verifier->result->failed) return;
+    verifier->result->failed = true;
+    verifier->result->cause = cause;
+    verifier->result->failure = finding;
 }
 
 #define fail(verifier, cause, bucket, ...)                                                         \
     record_failure(verifier, cause,                                                                \
                    finding_of(verifier, bucket, text_format((verifier)->arena, __VA_ARGS__)))
 #define note(verifier, bucket, ...)                                                                \
-    vector_push(&(verifier)->verdict->unchecked,                                                   \
+    vector_push(&(verifier)->result->unchecked,                                                    \
                 finding_of(verifier, bucket, text_format((verifier)->arena, __VA_ARGS__)))
 #define NO_BUCKET ((struct text){0})
 
 /* Fails the doubted completion, and takes back all that was noted and counted from there on. */
 static void blame(struct verifier *verifier, struct doubt doubt, const char *evidence)
 {
-    struct verdict *verdict = verifier->verdict;
-    if (verdict->failed) return;
-    while (verdict->unchecked.count && vector_last(&verdict->unchecked)->line >= doubt.finding.line)
-        verdict->unchecked.count--;
-    verdict->checkpoints = doubt.checkpoints;
-    verdict->ops = doubt.ops;
+    struct verify_result *result = verifier->result;
+    if (result->failed) return;
+    while (result->unchecked.count && vector_last(&result->unchecked)->line >= doubt.finding.line)
+        result->unchecked.count--;
+    result->checkpoints = doubt.checkpoints;
+    result->ops = doubt.ops;
     doubt.finding.message =
         text_format(verifier->arena, "%s; %s", doubt.finding.message.data, evidence);
     record_failure(verifier, CAUSE_CHECKSUM, doubt.finding);
@@ -117,7 +117,7 @@ static void blame_if_client_was_new(struct verifier *verifier)
               "client already held it, say so with --after");
 }
 
-void verifier_fail(struct verifier *verifier, int64_t number, enum verdict_cause cause,
+void verifier_fail(struct verifier *verifier, int64_t number, enum verify_result_cause cause,
                    const char *message)
 {
     verifier->number = number;
@@ -143,7 +143,7 @@ static void meet_bucket(struct verifier *verifier, const struct line_bucket *ann
     const struct map_entry *start = map_find(&verifier->starts, name);
     if (start && start->number > 0) {
         struct client_bucket *bucket = map_get(&verifier->client->buckets, name);
-        bucket->position = history->next_after = start->number;
+        bucket->after_op = history->next_after = start->number;
         history->basis = BASIS_UNKNOWN;
     } else if (!start && (!verifier->knows_starts || verifier->joined_late)) {
         history->basis = BASIS_UNDECIDED;
@@ -187,7 +187,7 @@ static void take_announcement(struct verifier *verifier, const struct message *m
              "a diff goes back from checkpoint %" PRId64 " to %" PRId64,
              client->announced.last_op_id, line->last_op_id);
     }
-    if (verifier->verdict->failed) return;
+    if (verifier->result->failed) return;
 
     client_receive(client, line);
     for (size_t i = 0; i < line->bucket_count; i++)
@@ -230,7 +230,7 @@ static void find_start(struct verifier *verifier, struct client_bucket *bucket,
     history->shows_new_client = false;
     if (is_first) history->next_after = POSITION_NOT_SENT;
     if (history->basis == BASIS_UNDECIDED || (is_first && goes_back)) {
-        bucket->position = max_i64(after, 0);
+        bucket->after_op = max_i64(after, 0);
         bucket->sum = 0;
         *history = (struct history){.basis = after > 0 ? BASIS_UNKNOWN : BASIS_KNOWN,
                                     .next_after = POSITION_NOT_SENT};
@@ -250,7 +250,7 @@ static void check_after(struct verifier *verifier, const struct client_bucket *b
 {
     bool is_exact = history->next_after != POSITION_NOT_SENT;
     int64_t least = is_exact ? history->next_after : history->last_op;
-    int64_t most = is_exact ? history->next_after : bucket->position;
+    int64_t most = is_exact ? history->next_after : bucket->after_op;
     if (after == POSITION_NOT_SENT) return;
     if (after < least)
         fail(verifier, CAUSE_ORDER, bucket->name,
@@ -268,9 +268,9 @@ static void check_after(struct verifier *verifier, const struct client_bucket *b
 static void check_ops(struct verifier *verifier, const struct client_bucket *bucket,
                       const struct line_data *data)
 {
-    int64_t previous = max_i64(bucket->position, data->after);
+    int64_t previous = max_i64(bucket->after_op, data->after);
     int64_t checkpoint = verifier->client->announced.last_op_id;
-    for (size_t i = 0; i < data->op_count && !verifier->verdict->failed; i++) {
+    for (size_t i = 0; i < data->op_count && !verifier->result->failed; i++) {
         int64_t id = data->ops[i].id;
         if (id <= previous)
             fail(verifier, CAUSE_ORDER, bucket->name,
@@ -315,7 +315,7 @@ static void take_data(struct verifier *verifier, const struct sync_line *line)
         check_after(verifier, bucket, history, data->after);
         check_ops(verifier, bucket, data);
         check_end(verifier, history, data);
-        if (verifier->verdict->failed) return;
+        if (verifier->result->failed) return;
         history->next_after = data->next_after;
         if (!data->has_more) history->ended_on = verifier->number;
         for (size_t i = 0; i < data->op_count; i++) {
@@ -328,7 +328,7 @@ static void take_data(struct verifier *verifier, const struct sync_line *line)
     if (outcome.effect == EFFECT_OUT_OF_PLACE)
         fail(verifier, CAUSE_PROTOCOL, data->bucket, "%s", outcome.complaint);
     else
-        verifier->verdict->ops += (int64_t)data->op_count;
+        verifier->result->ops += (int64_t)data->op_count;
 }
 
 static struct finding describe_sums(struct verifier *verifier, struct text bucket,
@@ -355,7 +355,7 @@ static void adopt_sum(struct verifier *verifier, struct client_bucket *bucket)
     int64_t checkpoint = verifier->client->announced.last_op_id;
     history->doubt = (struct doubt){
         describe_sums(verifier, bucket->name, bucket->announced.checksum, bucket->sum, ""),
-        verifier->connection, checkpoint, verifier->verdict->checkpoints, verifier->verdict->ops};
+        verifier->connection, checkpoint, verifier->result->checkpoints, verifier->result->ops};
     if (basis == BASIS_UNDECIDED && !verifier->first_without_data)
         verifier->first_without_data =
             arena_copy(verifier->arena, &history->doubt, sizeof history->doubt);
@@ -390,8 +390,8 @@ static void take_completion(struct verifier *verifier, const struct sync_line *l
         record_failure(verifier, CAUSE_CHECKSUM,
                        describe_sums(verifier, first->bucket, first->announced, first->sum,
                                      outcome.failure_count > 1 ? others.data : ""));
-    } else if (is_full && !verifier->verdict->failed) {
-        verifier->verdict->checkpoints++;
+    } else if (is_full && !verifier->result->failed) {
+        verifier->result->checkpoints++;
     }
 }
 
@@ -400,7 +400,7 @@ void verifier_take(struct verifier *verifier, int64_t number, const struct messa
     verifier->number = number;
     vector_each (error, &message->errors) {
         struct text said = text_copy(verifier->arena, error->message);
-        vector_push(&verifier->verdict->errors, finding_of(verifier, error->stream, said));
+        vector_push(&verifier->result->errors, finding_of(verifier, error->stream, said));
     }
     if (message->kind != MESSAGE_LINE) return;
     switch (message->line.kind) {

@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "core/base/item.h"
+#include "core/base/bson_item.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/host/files.h"

@@ -117,21 +117,20 @@ static void empty(struct pictured_bucket *bucket)
     vector_free(&bucket->documents);
 }
 
-void bucket_pictures_see(struct bucket_pictures *pictures, const struct sighting *sighting)
+void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_event *event)
 {
-    for (size_t i = 0; sighting->kind == SAW_APPLY && i < sighting->transaction->writes.count;
-         i++) {
-        const struct write *write = &sighting->transaction->writes.items[i];
+    for (size_t i = 0; event->kind == EVENT_APPLY && i < event->transaction->writes.count; i++) {
+        const struct write *write = &event->transaction->writes.items[i];
         if (write->collection.kind != COLLECTION_BUCKET_DATA) continue;
-        struct pictured_bucket *bucket = find_bucket(pictures, sighting->instance, write);
+        struct pictured_bucket *bucket = find_bucket(pictures, event->instance, write);
         see_write(bucket, write);
         note_change(pictures, bucket);
     }
-    if (sighting->kind != SAW_DROP) return;
+    if (event->kind != EVENT_DROP) return;
     map_each (entry, &pictures->buckets) {
         struct pictured_bucket *bucket = entry->value;
-        if (bucket->instance != sighting->instance->index ||
-            !collection_equal(&bucket->collection, sighting->collection))
+        if (bucket->instance != event->instance->index ||
+            !collection_equal(&bucket->collection, event->collection))
             continue;
         empty(bucket);
         note_change(pictures, bucket);

@@ -3,7 +3,7 @@
 #define SIM_REPORT_BUCKET_PICTURES_H
 
 #include "core/base/map.h"
-#include "sim/world/witness.h"
+#include "sim/world/listener.h"
 
 /* Zeroed, it is ready for use. */
 struct bucket_pictures {
@@ -12,7 +12,7 @@ struct bucket_pictures {
     VECTOR(struct pictured_bucket *) changed;
 };
 
-void bucket_pictures_see(struct bucket_pictures *pictures, const struct sighting *sighting);
+void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_event *event);
 /* Draws the buckets that have changed since the last call. */
 void bucket_pictures_draw(struct bucket_pictures *pictures, struct buffer *out);
 /* The CSS that gives all the pictures of one bucket one scale, which is known only at the end. */

@@ -37,9 +37,9 @@ static void sample_curve(struct lag_curve *curve, const struct instance *instanc
 {
     const struct world *world = instance->world;
     int64_t oldest_ms = 0;
-    curve->position = max_i64(curve->position, instance->lag.visible + 1);
-    for (; curve->position <= source_db_head(&world->source); curve->position++) {
-        struct source_entry entry = source_db_entry(&world->source, curve->position);
+    curve->lsn = max_i64(curve->lsn, instance->lag.visible + 1);
+    for (; curve->lsn <= source_db_head(&world->source); curve->lsn++) {
+        struct source_entry entry = source_db_entry(&world->source, curve->lsn);
         if (entry_is_marker(&entry)) continue;
         oldest_ms = entry.time_ms;
         break;

@@ -20,7 +20,7 @@ static void write_name(struct buffer *out, const char *before, struct text name)
     buffer_free(&shortened);
 }
 
-void narrate_actor(struct buffer *out, const struct sighting *sighting)
+void narrate_actor(struct buffer *out, const struct run_event *event)
 {
     static const char *const activities[] = {
         [ACTIVITY_REPLICATE] = "replicate", [ACTIVITY_SNAPSHOT] = "snapshot",
@@ -28,9 +28,9 @@ void narrate_actor(struct buffer *out, const struct sighting *sighting)
         [ACTIVITY_DEPLOY] = "deploy",       [ACTIVITY_CLEANUP] = "cleanup",
         [ACTIVITY_HAND_MADE] = "chunk",     [ACTIVITY_LOAD] = "load",
         [ACTIVITY_QUERY] = "query",         [ACTIVITY_WRITE_CHECKPOINT] = "write-checkpoint"};
-    const struct actor *actor = sighting->actor;
-    if (sighting->instance && sighting->world->instances.count > 1) {
-        write_name(out, "", sighting->instance->name);
+    const struct actor *actor = event->actor;
+    if (event->instance && event->world->instances.count > 1) {
+        write_name(out, "", event->instance->name);
         buffer_byte(out, '/');
     }
     buffer_string(out, actor ? activities[actor->activity] : "world");
@@ -106,7 +106,7 @@ static void narrate_notice(struct buffer *out, const struct notice *notice)
         narrate_read(out, &notice->read);
     } else if (notice->kind == NOTICE_JOB_STARTED) {
         buffer_format(out, "starts stream %" PRId64 " after position %" PRId64 "\n",
-                      notice->job.stream, notice->job.position);
+                      notice->job.stream, notice->job.lsn);
     } else if (notice->kind == NOTICE_EVENT_FIRED) {
         write_name(out, "fires ", notice->event.name);
         buffer_format(out, " (%s", notice->event.change);
@@ -144,45 +144,45 @@ static void narrate_request(struct buffer *out, const char *verb,
     write_name(out, " of ", request->user);
 }
 
-void narrate(struct buffer *out, const struct sighting *sighting)
+void narrate(struct buffer *out, const struct run_event *event)
 {
     size_t start = out->size;
-    switch (sighting->kind) {
-    case SAW_APPLY: narrate_transaction(out, sighting->transaction); return;
-    case SAW_NOTICE: narrate_notice(out, sighting->notice); return;
-    case SAW_DROP: write_collection(out, "drops ", sighting->collection); break;
-    case SAW_COMMIT:
-        buffer_format(out, "commits position %" PRId64 "%s", sighting->commit.position,
-                      sighting->commit.blocked ? ", but may not publish it yet" : "");
+    switch (event->kind) {
+    case EVENT_APPLY: narrate_transaction(out, event->transaction); return;
+    case EVENT_NOTICE: narrate_notice(out, event->notice); return;
+    case EVENT_DROP: write_collection(out, "drops ", event->collection); break;
+    case EVENT_COMMIT:
+        buffer_format(out, "commits position %" PRId64 "%s", event->commit.lsn,
+                      event->commit.blocked ? ", but may not publish it yet" : "");
         break;
-    case SAW_CONNECT: write_name(out, "connects ", sighting->connection->name); break;
-    case SAW_DISCONNECT: write_name(out, "disconnects ", sighting->connection->name); break;
-    case SAW_LINE: narrate_line(out, sighting->line.line, sighting->line.outcome); break;
-    case SAW_REQUEST_STORED: narrate_request(out, "stores", sighting->request); break;
-    case SAW_REQUEST_RETURNED: narrate_request(out, "returns", sighting->request); break;
-    case SAW_ACKNOWLEDGED: narrate_request(out, "acknowledges", sighting->request); break;
-    case SAW_REST: buffer_string(out, "comes to rest"); break;
-    case SAW_NO_REST: write_name(out, "does not come to rest: ", text_of(sighting->stuck)); break;
+    case EVENT_CONNECT: write_name(out, "connects ", event->connection->name); break;
+    case EVENT_DISCONNECT: write_name(out, "disconnects ", event->connection->name); break;
+    case EVENT_LINE: narrate_line(out, event->line.line, event->line.outcome); break;
+    case EVENT_REQUEST_STORED: narrate_request(out, "stores", event->request); break;
+    case EVENT_REQUEST_RETURNED: narrate_request(out, "returns", event->request); break;
+    case EVENT_ACKNOWLEDGED: narrate_request(out, "acknowledges", event->request); break;
+    case EVENT_REST: buffer_string(out, "comes to rest"); break;
+    case EVENT_NO_REST: write_name(out, "does not come to rest: ", text_of(event->stuck)); break;
     default: break;
     }
     if (out->size > start) buffer_byte(out, '\n');
 }
 
-static bool trace_sighting(struct witness *self, const struct sighting *sighting)
+static bool trace_event(struct listener *self, const struct run_event *event)
 {
     struct trace *trace = (struct trace *)self;
-    int64_t elapsed_ms = sighting->world->now_ms - START_TIME_MS;
-    bool is_teardown = sighting->world->broken && sighting->kind == SAW_DISCONNECT;
+    int64_t elapsed_ms = event->world->now_ms - START_TIME_MS;
+    bool is_teardown = event->world->broken && event->kind == EVENT_DISCONNECT;
     if (is_teardown) return true;
     trace->lines.size = 0;
-    narrate(&trace->lines, sighting);
+    narrate(&trace->lines, event);
     for (const char *line = buffer_text(&trace->lines).data; *line;) {
         size_t size = strcspn(line, "\n") + 1;
         buffer_string(&trace->out, "           ");
         if (elapsed_ms)
             buffer_format(&trace->out, "%" PRId64 ".%03" PRId64 "s ", elapsed_ms / 1000,
                           elapsed_ms % 1000);
-        narrate_actor(&trace->out, sighting);
+        narrate_actor(&trace->out, event);
         buffer_string(&trace->out, ": ");
         terminal_safe_lines(&trace->out, (struct text){line, size});
         line += size;
@@ -193,7 +193,7 @@ static bool trace_sighting(struct witness *self, const struct sighting *sighting
 
 struct trace trace_new(output_function *output)
 {
-    return (struct trace){.witness = {trace_sighting}, .output = output};
+    return (struct trace){.listener = {trace_event}, .output = output};
 }
 
 void trace_close(struct trace *trace)

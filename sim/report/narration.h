@@ -5,13 +5,13 @@
 #include "sim/report/listing.h"
 
 /* Who acted: "compact", or "sync alice". */
-void narrate_actor(struct buffer *out, const struct sighting *sighting);
+void narrate_actor(struct buffer *out, const struct run_event *event);
 /* Whole lines that are safe for a terminal; none for a sighting of no interest. */
-void narrate(struct buffer *out, const struct sighting *sighting);
+void narrate(struct buffer *out, const struct run_event *event);
 
 /* Prints each sighting, with its time and actor. */
 struct trace {
-    struct witness witness;
+    struct listener listener;
     output_function *output;
     struct buffer out, lines;
 };

@@ -24,7 +24,7 @@ struct timeline_row {
 struct timeline {
     struct row_sink sink;
     struct timeline_watcher {
-        struct witness witness;
+        struct listener listener;
         struct timeline *timeline;
     } watcher;
     const struct world *world; /* While the run lasts. */
@@ -94,20 +94,20 @@ static void see_result(struct row_sink *self, const struct statement *statement,
 }
 
 /* Compactions and clients run side by side, so each has a lane. Other work has one for its kind. */
-static size_t find_lane(struct timeline *timeline, struct sighting sighting)
+static size_t find_lane(struct timeline *timeline, struct run_event event)
 {
     struct actor actor = {0};
-    if (sighting.actor) {
-        actor = *sighting.actor;
+    if (event.actor) {
+        actor = *event.actor;
         if (actor.activity != ACTIVITY_COMPACT && actor.activity != ACTIVITY_SYNC)
             actor.name = (struct text){0};
-        sighting.actor = &actor;
+        event.actor = &actor;
     }
     /* The key is not the title, which gains the instance's name once there is a second one. */
     struct buffer *words = &timeline->words;
     words->size = 0;
-    if (sighting.instance) buffer_format(words, "%zu", sighting.instance->index);
-    if (sighting.actor) buffer_format(words, " %d %.*s", actor.activity, TEXT_ARGS(actor.name));
+    if (event.instance) buffer_format(words, "%zu", event.instance->index);
+    if (event.actor) buffer_format(words, " %d %.*s", actor.activity, TEXT_ARGS(actor.name));
     bool is_new = !map_find(&timeline->lanes, buffer_text(words));
     if (is_new && timeline->lanes.count == MOST_LANES - 1) {
         timeline->titles[MOST_LANES - 1].size = 0;
@@ -117,20 +117,20 @@ static size_t find_lane(struct timeline *timeline, struct sighting sighting)
     struct map_entry *lane = map_add(&timeline->lanes, buffer_text(words), &timeline->arena);
     if (is_new) lane->number = (int64_t)timeline->lanes.count - 1;
     timeline->titles[lane->number].size = 0;
-    narrate_actor(&timeline->titles[lane->number], &sighting);
+    narrate_actor(&timeline->titles[lane->number], &event);
     return (size_t)lane->number;
 }
 
-static void add_step(struct timeline *timeline, const struct sighting *sighting)
+static void add_step(struct timeline *timeline, const struct run_event *event)
 {
-    const struct actor *actor = sighting->actor;
+    const struct actor *actor = event->actor;
     bool is_pausable =
         actor && (actor->activity == ACTIVITY_COMPACT || actor->activity == ACTIVITY_SNAPSHOT);
-    if (!timeline->story.size && !is_pausable && !sighting->world->broken) return;
+    if (!timeline->story.size && !is_pausable && !event->world->broken) return;
 
-    size_t lane = find_lane(timeline, *sighting);
+    size_t lane = find_lane(timeline, *event);
     struct buffer *cells = add_row(timeline, 0);
-    int64_t elapsed_ms = sighting->world->now_ms - START_TIME_MS;
+    int64_t elapsed_ms = event->world->now_ms - START_TIME_MS;
     buffer_string(cells, "<small>");
     if (actor && actor->name.data) write_short(timeline, cells, actor->name);
     if (elapsed_ms)
@@ -143,19 +143,19 @@ static void add_step(struct timeline *timeline, const struct sighting *sighting)
     bucket_pictures_draw(&timeline->pictures, cells);
     buffer_string(cells, "</div>");
     timeline->story.size = 0;
-    timeline->has_broken = sighting->world->broken;
+    timeline->has_broken = event->world->broken;
 }
 
-static bool see_sighting(struct witness *self, const struct sighting *sighting)
+static bool see_event(struct listener *self, const struct run_event *event)
 {
     enum { STORY_BYTES = 4000 };
     struct timeline *timeline = ((struct timeline_watcher *)self)->timeline;
     if (timeline->has_broken) return true;
-    timeline->world = sighting->world;
-    lag_chart_sample(&timeline->lag, sighting->world);
-    bucket_pictures_see(&timeline->pictures, sighting);
-    if (timeline->story.size < STORY_BYTES) narrate(&timeline->story, sighting);
-    if (sighting->kind == SAW_STEP_END || !sighting->actor) add_step(timeline, sighting);
+    timeline->world = event->world;
+    lag_chart_sample(&timeline->lag, event->world);
+    bucket_pictures_see(&timeline->pictures, event);
+    if (timeline->story.size < STORY_BYTES) narrate(&timeline->story, event);
+    if (event->kind == EVENT_STEP_END || !event->actor) add_step(timeline, event);
     return true;
 }
 
@@ -163,7 +163,7 @@ struct timeline *timeline_new(void)
 {
     struct timeline *timeline = heap_new(struct timeline);
     timeline->sink = (struct row_sink){.begin = see_command, .row = see_result};
-    timeline->watcher = (struct timeline_watcher){{see_sighting}, timeline};
+    timeline->watcher = (struct timeline_watcher){{see_event}, timeline};
     timeline->lanes.arena = &timeline->arena;
     for (size_t i = 0; i < MOST_LANES; i++) timeline->titles[i].arena = &timeline->arena;
     return timeline;
@@ -182,7 +182,10 @@ void timeline_free(struct timeline *timeline)
 }
 
 struct row_sink *timeline_sink(struct timeline *timeline) { return &timeline->sink; }
-struct witness *timeline_witness(struct timeline *timeline) { return &timeline->watcher.witness; }
+struct listener *timeline_listener(struct timeline *timeline)
+{
+    return &timeline->watcher.listener;
+}
 
 /* The index of the row that the page shows after this one. */
 static size_t next_kept(const struct timeline *timeline, size_t index)

@@ -12,7 +12,7 @@ void timeline_free(struct timeline *timeline); /* Takes null. */
 
 /* Give both to one run. */
 struct row_sink *timeline_sink(struct timeline *timeline);
-struct witness *timeline_witness(struct timeline *timeline);
+struct listener *timeline_listener(struct timeline *timeline);
 
 /* `verdict` is the run's report as text. */
 void timeline_write(struct timeline *timeline, const char *file, const struct run_outcome *outcome,

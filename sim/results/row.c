@@ -4,16 +4,16 @@
 #include "sim/host/terminal.h"
 #include "sim/results/value.h"
 
-struct item row_get(struct row row, struct text name)
+struct bson_item row_get(struct row row, struct text name)
 {
     for (size_t i = 0; i < row.count; i++)
         if (text_is(name, row.names[i])) return row.values[i];
-    return (struct item){0};
+    return (struct bson_item){0};
 }
 
 struct row row_copy(struct arena *arena, struct row row)
 {
-    struct item *values = arena_array(arena, struct item, row.count);
+    struct bson_item *values = arena_array(arena, struct bson_item, row.count);
     for (size_t i = 0; i < row.count; i++) values[i] = item_copy(arena, row.values[i]);
     row.values = values;
     return row;
@@ -37,14 +37,14 @@ static bool is_printable_object(struct text string)
     for (size_t at = 0; at < string.size;)
         if (character_is_unsafe(utf8_next(string, &at))) return false;
     struct arena scratch = {0};
-    struct item object;
+    struct bson_item object;
     struct error ignored;
     bool is_json = value_parse(string, &scratch, &object, &ignored) == STATUS_OK;
     arena_free(&scratch);
     return is_json;
 }
 
-void row_write_value(struct buffer *out, struct item value)
+void row_write_value(struct buffer *out, struct bson_item value)
 {
     if (value.type == ITEM_STRING && is_printable_object(value.bytes))
         buffer_append(out, value.bytes);

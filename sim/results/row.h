@@ -7,11 +7,12 @@
 /* Values are null, bools, integers, reals, strings, or arrays of these. */
 struct row {
     const char *const *names; /* Static. */
-    const struct item *values;
+    const struct bson_item *values;
     size_t count;
 };
 
-struct item row_get(struct row row, struct text name); /* ITEM_MISSING if there is no such field. */
+struct bson_item row_get(struct row row,
+                         struct text name); /* ITEM_MISSING if there is no such field. */
 struct row row_copy(struct arena *arena, struct row row);
 
 /* {"op":1,"kind":"PUT"} */
@@ -19,6 +20,6 @@ void row_write_json(struct buffer *out, struct row row);
 /* op=1 kind=PUT, as a `>` line has it. */
 void row_write_text(struct buffer *out, struct row row);
 /* One value of such a line. A string that holds a JSON object is written without quotes. */
-void row_write_value(struct buffer *out, struct item value);
+void row_write_value(struct buffer *out, struct bson_item value);
 
 #endif

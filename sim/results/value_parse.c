@@ -59,14 +59,14 @@ bool word_is_plain(struct text word)
     return !has_curly_quote(word);
 }
 
-static bool from_json(json_t *json, int depth, struct arena *arena, struct item *value);
+static bool from_json(json_t *json, int depth, struct arena *arena, struct bson_item *value);
 
-static bool from_container(json_t *json, int depth, struct arena *arena, struct item *value)
+static bool from_container(json_t *json, int depth, struct arena *arena, struct bson_item *value)
 {
     if (depth >= VALUE_MAX_DEPTH) return false;
     struct buffer doc = {.arena = arena};
     size_t start = doc_begin(&doc);
-    struct item member;
+    struct bson_item member;
     for (size_t i = 0; i < json_array_size(json); i++) {
         if (!from_json(json_array_get(json, i), depth + 1, arena, &member)) return false;
         doc_put_element(&doc, i, member);
@@ -81,7 +81,7 @@ static bool from_container(json_t *json, int depth, struct arena *arena, struct 
 }
 
 /* False if it nests too deeply. */
-static bool from_json(json_t *json, int depth, struct arena *arena, struct item *value)
+static bool from_json(json_t *json, int depth, struct arena *arena, struct bson_item *value)
 {
     if (json_is_object(json) || json_is_array(json))
         return from_container(json, depth, arena, value);
@@ -98,7 +98,7 @@ static bool from_json(json_t *json, int depth, struct arena *arena, struct item 
     return true;
 }
 
-static enum status parse_json(struct text word, struct arena *arena, struct item *value,
+static enum status parse_json(struct text word, struct arena *arena, struct bson_item *value,
                               struct error *error)
 {
     json_error_t cause;
@@ -114,7 +114,7 @@ static enum status parse_json(struct text word, struct arena *arena, struct item
                      VALUE_MAX_DEPTH);
 }
 
-static enum status parse_string(struct text word, struct arena *arena, struct item *value,
+static enum status parse_string(struct text word, struct arena *arena, struct bson_item *value,
                                 struct error *error)
 {
     size_t end = 1;
@@ -126,7 +126,7 @@ static enum status parse_string(struct text word, struct arena *arena, struct it
     return STATUS_OK;
 }
 
-static enum status parse_repetition(struct text word, struct arena *arena, struct item *value,
+static enum status parse_repetition(struct text word, struct arena *arena, struct bson_item *value,
                                     struct error *error)
 {
     size_t end = word.size;
@@ -170,7 +170,7 @@ static bool parse_hex(struct text hex, size_t size, struct arena *arena, struct 
     return text_from_hex(hex, decoded, size);
 }
 
-enum status value_parse(struct text word, struct arena *arena, struct item *value,
+enum status value_parse(struct text word, struct arena *arena, struct bson_item *value,
                         struct error *error)
 {
     bool is_real;
@@ -210,10 +210,11 @@ static bool parse_uuid(struct text word, struct arena *arena, struct text *bytes
     return true;
 }
 
-enum status key_parse(struct text word, struct arena *arena, struct item *key, struct error *error)
+enum status key_parse(struct text word, struct arena *arena, struct bson_item *key,
+                      struct error *error)
 {
     if (take_prefix(&word, TEXT("uuid:"))) {
-        *key = (struct item){.type = ITEM_BINARY, .subtype = BINARY_UUID};
+        *key = (struct bson_item){.type = ITEM_BINARY, .subtype = BINARY_UUID};
         if (parse_uuid(word, arena, &key->bytes)) return STATUS_OK;
         return error_set(error, STATUS_BAD_INPUT, "uuid: takes 8-4-4-4-12 hexadecimal digits");
     }

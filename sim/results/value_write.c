@@ -34,9 +34,9 @@ static void write_blob(struct buffer *out, struct text bytes)
     buffer_hex(out, bytes);
 }
 
-static void write_json(struct buffer *out, struct item value, string_writer *write_string);
+static void write_json(struct buffer *out, struct bson_item value, string_writer *write_string);
 
-static void write_container(struct buffer *out, struct item value, string_writer *write_string)
+static void write_container(struct buffer *out, struct bson_item value, string_writer *write_string)
 {
     bool is_array = value.type == ITEM_ARRAY;
     const char *separator = "";
@@ -52,7 +52,7 @@ static void write_container(struct buffer *out, struct item value, string_writer
     buffer_byte(out, is_array ? ']' : '}');
 }
 
-static void write_json(struct buffer *out, struct item value, string_writer *write_string)
+static void write_json(struct buffer *out, struct bson_item value, string_writer *write_string)
 {
     switch (value.type) {
     case ITEM_INT32:
@@ -73,12 +73,12 @@ static void write_json(struct buffer *out, struct item value, string_writer *wri
     }
 }
 
-void item_write_json(struct buffer *out, struct item value)
+void item_write_json(struct buffer *out, struct bson_item value)
 {
     write_json(out, value, value_write_quoted);
 }
 
-struct item value_as_column(struct arena *arena, struct item value)
+struct bson_item value_as_column(struct arena *arena, struct bson_item value)
 {
     if (value.type == ITEM_BOOL) return item_i64(value.integer);
     if (value.type != ITEM_DOCUMENT && value.type != ITEM_ARRAY) return value;
@@ -106,7 +106,7 @@ static bool is_long_run(struct text string)
            memcmp(string.data, string.data + 1, string.size - 1) == 0;
 }
 
-void value_write(struct buffer *out, struct item value)
+void value_write(struct buffer *out, struct bson_item value)
 {
     if (value.type == ITEM_BINARY || value.type == ITEM_OID) {
         write_blob(out, value.bytes);
@@ -121,7 +121,7 @@ void value_write(struct buffer *out, struct item value)
     }
 }
 
-void key_write(struct buffer *out, struct item key)
+void key_write(struct buffer *out, struct bson_item key)
 {
     if (item_is_uuid(key)) {
         buffer_string(out, "uuid:");

@@ -164,7 +164,7 @@ static bool stays_string(struct text written, struct text expanded)
 }
 
 enum status word_value(struct text written, struct text expanded, struct arena *arena,
-                       struct item *value, struct error *error)
+                       struct bson_item *value, struct error *error)
 {
     if (!stays_string(written, expanded)) return value_parse(expanded, arena, value, error);
     *value = item_string(expanded);
@@ -204,10 +204,10 @@ const struct argument *call_argument(const struct call *call, const char *name)
     return NULL;
 }
 
-struct item call_item(const struct call *call, const char *name)
+struct bson_item call_item(const struct call *call, const char *name)
 {
     const struct argument *argument = call_argument(call, name);
-    return argument ? argument->value : (struct item){0};
+    return argument ? argument->value : (struct bson_item){0};
 }
 
 struct text call_text(const struct call *call, const char *name)

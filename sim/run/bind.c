@@ -103,7 +103,8 @@ static enum status bind_knob(const struct binder *binder, struct argument *argum
 static enum status bind_column(struct binder *binder, struct text word, struct argument *argument)
 {
     const struct call *call = binder->call;
-    struct item name = item_string(counters_expand(binder->counters, argument->name, call->arena));
+    struct bson_item name =
+        item_string(counters_expand(binder->counters, argument->name, call->arena));
     enum status status = STATUS_OK;
     if (name.bytes.data[0] == '"')
         status = value_parse(name.bytes, call->arena, &name, call->error);

@@ -26,7 +26,7 @@ enum status bind_repeat(const struct call *outer, const struct statement *statem
 struct text counters_expand(const struct counters *counters, struct text word, struct arena *arena);
 /* The value of a word that had a counter in it: a number if that stood alone. */
 enum status word_value(struct text written, struct text expanded, struct arena *arena,
-                       struct item *value, struct error *error);
+                       struct bson_item *value, struct error *error);
 
 /* Reads `argument->written`, which was `word` before expansion, as its parameter's type. */
 enum status argument_convert(const struct call *call, struct text word, struct argument *argument);

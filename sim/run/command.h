@@ -103,7 +103,7 @@ extern const struct command source_commands[], storage_commands[], generate_comm
 struct argument {
     const struct parameter *parameter; /* Null for a knob or a column. */
     struct text name;
-    struct item value;
+    struct bson_item value;
     struct setting setting;
     struct text written;
     int column;
@@ -140,8 +140,8 @@ struct call {
 
 /* By the parameter's name: "BUCKET", "mode". The first, if it is repeated. */
 const struct argument *call_argument(const struct call *call, const char *name); /* Or null. */
-struct item call_item(const struct call *call, const char *name); /* Or ITEM_MISSING. */
-struct text call_text(const struct call *call, const char *name); /* Or no value. */
+struct bson_item call_item(const struct call *call, const char *name); /* Or ITEM_MISSING. */
+struct text call_text(const struct call *call, const char *name);      /* Or no value. */
 int64_t call_integer(const struct call *call, const char *name, int64_t otherwise);
 
 /* Bad input at an argument, or at the command if that is null. */
@@ -153,9 +153,9 @@ enum status call_reject(const struct call *call, const struct argument *argument
  *
  *     call_yield(call, item_i64(first), item_string(id), item_null()); */
 #define call_yield(call, ...)                                                                      \
-    call_yield_values(call, (struct item[]){__VA_ARGS__},                                          \
-                      sizeof((struct item[]){__VA_ARGS__}) / sizeof(struct item))
-void call_yield_values(struct call *call, struct item *values, size_t count);
+    call_yield_values(call, (struct bson_item[]){__VA_ARGS__},                                     \
+                      sizeof((struct bson_item[]){__VA_ARGS__}) / sizeof(struct bson_item))
+void call_yield_values(struct call *call, struct bson_item *values, size_t count);
 
 /* For BODY_CHANGES. */
 enum status call_run_body(struct call *call);

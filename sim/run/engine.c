@@ -32,7 +32,7 @@ static void emit(struct engine *engine, struct row row)
     arena_free(&scratch);
 }
 
-void call_yield_values(struct call *call, struct item *values, size_t count)
+void call_yield_values(struct call *call, struct bson_item *values, size_t count)
 {
     const char *const *fields = call->engine->frame->fields;
     for (size_t i = 0; i < count; i++) {
@@ -200,8 +200,8 @@ static void yield_refusal(struct engine *engine)
 {
     static const char *const fields[] = {"error", "message"};
     const struct error *error = engine->error;
-    const struct item values[] = {item_string(text_of(error->code ? error->code : "refused")),
-                                  item_string(text_of(error->message))};
+    const struct bson_item values[] = {item_string(text_of(error->code ? error->code : "refused")),
+                                       item_string(text_of(error->message))};
     engine->outcome->refused++;
     emit(engine, (struct row){fields, values, COUNT_OF(fields)});
 }

@@ -64,9 +64,12 @@ enum status expectations_check(const struct call *call, const struct statement *
     return STATUS_OK;
 }
 
-static bool is_integer(struct item item) { return item_is_integer(item) || item.type == ITEM_DATE; }
+static bool is_integer(struct bson_item item)
+{
+    return item_is_integer(item) || item.type == ITEM_DATE;
+}
 
-static struct text as_json(struct item value, struct arena *arena)
+static struct text as_json(struct bson_item value, struct arena *arena)
 {
     struct buffer json = {.arena = arena};
     item_write_json(&json, value);
@@ -74,9 +77,9 @@ static struct text as_json(struct item value, struct arena *arena)
 }
 
 /* A number may be spelled as a duration in a field of milliseconds, and as a size elsewhere. */
-static bool order_numbers(const struct condition *condition, struct item actual, int *order)
+static bool order_numbers(const struct condition *condition, struct bson_item actual, int *order)
 {
-    struct item expected = condition->value;
+    struct bson_item expected = condition->value;
     enum knob_kind kind =
         text_ends_with(condition->word->name, TEXT("_ms")) ? KNOB_DURATION : KNOB_SIZE;
     int64_t quantity;
@@ -97,7 +100,7 @@ static bool order_numbers(const struct condition *condition, struct item actual,
 static bool order_strings(const struct condition *condition, struct text actual,
                           struct arena *arena, int *order)
 {
-    struct item expected = condition->value;
+    struct bson_item expected = condition->value;
     if (expected.type == ITEM_NULL) return false;
     struct text text = expected.type == ITEM_STRING ? expected.bytes : condition->written;
     bool is_json = expected.type == ITEM_DOCUMENT || expected.type == ITEM_ARRAY;
@@ -120,10 +123,10 @@ static bool arrays_match(struct text actual, struct text expected, struct arena 
 }
 
 /* False if the two are of kinds that cannot be compared, or merely differ and have no order. */
-static bool order_values(const struct condition *condition, struct item actual, struct arena *arena,
-                         int *order)
+static bool order_values(const struct condition *condition, struct bson_item actual,
+                         struct arena *arena, int *order)
 {
-    struct item expected = condition->value;
+    struct bson_item expected = condition->value;
     *order = 0;
     if (is_integer(actual) || actual.type == ITEM_DOUBLE)
         return order_numbers(condition, actual, order);
@@ -135,7 +138,7 @@ static bool order_values(const struct condition *condition, struct item actual, 
 
 bool condition_holds(const struct condition *condition, struct row row, struct arena *arena)
 {
-    struct item actual = row_get(row, condition->word->name);
+    struct bson_item actual = row_get(row, condition->word->name);
     if (actual.type == ITEM_MISSING) return false;
     int order;
     if (!order_values(condition, actual, arena, &order))
@@ -237,7 +240,7 @@ struct row row_without_data(struct row row, struct arena *arena)
 {
     for (size_t i = 0; i < row.count; i++) {
         if (strcmp(row.names[i], "data") != 0 || !item_has_value(row.values[i])) continue;
-        struct item *values = arena_copy(arena, row.values, row.count * sizeof *values);
+        struct bson_item *values = arena_copy(arena, row.values, row.count * sizeof *values);
         values[i] = item_string(TEXT("(hidden)"));
         row.values = values;
     }

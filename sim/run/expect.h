@@ -8,7 +8,7 @@
 struct condition {
     const struct word *word;
     struct text written; /* With `$i` expanded. */
-    struct item value;
+    struct bson_item value;
 };
 
 struct pattern {

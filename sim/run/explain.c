@@ -34,7 +34,7 @@ static const struct condition *explain_row(const struct judge *judge, size_t ind
     const struct condition *condition = judge->patterns[index].conditions;
     while (condition_holds(condition, judge->rows.items[index], judge->arena)) condition++;
     struct text field = condition->word->name;
-    struct item actual = row_get(shown_row(judge, index), field);
+    struct bson_item actual = row_get(shown_row(judge, index), field);
 
     buffer_string(message, "expected ");
     write_condition(message, condition);

@@ -125,9 +125,9 @@ static void conclude(struct engine *engine, const struct checker *checker, enum 
 }
 
 /* Ctrl-C must also reach a command that takes many steps. */
-static bool is_uninterrupted(struct witness *self, const struct sighting *sighting)
+static bool is_uninterrupted(struct listener *self, const struct run_event *event)
 {
-    (void)self, (void)sighting;
+    (void)self, (void)event;
     return interrupt_signal() == 0;
 }
 
@@ -190,11 +190,11 @@ static enum status replay(struct runner *runner, const struct script *script,
 {
     *outcome = (struct run_outcome){.faults = options->faults};
     struct checker *checker = options->no_checks ? NULL : checker_new(options->show_data);
-    struct witness interruption = {is_uninterrupted};
+    struct listener interruption = {is_uninterrupted};
     struct world_setup setup = {
         .context = starting_context(runner, script, options, outcome),
         .storage = runner->storage,
-        .witnesses = {checker ? checker_witness(checker) : NULL, options->witness, &interruption},
+        .listeners = {checker ? checker_listener(checker) : NULL, options->listener, &interruption},
         .keeps_events = script->shows_events};
     struct world world;
     struct engine engine = {.script = script,
@@ -241,7 +241,7 @@ static enum status judge_catch(struct runner *runner, const struct script *scrip
     options.faults = fault_bit(claim->fault);
     options.no_saving = options.no_expectations = true;
     options.sink = NULL;
-    options.witness = NULL;
+    options.listener = NULL;
     struct run_outcome faulty;
     const char *invariant = invariant_table[claim->invariant].name;
     enum status status = replay(runner, script, &options, NULL, &faulty);

@@ -6,7 +6,7 @@
 #include "sim/results/row.h"
 #include "sim/run/access.h"
 #include "sim/scenario/scenario.h"
-#include "sim/world/witness.h"
+#include "sim/world/listener.h"
 
 enum { RUN_MAX_COMMANDS = 20000000, OUTCOME_MAX_INVARIANTS = 16 };
 
@@ -46,7 +46,7 @@ struct run_options {
     struct allowances allowed;
 
     struct row_sink *sink; /* These two may be null, and see the first replay only. */
-    struct witness *witness;
+    struct listener *listener;
     /* If not null, `>` lines that can be corrected do not fail. Unless an invariant breaks or an
      * error ends the run, this then gets the corrected text of the whole file. */
     struct buffer *updated;

@@ -51,7 +51,7 @@ static bool correct_line(struct update *update, const struct judge *judge,
     for (size_t i = 0; i < pattern->count; i++) {
         const struct word *word = pattern->conditions[i].word;
         if (condition_holds(&pattern->conditions[i], row, judge->arena)) continue;
-        struct item actual = row_get(row, word->name);
+        struct bson_item actual = row_get(row, word->name);
         if (word->relation != IS_EQUAL || actual.type == ITEM_MISSING ||
             (judge->hides_data && text_is(word->name, "data")))
             return false;

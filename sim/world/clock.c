@@ -9,11 +9,11 @@ enum { MOST_KEEPALIVES = 10000000 };
 
 struct event {
     struct instance *instance;
-    struct replica *replica;
+    struct replication_job *replica;
     struct batcher_due due;
 };
 
-static struct batcher_due due_of(const struct world *world, const struct replica *replica)
+static struct batcher_due due_of(const struct world *world, const struct replication_job *replica)
 {
     if (replica->batcher) return batcher_due(replica->batcher, world->now_ms);
     return (struct batcher_due){.time_ms = max_i64(replica->restart_ms, world->now_ms)};
@@ -43,7 +43,7 @@ static enum status next_event(struct world *world, struct event *next, bool *onl
     return STATUS_OK;
 }
 
-static enum status bring_up(struct instance *instance, struct replica *replica)
+static enum status bring_up(struct instance *instance, struct replication_job *replica)
 {
     enum status status = replica_open(instance, replica);
     if (status != STATUS_OK) return status;
@@ -60,7 +60,7 @@ static enum status bring_up(struct instance *instance, struct replica *replica)
 static enum status step_batcher(const struct event *event, bool *configs_changed)
 {
     struct instance *instance = event->instance;
-    struct replica *replica = event->replica;
+    struct replication_job *replica = event->replica;
     int64_t failures_left = instance->marker_failure.times;
     replica->actor.activity = event->due.is_snapshot ? ACTIVITY_SNAPSHOT : ACTIVITY_REPLICATE;
     step_begin(instance, &replica->actor);
@@ -75,7 +75,7 @@ static enum status step_batcher(const struct event *event, bool *configs_changed
         instance->lag.flushes += result.flushes;
         instance->lag.commits += result.commit.published && !result.was_keepalive;
         if (result.commit.done)
-            replica_committed(instance, replica, result.position, result.cursor, &result.commit);
+            replica_committed(instance, replica, result.lsn, result.cursor, &result.commit);
     }
     status = step_end(instance, status);
     if (status != STATUS_OK || !result.ended_snapshot) return status;

@@ -1,6 +1,6 @@
 #include "sim/world/connection.h"
 
-#include "core/sync/stream.h"
+#include "core/sync/connection.h"
 #include "sim/host/files.h"
 #include "sim/world/world.h"
 
@@ -10,32 +10,33 @@ enum { MOST_STALLS = 1000 };
 
 static const struct job_methods sync_job_methods;
 
-static void show(struct connection *connection, enum sighting_kind kind)
+static void show(struct connection *connection, enum event_kind kind)
 {
-    world_show(connection->instance->world, (struct sighting){.kind = kind,
-                                                              .instance = connection->instance,
-                                                              .connection = connection});
+    world_emit(connection->instance->world, (struct run_event){.kind = kind,
+                                                               .instance = connection->instance,
+                                                               .connection = connection});
 }
 
 static void connect_client(struct connection *connection)
 {
     struct instance *instance = connection->instance;
-    connection->stream = sync_stream_open(&instance->context, instance->cache, connection->user,
-                                          &connection->request);
+    connection->stream = sync_connection_open(&instance->context, instance->cache, connection->user,
+                                              &connection->request);
     map_each (entry, &connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
-        if (bucket->held) sync_stream_start_at(connection->stream, bucket->name, bucket->position);
+        if (bucket->held)
+            sync_connection_start_at(connection->stream, bucket->name, bucket->after_op);
     }
     client_connect(connection->client);
-    show(connection, SAW_CONNECT);
+    show(connection, EVENT_CONNECT);
 }
 
 static void disconnect_client(struct connection *connection)
 {
     if (!connection->stream) return;
-    sync_stream_close(connection->stream);
+    sync_connection_close(connection->stream);
     connection->stream = NULL;
-    show(connection, SAW_DISCONNECT);
+    show(connection, EVENT_DISCONNECT);
 }
 
 struct connection *connection_new(struct instance *instance, struct text name)
@@ -59,7 +60,7 @@ void connection_change(struct connection *connection, struct text user,
     disconnect_client(connection);
     connection->user = user;
     connection->request = *request;
-    show(connection, SAW_CLIENT);
+    show(connection, EVENT_CLIENT);
     if (was_connected) connect_client(connection);
 }
 
@@ -81,7 +82,7 @@ void connection_drop(struct connection *connection)
 
 void connection_free(struct connection *connection)
 {
-    sync_stream_close(connection->stream);
+    sync_connection_close(connection->stream);
     client_free(connection->client);
     buffer_free(&connection->sent);
     map_free(&connection->saved);
@@ -123,10 +124,10 @@ static enum status deliver(struct connection *connection, const struct sync_line
 {
     struct line_outcome outcome = client_receive(connection->client, line);
     REQUIRE(outcome.effect != EFFECT_OUT_OF_PLACE);
-    world_show(connection->instance->world,
-               (struct sighting){.kind = SAW_LINE,
-                                 .instance = connection->instance,
-                                 .line = {connection, line, &outcome}});
+    world_emit(connection->instance->world,
+               (struct run_event){.kind = EVENT_LINE,
+                                  .instance = connection->instance,
+                                  .line = {connection, line, &outcome}});
 
     enum status status = save_line(connection, job ? job->save_path : NULL, line);
     if (job) {
@@ -143,8 +144,8 @@ static enum status stream_once(struct connection *connection, struct sync_job *j
 {
     struct instance *instance = connection->instance;
     struct sync_step step;
-    enum status status = sync_stream_step(connection->stream, instance->world->now_ms,
-                                          instance->checkpoint_event, &step);
+    enum status status = sync_connection_step(connection->stream, instance->world->now_ms,
+                                              instance->checkpoint_event, &step);
     connection->stalls = step.progress == SYNC_STALLED ? connection->stalls + 1 : 0;
     if (connection->stalls >= MOST_STALLS) instance->world->steps_left = 0;
     if (status != STATUS_OK) {

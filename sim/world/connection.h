@@ -15,7 +15,7 @@ struct connection {
     /* Its token, connection parameters and subscriptions; the other members are not set. */
     struct request request;
     struct client *client;
-    struct sync_stream *stream; /* Null while it is not connected. */
+    struct sync_connection *stream; /* Null while it is not connected. */
 
     struct actor actor;     /* For the steps that no `sync` job takes. */
     bool failed_validation; /* At its last completion, of this checkpoint: */

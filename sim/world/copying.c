@@ -21,7 +21,7 @@ static enum status open_next(struct instance *instance, struct actor *actor,
                              struct copying *copying)
 {
     while (!copying->snapshot) {
-        struct replica *replica;
+        struct replication_job *replica;
         enum status status = replica_from(instance, copying->stream, &replica);
         copying->done = !replica;
         if (status == STATUS_OK && replica) status = replica_start(instance, replica);

@@ -37,7 +37,7 @@ static enum status store_and_choose_way(struct deploy_job *deploy)
 
 static enum status reconcile(struct deploy_job *deploy)
 {
-    struct replica *replica;
+    struct replication_job *replica;
     enum status status = replica_from(deploy->job.instance, deploy->deployment.stream, &replica);
     if (status == STATUS_OK && replica) status = replica_start(deploy->job.instance, replica);
     deploy->phase = DEPLOY_COPY;

@@ -6,25 +6,25 @@
 #include "sim/world/replicas.h"
 #include "sim/world/world.h"
 
-static void show(struct instance *instance, struct sighting sighting)
+static void show(struct instance *instance, struct run_event event)
 {
-    sighting.instance = instance;
-    world_show(instance->world, sighting);
+    event.instance = instance;
+    world_emit(instance->world, event);
 }
 
 static void applied(void *instance, const struct transaction *transaction)
 {
-    show(instance, (struct sighting){.kind = SAW_APPLY, .transaction = transaction});
+    show(instance, (struct run_event){.kind = EVENT_APPLY, .transaction = transaction});
 }
 
 static void created(void *instance, const struct collection *collection)
 {
-    show(instance, (struct sighting){.kind = SAW_CREATE, .collection = collection});
+    show(instance, (struct run_event){.kind = EVENT_CREATE, .collection = collection});
 }
 
 static void dropped(void *instance, const struct collection *collection)
 {
-    show(instance, (struct sighting){.kind = SAW_DROP, .collection = collection});
+    show(instance, (struct run_event){.kind = EVENT_DROP, .collection = collection});
 }
 
 static void noticed(struct observer *self, const struct notice *notice)
@@ -39,7 +39,7 @@ static void noticed(struct observer *self, const struct notice *notice)
         event.row = text_copy(&world->arena, event.row);
         vector_push(&instance->events, event);
     }
-    show(instance, (struct sighting){.kind = SAW_NOTICE, .notice = notice});
+    show(instance, (struct run_event){.kind = EVENT_NOTICE, .notice = notice});
 }
 
 enum status instance_new(struct world *world, struct text name, struct instance **added)
@@ -68,7 +68,7 @@ enum status instance_new(struct world *world, struct text name, struct instance 
     instance->context.observer = &instance->observer;
 
     vector_push(&world->instances, instance);
-    show(instance, (struct sighting){.kind = SAW_INSTANCE});
+    show(instance, (struct run_event){.kind = EVENT_INSTANCE});
     return STATUS_OK;
 }
 
@@ -90,7 +90,7 @@ struct instance *instance_named(const struct world *world, struct text name)
 void instance_set_checkpoint_event(struct instance *instance, struct text event)
 {
     instance->checkpoint_event = text_copy(&instance->world->arena, event);
-    show(instance, (struct sighting){.kind = SAW_KNOBS});
+    show(instance, (struct run_event){.kind = EVENT_KNOBS});
 }
 
 void instance_restart_jobs(struct instance *instance)
@@ -127,5 +127,5 @@ void instance_crash(struct instance *instance)
 
 void instance_disturbed(struct instance *instance)
 {
-    show(instance, (struct sighting){.kind = SAW_DISTURBANCE});
+    show(instance, (struct run_event){.kind = EVENT_DISTURBANCE});
 }

@@ -8,11 +8,11 @@
 #include "core/base/vector.h"
 #include "core/replicate/batching.h"
 #include "sim/world/lag.h"
+#include "sim/world/listener.h"
 #include "sim/world/source_db.h"
-#include "sim/world/witness.h"
 
 /* The replication job of one stream. */
-struct replica {
+struct replication_job {
     int64_t stream;
     bool is_served;
     struct writer *writer; /* Null while the job is down. */
@@ -51,7 +51,7 @@ struct instance {
     VECTOR(struct observed_event) events;
 
     /* One for each live stream, oldest first, unless `replicas_stale`. A full deploy has two. */
-    VECTOR(struct replica) replicas;
+    VECTOR(struct replication_job) replicas;
     bool replicas_stale;
     int64_t down_until_ms;
     bool starts_from_beginning; /* While its first stream starts, if that needs no snapshot. */

@@ -14,14 +14,14 @@ void step_begin(struct instance *instance, struct actor *actor)
     world->actor = actor;
     world->steps_left--;
     world->source.marker_failure = &instance->marker_failure;
-    world_show(world, (struct sighting){.kind = SAW_STEP_BEGIN, .instance = instance});
+    world_emit(world, (struct run_event){.kind = EVENT_STEP_BEGIN, .instance = instance});
 }
 
 enum status step_end(struct instance *instance, enum status status)
 {
     struct world *world = instance->world;
     if (status_is_lost_write(status)) instance_disturbed(instance);
-    world_show(world, (struct sighting){.kind = SAW_STEP_END, .instance = instance});
+    world_emit(world, (struct run_event){.kind = EVENT_STEP_END, .instance = instance});
     world->actor->steps++;
     world->actor = NULL;
     return status == STATUS_ENVIRONMENT || !world->broken ? status : STATUS_BROKEN;

@@ -2,7 +2,7 @@
 #ifndef SIM_WORLD_JOB_H
 #define SIM_WORLD_JOB_H
 
-#include "sim/world/witness.h"
+#include "sim/world/listener.h"
 
 enum job_state {
     JOB_RUNNING, /* Or paused. */

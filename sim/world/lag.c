@@ -3,11 +3,11 @@
 #include "core/base/number.h"
 #include "sim/world/world.h"
 
-void lag_advance(struct instance *instance, int64_t position)
+void lag_advance(struct instance *instance, int64_t lsn)
 {
     struct world *world = instance->world;
     struct lag *lag = &instance->lag;
-    while (lag->visible < position) {
+    while (lag->visible < lsn) {
         struct source_entry entry = source_db_entry(&world->source, ++lag->visible);
         if (entry_is_marker(&entry)) continue;
         lag->max_lag_ms = max_i64(lag->max_lag_ms, world->now_ms - entry.time_ms);
@@ -17,7 +17,7 @@ void lag_advance(struct instance *instance, int64_t position)
         const struct checkpoint_request *request = &world->requests.items[lag->acknowledged];
         if (request->head > lag->visible) break;
         lag->ack_wait_ms = max_i64(lag->ack_wait_ms, world->now_ms - request->time_ms);
-        world_show(world,
-                   (struct sighting){SAW_ACKNOWLEDGED, .instance = instance, .request = request});
+        world_emit(world, (struct run_event){EVENT_ACKNOWLEDGED, .instance = instance,
+                                             .request = request});
     }
 }

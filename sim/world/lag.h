@@ -15,7 +15,7 @@ struct lag {
     int64_t caught_up_ms; /* When the last row became visible, from the start of the run. */
 };
 
-/* The served checkpoint is now at `position`, or there is a new request to look at. */
-void lag_advance(struct instance *instance, int64_t position);
+/* The served checkpoint is now at `lsn`, or there is a new request to look at. */
+void lag_advance(struct instance *instance, int64_t lsn);
 
 #endif

@@ -17,16 +17,16 @@ enum status replicas_load(struct instance *instance)
         const struct replication_stream *stream = &streams.items[i];
         if (stream->state != STATE_ACTIVE && stream->state != STATE_PROCESSING) continue;
         vector_push(&instance->replicas,
-                    (struct replica){.stream = stream->id,
-                                     .is_served = stream->state == STATE_ACTIVE,
-                                     .restart_ms = instance->down_until_ms});
+                    (struct replication_job){.stream = stream->id,
+                                             .is_served = stream->state == STATE_ACTIVE,
+                                             .restart_ms = instance->down_until_ms});
     }
     instance->replicas_stale = status != STATUS_OK;
     arena_free(&scratch);
     return status;
 }
 
-enum status replica_from(struct instance *instance, int64_t stream, struct replica **found)
+enum status replica_from(struct instance *instance, int64_t stream, struct replication_job **found)
 {
     enum status status = replicas_load(instance);
     *found = NULL;
@@ -35,7 +35,7 @@ enum status replica_from(struct instance *instance, int64_t stream, struct repli
     return status;
 }
 
-enum status replica_open(struct instance *instance, struct replica *replica)
+enum status replica_open(struct instance *instance, struct replication_job *replica)
 {
     if (replica->writer) return STATUS_OK;
     struct writer_options options = {.source = &instance->world->source.port,
@@ -47,7 +47,7 @@ enum status replica_open(struct instance *instance, struct replica *replica)
     return step_end(instance, writer_open(&instance->context, &options, &replica->writer));
 }
 
-enum status replica_start(struct instance *instance, struct replica *replica)
+enum status replica_start(struct instance *instance, struct replication_job *replica)
 {
     if (replica->started) return STATUS_OK;
     /* A batcher may be part way through starting it, and is not told. */
@@ -59,22 +59,22 @@ enum status replica_start(struct instance *instance, struct replica *replica)
         status = step_end(instance, status);
     }
     if (status == STATUS_OK)
-        replica->cursor = writer_resume_position(replica->writer);
+        replica->cursor = writer_resume_lsn(replica->writer);
     else
         replica_close(replica);
     return status;
 }
 
-void replica_close(struct replica *replica)
+void replica_close(struct replication_job *replica)
 {
     batcher_close(replica->batcher);
     writer_close(replica->writer);
-    *replica = (struct replica){.stream = replica->stream, .is_served = replica->is_served};
+    *replica = (struct replication_job){.stream = replica->stream, .is_served = replica->is_served};
 }
 
 enum status replica_snapshot_ended(struct instance *instance, int64_t stream)
 {
-    struct replica *replica;
+    struct replication_job *replica;
     enum status status = replica_from(instance, stream, &replica);
     if (status != STATUS_OK || !replica || replica->stream != stream || replica->is_served ||
         !compactor_follows_first_snapshot(&instance->context))
@@ -99,15 +99,15 @@ enum status replica_snapshot_ended(struct instance *instance, int64_t stream)
     return status_is_lost_write(status) ? STATUS_OK : status;
 }
 
-void replica_committed(struct instance *instance, struct replica *replica, int64_t position,
+void replica_committed(struct instance *instance, struct replication_job *replica, int64_t lsn,
                        int64_t cursor, const struct commit_result *result)
 {
-    struct sighting sighting = {.kind = SAW_COMMIT, .instance = instance};
-    sighting.commit.stream = replica->stream;
-    sighting.commit.position = position;
-    sighting.commit.cursor = cursor;
-    sighting.commit.blocked = !result->published;
-    world_show(instance->world, sighting);
+    struct run_event event = {.kind = EVENT_COMMIT, .instance = instance};
+    event.commit.stream = replica->stream;
+    event.commit.lsn = lsn;
+    event.commit.cursor = cursor;
+    event.commit.blocked = !result->published;
+    world_emit(instance->world, event);
     replica->is_served |= !result->blocked;
-    if (result->published && replica->is_served) lag_advance(instance, position);
+    if (result->published && replica->is_served) lag_advance(instance, lsn);
 }

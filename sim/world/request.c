@@ -15,8 +15,8 @@ static enum status store_in(struct instance *instance, struct request_job *job)
     if (status == STATUS_OK) {
         if (instance == job->job.instance) job->request.number = stored.number;
         vector_push(&job->stored, (struct stored_request){instance, stored.number});
-        world_show(world,
-                   (struct sighting){SAW_REQUEST_STORED, .instance = instance, .request = &stored});
+        world_emit(world, (struct run_event){EVENT_REQUEST_STORED, .instance = instance,
+                                             .request = &stored});
     }
     return step_end(instance, status);
 }
@@ -42,9 +42,9 @@ static void show_returned(const struct request_job *job)
     vector_each (stored, &job->stored) {
         struct checkpoint_request request = job->request;
         request.number = stored->number;
-        world_show(stored->instance->world,
-                   (struct sighting){SAW_REQUEST_RETURNED, .instance = stored->instance,
-                                     .request = &request});
+        world_emit(stored->instance->world,
+                   (struct run_event){EVENT_REQUEST_RETURNED, .instance = stored->instance,
+                                      .request = &request});
     }
 }
 

@@ -49,6 +49,6 @@ enum status world_settle(struct world *world)
         if (status == STATUS_OK) status = stream_to(*connection);
     if (status != STATUS_OK) return status;
 
-    world_show(world, (struct sighting){.kind = SAW_REST});
+    world_emit(world, (struct run_event){.kind = EVENT_REST});
     return world->broken ? STATUS_BROKEN : STATUS_OK;
 }

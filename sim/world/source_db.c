@@ -7,7 +7,7 @@
 
 /* A key that a table has or once had. */
 struct keyed_row {
-    struct item key;
+    struct bson_item key;
     struct text row;           /* No value while it is deleted. */
     struct loaded_key *loaded; /* Null unless a `load` brought the key. */
 };
@@ -50,12 +50,12 @@ static int64_t append(struct source_db *source, struct logged_entry entry)
     return source_db_head(source);
 }
 
-struct source_entry source_db_entry(const struct source_db *source, int64_t position)
+struct source_entry source_db_entry(const struct source_db *source, int64_t lsn)
 {
-    REQUIRE(position >= 1 && position <= source_db_head(source));
-    const struct logged_entry *logged = &source->log.items[position - 1];
+    REQUIRE(lsn >= 1 && lsn <= source_db_head(source));
+    const struct logged_entry *logged = &source->log.items[lsn - 1];
     struct source_entry entry = {.kind = logged->kind,
-                                 .position = position,
+                                 .lsn = lsn,
                                  .time_ms = logged->time_ms,
                                  .ends_transaction = logged->ends_transaction};
     if (!logged->table) {
@@ -81,7 +81,7 @@ static struct source_table_rows *table_named(struct source_db *source, struct te
     return entry->value;
 }
 
-struct text source_key_spelling(struct buffer *scratch, struct item key)
+struct text source_key_spelling(struct buffer *scratch, struct bson_item key)
 {
     if (key.type == ITEM_STRING) return key.bytes;
     scratch->size = 0;
@@ -97,7 +97,7 @@ struct text source_key_spelling(struct buffer *scratch, struct item key)
     return buffer_text(scratch);
 }
 
-static struct text typed_spelling(struct buffer *scratch, struct item key)
+static struct text typed_spelling(struct buffer *scratch, struct bson_item key)
 {
     scratch->size = 0;
     doc_put(scratch, "", key);
@@ -130,15 +130,15 @@ void source_db_adopt(struct source_db *source, const struct loaded_row *row)
     keyed->loaded->is_unreachable &= row->is_unreachable;
     if (row->row.data) keyed->loaded->row = text_copy(&source->arena, row->row);
 
-    struct item key = row->key;
+    struct bson_item key = row->key;
     bool is_plain = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID;
     name_loaded(source, table, source_key_spelling(&source->scratch, key), keyed);
     if (!is_plain && row->id.data) name_loaded(source, table, row->id, keyed);
 }
 
 /* Null if the key means no loaded row. The entry has no value if it may mean several. */
-static const struct map_entry *find_loaded(struct source_db *source,
-                                           const struct source_table_rows *table, struct item key)
+static const struct map_entry *
+find_loaded(struct source_db *source, const struct source_table_rows *table, struct bson_item key)
 {
     if (!table->loaded_by_key.count) return NULL;
     const struct map_entry *exact =
@@ -161,7 +161,7 @@ static void clear_row(struct keyed_row *keyed)
 /* MongoDB takes int32 1 and int64 1 for one key, and the service's compactor takes a UUID and its
  * text for one, so keys are told apart by their spelling. */
 static enum status find_or_add(struct source_db *source, struct source_table_rows *table,
-                               struct item key, struct keyed_row **keyed, struct error *error)
+                               struct bson_item key, struct keyed_row **keyed, struct error *error)
 {
     const struct map_entry *loaded = find_loaded(source, table, key);
     struct text spelling = source_key_spelling(&source->scratch, key);
@@ -199,7 +199,7 @@ static const char *store_row(struct source_db *source, struct keyed_row *keyed, 
     return keyed->row.data;
 }
 
-enum status source_db_put(struct source_db *source, struct text table, struct item key,
+enum status source_db_put(struct source_db *source, struct text table, struct bson_item key,
                           struct text row, struct error *error)
 {
     struct source_table_rows *rows = table_named(source, table);
@@ -213,8 +213,8 @@ enum status source_db_put(struct source_db *source, struct text table, struct it
     return STATUS_OK;
 }
 
-enum status source_db_rekey(struct source_db *source, struct text table, struct item old_key,
-                            struct item key, struct text row, struct error *error)
+enum status source_db_rekey(struct source_db *source, struct text table, struct bson_item old_key,
+                            struct bson_item key, struct text row, struct error *error)
 {
     struct source_table_rows *rows = table_named(source, table);
     struct keyed_row *old_keyed, *keyed;
@@ -239,7 +239,7 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
     return STATUS_OK;
 }
 
-enum status source_db_delete(struct source_db *source, struct text table, struct item key,
+enum status source_db_delete(struct source_db *source, struct text table, struct bson_item key,
                              struct error *error)
 {
     struct source_table_rows *rows = table_named(source, table);
@@ -273,7 +273,7 @@ void source_db_end(struct source_db *source)
         vector_last(&source->log)->ends_transaction = true;
 }
 
-struct text source_db_row(struct source_db *source, struct text table, struct item key)
+struct text source_db_row(struct source_db *source, struct text table, struct bson_item key)
 {
     struct source_table_rows *rows = map_get(&source->tables_by_name, table);
     if (!rows) return (struct text){0};
@@ -287,9 +287,9 @@ struct text source_db_row(struct source_db *source, struct text table, struct it
 
 static int64_t port_head(struct source *self) { return source_db_head((struct source_db *)self); }
 
-static struct source_entry port_entry(struct source *self, int64_t position)
+static struct source_entry port_entry(struct source *self, int64_t lsn)
 {
-    return source_db_entry((struct source_db *)self, position);
+    return source_db_entry((struct source_db *)self, lsn);
 }
 
 static bool port_table(struct source *self, size_t index, struct text *name)
@@ -306,7 +306,7 @@ static int by_key(const void *a, const void *b)
                              (*(struct keyed_row *const *)b)->key);
 }
 
-static size_t first_after(struct source_table_rows *table, struct item after)
+static size_t first_after(struct source_table_rows *table, struct bson_item after)
 {
     if (!table->sorted) vector_sort(&table->rows, by_key);
     table->sorted = true;
@@ -321,8 +321,8 @@ static size_t first_after(struct source_table_rows *table, struct item after)
     return low;
 }
 
-static size_t port_read_rows(struct source *self, struct text name, struct item after, size_t limit,
-                             struct arena *arena, struct source_row **rows)
+static size_t port_read_rows(struct source *self, struct text name, struct bson_item after,
+                             size_t limit, struct arena *arena, struct source_row **rows)
 {
     struct source_table_rows *table = map_get(&((struct source_db *)self)->tables_by_name, name);
     VECTOR(struct source_row) found = {.arena = arena};
@@ -349,14 +349,14 @@ static enum status next_marker_outcome(struct marker_failure *failure)
 }
 
 static enum status port_write_marker(struct source *self, enum entry_kind kind, int64_t owner,
-                                     int64_t *position, struct error *error)
+                                     int64_t *lsn, struct error *error)
 {
     struct source_db *source = (struct source_db *)self;
     enum status outcome = next_marker_outcome(source->marker_failure);
     if (outcome == STATUS_FAILED) return error_set(error, outcome, "a marker was not written");
-    *position = source_db_mark(source, kind, owner);
+    *lsn = source_db_mark(source, kind, owner);
     if (outcome == STATUS_OK) return STATUS_OK;
-    ++*position;
+    ++*lsn;
     return error_set(error, outcome, "the reply to a marker was lost");
 }
 

@@ -38,7 +38,7 @@ static inline int64_t source_db_head(const struct source_db *source)
     return (int64_t)source->log.count;
 }
 
-struct source_entry source_db_entry(const struct source_db *source, int64_t position);
+struct source_entry source_db_entry(const struct source_db *source, int64_t lsn);
 
 /* Makes a key known that loaded storage has replicated, so that a change to it is an update. It
  * logs nothing, and no snapshot reads the row until it is put. A change may name the row by its key
@@ -48,12 +48,12 @@ void source_db_adopt(struct source_db *source, const struct loaded_row *row);
 
 /* Each appends one entry, and copies what it is given. Two keys of one table that differ in type
  * alone are bad input. A put is an update if the table has the key, and an insert otherwise. */
-enum status source_db_put(struct source_db *source, struct text table, struct item key,
+enum status source_db_put(struct source_db *source, struct text table, struct bson_item key,
                           struct text row, struct error *error);
 /* `row` is the row under its new key. The old key must be in use, and the new one free. */
-enum status source_db_rekey(struct source_db *source, struct text table, struct item old_key,
-                            struct item key, struct text row, struct error *error);
-enum status source_db_delete(struct source_db *source, struct text table, struct item key,
+enum status source_db_rekey(struct source_db *source, struct text table, struct bson_item old_key,
+                            struct bson_item key, struct text row, struct error *error);
+enum status source_db_delete(struct source_db *source, struct text table, struct bson_item key,
                              struct error *error);
 void source_db_truncate(struct source_db *source, struct text table);
 int64_t source_db_mark(struct source_db *source, enum entry_kind kind, int64_t owner);
@@ -63,9 +63,9 @@ void source_db_begin(struct source_db *source);
 void source_db_end(struct source_db *source);
 
 /* A key as text, whatever its type: digits, a dashed UUID, or hexadecimal. */
-struct text source_key_spelling(struct buffer *scratch, struct item key);
+struct text source_key_spelling(struct buffer *scratch, struct bson_item key);
 
 /* The present row, or no value. A loaded row has one if its source record kept its columns. */
-struct text source_db_row(struct source_db *source, struct text table, struct item key);
+struct text source_db_row(struct source_db *source, struct text table, struct bson_item key);
 
 #endif

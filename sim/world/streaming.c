@@ -5,10 +5,10 @@
 #include "sim/world/replication.h"
 #include "sim/world/world.h"
 
-static int64_t end_of_transaction(const struct source_db *source, int64_t position)
+static int64_t end_of_transaction(const struct source_db *source, int64_t lsn)
 {
-    while (position > 0 && !source_db_entry(source, position).ends_transaction) position++;
-    return position;
+    while (lsn > 0 && !source_db_entry(source, lsn).ends_transaction) lsn++;
+    return lsn;
 }
 
 enum status streaming_begin(struct instance *instance, int64_t changes, bool commits,
@@ -18,20 +18,21 @@ enum status streaming_begin(struct instance *instance, int64_t changes, bool com
     *streaming = (struct streaming){.until = source_db_head(source), .commits = commits};
     if (changes == INT64_MAX) return STATUS_OK;
 
-    struct replica *oldest;
+    struct replication_job *oldest;
     enum status status = replica_from(instance, 0, &oldest);
     if (status == STATUS_OK && oldest) status = replica_start(instance, oldest);
     if (status != STATUS_OK || !oldest) return status;
-    int64_t position = oldest->cursor;
-    while (changes > 0 && position < streaming->until) {
-        struct source_entry entry = source_db_entry(source, ++position);
+    int64_t lsn = oldest->cursor;
+    while (changes > 0 && lsn < streaming->until) {
+        struct source_entry entry = source_db_entry(source, ++lsn);
         changes -= !entry_is_marker(&entry);
     }
-    streaming->until = end_of_transaction(source, position);
+    streaming->until = end_of_transaction(source, lsn);
     return STATUS_OK;
 }
 
-static void read_changes(const struct source_db *source, struct replica *replica, int64_t until)
+static void read_changes(const struct source_db *source, struct replication_job *replica,
+                         int64_t until)
 {
     while (!replica->flushing && replica->cursor < until) {
         struct source_entry entry = source_db_entry(source, ++replica->cursor);
@@ -39,7 +40,7 @@ static void read_changes(const struct source_db *source, struct replica *replica
     }
 }
 
-static enum status step_replica(struct instance *instance, struct replica *replica,
+static enum status step_replica(struct instance *instance, struct replication_job *replica,
                                 const struct streaming *streaming, struct commit_result *result)
 {
     struct world *world = instance->world;
@@ -62,7 +63,7 @@ static enum status step_replica(struct instance *instance, struct replica *repli
 
 enum status streaming_step(struct instance *instance, struct streaming *streaming)
 {
-    struct replica *replica;
+    struct replication_job *replica;
     enum status status = replica_from(instance, streaming->stream, &replica);
     streaming->done = !replica;
     if (status == STATUS_OK && replica) status = replica_start(instance, replica);
@@ -105,7 +106,7 @@ struct job *streaming_job_new(struct instance *instance, struct streaming stream
 
 enum status replication_writer(struct instance *instance, bool newest, struct writer **writer)
 {
-    struct replica *replica;
+    struct replication_job *replica;
     enum status status = replica_from(instance, 0, &replica);
     if (status != STATUS_OK) return status;
     if (!replica)

@@ -15,7 +15,7 @@ enum status world_open(struct world *world, const struct world_setup *setup)
 void world_close(struct world *world)
 {
     /* The run is over, and its witnesses have nothing to learn from the tidying up. */
-    memset(world->setup.witnesses, 0, sizeof world->setup.witnesses);
+    memset(world->setup.listeners, 0, sizeof world->setup.listeners);
     while (world->jobs.count) job_kill(*vector_last(&world->jobs));
     vector_each (connection, &world->connections) connection_free(*connection);
     vector_each (instance, &world->instances) instance_free(*instance);
@@ -54,7 +54,7 @@ enum status world_begin_command(struct world *world, bool needs_storage)
 
 enum status world_finish(struct world *world)
 {
-    world_show(world, (struct sighting){.kind = SAW_END});
+    world_emit(world, (struct run_event){.kind = EVENT_END});
     return world->broken ? STATUS_BROKEN : STATUS_OK;
 }
 
@@ -63,7 +63,7 @@ void world_set(struct world *world, struct setting setting)
     knobs_set(&world->setup.context.knobs, setting);
     vector_each (instance, &world->instances) {
         knobs_set(&(*instance)->context.knobs, setting);
-        world_show(world, (struct sighting){.kind = SAW_KNOBS, .instance = *instance});
+        world_emit(world, (struct run_event){.kind = EVENT_KNOBS, .instance = *instance});
     }
 }
 
@@ -87,19 +87,19 @@ enum status world_may_go_on(struct world *world, enum activity activity)
     if (interrupt_signal()) return error_set(error, STATUS_ENVIRONMENT, "interrupted");
     if (world->steps_left > 0) return STATUS_OK;
 
-    world_show(world, (struct sighting){.kind = SAW_NO_REST, .stuck = unfinished(activity)});
+    world_emit(world, (struct run_event){.kind = EVENT_NO_REST, .stuck = unfinished(activity)});
     error_set(error, STATUS_BROKEN, "%s does not end within settle_steps steps",
               unfinished(activity));
     error->code = "progress";
     return STATUS_BROKEN;
 }
 
-void world_show(struct world *world, struct sighting sighting)
+void world_emit(struct world *world, struct run_event event)
 {
-    sighting.world = world;
-    sighting.actor = world->actor;
-    for (size_t i = 0; i < WORLD_MAX_WITNESSES; i++) {
-        struct witness *witness = world->setup.witnesses[i];
-        if (witness && !witness->see(witness, &sighting)) world->broken = true;
+    event.world = world;
+    event.actor = world->actor;
+    for (size_t i = 0; i < WORLD_MAX_LISTENERS; i++) {
+        struct listener *listener = world->setup.listeners[i];
+        if (listener && !listener->see(listener, &event)) world->broken = true;
     }
 }

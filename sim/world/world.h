@@ -6,14 +6,14 @@
 #include "sim/world/job.h"
 #include "sim/world/source_db.h"
 
-enum { WORLD_MAX_WITNESSES = 4, WORLD_MAX_INSTANCES = 64 };
+enum { WORLD_MAX_LISTENERS = 4, WORLD_MAX_INSTANCES = 64 };
 
 struct world_setup {
     /* What each instance starts from. Its backend and observer are left null. */
     struct context context;
     struct storage *storage;
-    struct witness *witnesses[WORLD_MAX_WITNESSES]; /* Null ones are passed over. */
-    bool keeps_events;                              /* Whether an `events` command may come. */
+    struct listener *listeners[WORLD_MAX_LISTENERS]; /* Null ones are passed over. */
+    bool keeps_events;                               /* Whether an `events` command may come. */
 };
 
 struct world {
@@ -60,6 +60,6 @@ void world_set(struct world *world, struct setting setting);
 enum status world_may_go_on(struct world *world, enum activity activity);
 
 /* Fills in the world and the actor, and tells every witness. */
-void world_show(struct world *world, struct sighting sighting);
+void world_emit(struct world *world, struct run_event event);
 
 #endif

@@ -5,7 +5,7 @@ TestSuite(large_keys, .init = open_fixture, .fini = close_fixture);
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
-static struct item letters(char letter, size_t size)
+static struct bson_item letters(char letter, size_t size)
 {
     char *bytes = arena_alloc(&f.arena, size);
     memset(bytes, letter, size);
@@ -13,7 +13,7 @@ static struct item letters(char letter, size_t size)
     return item_string(text);
 }
 
-static struct text document_of(struct item id, const char *name, struct item value)
+static struct text document_of(struct bson_item id, const char *name, struct bson_item value)
 {
     struct buffer out = {.arena = &f.arena};
     size_t start = doc_begin(&out);
@@ -22,7 +22,7 @@ static struct text document_of(struct item id, const char *name, struct item val
     return doc_end(&out, start);
 }
 
-static struct text chunk_in(struct item bucket, int64_t op)
+static struct text chunk_in(struct bson_item bucket, int64_t op)
 {
     struct buffer id = {.arena = &f.arena}, out = {.arena = &f.arena};
     size_t id_start = doc_begin(&id), start = doc_begin(&out);
@@ -34,7 +34,7 @@ static struct text chunk_in(struct item bucket, int64_t op)
     return doc_end(&out, start);
 }
 
-static struct key_range only(struct item part)
+static struct key_range only(struct bson_item part)
 {
     return (struct key_range){.low = key_of(part), .high = key_of(part)};
 }
@@ -42,7 +42,7 @@ static struct key_range only(struct item part)
 Test(large_keys, a_key_counts_twice_towards_the_limit_on_a_document)
 {
     create(&RECORDS);
-    struct item key = letters('k', 8 * MIB + 3 * KIB);
+    struct bson_item key = letters('k', 8 * MIB + 3 * KIB);
     assert_ok(&f, apply({WRITE_REPLACE, RECORDS, document_of(key, "n", item_i32(1))}));
     assert_ok(&f, apply({WRITE_REPLACE, RECORDS, document_of(key, "n", item_i32(2))}));
     cr_expect_eq(doc_integer(get(&RECORDS, key_of(key)), "n"), 2);
@@ -61,7 +61,7 @@ Test(large_keys, a_key_counts_twice_towards_the_limit_on_a_document)
 Test(large_keys, an_index_is_scanned_by_a_large_value)
 {
     const struct collection users = {.kind = COLLECTION_WRITE_CHECKPOINTS};
-    struct item user = letters('u', 9 * MIB);
+    struct bson_item user = letters('u', 9 * MIB);
     create(&users);
     insert(&users, document_of(item_i32(1), "user_id", letters('u', 1)));
     insert(&users, document_of(item_i32(2), "user_id", user));
@@ -71,7 +71,7 @@ Test(large_keys, an_index_is_scanned_by_a_large_value)
 
 Test(large_keys, a_bucket_with_a_large_name_is_read_and_summed)
 {
-    struct item name = letters('b', 3 * MIB);
+    struct bson_item name = letters('b', 3 * MIB);
     create(&DATA);
     insert(&DATA, chunk("a", 1, 2));
     insert(&DATA, chunk_in(name, 4));

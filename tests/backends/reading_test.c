@@ -252,7 +252,7 @@ Test(reading, a_lookup_gives_each_key_from_its_newest_entry_down)
     for (int i = 0; i < 6; i++)
         insert(&lookups, json("{'_id': %d, 'lookup': %s}", i + 1, entries[i]));
 
-    struct item x = item_string(TEXT("x")), second = item_document(json("{'k': 2}"));
+    struct bson_item x = item_string(TEXT("x")), second = item_document(json("{'k': 2}"));
     struct scan all_x =
         within(lookups, INDEX_LOOKUP, (struct key_range){key_of(x), .high = key_of(x)});
     cr_expect_str_eq(scanned(all_x, "_id"), "6 2 5 4 1");

@@ -6,18 +6,18 @@
 #include "tests/fuzz/target.h"
 
 /* The verdict as JSON, or nothing if the bytes are no capture. */
-static struct text verdict_on(struct text bytes, size_t start_count, struct arena *arena)
+static struct text verify_result_on(struct text bytes, size_t start_count, struct arena *arena)
 {
     const char *path = input_file("capture", (const uint8_t *)bytes.data, bytes.size);
-    const struct starting_position start = {TEXT("global.1.1[]"), 1};
+    const struct bucket_start start = {TEXT("global.1.1[]"), 1};
     struct verify_request request = {path, &start, start_count, NULL};
     struct buffer text = {.arena = arena}, json = {.arena = arena};
-    struct verdict verdict;
+    struct verify_result result;
     struct error error;
-    if (accepted(verify_capture(&request, arena, &verdict, &error), &error)) {
-        vector_each (reported, &verdict.errors) verdict_write_error(&text, path, reported);
-        verdict_write_text(&text, path, &verdict);
-        verdict_write_json(&json, &verdict);
+    if (accepted(verify_capture(&request, arena, &result, &error), &error)) {
+        vector_each (reported, &result.errors) verify_result_write_error(&text, path, reported);
+        verify_result_write_text(&text, path, &result);
+        verify_result_write_json(&json, &result);
     }
     REQUIRE(utf8_valid_prefix(buffer_text(&json)) == json.size);
     return buffer_text(&json);
@@ -41,9 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct text bytes = {(const char *)data, size};
     struct arena arena = {0};
-    struct text verdict = verdict_on(bytes, size % 2, &arena);
+    struct text result = verify_result_on(bytes, size % 2, &arena);
     if (!text_starts_with(bytes, TEXT("\x1f\x8b")))
-        REQUIRE(text_equal(verdict, verdict_on(gzipped(bytes, &arena), size % 2, &arena)));
+        REQUIRE(text_equal(result, verify_result_on(gzipped(bytes, &arena), size % 2, &arena)));
     arena_free(&arena);
     return 0;
 }

@@ -2,20 +2,20 @@
 
 #include <stddef.h>
 
-void tamper_show(struct tampered_run *run, const struct sighting *sighting)
+void tamper_show(struct tampered_run *run, const struct run_event *event)
 {
-    struct witness *checks = checker_witness(run->checker);
-    checks->see(checks, sighting);
+    struct listener *checks = checker_listener(run->checker);
+    checks->see(checks, event);
 }
 
-static bool see(struct witness *self, const struct sighting *sighting)
+static bool see(struct listener *self, const struct run_event *event)
 {
     struct tampered_run *run = (struct tampered_run *)self;
-    run->world = sighting->world;
+    run->world = event->world;
     if (run->has_begun && run->tampering->filter)
-        run->tampering->filter(run, sighting);
+        run->tampering->filter(run, event);
     else
-        tamper_show(run, sighting);
+        tamper_show(run, event);
     const struct violation *violations;
     return checker_violations(run->checker, &violations) == 0;
 }
@@ -33,7 +33,7 @@ static const char *replay(const struct tampering *tampering, struct arena *arena
 {
     struct tampered_run run = {
         {see}, {.begin = begin_command}, tampering, .checker = checker_new(false)};
-    struct run_options options = {.no_checks = true, .sink = &run.sink, .witness = &run.witness};
+    struct run_options options = {.no_checks = true, .sink = &run.sink, .listener = &run.listener};
     struct error error;
     struct scenario scenario;
     struct runner *runner;
@@ -107,14 +107,14 @@ void tamper_apply_unseen(struct tampered_run *run, const struct transaction *tra
 }
 
 struct text document_with(struct arena *arena, struct text document, const char *path,
-                          struct item value)
+                          struct bson_item value)
 {
     const char *dot = strchr(path, '.');
     struct text name = {path, dot ? (size_t)(dot - path) : strlen(path)};
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
-        struct item item = field.item;
+        struct bson_item item = field.item;
         if (text_equal(field.name, name) && dot)
             item.bytes = document_with(arena, item.bytes, dot + 1, value);
         else if (text_equal(field.name, name))
@@ -133,7 +133,7 @@ void change_stored_document(struct tampered_run *run)
     cr_assert_lt(change->index, found.count);
     struct text document = found.items[change->index];
     if (change->path) {
-        struct item value =
+        struct bson_item value =
             doc_get(document_from_json(&run->arena, "{'v': %s}", change->json), "v");
         if (value.type == ITEM_INT32 && doc_get(document, change->path).type != ITEM_INT32)
             value.type = ITEM_INT64;

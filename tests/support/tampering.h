@@ -9,7 +9,7 @@
 #include "tests/support/fixture.h"
 
 struct tampered_run {
-    struct witness witness;
+    struct listener listener;
     struct row_sink sink;
     const struct tampering *tampering;
     struct checker *checker;
@@ -23,7 +23,7 @@ struct tampering {
     /* Either may be null. The first is called once; the second for every later sighting, in place
      * of tamper_show(). */
     void (*act)(struct tampered_run *run);
-    void (*filter)(struct tampered_run *run, const struct sighting *sighting);
+    void (*filter)(struct tampered_run *run, const struct run_event *event);
     const void *argument;
 };
 
@@ -31,7 +31,7 @@ struct tampering {
  * its message and evidence must contain `words`. If that is null, nothing may break. */
 void expect_caught(struct tampering tampering, enum invariant invariant, const char *words);
 
-void tamper_show(struct tampered_run *run, const struct sighting *sighting);
+void tamper_show(struct tampered_run *run, const struct run_event *event);
 
 struct collection tamper_collection(const char *name);
 struct documents tamper_read(struct tampered_run *run, const char *collection);
@@ -42,7 +42,7 @@ void tamper_apply_unseen(struct tampered_run *run, const struct transaction *tra
 
 /* A copy in which the field at the dotted path has this value, or is left out if it is missing. */
 struct text document_with(struct arena *arena, struct text document, const char *path,
-                          struct item value);
+                          struct bson_item value);
 
 /* An `act` that changes or deletes one stored document. */
 struct stored_change {

@@ -14,12 +14,12 @@ struct key_source {
 };
 
 /* One data query, as one subscription or one legacy definition brings it to this client. */
-struct grant {
+struct active_query {
     struct query_run run;
     int priority;
     const struct key_source *keys; /* Null but for a legacy definition with parameters. */
     bool joins_unknown;
-    struct map claims; /* By the address of the source row. */
+    struct map versions; /* By the address of the source row. */
 };
 
 enum answer row_limit_allows(struct row_limit limit, struct text data)
@@ -52,26 +52,26 @@ struct wanted_row *oracle_touch(struct oracle *oracle, struct text table, struct
     return entry->value;
 }
 
-static void withdraw(struct oracle *oracle, struct claim *claim)
+static void withdraw(struct oracle *oracle, struct expected_version *expected)
 {
-    if (!claim || claim->answer == ANSWER_NO) return;
-    claim->answer = ANSWER_NO;
-    mark_unjudged(oracle, claim->row);
+    if (!expected || expected->answer == ANSWER_NO) return;
+    expected->answer = ANSWER_NO;
+    mark_unjudged(oracle, expected->row);
 }
 
-static void abandon(struct oracle *oracle, struct claim *claim)
+static void abandon(struct oracle *oracle, struct expected_version *expected)
 {
-    if (!claim) return;
-    mark_unjudged(oracle, claim->row);
-    claim->answer = ANSWER_NO;
-    claim->row = NULL;
+    if (!expected) return;
+    mark_unjudged(oracle, expected->row);
+    expected->answer = ANSWER_NO;
+    expected->row = NULL;
 }
 
 void oracle_mark_judged(struct oracle *oracle)
 {
     vector_each (row, &oracle->unjudged) {
         (*row)->unjudged = false;
-        for (struct claim **link = &(*row)->claims; *link;) {
+        for (struct expected_version **link = &(*row)->versions; *link;) {
             if ((*link)->row)
                 link = &(*link)->next;
             else
@@ -82,39 +82,39 @@ void oracle_mark_judged(struct oracle *oracle)
 }
 
 /* The claim that `origin` has on the row. Any that it had on another is abandoned. */
-static struct claim *claim_on(struct oracle *oracle, struct map *claims, const void *origin,
-                              struct wanted_row *row)
+static struct expected_version *expect_version(struct oracle *oracle, struct map *versions,
+                                               const void *origin, struct wanted_row *row)
 {
     struct text address = {(const char *)&origin, sizeof origin};
-    struct map_entry *entry = map_add(claims, address, &oracle->arena);
-    struct claim *claim = entry->value;
-    if (claim && claim->row == row) return claim;
-    abandon(oracle, claim);
-    claim = entry->value = arena_new(&oracle->arena, struct claim);
-    claim->row = row;
-    claim->next = row->claims;
-    return row->claims = claim;
+    struct map_entry *entry = map_add(versions, address, &oracle->arena);
+    struct expected_version *expected = entry->value;
+    if (expected && expected->row == row) return expected;
+    abandon(oracle, expected);
+    expected = entry->value = arena_new(&oracle->arena, struct expected_version);
+    expected->row = row;
+    expected->next = row->versions;
+    return row->versions = expected;
 }
 
-static void drop_grants(struct oracle *oracle)
+static void drop_queries(struct oracle *oracle)
 {
-    vector_each (grant, &oracle->grants) {
-        map_each (entry, &(*grant)->claims) abandon(oracle, entry->value);
-        map_free(&(*grant)->claims);
-        query_run_forget(&(*grant)->run);
+    vector_each (active, &oracle->active_queries) {
+        map_each (entry, &(*active)->versions) abandon(oracle, entry->value);
+        map_free(&(*active)->versions);
+        query_run_forget(&(*active)->run);
     }
     vector_each (keys, &oracle->key_sources) {
         vector_each (run, &(*keys)->runs) query_run_forget(run);
         arena_free(&(*keys)->arena);
     }
-    oracle->grants.count = oracle->key_sources.count = 0;
+    oracle->active_queries.count = oracle->key_sources.count = 0;
 }
 
 void oracle_free(struct oracle *oracle)
 {
-    drop_grants(oracle);
+    drop_queries(oracle);
     map_free(&oracle->rows);
-    map_free(&oracle->foreign_claims);
+    map_free(&oracle->injected_versions);
     vector_free(&oracle->unjudged);
     buffer_free(&oracle->key);
     buffer_free(&oracle->data);
@@ -127,32 +127,33 @@ static struct query_run new_run(struct oracle *oracle, const struct select *sele
     struct query_run run =
         query_run_new(query_plan(oracle->plans, select), oracle->source, &oracle->arena);
     run.scope.arena = &oracle->scratch;
-    run.scope.parameters[PARAMETERS_AUTH] = oracle->audience.token;
-    run.scope.parameters[PARAMETERS_CONNECTION] = oracle->audience.connection;
+    run.scope.parameters[PARAMETERS_AUTH] = oracle->request.token;
+    run.scope.parameters[PARAMETERS_CONNECTION] = oracle->request.connection;
     return run;
 }
 
-static struct grant *add_grant(struct oracle *oracle, const struct select *select, int priority)
+static struct active_query *activate_query(struct oracle *oracle, const struct select *select,
+                                           int priority)
 {
-    struct grant *grant = arena_new(&oracle->arena, struct grant);
-    grant->run = new_run(oracle, select);
-    grant->priority = priority;
-    grant->joins_unknown = oracle->audience.joins_unknown && query_has_joins(grant->run.query);
-    vector_push(&oracle->grants, grant);
-    return grant;
+    struct active_query *active = arena_new(&oracle->arena, struct active_query);
+    active->run = new_run(oracle, select);
+    active->priority = priority;
+    active->joins_unknown = oracle->request.joins_unknown && query_has_joins(active->run.query);
+    vector_push(&oracle->active_queries, active);
+    return active;
 }
 
-static void grant_stream(struct oracle *oracle, const struct config_stream *stream,
-                         struct oracle_subscription subscription)
+static void activate_stream(struct oracle *oracle, const struct config_stream *stream,
+                            struct oracle_subscription subscription)
 {
     int priority = subscription.priority < 0 ? stream->priority : subscription.priority;
     vector_each (select, &stream->queries) {
-        struct grant *grant = add_grant(oracle, *select, priority);
-        grant->run.scope.parameters[PARAMETERS_SUBSCRIPTION] = subscription.parameters;
+        struct active_query *active = activate_query(oracle, *select, priority);
+        active->run.scope.parameters[PARAMETERS_SUBSCRIPTION] = subscription.parameters;
     }
 }
 
-static void grant_legacy(struct oracle *oracle, const struct config_bucket *bucket)
+static void activate_legacy(struct oracle *oracle, const struct config_bucket *bucket)
 {
     struct key_source *keys = NULL;
     bool has_joins = false;
@@ -169,27 +170,27 @@ static void grant_legacy(struct oracle *oracle, const struct config_bucket *buck
         vector_push(&keys->runs, run);
     }
     vector_each (select, &bucket->data) {
-        struct grant *grant = add_grant(oracle, *select, bucket->priority);
-        grant->keys = keys;
-        grant->joins_unknown = oracle->audience.joins_unknown && has_joins;
-        if (keys) grant->run.key_names = bucket->parameters.items[0];
+        struct active_query *active = activate_query(oracle, *select, bucket->priority);
+        active->keys = keys;
+        active->joins_unknown = oracle->request.joins_unknown && has_joins;
+        if (keys) active->run.key_names = bucket->parameters.items[0];
     }
 }
 
-void oracle_aim(struct oracle *oracle, const struct audience *audience)
+void oracle_aim(struct oracle *oracle, const struct client_request *request)
 {
-    drop_grants(oracle);
-    oracle->grants.arena = oracle->key_sources.arena = &oracle->arena;
-    oracle->audience = *audience;
-    oracle->position = 0;
+    drop_queries(oracle);
+    oracle->active_queries.arena = oracle->key_sources.arena = &oracle->arena;
+    oracle->request = *request;
+    oracle->lsn = 0;
     oracle->is_fresh = true;
-    vector_each (bucket, &audience->config->buckets) grant_legacy(oracle, bucket);
-    vector_each (stream, &audience->config->streams) {
+    vector_each (bucket, &request->config->buckets) activate_legacy(oracle, bucket);
+    vector_each (stream, &request->config->streams) {
         if (stream->auto_subscribe)
-            grant_stream(oracle, stream, (struct oracle_subscription){.priority = -1});
-        for (size_t i = 0; i < audience->subscription_count; i++)
-            if (text_equal(audience->subscriptions[i].stream, stream->name))
-                grant_stream(oracle, stream, audience->subscriptions[i]);
+            activate_stream(oracle, stream, (struct oracle_subscription){.priority = -1});
+        for (size_t i = 0; i < request->subscription_count; i++)
+            if (text_equal(request->subscriptions[i].stream, stream->name))
+                activate_stream(oracle, stream, request->subscriptions[i]);
     }
 }
 
@@ -199,16 +200,16 @@ static bool may_join(struct query_run *run, const struct past_version *version)
 }
 
 /* Moves the run to the position. True if a row that it may join has changed on the way. */
-static bool move_run(const struct oracle *oracle, struct query_run *run, int64_t position)
+static bool move_run(const struct oracle *oracle, struct query_run *run, int64_t lsn)
 {
-    run->position = position;
+    run->lsn = lsn;
     if (!query_has_joins(run->query) || oracle->is_fresh) return false;
     map_each (entry, &oracle->source->tables) {
         const struct past_table *table = entry->value;
-        for (size_t i = past_table_changes_after(table, oracle->position); i < table->changes.count;
+        for (size_t i = past_table_changes_after(table, oracle->lsn); i < table->changes.count;
              i++) {
             const struct past_version *version = table->changes.items[i];
-            if (version->position > position) break;
+            if (version->lsn > lsn) break;
             if (!may_join(run, version) && !may_join(run, version->older)) continue;
             query_run_forget(run);
             return true;
@@ -217,10 +218,10 @@ static bool move_run(const struct oracle *oracle, struct query_run *run, int64_t
     return false;
 }
 
-static void advance_keys(struct oracle *oracle, struct key_source *keys, int64_t position)
+static void advance_keys(struct oracle *oracle, struct key_source *keys, int64_t lsn)
 {
     keys->changed = oracle->is_fresh;
-    vector_each (run, &keys->runs) keys->changed |= move_run(oracle, run, position);
+    vector_each (run, &keys->runs) keys->changed |= move_run(oracle, run, lsn);
     if (!keys->changed) return;
 
     struct text before = text_copy(&oracle->scratch, keys->spelling);
@@ -237,16 +238,16 @@ static void advance_keys(struct oracle *oracle, struct key_source *keys, int64_t
     keys->changed = !text_equal(before, keys->spelling);
 }
 
-static enum answer grant_selects(struct grant *grant, struct text row, int *priority)
+static enum answer active_query_selects(struct active_query *active, struct text row, int *priority)
 {
-    *priority = grant->priority;
-    if (!grant->keys) return query_selects(&grant->run, row);
+    *priority = active->priority;
+    if (!active->keys) return query_selects(&active->run, row);
     enum answer best = ANSWER_NO;
-    vector_each (tuple, &grant->keys->tuples) {
+    vector_each (tuple, &active->keys->tuples) {
         if (best == ANSWER_YES && tuple->priority >= *priority) continue;
-        grant->run.keys = tuple->values;
-        grant->run.key_count = tuple->count;
-        enum answer answer = query_selects(&grant->run, row);
+        active->run.keys = tuple->values;
+        active->run.key_count = tuple->count;
+        enum answer answer = query_selects(&active->run, row);
         if (tuple->answer < answer) answer = tuple->answer;
         if (answer == ANSWER_YES) *priority = tuple->priority;
         if (answer > best) best = answer;
@@ -254,7 +255,7 @@ static enum answer grant_selects(struct grant *grant, struct text row, int *prio
     return best;
 }
 
-static void review_row(struct oracle *oracle, struct grant *grant,
+static void review_row(struct oracle *oracle, struct active_query *active,
                        const struct past_version *version)
 {
     arena_reset(&oracle->scratch);
@@ -262,121 +263,120 @@ static void review_row(struct oracle *oracle, struct grant *grant,
     struct text id = {0};
     enum answer answer = ANSWER_NO;
     if (version_is_row(version)) {
-        answer = grant_selects(grant, version->bson, &priority);
-        if (answer == ANSWER_NO && grant->joins_unknown) answer = ANSWER_MAYBE;
+        answer = active_query_selects(active, version->bson, &priority);
+        if (answer == ANSWER_NO && active->joins_unknown) answer = ANSWER_MAYBE;
     }
-    if (answer != ANSWER_NO && !query_render(&grant->run, version->bson, &id, &oracle->data))
+    if (answer != ANSWER_NO && !query_render(&active->run, version->bson, &id, &oracle->data))
         answer = ANSWER_NO;
     if (answer == ANSWER_NO) {
         const void *origin = version->row;
         withdraw(oracle,
-                 map_get(&grant->claims, (struct text){(const char *)&origin, sizeof origin}));
+                 map_get(&active->versions, (struct text){(const char *)&origin, sizeof origin}));
         return;
     }
 
     struct text data = buffer_text(&oracle->data);
     enum answer fits = row_limit_allows(oracle->limit, data);
     struct text table =
-        from_output_table(query_select(grant->run.query)->output, version->row->table->name);
-    struct claim *claim =
-        claim_on(oracle, &grant->claims, version->row, oracle_touch(oracle, table, id));
-    claim->answer = fits < answer ? fits : answer;
-    claim->priority = priority;
-    claim->data_hash = hash_bytes(data);
-    claim->version = version;
-    claim->run = &grant->run;
+        from_output_table(query_select(active->run.query)->output, version->row->table->name);
+    struct expected_version *expected =
+        expect_version(oracle, &active->versions, version->row, oracle_touch(oracle, table, id));
+    expected->answer = fits < answer ? fits : answer;
+    expected->priority = priority;
+    expected->data_hash = hash_bytes(data);
+    expected->version = version;
+    expected->run = &active->run;
 }
 
-static void review_by_keys(struct oracle *oracle, struct grant *grant,
+static void review_by_keys(struct oracle *oracle, struct active_query *active,
                            const struct past_table *table, int64_t after)
 {
     version_list found = {0};
-    if (!grant->keys) row_index_find(oracle->plans, &grant->run, table, after, &found);
-    for (size_t i = 0; grant->keys && i < grant->keys->tuples.count; i++) {
-        grant->run.keys = grant->keys->tuples.items[i].values;
-        grant->run.key_count = grant->keys->tuples.items[i].count;
-        row_index_find(oracle->plans, &grant->run, table, after, &found);
+    if (!active->keys) row_index_find(oracle->plans, &active->run, table, after, &found);
+    for (size_t i = 0; active->keys && i < active->keys->tuples.count; i++) {
+        active->run.keys = active->keys->tuples.items[i].values;
+        active->run.key_count = active->keys->tuples.items[i].count;
+        row_index_find(oracle->plans, &active->run, table, after, &found);
     }
-    vector_each (version, &found) review_row(oracle, grant, *version);
+    vector_each (version, &found) review_row(oracle, active, *version);
     vector_free(&found);
 }
 
-static void review_table(struct oracle *oracle, struct grant *grant, const struct past_table *table,
-                         bool wholly)
+static void review_table(struct oracle *oracle, struct active_query *active,
+                         const struct past_table *table, bool wholly)
 {
-    if (query_is_tied(grant->run.query) && !grant->joins_unknown) {
-        review_by_keys(oracle, grant, table, wholly ? 0 : oracle->position);
+    if (query_is_tied(active->run.query) && !active->joins_unknown) {
+        review_by_keys(oracle, active, table, wholly ? 0 : oracle->lsn);
         return;
     }
-    int64_t position = grant->run.position;
+    int64_t lsn = active->run.lsn;
     if (wholly) {
         map_each (entry, &table->rows) {
-            const struct past_version *version = past_row_at(entry->value, position);
-            if (version) review_row(oracle, grant, version);
+            const struct past_version *version = past_row_at(entry->value, lsn);
+            if (version) review_row(oracle, active, version);
         }
         return;
     }
-    for (size_t i = past_table_changes_after(table, oracle->position); i < table->changes.count;
-         i++) {
+    for (size_t i = past_table_changes_after(table, oracle->lsn); i < table->changes.count; i++) {
         const struct past_version *version = table->changes.items[i];
-        if (version->position > position) break;
-        if (!version->newer || version->newer->position > position)
-            review_row(oracle, grant, version);
+        if (version->lsn > lsn) break;
+        if (!version->newer || version->newer->lsn > lsn) review_row(oracle, active, version);
     }
 }
 
-void oracle_advance(struct oracle *oracle, int64_t position, struct row_limit limit)
+void oracle_advance(struct oracle *oracle, int64_t lsn, struct row_limit limit)
 {
-    REQUIRE(position >= oracle->position);
-    if (position == oracle->position && !oracle->is_fresh) return;
-    source_history_reach(oracle->source, position);
+    REQUIRE(lsn >= oracle->lsn);
+    if (lsn == oracle->lsn && !oracle->is_fresh) return;
+    source_history_reach(oracle->source, lsn);
     oracle->limit = limit;
-    vector_each (keys, &oracle->key_sources) advance_keys(oracle, *keys, position);
-    vector_each (each, &oracle->grants) {
-        struct grant *grant = *each;
-        bool wholly = move_run(oracle, &grant->run, position) || oracle->is_fresh ||
-                      (grant->keys && grant->keys->changed);
+    vector_each (keys, &oracle->key_sources) advance_keys(oracle, *keys, lsn);
+    vector_each (each, &oracle->active_queries) {
+        struct active_query *active = *each;
+        bool wholly = move_run(oracle, &active->run, lsn) || oracle->is_fresh ||
+                      (active->keys && active->keys->changed);
         if (wholly)
-            map_each (entry, &grant->claims) withdraw(oracle, entry->value);
-        const struct table_pattern *pattern = &query_select(grant->run.query)->output->table;
+            map_each (entry, &active->versions) withdraw(oracle, entry->value);
+        const struct table_pattern *pattern = &query_select(active->run.query)->output->table;
         map_each (entry, &oracle->source->tables)
             if (table_pattern_matches(pattern, entry->key))
-                review_table(oracle, grant, entry->value, wholly);
+                review_table(oracle, active, entry->value, wholly);
     }
-    oracle->position = position;
+    oracle->lsn = lsn;
     oracle->is_fresh = false;
 }
 
-void oracle_drop_foreign(struct oracle *oracle)
+void oracle_drop_injected(struct oracle *oracle)
 {
-    map_each (entry, &oracle->foreign_claims) {
-        struct claim *claim = entry->value;
-        if (claim->excuses) mark_unjudged(oracle, claim->row);
-        claim->excuses = false;
-        withdraw(oracle, claim);
+    map_each (entry, &oracle->injected_versions) {
+        struct expected_version *expected = entry->value;
+        if (expected->excuses) mark_unjudged(oracle, expected->row);
+        expected->excuses = false;
+        withdraw(oracle, expected);
     }
 }
 
-struct claim *oracle_claim_foreign(struct oracle *oracle, const void *origin, struct text table,
-                                   struct text id)
+struct expected_version *oracle_expect_injected(struct oracle *oracle, const void *origin,
+                                                struct text table, struct text id)
 {
-    struct claim *claim =
-        claim_on(oracle, &oracle->foreign_claims, origin, oracle_touch(oracle, table, id));
-    claim->foreign = true;
-    claim->answer = ANSWER_NO;
-    claim->excuses = false;
-    return claim;
+    struct expected_version *expected =
+        expect_version(oracle, &oracle->injected_versions, origin, oracle_touch(oracle, table, id));
+    expected->injected = true;
+    expected->answer = ANSWER_NO;
+    expected->excuses = false;
+    return expected;
 }
 
-const struct claim *wanted_row_duty(const struct wanted_row *row, int priority)
+const struct expected_version *wanted_row_duty(const struct wanted_row *row, int priority)
 {
-    const struct claim *duty = NULL;
+    const struct expected_version *duty = NULL;
     bool excused = false;
-    for (const struct claim *claim = row->claims; claim; claim = claim->next) {
-        excused |= claim->excuses;
-        if (claim->answer != ANSWER_YES || claim->priority > priority) continue;
-        if (claim->foreign) return claim;
-        duty = claim;
+    for (const struct expected_version *expected = row->versions; expected;
+         expected = expected->next) {
+        excused |= expected->excuses;
+        if (expected->answer != ANSWER_YES || expected->priority > priority) continue;
+        if (expected->injected) return expected;
+        duty = expected;
     }
     return excused ? NULL : duty;
 }
@@ -384,14 +384,15 @@ const struct claim *wanted_row_duty(const struct wanted_row *row, int priority)
 bool wanted_row_allows(const struct wanted_row *row, struct text data)
 {
     uint64_t hash = hash_bytes(data);
-    for (const struct claim *claim = row->claims; claim; claim = claim->next)
-        if (claim->answer != ANSWER_NO && claim->data_hash == hash) return true;
+    for (const struct expected_version *expected = row->versions; expected;
+         expected = expected->next)
+        if (expected->answer != ANSWER_NO && expected->data_hash == hash) return true;
     return false;
 }
 
-struct text oracle_claim_data(struct oracle *oracle, const struct claim *claim)
+struct text oracle_expected_data(struct oracle *oracle, const struct expected_version *expected)
 {
     struct text id;
-    query_render(claim->run, claim->version->bson, &id, &oracle->data);
+    query_render(expected->run, expected->version->bson, &id, &oracle->data);
     return buffer_text(&oracle->data);
 }

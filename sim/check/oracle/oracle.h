@@ -8,21 +8,21 @@
 #include "sim/check/oracle/query.h"
 
 /* One way for a client to have a row. Any that is not ANSWER_NO is right. */
-struct claim {
+struct expected_version {
     struct wanted_row *row; /* Null once it has been abandoned. */
-    struct claim *next;
+    struct expected_version *next;
     enum answer answer;
     int priority;
     uint64_t data_hash;
     bool excuses; /* An op with no source row behind it has replaced what the source gives. */
-    bool foreign;
+    bool injected;
     const struct past_version *version; /* With `run`, unless it is foreign. */
     struct query_run *run;
 };
 
 struct wanted_row {
     struct text table, id;
-    struct claim *claims;
+    struct expected_version *versions;
     bool unjudged;
 };
 
@@ -32,7 +32,7 @@ struct oracle_subscription {
 };
 
 /* Whose rows are wanted. All of it must last until the oracle is next aimed. */
-struct audience {
+struct client_request {
     const struct config *config;
     struct text token, connection;
     const struct oracle_subscription *subscriptions;
@@ -55,13 +55,13 @@ struct oracle {
     struct map rows;
     VECTOR(struct wanted_row *) unjudged; /* Those whose claims have changed. */
 
-    struct audience audience;
-    int64_t position;
+    struct client_request request;
+    int64_t lsn;
     bool is_fresh;
     struct row_limit limit;
-    VECTOR(struct grant *) grants;
+    VECTOR(struct active_query *) active_queries;
     VECTOR(struct key_source *) key_sources;
-    struct map foreign_claims;
+    struct map injected_versions;
     struct arena arena, scratch;
     struct buffer key, data;
 };
@@ -69,8 +69,8 @@ struct oracle {
 void oracle_free(struct oracle *oracle);
 
 /* Starts over for another config or request. No position may be below the one before it. */
-void oracle_aim(struct oracle *oracle, const struct audience *audience);
-void oracle_advance(struct oracle *oracle, int64_t position, struct row_limit limit);
+void oracle_aim(struct oracle *oracle, const struct client_request *request);
+void oracle_advance(struct oracle *oracle, int64_t lsn, struct row_limit limit);
 
 /* Adds the row, with no claims, if need be; and adds it to `unjudged`. */
 struct wanted_row *oracle_touch(struct oracle *oracle, struct text table, struct text id);
@@ -79,15 +79,15 @@ struct wanted_row *oracle_touch(struct oracle *oracle, struct text table, struct
 void oracle_mark_judged(struct oracle *oracle);
 
 /* Claims that come from a hand-made or loaded history. `origin` tells them apart. */
-void oracle_drop_foreign(struct oracle *oracle);
+void oracle_drop_injected(struct oracle *oracle);
 /* It starts with no force. */
-struct claim *oracle_claim_foreign(struct oracle *oracle, const void *origin, struct text table,
-                                   struct text id);
+struct expected_version *oracle_expect_injected(struct oracle *oracle, const void *origin,
+                                                struct text table, struct text id);
 
 /* The claim that obliges a client to have the row once that priority is complete, or null. */
-const struct claim *wanted_row_duty(const struct wanted_row *row, int priority);
+const struct expected_version *wanted_row_duty(const struct wanted_row *row, int priority);
 bool wanted_row_allows(const struct wanted_row *row, struct text data);
 /* The data of a claim that is not foreign. Valid until the oracle is next used. */
-struct text oracle_claim_data(struct oracle *oracle, const struct claim *claim);
+struct text oracle_expected_data(struct oracle *oracle, const struct expected_version *expected);
 
 #endif

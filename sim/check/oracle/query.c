@@ -171,7 +171,7 @@ static const struct map *index_of(struct query_run *run, const struct search_ste
         const struct past_table *table = named->value;
         if (!table_pattern_matches(&step->from->table, table->name)) continue;
         map_each (entry, &table->rows) {
-            const struct past_version *version = past_row_at(entry->value, run->position);
+            const struct past_version *version = past_row_at(entry->value, run->lsn);
             if (version_is_row(version)) index_row(run, step, version->bson);
         }
     }

@@ -29,7 +29,7 @@ struct query_run {
     struct scalar_scope scope; /* Set its arena, for passing values, and its parameters. */
     const struct query *query;
     const struct source_history *source;
-    int64_t position;
+    int64_t lsn;
 
     /* For a legacy data query: `bucket.NAME` is the key in the place of that column. */
     const struct select *key_names;

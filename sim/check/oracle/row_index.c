@@ -59,12 +59,12 @@ void row_index_find(struct query_plans *plans, struct query_run *run,
         const posting_list *list = map_get(&index->by_key, query_index_key(*key, &room));
         for (size_t i = list ? list->count : 0; i-- > 0;) {
             const struct past_version *version = list->items[i].version;
-            if (version->position <= after) break;
-            if (version->position > run->position) continue;
-            if (!version->newer || version->newer->position > run->position)
+            if (version->lsn <= after) break;
+            if (version->lsn > run->lsn) continue;
+            if (!version->newer || version->newer->lsn > run->lsn)
                 vector_push(found, version);
             else if (list->items[i].leaves && after > 0)
-                vector_push(found, past_row_at(version->row, run->position));
+                vector_push(found, past_row_at(version->row, run->lsn));
         }
     }
 }

@@ -25,7 +25,7 @@ static struct past_table *table_of(struct source_history *history, struct text n
 }
 
 static struct past_row *row_of(struct source_history *history, struct past_table *table,
-                               struct item key)
+                               struct bson_item key)
 {
     history->key.size = 0;
     doc_put(&history->key, "", key);
@@ -38,7 +38,7 @@ static struct past_row *row_of(struct source_history *history, struct past_table
 }
 
 struct past_row *source_history_row(struct source_history *history, struct text table,
-                                    struct item key)
+                                    struct bson_item key)
 {
     return row_of(history, table_of(history, table), key);
 }
@@ -48,7 +48,7 @@ static void add_version(struct source_history *history, struct past_table *table
 {
     if (!bson.data && !version_is_row(row->newest)) return;
     struct past_version *version = arena_alloc(history->arena, sizeof *version);
-    *version = (struct past_version){history->position, bson, row, .older = row->newest};
+    *version = (struct past_version){history->lsn, bson, row, .older = row->newest};
     if (row->newest) row->newest->newer = version;
     row->newest = version;
     vector_push(&table->changes, version);
@@ -68,10 +68,10 @@ static void take_change(struct source_history *history, const struct source_entr
                 change->kind == ENTRY_DELETE ? gone : change->row);
 }
 
-void source_history_reach(struct source_history *history, int64_t position)
+void source_history_reach(struct source_history *history, int64_t lsn)
 {
-    while (history->position < min_i64(position, source_db_head(history->source))) {
-        struct source_entry entry = source_db_entry(history->source, ++history->position);
+    while (history->lsn < min_i64(lsn, source_db_head(history->source))) {
+        struct source_entry entry = source_db_entry(history->source, ++history->lsn);
         if (!entry_is_marker(&entry)) take_change(history, &entry);
     }
 }
@@ -80,24 +80,24 @@ int64_t source_first_change(const struct source_db *source, int64_t after, int64
 {
     for (int64_t at = max_i64(after, 0); at < min_i64(until, source->last_change); at++) {
         struct source_entry entry = source_db_entry(source, at + 1);
-        if (!entry_is_marker(&entry)) return entry.position;
+        if (!entry_is_marker(&entry)) return entry.lsn;
     }
     return 0;
 }
 
-const struct past_version *past_row_at(const struct past_row *row, int64_t position)
+const struct past_version *past_row_at(const struct past_row *row, int64_t lsn)
 {
     const struct past_version *version = row->newest;
-    while (version && version->position > position) version = version->older;
+    while (version && version->lsn > lsn) version = version->older;
     return version;
 }
 
-size_t past_table_changes_after(const struct past_table *table, int64_t position)
+size_t past_table_changes_after(const struct past_table *table, int64_t lsn)
 {
     size_t low = 0, high = table->changes.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (table->changes.items[middle]->position <= position)
+        if (table->changes.items[middle]->lsn <= lsn)
             low = middle + 1;
         else
             high = middle;

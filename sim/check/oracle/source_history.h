@@ -8,12 +8,12 @@
 /* All that has ever been stored under one key of one table. */
 struct past_row {
     const struct past_table *table;
-    struct item key;
+    struct bson_item key;
     struct past_version *newest;
 };
 
 struct past_version {
-    int64_t position;
+    int64_t lsn;
     struct text bson; /* No value for a deletion. */
     struct past_row *row;
     struct past_version *older, *newer;
@@ -31,23 +31,23 @@ struct source_history {
     struct arena *arena;
     struct map tables;
     struct buffer key;
-    int64_t position; /* The last that has been taken in. */
+    int64_t lsn; /* The last that has been taken in. */
 };
 
 void source_history_free(struct source_history *history);
 
 /* Call before reading at a position. One beyond the log stands for its end. */
-void source_history_reach(struct source_history *history, int64_t position);
+void source_history_reach(struct source_history *history, int64_t lsn);
 /* Adds the row, with no versions, if the log has not named it. */
 struct past_row *source_history_row(struct source_history *history, struct text table,
-                                    struct item key);
+                                    struct bson_item key);
 /* The first change in (after, until], or 0. Markers are no changes. */
 int64_t source_first_change(const struct source_db *source, int64_t after, int64_t until);
 
 /* The version in force, which may be a deletion; null before the first. */
-const struct past_version *past_row_at(const struct past_row *row, int64_t position);
+const struct past_version *past_row_at(const struct past_row *row, int64_t lsn);
 /* The index of the first of the table's changes that comes after the position. */
-size_t past_table_changes_after(const struct past_table *table, int64_t position);
+size_t past_table_changes_after(const struct past_table *table, int64_t lsn);
 
 static inline bool version_is_row(const struct past_version *version)
 {

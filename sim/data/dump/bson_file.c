@@ -104,7 +104,7 @@ static enum status read_label(struct input *input, struct text *label)
 /* Null if the label names no collection. */
 static struct archived *collection_of(struct archive *archive, struct text label)
 {
-    struct item database = doc_get(label, "db"), collection = doc_get(label, "collection");
+    struct bson_item database = doc_get(label, "db"), collection = doc_get(label, "collection");
     if (database.type != ITEM_STRING || collection.type != ITEM_STRING) return NULL;
 
     archive->name.size = 0;

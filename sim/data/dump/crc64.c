@@ -1,6 +1,6 @@
 #include "sim/data/dump/crc64.h"
 
-#include "core/base/item.h"
+#include "core/base/bson_item.h"
 
 #define POLYNOMIAL UINT64_C(0xc96c5795d7870f42)
 

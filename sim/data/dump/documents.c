@@ -41,9 +41,9 @@ static enum status identify_bucket(struct dump_document *document, struct error 
 {
     struct text id = item_bytes(doc_field(document->bson, TEXT("_id")), ITEM_DOCUMENT);
     struct doc_reader parts = doc_reader(id);
-    struct item group = doc_take(&parts, "g");
-    struct item bucket = doc_take(&parts, "b");
-    struct item last_op = doc_take(&parts, "o");
+    struct bson_item group = doc_take(&parts, "g");
+    struct bson_item bucket = doc_take(&parts, "b");
+    struct bson_item last_op = doc_take(&parts, "o");
     bool has_ops = document->kind == DUMP_CHUNK;
     const char *wrong = NULL;
     if (bucket.type != ITEM_STRING)
@@ -84,7 +84,7 @@ static bool begins_with_field(struct text document, const char *name)
 /* Storage finds a key by its place, and tools that lay JSON out may have moved the fields. */
 static struct text with_key_first(struct buffer *out, const struct dump_document *document)
 {
-    struct item id = doc_field(document->bson, TEXT("_id"));
+    struct bson_item id = doc_field(document->bson, TEXT("_id"));
     bool is_chunk = document->kind == DUMP_CHUNK;
     bool id_is_in_order =
         !is_chunk || (begins_with_field(id.bytes, "b") && doc_count(id.bytes) == 2);
@@ -107,7 +107,7 @@ static struct text with_key_first(struct buffer *out, const struct dump_document
 
 static enum status check_version(struct text document, struct error *error)
 {
-    struct item version = doc_field(document, TEXT("storage_version"));
+    struct bson_item version = doc_field(document, TEXT("storage_version"));
     int64_t number = item_has_value(version) ? item_integer(version) : 1;
     if (number >= 1 && number <= NEWEST_STORAGE_VERSION) return STATUS_OK;
     return error_set(error, STATUS_BAD_INPUT,
@@ -134,7 +134,7 @@ static enum status check_home(struct reading *reading, const struct origin *orig
 
 static bool lies_in_data(struct text op, const char *place)
 {
-    struct item data = doc_field(op, TEXT("data"));
+    struct bson_item data = doc_field(op, TEXT("data"));
     return data.type == ITEM_STRING && place >= data.bytes.data &&
            place < data.bytes.data + data.bytes.size;
 }
@@ -142,7 +142,7 @@ static bool lies_in_data(struct text op, const char *place)
 static bool lies_in_op_data(struct text document, size_t offset)
 {
     if (!has(document, "_id.o")) return false;
-    struct item ops = doc_field(document, TEXT("ops"));
+    struct bson_item ops = doc_field(document, TEXT("ops"));
     if (ops.type != ITEM_ARRAY) return lies_in_data(document, document.data + offset);
     for (struct doc_cursor op = doc_fields(ops.bytes); doc_next(&op);)
         if (op.item.type == ITEM_DOCUMENT && lies_in_data(op.item.bytes, document.data + offset))

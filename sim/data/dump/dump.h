@@ -81,7 +81,7 @@ enum profile dump_profile_of(const struct chunk *chunk, const op_list *ops);
 enum status dump_ops(enum dump_kind kind, struct text bson, op_list *ops, struct error *error);
 /* Relaxed JSON drops the types of a key's numbers. This gives the op's key with the types that its
  * subkey, or else its checksum as a REMOVE, was made from; or a missing item. It lies in `room`. */
-struct item dump_fitting_key(struct buffer *room, struct hasher *hasher, const struct op *op);
+struct bson_item dump_fitting_key(struct buffer *room, struct hasher *hasher, const struct op *op);
 /* The oldest releases stored no source with an op. This gives such ops all the same one, so that
  * table and row id alone tell their rows apart. */
 void dump_supply_source(struct op *op);

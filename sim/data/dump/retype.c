@@ -35,7 +35,7 @@ struct key_typing {
     int numbers;    /* Met so far. */
 };
 
-static struct item typed_number(struct key_typing *typing, int64_t number)
+static struct bson_item typed_number(struct key_typing *typing, int64_t number)
 {
     int64_t type = typing->digits ? typing->digits % NUMBER_TYPES : typing->rest;
     typing->digits /= NUMBER_TYPES;
@@ -45,7 +45,7 @@ static struct item typed_number(struct key_typing *typing, int64_t number)
 }
 
 static void put_typed(struct buffer *out, struct key_typing *typing, struct text name,
-                      struct item item)
+                      struct bson_item item)
 {
     if (item.type != ITEM_DOCUMENT && item.type != ITEM_ARRAY) {
         doc_put_named(out, name, item_is_integer(item) ? typed_number(typing, item.integer) : item);
@@ -57,7 +57,8 @@ static void put_typed(struct buffer *out, struct key_typing *typing, struct text
     doc_end(out, start);
 }
 
-static struct item typed_key(struct buffer *out, struct key_typing *typing, struct item key)
+static struct bson_item typed_key(struct buffer *out, struct key_typing *typing,
+                                  struct bson_item key)
 {
     out->size = 0;
     size_t start = doc_begin(out);
@@ -65,7 +66,7 @@ static struct item typed_key(struct buffer *out, struct key_typing *typing, stru
     return doc_field(doc_end(out, start), TEXT("k"));
 }
 
-static bool key_fits_op(struct hasher *hasher, const struct op *op, struct item key)
+static bool key_fits_op(struct hasher *hasher, const struct op *op, struct bson_item key)
 {
     struct subkey room;
     struct text subkey = subkey_make(hasher, op->source_table, key, &room);
@@ -73,34 +74,34 @@ static bool key_fits_op(struct hasher *hasher, const struct op *op, struct item 
     return op->checksum == remove_checksum(hasher, subkey);
 }
 
-struct item dump_fitting_key(struct buffer *room, struct hasher *hasher, const struct op *op)
+struct bson_item dump_fitting_key(struct buffer *room, struct hasher *hasher, const struct op *op)
 {
     struct key_typing typing = {0};
     for (int64_t type = 0; type < NUMBER_TYPES; type++) {
         typing = (struct key_typing){.rest = type};
-        struct item key = typed_key(room, &typing, op->source_key);
+        struct bson_item key = typed_key(room, &typing, op->source_key);
         if (key_fits_op(hasher, op, key)) return key;
     }
     int64_t ways = 1;
     for (int i = 0; i < typing.numbers && typing.numbers <= MOST_MIXED_NUMBERS; i++)
         ways *= NUMBER_TYPES;
     for (int64_t way = 1; way < ways; way++) {
-        struct item key = typed_key(room, &(struct key_typing){.digits = way}, op->source_key);
+        struct bson_item key = typed_key(room, &(struct key_typing){.digits = way}, op->source_key);
         if (key_fits_op(hasher, op, key)) return key;
     }
-    return (struct item){0};
+    return (struct bson_item){0};
 }
 
 /* The subkey is a hash of the key with its types, and so tells which they were. Without a subkey
  * every integer is taken as an int64, so that the ops of one row still have one key. */
 static void put_source_key(struct buffer *out, struct hasher *hasher, struct text document,
-                           struct item key)
+                           struct bson_item key)
 {
     struct op op = {.source_table = item_bytes(doc_get(document, "source_table"), ITEM_OID),
                     .source_key = key,
                     .subkey = item_bytes(doc_get(document, "subkey"), ITEM_STRING)};
     struct buffer room = {0};
-    struct item fitting = {0};
+    struct bson_item fitting = {0};
     if (op.source_table.data && op.subkey.data) fitting = dump_fitting_key(&room, hasher, &op);
     if (fitting.type == ITEM_MISSING)
         put_typed(out, &(struct key_typing){0}, TEXT("source_key"), key);
@@ -114,7 +115,7 @@ static void copy_fields(struct buffer *out, struct hasher *hasher, struct text d
                         bool all_wide)
 {
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
-        struct item item = field.item;
+        struct bson_item item = field.item;
         bool nests = item.type == ITEM_DOCUMENT || item.type == ITEM_ARRAY;
         if ((nests || item_is_integer(item)) && text_is(field.name, "source_key")) {
             put_source_key(out, hasher, document, item);

@@ -15,7 +15,7 @@ struct named_watch {
     struct error *refusal; /* What ended it, if it was refused. */
 };
 
-static struct item value_item(struct write_checkpoint value)
+static struct bson_item value_item(struct write_checkpoint value)
 {
     return value.present ? item_i64(value.number) : item_null();
 }

@@ -71,7 +71,7 @@ static struct text source_table_of(const struct handiwork *work, struct text tab
 }
 
 /* As `put` takes it: a bare integer is a number, and anything else a string. */
-static struct item id_value(const struct argument *id)
+static struct bson_item id_value(const struct argument *id)
 {
     int64_t number;
     bool is_bare = !text_starts_with(id->written, TEXT("\""));
@@ -80,7 +80,7 @@ static struct item id_value(const struct argument *id)
     return is_bare && !is_padded && text_to_i64(digits, &number) ? item_i64(number) : id->value;
 }
 
-static struct text default_data(struct item id, struct arena *arena)
+static struct text default_data(struct bson_item id, struct arena *arena)
 {
     struct buffer data = {.arena = arena};
     buffer_string(&data, "{\"id\":");

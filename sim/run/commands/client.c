@@ -1,6 +1,6 @@
 /* Clients: who they are, their connections, and what they hold. */
 #include "sim/run/commands/client.h"
-#include "core/sync/grants.h"
+#include "core/sync/resolve.h"
 #include "sim/host/files.h"
 #include "sim/results/value.h"
 
@@ -62,14 +62,14 @@ enum status call_find_client(struct call *call, struct connection **connection)
 }
 
 /* JSON that lasts as long as the world. */
-static struct text lasting_json(struct call *call, struct item value)
+static struct text lasting_json(struct call *call, struct bson_item value)
 {
     struct buffer json = {.arena = &call->world->arena};
     item_write_json(&json, value);
     return buffer_text(&json);
 }
 
-static struct text token_of(struct call *call, struct item subject, struct text claims)
+static struct text token_of(struct call *call, struct bson_item subject, struct text claims)
 {
     struct buffer token = {.arena = call->arena};
     size_t start = doc_begin(&token);
@@ -83,8 +83,8 @@ static enum status run_client(struct call *call)
 {
     struct world *world = call->world;
     struct text name = call_text(call, "NAME");
-    struct item auth = call_item(call, "auth"), parameters = call_item(call, "parameters");
-    struct item subject = doc_field(auth.bytes, TEXT("sub"));
+    struct bson_item auth = call_item(call, "auth"), parameters = call_item(call, "parameters");
+    struct bson_item subject = doc_field(auth.bytes, TEXT("sub"));
     if (subject.type != ITEM_MISSING && subject.type != ITEM_STRING)
         return call_reject(call, call_argument(call, "auth"), "a token's \"sub\" must be a string");
 
@@ -106,7 +106,7 @@ static enum status run_client(struct call *call)
 /* The subscription that the call names, lasting as long as the world. */
 static struct request_subscription subscription_of(struct call *call)
 {
-    struct item parameters = call_item(call, "PARAMETERS");
+    struct bson_item parameters = call_item(call, "PARAMETERS");
     return (struct request_subscription){
         .stream = text_copy(&call->world->arena, call_text(call, "STREAM")),
         .parameters = item_has_value(parameters) ? lasting_json(call, parameters) : TEXT("{}"),
@@ -207,8 +207,8 @@ static enum status run_rows(struct call *call)
 }
 
 /* Leaves the grants empty while there is no checkpoint to serve. */
-static enum status find_served_grants(struct connection *connection, struct arena *arena,
-                                      struct grants *grants)
+static enum status find_served_resolved_buckets(struct connection *connection, struct arena *arena,
+                                                struct resolved_buckets *resolved)
 {
     struct context *context = &connection->instance->context;
     struct served served;
@@ -217,13 +217,13 @@ static enum status find_served_grants(struct connection *connection, struct aren
     struct stored_config config;
     status = config_load(context, &served.config.id, arena, &config);
     if (status != STATUS_OK) return status;
-    return grants_find(context, &config, &connection->request, served.config.checkpoint, arena,
-                       grants);
+    return buckets_resolve(context, &config, &connection->request, served.config.checkpoint, arena,
+                           resolved);
 }
 
-static int compare_grants(const void *a, const void *b)
+static int compare_resolved_buckets(const void *a, const void *b)
 {
-    const struct grant *left = a, *right = b;
+    const struct resolved_bucket *left = a, *right = b;
     return text_compare(left->bucket.name, right->bucket.name);
 }
 
@@ -234,15 +234,16 @@ static enum status run_client_buckets(struct call *call)
     if (status != STATUS_OK) return status;
 
     struct actor actor = actor_new(call->world, ACTIVITY_QUERY);
-    struct grants grants = {0};
+    struct resolved_buckets resolved = {0};
     step_begin(connection->instance, &actor);
-    status = step_end(connection->instance, find_served_grants(connection, call->arena, &grants));
+    status = step_end(connection->instance,
+                      find_served_resolved_buckets(connection, call->arena, &resolved));
     if (status != STATUS_OK) return status;
 
-    vector_sort(&grants.list, compare_grants);
-    vector_each (grant, &grants.list)
-        call_yield(call, item_string(grant->stream), item_string(grant->bucket.name),
-                   item_i64(grant->priority));
+    vector_sort(&resolved.list, compare_resolved_buckets);
+    vector_each (given, &resolved.list)
+        call_yield(call, item_string(given->stream), item_string(given->bucket.name),
+                   item_i64(given->priority));
     return STATUS_OK;
 }
 

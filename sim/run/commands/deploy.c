@@ -156,7 +156,7 @@ static const struct stored_config *latest_of(struct call *call, const struct nam
     return by_name ? by_name : by_text;
 }
 
-static struct item id_item(struct arena *arena, int64_t id)
+static struct bson_item id_item(struct arena *arena, int64_t id)
 {
     char digits[DEFINITION_HEX_BYTES];
     return id ? item_string(text_copy(arena, definition_hex(id, digits))) : item_null();
@@ -190,7 +190,7 @@ static enum status run_mapping(struct call *call)
     return STATUS_OK;
 }
 
-static struct item ids_item(struct arena *arena, const struct id_set *ids)
+static struct bson_item ids_item(struct arena *arena, const struct id_set *ids)
 {
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);
@@ -198,7 +198,7 @@ static struct item ids_item(struct arena *arena, const struct id_set *ids)
     return item_array(doc_end(&out, start));
 }
 
-static struct item oid_item(struct arena *arena, const struct oid *id)
+static struct bson_item oid_item(struct arena *arena, const struct oid *id)
 {
     struct buffer out = {.arena = arena};
     buffer_hex(&out, oid_text(id));
@@ -277,7 +277,7 @@ static enum status run_lose_position(struct call *call)
     struct actor actor = actor_new(call->world, ACTIVITY_DEPLOY);
     struct deployment deployment;
     step_begin(instance, &actor);
-    world_show(call->world, (struct sighting){.kind = SAW_DISTURBANCE, .instance = instance});
+    world_emit(call->world, (struct run_event){.kind = EVENT_DISTURBANCE, .instance = instance});
     enum status status =
         step_end(instance, deploy_after_lost_position(&instance->context, call->world->now_ms,
                                                       call->arena, &deployment));

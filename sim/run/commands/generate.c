@@ -118,7 +118,7 @@ static enum status make_change(struct generator *generator)
     struct call *call = generator->call;
     char id_room[24], owner_room[24];
     int64_t number = pick_row(generator);
-    struct item id = item_string(numbered('r', number, ID_DIGITS, id_room));
+    struct bson_item id = item_string(numbered('r', number, ID_DIGITS, id_room));
     if (generator->deletes &&
         random_percent(&generator->progress->picks, (unsigned)generator->deletes))
         return source_db_delete(&call->world->source, generator->table, id, call->error);

@@ -31,8 +31,8 @@ static enum status run_load(struct call *call)
     struct loading loading = {{adopt_row, yield_note}, call};
     step_begin(instance, &actor);
     enum status status =
-        dump_import(&instance->context, call_text(call, "DUMP").data,
-                    call_text(call, "database").data, world->now_ms, &loading.listener);
+        dump_load(&instance->context, call_text(call, "DUMP").data,
+                  call_text(call, "database").data, world->now_ms, &loading.listener);
     instance_restart_jobs(instance);
     if (status_is_lost_write(status))
         status = call_reject(call, NULL, "a load cannot be made to fail: put `fail` after it");

@@ -6,7 +6,7 @@
 #include "core/bucket/reader.h"
 #include "sim/run/commands/storage.h"
 
-typedef VECTOR(struct bucket_position) positions;
+typedef VECTOR(struct bucket_cursor) positions;
 
 static enum status find_until(struct call *call, int64_t stream_id, int64_t *until)
 {
@@ -22,7 +22,7 @@ static enum status find_until(struct call *call, int64_t stream_id, int64_t *unt
 static enum status add_position(struct call *call, const struct argument *name, int64_t after,
                                 positions *buckets, struct map *names)
 {
-    struct bucket_position position = {.after = after};
+    struct bucket_cursor position = {.after = after};
     enum status status = bucket_named(call, name, &position.bucket);
     if (status != STATUS_OK) return status;
     if (map_add(names, position.bucket.name, NULL)->number++)
@@ -64,7 +64,7 @@ static enum status parse_read(struct call *call, positions *buckets, int64_t *un
     return find_until(call, buckets->items[0].bucket.stream, until);
 }
 
-static void yield_ops(struct call *call, struct text bucket, const struct read_chunk *chunk)
+static void yield_ops(struct call *call, struct text bucket, const struct read_page *chunk)
 {
     for (size_t i = 0; i < chunk->op_count; i++) {
         const struct op *op = &chunk->ops[i];
@@ -162,14 +162,14 @@ enum status query_checksum(struct call *call)
             : checksums_query(&instance->context, &query, 1, until, CLEAR_IGNORED, call->arena);
     if (status != STATUS_OK) return status;
 
-    world_show(call->world, (struct sighting){.kind = SAW_SUM,
-                                              .instance = instance,
-                                              .sum = {.bucket = query.bucket.name,
-                                                      .stream = query.bucket.stream,
-                                                      .after = max_i64(after, 0),
-                                                      .until = until,
-                                                      .checksum = query.sum.checksum,
-                                                      .full = query.sum.full}});
+    world_emit(call->world, (struct run_event){.kind = EVENT_SUM,
+                                               .instance = instance,
+                                               .sum = {.bucket = query.bucket.name,
+                                                       .stream = query.bucket.stream,
+                                                       .after = max_i64(after, 0),
+                                                       .until = until,
+                                                       .checksum = query.sum.checksum,
+                                                       .full = query.sum.full}});
     call_yield(call, item_i64(query.sum.checksum), item_i64(query.sum.count),
                item_bool(query.sum.full));
     return STATUS_OK;

@@ -12,7 +12,7 @@ static enum status run_set(struct call *call)
 }
 
 /* A key as the column `id` has it. */
-static struct item id_column(struct arena *arena, struct item key)
+static struct bson_item id_column(struct arena *arena, struct bson_item key)
 {
     if (item_is_integer(key) || key.type == ITEM_BOOL) return item_i64(key.integer);
     if (key.type == ITEM_DOUBLE) return key;
@@ -52,7 +52,7 @@ static enum status run_put(struct call *call)
 {
     struct buffer row = {.arena = call->arena};
     size_t start = doc_begin(&row);
-    struct item object = call_item(call, "JSON");
+    struct bson_item object = call_item(call, "JSON");
     if (object.type == ITEM_MISSING) put_columns(call, &row);
     for (struct doc_cursor field = doc_fields(object.bytes); doc_next(&field);)
         doc_put_named(&row, field.name, value_as_column(call->arena, field.item));
@@ -66,7 +66,7 @@ static enum status run_rekey(struct call *call)
 {
     struct source_db *source = &call->world->source;
     struct text table = call_text(call, "TABLE");
-    struct item old_key = call_item(call, "OLD"), key = call_item(call, "NEW");
+    struct bson_item old_key = call_item(call, "OLD"), key = call_item(call, "NEW");
     struct buffer row = {.arena = call->arena};
     size_t start = doc_begin(&row);
     for (struct doc_cursor field = doc_fields(source_db_row(source, table, old_key));

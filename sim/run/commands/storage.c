@@ -104,7 +104,7 @@ static enum status query_buckets(struct call *call)
     return STATUS_OK;
 }
 
-static struct item integer_if(bool present, int64_t number)
+static struct bson_item integer_if(bool present, int64_t number)
 {
     return present ? item_i64(number) : item_null();
 }

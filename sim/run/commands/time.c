@@ -44,7 +44,7 @@ static enum status run_instance(struct call *call)
     instance->policy = (enum policy)call_integer(call, "policy", POLICY_CURRENT);
     instance->by_hand = false;
     instance_restart_jobs(instance);
-    world_show(call->world, (struct sighting){.kind = SAW_KNOBS, .instance = instance});
+    world_emit(call->world, (struct run_event){.kind = EVENT_KNOBS, .instance = instance});
     return status;
 }
 

@@ -7,44 +7,44 @@
 
 enum { TRANSACTION_BYTES = 4 << 20, TRANSACTION_WRITES = 2000 };
 
-enum status importer_reject(struct importer *importer, const char *format, ...)
+enum status loader_reject(struct loader *loader, const char *format, ...)
 {
-    struct buffer cause = {.arena = &importer->arena};
+    struct buffer cause = {.arena = &loader->arena};
     va_list arguments;
     va_start(arguments, format);
     buffer_vformat(&cause, format, arguments);
     va_end(arguments);
-    return error_set(importer->context->error, STATUS_BAD_INPUT, "the dump cannot be loaded: %s",
+    return error_set(loader->context->error, STATUS_BAD_INPUT, "the dump cannot be loaded: %s",
                      buffer_text(&cause).data);
 }
 
-enum status importer_note_op(struct importer *importer, int64_t op)
+enum status loader_note_op(struct loader *loader, int64_t op)
 {
-    importer->highest_op = max_i64(importer->highest_op, op);
+    loader->highest_op = max_i64(loader->highest_op, op);
     if (op >= 0 && op <= IMPORT_MOST_OP_ID) return STATUS_OK;
-    return importer_reject(importer, "%lld is no op id", (long long)op);
+    return loader_reject(loader, "%lld is no op id", (long long)op);
 }
 
-enum status importer_apply(struct importer *importer)
+enum status loader_apply(struct loader *loader)
 {
-    enum status status = store_apply(importer->context, &importer->transaction);
-    importer->transaction.writes.count = importer->transaction_bytes = 0;
+    enum status status = store_apply(loader->context, &loader->transaction);
+    loader->transaction.writes.count = loader->transaction_bytes = 0;
     if (status != STATUS_CONFLICT) return status;
-    return importer_reject(importer, "two documents have one key, or two buckets one last op");
+    return loader_reject(loader, "two documents have one key, or two buckets one last op");
 }
 
-enum status importer_pace(struct importer *importer, size_t added_bytes)
+enum status loader_pace(struct loader *loader, size_t added_bytes)
 {
-    importer->transaction_bytes += added_bytes;
-    bool is_full = importer->transaction_bytes >= TRANSACTION_BYTES ||
-                   importer->transaction.writes.count >= TRANSACTION_WRITES;
-    return is_full ? importer_apply(importer) : STATUS_OK;
+    loader->transaction_bytes += added_bytes;
+    bool is_full = loader->transaction_bytes >= TRANSACTION_BYTES ||
+                   loader->transaction.writes.count >= TRANSACTION_WRITES;
+    return is_full ? loader_apply(loader) : STATUS_OK;
 }
 
-const struct mapped_definition *importer_definition(const struct importer *importer,
-                                                    enum definition_kind kind, int64_t id)
+const struct mapped_definition *loader_definition(const struct loader *loader,
+                                                  enum definition_kind kind, int64_t id)
 {
-    vector_each (config, &importer->configs) {
+    vector_each (config, &loader->configs) {
         const struct mapped_definition *found = mapping_by_id(&config->mappings[kind], id);
         if (found) return found;
     }
@@ -55,12 +55,12 @@ static enum status keep(struct dump_visitor *self, const struct dump_document *d
                         struct error *error)
 {
     (void)error;
-    struct importer *importer = (struct importer *)self;
+    struct loader *loader = (struct loader *)self;
     struct dump_document copy = *document;
-    copy.bson = text_copy(&importer->arena, document->bson);
+    copy.bson = text_copy(&loader->arena, document->bson);
     copy.bucket = typed_field(copy.bson, "_id.b", ITEM_STRING);
-    copy.collection = text_copy(&importer->arena, document->collection);
-    vector_push(&importer->documents[copy.kind], copy);
+    copy.collection = text_copy(&loader->arena, document->collection);
+    vector_push(&loader->documents[copy.kind], copy);
     return STATUS_OK;
 }
 
@@ -72,10 +72,10 @@ static enum life_state state_in(struct text document)
     return text_is(name, "ACTIVE") || text_is(name, "ERRORED") ? STATE_ACTIVE : STATE_STOP;
 }
 
-struct text importer_choose_stream(const struct importer *importer)
+struct text loader_choose_stream(const struct loader *loader)
 {
     struct text chosen = {0};
-    vector_each (stream, &importer->documents[DUMP_SYNC_RULES]) {
+    vector_each (stream, &loader->documents[DUMP_SYNC_RULES]) {
         enum life_state state = state_in(stream->bson);
         if (state == STATE_ACTIVE || (state == STATE_PROCESSING && !chosen.data))
             chosen = stream->bson;
@@ -83,108 +83,105 @@ struct text importer_choose_stream(const struct importer *importer)
     return chosen;
 }
 
-static enum status add_entry(struct importer *importer, struct oid id, struct text dumped)
+static enum status add_entry(struct loader *loader, struct oid id, struct text dumped)
 {
     struct config_entry entry = config_entry_new(id, state_in(dumped));
-    if (stream_entry_in(&importer->stream, entry.state) || stream_entry(&importer->stream, &id))
-        return importer_reject(importer, "two of its sync configs have one id or one state");
+    if (stream_entry_in(&loader->stream, entry.state) || stream_entry(&loader->stream, &id))
+        return loader_reject(loader, "two of its sync configs have one id or one state");
     entry.snapshot_done = entry.state == STATE_ACTIVE || doc_integer(dumped, "snapshot_done");
     if (entry.state == STATE_ACTIVE) {
         entry.checkpoint = doc_integer(dumped, "last_checkpoint");
-        entry.position = 0;
+        entry.lsn = 0;
     }
-    vector_push(&importer->stream.configs, entry);
-    return importer_note_op(importer, entry.checkpoint == NO_OP ? 0 : entry.checkpoint);
+    vector_push(&loader->stream.configs, entry);
+    return loader_note_op(loader, entry.checkpoint == NO_OP ? 0 : entry.checkpoint);
 }
 
-static enum status place_legacy_config(struct importer *importer, struct text dumped)
+static enum status place_legacy_config(struct loader *loader, struct text dumped)
 {
     struct deploy_request request = {.yaml = typed_field(dumped, "content", ITEM_STRING),
-                                     .now_ms = importer->now_ms};
-    if (!request.yaml.data) return importer_reject(importer, "sync_rules holds no sync config");
+                                     .now_ms = loader->now_ms};
+    if (!request.yaml.data) return loader_reject(loader, "sync_rules holds no sync config");
     struct deployment deployment;
-    enum status status = deploy_config(importer->context, &request, &importer->arena, &deployment);
+    enum status status = deploy_config(loader->context, &request, &loader->arena, &deployment);
     if (status == STATUS_OK)
-        status =
-            stream_load(importer->context, deployment.stream, &importer->arena, &importer->stream);
+        status = stream_load(loader->context, deployment.stream, &loader->arena, &loader->stream);
     if (status != STATUS_OK) return status;
-    importer->stream.configs.count = 0;
-    return add_entry(importer, deployment.config, dumped);
+    loader->stream.configs.count = 0;
+    return add_entry(loader, deployment.config, dumped);
 }
 
 /* Those of stopped configs too, so that a deploy does not give their ids out again. */
-static enum status copy_configs(struct importer *importer)
+static enum status copy_configs(struct loader *loader)
 {
     static const struct collection configs = {.kind = COLLECTION_SYNC_CONFIG};
-    enum status status = configs_create_collections(importer->context, &(struct stored_configs){0},
-                                                    &importer->arena);
-    vector_each (config, &importer->documents[DUMP_SYNC_CONFIG]) {
-        if (doc_integer(config->bson, "replication_stream_id") != importer->dumped_stream) continue;
+    enum status status =
+        configs_create_collections(loader->context, &(struct stored_configs){0}, &loader->arena);
+    vector_each (config, &loader->documents[DUMP_SYNC_CONFIG]) {
+        if (doc_integer(config->bson, "replication_stream_id") != loader->dumped_stream) continue;
         if (!typed_field(config->bson, "_id", ITEM_OID).data ||
             !typed_field(config->bson, "content", ITEM_STRING).data)
-            return importer_reject(importer, "a document of sync_config lacks its id or its text");
-        transaction_add(&importer->transaction, WRITE_INSERT, &configs, config->bson);
+            return loader_reject(loader, "a document of sync_config lacks its id or its text");
+        transaction_add(&loader->transaction, WRITE_INSERT, &configs, config->bson);
     }
-    return status == STATUS_OK ? importer_apply(importer) : status;
+    return status == STATUS_OK ? loader_apply(loader) : status;
 }
 
-static enum status place_configs(struct importer *importer, struct text dumped)
+static enum status place_configs(struct loader *loader, struct text dumped)
 {
-    if (importer->dumped_stream < 1 || importer->dumped_stream >= INT32_MAX)
-        return importer_reject(importer, "its replication stream has no usable number");
-    importer->stream = stream_empty(importer->dumped_stream, &importer->arena);
-    importer->stream.storage_version = max_i64(doc_integer(dumped, "storage_version"), 3);
-    importer->stream.slot_name = typed_field(dumped, "slot_name", ITEM_STRING);
+    if (loader->dumped_stream < 1 || loader->dumped_stream >= INT32_MAX)
+        return loader_reject(loader, "its replication stream has no usable number");
+    loader->stream = stream_empty(loader->dumped_stream, &loader->arena);
+    loader->stream.storage_version = max_i64(doc_integer(dumped, "storage_version"), 3);
+    loader->stream.slot_name = typed_field(dumped, "slot_name", ITEM_STRING);
 
-    enum status status = copy_configs(importer);
+    enum status status = copy_configs(loader);
     struct doc_cursor entry = doc_fields(typed_field(dumped, "sync_configs", ITEM_ARRAY));
     while (status == STATUS_OK && doc_next(&entry)) {
         if (entry.item.type != ITEM_DOCUMENT || !state_is_live(state_in(entry.item.bytes)))
             continue;
-        status = add_entry(importer, oid_of(doc_get(entry.item.bytes, "_id")), entry.item.bytes);
+        status = add_entry(loader, oid_of(doc_get(entry.item.bytes, "_id")), entry.item.bytes);
     }
-    if (status == STATUS_OK && !importer->stream.configs.count)
-        return importer_reject(importer, "its replication stream has no live sync config");
+    if (status == STATUS_OK && !loader->stream.configs.count)
+        return loader_reject(loader, "its replication stream has no live sync config");
     return status;
 }
 
-static enum status import_stream(struct importer *importer)
+static enum status load_stream(struct loader *loader)
 {
-    struct text dumped = importer_choose_stream(importer);
+    struct text dumped = loader_choose_stream(loader);
     if (!dumped.data)
-        return importer_reject(importer,
-                               "it has no live replication stream in sync_rules; `bucketsim "
-                               "inspect --extract` can still make a scenario of one bucket");
-    importer->dumped_stream = doc_integer(dumped, "_id");
-    importer->is_legacy = doc_get(dumped, "sync_configs").type == ITEM_MISSING;
-    enum status status = importer->is_legacy ? place_legacy_config(importer, dumped)
-                                             : place_configs(importer, dumped);
+        return loader_reject(loader, "it has no live replication stream in sync_rules; `bucketsim "
+                                     "inspect --extract` can still make a scenario of one bucket");
+    loader->dumped_stream = doc_integer(dumped, "_id");
+    loader->is_legacy = doc_get(dumped, "sync_configs").type == ITEM_MISSING;
+    enum status status =
+        loader->is_legacy ? place_legacy_config(loader, dumped) : place_configs(loader, dumped);
 
-    struct context *context = importer->context;
+    struct context *context = loader->context;
     if (status == STATUS_OK)
-        status =
-            configs_load_live(context, &importer->stream, &importer->arena, &importer->configs);
+        status = configs_load_live(context, &loader->stream, &loader->arena, &loader->configs);
     if (status == STATUS_REFUSED)
-        return importer_reject(importer, "its sync config is refused at line %d: %.*s",
-                               context->error->line, (int)strcspn(context->error->message, "\n"),
-                               context->error->message);
+        return loader_reject(loader, "its sync config is refused at line %d: %.*s",
+                             context->error->line, (int)strcspn(context->error->message, "\n"),
+                             context->error->message);
     if (status == STATUS_OK)
-        status = configs_create_collections(context, &importer->configs, &importer->arena);
+        status = configs_create_collections(context, &loader->configs, &loader->arena);
     if (status != STATUS_OK) return status;
 
-    bool is_served = stream_entry_in(&importer->stream, STATE_ACTIVE);
-    importer->stream.state = is_served ? STATE_ACTIVE : STATE_PROCESSING;
-    importer->stream.resume_position = 0;
-    importer->stream.last_persisted_op = importer->highest_op;
-    stream_put(&importer->stream, &importer->arena, &importer->transaction);
-    return importer_apply(importer);
+    bool is_served = stream_entry_in(&loader->stream, STATE_ACTIVE);
+    loader->stream.state = is_served ? STATE_ACTIVE : STATE_PROCESSING;
+    loader->stream.resume_lsn = 0;
+    loader->stream.last_persisted_op = loader->highest_op;
+    stream_put(&loader->stream, &loader->arena, &loader->transaction);
+    return loader_apply(loader);
 }
 
 /* Real ids are random, but a dump made by a run holds ids that new ones must not meet. */
-static int64_t last_table_number(const struct importer *importer)
+static int64_t last_table_number(const struct loader *loader)
 {
     int64_t last = 0;
-    map_each (entry, &importer->tables) {
+    map_each (entry, &loader->tables) {
         uint32_t number = 0;
         for (size_t i = OID_BYTES - 4; i < OID_BYTES; i++)
             number = number << 8 | (uint8_t)entry->key.data[i];
@@ -194,50 +191,50 @@ static int64_t last_table_number(const struct importer *importer)
     return last;
 }
 
-static enum status import_counters(struct importer *importer)
+static enum status load_counters(struct loader *loader)
 {
-    importer->stream.last_persisted_op = importer->highest_op;
-    vector_each (counter, &importer->documents[DUMP_SEQUENCE]) {
+    loader->stream.last_persisted_op = loader->highest_op;
+    vector_each (counter, &loader->documents[DUMP_SEQUENCE]) {
         if (!text_is(typed_field(counter->bson, "_id", ITEM_STRING), "main")) continue;
-        enum status status = importer_note_op(importer, doc_integer(counter->bson, "op_id"));
+        enum status status = loader_note_op(loader, doc_integer(counter->bson, "op_id"));
         if (status != STATUS_OK) return status;
     }
-    struct arena *arena = &importer->arena;
-    struct catalog_counters counters = {importer->stream.id, last_table_number(importer)};
-    catalog_counters_put(counters, arena, &importer->transaction);
-    op_counter_write(&importer->transaction, arena, importer->highest_op, importer->now_ms);
-    stream_put(&importer->stream, arena, &importer->transaction);
-    return importer_apply(importer);
+    struct arena *arena = &loader->arena;
+    struct catalog_counters counters = {loader->stream.id, last_table_number(loader)};
+    catalog_counters_put(counters, arena, &loader->transaction);
+    op_counter_write(&loader->transaction, arena, loader->highest_op, loader->now_ms);
+    stream_put(&loader->stream, arena, &loader->transaction);
+    return loader_apply(loader);
 }
 
-enum status dump_import(struct context *context, const char *source, const char *database,
-                        int64_t now_ms, struct import_listener *listener)
+enum status dump_load(struct context *context, const char *source, const char *database,
+                      int64_t now_ms, struct import_listener *listener)
 {
-    struct importer importer = {
+    struct loader loader = {
         .visitor = {keep}, .context = context, .listener = listener, .now_ms = now_ms};
-    importer.transaction = transaction_new(&importer.arena);
-    importer.tables.arena = importer.row_key.arena = &importer.arena;
+    loader.transaction = transaction_new(&loader.arena);
+    loader.tables.arena = loader.row_key.arena = &loader.arena;
     struct dump_request request = {.source = source,
                                    .database = database,
                                    .kinds = DUMP_ALL_KINDS & ~DUMP_KIND_BIT(DUMP_CHECKPOINT),
-                                   .census = &importer.census};
+                                   .census = &loader.census};
 
-    enum status status = dump_read(&request, &importer.visitor, context->error);
-    if (status == STATUS_OK) status = census_check_ops(&importer.census, context->error);
-    if (status == STATUS_OK) status = importer_supply_catalog(&importer);
-    if (status == STATUS_OK) status = import_stream(&importer);
-    if (status == STATUS_OK) status = import_buckets(&importer);
-    if (status == STATUS_OK) status = import_rows(&importer);
-    if (status == STATUS_OK) status = import_counters(&importer);
+    enum status status = dump_read(&request, &loader.visitor, context->error);
+    if (status == STATUS_OK) status = census_check_ops(&loader.census, context->error);
+    if (status == STATUS_OK) status = loader_supply_catalog(&loader);
+    if (status == STATUS_OK) status = load_stream(&loader);
+    if (status == STATUS_OK) status = load_buckets(&loader);
+    if (status == STATUS_OK) status = load_rows(&loader);
+    if (status == STATUS_OK) status = load_counters(&loader);
 
-    sentence_list notes = {.arena = &importer.arena};
-    if (status == STATUS_OK) census_add_notes(&importer.census, true, &importer.arena, &notes);
+    sentence_list notes = {.arena = &loader.arena};
+    if (status == STATUS_OK) census_add_notes(&loader.census, true, &loader.arena, &notes);
     vector_each (note, &notes) listener->note(listener, *note);
 
-    census_free(&importer.census);
-    vector_free(&importer.placed);
-    map_free(&importer.rows);
-    for (size_t kind = 0; kind < DUMP_KINDS; kind++) vector_free(&importer.documents[kind]);
-    arena_free(&importer.arena);
+    census_free(&loader.census);
+    vector_free(&loader.placed);
+    map_free(&loader.rows);
+    for (size_t kind = 0; kind < DUMP_KINDS; kind++) vector_free(&loader.documents[kind]);
+    arena_free(&loader.arena);
     return status;
 }

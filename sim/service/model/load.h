@@ -10,7 +10,7 @@
 /* A source row that the loaded storage has replicated. Its texts live until the call returns. */
 struct loaded_row {
     struct text table;
-    struct item key;
+    struct bson_item key;
     struct text id;  /* Its column `id`, or else the id that clients see. May have no value. */
     struct text row; /* Its columns, if its source record keeps them. */
     /* No query of the loaded config is known to read the row, so no change can reach its ops. */
@@ -25,7 +25,7 @@ struct import_listener {
 
 /* The whole dump is held in memory. One that cannot be served, or whose layout is broken, is
  * STATUS_BAD_INPUT. */
-enum status dump_import(struct context *context, const char *source, const char *database,
-                        int64_t now_ms, struct import_listener *listener);
+enum status dump_load(struct context *context, const char *source, const char *database,
+                      int64_t now_ms, struct import_listener *listener);
 
 #endif

@@ -8,37 +8,36 @@ enum { BATCH_BYTES = 4 << 20, BATCH_CHUNKS = 2000 };
 
 /* Before version 3 a name is `NAME[VALUES]`, and from version 2 the stream's number and a `#` may
  * come first. */
-static bool rename_bucket(struct importer *importer, struct text dumped, struct bucket_id *bucket)
+static bool rename_bucket(struct loader *loader, struct text dumped, struct bucket_id *bucket)
 {
-    struct text version =
-        text_format(&importer->arena, "%lld#", (long long)importer->dumped_stream);
+    struct text version = text_format(&loader->arena, "%lld#", (long long)loader->dumped_stream);
     if (text_starts_with(dumped, version)) dumped = text_slice(dumped, version.size, dumped.size);
 
-    vector_each (mapped, &importer->configs.items[0].mappings[DEFINITION_BUCKET]) {
+    vector_each (mapped, &loader->configs.items[0].mappings[DEFINITION_BUCKET]) {
         if (!text_starts_with(dumped, mapped->name)) continue;
         struct text values = text_slice(dumped, mapped->name.size, dumped.size);
         if (!text_starts_with(values, TEXT("["))) continue;
-        struct buffer name = {.arena = &importer->arena};
+        struct buffer name = {.arena = &loader->arena};
         buffer_append(&name, mapped->bucket_prefix);
         buffer_append(&name, values);
-        *bucket = (struct bucket_id){importer->stream.id, mapped->id, buffer_text(&name)};
+        *bucket = (struct bucket_id){loader->stream.id, mapped->id, buffer_text(&name)};
         return true;
     }
     return false;
 }
 
-bool importer_bucket(struct importer *importer, struct text dumped, struct bucket_id *bucket)
+bool loader_bucket(struct loader *loader, struct text dumped, struct bucket_id *bucket)
 {
-    if (importer->is_legacy) return rename_bucket(importer, dumped, bucket);
-    return bucket_name_parse(dumped, bucket) && bucket->stream == importer->stream.id &&
-           importer_definition(importer, DEFINITION_BUCKET, bucket->definition);
+    if (loader->is_legacy) return rename_bucket(loader, dumped, bucket);
+    return bucket_name_parse(dumped, bucket) && bucket->stream == loader->stream.id &&
+           loader_definition(loader, DEFINITION_BUCKET, bucket->definition);
 }
 
-static enum status reject_bucket(struct importer *importer, struct text bucket, int64_t op,
+static enum status reject_bucket(struct loader *loader, struct text bucket, int64_t op,
                                  const char *cause)
 {
-    return importer_reject(importer, "at op %lld of bucket %.*s, %s", (long long)op,
-                           TEXT_ARGS(bucket), cause);
+    return loader_reject(loader, "at op %lld of bucket %.*s, %s", (long long)op, TEXT_ARGS(bucket),
+                         cause);
 }
 
 static const char *fault_in_ops(const op_list *ops)
@@ -55,18 +54,17 @@ static const char *fault_in_ops(const op_list *ops)
 }
 
 /* Encodes the ops afresh, as the run's profile stores them. */
-static struct chunk rebuild(struct importer *importer, struct text bucket, op_list *ops,
-                            int64_t target)
+static struct chunk rebuild(struct loader *loader, struct text bucket, op_list *ops, int64_t target)
 {
     vector_each (op, ops) {
         struct subkey room;
         if (op_has_row(op)) dump_supply_source(op);
         if (op_has_row(op) && !op->subkey.data)
             op->subkey =
-                subkey_make(importer->context->hasher, op->source_table, op->source_key, &room);
-        op_encode(importer->context, op, &importer->arena);
+                subkey_make(loader->context->hasher, op->source_table, op->source_key, &room);
+        op_encode(loader->context, op, &loader->arena);
     }
-    return chunk_build(importer->context, bucket, ops->items, ops->count, target, &importer->arena);
+    return chunk_build(loader->context, bucket, ops->items, ops->count, target, &loader->arena);
 }
 
 static const char *fault_in_chunk(const struct chunk *chunk, const op_list *ops)
@@ -79,38 +77,38 @@ static const char *fault_in_chunk(const struct chunk *chunk, const op_list *ops)
     return agrees ? NULL : "a document's totals are not those of its ops";
 }
 
-static enum status place_document(struct importer *importer, const struct dump_document *document,
+static enum status place_document(struct loader *loader, const struct dump_document *document,
                                   op_list *ops, placed_chunks *placed)
 {
     struct bucket_id bucket;
-    if (document->stream != importer->dumped_stream) return STATUS_OK;
+    if (document->stream != loader->dumped_stream) return STATUS_OK;
     int64_t last = document->last_op;
-    if (!importer_bucket(importer, document->bucket, &bucket)) {
-        if (!importer->is_legacy) return STATUS_OK; /* A stopped config's. */
-        return reject_bucket(importer, document->bucket, last, "the config has no such bucket");
+    if (!loader_bucket(loader, document->bucket, &bucket)) {
+        if (!loader->is_legacy) return STATUS_OK; /* A stopped config's. */
+        return reject_bucket(loader, document->bucket, last, "the config has no such bucket");
     }
 
     ops->count = 0;
-    struct error *error = importer->context->error;
+    struct error *error = loader->context->error;
     if (dump_ops(document->kind, document->bson, ops, error) != STATUS_OK)
-        return reject_bucket(importer, document->bucket, last, error->message);
+        return reject_bucket(loader, document->bucket, last, error->message);
     const char *fault = fault_in_ops(ops);
-    if (fault) return reject_bucket(importer, document->bucket, last, fault);
+    if (fault) return reject_bucket(loader, document->bucket, last, fault);
 
     int64_t target = doc_integer(document->bson, "target_op");
     bool is_chunk = document->kind == DUMP_CHUNK;
     struct chunk chunk = chunk_view(document->bson);
     fault = is_chunk ? fault_in_chunk(&chunk, ops) : NULL;
-    if (fault) return reject_bucket(importer, document->bucket, last, fault);
+    if (fault) return reject_bucket(loader, document->bucket, last, fault);
 
     /* A chunk is kept as it is if it can be, since its `size` tells of how it came to be. */
     if (!is_chunk || !text_equal(chunk.bucket, bucket.name) ||
-        dump_profile_of(&chunk, ops) != importer->context->profile)
-        chunk = rebuild(importer, bucket.name, ops, target);
+        dump_profile_of(&chunk, ops) != loader->context->profile)
+        chunk = rebuild(loader, bucket.name, ops, target);
     chunk.has_clear_op = ops->items[0].kind == OP_CLEAR;
     vector_push(placed, (struct placed_chunk){bucket, chunk});
-    enum status status = importer_note_op(importer, target);
-    return status == STATUS_OK ? importer_note_op(importer, last) : status;
+    enum status status = loader_note_op(loader, target);
+    return status == STATUS_OK ? loader_note_op(loader, last) : status;
 }
 
 static int compare_placed(const void *a, const void *b)
@@ -120,33 +118,32 @@ static int compare_placed(const void *a, const void *b)
     return order ? order : compare_i64(first->chunk.last, second->chunk.last);
 }
 
-static enum status check_order(struct importer *importer, const placed_chunks *placed)
+static enum status check_order(struct loader *loader, const placed_chunks *placed)
 {
     for (size_t i = 1; i < placed->count; i++) {
         const struct placed_chunk *earlier = &placed->items[i - 1], *later = &placed->items[i];
         if (bucket_id_compare(&earlier->bucket, &later->bucket) != 0) continue;
         bool overlaps = later->chunk.first <= earlier->chunk.last;
         if (overlaps || later->chunk.has_clear_op)
-            return reject_bucket(importer, later->bucket.name, later->chunk.last,
+            return reject_bucket(loader, later->bucket.name, later->chunk.last,
                                  overlaps ? "two documents overlap" : "other ops precede a CLEAR");
     }
     return STATUS_OK;
 }
 
-static enum status store_chunks(struct importer *importer, const placed_chunks *placed)
+static enum status store_chunks(struct loader *loader, const placed_chunks *placed)
 {
     enum status status = STATUS_OK;
     for (size_t next = 0; next < placed->count && status == STATUS_OK;) {
-        struct op_batch batch =
-            op_batch_new(importer->context, importer->stream.id, &importer->arena);
+        struct op_batch batch = op_batch_new(loader->context, loader->stream.id, &loader->arena);
         size_t end = min_size(placed->count, next + BATCH_CHUNKS);
         for (size_t bytes = 0; next < end && bytes < BATCH_BYTES; next++) {
             const struct placed_chunk *one = &placed->items[next];
             op_batch_add_chunk(&batch, one->bucket.definition, &one->chunk);
             bytes += one->chunk.document.size;
         }
-        status = op_batch_finish(&batch, importer->now_ms, &importer->transaction);
-        if (status == STATUS_OK) status = importer_apply(importer);
+        status = op_batch_finish(&batch, loader->now_ms, &loader->transaction);
+        if (status == STATUS_OK) status = loader_apply(loader);
     }
     return status;
 }
@@ -154,46 +151,46 @@ static enum status store_chunks(struct importer *importer, const placed_chunks *
 static bool is_count(int64_t number) { return number >= 0 && number <= IMPORT_MOST_OP_ID; }
 
 /* What compaction saved is taken from the dump, but its times start again with the scenario's. */
-static enum status restore_saved(struct importer *importer, const struct dump_document *document)
+static enum status restore_saved(struct loader *loader, const struct dump_document *document)
 {
-    struct bucket_state dumped = bucket_state_decode(importer->stream.id, document->bson);
+    struct bucket_state dumped = bucket_state_decode(loader->stream.id, document->bson);
     struct bucket_state state = {0};
-    if (!dumped.compacted.exists || !importer_bucket(importer, document->bucket, &state.bucket))
+    if (!dumped.compacted.exists || !loader_bucket(loader, document->bucket, &state.bucket))
         return STATUS_OK;
-    enum status status = bucket_states_get(importer->context, &state, 1, &importer->arena);
+    enum status status = bucket_states_get(loader->context, &state, 1, &loader->arena);
     if (status != STATUS_OK || !state.exists) return status;
 
     const struct bucket_stats *saved = &dumped.compacted.stats;
     if (!is_count(dumped.compacted.op_id) || !is_count(saved->count) || !is_count(saved->bytes) ||
         !is_count(saved->chunks) || !is_count(dumped.last_full.count) ||
         !is_count(dumped.last_full.puts))
-        return reject_bucket(importer, document->bucket, state.last_op, "its state is impossible");
+        return reject_bucket(loader, document->bucket, state.last_op, "its state is impossible");
     state.compacted = dumped.compacted;
     state.compacted.checksum = checksum_wrap(state.compacted.checksum);
     state.last_full = dumped.last_full;
-    state.compacted.at_ms = state.last_full.at_ms = importer->now_ms;
+    state.compacted.at_ms = state.last_full.at_ms = loader->now_ms;
     if (state.last_full.exists && state.last_full.op_id >= state.last_op)
         state.first_uncompacted_ms = state.next_check_ms = 0;
-    bucket_state_write(importer->context, &state, &importer->arena, &importer->transaction);
-    return importer_pace(importer, document->bson.size);
+    bucket_state_write(loader->context, &state, &loader->arena, &loader->transaction);
+    return loader_pace(loader, document->bson.size);
 }
 
-enum status import_buckets(struct importer *importer)
+enum status load_buckets(struct loader *loader)
 {
-    placed_chunks *placed = &importer->placed;
+    placed_chunks *placed = &loader->placed;
     op_list ops = {0};
     enum status status = STATUS_OK;
     for (enum dump_kind kind = DUMP_CHUNK; kind <= DUMP_SINGLE_OP; kind++)
-        vector_each (document, &importer->documents[kind])
-            if (status == STATUS_OK) status = place_document(importer, document, &ops, placed);
+        vector_each (document, &loader->documents[kind])
+            if (status == STATUS_OK) status = place_document(loader, document, &ops, placed);
 
     vector_sort(placed, compare_placed);
-    if (status == STATUS_OK) status = check_order(importer, placed);
-    if (status == STATUS_OK) status = store_chunks(importer, placed);
+    if (status == STATUS_OK) status = check_order(loader, placed);
+    if (status == STATUS_OK) status = store_chunks(loader, placed);
     vector_free(&ops);
 
-    vector_each (state, &importer->documents[DUMP_BUCKET_STATE])
-        if (status == STATUS_OK && state->stream == importer->dumped_stream)
-            status = restore_saved(importer, state);
-    return status == STATUS_OK ? importer_apply(importer) : status;
+    vector_each (state, &loader->documents[DUMP_BUCKET_STATE])
+        if (status == STATUS_OK && state->stream == loader->dumped_stream)
+            status = restore_saved(loader, state);
+    return status == STATUS_OK ? loader_apply(loader) : status;
 }

@@ -3,27 +3,26 @@
  * up what is missing from them. */
 #include "sim/service/model/loader.h"
 
-struct traced_row *importer_row(struct importer *importer, struct text source_table,
-                                struct item key)
+struct traced_row *loader_row(struct loader *loader, struct text source_table, struct bson_item key)
 {
-    struct buffer *name = &importer->row_key;
+    struct buffer *name = &loader->row_key;
     name->size = 0;
     buffer_append(name, source_table);
     key_encode_part(name, key);
-    struct map_entry *entry = map_add(&importer->rows, buffer_text(name), &importer->arena);
+    struct map_entry *entry = map_add(&loader->rows, buffer_text(name), &loader->arena);
     if (!entry->value) {
-        struct traced_row *row = entry->value = arena_new(&importer->arena, struct traced_row);
+        struct traced_row *row = entry->value = arena_new(&loader->arena, struct traced_row);
         row->source_table = text_slice(entry->key, 0, source_table.size);
         row->key = key;
-        row->entries.arena = &importer->arena;
+        row->entries.arena = &loader->arena;
     }
     return entry->value;
 }
 
 /* Buckets are traced one after another, so a row's entries for this bucket are its last ones. */
-static void trace_op(struct importer *importer, const struct bucket_id *bucket, const struct op *op)
+static void trace_op(struct loader *loader, const struct bucket_id *bucket, const struct op *op)
 {
-    struct traced_row *row = importer_row(importer, op->source_table, op->source_key);
+    struct traced_row *row = loader_row(loader, op->source_table, op->source_key);
     for (size_t i = row->entries.count; i-- > 0;) {
         const struct row_entry *entry = &row->entries.items[i];
         if (!text_equal(entry->bucket, bucket->name)) break;
@@ -45,25 +44,24 @@ static bool has_source(const struct op *op)
            item_has_value(op->source_key) && op->source_key.type != ITEM_ARRAY;
 }
 
-enum status importer_trace_ops(struct importer *importer)
+enum status loader_trace_ops(struct loader *loader)
 {
-    op_list ops = {.arena = &importer->arena};
-    vector_each (placed, &importer->placed) {
+    op_list ops = {.arena = &loader->arena};
+    vector_each (placed, &loader->placed) {
         ops.count = 0;
-        enum status status = chunk_ops(&placed->chunk, &ops, importer->context->error);
+        enum status status = chunk_ops(&placed->chunk, &ops, loader->context->error);
         if (status != STATUS_OK) return status;
         vector_each (op, &ops)
-            if (has_source(op)) trace_op(importer, &placed->bucket, op);
+            if (has_source(op)) trace_op(loader, &placed->bucket, op);
     }
     return STATUS_OK;
 }
 
-void importer_trace_lookup(struct importer *importer, int64_t definition,
-                           const struct parameter_entry *entry)
+void loader_trace_lookup(struct loader *loader, int64_t definition,
+                         const struct parameter_entry *entry)
 {
     if (entry->source_key.type == ITEM_ARRAY) return;
-    struct traced_row *row =
-        importer_row(importer, oid_text(&entry->source_table), entry->source_key);
+    struct traced_row *row = loader_row(loader, oid_text(&entry->source_table), entry->source_key);
     for (size_t i = row->entries.count; i-- > 0;) {
         const struct row_entry *known = &row->entries.items[i];
         if (!known->lookup.data) break;
@@ -80,11 +78,11 @@ static enum definition_kind kind_of(const struct row_entry *entry)
     return entry->lookup.data ? DEFINITION_LOOKUP : DEFINITION_BUCKET;
 }
 
-static const struct definition *definition_of(const struct importer *importer,
+static const struct definition *definition_of(const struct loader *loader,
                                               const struct row_entry *entry)
 {
     enum definition_kind kind = kind_of(entry);
-    vector_each (config, &importer->configs)
+    vector_each (config, &loader->configs)
         for (size_t i = 0; i < config->mappings[kind].count; i++)
             if (config->mappings[kind].items[i].id == entry->definition)
                 return config->rules->definitions[kind].items[i];
@@ -93,9 +91,9 @@ static const struct definition *definition_of(const struct importer *importer,
 
 /* An op names its table as clients see it. If that is an alias, or the entry is a lookup's, the
  * source's table is known only if the definition reads just one. */
-static struct text table_behind(struct importer *importer, const struct row_entry *entry)
+static struct text table_behind(struct loader *loader, const struct row_entry *entry)
 {
-    const struct definition *definition = definition_of(importer, entry);
+    const struct definition *definition = definition_of(loader, entry);
     if (!definition) return (struct text){0};
     if (entry->table.data && definition_reads(definition, entry->table)) return entry->table;
 
@@ -106,8 +104,7 @@ static struct text table_behind(struct importer *importer, const struct row_entr
     if (!found || table_pattern_is_wildcard(found)) return (struct text){0};
     struct table_pattern plain = table_pattern_plain(*found);
     if (!plain.schema.data) return plain.name;
-    return text_format(&importer->arena, "%.*s.%.*s", TEXT_ARGS(plain.schema),
-                       TEXT_ARGS(plain.name));
+    return text_format(&loader->arena, "%.*s.%.*s", TEXT_ARGS(plain.schema), TEXT_ARGS(plain.name));
 }
 
 /* Two source tables of one name may not share a definition. */
@@ -122,55 +119,54 @@ static bool is_claimed(const struct map *tables, struct text name, const struct 
     return false;
 }
 
-static void add_membership(struct importer *importer, struct map *made, struct text id,
+static void add_membership(struct loader *loader, struct map *made, struct text id,
                            struct row_entry *entry)
 {
     struct imported_table *imported = map_get(made, id);
     enum definition_kind kind = kind_of(entry);
     if (imported && id_set_has(&imported->table.ids.of[kind], entry->definition)) return;
-    struct text name = imported ? imported->table.name : table_behind(importer, entry);
-    const struct definition *definition = definition_of(importer, entry);
+    struct text name = imported ? imported->table.name : table_behind(loader, entry);
+    const struct definition *definition = definition_of(loader, entry);
     if (!name.data || !definition || !definition_reads(definition, name) ||
-        is_claimed(&importer->tables, name, entry) || is_claimed(made, name, entry))
+        is_claimed(&loader->tables, name, entry) || is_claimed(made, name, entry))
         return;
 
     if (!imported) {
-        imported = arena_new(&importer->arena, struct imported_table);
+        imported = arena_new(&loader->arena, struct imported_table);
         imported->table = (struct source_table){
-            .id = oid_of(item_oid(id)), .stream = importer->stream.id, .name = name};
+            .id = oid_of(item_oid(id)), .stream = loader->stream.id, .name = name};
         map_add(made, id, NULL)->value = imported;
     }
     struct id_set *ids = &imported->table.ids.of[kind];
-    *ids = id_set_union(&importer->arena, ids, &(struct id_set){&entry->definition, 1});
+    *ids = id_set_union(&loader->arena, ids, &(struct id_set){&entry->definition, 1});
 }
 
-enum status importer_supply_tables(struct importer *importer)
+enum status loader_supply_tables(struct loader *loader)
 {
-    struct map made = {.arena = &importer->arena};
-    map_each (each, &importer->rows) {
+    struct map made = {.arena = &loader->arena};
+    map_each (each, &loader->rows) {
         struct traced_row *row = each->value;
-        if (map_find(&importer->tables, row->source_table)) continue;
-        vector_each (entry, &row->entries)
-            add_membership(importer, &made, row->source_table, entry);
+        if (map_find(&loader->tables, row->source_table)) continue;
+        vector_each (entry, &row->entries) add_membership(loader, &made, row->source_table, entry);
     }
     enum status status = STATUS_OK;
     map_each (each, &made) {
         const struct imported_table *imported = each->value;
-        if (status == STATUS_OK) status = importer_add_table(importer, imported->table);
+        if (status == STATUS_OK) status = loader_add_table(loader, imported->table);
     }
     return status;
 }
 
 /* A source record's `buckets` or `lookups`. */
-static struct text entries_of(struct importer *importer, const struct traced_row *row,
+static struct text entries_of(struct loader *loader, const struct traced_row *row,
                               enum definition_kind kind)
 {
-    struct buffer out = {.arena = &importer->arena};
+    struct buffer out = {.arena = &loader->arena};
     size_t start = doc_begin(&out), count = 0;
     vector_each (entry, &row->entries) {
         if (kind_of(entry) != kind) continue;
         char digits[DEFINITION_HEX_BYTES];
-        struct item id = item_string(definition_hex(entry->definition, digits));
+        struct bson_item id = item_string(definition_hex(entry->definition, digits));
         size_t element = doc_begin_element(&out, count++, ITEM_DOCUMENT);
         if (kind == DEFINITION_LOOKUP) {
             doc_put(&out, "i", id);
@@ -186,32 +182,32 @@ static struct text entries_of(struct importer *importer, const struct traced_row
     return doc_end(&out, start);
 }
 
-static enum status supply_record(struct importer *importer, const struct traced_row *row)
+static enum status supply_record(struct loader *loader, const struct traced_row *row)
 {
-    const struct imported_table *imported = map_get(&importer->tables, row->source_table);
+    const struct imported_table *imported = map_get(&loader->tables, row->source_table);
     struct record_set *set = imported ? imported->records : NULL;
     const struct row_entry *first = &row->entries.items[0];
     struct loaded_row loaded = {.table = set ? imported->table.name : first->table,
                                 .key = row->key,
                                 .id = first->id,
                                 .is_unreachable = !set};
-    if (loaded.table.data) importer->listener->row(importer->listener, &loaded);
+    if (loaded.table.data) loader->listener->row(loader->listener, &loaded);
     if (!set) return STATUS_OK;
 
     struct record record = {.key = row->key};
-    record_fill(set, &record, entries_of(importer, row, DEFINITION_BUCKET), (struct text){0},
-                entries_of(importer, row, DEFINITION_LOOKUP));
-    transaction_add(&importer->transaction, WRITE_REPLACE, &set->target->records, record.document);
-    return importer_pace(importer, record.document.size);
+    record_fill(set, &record, entries_of(loader, row, DEFINITION_BUCKET), (struct text){0},
+                entries_of(loader, row, DEFINITION_LOOKUP));
+    transaction_add(&loader->transaction, WRITE_REPLACE, &set->target->records, record.document);
+    return loader_pace(loader, record.document.size);
 }
 
-enum status importer_supply_records(struct importer *importer)
+enum status loader_supply_records(struct loader *loader)
 {
     enum status status = STATUS_OK;
-    map_each (each, &importer->rows) {
+    map_each (each, &loader->rows) {
         const struct traced_row *row = each->value;
         if (status == STATUS_OK && !row->has_record && row->entries.count)
-            status = supply_record(importer, row);
+            status = supply_record(loader, row);
     }
     return status;
 }

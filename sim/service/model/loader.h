@@ -1,4 +1,4 @@
-/* One call of dump_import(), as the files that make it up share it. The core trusts what it finds
+/* One call of dump_load(), as the files that make it up share it. The core trusts what it finds
  * in storage, so each document is taken apart, checked and made again. */
 #ifndef SIM_SERVICE_MODEL_LOADER_H
 #define SIM_SERVICE_MODEL_LOADER_H
@@ -29,7 +29,7 @@ struct row_entry {
 /* A source row, as its ops and its parameter entries show it. */
 struct traced_row {
     struct text source_table;
-    struct item key;                  /* With the types that its ops have. */
+    struct bson_item key;             /* With the types that its ops have. */
     VECTOR(struct row_entry) entries; /* Those that no later op or entry took back. */
     bool has_record;
 };
@@ -39,7 +39,7 @@ struct imported_table {
     struct record_set *records; /* Null if it keeps no rows. */
 };
 
-struct importer {
+struct loader {
     struct dump_visitor visitor;
     struct context *context;
     struct import_listener *listener;
@@ -63,42 +63,43 @@ struct importer {
 };
 
 /* The field, if it has this type; otherwise no value. */
-static inline struct text typed_field(struct text document, const char *path, enum item_type type)
+static inline struct text typed_field(struct text document, const char *path,
+                                      enum bson_item_type type)
 {
-    struct item item = doc_get(document, path);
+    struct bson_item item = doc_get(document, path);
     return item.type == type ? item.bytes : (struct text){0};
 }
 
-enum status importer_reject(struct importer *importer, const char *format, ...) PRINTF_LIKE(2);
-enum status importer_note_op(struct importer *importer, int64_t op);
+enum status loader_reject(struct loader *loader, const char *format, ...) PRINTF_LIKE(2);
+enum status loader_note_op(struct loader *loader, int64_t op);
 /* Applies the writes gathered so far: always, or if `added_bytes` more have made them many. */
-enum status importer_apply(struct importer *importer);
-enum status importer_pace(struct importer *importer, size_t added_bytes);
+enum status loader_apply(struct loader *loader);
+enum status loader_pace(struct loader *loader, size_t added_bytes);
 
 /* Of a live config; or null. */
-const struct mapped_definition *importer_definition(const struct importer *importer,
-                                                    enum definition_kind kind, int64_t id);
+const struct mapped_definition *loader_definition(const struct loader *loader,
+                                                  enum definition_kind kind, int64_t id);
 /* Gives a dumped bucket's name in version 3. False if no live config has its definition. */
-bool importer_bucket(struct importer *importer, struct text dumped, struct bucket_id *bucket);
+bool loader_bucket(struct loader *loader, struct text dumped, struct bucket_id *bucket);
 
 /* Of sync_rules: the served stream, or failing that the one that is processing; or no value. */
-struct text importer_choose_stream(const struct importer *importer);
+struct text loader_choose_stream(const struct loader *loader);
 /* If there are ops and no sync config, makes up the documents that would serve them. */
-enum status importer_supply_catalog(struct importer *importer);
-enum status import_buckets(struct importer *importer);
+enum status loader_supply_catalog(struct loader *loader);
+enum status load_buckets(struct loader *loader);
 /* Source tables, source records and parameter indexes. */
-enum status import_rows(struct importer *importer);
-enum status importer_add_table(struct importer *importer, struct source_table table);
+enum status load_rows(struct loader *loader);
+enum status loader_add_table(struct loader *loader, struct source_table table);
 
 /* Finds or adds the row. Keys that differ only in the types of their numbers are one key. */
-struct traced_row *importer_row(struct importer *importer, struct text source_table,
-                                struct item key);
-enum status importer_trace_ops(struct importer *importer);
+struct traced_row *loader_row(struct loader *loader, struct text source_table,
+                              struct bson_item key);
+enum status loader_trace_ops(struct loader *loader);
 /* Call it for each parameter entry, oldest first. An entry with no parameters is a removal. */
-void importer_trace_lookup(struct importer *importer, int64_t definition,
-                           const struct parameter_entry *entry);
+void loader_trace_lookup(struct loader *loader, int64_t definition,
+                         const struct parameter_entry *entry);
 /* Makes up the source tables, and then the source records, that the traced rows lack. */
-enum status importer_supply_tables(struct importer *importer);
-enum status importer_supply_records(struct importer *importer);
+enum status loader_supply_tables(struct loader *loader);
+enum status loader_supply_records(struct loader *loader);
 
 #endif

@@ -31,7 +31,7 @@ static void choose_free_name(struct exploration *exploration, struct arena *aren
 static enum status shrink_failure(struct exploration *exploration, struct arena *arena,
                                   struct error *error)
 {
-    const struct trial_options *trial = &exploration->options.trial;
+    const struct seed_runner_options *seeds = &exploration->options.seeds;
     int64_t seed = exploration->search.seed;
     bool is_named = exploration->file != NULL;
     if (!is_named) exploration->file = text_format(arena, "seed-%" PRId64 ".scn", seed).data;
@@ -45,9 +45,9 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
 
     struct shrunk *shrunk = &exploration->shrunk;
     struct shrink_options options = {
-        .backend = trial->backend,
-        .compare = trial->compare,
-        .run = {.faults = trial->faults, .allowed = trial->allowed},
+        .backend = seeds->backend,
+        .compare = seeds->compare,
+        .run = {.faults = seeds->faults, .allowed = seeds->allowed},
         .out = exploration->file,
         .origin = text_format(arena, "Found by explore with seed %" PRId64 ".", seed).data,
         .runs_are_short = true,

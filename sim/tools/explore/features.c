@@ -1,5 +1,5 @@
 /* Which features a scenario has. */
-#include "sim/tools/explore/story.h"
+#include "sim/tools/explore/generator_state.h"
 
 #define BIT(feature) (UINT32_C(1) << FEATURE_##feature)
 
@@ -43,20 +43,20 @@ static const struct {
 const char *feature_name(enum feature feature) { return features[feature].name; }
 
 /* Lag has a bound only for single rows and requests, with nothing else in the instances' way. */
-static void keep_lag_bounded(struct story *story)
+static void keep_lag_bounded(struct generator *gen)
 {
-    story->features &= BIT(RECHUNK) | BIT(DELETES) | BIT(ODD_KEYS);
-    story->features |= BIT(INSTANCES) | BIT(BOUNDED_LAG) | BIT(CLIENTS);
-    if (chance(story, 50)) story->features |= BIT(WRITE_CHECKPOINTS);
+    gen->features &= BIT(RECHUNK) | BIT(DELETES) | BIT(ODD_KEYS);
+    gen->features |= BIT(INSTANCES) | BIT(BOUNDED_LAG) | BIT(CLIENTS);
+    if (chance(gen, 50)) gen->features |= BIT(WRITE_CHECKPOINTS);
 }
 
-void choose_features(struct story *story)
+void choose_features(struct generator *gen)
 {
     for (int feature = 0; feature < FEATURE_TOTAL; feature++) {
-        bool drawn = chance(story, features[feature].percent);
-        if (drawn && !(features[feature].needs & ~story->features) &&
-            !(features[feature].excludes & story->features))
-            story->features |= UINT32_C(1) << feature;
+        bool drawn = chance(gen, features[feature].percent);
+        if (drawn && !(features[feature].needs & ~gen->features) &&
+            !(features[feature].excludes & gen->features))
+            gen->features |= UINT32_C(1) << feature;
     }
-    if (chance(story, 4)) keep_lag_bounded(story);
+    if (chance(gen, 4)) keep_lag_bounded(gen);
 }

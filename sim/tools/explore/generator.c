@@ -3,105 +3,105 @@
 
 #include <inttypes.h>
 
-#include "sim/tools/explore/moves.h"
+#include "sim/tools/explore/emit.h"
 
-enum { FEWEST_COMMANDS = 39, MOST_COMMANDS = 41, LONG_STORY_COMMANDS = 150 };
+enum { FEWEST_COMMANDS = 39, MOST_COMMANDS = 41, LONG_SCENARIO_COMMANDS = 150 };
 
-int weighted(struct story *story, const int *weights, int count)
+int weighted(struct generator *gen, const int *weights, int count)
 {
     int total = 0;
     for (int i = 0; i < count; i++) total += weights[i];
     int index = 0;
-    for (int rest = between(story, 1, total); (rest -= weights[index]) > 0;) index++;
+    for (int rest = between(gen, 1, total); (rest -= weights[index]) > 0;) index++;
     return index;
 }
 
-void command(struct story *story, const char *format, ...)
+void command(struct generator *gen, const char *format, ...)
 {
-    story->commands++;
-    buffer_byte(story->out, '\n');
+    gen->commands++;
+    buffer_byte(gen->out, '\n');
     va_list arguments;
     va_start(arguments, format);
-    buffer_vformat(story->out, format, arguments);
+    buffer_vformat(gen->out, format, arguments);
     va_end(arguments);
 }
 
-void more(struct story *story, const char *format, ...)
+void more(struct generator *gen, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    buffer_vformat(story->out, format, arguments);
+    buffer_vformat(gen->out, format, arguments);
     va_end(arguments);
 }
 
-static void write_heading(struct story *story, uint64_t seed)
+static void write_heading(struct generator *gen, uint64_t seed)
 {
-    more(story, "# Seed %" PRIu64 ":", seed);
+    more(gen, "# Seed %" PRIu64 ":", seed);
     for (enum feature feature = 0; feature < FEATURE_TOTAL; feature++) {
-        if (!has(story, feature)) continue;
-        buffer_byte(story->out, ' ');
-        buffer_string(story->out, feature_name(feature));
+        if (!has(gen, feature)) continue;
+        buffer_byte(gen->out, ' ');
+        buffer_string(gen->out, feature_name(feature));
     }
-    if (has(story, FEATURE_RECHUNK)) more(story, "\nprofile rechunk");
+    if (has(gen, FEATURE_RECHUNK)) more(gen, "\nprofile rechunk");
 }
 
-static void set_the_scene(struct story *story)
+static void set_the_scene(struct generator *gen)
 {
-    set_first_knobs(story);
-    if (has(story, FEATURE_HAND_MADE)) make_chunks_by_hand(story);
-    if (has(story, FEATURE_CONFIGS)) {
-        write_first_config(story);
-        if (has(story, FEATURE_CUSTOM_CHECKPOINTS))
-            command(story, "checkpoint-mode custom event=uploads");
-        int rows = between(story, -2, 4) + 2 * has(story, FEATURE_DEPLOYS);
-        while (rows-- > 0) change_one_row(story);
-        story->waiting = 0;
-        deploy_numbered(story, 1);
+    set_first_knobs(gen);
+    if (has(gen, FEATURE_HAND_MADE)) make_chunks_by_hand(gen);
+    if (has(gen, FEATURE_CONFIGS)) {
+        write_first_config(gen);
+        if (has(gen, FEATURE_CUSTOM_CHECKPOINTS))
+            command(gen, "checkpoint-mode custom event=uploads");
+        int rows = between(gen, -2, 4) + 2 * has(gen, FEATURE_DEPLOYS);
+        while (rows-- > 0) change_one_row(gen);
+        gen->waiting = 0;
+        deploy_numbered(gen, 1);
     }
-    if (has(story, FEATURE_INSTANCES)) declare_instances(story);
-    if (has(story, FEATURE_CLIENTS)) move_add_client(story);
+    if (has(gen, FEATURE_INSTANCES)) declare_instances(gen);
+    if (has(gen, FEATURE_CLIENTS)) emit_add_client(gen);
 }
 
 /* Single rows and requests, at least 100 ms apart. */
-static void load_steadily(struct story *story, int commands)
+static void load_steadily(struct generator *gen, int commands)
 {
-    int longest_gap_ms = chance(story, 50) ? 150 : between(story, 200, 3000);
+    int longest_gap_ms = chance(gen, 50) ? 150 : between(gen, 200, 3000);
     unsigned request_percent =
-        has(story, FEATURE_WRITE_CHECKPOINTS) ? (unsigned)between(story, 20, 100) : 0;
-    while (story->commands < commands) {
-        command(story, "advance %d", between(story, 100, longest_gap_ms));
-        bool requests = chance(story, request_percent);
-        if (!requests || chance(story, 80)) change_one_row(story);
-        if (requests) command(story, "write-checkpoint k1");
+        has(gen, FEATURE_WRITE_CHECKPOINTS) ? (unsigned)between(gen, 20, 100) : 0;
+    while (gen->commands < commands) {
+        command(gen, "advance %d", between(gen, 100, longest_gap_ms));
+        bool requests = chance(gen, request_percent);
+        if (!requests || chance(gen, 80)) change_one_row(gen);
+        if (requests) command(gen, "write-checkpoint k1");
     }
 }
 
-static void end_quietly(struct story *story)
+static void end_quietly(struct generator *gen)
 {
-    story->is_ending = true;
-    move_settle(story);
-    if (story->needs_cleanup) move_cleanup(story);
+    gen->is_ending = true;
+    emit_settle(gen);
+    if (gen->needs_cleanup) emit_cleanup(gen);
     /* A newcomer sees what storage holds now, whatever the others were sent before. */
-    if (story->client_count < MOST_CLIENTS) move_add_client(story);
-    for (int client = 0; client < story->client_count; client++)
-        if (story->clients[client].is_behind) sync_client(story, client);
+    if (gen->client_count < MOST_CLIENTS) emit_add_client(gen);
+    for (int client = 0; client < gen->client_count; client++)
+        if (gen->clients[client].is_behind) sync_client(gen, client);
 }
 
 uint32_t generate_scenario(uint64_t seed, struct buffer *out)
 {
     struct random seeds = {seed};
-    struct story story = {.random = random_fork(&seeds), .out = out};
-    choose_features(&story);
-    choose_rows(&story);
-    choose_weights(&story);
-    write_heading(&story, seed);
-    set_the_scene(&story);
+    struct generator gen = {.random = random_fork(&seeds), .out = out};
+    choose_features(&gen);
+    choose_rows(&gen);
+    choose_weights(&gen);
+    write_heading(&gen, seed);
+    set_the_scene(&gen);
 
-    int commands = between(&story, FEWEST_COMMANDS, MOST_COMMANDS);
-    if (chance(&story, 1)) commands = LONG_STORY_COMMANDS;
-    if (has(&story, FEATURE_BOUNDED_LAG)) load_steadily(&story, commands);
-    while (story.commands < commands) make_a_move(&story);
-    end_quietly(&story);
+    int commands = between(&gen, FEWEST_COMMANDS, MOST_COMMANDS);
+    if (chance(&gen, 1)) commands = LONG_SCENARIO_COMMANDS;
+    if (has(&gen, FEATURE_BOUNDED_LAG)) load_steadily(&gen, commands);
+    while (gen.commands < commands) emit_any(&gen);
+    end_quietly(&gen);
     buffer_byte(out, '\n');
-    return story.features;
+    return gen.features;
 }

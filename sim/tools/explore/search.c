@@ -50,7 +50,7 @@ struct assignment {
     struct board *board;
     struct worker *self;
     pid_t parent;
-    struct trial trial;
+    struct seed_runner seeds;
     struct error error;
 };
 
@@ -58,13 +58,13 @@ static enum status take_runs(void *argument)
 {
     struct assignment *task = argument;
     struct worker *self = task->self;
-    enum status status = trial_start(&task->trial, &task->options->trial, &task->error);
+    enum status status = seed_runner_start(&task->seeds, &task->options->seeds, &task->error);
     while (status == STATUS_OK && !interrupt_signal() && getppid() == task->parent) {
         int64_t run = task->board->next_run++;
         if (run >= task->board->end_run) break;
         self->run = run;
-        status = trial_run(&task->trial, (uint64_t)(task->options->first_seed + run), &self->tally,
-                           &task->error);
+        status = seed_runner_run(&task->seeds, (uint64_t)(task->options->first_seed + run),
+                                 &self->tally, &task->error);
         self->runs_done++;
         if (status == STATUS_OK) self->run = NO_RUN;
     }
@@ -81,7 +81,7 @@ static void work(const struct search_options *options, struct board *board, stru
         self->error = task.error;
         lower_end(board, status == STATUS_BROKEN ? self->run : 0);
     }
-    if (trial_stop(&task.trial, &task.error) != STATUS_OK && self->error.status == STATUS_OK)
+    if (seed_runner_stop(&task.seeds, &task.error) != STATUS_OK && self->error.status == STATUS_OK)
         self->error = task.error;
 }
 
@@ -110,8 +110,8 @@ static bool look_after(const struct search_options *options, struct board *board
     /* Only a terminal sends its signal to the whole process group. */
     if (interrupt_signal() && !worker->was_interrupted)
         worker->was_interrupted = kill(worker->pid, SIGTERM) == 0;
-    bool is_slow = storage_spec_is_server(options->trial.backend) ||
-                   storage_spec_is_server(options->trial.compare);
+    bool is_slow = storage_spec_is_server(options->seeds.backend) ||
+                   storage_spec_is_server(options->seeds.compare);
     int64_t run = worker->run;
     if (run == NO_RUN || run != worker->run_last_seen) {
         worker->run_last_seen = run;

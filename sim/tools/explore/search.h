@@ -2,12 +2,12 @@
 #ifndef SIM_TOOLS_EXPLORE_SEARCH_H
 #define SIM_TOOLS_EXPLORE_SEARCH_H
 
-#include "sim/tools/explore/trial.h"
+#include "sim/tools/explore/seed_runner.h"
 
 enum { SEARCH_MAX_JOBS = 256 };
 
 struct search_options {
-    struct trial_options trial;
+    struct seed_runner_options seeds;
     int64_t first_seed;
     int64_t runs, time_ms; /* INT64_MAX is no limit. */
     int jobs;

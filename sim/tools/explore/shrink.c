@@ -13,32 +13,32 @@
 #include "sim/run/bind.h"
 #include "sim/run/file_kinds.h"
 #include "sim/run/registry.h"
-#include "sim/tools/explore/draft.h"
+#include "sim/tools/explore/shrinker.h"
 
 /* Passes by falling gain. After one has helped, those before it get another turn. */
-static void reduce(struct draft *draft)
+static void reduce(struct shrinker *shrinker)
 {
-    static void (*const passes[])(struct draft *) = {drop_commands, unwrap_blocks,    trim_configs,
-                                                     drop_words,    fold_into_repeat, join_commands,
-                                                     drop_pairs,    reuse_names,      lower_values};
-    for (size_t pass = 0; pass < COUNT_OF(passes) && !draft_is_final(draft);) {
-        int64_t adoptions = draft->adoptions;
-        passes[pass](draft);
-        pass = draft->adoptions > adoptions ? 0 : pass + 1;
+    static void (*const passes[])(struct shrinker *) = {
+        drop_commands, unwrap_blocks, trim_configs, drop_words,  fold_into_repeat,
+        join_commands, drop_pairs,    reuse_names,  lower_values};
+    for (size_t pass = 0; pass < COUNT_OF(passes) && !shrinker_is_final(shrinker);) {
+        int64_t adoptions = shrinker->adoptions;
+        passes[pass](shrinker);
+        pass = shrinker->adoptions > adoptions ? 0 : pass + 1;
     }
-    shorten_names(draft);
+    shorten_names(shrinker);
 }
 
 /* The result may be saved in another folder. So a config's file is taken in, where it can be
  * shrunk too, and any other path is made absolute. A file that only passes for a config is not
  * taken in, as the result is meant to be shared. */
-static void note_portable_paths(struct draft *draft, const struct statement *statement)
+static void note_portable_paths(struct shrinker *shrinker, const struct statement *statement)
 {
     struct error ignored;
-    struct call call = {.arena = &draft->scratch,
+    struct call call = {.arena = &shrinker->scratch,
                         .error = &ignored,
-                        .file = draft->probe.file,
-                        .allowed = draft->probe.options->run.allowed};
+                        .file = shrinker->child_runner.file,
+                        .allowed = shrinker->child_runner.options->run.allowed};
     bool is_config = text_is(statement->name, "config");
     if ((!is_config && !text_is(statement->name, "load")) ||
         command_find(statement->name, &call.command, &ignored) != STATUS_OK ||
@@ -48,28 +48,28 @@ static void note_portable_paths(struct draft *draft, const struct statement *sta
     for (size_t i = 0; i < call.argument_count; i++) {
         const struct argument *path = &call.arguments[i];
         if (!argument_is_path(path) || names_server(path->value.bytes.data)) continue;
-        struct buffer new = {.arena = &draft->scratch};
+        struct buffer new = {.arena = &shrinker->scratch};
         char *absolute = realpath(path->value.bytes.data, NULL);
         struct text yaml;
         if (absolute && is_config && i + 1 == call.argument_count &&
-            file_read_text(absolute, SCENARIO_MAX_BYTES / 64, &draft->scratch, &yaml, &ignored) ==
-                STATUS_OK &&
+            file_read_text(absolute, SCENARIO_MAX_BYTES / 64, &shrinker->scratch, &yaml,
+                           &ignored) == STATUS_OK &&
             text_is_sync_config(yaml) && !strstr(yaml.data, "END_OF_CONFIG")) {
             buffer_format(&new, "<<END_OF_CONFIG\n%s\nEND_OF_CONFIG", yaml.data);
-            edits_add(&draft->edits, word_text(&statement->words.items[i]), buffer_text(&new));
+            edits_add(&shrinker->edits, word_text(&statement->words.items[i]), buffer_text(&new));
         } else if (absolute) {
             value_write(&new, item_string(text_of(absolute)));
-            edits_add(&draft->edits, path->written, buffer_text(&new));
+            edits_add(&shrinker->edits, path->written, buffer_text(&new));
         }
         free(absolute);
     }
 }
 
 /* The file with the options written into it, and without its claims. */
-static void begin_draft(struct draft *draft, const struct scenario *scenario)
+static void begin_shrinker(struct shrinker *shrinker, const struct scenario *scenario)
 {
-    const struct run_options *run = &draft->probe.options->run;
-    struct buffer *text = &draft->candidate;
+    const struct run_options *run = &shrinker->child_runner.options->run;
+    struct buffer *text = &shrinker->candidate;
     struct statements rest = scenario->statements;
     bool names_profile = false;
     for (; rest.count && statement_is_header(rest.items); rest.items++, rest.count--) {
@@ -86,52 +86,53 @@ static void begin_draft(struct draft *draft, const struct scenario *scenario)
     }
     struct scenario parsed;
     scenario_print(text, rest);
-    if (scenario_parse(scenario->file, buffer_text(text), &draft->scratch, &parsed,
-                       &draft->error) == STATUS_OK)
-        draft_adopt(draft, buffer_text(text));
+    if (scenario_parse(scenario->file, buffer_text(text), &shrinker->scratch, &parsed,
+                       &shrinker->error) == STATUS_OK)
+        shrinker_adopt(shrinker, buffer_text(text));
 }
 
 /* Under the default bound, each candidate that never ends takes seconds to say so. A lower one is
  * fair as long as the run without faults stays within it. */
-static void bound_steps(struct draft *draft)
+static void bound_steps(struct shrinker *shrinker)
 {
-    if (!draft_never_rests(draft) || !draft->must_hold_without_faults ||
-        strstr(draft->scenario.text.data, "settle_steps"))
+    if (!shrinker_never_rests(shrinker) || !shrinker->must_hold_without_faults ||
+        strstr(shrinker->scenario.text.data, "settle_steps"))
         return;
-    const struct node *first = draft->nodes.items;
+    const struct node *first = shrinker->nodes.items;
     const char *start =
         statement_is_header(first->statement) ? text_end(first->span) : first->span.data;
-    draft_try_edit(draft, (struct text){start, 0}, TEXT("set settle_steps=10000\n"));
+    shrinker_try_edit(shrinker, (struct text){start, 0}, TEXT("set settle_steps=10000\n"));
 }
 
 /* Learns how the draft fails, and how long a run may take. False if it does not fail. */
-static bool find_failure(struct draft *draft)
+static bool find_failure(struct shrinker *shrinker)
 {
-    const struct shrink_options *options = draft->probe.options;
+    const struct shrink_options *options = shrinker->child_runner.options;
     double scale =
         storage_spec_is_server(options->backend) || storage_spec_is_server(options->compare) ? 30
                                                                                              : 1;
     double started = clock_seconds();
-    draft->probe.patience = 30 * scale;
-    draft->probe.waits_for_steps = !options->runs_are_short;
-    probe_run(&draft->probe, draft->scenario.text, options->run.faults, &draft->failure);
-    if (draft->failure.status != STATUS_BROKEN) {
-        draft->error = draft->failure.error;
+    shrinker->child_runner.patience = 30 * scale;
+    shrinker->child_runner.waits_for_steps = !options->runs_are_short;
+    child_runner_run(&shrinker->child_runner, shrinker->scenario.text, options->run.faults,
+                     &shrinker->failure);
+    if (shrinker->failure.status != STATUS_BROKEN) {
+        shrinker->error = shrinker->failure.error;
         return false;
     }
-    bool hangs = strcmp(draft->failure.invariant, "hang") == 0;
-    draft->probe.waits_for_steps &= hangs;
-    draft->probe.patience = hangs ? scale : 4 * scale + 10 * (clock_seconds() - started);
+    bool hangs = strcmp(shrinker->failure.invariant, "hang") == 0;
+    shrinker->child_runner.waits_for_steps &= hangs;
+    shrinker->child_runner.patience = hangs ? scale : 4 * scale + 10 * (clock_seconds() - started);
 
-    vector_each (node, &draft->nodes) note_portable_paths(draft, node->statement);
-    draft_try(draft);
-    if (strcmp(draft->failure.invariant, "expectation") != 0) drop_all_expectations(draft);
+    vector_each (node, &shrinker->nodes) note_portable_paths(shrinker, node->statement);
+    shrinker_try(shrinker);
+    if (strcmp(shrinker->failure.invariant, "expectation") != 0) drop_all_expectations(shrinker);
     if (options->run.faults) {
-        struct verdict clean;
-        probe_run(&draft->probe, draft->scenario.text, 0, &clean);
-        draft->must_hold_without_faults = clean.status == STATUS_OK;
+        struct child_result clean;
+        child_runner_run(&shrinker->child_runner, shrinker->scenario.text, 0, &clean);
+        shrinker->must_hold_without_faults = clean.status == STATUS_OK;
     }
-    bound_steps(draft);
+    bound_steps(shrinker);
     return true;
 }
 
@@ -143,49 +144,50 @@ static bool names_a_path(const struct statement *statement)
 
 /* A result that still names files needs the folder of the original allowed, wherever it is saved.
  */
-static struct allowances allowances_of_result(struct draft *draft)
+static struct allowances allowances_of_result(struct shrinker *shrinker)
 {
-    struct allowances given = draft->probe.options->run.allowed;
-    VECTOR(const char *) needed = {.arena = &draft->scratch};
+    struct allowances given = shrinker->child_runner.options->run.allowed;
+    VECTOR(const char *) needed = {.arena = &shrinker->scratch};
     for (size_t i = 0; i < given.count; i++) vector_push(&needed, given.items[i]);
 
     bool names_paths = false;
-    vector_each (node, &draft->nodes) names_paths |= names_a_path(node->statement);
-    const char *home =
-        path_resolve(&draft->scratch, access_home(&draft->scratch, draft->probe.file));
-    const char *working = path_resolve(&draft->scratch, ".");
+    vector_each (node, &shrinker->nodes) names_paths |= names_a_path(node->statement);
+    const char *home = path_resolve(&shrinker->scratch,
+                                    access_home(&shrinker->scratch, shrinker->child_runner.file));
+    const char *working = path_resolve(&shrinker->scratch, ".");
     if (names_paths && home && working && !path_is_within(home, working))
         vector_push(&needed, home);
     return (struct allowances){needed.items, needed.count};
 }
 
-static void write_result(struct buffer *out, struct draft *draft)
+static void write_result(struct buffer *out, struct shrinker *shrinker)
 {
-    const struct shrink_options *options = draft->probe.options;
-    const struct verdict *failure = &draft->failure;
+    const struct shrink_options *options = shrinker->child_runner.options;
+    const struct child_result *failure = &shrinker->failure;
     uint64_t faults = options->run.faults;
     enum invariant invariant;
     bool is_invariant = invariant_find(text_of(failure->invariant), &invariant);
-    report_comment(out,
-                   text_format(&draft->scratch, "%s `%s`: %s", is_invariant ? "Breaks" : "Fails as",
-                               failure->invariant, failure->error.message));
-    if (faults && !draft->must_hold_without_faults)
+    report_comment(out, text_format(&shrinker->scratch, "%s `%s`: %s",
+                                    is_invariant ? "Breaks" : "Fails as", failure->invariant,
+                                    failure->error.message));
+    if (faults && !shrinker->must_hold_without_faults)
         report_comment(out, TEXT("The file that this came from failed with no fault on as well."));
     if (options->origin) report_comment(out, text_of(options->origin));
     buffer_string(out, "# To rerun: ");
-    struct run_options rerun = {.faults = faults, .allowed = allowances_of_result(draft)};
+    struct run_options rerun = {.faults = faults, .allowed = allowances_of_result(shrinker)};
     report_rerun(out, options->out ? options->out : "-", &rerun, NULL);
     buffer_byte(out, '\n');
 
-    const struct node *first = draft->nodes.items;
+    const struct node *first = shrinker->nodes.items;
     size_t header_size =
-        draft->nodes.count && statement_is_header(first->statement) ? first->span.size : 0;
-    buffer_append(out, text_slice(draft->scenario.text, 0, header_size));
+        shrinker->nodes.count && statement_is_header(first->statement) ? first->span.size : 0;
+    buffer_append(out, text_slice(shrinker->scenario.text, 0, header_size));
     for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
-        if (faults == fault_bit(fault) && is_invariant && draft->must_hold_without_faults)
+        if (faults == fault_bit(fault) && is_invariant && shrinker->must_hold_without_faults)
             buffer_format(out, "catches %s %s\n", fault_table[fault].name, failure->invariant);
     buffer_byte(out, '\n');
-    buffer_append(out, text_slice(draft->scenario.text, header_size, draft->scenario.text.size));
+    buffer_append(out,
+                  text_slice(shrinker->scenario.text, header_size, shrinker->scenario.text.size));
 }
 
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
@@ -200,31 +202,32 @@ enum status shrink(const struct scenario *scenario, const struct shrink_options 
     enum status status = scenario_check(scenario, &checking, error);
     if (status != STATUS_OK) return status;
 
-    struct draft draft = {.probe = {.options = options, .file = scenario->file},
-                          .rejected.arena = arena};
-    begin_draft(&draft, scenario);
-    if (draft.error.status == STATUS_OK && find_failure(&draft)) {
-        reduce(&draft);
+    struct shrinker shrinker = {.child_runner = {.options = options, .file = scenario->file},
+                                .rejected.arena = arena};
+    begin_shrinker(&shrinker, scenario);
+    if (shrinker.error.status == STATUS_OK && find_failure(&shrinker)) {
+        reduce(&shrinker);
         struct buffer text = {.arena = arena};
-        write_result(&text, &draft);
+        write_result(&text, &shrinker);
         result->text = buffer_text(&text);
-        result->invariant = text_copy(arena, text_of(draft.failure.invariant));
-        result->message = text_copy(arena, text_of(draft.failure.error.message));
-        result->commands = (int64_t)draft.commands;
-    } else if (draft.error.status == STATUS_BAD_INPUT && draft.probe.runs) {
+        result->invariant = text_copy(arena, text_of(shrinker.failure.invariant));
+        result->message = text_copy(arena, text_of(shrinker.failure.error.message));
+        result->commands = (int64_t)shrinker.commands;
+    } else if (shrinker.error.status == STATUS_BAD_INPUT && shrinker.child_runner.runs) {
         /* The draft's lines are not the file's. */
-        probe_run(&draft.probe, scenario->text, options->run.faults, &draft.failure);
-        if (draft.failure.status == STATUS_BAD_INPUT) draft.error = draft.failure.error;
+        child_runner_run(&shrinker.child_runner, scenario->text, options->run.faults,
+                         &shrinker.failure);
+        if (shrinker.failure.status == STATUS_BAD_INPUT) shrinker.error = shrinker.failure.error;
     }
-    result->runs = draft.probe.runs;
-    result->commands_run = draft.probe.commands;
+    result->runs = shrinker.child_runner.runs;
+    result->commands_run = shrinker.child_runner.commands;
 
-    status = probe_close(&draft.probe, error);
-    if (draft.error.status != STATUS_OK) {
-        *error = draft.error;
+    status = child_runner_close(&shrinker.child_runner, error);
+    if (shrinker.error.status != STATUS_OK) {
+        *error = shrinker.error;
         status = error->status;
     }
-    draft_free(&draft);
+    shrinker_free(&shrinker);
     return status;
 }
 

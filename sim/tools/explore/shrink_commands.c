@@ -3,125 +3,125 @@
 
 #include "core/base/knobs.h"
 #include "sim/run/expect.h"
-#include "sim/tools/explore/draft.h"
+#include "sim/tools/explore/shrinker.h"
 
 /* Passes that try every pair wait until the others have made the draft this short. */
 enum { MOST_NODES_FOR_PAIRS = 60, FEWEST_COMMANDS_TO_FOLD = 9 };
 
-void drop_all_expectations(struct draft *draft)
+void drop_all_expectations(struct shrinker *shrinker)
 {
-    vector_each (node, &draft->nodes)
+    vector_each (node, &shrinker->nodes)
         if (node->expectations.size && !statement_expects_error(node->statement))
-            edits_add(&draft->edits, node->expectations, TEXT(""));
-    draft_try(draft);
+            edits_add(&shrinker->edits, node->expectations, TEXT(""));
+    shrinker_try(shrinker);
 }
 
 /* Notes the removal of a command. A bound on steps among its words stays. */
-static void note_removal(struct draft *draft, const struct node *node)
+static void note_removal(struct shrinker *shrinker, const struct node *node)
 {
     struct text rest = TEXT("");
     struct words words = node->statement->words;
     for (size_t i = 0; i < words.count && text_is(node->statement->name, "set"); i++)
-        if (word_is_step_bound(&words.items[i]) && draft_never_rests(draft))
-            rest =
-                text_format(&draft->scratch, "set %.*s\n", TEXT_ARGS(word_text(&words.items[i])));
-    edits_add(&draft->edits, node->span, rest);
+        if (word_is_step_bound(&words.items[i]) && shrinker_never_rests(shrinker))
+            rest = text_format(&shrinker->scratch, "set %.*s\n",
+                               TEXT_ARGS(word_text(&words.items[i])));
+    edits_add(&shrinker->edits, node->span, rest);
 }
 
 /* The index after at most `count` neighbours, from `first`, in one block. */
-static size_t skip_neighbours(const struct draft *draft, size_t first, size_t count)
+static size_t skip_neighbours(const struct shrinker *shrinker, size_t first, size_t count)
 {
-    const struct node *nodes = draft->nodes.items;
+    const struct node *nodes = shrinker->nodes.items;
     size_t end = first;
-    while (count-- > 0 && end < draft->nodes.count && nodes[end].depth == nodes[first].depth)
+    while (count-- > 0 && end < shrinker->nodes.count && nodes[end].depth == nodes[first].depth)
         end = nodes[end].next;
     return end;
 }
 
-static bool try_dropping(struct draft *draft, size_t first, size_t count)
+static bool try_dropping(struct shrinker *shrinker, size_t first, size_t count)
 {
-    size_t end = skip_neighbours(draft, first, count);
-    for (size_t i = first; i < end; i = draft->nodes.items[i].next)
-        note_removal(draft, &draft->nodes.items[i]);
-    return draft_try(draft);
+    size_t end = skip_neighbours(shrinker, first, count);
+    for (size_t i = first; i < end; i = shrinker->nodes.items[i].next)
+        note_removal(shrinker, &shrinker->nodes.items[i]);
+    return shrinker_try(shrinker);
 }
 
 /* From the end backwards, since what comes later depends on what came before. */
-void drop_commands(struct draft *draft)
+void drop_commands(struct shrinker *shrinker)
 {
     size_t count = 1;
-    while (count * 2 < draft->nodes.count) count *= 2;
+    while (count * 2 < shrinker->nodes.count) count *= 2;
     for (; count > 0; count /= 2)
-        for (size_t first = draft->nodes.count / count * count + count; first > 0;) {
+        for (size_t first = shrinker->nodes.count / count * count + count; first > 0;) {
             first -= count;
-            if (first < draft->nodes.count && !draft_is_final(draft))
-                try_dropping(draft, first, count);
+            if (first < shrinker->nodes.count && !shrinker_is_final(shrinker))
+                try_dropping(shrinker, first, count);
         }
-    for (size_t i = 0; i < draft->nodes.count; i++)
-        if (draft->nodes.items[i].expectations.size)
-            draft_try_edit(draft, draft->nodes.items[i].expectations, TEXT(""));
+    for (size_t i = 0; i < shrinker->nodes.count; i++)
+        if (shrinker->nodes.items[i].expectations.size)
+            shrinker_try_edit(shrinker, shrinker->nodes.items[i].expectations, TEXT(""));
 }
 
 /* Takes one from each number that counts ops, or steps, from the node `first` on. */
-static bool note_renumbering(struct draft *draft, size_t first, bool of_steps)
+static bool note_renumbering(struct shrinker *shrinker, size_t first, bool of_steps)
 {
-    size_t edits_before = draft->edits.list.count;
-    for (size_t i = first; i < draft->nodes.count; i++) {
-        struct words words = draft->nodes.items[i].statement->words;
+    size_t edits_before = shrinker->edits.list.count;
+    for (size_t i = first; i < shrinker->nodes.count; i++) {
+        struct words words = shrinker->nodes.items[i].statement->words;
         for (const struct word *word = words.items; word < words.items + words.count; word++) {
             bool counts_ops = text_is(word->name, "max_op") || text_is(word->name, "after") ||
                               text_is(word->name, "until") || text_is(word->name, "changes");
             int64_t number;
             if ((of_steps ? text_is(word->name, "steps") : counts_ops) &&
                 text_to_i64(word->value, &number) && number > 0)
-                edits_add(&draft->edits, word->value,
-                          text_format(&draft->scratch, "%" PRId64, number - 1));
+                edits_add(&shrinker->edits, word->value,
+                          text_format(&shrinker->scratch, "%" PRId64, number - 1));
         }
     }
-    return draft->edits.list.count > edits_before;
+    return shrinker->edits.list.count > edits_before;
 }
 
-static bool try_dropping_with_another(struct draft *draft, size_t first)
+static bool try_dropping_with_another(struct shrinker *shrinker, size_t first)
 {
-    const struct node *node = &draft->nodes.items[first];
+    const struct node *node = &shrinker->nodes.items[first];
     for (int of_steps = 0; of_steps <= 1; of_steps++) {
-        if (note_renumbering(draft, node->next, of_steps)) note_removal(draft, node);
-        if (draft_try(draft)) return true;
+        if (note_renumbering(shrinker, node->next, of_steps)) note_removal(shrinker, node);
+        if (shrinker_try(shrinker)) return true;
     }
-    for (size_t second = node->next; second < draft->nodes.count; second++) {
-        note_removal(draft, node);
-        note_removal(draft, &draft->nodes.items[second]);
-        if (draft_try(draft)) return true;
+    for (size_t second = node->next; second < shrinker->nodes.count; second++) {
+        note_removal(shrinker, node);
+        note_removal(shrinker, &shrinker->nodes.items[second]);
+        if (shrinker_try(shrinker)) return true;
     }
     return false;
 }
 
 /* Some commands can only go together, or with a change to the numbers that they shift. */
-void drop_pairs(struct draft *draft)
+void drop_pairs(struct shrinker *shrinker)
 {
-    for (size_t i = 0; i < draft->nodes.count && draft->nodes.count <= MOST_NODES_FOR_PAIRS;)
-        i += !try_dropping_with_another(draft, i);
+    for (size_t i = 0; i < shrinker->nodes.count && shrinker->nodes.count <= MOST_NODES_FOR_PAIRS;)
+        i += !try_dropping_with_another(shrinker, i);
 }
 
 /* Puts one pass in the place of a repeat. */
-static void try_one_pass(struct draft *draft, const struct node *node)
+static void try_one_pass(struct shrinker *shrinker, const struct node *node)
 {
     enum { MOST_TRIED = 20 };
     struct counters pass = {.counts = {1}, .depth = 1};
     for (; node->inside.size && pass.counts[0] <= MOST_TRIED; pass.counts[0]++)
-        if (draft_try_edit(draft, node->span,
-                           counters_expand(&pass, node->inside, &draft->scratch)))
+        if (shrinker_try_edit(shrinker, node->span,
+                              counters_expand(&pass, node->inside, &shrinker->scratch)))
             return;
 }
 
-void unwrap_blocks(struct draft *draft)
+void unwrap_blocks(struct shrinker *shrinker)
 {
-    for (size_t i = 0; i < draft->nodes.count; i++) {
-        const struct node *node = &draft->nodes.items[i];
+    for (size_t i = 0; i < shrinker->nodes.count; i++) {
+        const struct node *node = &shrinker->nodes.items[i];
         if (text_is(node->statement->name, "transaction"))
-            draft_try_edit(draft, node->span, node->inside);
+            shrinker_try_edit(shrinker, node->span, node->inside);
         else if (text_is(node->statement->name, "repeat"))
-            try_one_pass(draft, node);
+            try_one_pass(shrinker, node);
     }
 }
 
@@ -147,52 +147,53 @@ static struct text joined(const struct statement *a, const struct statement *b, 
     return (struct text){0};
 }
 
-static bool try_joining(struct draft *draft, size_t first)
+static bool try_joining(struct shrinker *shrinker, size_t first)
 {
-    const struct node *node = &draft->nodes.items[first];
-    for (size_t second = node->next; second < draft->nodes.count; second++) {
-        const struct node *other = &draft->nodes.items[second];
+    const struct node *node = &shrinker->nodes.items[first];
+    for (size_t second = node->next; second < shrinker->nodes.count; second++) {
+        const struct node *other = &shrinker->nodes.items[second];
         for (int keeps_first = 1; keeps_first >= 0; keeps_first--) {
-            struct text both = joined(node->statement, other->statement, &draft->scratch);
+            struct text both = joined(node->statement, other->statement, &shrinker->scratch);
             if (!both.data) break;
-            edits_add(&draft->edits, (keeps_first ? node : other)->statement->text, both);
-            edits_add(&draft->edits, (keeps_first ? other : node)->span, TEXT(""));
-            if (draft_try(draft)) return true;
+            edits_add(&shrinker->edits, (keeps_first ? node : other)->statement->text, both);
+            edits_add(&shrinker->edits, (keeps_first ? other : node)->span, TEXT(""));
+            if (shrinker_try(shrinker)) return true;
         }
     }
     return false;
 }
 
-void join_commands(struct draft *draft)
+void join_commands(struct shrinker *shrinker)
 {
-    for (size_t i = 0; i < draft->nodes.count && draft->nodes.count <= MOST_NODES_FOR_PAIRS;)
-        i += !try_joining(draft, i);
+    for (size_t i = 0; i < shrinker->nodes.count && shrinker->nodes.count <= MOST_NODES_FOR_PAIRS;)
+        i += !try_joining(shrinker, i);
 }
 
 /* Keeps what lies before `first`, repeats `width` commands, and keeps the last one or none. */
-static bool try_folding(struct draft *draft, size_t first, size_t width, bool keeps_last)
+static bool try_folding(struct shrinker *shrinker, size_t first, size_t width, bool keeps_last)
 {
-    const struct node *nodes = draft->nodes.items;
-    size_t end = skip_neighbours(draft, first, width);
-    size_t cut = draft->nodes.count;
+    const struct node *nodes = shrinker->nodes.items;
+    size_t end = skip_neighbours(shrinker, first, width);
+    size_t cut = shrinker->nodes.count;
     while (keeps_last && nodes[--cut].depth > 0) continue;
     if (cut < end + 2) return false; /* It would be no shorter. */
 
     const char *start = nodes[first].span.data;
-    const char *stop = keeps_last ? nodes[cut].span.data : text_end(draft->scenario.text);
-    return draft_try_edit(draft, text_between(start, stop),
-                          text_format(&draft->scratch, "repeat 100\n%.*send\n",
-                                      TEXT_ARGS(text_between(start, nodes[end].span.data))));
+    const char *stop = keeps_last ? nodes[cut].span.data : text_end(shrinker->scenario.text);
+    return shrinker_try_edit(shrinker, text_between(start, stop),
+                             text_format(&shrinker->scratch, "repeat 100\n%.*send\n",
+                                         TEXT_ARGS(text_between(start, nodes[end].span.data))));
 }
 
 /* A failure that builds up, as lag does, needs many commands but few different ones. */
-void fold_into_repeat(struct draft *draft)
+void fold_into_repeat(struct shrinker *shrinker)
 {
     enum { MOST_WIDTH = 4, MOST_STARTS = 40 };
-    if (draft->commands < FEWEST_COMMANDS_TO_FOLD) return;
-    for (size_t first = 0; first < draft->nodes.count && first < MOST_STARTS;
-         first = draft->nodes.items[first].next)
+    if (shrinker->commands < FEWEST_COMMANDS_TO_FOLD) return;
+    for (size_t first = 0; first < shrinker->nodes.count && first < MOST_STARTS;
+         first = shrinker->nodes.items[first].next)
         for (size_t width = 1; width <= MOST_WIDTH; width++)
-            if (try_folding(draft, first, width, false) || try_folding(draft, first, width, true))
+            if (try_folding(shrinker, first, width, false) ||
+                try_folding(shrinker, first, width, true))
                 return;
 }

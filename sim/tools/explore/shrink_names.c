@@ -1,5 +1,5 @@
 /* The passes that leave fewer names, and shorter ones. */
-#include "sim/tools/explore/draft.h"
+#include "sim/tools/explore/shrinker.h"
 
 enum name_kind {
     NAME_TABLE,
@@ -55,11 +55,11 @@ static bool names_a(enum name_kind kind, const struct statement *statement, size
     return false;
 }
 
-static void find_names(const struct draft *draft, enum name_kind kind, struct arena *arena,
+static void find_names(const struct shrinker *shrinker, enum name_kind kind, struct arena *arena,
                        struct names *names)
 {
     *names = (struct names){.uses.arena = arena, .distinct.arena = arena};
-    vector_each (node, &draft->nodes)
+    vector_each (node, &shrinker->nodes)
         for (size_t i = 0; i < node->statement->words.count; i++) {
             struct text name = node->statement->words.items[i].value;
             /* `crash` takes a job or an instance, which was named before. */
@@ -73,26 +73,26 @@ static void find_names(const struct draft *draft, enum name_kind kind, struct ar
         }
 }
 
-static void note_renaming(struct draft *draft, const struct names *names, struct text old,
+static void note_renaming(struct shrinker *shrinker, const struct names *names, struct text old,
                           struct text new)
 {
     vector_each (use, &names->uses)
-        if (text_equal(*use, old)) edits_add(&draft->edits, *use, new);
+        if (text_equal(*use, old)) edits_add(&shrinker->edits, *use, new);
 }
 
 /* Puts an earlier name in the place of a later one: everywhere, or else in one use. A name's first
  * use may be its declaration, and declaring one name twice would only puzzle a reader. */
-static bool try_reusing(struct draft *draft, enum name_kind kind, const struct names *names)
+static bool try_reusing(struct shrinker *shrinker, enum name_kind kind, const struct names *names)
 {
     map_each (earlier, &names->distinct) {
         map_each (later, &names->distinct) {
             if (later->number <= earlier->number) continue;
             if (kind == NAME_TABLE || kind == NAME_KEY)
-                note_renaming(draft, names, later->key, earlier->key);
-            if (draft_try(draft)) return true;
+                note_renaming(shrinker, names, later->key, earlier->key);
+            if (shrinker_try(shrinker)) return true;
             vector_each (use, &names->uses)
                 if (text_equal(*use, later->key) && use->data != later->key.data &&
-                    draft_try_edit(draft, *use, earlier->key))
+                    shrinker_try_edit(shrinker, *use, earlier->key))
                     return true;
         }
     }
@@ -100,7 +100,7 @@ static bool try_reusing(struct draft *draft, enum name_kind kind, const struct n
 }
 
 /* Fewer names often let a declaration, or a whole row's history, go. */
-void reuse_names(struct draft *draft)
+void reuse_names(struct shrinker *shrinker)
 {
     enum { MOST_USES = 100 };
     struct arena arena = {0};
@@ -108,9 +108,9 @@ void reuse_names(struct draft *draft)
         struct names names;
         do {
             arena_reset(&arena);
-            find_names(draft, kind, &arena, &names);
+            find_names(shrinker, kind, &arena, &names);
         } while (kind != NAME_JOB && names.uses.count <= MOST_USES &&
-                 try_reusing(draft, kind, &names));
+                 try_reusing(shrinker, kind, &names));
     }
     arena_free(&arena);
 }
@@ -130,44 +130,44 @@ static bool is_name_byte(char byte)
            ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
 }
 
-static void note_renaming_in_configs(struct draft *draft, struct text old, struct text new)
+static void note_renaming_in_configs(struct shrinker *shrinker, struct text old, struct text new)
 {
-    vector_each (node, &draft->nodes) {
+    vector_each (node, &shrinker->nodes) {
         struct text config = node->statement->heredoc.data ? node->inside : TEXT("");
         for (size_t at = 0; at < config.size; at++) {
             const char *start = config.data + at;
             if (!text_starts_with(text_slice(config, at, config.size), old) ||
                 is_name_byte(start[-1]) || is_name_byte(start[old.size]))
                 continue;
-            edits_add(&draft->edits, (struct text){start, old.size}, new);
+            edits_add(&shrinker->edits, (struct text){start, old.size}, new);
             at += old.size - 1;
         }
     }
 }
 
 /* Tries the name at `order`, or all at once if that is negative. */
-static bool try_shortening(struct draft *draft, enum name_kind kind, int64_t order)
+static bool try_shortening(struct shrinker *shrinker, enum name_kind kind, int64_t order)
 {
     enum { LONGEST_TABLE_KEPT = 11, MOST_NAMES = 100 };
     struct names names;
-    find_names(draft, kind, &draft->scratch, &names);
+    find_names(shrinker, kind, &shrinker->scratch, &names);
     map_each (name, &names.distinct) {
         bool is_fine = kind == NAME_TABLE && name->key.size <= LONGEST_TABLE_KEPT;
         if (is_fine || (order >= 0 && name->number != order) || name->number >= MOST_NAMES)
             continue;
-        struct text new = short_name(kind, name->number, &draft->scratch);
-        note_renaming(draft, &names, name->key, new);
-        if (kind == NAME_TABLE && order >= 0) note_renaming_in_configs(draft, name->key, new);
+        struct text new = short_name(kind, name->number, &shrinker->scratch);
+        note_renaming(shrinker, &names, name->key, new);
+        if (kind == NAME_TABLE && order >= 0) note_renaming_in_configs(shrinker, name->key, new);
     }
-    return draft_try(draft);
+    return shrinker_try(shrinker);
 }
 
-void shorten_names(struct draft *draft)
+void shorten_names(struct shrinker *shrinker)
 {
     enum { MOST_TRIED_ALONE = 16 };
     for (enum name_kind kind = 0; kind < NAME_KINDS; kind++) {
-        if (kind != NAME_TABLE && try_shortening(draft, kind, -1)) continue;
+        if (kind != NAME_TABLE && try_shortening(shrinker, kind, -1)) continue;
         for (int64_t order = 0; order < MOST_TRIED_ALONE; order++)
-            try_shortening(draft, kind, order);
+            try_shortening(shrinker, kind, order);
     }
 }

@@ -1,26 +1,26 @@
 /* The passes that simplify what is within a command. */
 #include <inttypes.h>
 
-#include "sim/tools/explore/draft.h"
+#include "sim/tools/explore/shrinker.h"
 
-static const struct word *word_at(const struct draft *draft, size_t node, size_t index)
+static const struct word *word_at(const struct shrinker *shrinker, size_t node, size_t index)
 {
-    return &draft->nodes.items[node].statement->words.items[index];
+    return &shrinker->nodes.items[node].statement->words.items[index];
 }
 
-static size_t word_count(const struct draft *draft, size_t node)
+static size_t word_count(const struct shrinker *shrinker, size_t node)
 {
-    return draft->nodes.items[node].statement->words.count;
+    return shrinker->nodes.items[node].statement->words.count;
 }
 
-void drop_words(struct draft *draft)
+void drop_words(struct shrinker *shrinker)
 {
-    bool needs_bound = draft_never_rests(draft);
-    for (size_t node = 0; node < draft->nodes.count; node++)
-        for (size_t i = word_count(draft, node); i-- > 0;) {
-            const struct word *word = word_at(draft, node, i);
+    bool needs_bound = shrinker_never_rests(shrinker);
+    for (size_t node = 0; node < shrinker->nodes.count; node++)
+        for (size_t i = word_count(shrinker, node); i-- > 0;) {
+            const struct word *word = word_at(shrinker, node, i);
             if (!(needs_bound && word_is_step_bound(word)))
-                draft_try_edit(draft, word_text(word), TEXT(""));
+                shrinker_try_edit(shrinker, word_text(word), TEXT(""));
         }
 }
 
@@ -36,17 +36,18 @@ static struct text magnitude_of(struct text value)
 }
 
 /* Tries the round numbers below it, smallest first. Ids and steps are small, and all are tried. */
-static bool try_lower_number(struct draft *draft, struct text digits)
+static bool try_lower_number(struct shrinker *shrinker, struct text digits)
 {
     enum { SMALL = 12 };
     int64_t number;
     if (!text_to_i64(digits, &number)) return false;
     for (int64_t lower = 0; lower < number && lower <= SMALL; lower++)
-        if (draft_try_edit(draft, digits, text_format(&draft->scratch, "%" PRId64, lower)))
+        if (shrinker_try_edit(shrinker, digits, text_format(&shrinker->scratch, "%" PRId64, lower)))
             return true;
     for (int64_t scale = 10; scale < number && scale < INT64_MAX / 10; scale *= 10)
         for (int64_t lower = scale; lower < number && lower < 10 * scale; lower += scale)
-            if (draft_try_edit(draft, digits, text_format(&draft->scratch, "%" PRId64, lower)))
+            if (shrinker_try_edit(shrinker, digits,
+                                  text_format(&shrinker->scratch, "%" PRId64, lower)))
                 return true;
     return false;
 }
@@ -56,21 +57,22 @@ static bool holds_a_row(const struct statement *statement)
     return text_is(statement->name, "put");
 }
 
-static void lower_value(struct draft *draft, size_t node, size_t index)
+static void lower_value(struct shrinker *shrinker, size_t node, size_t index)
 {
-    const struct statement *statement = draft->nodes.items[node].statement;
-    const struct word *word = word_at(draft, node, index);
+    const struct statement *statement = shrinker->nodes.items[node].statement;
+    const struct word *word = word_at(shrinker, node, index);
     bool is_column = holds_a_row(statement) && word->name.data;
     bool is_key = !word->name.data && index > 0;
     if (word_is_step_bound(word) || is_key) return;
-    if (is_column && word->value.size > 2 && draft_try_edit(draft, word->value, TEXT("x"))) return;
-    try_lower_number(draft, magnitude_of(word->value));
+    if (is_column && word->value.size > 2 && shrinker_try_edit(shrinker, word->value, TEXT("x")))
+        return;
+    try_lower_number(shrinker, magnitude_of(word->value));
 }
 
-void lower_values(struct draft *draft)
+void lower_values(struct shrinker *shrinker)
 {
-    for (size_t node = 0; node < draft->nodes.count; node++)
-        for (size_t i = 0; i < word_count(draft, node); i++) lower_value(draft, node, i);
+    for (size_t node = 0; node < shrinker->nodes.count; node++)
+        for (size_t i = 0; i < word_count(shrinker, node); i++) lower_value(shrinker, node, i);
 }
 
 static const char *next_line(const char *line) { return line + strcspn(line, "\n") + 1; }
@@ -93,48 +95,48 @@ static const char *clause_end(const char *at)
     return at;
 }
 
-static bool try_trimming_query(struct draft *draft, const char *line)
+static bool try_trimming_query(struct shrinker *shrinker, const char *line)
 {
     static const char *const clauses[] = {" WHERE ", " AND ", " OR "};
     for (const char *at = line; *at != '\n'; at++) {
         struct text clause = *at == ' ' ? text_between(at, clause_end(at)) : TEXT("");
         for (size_t i = 0; i < COUNT_OF(clauses); i++)
             if (text_starts_with(clause, text_of(clauses[i])) &&
-                draft_try_edit(draft, clause, TEXT("")))
+                shrinker_try_edit(shrinker, clause, TEXT("")))
                 return true;
     }
     return false;
 }
 
-static bool try_trimming(struct draft *draft, struct text config, size_t offset)
+static bool try_trimming(struct shrinker *shrinker, struct text config, size_t offset)
 {
     const char *line = config.data + offset;
-    return draft_try_edit(draft, yaml_entry(line, text_end(config)), TEXT("")) ||
-           try_trimming_query(draft, line);
+    return shrinker_try_edit(shrinker, yaml_entry(line, text_end(config)), TEXT("")) ||
+           try_trimming_query(shrinker, line);
 }
 
 /* Two configs that must agree on a definition can only lose it together. */
-static bool try_trimming_everywhere(struct draft *draft, struct text config, size_t offset)
+static bool try_trimming_everywhere(struct shrinker *shrinker, struct text config, size_t offset)
 {
     const char *line = config.data + offset;
     struct text heading = text_between(line, next_line(line));
-    vector_each (node, &draft->nodes) {
+    vector_each (node, &shrinker->nodes) {
         const char *limit = node->statement->heredoc.data ? text_end(node->inside) : NULL;
         for (const char *at = node->inside.data; limit && at < limit; at = next_line(at))
             if (text_equal(text_between(at, next_line(at)), heading))
-                edits_add(&draft->edits, yaml_entry(at, limit), TEXT(""));
+                edits_add(&shrinker->edits, yaml_entry(at, limit), TEXT(""));
     }
-    return draft_try(draft);
+    return shrinker_try(shrinker);
 }
 
-void trim_configs(struct draft *draft)
+void trim_configs(struct shrinker *shrinker)
 {
-    for (size_t node = 0; node < draft->nodes.count; node++) {
-        if (!draft->nodes.items[node].statement->heredoc.data) continue;
-        for (size_t offset = 0; offset < draft->nodes.items[node].inside.size;) {
-            struct text config = draft->nodes.items[node].inside;
-            if (!try_trimming(draft, config, offset) &&
-                !try_trimming_everywhere(draft, config, offset))
+    for (size_t node = 0; node < shrinker->nodes.count; node++) {
+        if (!shrinker->nodes.items[node].statement->heredoc.data) continue;
+        for (size_t offset = 0; offset < shrinker->nodes.items[node].inside.size;) {
+            struct text config = shrinker->nodes.items[node].inside;
+            if (!try_trimming(shrinker, config, offset) &&
+                !try_trimming_everywhere(shrinker, config, offset))
                 offset = (size_t)(next_line(config.data + offset) - config.data);
         }
     }

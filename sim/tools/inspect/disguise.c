@@ -5,7 +5,7 @@
 
 enum { FIRST_NUMBER = 1000000000, STRING_OVERHEAD_BYTES = 5 };
 
-static struct text spelling(struct disguise *disguise, struct item key)
+static struct text spelling(struct disguise *disguise, struct bson_item key)
 {
     if (key.bytes.data) return key.bytes;
     disguise->key.size = 0;
@@ -44,9 +44,9 @@ static struct text new_word(struct disguise *disguise, char series, size_t size)
     }
 }
 
-static struct item new_number(struct disguise *disguise, struct item like)
+static struct bson_item new_number(struct disguise *disguise, struct bson_item like)
 {
-    struct item key = like;
+    struct bson_item key = like;
     char *bytes = like.bytes.data ? arena_zeroed(&disguise->arena, like.bytes.size, 1) : NULL;
     do {
         int64_t number = ++disguise->numbers;
@@ -61,7 +61,7 @@ static struct item new_number(struct disguise *disguise, struct item like)
     return key;
 }
 
-static struct item new_key(struct disguise *disguise, struct item like)
+static struct bson_item new_key(struct disguise *disguise, struct bson_item like)
 {
     if (like.type == ITEM_OID || item_is_uuid(like) || (!like.bytes.data && item_size(like) >= 4))
         return new_number(disguise, like);
@@ -69,27 +69,28 @@ static struct item new_key(struct disguise *disguise, struct item like)
     return item_string(new_word(disguise, 'k', size));
 }
 
-static struct item *stand_in(struct disguise *disguise, struct text scope, struct item original)
+static struct bson_item *stand_in(struct disguise *disguise, struct text scope,
+                                  struct bson_item original)
 {
     disguise->key.size = 0;
     doc_put(&disguise->key, "", item_binary(scope));
     doc_put(&disguise->key, "", original);
     struct map_entry *entry =
         map_add(&disguise->stand_ins, buffer_text(&disguise->key), &disguise->arena);
-    if (!entry->value) entry->value = arena_new(&disguise->arena, struct item);
+    if (!entry->value) entry->value = arena_new(&disguise->arena, struct bson_item);
     return entry->value;
 }
 
 struct text disguise_row_id(struct disguise *disguise, const struct op *op)
 {
-    struct item *id = stand_in(disguise, TEXT("id"), item_string(op->row_id));
+    struct bson_item *id = stand_in(disguise, TEXT("id"), item_string(op->row_id));
     if (id->type == ITEM_MISSING) *id = item_string(new_word(disguise, 'i', op->row_id.size));
     return id->bytes;
 }
 
-struct item disguise_source_key(struct disguise *disguise, const struct op *op)
+struct bson_item disguise_source_key(struct disguise *disguise, const struct op *op)
 {
-    struct item *key = stand_in(disguise, op->source_table, op->source_key);
+    struct bson_item *key = stand_in(disguise, op->source_table, op->source_key);
     if (key->type == ITEM_MISSING) *key = new_key(disguise, op->source_key);
     return *key;
 }

@@ -20,7 +20,7 @@ struct disguise {
 void disguise_learn(struct disguise *disguise, const struct op *op);
 struct text disguise_row_id(struct disguise *disguise, const struct op *op);
 /* A string, an integer, an ObjectId or a UUID: what a scenario can spell. */
-struct item disguise_source_key(struct disguise *disguise, const struct op *op);
+struct bson_item disguise_source_key(struct disguise *disguise, const struct op *op);
 void disguise_free(struct disguise *disguise);
 
 #endif

@@ -44,7 +44,7 @@ static void learn_document(struct extraction *extraction, const struct examined 
  * in the second; as does one of a type that a scenario cannot spell. */
 static bool can_keep_key(struct extraction *extraction, const struct op *op)
 {
-    struct item key = op->source_key;
+    struct bson_item key = op->source_key;
     bool can_spell = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID ||
                      item_is_uuid(key);
     if (!extraction->keeps_data || !can_spell) return false;

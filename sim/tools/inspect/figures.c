@@ -99,7 +99,7 @@ static void take_census(void *state, const struct chunk *chunk, const op_list *o
     }
 }
 
-static int compare_sightings(const void *a, const void *b)
+static int compare_appearances(const void *a, const void *b)
 {
     const struct sighted_row *first = a, *second = b;
     if (first->row != second->row) return first->row < second->row ? -1 : 1;
@@ -115,7 +115,7 @@ static enum status count_live_rows(struct forecaster *forecaster, struct bucket_
     for (report->live_rows = 0; status == STATUS_OK && census.pass < census.passes; census.pass++) {
         census.rows.count = 0;
         status = forecast_walk(forecaster, take_census, &census);
-        vector_sort(&census.rows, compare_sightings);
+        vector_sort(&census.rows, compare_appearances);
         vector_each (sighted, &census.rows)
             if (sighted == vector_last(&census.rows) || sighted[1].row != sighted->row)
                 report->live_rows += sighted->order % 2;

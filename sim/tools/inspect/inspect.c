@@ -116,7 +116,7 @@ static void gather_stream(struct inspector *inspector, struct text stream)
         result->storage_version = max_i64(result->storage_version, version);
 
     int64_t checkpoint = doc_integer(stream, "last_checkpoint");
-    struct item configs = doc_get(stream, "sync_configs");
+    struct bson_item configs = doc_get(stream, "sync_configs");
     if (configs.type == ITEM_ARRAY)
         for (struct doc_cursor config = doc_fields(configs.bytes); doc_next(&config);)
             if (config.item.type == ITEM_DOCUMENT)

@@ -29,9 +29,9 @@ struct replay {
     struct row_sink sink;
     struct row_sink *sinks[3];
     size_t sink_count;
-    struct replay_witness {
-        struct witness witness;
-        struct witness *witnesses[2];
+    struct replay_listener {
+        struct listener listener;
+        struct listener *listeners[2];
         size_t count;
     } watching;
 
@@ -65,11 +65,11 @@ static void end_all(struct row_sink *self, const struct statement *statement)
         if (replay->sinks[i]->end) replay->sinks[i]->end(replay->sinks[i], statement);
 }
 
-static bool show_to_all(struct witness *self, const struct sighting *sighting)
+static bool show_to_all(struct listener *self, const struct run_event *event)
 {
-    struct replay_witness *watching = (struct replay_witness *)self;
+    struct replay_listener *watching = (struct replay_listener *)self;
     for (size_t i = 0; i < watching->count; i++)
-        watching->witnesses[i]->see(watching->witnesses[i], sighting);
+        watching->listeners[i]->see(watching->listeners[i], event);
     return true;
 }
 
@@ -106,17 +106,17 @@ static void run_watched(struct suite *suite, struct replay *replay)
     struct trace trace = trace_new(output);
     if (options->trace || (suite->files.list.count == 1 && !options->json))
         replay->sinks[replay->sink_count++] = &listing.sink;
-    if (options->trace) replay->watching.witnesses[replay->watching.count++] = &trace.witness;
+    if (options->trace) replay->watching.listeners[replay->watching.count++] = &trace.listener;
     if (options->timeline) {
         replay->timeline = timeline_new();
         replay->sinks[replay->sink_count++] = timeline_sink(replay->timeline);
-        replay->watching.witnesses[replay->watching.count++] = timeline_witness(replay->timeline);
+        replay->watching.listeners[replay->watching.count++] = timeline_listener(replay->timeline);
     }
 
     struct buffer updated = {.arena = &replay->arena};
     struct run_options run = options->run;
     run.sink = replay->sink_count ? &replay->sink : NULL;
-    run.witness = replay->watching.count ? &replay->watching.witness : NULL;
+    run.listener = replay->watching.count ? &replay->watching.listener : NULL;
     run.updated = options->update ? &updated : NULL;
     runner_run(suite->runner, &replay->scenario, &run, &replay->outcome);
     save_update(replay, buffer_text(&updated));
@@ -233,7 +233,7 @@ static void run_file(struct suite *suite, const char *path)
     const struct suite_options *options = suite->options;
     double started = clock_seconds();
     struct replay replay = {.sink = {begin_all, row_to_all, end_all},
-                            .watching.witness = {show_to_all},
+                            .watching.listener = {show_to_all},
                             .suite = suite,
                             .scenario.file = path};
     struct json_listing json = {0};

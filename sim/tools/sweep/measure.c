@@ -12,7 +12,7 @@ struct lag_history {
 };
 
 struct meter {
-    struct witness witness;
+    struct listener listener;
     const struct measuring *how;
     struct arena *arena;
     struct measurement *measurement;
@@ -97,17 +97,17 @@ static void time_step(struct meter *meter, enum activity activity)
     meter->measurement->seconds[TIMING_TOTAL] += seconds;
 }
 
-static bool see(struct witness *self, const struct sighting *sighting)
+static bool see(struct listener *self, const struct run_event *event)
 {
     struct meter *meter = (struct meter *)self;
-    if (sighting->instance) note_lag(meter, sighting->instance);
-    if (sighting->kind == SAW_STEP_BEGIN) meter->step_began = clock_seconds();
-    if (sighting->kind == SAW_STEP_END) time_step(meter, sighting->actor->activity);
-    if (sighting->kind == SAW_END) {
-        vector_each (instance, &sighting->world->instances) take_figures(meter, *instance);
+    if (event->instance) note_lag(meter, event->instance);
+    if (event->kind == EVENT_STEP_BEGIN) meter->step_began = clock_seconds();
+    if (event->kind == EVENT_STEP_END) time_step(meter, event->actor->activity);
+    if (event->kind == EVENT_END) {
+        vector_each (instance, &event->world->instances) take_figures(meter, *instance);
     }
-    struct witness *other = meter->how->options.witness;
-    return !other || other->see(other, sighting);
+    struct listener *other = meter->how->options.listener;
+    return !other || other->see(other, event);
 }
 
 struct refusal_watch {
@@ -149,11 +149,12 @@ enum status measure(const struct scenario *scenario, const struct measuring *how
     outcome->status = runner_open(how->backend, false, &runner, &outcome->error);
     if (outcome->status != STATUS_OK) return outcome->status;
 
-    struct meter meter = {.witness = {see}, .how = how, .arena = arena, .measurement = measurement};
+    struct meter meter = {
+        .listener = {see}, .how = how, .arena = arena, .measurement = measurement};
     struct refusal_watch watch = {.sink.row = watch_row, .file = scenario->file};
     struct run_options options = how->options;
     options.no_expectations = options.no_saving = true;
-    options.witness = &meter.witness;
+    options.listener = &meter.listener;
     options.sink = &watch.sink;
     runner_run(runner, scenario, &options, outcome);
     outcome->detail = text_copy(arena, outcome->detail);

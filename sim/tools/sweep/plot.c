@@ -149,7 +149,7 @@ static void add_series(struct panel *panel, const struct workload *workload,
     struct series series = {.title = title};
     vector_each (row, &table->rows) {
         if (instance.data && !text_equal(instance, row->instance)) continue;
-        struct item cell = table_cell(table, row, column);
+        struct bson_item cell = table_cell(table, row, column);
         double *value = &series.values[row->point - workload->points];
         if (cell.type == ITEM_NULL)
             *value = -1;

@@ -31,13 +31,13 @@ static const struct column server_columns[] = {
     {"storage_bytes", "on disk", UNIT_BYTES},   {"index_bytes", "index", UNIT_BYTES},
 };
 
-static struct item integer_if(bool present, int64_t number)
+static struct bson_item integer_if(bool present, int64_t number)
 {
     return present ? item_i64(number) : item_null();
 }
 
 static void add_row(struct table *table, const struct point *point, struct text instance,
-                    const struct item *cells)
+                    const struct bson_item *cells)
 {
     cells = arena_copy(table->rows.arena, cells, table->column_count * sizeof *cells);
     vector_push(&table->rows, (struct table_row){point, instance, cells});
@@ -47,7 +47,7 @@ static void add_costs(struct table *table, const struct point *point)
 {
     vector_each (figures, &point->counted.instances) {
         const struct costs *costs = &figures->costs;
-        const struct item cells[COUNT_OF(cost_columns)] = {
+        const struct bson_item cells[COUNT_OF(cost_columns)] = {
             item_i64(costs->chunks),          item_i64(costs->stored_bytes),
             item_i64(costs->writes),          item_i64(costs->written_bytes),
             item_i64(costs->rewritten_bytes), item_i64(costs->reads),
@@ -61,7 +61,7 @@ static void add_lag(struct table *table, const struct point *point)
 {
     vector_each (figures, &point->counted.instances) {
         const struct lag *lag = &figures->lag;
-        const struct item cells[COUNT_OF(lag_columns)] = {
+        const struct bson_item cells[COUNT_OF(lag_columns)] = {
             integer_if(figures->is_caught_up, lag->max_lag_ms),
             item_i64(lag->commits),
             item_i64(lag->flushes),
@@ -77,7 +77,7 @@ static void add_server(struct table *table, const struct point *point)
 {
     const struct spread *timings = point->timings;
     const struct server_sizes *sizes = &point->counted.sizes;
-    const struct item cells[COUNT_OF(server_columns)] = {
+    const struct bson_item cells[COUNT_OF(server_columns)] = {
         item_real(timings[TIMING_WRITE].median),
         item_real(timings[TIMING_COMPACT].median),
         item_real(timings[TIMING_READ].median),
@@ -115,7 +115,8 @@ struct table table_of(const struct sweep *sweep, const struct workload *workload
     return table;
 }
 
-struct item table_cell(const struct table *table, const struct table_row *row, const char *name)
+struct bson_item table_cell(const struct table *table, const struct table_row *row,
+                            const char *name)
 {
     for (size_t i = 0; i < table->column_count; i++)
         if (strcmp(table->columns[i].name, name) == 0) return row->cells[i];
@@ -131,7 +132,7 @@ static struct text shown_bytes(struct arena *arena, int64_t bytes)
     return text_format(arena, "%.1f%c", scaled, *suffix);
 }
 
-static struct text shown_cell(struct arena *arena, struct item cell, enum unit unit)
+static struct text shown_cell(struct arena *arena, struct bson_item cell, enum unit unit)
 {
     if (cell.type == ITEM_NULL) return TEXT("-");
     if (cell.type == ITEM_BOOL) return cell.integer ? TEXT("yes") : TEXT("no");

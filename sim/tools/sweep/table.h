@@ -18,7 +18,7 @@ struct column {
 struct table_row {
     const struct point *point;
     struct text instance; /* May have no value. */
-    const struct item *cells;
+    const struct bson_item *cells;
 };
 
 struct table {
@@ -32,7 +32,8 @@ struct table {
 struct table table_of(const struct sweep *sweep, const struct workload *workload,
                       enum table_kind kind);
 
-struct item table_cell(const struct table *table, const struct table_row *row, const char *name);
+struct bson_item table_cell(const struct table *table, const struct table_row *row,
+                            const char *name);
 
 /* The table as people are shown it, headings first. Users' text is not escaped. */
 struct grid {

@@ -62,13 +62,13 @@ void sweep_write_text(struct buffer *out, const struct sweep *sweep)
 /* One row for programs: what it is of, and the cells of one table or two. */
 struct record {
     VECTOR(const char *) names;
-    VECTOR(struct item) values;
+    VECTOR(struct bson_item) values;
     bool is_baseline;
 };
 
 typedef VECTOR(struct record) records;
 
-static void record_add(struct record *record, const char *name, struct item value)
+static void record_add(struct record *record, const char *name, struct bson_item value)
 {
     vector_push(&record->names, name);
     vector_push(&record->values, value);
@@ -80,7 +80,7 @@ static void record_add_cells(struct record *record, const struct table *table, s
         record_add(record, table->columns[i].name, table->rows.items[row].cells[i]);
 }
 
-static struct item value_of(const struct sweep *sweep, const struct point *point)
+static struct bson_item value_of(const struct sweep *sweep, const struct point *point)
 {
     if (point->is_baseline) return item_null();
     if (sweep->knob->kind != KNOB_CHOICE) return item_i64(point->value);
@@ -162,7 +162,7 @@ void sweep_write_csv(struct buffer *out, const struct sweep *sweep, bool of_serv
     buffer_byte(out, '\n');
     vector_each (record, &all) {
         for (size_t i = 0; i < record->values.count; i++) {
-            struct item value = record->values.items[i];
+            struct bson_item value = record->values.items[i];
             if (i) buffer_byte(out, ',');
             if (value.type == ITEM_STRING)
                 escape_csv(out, value.bytes);

@@ -8,7 +8,7 @@
 
 struct verification {
     const struct verify_request *request;
-    struct verdict *verdict;
+    struct verify_result *result;
     struct error *error;
     struct capture capture;
     struct verifier *verifier;
@@ -34,17 +34,17 @@ static enum status take_line(struct verification *run, const struct captured *li
     else
         verifier_take(run->verifier, line->line, &message);
     if (!run->request->show_error || run->sync_lines == 0) return STATUS_OK;
-    for (; run->shown < run->verdict->errors.count; run->shown++)
-        run->request->show_error(run->request->path, &run->verdict->errors.items[run->shown]);
+    for (; run->shown < run->result->errors.count; run->shown++)
+        run->request->show_error(run->request->path, &run->result->errors.items[run->shown]);
     return STATUS_OK;
 }
 
 static enum status reject_without_lines(const struct verification *run)
 {
-    if (run->verdict->errors.count)
+    if (run->result->errors.count)
         error_set(run->error, STATUS_BAD_INPUT,
                   "there is no sync line in this file; the service refused the request: %s",
-                  run->verdict->errors.items[0].message.data);
+                  run->result->errors.items[0].message.data);
     else
         error_set(run->error, STATUS_BAD_INPUT,
                   "there is no sync line in this file; a capture has lines such as "
@@ -55,7 +55,7 @@ static enum status reject_without_lines(const struct verification *run)
 static enum status take_all(struct verification *run)
 {
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && !run->verdict->failed) {
+    while (status == STATUS_OK && !run->result->failed) {
         struct captured next;
         status = capture_next(&run->capture, &next);
         if (status != STATUS_OK || next.kind == CAPTURED_NOTHING) break;
@@ -65,19 +65,19 @@ static enum status take_all(struct verification *run)
         else
             status = take_line(run, &next);
     }
-    if (status != STATUS_OK || run->verdict->failed) return status;
+    if (status != STATUS_OK || run->result->failed) return status;
     if (run->sync_lines == 0) return reject_without_lines(run);
     verifier_finish(run->verifier, run->last_line);
     return STATUS_OK;
 }
 
 enum status verify_capture(const struct verify_request *request, struct arena *arena,
-                           struct verdict *verdict, struct error *error)
+                           struct verify_result *result, struct error *error)
 {
-    struct verification run = {.request = request, .verdict = verdict, .error = error};
-    run.verifier = verifier_new(arena, request->start_count > 0, verdict);
+    struct verification run = {.request = request, .result = result, .error = error};
+    run.verifier = verifier_new(arena, request->start_count > 0, result);
     for (size_t i = 0; i < request->start_count; i++)
-        verifier_start_at(run.verifier, request->starts[i].bucket, request->starts[i].position);
+        verifier_start_at(run.verifier, request->starts[i].bucket, request->starts[i].after_op);
 
     enum status status = capture_open(&run.capture, request->path, error);
     if (status == STATUS_OK) status = take_all(&run);
@@ -85,12 +85,12 @@ enum status verify_capture(const struct verify_request *request, struct arena *a
         struct text message = text_format(
             arena, "lines of an unknown kind were passed over: %" PRId64 ", from here on",
             run.unknown_lines);
-        vector_push(&verdict->unchecked,
+        vector_push(&result->unchecked,
                     (struct finding){.line = run.first_unknown_line, .message = message});
     }
     if (status != STATUS_OK && interrupt_signal() && run.sync_lines) {
         struct text message = TEXT("reading was interrupted after this line");
-        vector_push(&verdict->unchecked,
+        vector_push(&result->unchecked,
                     (struct finding){.line = run.last_line, .message = message});
         status = STATUS_OK;
     }

@@ -5,14 +5,14 @@
 #include "core/base/error.h"
 #include "sim/client/verdict.h"
 
-struct starting_position {
+struct bucket_start {
     struct text bucket;
-    int64_t position;
+    int64_t after_op;
 };
 
 struct verify_request {
     const char *path;
-    const struct starting_position *starts;
+    const struct bucket_start *starts;
     size_t start_count;
     /* Called for each of the service's errors as it arrives, since a pipe may stay open. */
     void (*show_error)(const char *path, const struct finding *error); /* May be null. */
@@ -22,6 +22,6 @@ struct verify_request {
  * a file that is no capture is. After Ctrl-C, the verdict is that of the lines so far. It lies in
  * `arena`. */
 enum status verify_capture(const struct verify_request *request, struct arena *arena,
-                           struct verdict *verdict, struct error *error);
+                           struct verify_result *result, struct error *error);
 
 #endif

@@ -129,7 +129,7 @@ Test(layout, collections_and_indexes_are_those_of_the_service)
 
 /* Adds "path: name/type name/type ..." for the document and for each one within it, so that the
  * order of fields counts too. */
-static void add_shapes(struct map *set, const char *path, struct item container)
+static void add_shapes(struct map *set, const char *path, struct bson_item container)
 {
     struct buffer shape = {.arena = &sandbox.arena};
     buffer_format(&shape, "%s:", path);

@@ -20,7 +20,7 @@ Test(op, put_checksums_are_the_services)
 Test(op, subkeys_depend_on_the_type_of_the_key)
 {
     const struct {
-        struct item key;
+        struct bson_item key;
         const char *subkey;
         uint32_t checksum;
     } cases[] = {
@@ -45,7 +45,7 @@ Test(op, the_end_of_a_long_key_counts)
 {
     char key[1000];
     memset(key, 'k', sizeof key);
-    struct item item = item_string(((struct text){key, sizeof key}));
+    struct bson_item item = item_string(((struct text){key, sizeof key}));
     struct subkey first, second;
     struct text before = subkey_make(f.context.hasher, TEST_SOURCE_TABLE, item, &first);
     key[999] = 'l';

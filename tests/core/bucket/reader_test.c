@@ -12,10 +12,9 @@ TestSuite(reader, .init = open_fixture, .fini = close_fixture);
 typedef VECTOR(int64_t) id_list;
 
 /* Follows the continuations, leaving out buckets at the checkpoint. Gives the number of calls. */
-static int read_all(struct bucket_position *positions, size_t count, int64_t checkpoint,
-                    id_list *ids)
+static int read_all(struct bucket_cursor *positions, size_t count, int64_t checkpoint, id_list *ids)
 {
-    struct bucket_position *asked = arena_array(&f.arena, struct bucket_position, count);
+    struct bucket_cursor *asked = arena_array(&f.arena, struct bucket_cursor, count);
     size_t *indexes = arena_array(&f.arena, size_t, count);
     for (int calls = 1; calls < 1000; calls++) {
         struct read_request request = {.buckets = asked, .checkpoint = checkpoint};
@@ -55,10 +54,10 @@ Test(reader, many_documents_with_no_op_in_range_do_not_hide_a_later_bucket)
     for (int round = 0; round < 4; round++) {
         buckets_begin(&f, round % 2 ? PROFILE_RECHUNK : PROFILE_CURRENT);
         if (round >= 2) f.context.knobs.read_limit = 101;
-        struct bucket_position positions[STRADDLERS + 1];
+        struct bucket_cursor positions[STRADDLERS + 1];
         id_list ids[STRADDLERS + 1];
         for (int i = 0; i <= STRADDLERS; i++) {
-            positions[i] = (struct bucket_position){{1, 1, text_format(&f.arena, "b%03d", i)}, 5};
+            positions[i] = (struct bucket_cursor){{1, 1, text_format(&f.arena, "b%03d", i)}, 5};
             ids[i] = (id_list){.arena = &f.arena};
             struct op ops[] = {test_op(&f, OP_PUT, i < STRADDLERS ? 1 : 10, TEXT("a")),
                                test_op(&f, OP_PUT, 100, TEXT("b"))};
@@ -116,11 +115,11 @@ static void check_random_read(struct random *random, const struct layout *layout
     f.context.knobs.read_bytes = random_between(random, 1, 2000);
     f.context.knobs.read_batch_bytes = random_between(random, 1, 6000);
     int64_t checkpoint = random_between(random, 0, LAST_ID + 2), starts[BUCKETS];
-    struct bucket_position positions[BUCKETS];
+    struct bucket_cursor positions[BUCKETS];
     id_list ids[BUCKETS];
     for (size_t i = 0; i < BUCKETS; i++) {
         starts[i] = random_percent(random, 40) ? 0 : random_between(random, 0, LAST_ID);
-        positions[i] = (struct bucket_position){layout->buckets[i], starts[i]};
+        positions[i] = (struct bucket_cursor){layout->buckets[i], starts[i]};
         ids[i] = (id_list){.arena = &f.arena};
     }
     read_all(positions, BUCKETS, checkpoint, ids);
@@ -194,7 +193,7 @@ Test(reader, random_sums_cover_exactly_the_ops_in_range)
 
 static bool finds_clear_beyond(int64_t after, int64_t checkpoint)
 {
-    struct bucket_position position = {GLOBAL_BUCKET, after};
+    struct bucket_cursor position = {GLOBAL_BUCKET, after};
     struct read_request request = {&position, 1, checkpoint, .looks_for_clear = true};
     struct read_result result;
     assert_ok(&f, bucket_read(&f.context, &request, &f.arena, &result));

@@ -18,7 +18,7 @@ static json_t *record;
  * over an existing key, so they are handed to the writer directly. */
 static struct source_db source;
 static struct writer *writer;
-static int64_t position, checkpoint;
+static int64_t lsn, checkpoint;
 
 static void open_all(void)
 {
@@ -75,7 +75,7 @@ static void start_service(struct text config)
 {
     writer_close(writer);
     fixture_reset(&f);
-    position = checkpoint = 0;
+    lsn = checkpoint = 0;
     struct deployment deployment;
     struct deploy_request request = {.yaml = config, .now_ms = now_ms};
     assert_ok(&f, deploy_config(&f.context, &request, &f.arena, &deployment));
@@ -86,22 +86,21 @@ static void start_service(struct text config)
 
 static void flush(void)
 {
-    for (bool done = false; !done;)
-        assert_ok(&f, writer_flush_step(writer, now_ms, position, &done));
+    for (bool done = false; !done;) assert_ok(&f, writer_flush_step(writer, now_ms, lsn, &done));
 }
 
 static void commit(void)
 {
     struct commit_result result = {0};
-    position++;
-    while (!result.done) assert_ok(&f, writer_commit_step(writer, now_ms, position, &result));
+    lsn++;
+    while (!result.done) assert_ok(&f, writer_commit_step(writer, now_ms, lsn, &result));
     checkpoint = result.checkpoint;
 }
 
-static void save(enum entry_kind kind, struct item key, struct text row)
+static void save(enum entry_kind kind, struct bson_item key, struct text row)
 {
     struct source_entry entry = {.kind = kind,
-                                 .position = ++position,
+                                 .lsn = ++lsn,
                                  .time_ms = now_ms,
                                  .ends_transaction = true,
                                  .table = TEXT("items"),
@@ -110,14 +109,14 @@ static void save(enum entry_kind kind, struct item key, struct text row)
     if (writer_save(writer, &entry)) flush();
 }
 
-static struct item repeated(struct text part, int64_t times)
+static struct bson_item repeated(struct text part, int64_t times)
 {
     struct buffer text = {.arena = &f.arena};
     while (times-- > 0) buffer_append(&text, part);
     return item_string(buffer_text(&text));
 }
 
-static struct item column_of(const json_t *value)
+static struct bson_item column_of(const json_t *value)
 {
     const json_t *repeat = json_object_get(value, "$repeat");
     if (repeat)
@@ -143,7 +142,7 @@ static struct text row_of(json_t *object)
 static void take_step(const json_t *step)
 {
     struct text action = text_in(step, "do");
-    struct item key = column_of(json_object_get(step, "key"));
+    struct bson_item key = column_of(json_object_get(step, "key"));
     json_t *row = json_object_get(step, "row");
     const json_t *max_op = json_object_get(json_object_get(step, "options"), "maxOpId");
     if (text_is(action, "flush"))
@@ -197,7 +196,7 @@ static json_t *op_as_sent(const struct op *op)
 
 static void check_read(struct bucket_id bucket, const json_t *expected)
 {
-    struct bucket_position from = {bucket, 0};
+    struct bucket_cursor from = {bucket, 0};
     struct read_request request = {.buckets = &from, .bucket_count = 1, .checkpoint = checkpoint};
     json_t *ops = json_array();
     int64_t target = NO_TARGET;
@@ -229,7 +228,7 @@ static json_t *cold_checksum(struct bucket_id bucket, int64_t at)
 }
 
 /* From the stored document itself, so that the names of its fields are checked too. */
-static json_t *without_times(struct item part)
+static json_t *without_times(struct bson_item part)
 {
     if (part.type != ITEM_DOCUMENT) return json_null();
     json_t *object = json_object();

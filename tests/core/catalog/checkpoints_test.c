@@ -24,10 +24,10 @@ static int64_t request(int64_t supplied, int64_t head)
     return number;
 }
 
-static int64_t read_at(int64_t position)
+static int64_t read_at(int64_t lsn)
 {
     struct write_checkpoint found;
-    assert_ok(&f, managed_checkpoint_read(&f.context, TEXT("ann"), position, &f.arena, &found));
+    assert_ok(&f, managed_checkpoint_read(&f.context, TEXT("ann"), lsn, &f.arena, &found));
     return found.present ? found.number : NONE;
 }
 

@@ -42,7 +42,7 @@ Test(documents, replication_stream)
     struct transaction recorded = restore("sync_rules"), written = transaction_new(&f.arena);
     struct replication_stream stream;
     assert_ok(&f, stream_load(&f.context, 1, &f.arena, &stream));
-    cr_expect_eq(stream.resume_position, 0x80);
+    cr_expect_eq(stream.resume_lsn, 0x80);
     stream_put(&stream, &f.arena, &written);
     expect_same(&written, &recorded);
 

@@ -2,29 +2,26 @@
 
 #include "core/catalog/ids.h"
 
-static int64_t read_position(const char *stored)
+static int64_t read_lsn(const char *stored) { return lsn_of(item_string(text_of(stored))); }
+
+Test(ids, a_lsn_is_stored_as_an_lsn)
 {
-    return position_of(item_string(text_of(stored)));
+    char room[LSN_TEXT_BYTES];
+    cr_expect(text_is(lsn_item(0, room).bytes, "00000000/00000000"));
+    cr_expect(text_is(lsn_item(0x1b0000002a, room).bytes, "0000001B/0000002A"));
+    cr_expect_eq(lsn_item(NO_LSN, room).type, ITEM_NULL);
+
+    cr_expect_eq(read_lsn("0000001B/0000002A"), 0x1b0000002a);
+    cr_expect_eq(read_lsn("7FFFFFFF/FFFFFFFF"), INT64_MAX);
+    cr_expect_eq(lsn_of(item_null()), NO_LSN);
 }
 
-Test(ids, a_position_is_stored_as_an_lsn)
+Test(ids, another_sources_lsn_reads_as_the_start)
 {
-    char room[POSITION_TEXT_BYTES];
-    cr_expect(text_is(position_item(0, room).bytes, "00000000/00000000"));
-    cr_expect(text_is(position_item(0x1b0000002a, room).bytes, "0000001B/0000002A"));
-    cr_expect_eq(position_item(NO_POSITION, room).type, ITEM_NULL);
-
-    cr_expect_eq(read_position("0000001B/0000002A"), 0x1b0000002a);
-    cr_expect_eq(read_position("7FFFFFFF/FFFFFFFF"), INT64_MAX);
-    cr_expect_eq(position_of(item_null()), NO_POSITION);
-}
-
-Test(ids, another_sources_position_reads_as_the_start)
-{
-    cr_expect_eq(read_position(""), 0);
-    cr_expect_eq(read_position("5/0"), 0);
-    cr_expect_eq(read_position("00000000|00000080"), 0);
-    cr_expect_eq(read_position("FFFFFFFF/FFFFFFFF"), 0);
+    cr_expect_eq(read_lsn(""), 0);
+    cr_expect_eq(read_lsn("5/0"), 0);
+    cr_expect_eq(read_lsn("00000000|00000080"), 0);
+    cr_expect_eq(read_lsn("FFFFFFFF/FFFFFFFF"), 0);
 }
 
 Test(ids, counting_up_carries)

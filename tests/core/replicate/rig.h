@@ -40,7 +40,7 @@ static inline void rig_restart(struct rig *rig)
     writer_close(rig->writer);
     rig_ok(rig, writer_open(&rig->fixture.context, &rig->options, &rig->writer));
     for (bool done = false; !done;) rig_ok(rig, writer_start_step(rig->writer, rig->now_ms, &done));
-    rig->cursor = writer_resume_position(rig->writer);
+    rig->cursor = writer_resume_lsn(rig->writer);
 }
 
 static inline void rig_store_config(struct rig *rig, const char *yaml)
@@ -84,10 +84,10 @@ static inline void rig_save_all(struct rig *rig)
     while (rig->cursor < source_db_head(&rig->source)) rig_save_next(rig);
 }
 
-static inline void rig_flush(struct rig *rig, int64_t resume_position)
+static inline void rig_flush(struct rig *rig, int64_t resume_lsn)
 {
     for (bool done = false; !done;)
-        rig_ok(rig, writer_flush_step(rig->writer, rig->now_ms, resume_position, &done));
+        rig_ok(rig, writer_flush_step(rig->writer, rig->now_ms, resume_lsn, &done));
 }
 
 static inline struct commit_result rig_commit(struct rig *rig)

@@ -68,7 +68,7 @@ Test(writer, a_tombstone_holds_the_spare_id_until_a_commit_erases_it)
     rig_put(&rig, "a", "");
     rig_delete(&rig, "a");
     rig_save_all(&rig);
-    rig_flush(&rig, KEEP_RESUME_POSITION);
+    rig_flush(&rig, KEEP_RESUME_LSN);
 
     struct text expected = document_from_json(
         &rig.fixture.arena, "{'_id': 'a', 'buckets': [], 'data': null, 'lookups': [],"
@@ -135,7 +135,7 @@ Test(writer, a_replay_publishes_nothing_until_it_has_passed_what_was_flushed)
     rig_put(&rig, "a", ", 'owner': 'u1'");
     rig_put(&rig, "a", ", 'owner': 'u2'");
     rig_save_all(&rig);
-    rig_flush(&rig, KEEP_RESUME_POSITION);
+    rig_flush(&rig, KEEP_RESUME_LSN);
 
     rig_restart(&rig);
     cr_assert_eq(rig.cursor, 0);
@@ -147,11 +147,11 @@ Test(writer, a_replay_publishes_nothing_until_it_has_passed_what_was_flushed)
     struct commit_result late = rig_commit(&rig);
     cr_expect(late.published && !late.blocked);
     cr_expect_eq(late.checkpoint, 6);
-    cr_expect_eq(rig.writer->checkpoint_position, 2);
+    cr_expect_eq(rig.writer->checkpoint_lsn, 2);
     expect_chunks(&rig, 1, "[a@1 -a@3][a@4][-a@6][a@2][a@5]");
 }
 
-Test(writer, each_transaction_stores_only_as_much_of_the_resume_position_as_is_true)
+Test(writer, each_transaction_stores_only_as_much_of_the_resume_lsn_as_is_true)
 {
     rig_deploy(&rig, DEFAULT_CONFIG_YAML, true);
     rig_put(&rig, "a", "");

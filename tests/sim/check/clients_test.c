@@ -98,17 +98,17 @@ Test(state, finds_a_write_checkpoint_ahead_of_its_write)
         INVARIANT_STATE, "lacks a write that was made before the request");
 }
 
-static void acknowledge_at_once(struct tampered_run *run, const struct sighting *sighting)
+static void acknowledge_at_once(struct tampered_run *run, const struct run_event *event)
 {
-    struct sighting copy = *sighting;
-    if (copy.kind == SAW_REQUEST_RETURNED) copy.kind = SAW_ACKNOWLEDGED;
+    struct run_event copy = *event;
+    if (copy.kind == EVENT_REQUEST_RETURNED) copy.kind = EVENT_ACKNOWLEDGED;
     tamper_show(run, &copy);
 }
 
-static void commit_ahead_of_the_cursor(struct tampered_run *run, const struct sighting *sighting)
+static void commit_ahead_of_the_cursor(struct tampered_run *run, const struct run_event *event)
 {
-    struct sighting copy = *sighting;
-    if (copy.kind == SAW_COMMIT) copy.commit.cursor = copy.commit.position - 1;
+    struct run_event copy = *event;
+    if (copy.kind == EVENT_COMMIT) copy.commit.cursor = copy.commit.lsn - 1;
     tamper_show(run, &copy);
 }
 
@@ -138,7 +138,7 @@ Test(sum, counts_a_checksum_failure_that_would_heal)
 
 static void declare_rest(struct tampered_run *run)
 {
-    world_show(run->world, (struct sighting){.kind = SAW_REST});
+    world_emit(run->world, (struct run_event){.kind = EVENT_REST});
 }
 
 Test(progress, finds_whatever_is_left_undone)

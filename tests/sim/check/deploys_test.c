@@ -74,22 +74,22 @@ struct other_id {
     const char *path, *id;
 };
 
-static void show_another_id(struct tampered_run *run, const struct sighting *sighting)
+static void show_another_id(struct tampered_run *run, const struct run_event *event)
 {
     const struct other_id *other = run->tampering->argument;
-    if (sighting->kind != SAW_APPLY) {
-        tamper_show(run, sighting);
+    if (event->kind != EVENT_APPLY) {
+        tamper_show(run, event);
         return;
     }
     struct transaction transaction = transaction_new(&run->arena);
-    vector_each (write, &sighting->transaction->writes) {
+    vector_each (write, &event->transaction->writes) {
         struct text document = write->document;
         if (write->collection.kind == COLLECTION_SYNC_CONFIG)
             document =
                 document_with(&run->arena, document, other->path, item_string(text_of(other->id)));
         transaction_add(&transaction, write->kind, &write->collection, document);
     }
-    struct sighting copy = *sighting;
+    struct run_event copy = *event;
     copy.transaction = &transaction;
     tamper_show(run, &copy);
 }
@@ -122,17 +122,17 @@ static void drop_or_create(struct tampered_run *run)
              (order[0] == '-' ? store_drop : store_create)(&instance->context, &collection));
 }
 
-static void hide_drops(struct tampered_run *run, const struct sighting *sighting)
+static void hide_drops(struct tampered_run *run, const struct run_event *event)
 {
-    if (sighting->kind != SAW_DROP) tamper_show(run, sighting);
+    if (event->kind != EVENT_DROP) tamper_show(run, event);
 }
 
-static void hide_writes(struct tampered_run *run, const struct sighting *sighting)
+static void hide_writes(struct tampered_run *run, const struct run_event *event)
 {
     const enum collection_kind *kind = run->tampering->argument;
-    bool hidden = sighting->kind == SAW_APPLY &&
-                  sighting->transaction->writes.items[0].collection.kind == *kind;
-    if (!hidden) tamper_show(run, sighting);
+    bool hidden =
+        event->kind == EVENT_APPLY && event->transaction->writes.items[0].collection.kind == *kind;
+    if (!hidden) tamper_show(run, event);
 }
 
 #define REPLACED ACTIVE "deploy three\n"
@@ -180,19 +180,19 @@ Test(progress, wants_the_stored_custom_checkpoint)
 
 enum misfire { TWICE, MUTE, UNSAVED, AS_SNAPSHOT, UNDER_ANOTHER_ID };
 
-static void misfire(struct tampered_run *run, const struct sighting *sighting)
+static void misfire(struct tampered_run *run, const struct run_event *event)
 {
     enum misfire how = *(const enum misfire *)run->tampering->argument;
-    bool is_notice = sighting->kind == SAW_NOTICE;
-    if (is_notice && how == UNSAVED && sighting->notice->kind == NOTICE_CHANGE_SAVED) return;
-    if (!is_notice || sighting->notice->kind != NOTICE_EVENT_FIRED) {
-        tamper_show(run, sighting);
+    bool is_notice = event->kind == EVENT_NOTICE;
+    if (is_notice && how == UNSAVED && event->notice->kind == NOTICE_CHANGE_SAVED) return;
+    if (!is_notice || event->notice->kind != NOTICE_EVENT_FIRED) {
+        tamper_show(run, event);
         return;
     }
-    struct notice notice = *sighting->notice;
-    struct sighting copy = *sighting;
+    struct notice notice = *event->notice;
+    struct run_event copy = *event;
     copy.notice = &notice;
-    if (how == AS_SNAPSHOT) notice.event.position = 0;
+    if (how == AS_SNAPSHOT) notice.event.lsn = 0;
     if (how == UNDER_ANOTHER_ID) notice.event.id++;
     if (how == TWICE) tamper_show(run, &copy);
     if (how != MUTE && how != UNSAVED) tamper_show(run, &copy);
@@ -235,11 +235,11 @@ Test(once, wants_a_snapshot_to_fire_for_every_row)
         INVARIANT_ONCE, "event done (id 2) was not fired by its snapshot for row m of marks");
 }
 
-static void rename_the_event(struct tampered_run *run, const struct sighting *sighting)
+static void rename_the_event(struct tampered_run *run, const struct run_event *event)
 {
-    struct sighting copy = *sighting;
+    struct run_event copy = *event;
     struct notice notice;
-    if (copy.kind == SAW_NOTICE && copy.notice->kind == NOTICE_EVENT_FIRED) {
+    if (copy.kind == EVENT_NOTICE && copy.notice->kind == NOTICE_EVENT_FIRED) {
         notice = *copy.notice;
         notice.event.name = TEXT("other");
         copy.notice = &notice;
@@ -254,11 +254,11 @@ Test(state, lets_one_event_write_custom_checkpoints)
                   INVARIANT_STATE, "written by an event that is not the checkpoint event");
 }
 
-static void change_what_is_queued(struct tampered_run *run, const struct sighting *sighting)
+static void change_what_is_queued(struct tampered_run *run, const struct run_event *event)
 {
-    struct sighting copy = *sighting;
+    struct run_event copy = *event;
     struct notice notice;
-    if (copy.kind == SAW_NOTICE && copy.notice->kind == NOTICE_CUSTOM_QUEUED) {
+    if (copy.kind == EVENT_NOTICE && copy.notice->kind == NOTICE_CUSTOM_QUEUED) {
         if (!run->tampering->argument) return;
         notice = *copy.notice;
         notice.custom.value = *(const int64_t *)run->tampering->argument;

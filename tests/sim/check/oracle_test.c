@@ -10,7 +10,7 @@ static struct {
     struct source_history history;
     struct query_plans plans;
     struct oracle oracle;
-    struct audience audience;
+    struct client_request request;
     struct row_limit limit;
 } the;
 
@@ -33,7 +33,7 @@ static void set_up(void)
     the.history = (struct source_history){.source = &the.source, .arena = &the.arena};
     the.plans.by_select.arena = &the.arena;
     the.oracle = (struct oracle){.source = &the.history, .plans = &the.plans};
-    the.audience.token = TEXT("{\"sub\":\"ana\",\"lists\":[2,null],\"admin\":true}");
+    the.request.token = TEXT("{\"sub\":\"ana\",\"lists\":[2,null],\"admin\":true}");
     the.limit = (struct row_limit){1000, 1000};
 
     put("members", "{'id': 'm1', 'user': 'ana', 'list': 1, 'role': 'owner'}");
@@ -60,9 +60,9 @@ TestSuite(oracle, .init = set_up, .fini = tear_down);
 
 static void aim(const char *yaml)
 {
-    cr_assert_eq(config_parse(&the.arena, text_of(yaml), &the.audience.config, &the.error),
+    cr_assert_eq(config_parse(&the.arena, text_of(yaml), &the.request.config, &the.error),
                  STATUS_OK, "%s", the.error.message);
-    oracle_aim(&the.oracle, &the.audience);
+    oracle_aim(&the.oracle, &the.request);
 }
 
 static void aim_at_query(const char *sql)
@@ -92,8 +92,9 @@ static const char *rows_of_priority(int priority)
         map_each (entry, &the.oracle.rows) {
             const struct wanted_row *row = entry->value;
             bool allowed = false;
-            for (const struct claim *claim = row->claims; claim; claim = claim->next)
-                allowed |= claim->answer != ANSWER_NO;
+            for (const struct expected_version *expected = row->versions; expected;
+                 expected = expected->next)
+                allowed |= expected->answer != ANSWER_NO;
             if (allowed && row->id.data[0] == id)
                 buffer_byte(&ids, (char)(wanted_row_duty(row, priority) ? id : id - 'a' + 'A'));
         }
@@ -202,8 +203,8 @@ Test(oracle, runs_a_stream_once_for_each_subscription)
     struct oracle_subscription subscriptions[] = {{TEXT("s"), TEXT("{\"l\":1}"), -1},
                                                   {TEXT("s"), TEXT("{\"l\":2}"), 0},
                                                   {TEXT("other"), TEXT("{\"l\":\"1\"}"), -1}};
-    the.audience.subscriptions = subscriptions;
-    the.audience.subscription_count = COUNT_OF(subscriptions);
+    the.request.subscriptions = subscriptions;
+    the.request.subscription_count = COUNT_OF(subscriptions);
     aim("config: {edition: 3}\nstreams:\n  s:\n    priority: 2\n"
         "    query: SELECT * FROM tasks WHERE list = subscription.parameter('l')\n");
     cr_expect_str_eq(rows_of_priority(2), "abd");

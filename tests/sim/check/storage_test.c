@@ -19,7 +19,7 @@ static struct text build_document(struct arena *arena, struct documents stored, 
     struct buffer ops = {.arena = arena};
     size_t start = doc_begin(&ops), count = 0;
     int64_t first = 0, last = 0, checksum = 0;
-    struct item target = item_null(), has_clear = {0};
+    struct bson_item target = item_null(), has_clear = {0};
     while (**words && **words != '|') {
         char kind = **words, *end;
         int64_t id = strtoll(*words + (kind > '9'), &end, 10), sum = 0;
@@ -49,7 +49,7 @@ static struct text build_document(struct arena *arena, struct documents stored, 
     struct text array = doc_end(&ops, start), document = stored.items[0];
     const struct {
         const char *path;
-        struct item value;
+        struct bson_item value;
     } fields[] = {{"_id.o", item_i64(last)},
                   {"min_op", item_i64(first)},
                   {"checksum", item_i64(checksum)},
@@ -211,12 +211,12 @@ Test(read, finds_what_storage_has_lost_or_changed)
                   INVARIANT_READ, "a@2 was returned twice");
 }
 
-static void hold_the_reader_back(struct tampered_run *run, const struct sighting *sighting)
+static void hold_the_reader_back(struct tampered_run *run, const struct run_event *event)
 {
-    struct sighting copy = *sighting;
+    struct run_event copy = *event;
     struct notice notice;
     struct observed_bucket_read part;
-    if (copy.kind == SAW_NOTICE && copy.notice->kind == NOTICE_READ_CALL) {
+    if (copy.kind == EVENT_NOTICE && copy.notice->kind == NOTICE_READ_CALL) {
         notice = *copy.notice;
         part = notice.read.buckets[0];
         part.next_after = 3;
@@ -281,11 +281,11 @@ Test(notation, leaves_out_what_is_far_from_the_focus)
 }
 
 /* The checks are shown a lower threshold than the writer uses. */
-static void lower_the_threshold(struct tampered_run *run, const struct sighting *sighting)
+static void lower_the_threshold(struct tampered_run *run, const struct run_event *event)
 {
     struct knobs *knobs = &run->world->in_use->context.knobs, actual = *knobs;
     knobs->chunk_bytes = *(const int64_t *)run->tampering->argument;
-    tamper_show(run, sighting);
+    tamper_show(run, event);
     *knobs = actual;
 }
 

@@ -87,11 +87,11 @@ Test(client, rows_show_only_at_a_completion_which_moves_the_position)
     put("x", 1, "a", "one");
     put("x", 2, "a", "two");
     cr_expect(shows("a", NULL));
-    cr_expect_eq(bucket("x")->position, 2);
+    cr_expect_eq(bucket("x")->after_op, 2);
 
     cr_expect_eq(complete().effect, EFFECT_COMPLETE);
     cr_expect(shows("a", "two"));
-    cr_expect_eq(bucket("x")->position, 9);
+    cr_expect_eq(bucket("x")->after_op, 9);
     cr_expect_eq(client->visible_count, 1);
 }
 
@@ -128,8 +128,8 @@ Test(client, a_failed_checksum_deletes_that_bucket_and_shows_nothing_new)
     cr_expect_eq(outcome.failures[0].announced, 100);
     cr_expect_eq(outcome.failures[0].sum, 3);
     cr_expect(shows("a", "one") && shows("b", NULL));
-    cr_expect_eq(bucket("x")->position, 0);
-    cr_expect_eq(bucket("y")->position, 3);
+    cr_expect_eq(bucket("x")->after_op, 0);
+    cr_expect_eq(bucket("y")->after_op, 3);
 
     client_connect(client);
     announce(LINE_CHECKPOINT, 4, BUCKET("x", 4, 3), BUCKET("y", 3, 3));
@@ -184,8 +184,8 @@ Test(client, a_partial_completion_validates_and_shows_its_priorities_only)
     put("low", 2, "b", "one");
     cr_expect_eq(complete_priority(1).effect, EFFECT_PARTLY_COMPLETE);
     cr_expect(shows("a", "one") && shows("b", NULL));
-    cr_expect_eq(bucket("high")->position, 5);
-    cr_expect_eq(bucket("low")->position, 2);
+    cr_expect_eq(bucket("high")->after_op, 5);
+    cr_expect_eq(bucket("low")->after_op, 2);
     cr_expect_not(client->completed.exists);
 }
 

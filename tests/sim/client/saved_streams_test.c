@@ -29,43 +29,44 @@ static line_list lines_of(const char *path)
     return lines;
 }
 
-static struct verdict verdict_on(const char *path, size_t start_count)
+static struct verify_result verify_result_on(const char *path, size_t start_count)
 {
     /* Naming any starting position says that the other buckets start at 0. */
-    struct starting_position start = {TEXT("none"), 0};
-    struct verdict verdict;
+    struct bucket_start start = {TEXT("none"), 0};
+    struct verify_result result;
     struct error error;
     struct verify_request request = {path, &start, start_count, NULL};
-    cr_assert_eq(verify_capture(&request, &box.arena, &verdict, &error), STATUS_OK, "%s",
+    cr_assert_eq(verify_capture(&request, &box.arena, &result, &error), STATUS_OK, "%s",
                  error.message);
-    return verdict;
+    return result;
 }
 
-static struct verdict verdict_with(line_list lines, size_t index, struct text replacement)
+static struct verify_result verify_result_with(line_list lines, size_t index,
+                                               struct text replacement)
 {
     struct buffer spoiled = {.arena = &box.arena};
     for (size_t i = 0; i < lines.count; i++)
         buffer_append(&spoiled, i == index ? replacement : lines.items[i]);
     sandbox_write(&box, "spoiled", buffer_text(&spoiled));
-    return verdict_on(sandbox_path(&box, "spoiled"), 1);
+    return verify_result_on(sandbox_path(&box, "spoiled"), 1);
 }
 
 /* A dropped line shows at its bucket's next data line, or else at a completion, and no later than
  * the next full one. */
-static bool pins_gap(line_list lines, size_t dropped, const struct verdict *verdict)
+static bool pins_gap(line_list lines, size_t dropped, const struct verify_result *result)
 {
     /* With one line gone, a later line's number is its former index. */
-    size_t named = (size_t)verdict->failure.line;
-    if (!verdict->failed || named <= dropped) return false;
+    size_t named = (size_t)result->failure.line;
+    if (!result->failed || named <= dropped) return false;
     struct buffer opening = {.arena = &box.arena};
     buffer_string(&opening, "{\"data\":{\"bucket\":");
-    json_quote(&opening, verdict->failure.subject);
+    json_quote(&opening, result->failure.subject);
     if (!text_starts_with(lines.items[dropped], buffer_text(&opening))) return false;
 
     for (size_t i = dropped + 1; i < named; i++)
         if (text_starts_with(lines.items[i], TEXT("{\"checkpoint_complete"))) return false;
     bool names_data = text_starts_with(lines.items[named], buffer_text(&opening));
-    return verdict->cause == (names_data ? CAUSE_ORDER : CAUSE_CHECKSUM);
+    return result->cause == (names_data ? CAUSE_ORDER : CAUSE_CHECKSUM);
 }
 
 static void spoil(const char *path, line_list lines, size_t index)
@@ -74,17 +75,17 @@ static void spoil(const char *path, line_list lines, size_t index)
     int64_t number = (int64_t)index + 1;
 
     struct text twice = text_format(&box.arena, "%.*s%.*s", TEXT_ARGS(line), TEXT_ARGS(line));
-    struct verdict verdict = verdict_with(lines, index, twice);
-    cr_expect(verdict.failed && verdict.cause == CAUSE_ORDER && verdict.failure.line == number + 1,
+    struct verify_result result = verify_result_with(lines, index, twice);
+    cr_expect(result.failed && result.cause == CAUSE_ORDER && result.failure.line == number + 1,
               "%s:%zu repeated", path, index + 1);
 
     struct text half = text_format(&box.arena, "%.*s\n", (int)line.size / 2, line.data);
-    verdict = verdict_with(lines, index, half);
-    cr_expect(verdict.failed && verdict.cause == CAUSE_TRUNCATED && verdict.failure.line == number,
+    result = verify_result_with(lines, index, half);
+    cr_expect(result.failed && result.cause == CAUSE_TRUNCATED && result.failure.line == number,
               "%s:%zu cut", path, index + 1);
 
-    verdict = verdict_with(lines, index, TEXT(""));
-    cr_expect(pins_gap(lines, index, &verdict), "%s:%zu dropped", path, index + 1);
+    result = verify_result_with(lines, index, TEXT(""));
+    cr_expect(pins_gap(lines, index, &result), "%s:%zu dropped", path, index + 1);
 }
 
 Test(saved_streams, are_accepted_and_a_spoiled_data_line_is_pinned)
@@ -100,9 +101,9 @@ Test(saved_streams, are_accepted_and_a_spoiled_data_line_is_pinned)
     cr_assert_gt(streams.list.count, 10);
 
     vector_each (path, &streams.list) {
-        struct verdict verdict = verdict_on(*path, 0);
-        cr_expect(!verdict.failed && verdict.checkpoints > 0 && verdict.unchecked.count == 0,
-                  "%s: %s", *path, verdict.failed ? verdict.failure.message.data : "unchecked");
+        struct verify_result result = verify_result_on(*path, 0);
+        cr_expect(!result.failed && result.checkpoints > 0 && result.unchecked.count == 0, "%s: %s",
+                  *path, result.failed ? result.failure.message.data : "unchecked");
         line_list lines = lines_of(*path);
         for (size_t i = 0; i < lines.count; i++)
             if (text_starts_with(lines.items[i], TEXT("{\"data\""))) spoil(*path, lines, i);

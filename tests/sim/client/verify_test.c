@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <jansson.h>
 
+#include "core/base/bson_item.h"
 #include "core/base/buffer.h"
-#include "core/base/item.h"
 #include "tests/support/data.h"
 #include "tests/support/program.h"
 
@@ -42,24 +42,24 @@ static void write_capture(const char *lines)
  * thing not checked. */
 static const char *summarize(struct outcome run)
 {
-    json_t *verdict = json_loads(run.out, 0, NULL);
-    cr_assert_not_null(verdict, "%s%s", run.out, run.err);
-    const json_t *failure = json_object_get(verdict, "failure");
+    json_t *result = json_loads(run.out, 0, NULL);
+    cr_assert_not_null(result, "%s%s", run.out, run.err);
+    const json_t *failure = json_object_get(result, "failure");
     cr_expect_eq(run.status, json_is_null(failure) ? 0 : 1);
-    cr_expect_eq(json_is_true(json_object_get(verdict, "ok")), json_is_null(failure));
+    cr_expect_eq(json_is_true(json_object_get(result, "ok")), json_is_null(failure));
     cr_expect_null(strstr(run.out, "secret"));
 
     struct buffer out = {.arena = &box.arena};
     const char *bucket = json_string_value(json_object_get(failure, "bucket"));
     if (json_is_null(failure))
-        buffer_format(&out, "ok %lld", json_integer_value(json_object_get(verdict, "checkpoints")));
+        buffer_format(&out, "ok %lld", json_integer_value(json_object_get(result, "checkpoints")));
     else
         buffer_format(&out, "%s %lld", json_string_value(json_object_get(failure, "cause")),
                       json_integer_value(json_object_get(failure, "line")));
     if (bucket) buffer_format(&out, " %s", bucket);
-    for (size_t i = 0; i < json_array_size(json_object_get(verdict, "unchecked")); i++)
+    for (size_t i = 0; i < json_array_size(json_object_get(result, "unchecked")); i++)
         buffer_byte(&out, '?');
-    json_decref(verdict);
+    json_decref(result);
     return buffer_text(&out).data;
 }
 
@@ -303,7 +303,7 @@ Test(verify, gzip_may_lack_its_trailer_or_come_in_several_members)
                          "tail -n 1 capture; } | gzip | head -c -8");
 }
 
-Test(verify, bson_gets_the_verdict_of_json)
+Test(verify, bson_gets_the_verify_result_of_json)
 {
     write_both("{'token_expires_in':60}\n" FIRST SECOND);
     expect_piped("ok 2", "cat capture.bson");
@@ -351,7 +351,7 @@ Test(verify, a_pipe_that_stays_open_is_judged_line_by_line)
     "{'name':'todos','errors':[{'subscription':'default','message':'no \\u001b[31m'},"             \
     "{'subscription':1,'message':'too many'}]}]}}\n"
 
-Test(verify, errors_are_shown_as_they_arrive_and_an_interruption_gives_the_verdict_so_far)
+Test(verify, errors_are_shown_as_they_arrive_and_an_interruption_gives_the_verify_result_so_far)
 {
     write_capture(FIRST WITH_ERRORS);
     struct outcome run = shell_run(

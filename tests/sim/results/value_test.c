@@ -12,9 +12,9 @@ static void free_arena(void) { arena_free(&arena); }
 
 TestSuite(value, .fini = free_arena);
 
-static struct item parsed(const char *word)
+static struct bson_item parsed(const char *word)
 {
-    struct item value;
+    struct bson_item value;
     cr_assert_eq(value_parse(text_of(word), &arena, &value, &error), STATUS_OK, "%s: %s", word,
                  error.message);
     return value;
@@ -54,7 +54,7 @@ Test(value, malformed_words_name_their_cause)
                                            {"{\"a\":1,\"a\":2}", "duplicate"},
                                            {"{a:1}", "JSON"},
                                            {"\u201cApple\u201d", "curly"}};
-    struct item value;
+    struct bson_item value;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_expect_eq(value_parse(text_of(cases[i][0]), &arena, &value, &error), STATUS_BAD_INPUT,
                      "%s", cases[i][0]);
@@ -68,7 +68,7 @@ Test(value, nesting_is_bounded)
     memset(brackets, '[', VALUE_MAX_DEPTH + 1);
     memset(brackets + VALUE_MAX_DEPTH + 1, ']', VALUE_MAX_DEPTH + 1);
     struct text deep = {brackets, sizeof brackets};
-    struct item value;
+    struct bson_item value;
     cr_expect_eq(value_parse(deep, &arena, &value, &error), STATUS_BAD_INPUT);
     cr_expect_eq(value_parse(text_slice(deep, 1, deep.size - 1), &arena, &value, &error),
                  STATUS_OK);
@@ -86,7 +86,7 @@ Test(value, keys_are_written_as_they_are_read)
 {
     static const struct {
         const char *word;
-        enum item_type type;
+        enum bson_item_type type;
     } keys[] = {{"a", ITEM_STRING},
                 {"\"7\"", ITEM_STRING},
                 {"\"\"", ITEM_STRING},
@@ -95,7 +95,7 @@ Test(value, keys_are_written_as_they_are_read)
                 {"int32:-2147483648", ITEM_INT32},
                 {"oid:65f1c0ffee0123456789abcd", ITEM_OID},
                 {"uuid:bfb2ef82-4bbf-57c6-91e9-e35da9c937f1", ITEM_BINARY}};
-    struct item key;
+    struct bson_item key;
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         struct buffer out = {.arena = &arena};
         cr_assert_eq(key_parse(text_of(keys[i].word), &arena, &key, &error), STATUS_OK);
@@ -127,7 +127,7 @@ Test(value, any_string_survives_a_scenario_line)
         value_write(&line, item_string(buffer_text(&string)));
 
         struct scenario scenario;
-        struct item value;
+        struct bson_item value;
         cr_assert_eq(scenario_parse("-", buffer_text(&line), &arena, &scenario, &error), STATUS_OK,
                      "%s", line.data);
         struct words words = scenario.statements.items[0].words;
@@ -142,12 +142,12 @@ Test(value, any_string_survives_a_scenario_line)
 Test(value, a_row_as_text_and_as_json)
 {
     static const char *const names[] = {"op", "id", "data", "note", "ops", "target"};
-    const struct item values[] = {item_i64(3),
-                                  item_string(TEXT("7")),
-                                  item_string(TEXT("{\"a\": 1}")),
-                                  item_string(TEXT("{\x1b\xff}")),
-                                  parsed("[1, 2]"),
-                                  item_null()};
+    const struct bson_item values[] = {item_i64(3),
+                                       item_string(TEXT("7")),
+                                       item_string(TEXT("{\"a\": 1}")),
+                                       item_string(TEXT("{\x1b\xff}")),
+                                       parsed("[1, 2]"),
+                                       item_null()};
     struct row row = {names, values, COUNT_OF(names)};
     struct buffer out = {.arena = &arena};
     row_write_text(&out, row);

@@ -13,7 +13,7 @@ static void tear_down(void) { source_db_free(&source); }
 
 TestSuite(source_db, .init = set_up, .fini = tear_down);
 
-static enum status put(struct item key)
+static enum status put(struct bson_item key)
 {
     return source_db_put(&source, TEXT("t"), key, EMPTY_ROW, &error);
 }

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "sim/tools/explore/trial.h"
+#include "sim/tools/explore/seed_runner.h"
 #include "tests/support/program.h"
 
 Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_feature)
@@ -27,15 +27,15 @@ Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_
 
 Test(generator, breaks_nothing_and_wastes_under_a_tenth_of_its_commands)
 {
-    struct trial trial;
+    struct seed_runner seeds;
     struct error error;
     struct tally tally = {0};
-    cr_assert_eq(trial_start(&trial, &(struct trial_options){0}, &error), STATUS_OK);
+    cr_assert_eq(seed_runner_start(&seeds, &(struct seed_runner_options){0}, &error), STATUS_OK);
     for (uint64_t seed = 1; seed <= 300; seed++)
-        cr_assert_eq(trial_run(&trial, seed, &tally, &error), STATUS_OK, "seed %d: %s", (int)seed,
-                     error.message);
+        cr_assert_eq(seed_runner_run(&seeds, seed, &tally, &error), STATUS_OK, "seed %d: %s",
+                     (int)seed, error.message);
     cr_assert_lt(tally.wasted * 10, tally.commands);
-    cr_assert_eq(trial_stop(&trial, &error), STATUS_OK);
+    cr_assert_eq(seed_runner_stop(&seeds, &error), STATUS_OK);
 }
 
 static struct sandbox sandbox;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "core/base/faults.h"
-#include "sim/tools/explore/probe.h"
+#include "sim/tools/explore/child_runner.h"
 #include "tests/support/program.h"
 
 static struct sandbox sandbox;
@@ -140,24 +140,25 @@ Test(shrink, from_the_command_line)
 Test(shrink, a_child_that_dies_or_hangs_is_replaced)
 {
     struct shrink_options options = {0};
-    struct probe probe = {.options = &options, .file = "f", .patience = 30};
-    struct verdict verdict;
-    probe_run(&probe, TEXT("commit\n"), 0, &verdict);
-    cr_assert_eq(verdict.status, STATUS_OK);
+    struct child_runner child_runner = {.options = &options, .file = "f", .patience = 30};
+    struct child_result result;
+    child_runner_run(&child_runner, TEXT("commit\n"), 0, &result);
+    cr_assert_eq(result.status, STATUS_OK);
 
-    cr_assert_eq(kill(probe.child, SIGKILL), 0);
-    probe_run(&probe, TEXT("commit\n"), 0, &verdict);
-    cr_expect_str_eq(verdict.invariant, "crash");
+    cr_assert_eq(kill(child_runner.child, SIGKILL), 0);
+    child_runner_run(&child_runner, TEXT("commit\n"), 0, &result);
+    cr_expect_str_eq(result.invariant, "crash");
 
-    probe.patience = 0.2;
-    probe_run(&probe, TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"),
-              0, &verdict);
-    cr_expect_str_eq(verdict.invariant, "hang");
+    child_runner.patience = 0.2;
+    child_runner_run(&child_runner,
+                     TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"), 0,
+                     &result);
+    cr_expect_str_eq(result.invariant, "hang");
 
-    probe.patience = 30;
-    probe_run(&probe, TEXT("commit\n> none\n"), 0, &verdict);
-    cr_expect_str_eq(verdict.invariant, "expectation");
-    cr_expect_eq(probe_close(&probe, &error), STATUS_OK);
+    child_runner.patience = 30;
+    child_runner_run(&child_runner, TEXT("commit\n> none\n"), 0, &result);
+    cr_expect_str_eq(result.invariant, "expectation");
+    cr_expect_eq(child_runner_close(&child_runner, &error), STATUS_OK);
 }
 
 /* The run never ends by itself, so only the alarm that ends its process can end the wait. */
@@ -171,18 +172,19 @@ static void end_the_child(int signal_number)
 Test(shrink, a_long_run_that_takes_steps_is_no_hang)
 {
     struct shrink_options options = {0};
-    struct probe probe = {.options = &options, .file = "f", .patience = 30};
-    struct verdict verdict;
-    probe_run(&probe, TEXT("commit\n"), 0, &verdict);
-    child_to_end = probe.child;
+    struct child_runner child_runner = {.options = &options, .file = "f", .patience = 30};
+    struct child_result result;
+    child_runner_run(&child_runner, TEXT("commit\n"), 0, &result);
+    child_to_end = child_runner.child;
     cr_assert_gt(child_to_end, 0);
     signal(SIGALRM, end_the_child);
     alarm(2);
 
-    probe.patience = 1.5;
-    probe.waits_for_steps = true;
-    probe_run(&probe, TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"),
-              0, &verdict);
-    cr_expect_str_eq(verdict.invariant, "crash");
-    cr_expect_eq(probe_close(&probe, &error), STATUS_OK);
+    child_runner.patience = 1.5;
+    child_runner.waits_for_steps = true;
+    child_runner_run(&child_runner,
+                     TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"), 0,
+                     &result);
+    cr_expect_str_eq(result.invariant, "crash");
+    cr_expect_eq(child_runner_close(&child_runner, &error), STATUS_OK);
 }

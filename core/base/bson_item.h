@@ -1,11 +1,11 @@
 /* One BSON value, and its bytes. */
-#ifndef CORE_BASE_ITEM_H
-#define CORE_BASE_ITEM_H
+#ifndef CORE_BASE_BSON_ITEM_H
+#define CORE_BASE_BSON_ITEM_H
 
 #include "core/base/text.h"
 
 /* BSON's own type bytes. A type not named here is carried as its raw `bytes`. */
-enum item_type {
+enum bson_item_type {
     ITEM_MISSING = 0x00,
     ITEM_DOUBLE = 0x01,
     ITEM_STRING = 0x02,
@@ -25,8 +25,8 @@ enum item_type {
 enum { BINARY_UUID = 4, UUID_BYTES = 16, OID_BYTES = 12 };
 
 /* Members that its type does not use are zero. */
-struct item {
-    enum item_type type;
+struct bson_item {
+    enum bson_item_type type;
     uint8_t subtype;
     union {
         int64_t integer; /* Also a bool, or a date in milliseconds since 1970. */
@@ -35,51 +35,51 @@ struct item {
     struct text bytes; /* A string without its NUL, a blob, an ObjectId, or a whole document. */
 };
 
-#define item_null() ((struct item){.type = ITEM_NULL})
-#define item_bool(truth) ((struct item){.type = ITEM_BOOL, .integer = (truth) ? 1 : 0})
-#define item_i32(number) ((struct item){.type = ITEM_INT32, .integer = (number)})
-#define item_i64(number) ((struct item){.type = ITEM_INT64, .integer = (number)})
-#define item_date(time_ms) ((struct item){.type = ITEM_DATE, .integer = (time_ms)})
-#define item_real(number) ((struct item){.type = ITEM_DOUBLE, .real = (number)})
-#define item_string(text) ((struct item){.type = ITEM_STRING, .bytes = (text)})
-#define item_binary(blob) ((struct item){.type = ITEM_BINARY, .bytes = (blob)})
-#define item_oid(oid) ((struct item){.type = ITEM_OID, .bytes = (oid)})
-#define item_document(doc) ((struct item){.type = ITEM_DOCUMENT, .bytes = (doc)})
-#define item_array(doc) ((struct item){.type = ITEM_ARRAY, .bytes = (doc)})
+#define item_null() ((struct bson_item){.type = ITEM_NULL})
+#define item_bool(truth) ((struct bson_item){.type = ITEM_BOOL, .integer = (truth) ? 1 : 0})
+#define item_i32(number) ((struct bson_item){.type = ITEM_INT32, .integer = (number)})
+#define item_i64(number) ((struct bson_item){.type = ITEM_INT64, .integer = (number)})
+#define item_date(time_ms) ((struct bson_item){.type = ITEM_DATE, .integer = (time_ms)})
+#define item_real(number) ((struct bson_item){.type = ITEM_DOUBLE, .real = (number)})
+#define item_string(text) ((struct bson_item){.type = ITEM_STRING, .bytes = (text)})
+#define item_binary(blob) ((struct bson_item){.type = ITEM_BINARY, .bytes = (blob)})
+#define item_oid(oid) ((struct bson_item){.type = ITEM_OID, .bytes = (oid)})
+#define item_document(doc) ((struct bson_item){.type = ITEM_DOCUMENT, .bytes = (doc)})
+#define item_array(doc) ((struct bson_item){.type = ITEM_ARRAY, .bytes = (doc)})
 
-static inline bool item_has_value(struct item item)
+static inline bool item_has_value(struct bson_item item)
 {
     return item.type != ITEM_MISSING && item.type != ITEM_NULL;
 }
 
 /* A number of any type, a bool or a date, as an integer. Anything else is 0. */
-static inline int64_t item_integer(struct item item)
+static inline int64_t item_integer(struct bson_item item)
 {
     if (item.type != ITEM_DOUBLE) return item.integer;
     return item.real >= -0x1p63 && item.real < 0x1p63 ? (int64_t)item.real : 0;
 }
 
-static inline bool item_is_integer(struct item item)
+static inline bool item_is_integer(struct bson_item item)
 {
     return item.type == ITEM_INT64 || item.type == ITEM_INT32;
 }
 
-static inline bool item_is_number(struct item item)
+static inline bool item_is_number(struct bson_item item)
 {
     return item_is_integer(item) || item.type == ITEM_DOUBLE;
 }
 
 /* No value unless the item has that type. */
-static inline struct text item_bytes(struct item item, enum item_type type)
+static inline struct text item_bytes(struct bson_item item, enum bson_item_type type)
 {
     return item.type == type ? item.bytes : (struct text){0};
 }
 
-bool item_equal(struct item a, struct item b); /* The same type and the same value. */
-struct item item_copy(struct arena *arena, struct item item);
+bool item_equal(struct bson_item a, struct bson_item b); /* The same type and the same value. */
+struct bson_item item_copy(struct arena *arena, struct bson_item item);
 
 /* Encoded, without its type byte and name. */
-static inline size_t item_size(struct item item)
+static inline size_t item_size(struct bson_item item)
 {
     switch (item.type) {
     case ITEM_STRING:
@@ -118,12 +118,12 @@ static inline void store_u64(char *at, uint64_t number)
     store_u32(at + 4, (uint32_t)(number >> 32));
 }
 
-const char *item_read_other(struct item *item, unsigned type,
+const char *item_read_other(struct bson_item *item, unsigned type,
                             const char *at); /* For item_read(). */
 
 /* Reads the value at `at`, and gives its end. The two commonest types are read in line, where the
  * processor can learn which one each field has. */
-static inline const char *item_read(struct item *item, unsigned type, const char *at)
+static inline const char *item_read(struct bson_item *item, unsigned type, const char *at)
 {
     if (type == ITEM_STRING) {
         *item = item_string(((struct text){at + 4, load_u32(at) - 1}));
@@ -135,7 +135,7 @@ static inline const char *item_read(struct item *item, unsigned type, const char
 }
 
 /* Fills item_size() bytes. */
-static ALWAYS_INLINE void item_write(char *at, struct item item)
+static ALWAYS_INLINE void item_write(char *at, struct bson_item item)
 {
     switch (item.type) {
     case ITEM_STRING:

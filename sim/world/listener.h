@@ -1,6 +1,6 @@
 /* What the world shows to those who watch a run: the checks, the trace and the timeline. */
-#ifndef SIM_WORLD_WITNESS_H
-#define SIM_WORLD_WITNESS_H
+#ifndef SIM_WORLD_LISTENER_H
+#define SIM_WORLD_LISTENER_H
 
 #include "core/base/observer.h"
 #include "core/store/backend.h"
@@ -34,32 +34,32 @@ struct actor {
     bool finished;    /* At the end of a compaction's or a cleanup's last step. */
 };
 
-enum sighting_kind {
-    SAW_INSTANCE, /* It has empty storage, and `index` is the next one. */
-    SAW_KNOBS,    /* Its knobs, policy or checkpoint mode have changed, or it now runs by itself. */
-    SAW_STEP_BEGIN,
-    SAW_STEP_END,
+enum event_kind {
+    EVENT_INSTANCE, /* It has empty storage, and `index` is the next one. */
+    EVENT_KNOBS, /* Its knobs, policy or checkpoint mode have changed, or it now runs by itself. */
+    EVENT_STEP_BEGIN,
+    EVENT_STEP_END,
 
-    SAW_APPLY,  /* `transaction`, which took effect, whatever the job was told. */
-    SAW_CREATE, /* `collection` */
-    SAW_DROP,   /* `collection` */
-    SAW_NOTICE, /* `notice` */
-    SAW_SUM,    /* `sum`: the answer that a `checksum` command gave. */
-    SAW_COMMIT, /* `commit`: a replication job has committed, blocked or not. */
+    EVENT_APPLY,  /* `transaction`, which took effect, whatever the job was told. */
+    EVENT_CREATE, /* `collection` */
+    EVENT_DROP,   /* `collection` */
+    EVENT_NOTICE, /* `notice` */
+    EVENT_SUM,    /* `sum`: the answer that a `checksum` command gave. */
+    EVENT_COMMIT, /* `commit`: a replication job has committed, blocked or not. */
 
-    SAW_CLIENT,     /* `connection`: declared or changed; in either case it is not connected. */
-    SAW_CONNECT,    /* `connection` */
-    SAW_DISCONNECT, /* `connection` */
-    SAW_LINE,       /* `line`: the client has dealt with it. */
+    EVENT_CLIENT,     /* `connection`: declared or changed; in either case it is not connected. */
+    EVENT_CONNECT,    /* `connection` */
+    EVENT_DISCONNECT, /* `connection` */
+    EVENT_LINE,       /* `line`: the client has dealt with it. */
 
-    SAW_REQUEST_STORED,   /* `request`: a write checkpoint's record is in this instance. */
-    SAW_REQUEST_RETURNED, /* `request`: record and marker are both written. */
-    SAW_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
+    EVENT_REQUEST_STORED,   /* `request`: a write checkpoint's record is in this instance. */
+    EVENT_REQUEST_RETURNED, /* `request`: record and marker are both written. */
+    EVENT_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
 
-    SAW_DISTURBANCE, /* A crash, a failed write, a deploy or a snapshot: lag has no bound now. */
-    SAW_REST,        /* `settle` has brought all to rest. No instance. */
-    SAW_NO_REST,     /* `stuck`: settle, or one command, has used up settle_steps. No instance. */
-    SAW_END,         /* The file has ended, settled or not. No instance. */
+    EVENT_DISTURBANCE, /* A crash, a failed write, a deploy or a snapshot: lag has no bound now. */
+    EVENT_REST,        /* `settle` has brought all to rest. No instance. */
+    EVENT_NO_REST,     /* `stuck`: settle, or one command, has used up settle_steps. No instance. */
+    EVENT_END,         /* The file has ended, settled or not. No instance. */
 };
 
 struct checkpoint_request {
@@ -67,8 +67,8 @@ struct checkpoint_request {
     int64_t number, head, time_ms;
 };
 
-struct sighting {
-    enum sighting_kind kind;
+struct run_event {
+    enum event_kind kind;
     struct world *world; /* For the time and the source, whose new entries are not announced. */
     struct instance *instance;
     const struct actor *actor; /* Null outside a step. */
@@ -85,7 +85,7 @@ struct sighting {
             bool full; /* Then it is the sum from the start. */
         } sum;
         struct {
-            int64_t stream, position, cursor;
+            int64_t stream, lsn, cursor;
             bool blocked;
         } commit;
         struct {
@@ -97,10 +97,10 @@ struct sighting {
 };
 
 /* The first member of each implementation. */
-struct witness {
+struct listener {
     /* False means that something has broken. The step goes on to its end, and then whatever was
      * called in the world returns STATUS_BROKEN. */
-    bool (*see)(struct witness *self, const struct sighting *sighting);
+    bool (*see)(struct listener *self, const struct run_event *event);
 };
 
 #endif

@@ -1,5 +1,5 @@
 /* Knobs so small that a handful of rows reaches every limit, and the instances' own. */
-#include "sim/tools/explore/story.h"
+#include "sim/tools/explore/generator_state.h"
 
 enum { MOST_VALUES = 8 };
 
@@ -39,42 +39,40 @@ static const struct tiny_knob {
     {"restart_ms", 3, FEATURE_INSTANCES, {"0", "50"}},
 };
 
-static void add_tiny_knobs(struct story *story, int count)
+static void add_tiny_knobs(struct generator *gen, int count)
 {
     int weights[COUNT_OF(knobs)];
     for (size_t i = 0; i < COUNT_OF(knobs); i++)
-        weights[i] = has(story, knobs[i].needs) ? knobs[i].weight : 0;
+        weights[i] = has(gen, knobs[i].needs) ? knobs[i].weight : 0;
     while (count-- > 0) {
-        int index = weighted(story, weights, COUNT_OF(knobs));
+        int index = weighted(gen, weights, COUNT_OF(knobs));
         weights[index] = 0;
         int values = count_texts(knobs[index].values, MOST_VALUES);
-        more(story, " %s=%s", knobs[index].name,
-             knobs[index].values[between(story, 0, values - 1)]);
+        more(gen, " %s=%s", knobs[index].name, knobs[index].values[between(gen, 0, values - 1)]);
     }
 }
 
-void set_first_knobs(struct story *story)
+void set_first_knobs(struct generator *gen)
 {
     /* Many times what these scenarios need, and little enough to notice a loop at once. */
-    command(story, "set settle_steps=%d", has(story, FEATURE_INSTANCES) ? 20000 : 4000);
-    if (has(story, FEATURE_TINY_KNOBS)) add_tiny_knobs(story, between(story, 1, 7));
+    command(gen, "set settle_steps=%d", has(gen, FEATURE_INSTANCES) ? 20000 : 4000);
+    if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 7));
     /* These say what is right, and so must not change once there is something to judge. */
-    if (has(story, FEATURE_TINY_KNOBS) && chance(story, 5))
-        more(story, " row_max_chars=%d", between(story, 33, 50)); /* About a row's length. */
-    if (has(story, FEATURE_EVENTS) && chance(story, 30)) more(story, " event_equality=later");
-    unsigned older_percent = has(story, FEATURE_CUSTOM_CHECKPOINTS) ? 25 : 6;
-    if (has(story, FEATURE_DEPLOYS) && chance(story, older_percent))
-        more(story, " storage_version=2");
+    if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 5))
+        more(gen, " row_max_chars=%d", between(gen, 33, 50)); /* About a row's length. */
+    if (has(gen, FEATURE_EVENTS) && chance(gen, 30)) more(gen, " event_equality=later");
+    unsigned older_percent = has(gen, FEATURE_CUSTOM_CHECKPOINTS) ? 25 : 6;
+    if (has(gen, FEATURE_DEPLOYS) && chance(gen, older_percent)) more(gen, " storage_version=2");
 }
 
-void change_knobs(struct story *story)
+void change_knobs(struct generator *gen)
 {
-    command(story, "set");
-    add_tiny_knobs(story, between(story, 1, 3));
+    command(gen, "set");
+    add_tiny_knobs(gen, between(gen, 1, 3));
 }
 
 /* A job that does everything in one step cannot be caught half way. */
-void shorten_steps(struct story *story, enum job_kind kind)
+void shorten_steps(struct generator *gen, enum job_kind kind)
 {
     static const char *const limits[JOB_KINDS][2] = {
         [JOB_SYNC] = {"read_limit", "interrupt_ops"},
@@ -82,36 +80,34 @@ void shorten_steps(struct story *story, enum job_kind kind)
         [JOB_SNAPSHOT] = {"snapshot_chunk_rows", "transaction_max_ops"},
         [JOB_COMMIT] = {"transaction_max_ops", "truncate_batch_rows"},
     };
-    if (!limits[kind][0] || story->has_short_steps[kind]) return;
-    story->has_short_steps[kind] = true;
-    bool sets_first = chance(story, 75);
-    command(story, "set");
-    if (sets_first) more(story, " %s=%s", limits[kind][0], ONE_OF(story, "1", "1", "2"));
-    if (!sets_first || chance(story, 60)) more(story, " %s=1", limits[kind][1]);
+    if (!limits[kind][0] || gen->has_short_steps[kind]) return;
+    gen->has_short_steps[kind] = true;
+    bool sets_first = chance(gen, 75);
+    command(gen, "set");
+    if (sets_first) more(gen, " %s=%s", limits[kind][0], ONE_OF(gen, "1", "1", "2"));
+    if (!sets_first || chance(gen, 60)) more(gen, " %s=1", limits[kind][1]);
 }
 
-static const char *choose_policy(struct story *story)
+static const char *choose_policy(struct generator *gen)
 {
-    if (!has(story, FEATURE_BOUNDED_LAG))
-        return ONE_OF(story, "current", "current", "own", "shared");
-    return has(story, FEATURE_WRITE_CHECKPOINTS) ? "current" : ONE_OF(story, "current", "own");
+    if (!has(gen, FEATURE_BOUNDED_LAG)) return ONE_OF(gen, "current", "current", "own", "shared");
+    return has(gen, FEATURE_WRITE_CHECKPOINTS) ? "current" : ONE_OF(gen, "current", "own");
 }
 
-void add_instance(struct story *story)
+void add_instance(struct generator *gen)
 {
-    bool is_bounded = has(story, FEATURE_BOUNDED_LAG);
-    story->is_at_rest = false;
-    command(story, "instance n%d policy=%s", ++story->instance_count, choose_policy(story));
-    if (chance(story, 55))
-        more(story, " extra_flush_ms=%d", between(story, 1, is_bounded ? 5000 : 300));
+    bool is_bounded = has(gen, FEATURE_BOUNDED_LAG);
+    gen->is_at_rest = false;
+    command(gen, "instance n%d policy=%s", ++gen->instance_count, choose_policy(gen));
+    if (chance(gen, 55)) more(gen, " extra_flush_ms=%d", between(gen, 1, is_bounded ? 5000 : 300));
     /* Days go by where compaction follows its schedule, and would be all keepalives. */
-    if (is_bounded || has(story, FEATURE_SCHEDULE) || !chance(story, 20)) return;
-    more(story, " keepalive_ms=%s keepalive_check_ms=500", ONE_OF(story, "1s", "3s"));
+    if (is_bounded || has(gen, FEATURE_SCHEDULE) || !chance(gen, 20)) return;
+    more(gen, " keepalive_ms=%s keepalive_check_ms=500", ONE_OF(gen, "1s", "3s"));
 }
 
-void declare_instances(struct story *story)
+void declare_instances(struct generator *gen)
 {
     static const int weights[MOST_INSTANCES] = {9, 9, 1, 1};
-    for (int count = 1 + weighted(story, weights, MOST_INSTANCES); count > 0; count--)
-        add_instance(story);
+    for (int count = 1 + weighted(gen, weights, MOST_INSTANCES); count > 0; count--)
+        add_instance(gen);
 }

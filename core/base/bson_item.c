@@ -1,12 +1,12 @@
-#include "core/base/item.h"
+#include "core/base/bson_item.h"
 
-bool item_equal(struct item a, struct item b)
+bool item_equal(struct bson_item a, struct bson_item b)
 {
     return a.type == b.type && a.subtype == b.subtype && a.integer == b.integer &&
            text_equal(a.bytes, b.bytes);
 }
 
-struct item item_copy(struct arena *arena, struct item item)
+struct bson_item item_copy(struct arena *arena, struct bson_item item)
 {
     item.bytes = text_copy(arena, item.bytes);
     return item;
@@ -29,9 +29,9 @@ static size_t raw_size(unsigned type, const char *at)
 }
 
 /* Writes in place: building an item aside and copying it stalls the processor on every field. */
-const char *item_read_other(struct item *item, unsigned type, const char *at)
+const char *item_read_other(struct bson_item *item, unsigned type, const char *at)
 {
-    *item = (struct item){.type = type};
+    *item = (struct bson_item){.type = type};
     switch (type) {
     case ITEM_BINARY:
         item->subtype = (uint8_t)at[4];

@@ -1,5 +1,5 @@
 /* Sync configs put together from a few kinds of stream, and the edits that people make to them. */
-#include "sim/tools/explore/story.h"
+#include "sim/tools/explore/generator_state.h"
 
 enum { MOST_VARIANTS = 10, MOST_LEGACY_VARIANTS = 4 };
 
@@ -114,91 +114,88 @@ static bool needs_subscription(const struct stream_kind *kind)
     return kind->needs == FEATURE_SUBSCRIPTIONS;
 }
 
-static void write_stream(struct story *story, const struct stream_kind *kind,
+static void write_stream(struct generator *gen, const struct stream_kind *kind,
                          struct stream_plan plan, const char *suffix)
 {
-    more(story, "\n  %s%s:", kind->name, suffix);
-    if (has(story, FEATURE_PRIORITIES)) more(story, "\n    priority: %d", plan.priority);
-    if (story->config.is_legacy) {
-        if (kind->legacy_parameters) more(story, "\n    parameters: %s", kind->legacy_parameters);
+    more(gen, "\n  %s%s:", kind->name, suffix);
+    if (has(gen, FEATURE_PRIORITIES)) more(gen, "\n    priority: %d", plan.priority);
+    if (gen->config.is_legacy) {
+        if (kind->legacy_parameters) more(gen, "\n    parameters: %s", kind->legacy_parameters);
         int variants = count_texts(kind->legacy_queries, MOST_LEGACY_VARIANTS);
-        more(story, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % variants]);
+        more(gen, "\n    data:" NEXT_QUERY "%s", kind->legacy_queries[plan.variant % variants]);
     } else {
-        if (!needs_subscription(kind) && !plan.is_dormant)
-            more(story, "\n    auto_subscribe: true");
-        more(story, "\n    queries:" NEXT_QUERY "%s", kind->queries[plan.variant]);
+        if (!needs_subscription(kind) && !plan.is_dormant) more(gen, "\n    auto_subscribe: true");
+        more(gen, "\n    queries:" NEXT_QUERY "%s", kind->queries[plan.variant]);
         /* No query names this table, so the service learns of it from its first row. */
-        if (strchr(kind->queries[plan.variant], '%')) story->table_weights[TABLE_NOTICES] = 1;
+        if (strchr(kind->queries[plan.variant], '%')) gen->table_weights[TABLE_NOTICES] = 1;
     }
 }
 
-static void write_config(struct story *story)
+static void write_config(struct generator *gen)
 {
-    const struct config_plan *config = &story->config;
-    command(story, "config c%d <<YAML\n%s", ++story->config_count,
+    const struct config_plan *config = &gen->config;
+    command(gen, "config c%d <<YAML\n%s", ++gen->config_count,
             config->is_legacy ? "bucket_definitions:" : "config: {edition: 3}\nstreams:");
     for (int i = 0; i < STREAM_KINDS; i++) {
         int kind = config->is_reversed ? STREAM_KINDS - 1 - i : i;
         struct stream_plan plan = config->streams[kind];
         if (!plan.present) continue;
-        write_stream(story, &kinds[kind], plan, "");
+        write_stream(gen, &kinds[kind], plan, "");
         plan.priority = plan.twin_priority;
-        if (plan.has_twin) write_stream(story, &kinds[kind], plan, "_too");
+        if (plan.has_twin) write_stream(gen, &kinds[kind], plan, "_too");
     }
-    if (has(story, FEATURE_EVENTS))
-        more(story, "\nevent_definitions:\n  uploads:\n    payloads:" NEXT_QUERY "%s",
+    if (has(gen, FEATURE_EVENTS))
+        more(gen, "\nevent_definitions:\n  uploads:\n    payloads:" NEXT_QUERY "%s",
              upload_payloads[config->event_variant]);
     if (config->audit_variant >= 0)
-        more(story, "\n  audit:\n    payloads:" NEXT_QUERY "%s",
+        more(gen, "\n  audit:\n    payloads:" NEXT_QUERY "%s",
              audit_payloads[config->audit_variant]);
-    more(story, "\nYAML");
+    more(gen, "\nYAML");
 }
 
-static void choose_stream(struct story *story, int kind)
+static void choose_stream(struct generator *gen, int kind)
 {
-    struct stream_plan *plan = &story->config.streams[kind];
-    plan->present = has(story, kinds[kind].needs) && chance(story, kinds[kind].percent);
-    plan->variant = between(story, 0, count_texts(kinds[kind].queries, MOST_VARIANTS) - 1);
-    plan->priority = between(story, 0, 3);
-    plan->is_dormant = chance(story, kinds[kind].needs == FEATURE_LOOKUPS ? 15 : 3);
-    plan->has_twin = chance(story, has(story, FEATURE_PRIORITIES) ? 15 : 4);
-    plan->twin_priority = between(story, 0, 3);
+    struct stream_plan *plan = &gen->config.streams[kind];
+    plan->present = has(gen, kinds[kind].needs) && chance(gen, kinds[kind].percent);
+    plan->variant = between(gen, 0, count_texts(kinds[kind].queries, MOST_VARIANTS) - 1);
+    plan->priority = between(gen, 0, 3);
+    plan->is_dormant = chance(gen, kinds[kind].needs == FEATURE_LOOKUPS ? 15 : 3);
+    plan->has_twin = chance(gen, has(gen, FEATURE_PRIORITIES) ? 15 : 4);
+    plan->twin_priority = between(gen, 0, 3);
 }
 
-static void choose_events(struct story *story)
+static void choose_events(struct generator *gen)
 {
-    bool has_events = has(story, FEATURE_EVENTS);
-    story->config.event_variant = has_events ? between(story, 0, COUNT_OF(upload_payloads) - 1) : 0;
-    story->config.audit_variant =
-        has_events ? between(story, -1, COUNT_OF(audit_payloads) - 1) : -1;
+    bool has_events = has(gen, FEATURE_EVENTS);
+    gen->config.event_variant = has_events ? between(gen, 0, COUNT_OF(upload_payloads) - 1) : 0;
+    gen->config.audit_variant = has_events ? between(gen, -1, COUNT_OF(audit_payloads) - 1) : -1;
 }
 
-static void keep_a_stream(struct story *story)
+static void keep_a_stream(struct generator *gen)
 {
-    struct stream_plan *streams = story->config.streams;
+    struct stream_plan *streams = gen->config.streams;
     if (!streams[0].present && !streams[1].present && !streams[2].present)
-        streams[between(story, 0, 2)].present = true;
+        streams[between(gen, 0, 2)].present = true;
 }
 
-void write_first_config(struct story *story)
+void write_first_config(struct generator *gen)
 {
-    story->config.is_legacy = has(story, FEATURE_LEGACY_CONFIGS) && chance(story, 80);
-    story->config.is_reversed = chance(story, 30);
-    for (int kind = 0; kind < STREAM_KINDS; kind++) choose_stream(story, kind);
-    choose_events(story);
-    keep_a_stream(story);
-    write_config(story);
+    gen->config.is_legacy = has(gen, FEATURE_LEGACY_CONFIGS) && chance(gen, 80);
+    gen->config.is_reversed = chance(gen, 30);
+    for (int kind = 0; kind < STREAM_KINDS; kind++) choose_stream(gen, kind);
+    choose_events(gen);
+    keep_a_stream(gen);
+    write_config(gen);
 }
 
-void write_edited_config(struct story *story)
+void write_edited_config(struct generator *gen)
 {
-    struct config_plan *config = &story->config;
-    if (has(story, FEATURE_LEGACY_CONFIGS) && chance(story, 40))
-        config->is_legacy = !config->is_legacy;
-    if (chance(story, 10)) config->is_reversed = !config->is_reversed;
-    if (chance(story, 60)) choose_events(story);
+    struct config_plan *config = &gen->config;
+    if (has(gen, FEATURE_LEGACY_CONFIGS) && chance(gen, 40)) config->is_legacy = !config->is_legacy;
+    if (chance(gen, 10)) config->is_reversed = !config->is_reversed;
+    if (chance(gen, 60)) choose_events(gen);
     for (int kind = 0; kind < STREAM_KINDS; kind++)
-        if (chance(story, 45)) choose_stream(story, kind);
-    keep_a_stream(story);
-    write_config(story);
+        if (chance(gen, 45)) choose_stream(gen, kind);
+    keep_a_stream(gen);
+    write_config(gen);
 }

@@ -1,4 +1,4 @@
-#include "core/sync/stream.h"
+#include "core/sync/connection.h"
 
 #include "core/base/faults.h"
 #include "core/base/marks.h"
@@ -9,26 +9,26 @@
  * older than a target that the connection has met, and may safely go on from the same positions. */
 enum intake { INTAKE_NONE, INTAKE_PICKED_UP, INTAKE_SUMMED };
 
-struct sync_stream {
+struct sync_connection {
     struct context *context;
     struct checksum_cache *cache;
     struct request request;
-    struct arena arena, grants_arena, line_arena, scratch;
+    struct arena arena, resolved_arena, line_arena, scratch;
 
     struct checkpoint_watch watch;
-    struct grants grants;
+    struct resolved_buckets resolved;
     enum intake intake;
     bool dropped; /* The watch's checkpoint could not be summed. */
 
-    struct ledger ledger;
+    struct checksum_state state;
     struct sync_line announcement; /* The last one made. */
     struct download download;
 };
 
-struct sync_stream *sync_stream_open(struct context *context, struct checksum_cache *cache,
-                                     struct text user, const struct request *request)
+struct sync_connection *sync_connection_open(struct context *context, struct checksum_cache *cache,
+                                             struct text user, const struct request *request)
 {
-    struct sync_stream *stream = heap_new(struct sync_stream);
+    struct sync_connection *stream = heap_new(struct sync_connection);
     stream->context = context;
     stream->cache = cache;
     stream->request = *request;
@@ -36,19 +36,19 @@ struct sync_stream *sync_stream_open(struct context *context, struct checksum_ca
     return stream;
 }
 
-void sync_stream_start_at(struct sync_stream *stream, struct text bucket, int64_t position)
+void sync_connection_start_at(struct sync_connection *stream, struct text bucket, int64_t after_op)
 {
     REQUIRE(!stream->watch.config);
-    ledger_start_at(&stream->ledger, bucket, position);
+    checksum_state_start_at(&stream->state, bucket, after_op);
 }
 
-void sync_stream_close(struct sync_stream *stream)
+void sync_connection_close(struct sync_connection *stream)
 {
     if (!stream) return;
     download_free(&stream->download);
-    ledger_free(&stream->ledger);
+    checksum_state_free(&stream->state);
     arena_free(&stream->arena);
-    arena_free(&stream->grants_arena);
+    arena_free(&stream->resolved_arena);
     arena_free(&stream->line_arena);
     arena_free(&stream->scratch);
     free(stream);
@@ -56,22 +56,22 @@ void sync_stream_close(struct sync_stream *stream)
 
 /* Lookups are made in the very step that picks the checkpoint up, while it is the newest. Later,
  * compaction may have deleted the entries that they need. */
-static enum status update_grants(struct sync_stream *stream)
+static enum status update_resolved_buckets(struct sync_connection *stream)
 {
     const struct checkpoint_watch *watch = &stream->watch;
-    if (stream->grants.list.arena) {
+    if (stream->resolved.list.arena) {
         bool renewed;
-        enum status status = grants_renew(stream->context, watch->config, &stream->grants,
-                                          watch->checkpoint, &renewed);
+        enum status status = buckets_renew(stream->context, watch->config, &stream->resolved,
+                                           watch->checkpoint, &renewed);
         if (status != STATUS_OK || renewed) return status;
         mark_hit(stream->context, MARK_LOOKUP_CHANGED);
     }
-    arena_reset(&stream->grants_arena);
-    return grants_find(stream->context, watch->config, &stream->request, watch->checkpoint,
-                       &stream->grants_arena, &stream->grants);
+    arena_reset(&stream->resolved_arena);
+    return buckets_resolve(stream->context, watch->config, &stream->request, watch->checkpoint,
+                           &stream->resolved_arena, &stream->resolved);
 }
 
-static enum status pick_up(struct sync_stream *stream, const struct served *served,
+static enum status pick_up(struct sync_connection *stream, const struct served *served,
                            struct text custom_event)
 {
     enum watch_news news;
@@ -80,18 +80,18 @@ static enum status pick_up(struct sync_stream *stream, const struct served *serv
     if (status != STATUS_OK) return status;
     stream->intake = INTAKE_PICKED_UP;
     stream->dropped = false;
-    return update_grants(stream);
+    return update_resolved_buckets(stream);
 }
 
 /* The client waits for a completion that will not come, so even a checkpoint that changes nothing
  * must be announced. */
-static bool owes_checkpoint(const struct sync_stream *stream)
+static bool owes_checkpoint(const struct sync_connection *stream)
 {
     return stream->download.invalidated && !stream->dropped &&
            stream->watch.checkpoint > stream->announcement.last_op_id;
 }
 
-static bool is_news(const struct sync_stream *stream, const struct sync_line *line)
+static bool is_news(const struct sync_connection *stream, const struct sync_line *line)
 {
     const struct sync_line *last = &stream->announcement;
     return line->kind == LINE_CHECKPOINT || line->bucket_count || line->removed_count ||
@@ -99,18 +99,19 @@ static bool is_news(const struct sync_stream *stream, const struct sync_line *li
            line->write_checkpoint != last->write_checkpoint || owes_checkpoint(stream);
 }
 
-static enum status sum(struct sync_stream *stream, int64_t now_ms)
+static enum status sum(struct sync_connection *stream, int64_t now_ms)
 {
     struct context *context = stream->context;
     const struct checkpoint_watch *watch = &stream->watch;
     struct sync_line line = {.last_op_id = watch->checkpoint,
-                             .origin = {watch->config->stream, watch->config->id, watch->position},
+                             .origin = {watch->config->stream, watch->config->id, watch->lsn},
                              .has_write_checkpoint = watch->held.present,
                              .write_checkpoint = watch->held.present ? watch->held.number : 0};
     stream->intake = INTAKE_NONE;
     arena_reset(&stream->line_arena);
-    enum status status = ledger_update(&stream->ledger, context, stream->cache, &stream->grants,
-                                       now_ms, &stream->line_arena, &line);
+    enum status status =
+        checksum_state_update(&stream->state, context, stream->cache, &stream->resolved, now_ms,
+                              &stream->line_arena, &line);
     if (status == STATUS_REFUSED && strcmp(context->error->code, CHECKPOINT_INVALIDATED) == 0) {
         mark_hit(context, MARK_CHECKPOINT_DROPPED);
         stream->dropped = true;
@@ -130,15 +131,15 @@ static enum status sum(struct sync_stream *stream, int64_t now_ms)
     return STATUS_OK;
 }
 
-static void announce(struct sync_stream *stream, struct sync_line *line)
+static void announce(struct sync_connection *stream, struct sync_line *line)
 {
     *line = stream->announcement;
     stream->intake = INTAKE_NONE;
-    download_begin(&stream->download, stream->context, &stream->ledger, line->last_op_id);
+    download_begin(&stream->download, stream->context, &stream->state, line->last_op_id);
 }
 
 /* A line of the checkpoint last announced, for the download to fill in. */
-static struct sync_line following_line(const struct sync_stream *stream)
+static struct sync_line following_line(const struct sync_connection *stream)
 {
     const struct sync_line *announcement = &stream->announcement;
     return (struct sync_line){.last_op_id = announcement->last_op_id,
@@ -147,7 +148,7 @@ static struct sync_line following_line(const struct sync_stream *stream)
                               .write_checkpoint = announcement->write_checkpoint};
 }
 
-static bool takes_checkpoints(const struct sync_stream *stream)
+static bool takes_checkpoints(const struct sync_connection *stream)
 {
     const struct download *download = &stream->download;
     if (download->phase == DOWNLOAD_OVER) return true;
@@ -157,20 +158,20 @@ static bool takes_checkpoints(const struct sync_stream *stream)
 
 /* A line that is ready was read while its config was served. Any other step must first make sure
  * that it still is, or cleanup may have dropped what it is about to read. */
-static bool needs_catalog(const struct sync_stream *stream)
+static bool needs_catalog(const struct sync_connection *stream)
 {
     if (stream->intake != INTAKE_NONE) return stream->intake == INTAKE_PICKED_UP;
     return stream->download.phase == DOWNLOAD_READ || takes_checkpoints(stream);
 }
 
-static enum status read_on(struct sync_stream *stream, struct sync_step *step)
+static enum status read_on(struct sync_connection *stream, struct sync_step *step)
 {
     enum status status = download_read(&stream->download);
     if (status == STATUS_OK && stream->download.stalled) step->progress = SYNC_STALLED;
     return status;
 }
 
-static enum status go_on(struct sync_stream *stream, struct sync_step *step)
+static enum status go_on(struct sync_connection *stream, struct sync_step *step)
 {
     switch (stream->download.phase) {
     case DOWNLOAD_OVER: step->progress = SYNC_IDLE; return STATUS_OK;
@@ -188,8 +189,8 @@ static enum status go_on(struct sync_stream *stream, struct sync_step *step)
     return STATUS_OK;
 }
 
-enum status sync_stream_step(struct sync_stream *stream, int64_t now_ms, struct text custom_event,
-                             struct sync_step *step)
+enum status sync_connection_step(struct sync_connection *stream, int64_t now_ms,
+                                 struct text custom_event, struct sync_step *step)
 {
     step->progress = SYNC_WORKED;
     if (stream->intake == INTAKE_SUMMED) {

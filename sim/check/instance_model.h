@@ -1,7 +1,7 @@
 /* What the checks know of one instance. It is built from what was seen to happen, and read from
  * raw BSON, so that it shares no mistake with the code that it judges. */
-#ifndef SIM_CHECK_SHADOW_H
-#define SIM_CHECK_SHADOW_H
+#ifndef SIM_CHECK_INSTANCE_MODEL_H
+#define SIM_CHECK_INSTANCE_MODEL_H
 
 #include "core/rules/config.h"
 #include "sim/check/history.h"
@@ -15,8 +15,8 @@ struct named_id {
     int64_t id;
 };
 
-struct publication {
-    int64_t op, position;
+struct published_checkpoint {
+    int64_t op, lsn;
     /* A `chunk` raised it past ops that were flushed but not committed. Its rows are then those of
      * no one position. */
     bool is_unplaced;
@@ -30,13 +30,13 @@ enum config_stage {
     CONFIG_STOPPED
 };
 
-struct shadow_config {
+struct config_model {
     size_t number; /* From 1, in the order of deploying. */
     struct text id;
     bool is_stored;
     uint64_t document_hash;
     const struct config *parsed; /* Null if it does not parse, which only a load can bring. */
-    struct shadow_stream *stream;
+    struct stream_model *stream;
     bool has_event_ids; /* Legacy storage uses none, although its mapping has them. */
     VECTOR(struct named_id) mapping[ID_KINDS];
 
@@ -45,11 +45,11 @@ struct shadow_config {
     int64_t stopped_in_step;    /* 0 if it never was. */
     int64_t listed_by_write;    /* The last write of its stream's document that had its entry. */
     int64_t snapshots_ended_at; /* The source's last change at that moment. */
-    VECTOR(struct publication) publications; /* Its checkpoints, oldest first. */
-    struct audit *audit;                     /* Made when it is first needed. */
+    VECTOR(struct published_checkpoint) published; /* Its checkpoints, oldest first. */
+    struct audit *audit;                           /* Made when it is first needed. */
 };
 
-struct shadow_table {
+struct table_model {
     struct text name;
     VECTOR(int64_t) ids[ID_KINDS];
     bool done, deleted;
@@ -58,9 +58,9 @@ struct shadow_table {
     bool kept_rows;   /* At any time. */
 };
 
-struct shadow_stream {
+struct stream_model {
     int64_t id;
-    VECTOR(struct shadow_config *) configs; /* Those that `sync_rules` has ever listed. */
+    VECTOR(struct config_model *) configs; /* Those that `sync_rules` has ever listed. */
     int64_t highest_ids[ID_KINDS];
     struct map tables;  /* By ObjectId. */
     struct map buckets; /* Name to struct history. */
@@ -72,7 +72,7 @@ struct shadow_stream {
     bool stopped, terminated;
     bool clearing; /* Its checkpoints were wiped, and it has published none since. */
     bool was_cleared;
-    bool has_foreign_ops, loaded;
+    bool has_injected_ops, loaded;
 };
 
 /* What the event that is firing must queue: nothing if there is no user. */
@@ -82,18 +82,18 @@ struct owed_checkpoint {
     int64_t value;
 };
 
-struct shadow {
+struct instance_model {
     struct instance *instance;
-    struct verdict *verdict;
+    struct violations *violations;
     struct source_history *source;
     struct query_plans *plans;
     struct arena *arena;   /* Lasts for the run. */
     struct arena *scratch; /* Lasts for one sighting. */
     struct buffer *key;    /* For putting together a key to a map. */
 
-    VECTOR(struct shadow_stream *) streams;
-    VECTOR(struct shadow_config *) configs;
-    struct shadow_config *served, *processing; /* May be null. */
+    VECTOR(struct stream_model *) streams;
+    VECTOR(struct config_model *) configs;
+    struct config_model *served, *processing; /* May be null. */
     bool stages_changed;
     int64_t steps;
     int64_t highest_op, op_counter;
@@ -120,39 +120,39 @@ struct shadow {
     } lag;
 };
 
-void shadow_free(struct shadow *shadow);
+void model_free(struct instance_model *model);
 
 /* These three add what they do not find. */
-struct shadow_stream *shadow_stream(struct shadow *shadow, int64_t id);
-struct shadow_config *shadow_config(struct shadow *shadow, struct text id);
-struct history *shadow_bucket(struct shadow *shadow, int64_t stream, struct text name);
+struct stream_model *model_stream(struct instance_model *model, int64_t id);
+struct config_model *model_config(struct instance_model *model, struct text id);
+struct history *model_bucket(struct instance_model *model, int64_t stream, struct text name);
 
-static inline bool config_is_live(const struct shadow_config *config)
+static inline bool config_is_live(const struct config_model *config)
 {
     return config->stage != CONFIG_UNLISTED && config->stage != CONFIG_STOPPED;
 }
 
 /* Op id and position are both -1 if it has none. */
-struct publication config_checkpoint(const struct shadow_config *config);
+struct published_checkpoint config_checkpoint(const struct config_model *config);
 /* The highest of the stream's, likewise. */
-struct publication stream_checkpoint(const struct shadow_stream *stream);
+struct published_checkpoint stream_checkpoint(const struct stream_model *stream);
 
 /* Each gives null if there is none. */
-const struct named_id *config_find_id(const struct shadow_config *config, enum id_kind kind,
+const struct named_id *config_find_id(const struct config_model *config, enum id_kind kind,
                                       int64_t id);
-const struct named_id *config_find_name(const struct shadow_config *config, enum id_kind kind,
+const struct named_id *config_find_name(const struct config_model *config, enum id_kind kind,
                                         struct text name);
-const struct shadow_config *stream_live_user(const struct shadow_stream *stream, enum id_kind kind,
-                                             int64_t id);
+const struct config_model *stream_live_user(const struct stream_model *stream, enum id_kind kind,
+                                            int64_t id);
 /* Whether a config that `sync_rules` still lists has the id, be it live or stopped. */
-bool stream_lists_id(const struct shadow_stream *stream, enum id_kind kind, int64_t id);
+bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64_t id);
 
-bool table_has_id(const struct shadow_table *table, enum id_kind kind, int64_t id);
-bool table_serves(const struct shadow_table *table, const struct shadow_config *config);
+bool table_has_id(const struct table_model *table, enum id_kind kind, int64_t id);
+bool table_serves(const struct table_model *table, const struct config_model *config);
 
 const char *id_kind_name(enum id_kind kind);
 /* A definition id or a position as it is stored. Each gives -1 for anything else. */
-int64_t stored_id(struct item item);
-int64_t stored_position(struct item item);
+int64_t stored_id(struct bson_item item);
+int64_t stored_lsn(struct bson_item item);
 
 #endif

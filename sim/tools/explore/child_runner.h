@@ -1,12 +1,12 @@
 /* Runs candidates in a child process, which may crash or hang without harm. */
-#ifndef SIM_TOOLS_EXPLORE_PROBE_H
-#define SIM_TOOLS_EXPLORE_PROBE_H
+#ifndef SIM_TOOLS_EXPLORE_CHILD_RUNNER_H
+#define SIM_TOOLS_EXPLORE_CHILD_RUNNER_H
 
 #include <sys/types.h>
 
 #include "sim/tools/explore/shrink.h"
 
-struct probe {
+struct child_runner {
     const struct shrink_options *options;
     const char *file;
     double patience;      /* Seconds after which a run counts as hung. */
@@ -17,7 +17,7 @@ struct probe {
 };
 
 /* It is sent between the processes, so it holds no pointer. */
-struct verdict {
+struct child_result {
     bool is_heartbeat; /* The run is still taking steps, and nothing else is filled in. */
     enum status status;
     char invariant[16]; /* If broken. */
@@ -25,8 +25,9 @@ struct verdict {
     struct error error; /* Without its code. */
 };
 
-void probe_run(struct probe *probe, struct text text, uint64_t faults, struct verdict *verdict);
+void child_runner_run(struct child_runner *child_runner, struct text text, uint64_t faults,
+                      struct child_result *result);
 /* Fails if the child could not clean up after itself. */
-enum status probe_close(struct probe *probe, struct error *error);
+enum status child_runner_close(struct child_runner *child_runner, struct error *error);
 
 #endif

@@ -1,12 +1,12 @@
 /* The smallest failing scenario so far, and the means to try a smaller one. A pass notes edits to
- * the text and calls draft_try(). If that succeeds, all that pointed into the draft is stale. */
-#ifndef SIM_TOOLS_EXPLORE_DRAFT_H
-#define SIM_TOOLS_EXPLORE_DRAFT_H
+ * the text and calls shrinker_try(). If that succeeds, all that pointed into the draft is stale. */
+#ifndef SIM_TOOLS_EXPLORE_SHRINKER_H
+#define SIM_TOOLS_EXPLORE_SHRINKER_H
 
 #include "core/base/map.h"
 #include "sim/host/terminal.h"
 #include "sim/scenario/edit.h"
-#include "sim/tools/explore/probe.h"
+#include "sim/tools/explore/child_runner.h"
 
 /* A statement, with where it lies in the text. */
 struct node {
@@ -18,9 +18,9 @@ struct node {
     size_t next; /* The index of the node after it and its body. */
 };
 
-struct draft {
-    struct probe probe;
-    struct verdict failure; /* Of the present text. A candidate must fail likewise. */
+struct shrinker {
+    struct child_runner child_runner;
+    struct child_result failure; /* Of the present text. A candidate must fail likewise. */
     bool must_hold_without_faults;
     struct error error; /* What ended the search early, if anything did. */
     struct progress progress;
@@ -31,21 +31,21 @@ struct draft {
     size_t commands;
 
     struct edits edits;
-    struct arena scratch; /* For the edits' new texts. draft_try() resets it. */
+    struct arena scratch; /* For the edits' new texts. shrinker_try() resets it. */
     struct buffer candidate;
     struct map rejected; /* Hashes of candidates. */
     int64_t adoptions;
 };
 
 /* Takes the text, which must parse, in the printer's layout and without running it. */
-void draft_adopt(struct draft *draft, struct text text);
-void draft_free(struct draft *draft);
+void shrinker_adopt(struct shrinker *shrinker, struct text text);
+void shrinker_free(struct shrinker *shrinker);
 
 /* Applies the edits noted, and adopts the result if it fails as the draft does. */
-bool draft_try(struct draft *draft);
-bool draft_try_edit(struct draft *draft, struct text old, struct text new);
+bool shrinker_try(struct shrinker *shrinker);
+bool shrinker_try_edit(struct shrinker *shrinker, struct text old, struct text new);
 /* True after Ctrl-C or a failure of the environment. Nothing is adopted any more. */
-bool draft_is_final(const struct draft *draft);
+bool shrinker_is_final(const struct shrinker *shrinker);
 
 static inline struct text text_between(const char *start, const char *end)
 {
@@ -55,22 +55,22 @@ static inline struct text text_between(const char *start, const char *end)
 static inline const char *text_end(struct text text) { return text.data + text.size; }
 
 /* The passes. Each change makes the draft simpler, so that repeating them comes to an end. */
-void drop_all_expectations(struct draft *draft);
-void drop_commands(struct draft *draft);
-void drop_pairs(struct draft *draft);
-void unwrap_blocks(struct draft *draft);
-void join_commands(struct draft *draft);
-void fold_into_repeat(struct draft *draft);
-void drop_words(struct draft *draft);
-void lower_values(struct draft *draft);
-void trim_configs(struct draft *draft);
-void reuse_names(struct draft *draft);
-void shorten_names(struct draft *draft);
+void drop_all_expectations(struct shrinker *shrinker);
+void drop_commands(struct shrinker *shrinker);
+void drop_pairs(struct shrinker *shrinker);
+void unwrap_blocks(struct shrinker *shrinker);
+void join_commands(struct shrinker *shrinker);
+void fold_into_repeat(struct shrinker *shrinker);
+void drop_words(struct shrinker *shrinker);
+void lower_values(struct shrinker *shrinker);
+void trim_configs(struct shrinker *shrinker);
+void reuse_names(struct shrinker *shrinker);
+void shorten_names(struct shrinker *shrinker);
 
 /* Whether the failure is that the run uses up its steps. */
-static inline bool draft_never_rests(const struct draft *draft)
+static inline bool shrinker_never_rests(const struct shrinker *shrinker)
 {
-    return strstr(draft->failure.error.message, "settle_steps") != NULL;
+    return strstr(shrinker->failure.error.message, "settle_steps") != NULL;
 }
 
 /* Without this bound, a run that never ends takes minutes to say so. */

@@ -1,6 +1,6 @@
 /* One generated scenario, run on one backend or on two. */
-#ifndef SIM_TOOLS_EXPLORE_TRIAL_H
-#define SIM_TOOLS_EXPLORE_TRIAL_H
+#ifndef SIM_TOOLS_EXPLORE_SEED_RUNNER_H
+#define SIM_TOOLS_EXPLORE_SEED_RUNNER_H
 
 #include "sim/run/run.h"
 #include "sim/tools/explore/generator.h"
@@ -14,31 +14,32 @@ struct tally {
 
 void tally_add(struct tally *total, const struct tally *part);
 
-struct trial_options {
+struct seed_runner_options {
     const char *backend;
     const char *compare; /* A second backend, which must give the same rows; or null. */
     uint64_t faults;
     struct allowances allowed;
-    struct witness *witness; /* May be null. */
+    struct listener *listener; /* May be null. */
 };
 
-struct trial {
-    struct trial_options options;
+struct seed_runner {
+    struct seed_runner_options options;
     struct runner *runner, *second_runner;
     struct arena arena;
     struct buffer text, rows, second_rows;
 };
 
 /* Stop it even if starting fails. */
-enum status trial_start(struct trial *trial, const struct trial_options *options,
-                        struct error *error);
-enum status trial_stop(struct trial *trial, struct error *error);
+enum status seed_runner_start(struct seed_runner *seeds, const struct seed_runner_options *options,
+                              struct error *error);
+enum status seed_runner_stop(struct seed_runner *seeds, struct error *error);
 
 /* Runs any scenario as a generated one is run. Rows that differ are STATUS_BROKEN, as "compare". */
-enum status trial_replay(struct trial *trial, const struct scenario *scenario,
-                         struct run_outcome *outcome);
+enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario *scenario,
+                               struct run_outcome *outcome);
 
 /* STATUS_BROKEN is a finding, and the error's code names it. */
-enum status trial_run(struct trial *trial, uint64_t seed, struct tally *tally, struct error *error);
+enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tally *tally,
+                            struct error *error);
 
 #endif

@@ -1,7 +1,7 @@
 /* What the generator knows of the scenario that it is writing: just enough to keep its commands
  * valid, and most of them useful. */
-#ifndef SIM_TOOLS_EXPLORE_STORY_H
-#define SIM_TOOLS_EXPLORE_STORY_H
+#ifndef SIM_TOOLS_EXPLORE_GENERATOR_STATE_H
+#define SIM_TOOLS_EXPLORE_GENERATOR_STATE_H
 
 #include "sim/host/random.h"
 #include "sim/tools/explore/generator.h"
@@ -15,7 +15,13 @@ enum table {
     TABLE_TOTAL
 };
 
-enum { MOST_CLIENTS = 3, MOST_INSTANCES = 4, MOST_PAUSED = 3, STREAM_KINDS = 6, MOST_MOVES = 32 };
+enum {
+    MOST_CLIENTS = 3,
+    MOST_INSTANCES = 4,
+    MOST_PAUSED = 3,
+    STREAM_KINDS = 6,
+    MOST_EMITTERS = 32
+};
 
 /* The default config's bucket, and another of its definition that only `chunk` can fill. */
 #define DEFAULT_BUCKET "global.1.1[]"
@@ -44,7 +50,7 @@ struct config_plan {
     } streams[STREAM_KINDS];
 };
 
-struct story_client {
+struct generated_client {
     int instance;
     bool connected, is_behind;
     bool subscribed[2]; /* To each list. */
@@ -55,12 +61,12 @@ struct paused_job {
     int client; /* Whose `sync` it is, or -1. */
 };
 
-struct story {
+struct generator {
     struct random random;
     struct buffer *out;
     uint32_t features;
     int commands;
-    int weights[MOST_MOVES];
+    int weights[MOST_EMITTERS];
 
     int table_weights[TABLE_TOTAL];
     int key_count, first_key, user_count;
@@ -72,7 +78,7 @@ struct story {
     int waiting, uncompacted; /* Changes not yet committed; committed, not compacted. */
     int checkpoint_numbers;
 
-    struct story_client clients[MOST_CLIENTS];
+    struct generated_client clients[MOST_CLIENTS];
     int client_count;
     int instance_count, instance_in_use;
 
@@ -88,25 +94,25 @@ struct story {
     bool is_ending;   /* None does any more. */
 };
 
-static inline bool has(const struct story *story, enum feature feature)
+static inline bool has(const struct generator *gen, enum feature feature)
 {
-    return story->features >> feature & 1;
+    return gen->features >> feature & 1;
 }
 
-static inline bool by_hand(const struct story *story) { return !has(story, FEATURE_INSTANCES); }
+static inline bool by_hand(const struct generator *gen) { return !has(gen, FEATURE_INSTANCES); }
 
-static inline bool chance(struct story *story, unsigned percent)
+static inline bool chance(struct generator *gen, unsigned percent)
 {
-    return random_percent(&story->random, percent);
+    return random_percent(&gen->random, percent);
 }
 
-static inline int between(struct story *story, int least, int most)
+static inline int between(struct generator *gen, int least, int most)
 {
-    return (int)random_between(&story->random, least, most);
+    return (int)random_between(&gen->random, least, most);
 }
 
 /* An index, as likely as its weight. Some weight must be above 0. */
-int weighted(struct story *story, const int *weights, int count);
+int weighted(struct generator *gen, const int *weights, int count);
 
 /* How many come before the first null. There must be one at least. */
 static inline int count_texts(const char *const *texts, int most)
@@ -116,30 +122,30 @@ static inline int count_texts(const char *const *texts, int most)
     return count;
 }
 
-#define ONE_OF(story, ...) random_pick(&(story)->random, ((const char *const[]){__VA_ARGS__}))
+#define ONE_OF(gen, ...) random_pick(&(gen)->random, ((const char *const[]){__VA_ARGS__}))
 
 /* A command is begun, added to with `more`, and ended by the next one. */
-void command(struct story *story, const char *format, ...) PRINTF_LIKE(2);
-void more(struct story *story, const char *format, ...) PRINTF_LIKE(2);
+void command(struct generator *gen, const char *format, ...) PRINTF_LIKE(2);
+void more(struct generator *gen, const char *format, ...) PRINTF_LIKE(2);
 
-void choose_features(struct story *story);
+void choose_features(struct generator *gen);
 
 /* story_knobs.c */
-void set_first_knobs(struct story *story);
-void change_knobs(struct story *story);
-void shorten_steps(struct story *story, enum job_kind kind);
-void declare_instances(struct story *story);
-void add_instance(struct story *story);
+void set_first_knobs(struct generator *gen);
+void change_knobs(struct generator *gen);
+void shorten_steps(struct generator *gen, enum job_kind kind);
+void declare_instances(struct generator *gen);
+void add_instance(struct generator *gen);
 
 /* story_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
-void write_first_config(struct story *story);
-void write_edited_config(struct story *story);
+void write_first_config(struct generator *gen);
+void write_edited_config(struct generator *gen);
 
 /* story_rows.c */
-void choose_rows(struct story *story);
-void change_one_row(struct story *story);
-void change_rows(struct story *story);
-void change_every_table(struct story *story);
-void make_chunks_by_hand(struct story *story);
+void choose_rows(struct generator *gen);
+void change_one_row(struct generator *gen);
+void change_rows(struct generator *gen);
+void change_every_table(struct generator *gen);
+void make_chunks_by_hand(struct generator *gen);
 
 #endif

@@ -1,6 +1,6 @@
 /* Which buckets a client gets: a function of the config, its request and a checkpoint. */
-#ifndef CORE_SYNC_GRANTS_H
-#define CORE_SYNC_GRANTS_H
+#ifndef CORE_SYNC_RESOLVE_H
+#define CORE_SYNC_RESOLVE_H
 
 #include "core/base/map.h"
 #include "core/bucket/name.h"
@@ -8,26 +8,26 @@
 #include "core/rules/request.h"
 
 /* A bucket that is reached in several ways has the highest of their priorities. */
-struct grant {
+struct resolved_bucket {
     struct bucket_id bucket;
     int priority;
     struct text stream; /* The first sync stream that gives it that priority. */
 };
 
-struct grants {
-    VECTOR(struct grant) list; /* Each bucket once, in the order of the config. */
+struct resolved_buckets {
+    VECTOR(struct resolved_bucket) list; /* Each bucket once, in the order of the config. */
     int64_t checkpoint;
     struct map *lookups_made; /* For each lookup definition, a set of lookups. */
 };
 
 /* Only the request's token, connection parameters and subscriptions are read. The result lies in
  * `arena`. Refuses with `too-many-buckets`, `too-many-lookup-results` or `unsupported`. */
-enum status grants_find(struct context *context, const struct stored_config *config,
-                        const struct request *request, int64_t checkpoint, struct arena *arena,
-                        struct grants *grants);
+enum status buckets_resolve(struct context *context, const struct stored_config *config,
+                            const struct request *request, int64_t checkpoint, struct arena *arena,
+                            struct resolved_buckets *resolved);
 
 /* Moves the grants on to a later checkpoint, unless a lookup that they rest on has changed. */
-enum status grants_renew(struct context *context, const struct stored_config *config,
-                         struct grants *grants, int64_t checkpoint, bool *renewed);
+enum status buckets_renew(struct context *context, const struct stored_config *config,
+                          struct resolved_buckets *resolved, int64_t checkpoint, bool *renewed);
 
 #endif

@@ -1,4 +1,4 @@
-#include "core/sync/grants.h"
+#include "core/sync/resolve.h"
 
 #include "core/bucket/lookups.h"
 
@@ -6,7 +6,7 @@ struct search {
     struct context *context;
     const struct stored_config *config;
     struct arena *arena;
-    struct grants *grants;
+    struct resolved_buckets *resolved;
 };
 
 static struct collection index_of(const struct stored_config *config, size_t lookup)
@@ -18,18 +18,19 @@ static enum status look_up(void *closure, const struct definition *lookup, struc
                            document_list *rows)
 {
     struct search *search = closure;
-    map_add(&search->grants->lookups_made[lookup->index], key, search->arena);
+    map_add(&search->resolved->lookups_made[lookup->index], key, search->arena);
 
     struct collection index = index_of(search->config, lookup->index);
     struct documents found;
-    enum status status =
-        lookups_find(search->context, &index, key, search->grants->checkpoint, rows->arena, &found);
+    enum status status = lookups_find(search->context, &index, key, search->resolved->checkpoint,
+                                      rows->arena, &found);
     if (status != STATUS_OK) return status;
     for (size_t i = 0; i < found.count; i++) vector_push(rows, found.items[i]);
     return STATUS_OK;
 }
 
-static struct grant grant_of(const struct search *search, const struct request_bucket *reached)
+static struct resolved_bucket resolved_of(const struct search *search,
+                                          const struct request_bucket *reached)
 {
     const struct mapped_definition *definition =
         &search->config->mappings[DEFINITION_BUCKET].items[reached->definition->index];
@@ -37,25 +38,26 @@ static struct grant grant_of(const struct search *search, const struct request_b
     buffer_reserve(&name, definition->bucket_prefix.size + reached->key.size);
     buffer_append(&name, definition->bucket_prefix);
     buffer_append(&name, reached->key);
-    return (struct grant){.bucket = {search->config->stream, definition->id, buffer_text(&name)},
-                          .priority = reached->priority,
-                          .stream = reached->stream};
+    return (struct resolved_bucket){
+        .bucket = {search->config->stream, definition->id, buffer_text(&name)},
+        .priority = reached->priority,
+        .stream = reached->stream};
 }
 
 static void merge_repeats(const struct search *search, struct request_result *result)
 {
-    struct grants *grants = search->grants;
+    struct resolved_buckets *resolved = search->resolved;
     struct map places = {.arena =
                              search->arena}; /* From a name to its index in the list, plus one. */
     vector_each (reached, &result->buckets) {
-        struct grant grant = grant_of(search, reached);
-        struct map_entry *place = map_add(&places, grant.bucket.name, NULL);
+        struct resolved_bucket given = resolved_of(search, reached);
+        struct map_entry *place = map_add(&places, given.bucket.name, NULL);
         if (!place->number) {
-            vector_push(&grants->list, grant);
-            place->number = (int64_t)grants->list.count;
+            vector_push(&resolved->list, given);
+            place->number = (int64_t)resolved->list.count;
         }
-        struct grant *known = &grants->list.items[place->number - 1];
-        if (grant.priority < known->priority) *known = grant;
+        struct resolved_bucket *known = &resolved->list.items[place->number - 1];
+        if (given.priority < known->priority) *known = given;
     }
 }
 
@@ -73,17 +75,18 @@ static enum status check_limits(struct context *context, const struct request *r
     return STATUS_OK;
 }
 
-enum status grants_find(struct context *context, const struct stored_config *config,
-                        const struct request *request, int64_t checkpoint, struct arena *arena,
-                        struct grants *grants)
+enum status buckets_resolve(struct context *context, const struct stored_config *config,
+                            const struct request *request, int64_t checkpoint, struct arena *arena,
+                            struct resolved_buckets *resolved)
 {
     size_t lookup_count = config->mappings[DEFINITION_LOOKUP].count;
-    *grants = (struct grants){.list.arena = arena,
-                              .checkpoint = checkpoint,
-                              .lookups_made = arena_array(arena, struct map, lookup_count)};
-    for (size_t i = 0; i < lookup_count; i++) grants->lookups_made[i].arena = arena;
+    *resolved =
+        (struct resolved_buckets){.list.arena = arena,
+                                  .checkpoint = checkpoint,
+                                  .lookups_made = arena_array(arena, struct map, lookup_count)};
+    for (size_t i = 0; i < lookup_count; i++) resolved->lookups_made[i].arena = arena;
 
-    struct search search = {context, config, arena, grants};
+    struct search search = {context, config, arena, resolved};
     struct request bounded = *request;
     bounded.max_buckets = (size_t)context->knobs.max_buckets;
     bounded.max_lookup_results = (size_t)context->knobs.max_lookup_results;
@@ -99,19 +102,19 @@ enum status grants_find(struct context *context, const struct stored_config *con
     return status;
 }
 
-enum status grants_renew(struct context *context, const struct stored_config *config,
-                         struct grants *grants, int64_t checkpoint, bool *renewed)
+enum status buckets_renew(struct context *context, const struct stored_config *config,
+                          struct resolved_buckets *resolved, int64_t checkpoint, bool *renewed)
 {
     *renewed = false;
     for (size_t i = 0; i < config->mappings[DEFINITION_LOOKUP].count; i++) {
-        if (grants->lookups_made[i].count == 0) continue;
+        if (resolved->lookups_made[i].count == 0) continue;
         struct collection index = index_of(config, i);
         bool changed;
-        enum status status = lookups_changed(context, &index, &grants->lookups_made[i],
-                                             grants->checkpoint, checkpoint, &changed);
+        enum status status = lookups_changed(context, &index, &resolved->lookups_made[i],
+                                             resolved->checkpoint, checkpoint, &changed);
         if (status != STATUS_OK || changed) return status;
     }
-    grants->checkpoint = checkpoint;
+    resolved->checkpoint = checkpoint;
     *renewed = true;
     return STATUS_OK;
 }

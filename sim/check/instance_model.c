@@ -1,68 +1,67 @@
-#include "sim/check/shadow.h"
+#include "sim/check/instance_model.h"
 
 #include "core/base/number.h"
 
-void shadow_free(struct shadow *shadow)
+void model_free(struct instance_model *model)
 {
-    vector_each (stream, &shadow->streams)
+    vector_each (stream, &model->streams)
         map_each (entry, &(*stream)->buckets) history_free(entry->value);
-    vector_each (config, &shadow->configs) vector_free(&(*config)->publications);
+    vector_each (config, &model->configs) vector_free(&(*config)->published);
 }
 
-struct shadow_stream *shadow_stream(struct shadow *shadow, int64_t id)
+struct stream_model *model_stream(struct instance_model *model, int64_t id)
 {
-    for (size_t i = shadow->streams.count; i-- > 0;)
-        if (shadow->streams.items[i]->id == id) return shadow->streams.items[i];
-    struct arena *arena = shadow->arena;
-    struct shadow_stream *stream = arena_new(arena, struct shadow_stream);
+    for (size_t i = model->streams.count; i-- > 0;)
+        if (model->streams.items[i]->id == id) return model->streams.items[i];
+    struct arena *arena = model->arena;
+    struct stream_model *stream = arena_new(arena, struct stream_model);
     stream->id = id;
     stream->configs.arena = stream->collections.arena = stream->events.arena = arena;
     stream->tables.arena = stream->buckets.arena = arena;
-    vector_push(&shadow->streams, stream);
+    vector_push(&model->streams, stream);
     return stream;
 }
 
-struct shadow_config *shadow_config(struct shadow *shadow, struct text id)
+struct config_model *model_config(struct instance_model *model, struct text id)
 {
-    for (size_t i = shadow->configs.count; i-- > 0;)
-        if (text_equal(shadow->configs.items[i]->id, id)) return shadow->configs.items[i];
-    struct shadow_config *config = arena_new(shadow->arena, struct shadow_config);
-    config->id = text_copy(shadow->arena, id);
-    config->number = shadow->configs.count + 1;
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
-        config->mapping[kind].arena = shadow->arena;
-    vector_push(&shadow->configs, config);
+    for (size_t i = model->configs.count; i-- > 0;)
+        if (text_equal(model->configs.items[i]->id, id)) return model->configs.items[i];
+    struct config_model *config = arena_new(model->arena, struct config_model);
+    config->id = text_copy(model->arena, id);
+    config->number = model->configs.count + 1;
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) config->mapping[kind].arena = model->arena;
+    vector_push(&model->configs, config);
     return config;
 }
 
-struct history *shadow_bucket(struct shadow *shadow, int64_t stream, struct text name)
+struct history *model_bucket(struct instance_model *model, int64_t stream, struct text name)
 {
-    struct map_entry *entry = map_add(&shadow_stream(shadow, stream)->buckets, name, shadow->arena);
+    struct map_entry *entry = map_add(&model_stream(model, stream)->buckets, name, model->arena);
     if (!entry->value) {
-        struct history *history = entry->value = arena_new(shadow->arena, struct history);
+        struct history *history = entry->value = arena_new(model->arena, struct history);
         history->name = entry->key;
     }
     return entry->value;
 }
 
-struct publication config_checkpoint(const struct shadow_config *config)
+struct published_checkpoint config_checkpoint(const struct config_model *config)
 {
-    if (config->publications.count == 0) return (struct publication){.op = -1, .position = -1};
-    return *vector_last(&config->publications);
+    if (config->published.count == 0) return (struct published_checkpoint){.op = -1, .lsn = -1};
+    return *vector_last(&config->published);
 }
 
-struct publication stream_checkpoint(const struct shadow_stream *stream)
+struct published_checkpoint stream_checkpoint(const struct stream_model *stream)
 {
-    struct publication highest = {.op = -1, .position = -1};
+    struct published_checkpoint highest = {.op = -1, .lsn = -1};
     vector_each (config, &stream->configs) {
-        struct publication checkpoint = config_checkpoint(*config);
+        struct published_checkpoint checkpoint = config_checkpoint(*config);
         highest.op = max_i64(highest.op, checkpoint.op);
-        highest.position = max_i64(highest.position, checkpoint.position);
+        highest.lsn = max_i64(highest.lsn, checkpoint.lsn);
     }
     return highest;
 }
 
-const struct named_id *config_find_id(const struct shadow_config *config, enum id_kind kind,
+const struct named_id *config_find_id(const struct config_model *config, enum id_kind kind,
                                       int64_t id)
 {
     vector_each (named, &config->mapping[kind])
@@ -70,7 +69,7 @@ const struct named_id *config_find_id(const struct shadow_config *config, enum i
     return NULL;
 }
 
-const struct named_id *config_find_name(const struct shadow_config *config, enum id_kind kind,
+const struct named_id *config_find_name(const struct config_model *config, enum id_kind kind,
                                         struct text name)
 {
     vector_each (named, &config->mapping[kind])
@@ -78,29 +77,29 @@ const struct named_id *config_find_name(const struct shadow_config *config, enum
     return NULL;
 }
 
-const struct shadow_config *stream_live_user(const struct shadow_stream *stream, enum id_kind kind,
-                                             int64_t id)
+const struct config_model *stream_live_user(const struct stream_model *stream, enum id_kind kind,
+                                            int64_t id)
 {
     vector_each (config, &stream->configs)
         if (config_is_live(*config) && config_find_id(*config, kind, id)) return *config;
     return NULL;
 }
 
-bool stream_lists_id(const struct shadow_stream *stream, enum id_kind kind, int64_t id)
+bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64_t id)
 {
     vector_each (config, &stream->configs)
         if ((*config)->stage != CONFIG_UNLISTED && config_find_id(*config, kind, id)) return true;
     return false;
 }
 
-bool table_has_id(const struct shadow_table *table, enum id_kind kind, int64_t id)
+bool table_has_id(const struct table_model *table, enum id_kind kind, int64_t id)
 {
     vector_each (member, &table->ids[kind])
         if (*member == id) return true;
     return false;
 }
 
-bool table_serves(const struct shadow_table *table, const struct shadow_config *config)
+bool table_serves(const struct table_model *table, const struct config_model *config)
 {
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         vector_each (member, &table->ids[kind])
@@ -131,12 +130,12 @@ static int64_t hex_number(struct text digits)
     return number;
 }
 
-int64_t stored_id(struct item item)
+int64_t stored_id(struct bson_item item)
 {
     return item.type == ITEM_STRING ? hex_number(item.bytes) : -1;
 }
 
-int64_t stored_position(struct item item)
+int64_t stored_lsn(struct bson_item item)
 {
     enum { HALF = 8 };
     if (item.type != ITEM_STRING || item.bytes.size != 2 * HALF + 1) return -1;

@@ -1,0 +1,159 @@
+#include "core/sync/checksum_state.h"
+
+#include "core/base/faults.h"
+#include "core/base/marks.h"
+#include "core/bucket/state.h"
+
+static struct bucket_progress *entry_of(struct checksum_state *state, struct text name)
+{
+    struct map_entry *slot = map_add(&state->by_name, name, &state->arena);
+    if (!slot->value) {
+        struct bucket_progress *entry = arena_new(&state->arena, struct bucket_progress);
+        entry->bucket.name = slot->key;
+        slot->value = entry;
+    }
+    return slot->value;
+}
+
+void checksum_state_start_at(struct checksum_state *state, struct text bucket, int64_t after_op)
+{
+    entry_of(state, bucket)->after_op = after_op;
+}
+
+/* The entry of each grant, in order. */
+static struct bucket_progress **enter_resolved_buckets(struct checksum_state *state,
+                                                       const struct resolved_buckets *resolved,
+                                                       struct arena *arena)
+{
+    map_each (slot, &state->by_name) {
+        struct bucket_progress *entry = slot->value;
+        entry->is_resolved = entry->changed = false;
+    }
+    struct bucket_progress **entries =
+        arena_array(arena, struct bucket_progress *, resolved->list.count);
+    for (size_t i = 0; i < resolved->list.count; i++) {
+        const struct bucket_id *bucket = &resolved->list.items[i].bucket;
+        struct bucket_progress *entry = entries[i] = entry_of(state, bucket->name);
+        entry->bucket.stream = bucket->stream;
+        entry->bucket.definition = bucket->definition;
+        entry->is_resolved = true;
+        entry->changed = !entry->listed || !state->has_sums;
+    }
+    return entries;
+}
+
+static enum status find_changes(struct checksum_state *state, struct context *context,
+                                const struct resolved_buckets *resolved, struct arena *arena)
+{
+    if (!state->has_sums || state->summed_at == resolved->checkpoint || resolved->list.count == 0)
+        return STATUS_OK;
+    bucket_ids written = {.arena = arena};
+    enum status status = buckets_changed(context, resolved->list.items[0].bucket.stream,
+                                         state->summed_at, arena, &written);
+    if (status != STATUS_OK) return status;
+    vector_each (bucket, &written) {
+        struct bucket_progress *entry = map_get(&state->by_name, bucket->name);
+        if (entry) entry->changed = true;
+    }
+    return STATUS_OK;
+}
+
+/* Gives one sum for each changed entry, in order. */
+static enum status sum_changes(struct context *context, struct checksum_cache *cache,
+                               const struct resolved_buckets *resolved,
+                               struct bucket_progress *const *entries, int64_t now_ms,
+                               struct arena *arena, struct bucket_sum **sums)
+{
+    bucket_ids buckets = {.arena = arena};
+    for (size_t i = 0; i < resolved->list.count; i++)
+        if (entries[i]->changed) vector_push(&buckets, entries[i]->bucket);
+    *sums = arena_array(arena, struct bucket_sum, buckets.count);
+    if (buckets.count == 0) return STATUS_OK;
+
+    bool blind = fault_on(context, FAULT_CLEAR_BEYOND_CHECKPOINT);
+    struct checksum_request request = {.buckets = buckets.items,
+                                       .bucket_count = buckets.count,
+                                       .checkpoint = resolved->checkpoint,
+                                       .now_ms = now_ms,
+                                       .policy = blind ? CLEAR_IGNORED : CLEAR_INVALIDATES};
+    return checksum_cache_get(cache, context, &request, arena, *sums);
+}
+
+/* A bucket that a line leaves out loses its position, as the client deletes it. */
+static void tell_removals(struct checksum_state *state, struct arena *arena, struct sync_line *line)
+{
+    VECTOR(struct text) removed = {.arena = arena};
+    map_each (slot, &state->by_name) {
+        struct bucket_progress *entry = slot->value;
+        if (entry->is_resolved) continue;
+        if (entry->listed) vector_push(&removed, entry->bucket.name);
+        *entry = (struct bucket_progress){.bucket = entry->bucket};
+    }
+    line->removed = removed.items;
+    line->removed_count = removed.count;
+}
+
+/* A new priority counts too: the client must know which buckets a partial completion covers. */
+static bool figures_differ(const struct line_bucket *a, const struct line_bucket *b)
+{
+    return a->checksum != b->checksum || a->count != b->count || a->priority != b->priority;
+}
+
+static void tell_updates(struct checksum_state *state, const struct resolved_buckets *resolved,
+                         struct bucket_progress *const *entries, const struct bucket_sum *sums,
+                         struct arena *arena, struct sync_line *line)
+{
+    VECTOR(struct line_bucket) updated = {.arena = arena};
+    state->listed.count = 0;
+    for (size_t i = 0; i < resolved->list.count; i++) {
+        struct bucket_progress *entry = entries[i];
+        struct line_bucket figures = entry->told;
+        figures.name = entry->bucket.name;
+        figures.priority = resolved->list.items[i].priority;
+        if (entry->changed) {
+            figures.checksum = (uint32_t)sums->checksum;
+            figures.count = sums->count;
+            sums++;
+        }
+        if (!entry->listed || figures_differ(&figures, &entry->told)) {
+            vector_push(&updated, figures);
+            entry->told = figures;
+            entry->listed = entry->pending = true;
+        }
+        vector_push(&state->listed, entry);
+    }
+    line->buckets = updated.items;
+    line->bucket_count = updated.count;
+}
+
+enum status checksum_state_update(struct checksum_state *state, struct context *context,
+                                  struct checksum_cache *cache,
+                                  const struct resolved_buckets *resolved, int64_t now_ms,
+                                  struct arena *arena, struct sync_line *line)
+{
+    struct bucket_progress **entries = enter_resolved_buckets(state, resolved, arena);
+    struct bucket_sum *sums = NULL;
+    enum status status = find_changes(state, context, resolved, arena);
+    if (status == STATUS_OK)
+        status = sum_changes(context, cache, resolved, entries, now_ms, arena, &sums);
+
+    state->summed_at = resolved->checkpoint;
+    if (status != STATUS_OK) {
+        if (!fault_on(context, FAULT_SKIPPED_CHECKPOINT_DIFF)) state->has_sums = false;
+        return status;
+    }
+
+    line->kind = state->has_told ? LINE_CHECKPOINT_DIFF : LINE_CHECKPOINT;
+    tell_removals(state, arena, line);
+    tell_updates(state, resolved, entries, sums, arena, line);
+    if (line->removed_count) mark_hit(context, MARK_BUCKET_REMOVED);
+    state->has_sums = state->has_told = true;
+    return STATUS_OK;
+}
+
+void checksum_state_free(struct checksum_state *state)
+{
+    map_free(&state->by_name);
+    vector_free(&state->listed);
+    arena_free(&state->arena);
+}

@@ -1,0 +1,58 @@
+/* Deploys, and what follows them. */
+#include "sim/tools/explore/emit.h"
+
+void deploy_numbered(struct generator *gen, int number)
+{
+    command(gen, "deploy c%d", number);
+    gen->is_at_rest = false;
+    if (number > 1 && chance(gen, 8)) more(gen, " full");
+    gen->is_held = has(gen, FEATURE_DEPLOYS) && chance(gen, gen->config_count > 1 ? 55 : 10);
+    if (gen->is_held)
+        more(gen, " hold");
+    else if (gen->config_count > 1)
+        gen->is_held = maybe_pause(gen, 6, NO_CLIENT);
+    if (!gen->is_held) note_published(gen);
+    gen->needs_cleanup = gen->config_count > 1;
+}
+
+void hold_a_deploy(struct generator *gen)
+{
+    write_edited_config(gen);
+    command(gen, "deploy c%d%s hold", gen->config_count, chance(gen, 35) ? " full" : "");
+    gen->is_held = gen->needs_cleanup = true;
+    gen->is_at_rest = false;
+}
+
+void emit_deploy(struct generator *gen)
+{
+    /* With a stream that is sure to be active, or it would be refused. */
+    if (gen->is_at_rest && chance(gen, 30)) {
+        command(gen, "lose-position");
+        gen->is_held = gen->needs_cleanup = true;
+        gen->is_at_rest = false;
+        return;
+    }
+    if (gen->config_count > 1 && chance(gen, 20)) {
+        deploy_numbered(gen, between(gen, 1, gen->config_count - 1));
+        return;
+    }
+    write_edited_config(gen);
+    deploy_numbered(gen, gen->config_count);
+}
+
+void emit_snapshot(struct generator *gen)
+{
+    command(gen, "snapshot");
+    if (chance(gen, 10))
+        more(gen, " %s", ONE_OF(gen, "items", "notes"));
+    else
+        gen->is_held = false;
+    maybe_pause(gen, 6, NO_CLIENT);
+    gen->waiting++;
+}
+
+void emit_cleanup(struct generator *gen)
+{
+    command(gen, "cleanup");
+    gen->needs_cleanup = maybe_pause(gen, 5, NO_CLIENT);
+}

@@ -1,0 +1,84 @@
+/* Commits, compactions and looks at storage. */
+#include "sim/tools/explore/emit.h"
+
+void note_published(struct generator *gen)
+{
+    gen->uncompacted += gen->waiting;
+    gen->waiting = 0;
+    for (int i = 0; i < gen->client_count; i++) gen->clients[i].is_behind = true;
+}
+
+void emit_commit(struct generator *gen)
+{
+    if (by_hand(gen)) {
+        command(gen, "commit");
+        maybe_pause(gen, gen->has_short_steps[JOB_COMMIT] ? 3 : 1, NO_CLIENT);
+    } else {
+        int longest_ms = chance(gen, 50) ? 60 : chance(gen, 90) ? 800 : 6000;
+        command(gen, "advance %d", between(gen, 1, longest_ms));
+    }
+    note_published(gen);
+}
+
+void emit_commit_in_part(struct generator *gen)
+{
+    int waiting = gen->waiting;
+    bool flushes = waiting == 1 || chance(gen, 50);
+    command(gen, "%s", flushes ? "flush" : "commit");
+    if (!flushes || (waiting > 1 && chance(gen, 50)))
+        more(gen, " changes=%d", between(gen, 1, waiting - 1));
+    if (flushes) return;
+    note_published(gen);
+    gen->waiting = 1;
+}
+
+void emit_change_and_commit(struct generator *gen)
+{
+    change_rows(gen);
+    emit_commit(gen);
+}
+
+static int an_old_op(struct generator *gen)
+{
+    int ops_per_change = has(gen, FEATURE_CONFIGS) ? between(gen, 1, 2) : 1;
+    return between(gen, 0, gen->changes * ops_per_change);
+}
+
+void emit_compact(struct generator *gen)
+{
+    if (has(gen, FEATURE_SCHEDULE) && chance(gen, 60)) {
+        command(gen, "advance %s", ONE_OF(gen, "1m", "6m", "6m", "11m", "3h", "8d"));
+        command(gen, "compact mode=due");
+    } else {
+        command(gen, "compact%s", chance(gen, 30) ? " mode=chunks" : "");
+    }
+    if (has(gen, FEATURE_OLD_HORIZONS) && chance(gen, 50)) more(gen, " max_op=%d", an_old_op(gen));
+    if (!maybe_pause(gen, 6, NO_CLIENT) && chance(gen, 80)) gen->uncompacted = 0;
+}
+
+/* Only the default config's bucket has a name that the generator can be sure of. */
+void emit_read(struct generator *gen)
+{
+    if (chance(gen, 40)) {
+        command(gen, "checksum " DEFAULT_BUCKET "%s", chance(gen, 70) ? " cached=true" : "");
+        /* The other profile refuses a checkpoint that lies inside a document. */
+        if (has(gen, FEATURE_RECHUNK) && chance(gen, 60)) more(gen, " until=%d", an_old_op(gen));
+        return;
+    }
+    command(gen, "%s " DEFAULT_BUCKET, ONE_OF(gen, "read", "read", "read-call"));
+    int after = chance(gen, 70) ? an_old_op(gen) : 0;
+    more(gen, " after=%d", after);
+    if (has(gen, FEATURE_HAND_MADE))
+        more(gen, " " SIBLING_BUCKET " after=%d", between(gen, 0, after));
+    int longest = chance(gen, 50) ? 2 : 8;
+    if (chance(gen, 70)) more(gen, " until=%d", after + between(gen, 0, longest));
+}
+
+/* These rows are judged by no invariant, but two backends must agree on them. */
+void emit_look(struct generator *gen)
+{
+    if (gen->client_count && chance(gen, 30))
+        command(gen, "rows k%d", between(gen, 1, gen->client_count));
+    else
+        command(gen, "%s", ONE_OF(gen, "buckets", "buckets", "tables", "collections", "costs"));
+}
