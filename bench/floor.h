@@ -3,7 +3,7 @@
 #ifndef BENCH_FLOOR_H
 #define BENCH_FLOOR_H
 
-#include "sim/world/listener.h"
+#include "sim/service/event.h"
 
 /* A witness that keeps what a run writes. */
 struct floor *floor_new(void);

@@ -47,6 +47,12 @@ struct bson_item {
 #define item_document(doc) ((struct bson_item){.type = ITEM_DOCUMENT, .bytes = (doc)})
 #define item_array(doc) ((struct bson_item){.type = ITEM_ARRAY, .bytes = (doc)})
 
+/* A string, or a missing item if the text has no value. */
+static inline struct bson_item item_text(struct text text)
+{
+    return text.data ? item_string(text) : (struct bson_item){0};
+}
+
 static inline bool item_has_value(struct bson_item item)
 {
     return item.type != ITEM_MISSING && item.type != ITEM_NULL;

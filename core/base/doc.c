@@ -78,3 +78,11 @@ struct text doc_end(struct buffer *out, size_t start)
     store_u32(out->data + start, (uint32_t)size);
     return (struct text){out->data + start, size};
 }
+
+struct text doc_of(struct arena *arena, const struct doc_member *members)
+{
+    struct buffer out = {.arena = arena};
+    size_t start = doc_begin(&out);
+    for (; members->name; members++) doc_put(&out, members->name, members->item);
+    return doc_end(&out, start);
+}

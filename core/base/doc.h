@@ -112,4 +112,13 @@ size_t doc_begin_element(struct buffer *out, size_t index, enum bson_item_type t
 void doc_put_element(struct buffer *out, size_t index, struct bson_item item);
 struct text doc_end(struct buffer *out, size_t start); /* Valid until the buffer next grows. */
 
+struct doc_member {
+    const char *name;
+    struct bson_item item;
+};
+
+/* A small document in one go: DOCUMENT(arena, {"user", item_string(user)}, {"op", item_i64(op)}) */
+#define DOCUMENT(arena, ...) doc_of(arena, (const struct doc_member[]){__VA_ARGS__, {0}})
+struct text doc_of(struct arena *arena, const struct doc_member *members);
+
 #endif

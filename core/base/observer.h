@@ -6,6 +6,43 @@
 #include "core/base/context.h"
 #include "core/base/doc.h"
 
+enum activity {
+    ACTIVITY_REPLICATE, /* A flush, a commit, or a replication job starting. */
+    ACTIVITY_SNAPSHOT,
+    ACTIVITY_COMPACT,
+    ACTIVITY_SYNC,
+    ACTIVITY_DEPLOY,
+    ACTIVITY_CLEANUP,
+    ACTIVITY_WRITE_CHECKPOINT,
+    ACTIVITY_HAND_MADE, /* `chunk` */
+    ACTIVITY_LOAD,
+    ACTIVITY_QUERY, /* Anything else that reads storage. */
+};
+
+/* Who takes a step. The service uses storage only within a step, and steps do not nest. */
+struct actor {
+    enum activity activity;
+    struct text name; /* A paused job's or a client's; may have no value. */
+    int64_t serial;   /* The same for all the steps of one job, and for no other job's. */
+    int64_t steps;    /* Taken before this one. */
+    int64_t max_op;   /* What a compaction was asked to stay within; INT64_MAX if nothing. */
+    bool finished;    /* Set at the end of the job's last step. */
+};
+
+struct observed_commit {
+    int64_t stream, lsn;
+    int64_t cursor;  /* The last LSN that the job had read. */
+    bool published;  /* Some config got the checkpoint. */
+    bool is_served;  /* Clients are given this stream's checkpoints. */
+    bool is_counted; /* A job that runs by itself made it, and not as a keepalive. */
+};
+
+/* A client's request for a managed write checkpoint. `head` is the source's LSN at that time. */
+struct checkpoint_request {
+    struct text user;
+    int64_t number, head, time_ms;
+};
+
 struct observed_op {
     int64_t id, checksum;
     char kind; /* 'P', 'R', 'M' or 'C'. */
@@ -47,17 +84,29 @@ struct observed_checkpoint {
 };
 
 enum notice_kind {
-    NOTICE_READ_CALL,     /* `read` */
-    NOTICE_JOB_STARTED,   /* `job`: a run of a replication job begins, after `lsn`. */
-    NOTICE_CHANGE_SAVED,  /* `job`: the change at `lsn` has fired all its events. */
-    NOTICE_EVENT_FIRED,   /* `event` */
-    NOTICE_CUSTOM_QUEUED, /* `custom`: by a handler or by hand, for the next flush. */
-    NOTICE_CUSTOM_READ,   /* `custom`, with only user and value: read through the served config. */
+    NOTICE_STEP_BEGIN,     /* `actor` */
+    NOTICE_STEP_END,       /* `actor` */
+    NOTICE_COMMIT,         /* `commit` */
+    NOTICE_FLUSHED,        /* `flushes`: how many a job that runs by itself has just paid for. */
+    NOTICE_DISTURBANCE,    /* A failed write, a deploy or a snapshot, which may delay commits. */
+    NOTICE_REQUEST_STORED, /* `request` */
+    NOTICE_LINE,           /* `line`: sent to a client. */
+    NOTICE_READ_CALL,      /* `read` */
+    NOTICE_JOB_STARTED,    /* `job`: a run of a replication job begins, after `lsn`. */
+    NOTICE_CHANGE_SAVED,   /* `job`: the change at `lsn` has fired all its events. */
+    NOTICE_EVENT_FIRED,    /* `event` */
+    NOTICE_CUSTOM_QUEUED,  /* `custom`: by a handler or by hand, for the next flush. */
+    NOTICE_CUSTOM_READ,    /* `custom`, with only user and value: read through the served config. */
 };
 
 struct notice {
     enum notice_kind kind;
     union {
+        const struct actor *actor;
+        struct observed_commit commit;
+        int64_t flushes;
+        const struct checkpoint_request *request;
+        const struct sync_line *line;
         struct observed_read read;
         struct observed_event event;
         struct observed_checkpoint custom;
@@ -69,6 +118,7 @@ struct notice {
 
 struct observer {
     void (*notify)(struct observer *self, const struct notice *notice);
+    bool objects; /* While the observer has this set, every step ends with STATUS_BROKEN. */
 };
 
 static inline void observer_notify(const struct context *context, const struct notice *notice)

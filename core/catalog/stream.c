@@ -171,6 +171,17 @@ struct replication_stream *streams_serving(const struct replication_streams *str
     return NULL;
 }
 
+int64_t stream_published_op(const struct replication_stream *stream)
+{
+    int64_t lowest_live = INT64_MAX, highest = NO_OP;
+    vector_each (config, &stream->configs) {
+        if (config->checkpoint == NO_OP) continue;
+        if (state_is_live(config->state)) lowest_live = min_i64(lowest_live, config->checkpoint);
+        highest = max_i64(highest, config->checkpoint);
+    }
+    return min_i64(lowest_live, highest);
+}
+
 void stream_stop(struct replication_stream *stream)
 {
     stream->state = STATE_STOP;

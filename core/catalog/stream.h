@@ -78,6 +78,9 @@ struct config_entry *stream_entry_in(const struct replication_stream *stream,
                                      enum life_state state);
 struct replication_stream *streams_serving(const struct replication_streams *streams);
 
+/* The lowest checkpoint that clients of the stream may be reading at, or NO_OP. */
+int64_t stream_published_op(const struct replication_stream *stream);
+
 /* Puts the stream and all its configs in STOP. */
 void stream_stop(struct replication_stream *stream);
 

@@ -118,6 +118,7 @@ static void see_notice(struct instance_model *model, const struct notice *notice
     case NOTICE_EVENT_FIRED: once_see_firing(model, &notice->event); break;
     case NOTICE_CUSTOM_QUEUED: write_checkpoints_see_queued(model, &notice->custom); break;
     case NOTICE_CUSTOM_READ: write_checkpoint_judge_read(model, &notice->custom); break;
+    default: break;
     }
 }
 
@@ -129,7 +130,7 @@ static void see_commit(struct checker *checker, struct instance_model *model,
                       "a commit was made at position %" PRId64
                       ", but the log had been read only to position %" PRId64,
                       event->commit.lsn, event->commit.cursor);
-    if (!event->commit.blocked) lag_judge(&checker->lag_range, model, event->commit.lsn);
+    if (event->commit.published) lag_judge(&checker->lag_range, model, event->commit.lsn);
 }
 
 static void see_in_instance(struct checker *checker, struct instance_model *model,

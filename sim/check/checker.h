@@ -3,7 +3,7 @@
 #define SIM_CHECK_CHECKER_H
 
 #include "sim/check/invariants.h"
-#include "sim/world/listener.h"
+#include "sim/service/event.h"
 
 struct checker;
 

@@ -22,7 +22,7 @@ void lag_see_instance(struct lag_range *range, struct instance_model *model)
 {
     const struct instance *instance = model->instance;
     const struct knobs *knobs = &instance->context.knobs;
-    if (instance->by_hand) return;
+    if (!instance->replication) return;
     if (!model->lag.runs_by_itself) model->lag.since_ms = instance->world->now_ms;
     model->lag.runs_by_itself = true;
     model->lag.slowest_flush_ms =

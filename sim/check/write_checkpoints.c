@@ -309,7 +309,7 @@ static bool stored_custom(const struct client_model *client, int64_t *number)
             .kind = COLLECTION_CUSTOM_CHECKPOINTS, .stream = config->stream->id, .id = event->id};
 
     /* If storage is out of reach, the run's next use of it will say so. */
-    struct backend *storage = model->instance->storage;
+    struct backend *storage = model->instance->context.backend;
     struct documents records;
     struct error error;
     if (storage->methods->scan(storage, &scan, model->scratch, &records, &error) != STATUS_OK)

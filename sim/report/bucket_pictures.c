@@ -44,7 +44,7 @@ static struct pictured_bucket *find_bucket(struct bucket_pictures *pictures,
     if (entry->value) return entry->value;
 
     struct buffer label = {.arena = &pictures->arena};
-    if (!instance->by_hand) buffer_format(&label, "%.*s: ", TEXT_ARGS(instance->name));
+    if (instance->replication) buffer_format(&label, "%.*s: ", TEXT_ARGS(instance->name));
     notation_text(&label, name, 100);
     struct pictured_bucket bucket = {.label = buffer_text(&label),
                                      .number = pictures->buckets.count,

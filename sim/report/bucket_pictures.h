@@ -3,7 +3,7 @@
 #define SIM_REPORT_BUCKET_PICTURES_H
 
 #include "core/base/map.h"
-#include "sim/world/listener.h"
+#include "sim/service/event.h"
 
 /* Zeroed, it is ready for use. */
 struct bucket_pictures {

@@ -57,7 +57,7 @@ void lag_chart_sample(struct lag_chart *chart, const struct world *world)
     chart->now_ms = world->now_ms;
     for (size_t i = 0; i < world->instances.count; i++) {
         const struct instance *instance = world->instances.items[i];
-        if (instance->by_hand) return;
+        if (!instance->replication) return;
         if (i == chart->curves.count) {
             vector_push(&chart->curves,
                         (struct lag_curve){.name = text_copy(&chart->arena, instance->name),

@@ -153,7 +153,7 @@ void narrate(struct buffer *out, const struct run_event *event)
     case EVENT_DROP: write_collection(out, "drops ", event->collection); break;
     case EVENT_COMMIT:
         buffer_format(out, "commits position %" PRId64 "%s", event->commit.lsn,
-                      event->commit.blocked ? ", but may not publish it yet" : "");
+                      !event->commit.published ? ", but may not publish it yet" : "");
         break;
     case EVENT_CONNECT: write_name(out, "connects ", event->connection->name); break;
     case EVENT_DISCONNECT: write_name(out, "disconnects ", event->connection->name); break;

@@ -82,23 +82,22 @@ struct command {
     const struct command *line; /* For BODY_LINES: a name, a usage, parameters and maybe a check. */
     const char *const *fields;  /* Null if it yields no rows. */
 
-    bool needs_storage; /* The default config is deployed first, if none has been. */
-    bool is_change;     /* It may stand in a transaction. */
-    bool pausable;      /* It also takes steps=N and as=JOB. See call_run_job(). */
-    bool resumes;       /* It takes steps=N, and yields the rows of a pausable command. */
+    bool needs_storage;    /* The default config is deployed first, if none has been. */
+    bool is_change;        /* It may stand in a transaction. */
+    bool pausable;         /* It also takes steps=N and as=JOB. See call_run_job(). */
+    bool brings_real_data; /* From this command on, row data is hidden unless asked for. */
+    bool resumes;          /* It takes steps=N, and yields the rows of a pausable command. */
 
     /* Optional. Called before anything runs, in the order of the file and with `$i` as 1. The call
      * has no world and no lines, and its call_state() lasts for the checking only. */
     enum status (*check)(struct call *call);
+    /* Optional. Called once before the first command, if the scenario holds this command. */
+    void (*prepare)(struct call *call);
     /* STATUS_REFUSED becomes the row of `error` and `message`. STATUS_FAILED and STATUS_UNKNOWN
      * are taken for an injected failure, and the run goes on. Other errors end it, and get the
      * command's file and line unless they have their own. */
     enum status (*run)(struct call *call);
 };
-
-/* Each area's table ends with an entry that has no name. */
-extern const struct command source_commands[], storage_commands[], generate_commands[],
-    load_commands[], client_commands[], time_commands[], rollout_commands[], deploy_commands[];
 
 struct argument {
     const struct parameter *parameter; /* Null for a knob or a column. */
@@ -117,6 +116,7 @@ static inline bool argument_is_path(const struct argument *argument)
 /* One execution of a command. All that it points to, but the world, ends with it. */
 struct call {
     const struct command *command;
+    const char *const *fields; /* The command's, or those of the job that it resumes. */
     struct world *world;
     struct arena *arena;
     struct error *error; /* The same as each instance's context->error. */
@@ -157,19 +157,53 @@ enum status call_reject(const struct call *call, const struct argument *argument
                       sizeof((struct bson_item[]){__VA_ARGS__}) / sizeof(struct bson_item))
 void call_yield_values(struct call *call, struct bson_item *values, size_t count);
 
+/* Yields a job's row, without any values that it has beyond the entry's fields. */
+void call_yield_row(struct call *call, struct row row);
+
 /* For BODY_CHANGES. */
 enum status call_run_body(struct call *call);
 
-/* `size` bytes, zeroed at first, that last until the run ends. `key` is any address that names
- * them. `close`, unless null, is called before the world closes. */
-void *call_state(struct call *call, const void *key, size_t size, void (*close)(void *state));
+/* What some commands keep between calls. Either function may be null. */
+struct state_kind {
+    size_t size;
+    void (*close)(void *state);         /* Called before the world closes. */
+    enum status (*follow)(void *state); /* Called after each command. */
+};
 
-/* Yields the rows of a job that has ended as JOB_DONE or JOB_FAILED. The call may be a `resume`,
- * so all that is needed must be in the job. */
+/* The run's one state of this kind, which is zeroed at first. */
+void *call_state(struct call *call, const struct state_kind *kind);
+/* The same, for a state that is a map in the world's arena. */
+struct map *call_map(struct call *call, const struct state_kind *kind);
+
+/* The rest is how a command reaches the service. It starts the job of its own name: see port.h. */
+
+struct bson_item argument_word(const struct argument *argument); /* Of a TYPE_CHOICE. */
+/* The arguments as a job takes them: names in lower case, and choices as words. */
+struct text call_arguments(const struct call *call);
+/* Runs a job of one step, and yields its rows as they come. */
+enum status call_service(struct call *call, struct instance *instance, struct text arguments);
+/* The same with the call's own arguments, on the instance in use. It serves as a `run`. */
+enum status call_pass_on(struct call *call);
+
+struct row_taker {
+    struct listener listener; /* Its function is call_take_row(), or one that calls that. */
+    struct call *call;
+};
+
+bool call_take_row(struct listener *self, const struct run_event *event);
+
+/* as=JOB; or with steps=N alone, the command's name; or else no value. */
+struct text call_job_name(const struct call *call);
+/* Starts a job that can be paused, on the instance in use. */
+enum status call_start_job(struct call *call, struct text arguments, struct job **job);
+
+/* Yields rows that the world knows and the service does not, once the job has ended. The call may
+ * be a `resume`, so all that is needed must be in the job. */
 typedef void job_rows(struct call *call, struct job *job);
 
-/* Runs a new job to its end, or for steps=N, under the name as=JOB, or else the command's name.
- * `rows` may be null. A job that `settle` or `crash` ends yields nothing. */
+/* Runs a new job to its end, or for steps=N. When it is done or has failed, the command yields the
+ * job's rows, and then calls `rows` if that is not null. A job that `settle` or `crash` ends yields
+ * nothing. */
 enum status call_run_job(struct call *call, struct job *job, job_rows *rows);
 /* Goes on with the latest job of that name, to its end or for the call's steps=N. */
 enum status call_resume_job(struct call *call, const struct argument *name);

@@ -1,23 +1,16 @@
 #include "sim/run/engine.h"
 
 #include "sim/host/process.h"
-#include "sim/run/commands/deploy.h"
 #include "sim/run/registry.h"
+
+enum { ROW_MAX_FIELDS = 16 };
 
 /* The command that is running. */
 struct frame {
     const struct statement *statement;
-    const char *const *fields;
     struct judge judge;
     bool is_judged;
     bool sink_is_open;
-};
-
-struct named_job {
-    struct job *job;
-    job_rows *rows;
-    const char *const *fields;
-    const struct named_job *namesake; /* An earlier job that was still paused. */
 };
 
 static void emit(struct engine *engine, struct row row)
@@ -34,7 +27,7 @@ static void emit(struct engine *engine, struct row row)
 
 void call_yield_values(struct call *call, struct bson_item *values, size_t count)
 {
-    const char *const *fields = call->engine->frame->fields;
+    const char *const *fields = call->fields;
     for (size_t i = 0; i < count; i++) {
         REQUIRE(fields && fields[i]);
         if (values[i].type == ITEM_MISSING ||
@@ -45,61 +38,21 @@ void call_yield_values(struct call *call, struct bson_item *values, size_t count
     emit(call->engine, (struct row){fields, values, count});
 }
 
+void call_yield_row(struct call *call, struct row row)
+{
+    size_t count = 0;
+    while (call->fields[count]) count++;
+    REQUIRE(count <= row.count && count <= ROW_MAX_FIELDS);
+    struct bson_item values[ROW_MAX_FIELDS];
+    memcpy(values, row.values, count * sizeof *values);
+    call_yield_values(call, values, count);
+}
+
 static void close_sink(struct engine *engine, struct frame *frame)
 {
     struct row_sink *sink = engine->options->sink;
     if (sink && sink->end && frame->sink_is_open) sink->end(sink, frame->statement);
     frame->sink_is_open = false;
-}
-
-static enum status go_on(struct call *call, const struct named_job *named)
-{
-    enum status status = job_run(named->job, call_integer(call, "steps", ALL_STEPS));
-    bool has_ended = named->job->state == JOB_DONE || named->job->state == JOB_FAILED;
-    call->engine->frame->fields = named->fields;
-    if (status == STATUS_OK && has_ended && named->rows) named->rows(call, named->job);
-    return status;
-}
-
-/* The newest job of that name that has not ended, or else one that has. */
-static const struct named_job *job_named(const struct call *call, struct text name)
-{
-    const struct named_job *named = map_get(&call->engine->jobs, name);
-    while (named && named->job->state != JOB_RUNNING && named->namesake) named = named->namesake;
-    return named;
-}
-
-enum status call_run_job(struct call *call, struct job *job, job_rows *rows)
-{
-    struct arena *arena = &call->world->arena;
-    struct text given = call_text(call, "as");
-    struct text name = given.data ? given : text_of(call->command->name);
-    struct named_job unnamed = {job, rows, call->command->fields, NULL};
-    if (!given.data && !call_argument(call, "steps")) return go_on(call, &unnamed);
-
-    const struct named_job *earlier = job_named(call, name);
-    if (earlier && earlier->job->state == JOB_RUNNING) unnamed.namesake = earlier;
-    struct map_entry *entry = map_add(&call->engine->jobs, name, arena);
-    entry->value = arena_copy(arena, &unnamed, sizeof unnamed);
-    job->name = entry->key;
-    if (!job->actor.name.data) job->actor.name = entry->key;
-    return go_on(call, entry->value);
-}
-
-struct job *call_find_job(const struct call *call, struct text name)
-{
-    const struct named_job *named = job_named(call, name);
-    return named ? named->job : NULL;
-}
-
-enum status call_resume_job(struct call *call, const struct argument *name)
-{
-    const struct named_job *named = job_named(call, name->value.bytes);
-    if (!named)
-        return call_reject(call, name, "no job is named '%.*s'; as=JOB names one",
-                           TEXT_ARGS(name->value.bytes));
-    call->did_nothing = named->job->state != JOB_RUNNING;
-    return call->did_nothing ? STATUS_OK : go_on(call, named);
 }
 
 static struct call blank_call(struct engine *engine)
@@ -178,9 +131,9 @@ static enum status prepare(struct engine *engine, struct frame *frame, struct ca
     enum status status = command_find(statement->name, &call->command, call->error);
     if (status == STATUS_OK) status = bind_statement(call, statement, &engine->counters, false);
     if (status != STATUS_OK) return status;
-    frame->fields = call->command->fields;
+    call->fields = call->command->fields;
     if (call->command->others == OTHERS_ARE_KNOBS) drop_overridden(engine->options, call);
-    if (call->command == load_commands) engine->hides_data = !engine->options->show_data;
+    if (call->command->brings_real_data) engine->hides_data = !engine->options->show_data;
 
     if (call->command->body == BODY_LINES) {
         struct line_list lines = {call->command->line, {.arena = call->arena}};
@@ -264,7 +217,7 @@ static enum status execute(struct engine *engine, struct frame *frame, struct ca
     if (status != STATUS_OK && !refused && !status_is_lost_write(status)) return status;
     if (engine->world->broken) return STATUS_BROKEN;
     status = engine->options->no_expectations ? STATUS_OK : judge_command(engine, frame, refused);
-    return status == STATUS_OK ? watches_advance(call) : status;
+    return status == STATUS_OK ? states_follow_command(call) : status;
 }
 
 static enum status run_command(struct engine *engine, const struct statement *statement, void *with)
@@ -294,11 +247,14 @@ enum status call_run_body(struct call *call)
     return status;
 }
 
-enum status engine_run(struct engine *engine)
+void engine_open(struct engine *engine)
 {
     engine->jobs.arena = &engine->world->arena;
-    enum status status = unroll(engine, engine->script->commands, run_command, NULL);
-    if (status == STATUS_OK) status = world_finish(engine->world);
-    states_close(&engine->states);
-    return status;
+    struct call call = blank_call(engine);
+    vector_each (command, &engine->script->to_prepare) (*command)->prepare(&call);
+}
+
+enum status engine_execute(struct engine *engine, struct statements commands)
+{
+    return unroll(engine, commands, run_command, NULL);
 }

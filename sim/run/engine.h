@@ -1,4 +1,5 @@
-/* One replay: runs a checked script's commands in a world, and judges their rows. */
+/* Runs checked commands in a world, one at a time, and judges their rows. It knows a command only
+ * by its table entry. */
 #ifndef SIM_RUN_ENGINE_H
 #define SIM_RUN_ENGINE_H
 
@@ -30,7 +31,9 @@ struct engine {
     bool hides_data;
 };
 
-/* STATUS_BROKEN means that a witness objected, or that there is a mismatch. */
-enum status engine_run(struct engine *engine);
+/* Call once the caller's members are set. states_close() closes the engine. */
+void engine_open(struct engine *engine);
+/* STATUS_BROKEN means that a listener objected, or that there is a mismatch. */
+enum status engine_execute(struct engine *engine, struct statements commands);
 
 #endif

@@ -6,7 +6,7 @@
 #include "sim/results/row.h"
 #include "sim/run/access.h"
 #include "sim/scenario/scenario.h"
-#include "sim/world/listener.h"
+#include "sim/service/event.h"
 
 enum { RUN_MAX_COMMANDS = 20000000, OUTCOME_MAX_INVARIANTS = 16 };
 

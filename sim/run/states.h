@@ -5,9 +5,8 @@
 #include "core/base/vector.h"
 
 struct kept_state {
-    const void *key;
+    const struct state_kind *kind;
     void *bytes;
-    void (*close)(void *state);
 };
 
 /* Zeroed, it is ready for use. */
@@ -15,6 +14,8 @@ struct states {
     VECTOR(struct kept_state) kept;
 };
 
+struct call;
+enum status states_follow_command(struct call *call);
 void states_close(struct states *states);
 
 #endif

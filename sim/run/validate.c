@@ -186,6 +186,13 @@ static enum status find_command(const struct validator *validator,
     return STATUS_OK;
 }
 
+static void note_to_prepare(struct script *script, const struct command *command)
+{
+    vector_each (noted, &script->to_prepare)
+        if (*noted == command) return;
+    vector_push(&script->to_prepare, command);
+}
+
 static enum status check_command(struct validator *validator, const struct statement *statement,
                                  const struct command *owner, int64_t passes)
 {
@@ -206,7 +213,7 @@ static enum status check_command(struct validator *validator, const struct state
     status = charge(validator, statement, passes, value_bytes);
     if (status != STATUS_OK) return status;
 
-    validator->script->shows_events |= text_is(statement->name, "events");
+    if (call.command->prepare) note_to_prepare(validator->script, call.command);
     int64_t commands_before = validator->commands;
     status = check_block(validator, statement->body, call.command, passes);
     if (status != STATUS_OK || call.command->body != BODY_LINES ||
@@ -260,7 +267,8 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
     *script = (struct script){.file = scenario->file,
                               .commands = scenario->statements,
                               .catches.arena = arena,
-                              .reaches.arena = arena};
+                              .reaches.arena = arena,
+                              .to_prepare.arena = arena};
 
     enum status status = memory_guard(check_script, &validator, error);
     if (status == STATUS_ENVIRONMENT) error_locate(error, scenario->file, validator.line, 0);

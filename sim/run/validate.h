@@ -29,7 +29,7 @@ struct script {
     enum profile profile;
     VECTOR(struct catch_claim) catches;
     VECTOR(struct reach_claim) reaches;
-    bool shows_events;
+    VECTOR(const struct command *) to_prepare; /* Its commands that have a `prepare`. */
 };
 
 /* The script lies in `arena`. `scratch` is reset often. */

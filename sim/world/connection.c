@@ -1,6 +1,5 @@
 #include "sim/world/connection.h"
 
-#include "core/sync/connection.h"
 #include "sim/host/files.h"
 #include "sim/world/world.h"
 
@@ -8,86 +7,57 @@
  * hours on a real server. */
 enum { MOST_STALLS = 1000 };
 
-static const struct job_methods sync_job_methods;
-
-static void show(struct connection *connection, enum event_kind kind)
+static void emit(struct connection *connection, enum event_kind kind)
 {
-    world_emit(connection->instance->world, (struct run_event){.kind = kind,
-                                                               .instance = connection->instance,
-                                                               .connection = connection});
+    instance_emit(connection->instance, (struct run_event){kind, .connection = connection});
 }
 
-static void connect_client(struct connection *connection)
+struct text connection_arguments(const struct connection *connection, struct arena *arena)
 {
-    struct instance *instance = connection->instance;
-    connection->stream = sync_connection_open(&instance->context, instance->cache, connection->user,
-                                              &connection->request);
+    const struct request *request = &connection->request;
+    struct buffer subscriptions = {.arena = arena}, buckets = {.arena = arena};
+    doc_begin(&subscriptions);
+    for (size_t i = 0; i < request->subscription_count; i++) {
+        const struct request_subscription *each = &request->subscriptions[i];
+        doc_put_element(&subscriptions, i,
+                        item_document(DOCUMENT(arena, {"stream", item_string(each->stream)},
+                                               {"parameters", item_text(each->parameters)},
+                                               {"priority", item_i64(each->priority)})));
+    }
+    size_t held = 0;
+    doc_begin(&buckets);
     map_each (entry, &connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
-        if (bucket->held)
-            sync_connection_start_at(connection->stream, bucket->name, bucket->after_op);
+        if (!bucket->held) continue;
+        doc_put_element(&buckets, held++,
+                        item_document(DOCUMENT(arena, {"name", item_string(bucket->name)},
+                                               {"after", item_i64(bucket->after_op)})));
     }
+    return DOCUMENT(arena, {"user", item_string(connection->user)},
+                    {"token", item_text(request->token)},
+                    {"parameters", item_text(request->connection)},
+                    {"subscriptions", item_array(doc_end(&subscriptions, 0))},
+                    {"buckets", item_array(doc_end(&buckets, 0))});
+}
+
+static enum status connect_client(struct connection *connection)
+{
+    struct arena scratch = {0};
+    struct job_request request = {"sync", connection->name,
+                                  connection_arguments(connection, &scratch)};
+    enum status status = instance_start(connection->instance, request, &connection->stream);
+    arena_free(&scratch);
+    if (status != STATUS_OK) return status;
     client_connect(connection->client);
-    show(connection, EVENT_CONNECT);
+    emit(connection, EVENT_CONNECT);
+    return STATUS_OK;
 }
 
 static void disconnect_client(struct connection *connection)
 {
     if (!connection->stream) return;
-    sync_connection_close(connection->stream);
-    connection->stream = NULL;
-    show(connection, EVENT_DISCONNECT);
-}
-
-struct connection *connection_new(struct instance *instance, struct text name)
-{
-    struct world *world = instance->world;
-    struct connection *connection = arena_new(&world->arena, struct connection);
-    connection->instance = instance;
-    connection->name = text_copy(&world->arena, name);
-    connection->index = world->connections.count;
-    connection->client = client_new(&instance->context);
-    connection->actor = actor_new(world, ACTIVITY_SYNC);
-    connection->actor.name = connection->name;
-    vector_push(&world->connections, connection);
-    return connection;
-}
-
-void connection_change(struct connection *connection, struct text user,
-                       const struct request *request)
-{
-    bool was_connected = connection->stream != NULL;
-    disconnect_client(connection);
-    connection->user = user;
-    connection->request = *request;
-    show(connection, EVENT_CLIENT);
-    if (was_connected) connect_client(connection);
-}
-
-static struct job *paused_job_of(const struct connection *connection)
-{
-    vector_each (job, &connection->instance->world->jobs) {
-        if ((*job)->methods == &sync_job_methods && (*job)->state == JOB_RUNNING &&
-            ((struct sync_job *)*job)->connection == connection)
-            return *job;
-    }
-    return NULL;
-}
-
-void connection_drop(struct connection *connection)
-{
-    disconnect_client(connection);
-    for (struct job *job; (job = paused_job_of(connection));) job_kill(job);
-}
-
-void connection_free(struct connection *connection)
-{
-    sync_connection_close(connection->stream);
-    client_free(connection->client);
-    buffer_free(&connection->sent);
-    map_free(&connection->saved);
-    connection->stream = NULL;
-    connection->client = NULL;
+    instance_end(connection->instance, &connection->stream, JOB_DONE);
+    emit(connection, EVENT_DISCONNECT);
 }
 
 /* A line that is not saved now is kept, since a capture with a gap would fail `verify`. */
@@ -108,90 +78,132 @@ static enum status save_line(struct connection *connection, const char *path,
     return file_append(path, lines, connection->instance->context.error);
 }
 
-/* A real client would download a bucket that never validates again and again. This one gives up
- * when the same checkpoint has failed twice running. */
-static void recover(struct connection *connection, int64_t checkpoint)
+static bool deliver(struct listener *self, const struct run_event *event)
 {
-    bool hopeless = connection->failed_validation && connection->failed_checkpoint == checkpoint;
-    connection->failed_validation = !hopeless;
-    connection->failed_checkpoint = checkpoint;
-    disconnect_client(connection);
-    if (!hopeless) connect_client(connection);
-}
-
-static enum status deliver(struct connection *connection, const struct sync_line *line,
-                           struct sync_job *job)
-{
+    if (event->kind != EVENT_SENT) return true;
+    struct connection *connection = (struct connection *)self;
+    const struct sync_line *line = event->line.line;
     struct line_outcome outcome = client_receive(connection->client, line);
     REQUIRE(outcome.effect != EFFECT_OUT_OF_PLACE);
-    world_emit(connection->instance->world,
-               (struct run_event){.kind = EVENT_LINE,
-                                  .instance = connection->instance,
-                                  .line = {connection, line, &outcome}});
+    instance_emit(connection->instance,
+                  (struct run_event){EVENT_LINE, .line = {connection, line, &outcome}});
 
-    enum status status = save_line(connection, job ? job->save_path : NULL, line);
-    if (job) {
-        if (line->kind == LINE_DATA) job->ops += (int64_t)line->data.op_count;
-        job->redownloads += (int64_t)outcome.failure_count;
+    struct client_sync *sync = connection->sync;
+    connection->saving = save_line(connection, sync ? sync->save_path : NULL, line);
+    if (sync) {
+        if (line->kind == LINE_DATA) sync->ops += (int64_t)line->data.op_count;
+        sync->redownloads += (int64_t)outcome.failure_count;
     }
-    if (outcome.effect == EFFECT_COMPLETE) connection->failed_validation = false;
-    if (outcome.effect == EFFECT_CHECKSUM_FAILED) recover(connection, line->last_op_id);
-    return status;
+    if (outcome.effect == EFFECT_COMPLETE) connection->failed_checkpoint = -1;
+    if (outcome.effect != EFFECT_CHECKSUM_FAILED) return true;
+
+    /* A real client would download a bucket that never validates again and again. This one gives
+     * up when the same checkpoint has failed twice running. */
+    bool has_failed_before = connection->failed_checkpoint == line->last_op_id;
+    connection->reaction = has_failed_before ? GIVES_UP : RECONNECTS;
+    connection->failed_checkpoint = has_failed_before ? -1 : line->last_op_id;
+    return true;
 }
 
-/* `job` may be null. */
-static enum status stream_once(struct connection *connection, struct sync_job *job, bool *idle)
+struct connection *connection_new(struct instance *instance, struct text name)
+{
+    struct world *world = instance->world;
+    struct connection *connection = arena_new(&world->arena, struct connection);
+    *connection = (struct connection){{deliver},
+                                      instance,
+                                      text_copy(&world->arena, name),
+                                      world->connections.count,
+                                      .failed_checkpoint = -1};
+    connection->client = client_new(&instance->context);
+    vector_push(&world->connections, connection);
+    return connection;
+}
+
+enum status connection_change(struct connection *connection, struct text user,
+                              const struct request *request)
+{
+    bool was_connected = connection->stream != NULL;
+    disconnect_client(connection);
+    connection->user = user;
+    connection->request = *request;
+    emit(connection, EVENT_CLIENT);
+    return was_connected ? connect_client(connection) : STATUS_OK;
+}
+
+void connection_free(struct connection *connection)
+{
+    disconnect_client(connection);
+    client_free(connection->client);
+    buffer_free(&connection->sent);
+    map_free(&connection->saved);
+}
+
+/* `sync` may be null. */
+static enum status stream_once(struct connection *connection, struct client_sync *sync, bool *idle)
 {
     struct instance *instance = connection->instance;
-    struct sync_step step;
-    enum status status = sync_connection_step(connection->stream, instance->world->now_ms,
-                                              instance->checkpoint_event, &step);
-    connection->stalls = step.progress == SYNC_STALLED ? connection->stalls + 1 : 0;
+    enum job_progress progress = PROGRESS_MADE;
+    connection->sync = sync;
+    connection->reaction = STAYS;
+    connection->saving = STATUS_OK;
+    enum status status = instance_step(instance, connection->stream, &connection->taker, &progress);
+    if (status == STATUS_OK) status = connection->saving;
+
+    connection->stalls = progress == PROGRESS_STALLED ? connection->stalls + 1 : 0;
     if (connection->stalls >= MOST_STALLS) instance->world->steps_left = 0;
-    if (status != STATUS_OK) {
-        disconnect_client(connection);
-    } else if (step.progress == SYNC_LINE) {
-        status = deliver(connection, &step.line, job);
-    } else if (step.progress == SYNC_ENDED) {
-        disconnect_client(connection);
-        connect_client(connection);
+    if (progress == PROGRESS_DONE) connection->reaction = RECONNECTS;
+    if (status != STATUS_OK || connection->reaction != STAYS) disconnect_client(connection);
+    if (status == STATUS_OK && connection->reaction == RECONNECTS)
+        status = connect_client(connection);
+    *idle = !connection->stream || progress == PROGRESS_WAITS;
+    return status;
+}
+
+enum status connection_catch_up(struct connection *connection)
+{
+    struct world *world = connection->instance->world;
+    world_renew_steps(world);
+    enum status status = STATUS_OK;
+    for (bool idle = !connection->stream; status == STATUS_OK && !idle;) {
+        status = world_take_step(world);
+        if (status == STATUS_OK) status = stream_once(connection, NULL, &idle);
     }
-    *idle = !connection->stream || step.progress == SYNC_IDLE;
+    return status == STATUS_REFUSED ? STATUS_OK : status;
+}
+
+static enum status step_sync(struct job *self)
+{
+    struct client_sync *sync = (struct client_sync *)self;
+    bool idle = false;
+    enum status status = sync->connection->stream ? STATUS_OK : connect_client(sync->connection);
+    if (status == STATUS_OK) status = stream_once(sync->connection, sync, &idle);
+    if (status == STATUS_OK && idle) job_end(self, JOB_DONE);
     return status;
 }
 
-enum status connection_step(struct connection *connection, bool *idle)
+static void close_sync(struct job *self)
 {
-    *idle = true;
-    if (!connection->stream) return STATUS_OK;
-    step_begin(connection->instance, &connection->actor);
-    enum status status = stream_once(connection, NULL, idle);
-    return step_end(connection->instance, status == STATUS_REFUSED ? STATUS_OK : status);
+    if (self->state == JOB_KILLED) disconnect_client(((struct client_sync *)self)->connection);
 }
 
-static enum status sync_job_step(struct job *self)
-{
-    struct sync_job *job = (struct sync_job *)self;
-    if (!job->connection->stream) connect_client(job->connection);
-    bool idle;
-    enum status status = stream_once(job->connection, job, &idle);
-    if (status == STATUS_OK && idle) self->state = JOB_DONE;
-    return status;
-}
-
-static void sync_job_close(struct job *self)
-{
-    if (self->state == JOB_KILLED) disconnect_client(((struct sync_job *)self)->connection);
-}
-
-static const struct job_methods sync_job_methods = {.step = sync_job_step, .close = sync_job_close};
-
-struct sync_job *sync_job_new(struct connection *connection, const char *save_path)
+struct job *client_sync_new(struct connection *connection, struct text name, const char *save_path)
 {
     struct instance *instance = connection->instance;
-    struct sync_job *job = job_new(instance, &sync_job_methods, ACTIVITY_SYNC, sizeof *job);
-    job->job.actor.name = connection->name;
-    job->connection = connection;
-    if (save_path) job->save_path = text_copy(&instance->world->arena, text_of(save_path)).data;
-    return job;
+    struct client_sync *sync = job_new(instance, "sync", name, sizeof *sync);
+    sync->job.step = step_sync;
+    sync->job.close = close_sync;
+    sync->connection = connection;
+    if (save_path) sync->save_path = text_copy(&instance->world->arena, text_of(save_path)).data;
+    return &sync->job;
+}
+
+void connection_drop(struct connection *connection)
+{
+    struct world *world = connection->instance->world;
+    disconnect_client(connection);
+    for (size_t i = world->jobs.count; i-- > 0;) {
+        struct job *job = world->jobs.items[i];
+        if (job->step == step_sync && ((struct client_sync *)job)->connection == connection)
+            job_end(job, JOB_KILLED);
+    }
 }

@@ -8,6 +8,7 @@
 
 /* It lies in the world's arena, as does all that its user and request point to. */
 struct connection {
+    struct listener taker; /* Hands lines to the client. */
     struct instance *instance;
     struct text name;
     size_t index;     /* Among all the world's clients. */
@@ -15,33 +16,39 @@ struct connection {
     /* Its token, connection parameters and subscriptions; the other members are not set. */
     struct request request;
     struct client *client;
-    struct sync_connection *stream; /* Null while it is not connected. */
+    struct port_job *stream; /* Null while it is not connected. */
 
-    struct actor actor;     /* For the steps that no `sync` job takes. */
-    bool failed_validation; /* At its last completion, of this checkpoint: */
-    int64_t failed_checkpoint;
-    int64_t stalls; /* Steps in a row that got nowhere. */
+    int64_t failed_checkpoint; /* If its last completion failed validation; otherwise -1. */
+    int64_t stalls;            /* Steps in a row that got nowhere. */
 
     /* The lines sent since its first `save=`, and for each file how many bytes of them it has. */
     struct buffer sent;
     struct map saved;
+
+    /* Of the step in hand. */
+    struct client_sync *sync; /* May be null. */
+    enum { STAYS, RECONNECTS, GIVES_UP } reaction;
+    enum status saving;
 };
 
 /* Adds a client to the world. Give it its request with connection_change(). */
 struct connection *connection_new(struct instance *instance, struct text name);
 /* Both arguments must lie in the world's arena. A client that is connected connects anew. */
-void connection_change(struct connection *connection, struct text user,
-                       const struct request *request);
+enum status connection_change(struct connection *connection, struct text user,
+                              const struct request *request);
+/* The arguments of the service's jobs `sync` and `client-buckets`. */
+struct text connection_arguments(const struct connection *connection, struct arena *arena);
 
-/* One step of a connected client. It connects again only after a checksum failure, or when the
- * server has ended the stream. A client that is refused is disconnected, and that is no error. */
-enum status connection_step(struct connection *connection, bool *idle);
+/* Streams to a connected client until nothing is left to send. It connects again only after a
+ * checksum failure, or when the server has ended the stream. A client that is refused is
+ * disconnected, and that is not an error. */
+enum status connection_catch_up(struct connection *connection);
 /* Disconnects it, if it is connected. Its paused `sync` jobs end. */
 void connection_drop(struct connection *connection);
 void connection_free(struct connection *connection);
 
 /* Connects if need be, and streams until nothing is left to send. Killing it disconnects. */
-struct sync_job {
+struct client_sync {
     struct job job;
     struct connection *connection;
     const char *save_path;
@@ -50,6 +57,6 @@ struct sync_job {
 
 /* Unless `save_path` is null, each line is appended to that file, after any lines that the client
  * was sent since it last saved there. */
-struct sync_job *sync_job_new(struct connection *connection, const char *save_path);
+struct job *client_sync_new(struct connection *connection, struct text name, const char *save_path);
 
 #endif

@@ -1,83 +1,56 @@
 #include "sim/world/instance.h"
 
-#include "backends/storage.h"
-#include "core/bucket/cache.h"
 #include "sim/world/connection.h"
-#include "sim/world/replicas.h"
 #include "sim/world/world.h"
 
-static void show(struct instance *instance, struct run_event event)
+void instance_emit(struct instance *instance, struct run_event event)
 {
     event.instance = instance;
     world_emit(instance->world, event);
 }
 
-static void applied(void *instance, const struct transaction *transaction)
-{
-    show(instance, (struct run_event){.kind = EVENT_APPLY, .transaction = transaction});
-}
-
-static void created(void *instance, const struct collection *collection)
-{
-    show(instance, (struct run_event){.kind = EVENT_CREATE, .collection = collection});
-}
-
-static void dropped(void *instance, const struct collection *collection)
-{
-    show(instance, (struct run_event){.kind = EVENT_DROP, .collection = collection});
-}
-
-static void noticed(struct observer *self, const struct notice *notice)
+static bool pass_on(struct listener *self, const struct run_event *event)
 {
     struct instance *instance = (struct instance *)self;
-    struct world *world = instance->world;
-    if (notice->kind == NOTICE_EVENT_FIRED && world->setup.keeps_events) {
-        struct observed_event event = notice->event;
-        event.name = text_copy(&world->arena, event.name);
-        event.table = text_copy(&world->arena, event.table);
-        event.key = item_copy(&world->arena, event.key);
-        event.row = text_copy(&world->arena, event.row);
-        vector_push(&instance->events, event);
+    if (instance->taker) instance->taker->see(instance->taker, event);
+    if (event->kind >= EVENT_ROW && event->kind <= EVENT_LOADED) return !instance->world->broken;
+
+    instance_emit(instance, *event);
+    lag_see(instance, event);
+    if (event->kind == EVENT_APPLY) {
+        instance->writes++;
+        vector_each (write, &event->transaction->writes)
+            if (write->kind != WRITE_DELETE)
+                instance->written_bytes += (int64_t)write->document.size;
     }
-    show(instance, (struct run_event){.kind = EVENT_NOTICE, .notice = notice});
+    return !instance->world->broken;
 }
 
 enum status instance_new(struct world *world, struct text name, struct instance **added)
 {
-    struct backend *storage;
-    enum status status =
-        storage_acquire(world->setup.storage, &storage, world->setup.context.error);
+    struct instance *instance = arena_new(&world->arena, struct instance);
+    *instance = (struct instance){{pass_on},
+                                  world,
+                                  text_copy(&world->arena, name),
+                                  world->instances.count,
+                                  .context = world->context};
+    struct service_setup setup = {world->context, instance->index, &world->source.port,
+                                  &world->now_ms, &instance->listener};
+    vector_reserve(&world->instances, 1);
+    enum status status = world->services->open(world->services, &setup, &instance->service);
     if (status != STATUS_OK) return status;
 
-    struct instance *instance = *added = arena_new(&world->arena, struct instance);
-    instance->observer.notify = noticed;
-    instance->world = world;
-    instance->name = text_copy(&world->arena, name);
-    instance->index = world->instances.count;
-    instance->by_hand = instance->replicas_stale = true;
-    instance->replicas.arena = &world->arena;
-    instance->cache = checksum_cache_new();
-
-    instance->storage = storage;
-    watched_backend_init(&instance->watched, storage,
-                         (struct storage_watcher){instance, applied, created, dropped});
-    counting_backend_init(&instance->counting, &instance->watched.wrapper.backend);
-    failing_backend_init(&instance->failing, &instance->counting.wrapper.backend);
-    instance->context = world->setup.context;
-    instance->context.backend = &instance->failing.wrapper.backend;
-    instance->context.observer = &instance->observer;
-
+    instance->context.backend = instance->service->storage;
     vector_push(&world->instances, instance);
-    show(instance, (struct run_event){.kind = EVENT_INSTANCE});
+    instance_emit(instance, (struct run_event){.kind = EVENT_INSTANCE});
+    *added = instance;
     return STATUS_OK;
 }
 
 void instance_free(struct instance *instance)
 {
-    instance_restart_jobs(instance);
-    checksum_cache_free(instance->cache);
-    vector_free(&instance->events);
-    storage_release(instance->world->setup.storage, instance->storage);
+    instance_end(instance, &instance->replication, JOB_KILLED);
+    instance->service->methods->close(instance->service);
 }
 
 struct instance *instance_named(const struct world *world, struct text name)
@@ -87,45 +60,77 @@ struct instance *instance_named(const struct world *world, struct text name)
     return NULL;
 }
 
-void instance_set_checkpoint_event(struct instance *instance, struct text event)
+enum status instance_start(struct instance *instance, struct job_request request,
+                           struct port_job **job)
 {
-    instance->checkpoint_event = text_copy(&instance->world->arena, event);
-    show(instance, (struct run_event){.kind = EVENT_KNOBS});
+    return instance->service->methods->start(instance->service, &request, job);
 }
 
-void instance_restart_jobs(struct instance *instance)
+enum status instance_step(struct instance *instance, struct port_job *job, struct listener *taker,
+                          enum job_progress *progress)
 {
-    vector_each (replica, &instance->replicas) replica_close(replica);
-    instance->replicas.count = 0;
-    instance->replicas_stale = true;
+    instance->taker = taker;
+    enum status status = instance->service->methods->step(instance->service, job, progress);
+    instance->taker = NULL;
+    return status;
 }
 
-void instance_hold_snapshots(struct instance *instance, bool holds)
+void instance_end(struct instance *instance, struct port_job **job, enum job_state ending)
 {
-    /* A job is told when it starts. */
-    if (instance->holds_snapshots != holds && !instance->by_hand) instance_restart_jobs(instance);
-    instance->holds_snapshots = holds;
+    instance->taker = NULL;
+    if (*job) instance->service->methods->end(instance->service, *job, ending);
+    *job = NULL;
 }
 
-void instance_crash(struct instance *instance)
+void instance_set(struct instance *instance, struct setting setting)
+{
+    knobs_set(&instance->context.knobs, setting);
+    instance->service->methods->set(instance->service, setting);
+}
+
+enum status instance_run(struct instance *instance, const char *job, struct text arguments,
+                         struct listener *taker)
+{
+    struct port_job *started = NULL;
+    enum job_progress progress;
+    enum status status =
+        instance_start(instance, (struct job_request){job, .arguments = arguments}, &started);
+    if (status == STATUS_OK) status = instance_step(instance, started, taker, &progress);
+    instance_end(instance, &started, status == STATUS_OK ? JOB_DONE : JOB_KILLED);
+    return status;
+}
+
+enum status instance_run_by_itself(struct instance *instance, enum policy policy, uint64_t faults)
+{
+    instance->policy = policy;
+    instance->context.faults |= faults;
+    struct text arguments = DOCUMENT(&instance->world->arena, {"policy", item_i64(policy)},
+                                     {"faults", item_i64((int64_t)faults)});
+    enum status status =
+        instance_start(instance, (struct job_request){"replicate", .arguments = arguments},
+                       &instance->replication);
+    instance_emit(instance, (struct run_event){.kind = EVENT_KNOBS});
+    return status;
+}
+
+enum status instance_set_checkpoint_event(struct instance *instance, struct text event)
+{
+    struct text arguments = DOCUMENT(&instance->world->arena, {"event", item_text(event)});
+    enum status status = instance_run(instance, "checkpoint-mode", arguments, NULL);
+    if (status != STATUS_OK) return status;
+    instance->checkpoint_event = doc_get(arguments, "event").bytes;
+    instance_emit(instance, (struct run_event){.kind = EVENT_KNOBS});
+    return STATUS_OK;
+}
+
+enum status instance_crash(struct instance *instance)
 {
     struct world *world = instance->world;
-    instance_disturbed(instance);
+    instance_emit(instance, (struct run_event){.kind = EVENT_DISTURBANCE});
     vector_each (connection, &world->connections)
         if ((*connection)->instance == instance) connection_drop(*connection);
     for (size_t i = world->jobs.count; i-- > 0;)
-        if (world->jobs.items[i]->instance == instance) job_kill(world->jobs.items[i]);
-
-    instance_restart_jobs(instance);
-    struct checksum_cache *empty = checksum_cache_new();
-    checksum_cache_free(instance->cache);
-    instance->cache = empty;
+        if (world->jobs.items[i]->instance == instance) job_end(world->jobs.items[i], JOB_KILLED);
     instance->crashes++;
-    if (!instance->by_hand)
-        instance->down_until_ms = world->now_ms + instance->context.knobs.restart_ms;
-}
-
-void instance_disturbed(struct instance *instance)
-{
-    show(instance, (struct run_event){.kind = EVENT_DISTURBANCE});
+    return instance_run(instance, "crash", (struct text){0}, NULL);
 }

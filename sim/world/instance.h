@@ -1,63 +1,28 @@
-/* One installation of the service, with storage of its own. */
+/* One installation of the service, with storage of its own, as the world sees it: a service behind
+ * the port, and what the world has told it. */
 #ifndef SIM_WORLD_INSTANCE_H
 #define SIM_WORLD_INSTANCE_H
 
-#include "backends/wrappers/counting.h"
-#include "backends/wrappers/failing.h"
-#include "backends/wrappers/watched.h"
-#include "core/base/vector.h"
-#include "core/replicate/batching.h"
+#include "sim/service/port.h"
 #include "sim/world/lag.h"
-#include "sim/world/listener.h"
-#include "sim/world/source_db.h"
-
-/* The replication job of one stream. */
-struct replication_job {
-    int64_t stream;
-    bool is_served;
-    struct writer *writer; /* Null while the job is down. */
-    int64_t restart_ms;    /* When an instance that runs by itself brings it up again. */
-
-    bool started; /* By hand: the writer has started, and has read up to `cursor`. */
-    int64_t cursor;
-    bool flushing; /* By hand: a flush has begun, and no more is read until it ends. */
-
-    struct batcher *batcher; /* Otherwise this drives the writer. */
-    struct actor actor;
-};
 
 struct instance {
-    struct observer observer;
+    struct listener listener; /* Passes the service's events on to the world. */
     struct world *world;
     struct text name;
     size_t index;
-    bool by_hand; /* Otherwise it runs by itself in virtual time. */
-    enum policy policy;
+    struct service_port *service;
+    struct listener *taker; /* During instance_step(). */
 
-    /* Its backend is `storage` seen through the witnesses, `costs` and `fail`. */
+    /* Its knobs and faults. The backend is the port's storage, which is for reading only. */
     struct context context;
-    struct backend *storage;
-    struct watched_backend watched;
-    struct counting_backend counting;
-    struct failing_backend failing;
-    struct marker_failure marker_failure;
-
-    struct checksum_cache *cache; /* A crash replaces it. */
-    int64_t crashes;
-
-    /* In custom mode, the event that writes checkpoints. No value in managed mode. */
-    struct text checkpoint_event;
-    /* Firings that no `events` command has shown yet, if the world keeps them. */
-    VECTOR(struct observed_event) events;
-
-    /* One for each live stream, oldest first, unless `replicas_stale`. A full deploy has two. */
-    VECTOR(struct replication_job) replicas;
-    bool replicas_stale;
-    int64_t down_until_ms;
-    bool starts_from_beginning; /* While its first stream starts, if that needs no snapshot. */
-    bool holds_snapshots;       /* From `deploy hold` until `snapshot` or `settle`. */
+    struct text checkpoint_event; /* The event that writes custom checkpoints; none if managed. */
     struct text newest_yaml;
+    struct port_job *replication; /* Null while it is driven by hand. */
+    enum policy policy;
+    bool may_fail; /* It has been given a `fail`. */
 
+    int64_t crashes, writes, written_bytes;
     struct lag lag;
 };
 
@@ -65,21 +30,23 @@ struct instance {
 enum status instance_new(struct world *world, struct text name, struct instance **added);
 void instance_free(struct instance *instance);
 struct instance *instance_named(const struct world *world, struct text name); /* Or null. */
+void instance_emit(struct instance *instance, struct run_event event);
 
-/* For `checkpoint-mode`. The name is copied. */
-void instance_set_checkpoint_event(struct instance *instance, struct text event);
+/* The methods of the port. `taker` sees all the step's events, rows and lines too, or is null. */
+enum status instance_start(struct instance *instance, struct job_request request,
+                           struct port_job **job);
+enum status instance_step(struct instance *instance, struct port_job *job, struct listener *taker,
+                          enum job_progress *progress);
+void instance_end(struct instance *instance, struct port_job **job, enum job_state ending);
+void instance_set(struct instance *instance, struct setting setting);
+/* Starts, steps and ends a job that takes one step. */
+enum status instance_run(struct instance *instance, const char *job, struct text arguments,
+                         struct listener *taker);
 
-/* Call after changing the set of live configs other than through replication.h: the instance's
- * replication jobs then restart from storage. */
-void instance_restart_jobs(struct instance *instance);
-
-/* While they are held, an instance that runs by itself leaves its snapshots to `snapshot`. */
-void instance_hold_snapshots(struct instance *instance, bool holds);
-
-/* Frees all its memory: jobs, connections and the cache. One that runs by itself is then down for
- * `restart_ms`. */
-void instance_crash(struct instance *instance);
-
-void instance_disturbed(struct instance *instance);
+/* From now on it replicates by itself, in virtual time, with these faults on as well. */
+enum status instance_run_by_itself(struct instance *instance, enum policy policy, uint64_t faults);
+enum status instance_set_checkpoint_event(struct instance *instance, struct text event);
+/* Ends its jobs and connections, and has the service forget all that it held in memory. */
+enum status instance_crash(struct instance *instance);
 
 #endif

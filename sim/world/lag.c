@@ -17,7 +17,15 @@ void lag_advance(struct instance *instance, int64_t lsn)
         const struct checkpoint_request *request = &world->requests.items[lag->acknowledged];
         if (request->head > lag->visible) break;
         lag->ack_wait_ms = max_i64(lag->ack_wait_ms, world->now_ms - request->time_ms);
-        world_emit(world, (struct run_event){EVENT_ACKNOWLEDGED, .instance = instance,
-                                             .request = request});
+        instance_emit(instance, (struct run_event){EVENT_ACKNOWLEDGED, .request = request});
     }
+}
+
+void lag_see(struct instance *instance, const struct run_event *event)
+{
+    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_FLUSHED)
+        instance->lag.flushes += event->notice->flushes;
+    if (event->kind != EVENT_COMMIT || !event->commit.published) return;
+    instance->lag.commits += event->commit.is_counted;
+    if (event->commit.is_served) lag_advance(instance, event->commit.lsn);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 struct instance;
+struct run_event;
 
 struct lag {
     int64_t visible;     /* The position up to which clients can see the source. */
@@ -15,6 +16,8 @@ struct lag {
     int64_t caught_up_ms; /* When the last row became visible, from the start of the run. */
 };
 
+/* Call with each of the service's events. */
+void lag_see(struct instance *instance, const struct run_event *event);
 /* The served checkpoint is now at `lsn`, or there is a new request to look at. */
 void lag_advance(struct instance *instance, int64_t lsn);
 

@@ -3,7 +3,7 @@
 #include "core/base/hex.h"
 #include "core/base/json.h"
 #include "core/store/store.h"
-#include "sim/service/model/load.h"
+#include "sim/service/event.h"
 
 /* A key that a table has or once had. */
 struct keyed_row {
@@ -258,12 +258,6 @@ void source_db_truncate(struct source_db *source, struct text table)
     append(source, (struct logged_entry){.kind = ENTRY_TRUNCATE, .table = rows});
 }
 
-int64_t source_db_mark(struct source_db *source, enum entry_kind kind, int64_t owner)
-{
-    REQUIRE(source->transaction_depth == 0);
-    return append(source, (struct logged_entry){.kind = kind, .owner = owner});
-}
-
 void source_db_begin(struct source_db *source) { source->transaction_depth++; }
 
 void source_db_end(struct source_db *source)
@@ -337,27 +331,14 @@ static size_t port_read_rows(struct source *self, struct text name, struct bson_
     return found.count;
 }
 
-static enum status next_marker_outcome(struct marker_failure *failure)
-{
-    if (!failure || failure->times == 0) return STATUS_OK;
-    if (failure->skip > 0) {
-        failure->skip--;
-        return STATUS_OK;
-    }
-    failure->times--;
-    return failure->status;
-}
-
 static enum status port_write_marker(struct source *self, enum entry_kind kind, int64_t owner,
                                      int64_t *lsn, struct error *error)
 {
     struct source_db *source = (struct source_db *)self;
-    enum status outcome = next_marker_outcome(source->marker_failure);
-    if (outcome == STATUS_FAILED) return error_set(error, outcome, "a marker was not written");
-    *lsn = source_db_mark(source, kind, owner);
-    if (outcome == STATUS_OK) return STATUS_OK;
-    ++*lsn;
-    return error_set(error, outcome, "the reply to a marker was lost");
+    (void)error;
+    REQUIRE(source->transaction_depth == 0);
+    *lsn = append(source, (struct logged_entry){.kind = kind, .owner = owner});
+    return STATUS_OK;
 }
 
 void source_db_init(struct source_db *source, const int64_t *now_ms)

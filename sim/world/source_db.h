@@ -22,12 +22,6 @@ struct source_db {
     struct buffer scratch;
     int transaction_depth;
     int64_t last_change; /* The position of the last entry that is no marker, or 0. */
-
-    /* The next writes of a marker fail so, this many times, after some that succeed. */
-    struct marker_failure {
-        enum status status;
-        int64_t skip, times;
-    } * marker_failure;
 };
 
 void source_db_init(struct source_db *source, const int64_t *now_ms);
@@ -56,7 +50,6 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
 enum status source_db_delete(struct source_db *source, struct text table, struct bson_item key,
                              struct error *error);
 void source_db_truncate(struct source_db *source, struct text table);
-int64_t source_db_mark(struct source_db *source, enum entry_kind kind, int64_t owner);
 
 /* The changes in between are one transaction. They nest. */
 void source_db_begin(struct source_db *source);

@@ -4,25 +4,59 @@
 #include "sim/world/connection.h"
 #include "sim/world/replication.h"
 
-enum status world_open(struct world *world, const struct world_setup *setup)
+void world_init(struct world *world, const struct context *context,
+                struct service_provider *services)
 {
-    *world = (struct world){.setup = *setup, .now_ms = START_TIME_MS, .default_deployed_at = -1};
-    world->instances.arena = world->jobs.arena = &world->arena;
+    *world = (struct world){*context, services, .now_ms = START_TIME_MS, .default_deployed_at = -1};
+    world->instances.arena = world->jobs.arena = world->listeners.arena = &world->arena;
     source_db_init(&world->source, &world->now_ms);
+}
+
+void world_listen(struct world *world, struct listener *listener)
+{
+    if (listener) vector_push(&world->listeners, listener);
+}
+
+enum status world_open(struct world *world)
+{
     return instance_new(world, TEXT("main"), &world->in_use);
 }
 
 void world_close(struct world *world)
 {
-    /* The run is over, and its witnesses have nothing to learn from the tidying up. */
-    memset(world->setup.listeners, 0, sizeof world->setup.listeners);
-    while (world->jobs.count) job_kill(*vector_last(&world->jobs));
+    /* The run is over, and its listeners have nothing to learn from the tidying up. */
+    world->listeners.count = 0;
+    while (world->jobs.count) job_end(*vector_last(&world->jobs), JOB_KILLED);
     vector_each (connection, &world->connections) connection_free(*connection);
     vector_each (instance, &world->instances) instance_free(*instance);
     vector_free(&world->connections);
     vector_free(&world->requests);
     source_db_free(&world->source);
     arena_free(&world->arena);
+}
+
+enum status world_begin_command(struct world *world, bool needs_storage)
+{
+    if (world->broken) return STATUS_BROKEN;
+    enum status status = STATUS_OK;
+    if (needs_storage && !world->has_deployed) status = deploy_default_config(world->in_use);
+    world_renew_steps(world);
+    return status;
+}
+
+enum status world_finish(struct world *world)
+{
+    world_emit(world, (struct run_event){.kind = EVENT_END});
+    return world->broken ? STATUS_BROKEN : STATUS_OK;
+}
+
+void world_set(struct world *world, struct setting setting)
+{
+    knobs_set(&world->context.knobs, setting);
+    vector_each (instance, &world->instances) {
+        instance_set(*instance, setting);
+        instance_emit(*instance, (struct run_event){.kind = EVENT_KNOBS});
+    }
 }
 
 /* Both are generous. A log entry costs an instance a marker, a flush and a commit for each of two
@@ -37,34 +71,7 @@ void world_renew_steps(struct world *world)
     world->steps_left = world->in_use->context.knobs.settle_steps;
     vector_each (instance, &world->instances)
         world->steps_left += source_db_head(&world->source) * instances * STEPS_PER_LOG_ENTRY +
-                             (*instance)->counting.costs.written_bytes / STORED_BYTES_PER_STEP;
-}
-
-enum status world_begin_command(struct world *world, bool needs_storage)
-{
-    if (world->broken) return STATUS_BROKEN;
-    enum status status = STATUS_OK;
-    if (needs_storage && !world->has_deployed) {
-        world->steps_left = INT64_MAX;
-        status = replication_deploy_default(world->in_use);
-    }
-    world_renew_steps(world);
-    return status;
-}
-
-enum status world_finish(struct world *world)
-{
-    world_emit(world, (struct run_event){.kind = EVENT_END});
-    return world->broken ? STATUS_BROKEN : STATUS_OK;
-}
-
-void world_set(struct world *world, struct setting setting)
-{
-    knobs_set(&world->setup.context.knobs, setting);
-    vector_each (instance, &world->instances) {
-        knobs_set(&(*instance)->context.knobs, setting);
-        world_emit(world, (struct run_event){.kind = EVENT_KNOBS, .instance = *instance});
-    }
+                             (*instance)->written_bytes / STORED_BYTES_PER_STEP;
 }
 
 static const char *unfinished(enum activity activity)
@@ -80,26 +87,29 @@ static const char *unfinished(enum activity activity)
     }
 }
 
-enum status world_may_go_on(struct world *world, enum activity activity)
+enum status world_take_step(struct world *world)
 {
-    struct error *error = world->setup.context.error;
+    struct error *error = world->context.error;
     if (world->broken) return STATUS_BROKEN;
     if (interrupt_signal()) return error_set(error, STATUS_ENVIRONMENT, "interrupted");
-    if (world->steps_left > 0) return STATUS_OK;
+    if (world->steps_left-- > 0) return STATUS_OK;
 
-    world_emit(world, (struct run_event){.kind = EVENT_NO_REST, .stuck = unfinished(activity)});
-    error_set(error, STATUS_BROKEN, "%s does not end within settle_steps steps",
-              unfinished(activity));
+    const char *stuck = unfinished(world->activity);
+    world_emit(world, (struct run_event){.kind = EVENT_NO_REST, .stuck = stuck});
+    error_set(error, STATUS_BROKEN, "%s does not end within settle_steps steps", stuck);
     error->code = "progress";
     return STATUS_BROKEN;
 }
 
 void world_emit(struct world *world, struct run_event event)
 {
+    if (event.kind == EVENT_STEP_BEGIN) {
+        world->actor = event.actor;
+        if (event.actor->activity != ACTIVITY_QUERY) world->activity = event.actor->activity;
+    }
     event.world = world;
     event.actor = world->actor;
-    for (size_t i = 0; i < WORLD_MAX_LISTENERS; i++) {
-        struct listener *listener = world->setup.listeners[i];
-        if (listener && !listener->see(listener, &event)) world->broken = true;
-    }
+    vector_each (listener, &world->listeners)
+        if (!(*listener)->see(*listener, &event)) world->broken = true;
+    if (event.kind == EVENT_STEP_END) world->actor = NULL;
 }

@@ -79,7 +79,7 @@ struct collection tamper_collection(const char *name)
 
 struct documents tamper_read(struct tampered_run *run, const char *collection)
 {
-    struct backend *storage = run->world->in_use->storage;
+    struct backend *storage = run->world->in_use->context.backend;
     struct scan scan = {.collection = tamper_collection(collection)};
     struct documents found;
     struct error error;
@@ -87,20 +87,25 @@ struct documents tamper_read(struct tampered_run *run, const char *collection)
     return found;
 }
 
+void tamper_step(struct tampered_run *run, enum activity activity, struct run_event event)
+{
+    struct instance *instance = run->world->in_use;
+    struct actor actor = {activity, .max_op = INT64_MAX};
+    instance_emit(instance, (struct run_event){EVENT_STEP_BEGIN, .actor = &actor});
+    instance_emit(instance, event);
+    instance_emit(instance, (struct run_event){.kind = EVENT_STEP_END});
+}
+
 void tamper_apply(struct tampered_run *run, enum activity activity,
                   const struct transaction *transaction)
 {
-    struct instance *instance = run->world->in_use;
-    struct actor actor = actor_new(run->world, activity);
-    step_begin(instance, &actor);
-    enum status status = store_apply(&instance->context, transaction);
-    cr_assert_eq(status, STATUS_OK, "%s", instance->context.error->message);
-    step_end(instance, status);
+    tamper_apply_unseen(run, transaction);
+    tamper_step(run, activity, (struct run_event){EVENT_APPLY, .transaction = transaction});
 }
 
 void tamper_apply_unseen(struct tampered_run *run, const struct transaction *transaction)
 {
-    struct backend *storage = run->world->in_use->storage;
+    struct backend *storage = run->world->in_use->context.backend;
     struct error error;
     cr_assert_eq(storage->methods->apply(storage, transaction, &error), STATUS_OK, "%s",
                  error.message);

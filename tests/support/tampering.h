@@ -36,6 +36,7 @@ void tamper_show(struct tampered_run *run, const struct run_event *event);
 struct collection tamper_collection(const char *name);
 struct documents tamper_read(struct tampered_run *run, const char *collection);
 /* One step that the checks see, as if a job of that kind had taken it. */
+void tamper_step(struct tampered_run *run, enum activity activity, struct run_event event);
 void tamper_apply(struct tampered_run *run, enum activity activity,
                   const struct transaction *transaction);
 void tamper_apply_unseen(struct tampered_run *run, const struct transaction *transaction);

@@ -1,26 +1,28 @@
-/* Commands for custom write checkpoints, and for watching a checkpoint of either mode. */
-#include "core/catalog/watch.h"
-#include "core/replicate/writer.h"
-#include "sim/run/commands/deploy.h"
-#include "sim/world/replication.h"
+/* Commands for write checkpoints of both modes, and for the events that write custom ones. */
+#include "sim/run/commands/commands.h"
+#include "sim/world/write_checkpoint.h"
 
-enum { MODE_MANAGED, MODE_CUSTOM };
-enum { TO_NEWEST, TO_SERVED };
-
-struct named_watch {
-    struct instance *instance;
-    int64_t crashes; /* The instance's, when the watch began. */
-    struct actor actor;
-    struct checkpoint_watch watch;
-    struct error *refusal; /* What ended it, if it was refused. */
-};
-
-static struct bson_item value_item(struct write_checkpoint value)
+static void yield_write_checkpoint(struct call *call, struct job *job)
 {
-    return value.present ? item_i64(value.number) : item_null();
+    bool returned = job->state == JOB_DONE;
+    call_yield(call,
+               returned ? item_i64(((struct request_job *)job)->request.number) : item_null());
 }
 
-enum status checkpoint_mode_check(struct call *call)
+static enum status run_write_checkpoint(struct call *call)
+{
+    struct connection *connection;
+    struct job *job;
+    enum status status = call_find_client(call, &connection);
+    if (status == STATUS_OK)
+        status = request_start(connection->instance, call_job_name(call), connection->user,
+                               call_item(call, "number"), &job);
+    return status == STATUS_OK ? call_run_job(call, job, yield_write_checkpoint) : status;
+}
+
+enum { MODE_MANAGED, MODE_CUSTOM };
+
+static enum status check_mode(struct call *call)
 {
     const struct argument *event = call_argument(call, "event");
     if (event && call_integer(call, "MODE", 0) == MODE_MANAGED)
@@ -28,149 +30,196 @@ enum status checkpoint_mode_check(struct call *call)
     return STATUS_OK;
 }
 
-enum status checkpoint_mode_run(struct call *call)
+static enum status run_mode(struct call *call)
 {
-    struct instance *instance = call->world->in_use;
     struct text event = call_text(call, "event");
-    if (call_integer(call, "MODE", 0) == MODE_CUSTOM && !event.size) {
-        struct actor actor = actor_new(call->world, ACTIVITY_QUERY);
-        step_begin(instance, &actor);
-        enum status status =
-            step_end(instance, custom_mode_check(&instance->context, event, call->arena));
-        if (status != STATUS_OK) return status;
-        event = TEXT("");
-    }
-    instance_set_checkpoint_event(instance, event);
+    if (call_integer(call, "MODE", 0) == MODE_CUSTOM && !event.size) event = TEXT("");
+    return instance_set_checkpoint_event(call->world->in_use, event);
+}
+
+/* The firings that no `events` command has shown yet. */
+struct firings {
+    struct listener listener;
+    VECTOR(struct observed_event) of_instance[WORLD_MAX_INSTANCES];
+};
+
+static const struct state_kind firings_kind = {.size = sizeof(struct firings)};
+
+static bool keep_firing(struct listener *self, const struct run_event *event)
+{
+    if (event->kind != EVENT_NOTICE || event->notice->kind != NOTICE_EVENT_FIRED) return true;
+    struct arena *arena = &event->world->arena;
+    struct firings *firings = (struct firings *)self;
+    struct observed_event fired = event->notice->event;
+    fired.name = text_copy(arena, fired.name);
+    fired.table = text_copy(arena, fired.table);
+    fired.key = item_copy(arena, fired.key);
+    firings->of_instance[event->instance->index].arena = arena;
+    vector_push(&firings->of_instance[event->instance->index], fired);
+    return true;
+}
+
+/* Keeping firings costs memory, so only a scenario that lists them does. */
+static void prepare_events(struct call *call)
+{
+    struct firings *firings = call_state(call, &firings_kind);
+    firings->listener.see = keep_firing;
+    world_listen(call->world, &firings->listener);
+}
+
+static enum status run_events(struct call *call)
+{
+    struct firings *firings = call_state(call, &firings_kind);
+    size_t index = call->world->in_use->index;
+    struct buffer scratch = {.arena = call->arena};
+    vector_each (fired, &firings->of_instance[index])
+        call_yield(call, item_string(fired->name), definition_item(call->arena, fired->id),
+                   item_string(text_of(fired->change)), item_string(fired->table),
+                   item_string(source_key_spelling(&scratch, fired->key)));
+    firings->of_instance[index].count = 0;
     return STATUS_OK;
 }
 
-enum status queue_checkpoint_run(struct call *call)
-{
-    struct custom_checkpoint checkpoint = {.user = call_text(call, "USER"),
-                                           .number = call_integer(call, "N", 0),
-                                           .event_id = call_text(call, "event_id"),
-                                           .expires = call_argument(call, "requested_at") != NULL,
-                                           .requested_at_ms =
-                                               call_integer(call, "requested_at", 0)};
-    bool newest = call_integer(call, "to", TO_NEWEST) == TO_NEWEST;
-    struct writer *writer = NULL;
-    enum status status = replication_writer(call->world->in_use, newest, &writer);
-    if (status == STATUS_OK && writer) writer_queue_checkpoint(writer, &checkpoint);
-    return status;
-}
+struct watch {
+    struct listener taker;
+    struct instance *instance;
+    int64_t crashes;       /* The instance's, when the watch began. */
+    struct port_job *job;  /* Null once the watch has ended. */
+    struct bson_item held; /* These two are the job's latest row. */
+    bool has_ended;
+    struct error *refusal; /* What ended it, if it was refused. */
+};
 
-static void report_read(const struct context *context, struct text user, int64_t number)
+static bool note_watched(struct listener *self, const struct run_event *event)
 {
-    observer_notify(context, &(struct notice){.kind = NOTICE_CUSTOM_READ,
-                                              .custom = {.user = user, .value = number}});
-}
-
-static enum status read_served(struct instance *instance, struct text user, struct arena *arena,
-                               struct write_checkpoint *value)
-{
-    struct context *context = &instance->context;
-    if (!instance->checkpoint_event.data)
-        return error_refuse(context->error, "wrong-mode",
-                            "a custom checkpoint cannot be read in managed mode");
-    struct served served;
-    enum status status = served_load(context, arena, &served);
-    if (status != STATUS_OK) return status;
-    if (!served.stream)
-        return error_refuse(context->error, "no-active-config", "no sync config is active yet");
-
-    struct stored_config config;
-    status = config_load(context, &served.config.id, arena, &config);
-    if (status == STATUS_OK)
-        status = custom_checkpoint_read(context, &config, instance->checkpoint_event, user, arena,
-                                        value);
-    if (status == STATUS_OK && value->present) report_read(context, user, value->number);
-    return status;
-}
-
-enum status custom_checkpoint_run(struct call *call)
-{
-    struct instance *instance = call->world->in_use;
-    struct actor actor = actor_new(call->world, ACTIVITY_QUERY);
-    struct write_checkpoint value = {0};
-    step_begin(instance, &actor);
-    enum status status =
-        step_end(instance, read_served(instance, call_text(call, "USER"), call->arena, &value));
-    if (status == STATUS_OK) call_yield(call, value_item(value));
-    return status;
-}
-
-/* From a name to its struct named_watch. */
-static struct map *watches_of(struct call *call)
-{
-    static const char key = 0;
-    struct map *watches = call_state(call, &key, sizeof *watches, NULL);
-    watches->arena = &call->world->arena;
-    return watches;
+    if (event->kind != EVENT_ROW) return true;
+    ((struct watch *)self)->held = event->row.values[0];
+    ((struct watch *)self)->has_ended = event->row.values[1].integer;
+    return true;
 }
 
 /* A refusal ends the watch and is kept for `watched`, as it is no fault of the command in hand. */
-static enum status advance(struct call *call, struct named_watch *named)
+static enum status advance(struct watch *watch)
 {
-    struct instance *instance = named->instance;
-    if (named->crashes != instance->crashes) named->watch.ended = true;
-    if (named->watch.ended) return STATUS_OK;
-
-    struct served served;
-    enum watch_news news = WATCH_NOTHING;
-    struct write_checkpoint before = named->watch.held;
-    step_begin(instance, &named->actor);
-    enum status status = served_load(&instance->context, call->arena, &served);
-    if (status == STATUS_OK)
-        status = watch_advance(&instance->context, &named->watch, &served,
-                               instance->checkpoint_event, &call->world->arena, call->arena, &news);
-    bool has_risen =
-        named->watch.held.present && (!before.present || named->watch.held.number > before.number);
-    if (status == STATUS_OK && has_risen && instance->checkpoint_event.data)
-        report_read(&instance->context, named->watch.user, named->watch.held.number);
-    status = step_end(instance, status);
-    if (status != STATUS_REFUSED) return status;
-    named->refusal = arena_copy(&call->world->arena, call->error, sizeof *call->error);
-    named->watch.ended = true;
-    return STATUS_OK;
+    struct instance *instance = watch->instance;
+    enum status status = STATUS_OK;
+    enum job_progress progress;
+    if (watch->crashes != instance->crashes) watch->has_ended = true;
+    if (!watch->has_ended) status = instance_step(instance, watch->job, &watch->taker, &progress);
+    if (status == STATUS_REFUSED) {
+        watch->refusal =
+            arena_copy(&instance->world->arena, instance->context.error, sizeof(struct error));
+        watch->has_ended = true;
+    }
+    if (watch->has_ended) instance_end(instance, &watch->job, JOB_DONE);
+    return status == STATUS_REFUSED ? STATUS_OK : status;
 }
 
-enum status watches_advance(struct call *call)
+static enum status advance_all(void *watches)
 {
     enum status status = STATUS_OK;
-    const struct map *watches = watches_of(call);
-    map_each (entry, watches)
-        if (status == STATUS_OK) status = advance(call, entry->value);
+    map_each (entry, (struct map *)watches)
+        if (status == STATUS_OK) status = advance(entry->value);
     return status;
 }
 
-static enum status repeat_refusal(struct call *call, const struct named_watch *named)
+static void end_watch(struct watch *watch)
 {
-    if (!named->refusal) return STATUS_OK;
-    *call->error = *named->refusal;
+    if (watch) instance_end(watch->instance, &watch->job, JOB_DONE);
+}
+
+static void end_all(void *watches)
+{
+    map_each (entry, (struct map *)watches) end_watch(entry->value);
+}
+
+/* From a name to its struct watch. */
+static const struct state_kind watches_kind = {sizeof(struct map), end_all, advance_all};
+
+static enum status advance_and_tell(struct call *call, struct watch *watch)
+{
+    enum status status = advance(watch);
+    if (status != STATUS_OK || !watch->refusal) return status;
+    *call->error = *watch->refusal;
     return STATUS_REFUSED;
 }
 
-enum status watch_run(struct call *call)
+static enum status run_watch(struct call *call)
 {
-    struct world *world = call->world;
-    struct named_watch *named = arena_new(&world->arena, struct named_watch);
-    named->instance = world->in_use;
-    named->crashes = world->in_use->crashes;
-    named->actor = actor_new(world, ACTIVITY_QUERY);
-    named->watch.user = text_copy(&world->arena, call_text(call, "USER"));
-    map_add(watches_of(call), call_text(call, "NAME"), &world->arena)->value = named;
-    enum status status = advance(call, named);
-    return status == STATUS_OK ? repeat_refusal(call, named) : status;
+    struct instance *instance = call->world->in_use;
+    struct arena *arena = &call->world->arena;
+    struct watch *watch = arena_new(arena, struct watch);
+    *watch = (struct watch){{note_watched}, instance, .crashes = instance->crashes};
+    struct map_entry *entry =
+        map_add(call_map(call, &watches_kind), call_text(call, "NAME"), arena);
+    end_watch(entry->value);
+    entry->value = watch;
+    struct job_request request = {"watch", .arguments = call_arguments(call)};
+    enum status status = instance_start(instance, request, &watch->job);
+    watch->has_ended = status != STATUS_OK;
+    return status == STATUS_OK ? advance_and_tell(call, watch) : status;
 }
 
-enum status watched_run(struct call *call)
+static enum status run_watched(struct call *call)
 {
     const struct argument *name = call_argument(call, "NAME");
-    struct named_watch *named = map_get(watches_of(call), name->value.bytes);
-    if (!named) return call_reject(call, name, "no `watch` is named '%s'", name->value.bytes.data);
-    enum status status = advance(call, named);
-    if (status == STATUS_OK) status = repeat_refusal(call, named);
-    if (status == STATUS_OK)
-        call_yield(call, value_item(named->watch.held), item_bool(named->watch.ended));
+    struct watch *watch = map_get(call_map(call, &watches_kind), name->value.bytes);
+    if (!watch) return call_reject(call, name, "no `watch` is named '%s'", name->value.bytes.data);
+    enum status status = advance_and_tell(call, watch);
+    if (status == STATUS_OK) call_yield(call, watch->held, item_bool(watch->has_ended));
     return status;
 }
+
+const struct command checkpoint_commands[] = {
+    {.name = "write-checkpoint",
+     .usage = "write-checkpoint CLIENT [number=N]",
+     .summary = "Asks for a managed write checkpoint",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"number", TYPE_COUNT, OPTIONAL}),
+     .fields = FIELDS("write_checkpoint"),
+     .needs_storage = true,
+     .pausable = true,
+     .run = run_write_checkpoint},
+    {.name = "events",
+     .usage = "events",
+     .summary = "The events fired since the last `events`",
+     .fields = FIELDS("event", "event_id", "change", "table", "id"),
+     .prepare = prepare_events,
+     .run = run_events},
+    {.name = "checkpoint-mode",
+     .usage = "checkpoint-mode managed | checkpoint-mode custom event=NAME",
+     .summary = "Sets where write checkpoints come from, for later configs too",
+     .parameters = PARAMETERS({"MODE", TYPE_CHOICE, REQUIRED, "managed|custom"},
+                              {"event", TYPE_TEXT, OPTIONAL}),
+     .check = check_mode,
+     .run = run_mode},
+    {.name = "queue-checkpoint",
+     .usage = "queue-checkpoint USER N [event_id=ID] [requested_at=TIME] [to=newest|served]",
+     .summary = "Queues a custom checkpoint for the next flush of the newest or the served stream",
+     .parameters =
+         PARAMETERS({"USER", TYPE_TEXT, REQUIRED}, {"N", TYPE_INTEGER, REQUIRED},
+                    {"event_id", TYPE_TEXT, OPTIONAL}, {"requested_at", TYPE_TIME, OPTIONAL},
+                    {"to", TYPE_CHOICE, OPTIONAL, "newest|served"}),
+     .needs_storage = true,
+     .run = call_pass_on},
+    {.name = "custom-checkpoint",
+     .usage = "custom-checkpoint USER",
+     .summary = "Reads a user's custom checkpoint through the config being served",
+     .parameters = PARAMETERS({"USER", TYPE_TEXT, REQUIRED}),
+     .fields = FIELDS("value"),
+     .needs_storage = true,
+     .run = call_pass_on},
+    {.name = "watch",
+     .usage = "watch NAME USER",
+     .summary =
+         "Follows a user's write checkpoint as a connection does, looking after each command",
+     .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"USER", TYPE_TEXT, REQUIRED}),
+     .needs_storage = true,
+     .run = run_watch},
+    {.name = "watched",
+     .usage = "watched NAME",
+     .summary = "What a watch holds, and whether it has ended",
+     .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}),
+     .fields = FIELDS("value", "ended"),
+     .run = run_watched},
+    {0},
+};

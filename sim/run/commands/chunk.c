@@ -3,21 +3,12 @@
 
 #include "core/base/json.h"
 #include "core/base/number.h"
-#include "core/bucket/append.h"
-#include "core/bucket/cache.h"
-#include "core/bucket/compactor.h"
-#include "core/catalog/source_table.h"
-#include "sim/run/commands/storage.h"
-#include "sim/world/connection.h"
+#include "core/bucket/op.h"
+#include "core/catalog/config.h"
+#include "sim/run/commands/commands.h"
 
-struct handiwork {
-    struct call *call;
-    struct context *context;
-    struct bucket_id bucket;
-    struct source_tables tables;
-    op_list ops;
-    struct chunk chunk;
-};
+/* The highest id of a hand-made op, which leaves the counter room to go on. */
+#define MOST_OP_ID (INT64_C(1) << 62)
 
 static enum op_kind kind_of(const struct call *line)
 {
@@ -46,7 +37,7 @@ static enum status check_line(struct call *line)
     return STATUS_OK;
 }
 
-const struct command chunk_line = {
+static const struct command chunk_line = {
     .name = "op",
     .usage = "ID PUT|REMOVE|MOVE|CLEAR [id=ROW] [table=items] [key=ROW] [data=TEXT] [checksum=N]",
     .parameters = PARAMETERS(
@@ -56,19 +47,6 @@ const struct command chunk_line = {
         {"checksum", TYPE_INTEGER, OPTIONAL, .least = INT32_MIN, .most = UINT32_MAX}),
     .check = check_line,
 };
-
-/* That through which the writer would send the table's rows to this bucket, so that a later `put`
- * supersedes a hand-made op. If there is none yet, the id of the very first. */
-static struct text source_table_of(const struct handiwork *work, struct text table)
-{
-    for (size_t i = 0; i < work->tables.count; i++) {
-        const struct source_table *source = &work->tables.items[i];
-        if (text_equal(source->name, table) &&
-            id_set_has(&source->ids.of[DEFINITION_BUCKET], work->bucket.definition))
-            return oid_text(&source->id);
-    }
-    return TEXT("\xaa\0\0\0\0\0\0\0\0\0\0\1");
-}
 
 /* As `put` takes it: a bare integer is a number, and anything else a string. */
 static struct bson_item id_value(const struct argument *id)
@@ -92,151 +70,92 @@ static struct text default_data(struct bson_item id, struct arena *arena)
     return buffer_text(&data);
 }
 
-static struct op row_op(const struct handiwork *work, const struct call *line, struct op op)
+static void put_op(struct buffer *ops, size_t index, const struct call *line)
 {
-    struct arena *arena = work->call->arena;
-    struct hasher *hasher = work->context->hasher;
-    const struct argument *id = call_argument(line, "id"), *key = call_argument(line, "key");
-    op.row_id = id->value.bytes;
-    op.table = call_argument(line, "table") ? call_text(line, "table") : TEXT("items");
-    op.source_table = source_table_of(work, op.table);
-    op.source_key = key ? key->value : id_value(id);
-    op.subkey =
-        subkey_make(hasher, op.source_table, op.source_key, arena_new(arena, struct subkey));
-    const struct argument *data = call_argument(line, "data");
-    if (op.kind == OP_PUT && !data) op.data = default_data(id_value(id), arena);
-    if (data && !is_null(data)) op.data = data->value.bytes;
-    if (!call_argument(line, "checksum"))
-        op.checksum = op.kind == OP_PUT ? put_checksum(hasher, op.table, op.row_id, op.data)
-                                        : remove_checksum(hasher, op.subkey);
-    op_encode(work->context, &op, arena);
-    return op;
-}
-
-static enum status add_op(struct handiwork *work, struct call *line)
-{
-    struct op op = {.id = call_integer(line, "ID", 0),
-                    .kind = kind_of(line),
-                    .checksum = call_integer(line, "checksum", 0)};
-    enum status status = check_line(line);
-    if (status != STATUS_OK) return status;
-    if (work->ops.count && op.id <= vector_last(&work->ops)->id)
-        return call_reject(line, NULL, "op ids must rise, and %" PRId64 " follows %" PRId64, op.id,
-                           vector_last(&work->ops)->id);
-    if (work->ops.count && op.kind == OP_CLEAR)
-        return call_reject(line, NULL, "nothing may precede a CLEAR");
-
-    if (op.kind == OP_CLEAR) op.checksum = checksum_wrap(op.checksum);
-    op = op_has_row(&op)
-             ? row_op(work, line, op)
-             : op_emptied(work->context, op.id, op.kind, op.checksum, work->call->arena);
-    vector_push(&work->ops, op);
-    return STATUS_OK;
-}
-
-static enum status build(struct handiwork *work)
-{
-    struct call *call = work->call;
-    if (call->line_count == 0) return call_reject(call, NULL, "a document needs at least one op");
-    enum status status =
-        source_tables_load(work->context, work->bucket.stream, call->arena, &work->tables);
-    size_t bytes = 0;
-    for (size_t i = 0; i < call->line_count && status == STATUS_OK; i++) {
-        status = add_op(work, &call->lines[i]);
-        if (status == STATUS_OK) bytes += vector_last(&work->ops)->encoded.size;
-        if (bytes > STORE_DOCUMENT_MAX_BYTES) break;
+    enum op_kind kind = kind_of(line);
+    size_t start = doc_begin_element(ops, index, ITEM_DOCUMENT);
+    doc_put(ops, "op", call_item(line, "ID"));
+    doc_put(ops, "kind", argument_word(call_argument(line, "KIND")));
+    doc_put(ops, "checksum", call_item(line, "checksum"));
+    if (kind == OP_PUT || kind == OP_REMOVE) {
+        const struct argument *id = call_argument(line, "id"), *key = call_argument(line, "key");
+        const struct argument *table = call_argument(line, "table");
+        const struct argument *data = call_argument(line, "data");
+        doc_put(ops, "table", table ? table->value : item_string(TEXT("items")));
+        doc_put(ops, "id", id->value);
+        doc_put(ops, "key", key ? key->value : id_value(id));
+        if (kind == OP_PUT && !data)
+            doc_put(ops, "data", item_string(default_data(id_value(id), line->arena)));
+        if (data && !is_null(data)) doc_put(ops, "data", data->value);
     }
-    if (status != STATUS_OK) return status;
-    work->chunk = chunk_build(work->context, work->bucket.name, work->ops.items, work->ops.count,
-                              call_integer(call, "target", NO_TARGET), call->arena);
-    if (work->chunk.document.size <= STORE_DOCUMENT_MAX_BYTES) return STATUS_OK;
-    return call_reject(call, NULL, "the document is larger than MongoDB's limit of 16 MiB");
+    doc_end(ops, start);
 }
 
-/* Refuses a document that would overlap another, or put an op ahead of a CLEAR. */
-static enum status check_place(struct handiwork *work)
+static enum status list_ops(struct call *call, struct text *list)
 {
-    struct call *call = work->call;
-    struct chunk next, oldest = {0};
-    op_list next_ops = {.arena = call->arena};
-    enum status status =
-        chunk_first_after(work->context, &work->bucket, work->chunk.first - 1, call->arena, &next);
-    if (status == STATUS_OK && next.document.data)
-        status = chunk_ops(&next, &next_ops, call->error);
-    if (status == STATUS_OK && work->ops.items[0].kind == OP_CLEAR)
-        status = chunk_first_after(work->context, &work->bucket, 0, call->arena, &oldest);
-    if (status != STATUS_OK) return status;
-
-    if (next_ops.count && next.first <= work->chunk.last)
-        return call_reject(call, NULL,
-                           "these ids overlap the document that runs from %" PRId64 " to %" PRId64,
-                           next.first, next.last);
-    if (next_ops.count && next_ops.items[0].kind == OP_CLEAR)
-        return call_reject(call, NULL, "nothing may precede the CLEAR at %" PRId64, next.first);
-    if (oldest.document.data && oldest.first < work->chunk.first)
-        return call_reject(call, NULL, "nothing may precede a CLEAR, and op %" PRId64 " would",
-                           oldest.first);
+    if (call->line_count == 0) return call_reject(call, NULL, "a document needs at least one op");
+    struct buffer ops = {.arena = call->arena};
+    size_t start = doc_begin(&ops);
+    int64_t last_id = 0;
+    /* The service refuses what has been listed by then, as no document could hold it. */
+    for (size_t i = 0; i < call->line_count && ops.size <= 2 * STORE_DOCUMENT_MAX_BYTES; i++) {
+        struct call *line = &call->lines[i];
+        int64_t id = call_integer(line, "ID", 0);
+        enum status status = check_line(line);
+        if (status != STATUS_OK) return status;
+        if (id <= last_id)
+            return call_reject(line, NULL, "op ids must rise, and %" PRId64 " follows %" PRId64, id,
+                               last_id);
+        if (i > 0 && kind_of(line) == OP_CLEAR)
+            return call_reject(line, NULL, "nothing may precede a CLEAR");
+        put_op(&ops, i, line);
+        last_id = id;
+    }
+    *list = doc_end(&ops, start);
     return STATUS_OK;
 }
 
-static void note_rewritten_past(const struct handiwork *work)
+static void note_rewritten_past(struct call *call)
 {
-    struct world *world = work->call->world;
-    vector_each (connection, &world->connections) {
+    vector_each (connection, &call->world->connections) {
         const struct client *client = (*connection)->client;
         int64_t told = max_i64(client->announced.last_op_id, client->completed.last_op_id);
-        if (work->chunk.first <= told) world->rewritten_past = work->call->line;
+        if (call_integer(call->lines, "ID", 0) <= told) call->world->rewritten_past = call->line;
     }
 }
 
-static enum status store(struct handiwork *work)
+static enum status run_chunk(struct call *call)
 {
-    struct context *context = work->context;
-    struct arena *arena = work->call->arena;
-    int64_t now_ms = work->call->world->now_ms, counter = 0;
-    int64_t highest = max_i64(work->chunk.last, work->chunk.target);
-    struct transaction transaction = transaction_new(arena);
-    struct op_batch batch = op_batch_new(context, work->bucket.stream, arena);
-    op_batch_add_chunk(&batch, work->bucket.definition, &work->chunk);
-
-    enum status status = op_batch_finish(&batch, now_ms, &transaction);
-    if (status == STATUS_OK) status = op_counter_read(context, arena, &counter);
-    if (status == STATUS_OK)
-        status = stream_raise_to(context, work->bucket.stream, highest, arena, &transaction);
-    if (status == STATUS_OK && work->chunk.first <= counter)
-        status = compactors_interrupt(context, &work->bucket, arena, &transaction);
-    if (status != STATUS_OK) return status;
-    if (highest > counter) op_counter_write(&transaction, arena, highest, now_ms);
-    checksum_cache_forget(work->call->world->in_use->cache, work->bucket.name, work->chunk.first);
-
-    note_rewritten_past(work);
-    status = store_apply(context, &transaction);
-    if (status != STATUS_CONFLICT) return status;
-    return call_reject(work->call, NULL,
-                       "another bucket already ends at op %" PRId64 ", and last_op must be unique",
-                       work->chunk.last);
-}
-
-static enum status make_by_hand(struct call *call)
-{
-    struct handiwork work = {
-        .call = call, .context = &call->world->in_use->context, .ops.arena = call->arena};
+    struct instance *instance = call->world->in_use;
     const struct argument *name = call_argument(call, "BUCKET");
+    struct bucket_id bucket;
+    struct text ops = {0};
     bool deployed = false;
-    enum status status = bucket_named(call, name, &work.bucket);
+    enum status status = call_find_bucket(call, name, &bucket);
     if (status == STATUS_OK)
-        status = bucket_is_deployed(work.context, &work.bucket, call->arena, &deployed);
+        status = bucket_is_deployed(&instance->context, &bucket, call->arena, &deployed);
     if (status == STATUS_OK && !deployed)
         return call_reject(call, name, "no deployed definition has a bucket '%.*s'",
-                           TEXT_ARGS(work.bucket.name));
-    if (status == STATUS_OK) status = build(&work);
-    if (status == STATUS_OK) status = check_place(&work);
-    return status == STATUS_OK ? store(&work) : status;
+                           TEXT_ARGS(bucket.name));
+    if (status == STATUS_OK) status = list_ops(call, &ops);
+    if (status != STATUS_OK) return status;
+
+    note_rewritten_past(call);
+    return call_service(call, instance,
+                        DOCUMENT(call->arena,
+                                 {"bucket", bucket_item(call, &bucket, (struct bson_item){0})},
+                                 {"target", call_item(call, "target")}, {"ops", item_array(ops)}));
 }
 
-enum status run_chunk(struct call *call)
-{
-    struct actor actor = actor_new(call->world, ACTIVITY_HAND_MADE);
-    step_begin(call->world->in_use, &actor);
-    return step_end(call->world->in_use, make_by_hand(call));
-}
+const struct command chunk_commands[] = {
+    {.name = "chunk",
+     .usage = "chunk [BUCKET] [target=N] ... end",
+     .summary = "Stores a hand-made document, with a line for each op",
+     .parameters = PARAMETERS({"BUCKET", TYPE_BUCKET, OPTIONAL},
+                              {"target", TYPE_COUNT, OPTIONAL, .least = 1, .most = MOST_OP_ID}),
+     .body = BODY_LINES,
+     .line = &chunk_line,
+     .needs_storage = true,
+     .run = run_chunk},
+    {0},
+};

@@ -1,8 +1,8 @@
 /* Clients: who they are, their connections, and what they hold. */
-#include "sim/run/commands/client.h"
-#include "core/sync/resolve.h"
+#include "core/sync/line.h"
 #include "sim/host/files.h"
 #include "sim/results/value.h"
+#include "sim/run/commands/commands.h"
 
 /* A declared client. Other instances may have one of the same name. */
 struct identity {
@@ -13,10 +13,8 @@ struct identity {
 
 static struct map *identities(struct call *call)
 {
-    static const char key = 0;
-    struct map *by_name = call_state(call, &key, sizeof *by_name, NULL);
-    by_name->arena = &call->world->arena;
-    return by_name;
+    static const struct state_kind kind = {.size = sizeof(struct map)};
+    return call_map(call, &kind);
 }
 
 /* The instance's client of that name, or else the first that was declared; or null. */
@@ -99,8 +97,7 @@ static enum status run_client(struct call *call)
     struct request request = connection->request;
     request.token = token_of(call, item_string(user), identity->claims);
     if (item_has_value(parameters)) request.connection = lasting_json(call, parameters);
-    connection_change(connection, text_copy(&world->arena, user), &request);
-    return STATUS_OK;
+    return connection_change(connection, text_copy(&world->arena, user), &request);
 }
 
 /* The subscription that the call names, lasting as long as the world. */
@@ -140,8 +137,7 @@ static enum status change_subscriptions(struct call *call, bool subscribes)
 
     request.subscriptions = kept;
     request.subscription_count = count;
-    connection_change(connection, connection->user, &request);
-    return STATUS_OK;
+    return connection_change(connection, connection->user, &request);
 }
 
 static enum status run_subscribe(struct call *call) { return change_subscriptions(call, true); }
@@ -159,7 +155,7 @@ static enum status run_disconnect(struct call *call)
 
 static void yield_sync(struct call *call, struct job *self)
 {
-    const struct sync_job *job = (const struct sync_job *)self;
+    const struct client_sync *job = (const struct client_sync *)self;
     const struct client_checkpoint *completed = &job->connection->client->completed;
     call_yield(call, completed->exists ? item_i64(completed->last_op_id) : item_null(),
                completed->has_write_checkpoint ? item_i64(completed->write_checkpoint)
@@ -176,7 +172,7 @@ static enum status run_sync(struct call *call)
     const char *path = call->saves_files ? call_text(call, "save").data : NULL;
     if (path) status = file_append(path, TEXT(""), call->error);
     if (status != STATUS_OK) return status;
-    return call_run_job(call, &sync_job_new(connection, path)->job, yield_sync);
+    return call_run_job(call, client_sync_new(connection, call_job_name(call), path), yield_sync);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -206,45 +202,12 @@ static enum status run_rows(struct call *call)
     return STATUS_OK;
 }
 
-/* Leaves the grants empty while there is no checkpoint to serve. */
-static enum status find_served_resolved_buckets(struct connection *connection, struct arena *arena,
-                                                struct resolved_buckets *resolved)
-{
-    struct context *context = &connection->instance->context;
-    struct served served;
-    enum status status = served_load(context, arena, &served);
-    if (status != STATUS_OK || !served_has_checkpoint(&served)) return status;
-    struct stored_config config;
-    status = config_load(context, &served.config.id, arena, &config);
-    if (status != STATUS_OK) return status;
-    return buckets_resolve(context, &config, &connection->request, served.config.checkpoint, arena,
-                           resolved);
-}
-
-static int compare_resolved_buckets(const void *a, const void *b)
-{
-    const struct resolved_bucket *left = a, *right = b;
-    return text_compare(left->bucket.name, right->bucket.name);
-}
-
 static enum status run_client_buckets(struct call *call)
 {
     struct connection *connection;
     enum status status = call_find_client(call, &connection);
     if (status != STATUS_OK) return status;
-
-    struct actor actor = actor_new(call->world, ACTIVITY_QUERY);
-    struct resolved_buckets resolved = {0};
-    step_begin(connection->instance, &actor);
-    status = step_end(connection->instance,
-                      find_served_resolved_buckets(connection, call->arena, &resolved));
-    if (status != STATUS_OK) return status;
-
-    vector_sort(&resolved.list, compare_resolved_buckets);
-    vector_each (given, &resolved.list)
-        call_yield(call, item_string(given->stream), item_string(given->bucket.name),
-                   item_i64(given->priority));
-    return STATUS_OK;
+    return call_service(call, connection->instance, connection_arguments(connection, call->arena));
 }
 
 const struct command client_commands[] = {

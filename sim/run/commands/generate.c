@@ -33,10 +33,9 @@ struct generator {
 
 static struct progress_of_table *progress_of(struct call *call, struct text table)
 {
-    static const char key = 0;
+    static const struct state_kind kind = {.size = sizeof(struct map)};
     struct arena *arena = &call->world->arena;
-    struct map *tables = call_state(call, &key, sizeof *tables, NULL);
-    tables->arena = arena;
+    struct map *tables = call_map(call, &kind);
     struct map_entry *entry = map_add(tables, table, arena);
     bool is_new = !entry->value;
     if (is_new) entry->value = arena_new(arena, struct progress_of_table);
@@ -147,11 +146,8 @@ static enum status wait_for_turn(struct generator *generator)
 
 static enum status commit(struct world *world)
 {
-    struct streaming streaming;
     enum status status = world_begin_command(world, true);
-    if (status == STATUS_OK) status = streaming_begin(world->in_use, INT64_MAX, true, &streaming);
-    return status == STATUS_OK ? job_run(streaming_job_new(world->in_use, streaming), ALL_STEPS)
-                               : status;
+    return status == STATUS_OK ? commit_all(world->in_use) : status;
 }
 
 static enum status check_size(struct call *call, int64_t changes)
@@ -182,7 +178,7 @@ static enum status count_changes(const struct generator *generator, int64_t *cha
     const struct argument *during = call_argument(call, "during");
     if (during && !generator->rate)
         return call_reject(call, during, "during= needs a rate: set write_rate first");
-    if (generator->commit_every && !call->world->in_use->by_hand)
+    if (generator->commit_every && call->world->in_use->replication)
         return call_reject(call, call_argument(call, "commit_every"),
                            "an instance commits by itself: set write_rate instead");
     int64_t thousandths = INT64_MAX;

@@ -1,8 +1,6 @@
-/* Commands that change the source, and those that replicate it by hand. */
-#include "core/catalog/stream.h"
+/* Commands that change the source, and `set`. */
 #include "sim/results/value.h"
 #include "sim/run/command.h"
-#include "sim/world/replication.h"
 
 static enum status run_set(struct call *call)
 {
@@ -96,52 +94,6 @@ static enum status run_transaction(struct call *call)
     return status;
 }
 
-static void yield_checkpoint(struct call *call, struct job *job)
-{
-    struct served served = {0};
-    struct context unwatched = job->instance->context;
-    unwatched.backend = job->instance->storage;
-    bool known = served_load(&unwatched, call->arena, &served) == STATUS_OK && served.stream &&
-                 served.config.checkpoint != NO_OP;
-    call_yield(call, known ? item_i64(served.config.checkpoint) : item_null());
-}
-
-static enum status stream_by_hand(struct call *call, bool commits)
-{
-    struct instance *instance = call->world->in_use;
-    if (!instance->by_hand)
-        return call_reject(call, NULL,
-                           "instance %.*s flushes and commits by itself: let time pass with "
-                           "'advance' or 'settle'",
-                           TEXT_ARGS(instance->name));
-    struct streaming streaming;
-    enum status status =
-        streaming_begin(instance, call_integer(call, "changes", INT64_MAX), commits, &streaming);
-    if (status != STATUS_OK) return status;
-    int64_t writes = instance->counting.costs.writes, visible = instance->lag.visible;
-    struct job *job = streaming_job_new(instance, streaming);
-    status = call_run_job(call, job, commits ? yield_checkpoint : NULL);
-    call->did_nothing =
-        job->state == JOB_DONE && (writes == instance->counting.costs.writes ||
-                                   (visible == streaming.until && !instance->replicas_stale));
-    return status;
-}
-
-static enum status run_flush(struct call *call) { return stream_by_hand(call, false); }
-static enum status run_commit(struct call *call) { return stream_by_hand(call, true); }
-
-static enum status run_costs(struct call *call)
-{
-    struct costs costs;
-    enum status status =
-        counting_backend_costs(&call->world->in_use->counting, &costs, call->error);
-    if (status != STATUS_OK) return status;
-    call_yield(call, item_i64(costs.chunks), item_i64(costs.stored_bytes), item_i64(costs.writes),
-               item_i64(costs.written_bytes), item_i64(costs.rewritten_bytes),
-               item_i64(costs.reads), item_i64(costs.read_bytes), item_i64(costs.wasted_bytes));
-    return STATUS_OK;
-}
-
 const struct command source_commands[] = {
     {.name = "set",
      .usage = "set KNOB=VALUE...",
@@ -181,27 +133,5 @@ const struct command source_commands[] = {
      .summary = "Makes the changes inside one source transaction",
      .body = BODY_CHANGES,
      .run = run_transaction},
-    {.name = "flush",
-     .usage = "flush [changes=N]",
-     .summary = "Reads the waiting transactions and stores their ops, unseen by clients",
-     .parameters = PARAMETERS({"changes", TYPE_COUNT, OPTIONAL}),
-     .needs_storage = true,
-     .pausable = true,
-     .run = run_flush},
-    {.name = "commit",
-     .usage = "commit [changes=N]",
-     .summary = "Flushes, and publishes a checkpoint",
-     .parameters = PARAMETERS({"changes", TYPE_COUNT, OPTIONAL}),
-     .fields = FIELDS("checkpoint"),
-     .needs_storage = true,
-     .pausable = true,
-     .run = run_commit},
-    {.name = "costs",
-     .usage = "costs",
-     .summary = "The backend's work so far, counted and never timed",
-     .fields = FIELDS("chunks", "stored_bytes", "writes", "written_bytes", "rewritten_bytes",
-                      "reads", "read_bytes", "wasted_bytes"),
-     .needs_storage = true,
-     .run = run_costs},
     {0},
 };

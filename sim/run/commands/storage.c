@@ -1,8 +1,9 @@
-/* The commands that act on bucket storage directly, and those that list what it holds. */
-#include "sim/run/commands/storage.h"
-
+/* `compact`, and the listings of what bucket storage holds. */
 #include "core/base/number.h"
 #include "core/bucket/chunk.h"
+#include "core/bucket/state.h"
+#include "core/catalog/stream.h"
+#include "sim/run/commands/commands.h"
 
 static struct context *context_of(const struct call *call) { return &call->world->in_use->context; }
 
@@ -16,7 +17,8 @@ static enum status list_states(struct call *call, bucket_states *states)
     return status;
 }
 
-enum status bucket_named(struct call *call, const struct argument *name, struct bucket_id *bucket)
+enum status call_find_bucket(struct call *call, const struct argument *name,
+                             struct bucket_id *bucket)
 {
     if (name && bucket_name_parse(name->value.bytes, bucket)) return STATUS_OK;
     bucket_states states;
@@ -40,16 +42,29 @@ enum status bucket_named(struct call *call, const struct argument *name, struct 
                        TEXT_ARGS(name->value.bytes), TEXT_ARGS(bucket->name));
 }
 
-int64_t published_checkpoint(const struct replication_stream *stream)
+struct bson_item bucket_item(struct call *call, const struct bucket_id *bucket,
+                             struct bson_item after)
 {
-    int64_t lowest_live = INT64_MAX, highest = NO_OP;
-    for (size_t i = 0; i < stream->configs.count; i++) {
-        const struct config_entry *config = &stream->configs.items[i];
-        if (config->checkpoint == NO_OP) continue;
-        if (state_is_live(config->state)) lowest_live = min_i64(lowest_live, config->checkpoint);
-        highest = max_i64(highest, config->checkpoint);
-    }
-    return min_i64(lowest_live, highest);
+    return item_document(DOCUMENT(call->arena, {"name", item_string(bucket->name)},
+                                  {"stream", item_i64(bucket->stream)},
+                                  {"definition", item_i64(bucket->definition)}, {"after", after}));
+}
+
+static enum status run_compact(struct call *call)
+{
+    const struct argument *name = call_argument(call, "BUCKET"),
+                          *mode = call_argument(call, "mode");
+    struct bucket_id bucket;
+    enum status status = name ? call_find_bucket(call, name, &bucket) : STATUS_OK;
+    if (status != STATUS_OK) return status;
+
+    struct bson_item none = {0};
+    struct text arguments = DOCUMENT(
+        call->arena, {"bucket", name ? bucket_item(call, &bucket, none) : none},
+        {"mode", mode ? argument_word(mode) : none}, {"max_op", call_item(call, "max_op")});
+    struct job *job;
+    status = call_start_job(call, arguments, &job);
+    return status == STATUS_OK ? call_run_job(call, job, NULL) : status;
 }
 
 struct bucket_row {
@@ -83,7 +98,7 @@ static int compare_rows(const void *a, const void *b)
     return order ? order : compare_i64(first->totals.last_op, second->totals.last_op);
 }
 
-static enum status query_buckets(struct call *call)
+static enum status run_buckets(struct call *call)
 {
     bucket_states states;
     bucket_rows rows = {.arena = call->arena};
@@ -109,10 +124,10 @@ static struct bson_item integer_if(bool present, int64_t number)
     return present ? item_i64(number) : item_null();
 }
 
-static enum status query_chunks(struct call *call)
+static enum status run_chunks(struct call *call)
 {
     struct bucket_id bucket = {0};
-    enum status status = bucket_named(call, call_argument(call, "BUCKET"), &bucket);
+    enum status status = call_find_bucket(call, call_argument(call, "BUCKET"), &bucket);
     if (status != STATUS_OK) return status;
     struct key_range range = chunk_range(bucket.name, 0, INT64_MAX);
     struct scan scan = {.collection = bucket_data_collection(&bucket),
@@ -130,10 +145,10 @@ static enum status query_chunks(struct call *call)
     return status;
 }
 
-static enum status query_bucket_state(struct call *call)
+static enum status run_state(struct call *call)
 {
     struct bucket_state state = {0};
-    enum status status = bucket_named(call, call_argument(call, "BUCKET"), &state.bucket);
+    enum status status = call_find_bucket(call, call_argument(call, "BUCKET"), &state.bucket);
     if (status == STATUS_OK) status = bucket_states_get(context_of(call), &state, 1, call->arena);
     if (status != STATUS_OK || !state.exists) return status;
 
@@ -146,44 +161,7 @@ static enum status query_bucket_state(struct call *call)
     return STATUS_OK;
 }
 
-static enum status in_a_step(struct call *call, enum status (*query)(struct call *call))
-{
-    struct actor actor = actor_new(call->world, ACTIVITY_QUERY);
-    step_begin(call->world->in_use, &actor);
-    return step_end(call->world->in_use, query(call));
-}
-
-static enum status run_buckets(struct call *call) { return in_a_step(call, query_buckets); }
-static enum status run_chunks(struct call *call) { return in_a_step(call, query_chunks); }
-static enum status run_state(struct call *call) { return in_a_step(call, query_bucket_state); }
-static enum status run_read(struct call *call) { return in_a_step(call, query_read); }
-static enum status run_read_call(struct call *call) { return in_a_step(call, query_read_call); }
-static enum status run_checksum(struct call *call) { return in_a_step(call, query_checksum); }
-
-static enum status check_checksum(struct call *call)
-{
-    const struct argument *after = call_argument(call, "after");
-    if (!after || !call_integer(call, "cached", false)) return STATUS_OK;
-    return call_reject(call, after, "a cached checksum chooses its own start: leave out after=");
-}
-
-static const struct parameter read_parameters[] = {
-    {"BUCKET", TYPE_BUCKET, REPEATED},
-    {"after", TYPE_COUNT, REPEATED},
-    {"until", TYPE_COUNT, OPTIONAL},
-    {0},
-};
-
 const struct command storage_commands[] = {
-    {.name = "chunk",
-     .usage = "chunk [BUCKET] [target=N] ... end",
-     .summary = "Stores a hand-made document, with a line for each op",
-     .parameters = PARAMETERS({"BUCKET", TYPE_BUCKET, OPTIONAL},
-                              {"target", TYPE_COUNT, OPTIONAL, .least = 1, .most = MOST_OP_ID}),
-     .body = BODY_LINES,
-     .line = &chunk_line,
-     .needs_storage = true,
-     .run = run_chunk},
     {.name = "compact",
      .usage = "compact [BUCKET] [mode=full|chunks|due] [max_op=N]",
      .summary = "Compacts every bucket or the one named, then lookups, and applies retention",
@@ -213,28 +191,5 @@ const struct command storage_commands[] = {
      .fields = FIELDS("last_op", "op_id", "count", "checksum", "bytes", "chunks", "puts"),
      .needs_storage = true,
      .run = run_state},
-    {.name = "read",
-     .usage = "read [BUCKET [after=0]]... [until=CHECKPOINT]",
-     .summary = "The ops that the read path gives, following its continuations",
-     .parameters = read_parameters,
-     .fields = FIELDS("bucket", "op", "kind", "table", "id", "subkey", "checksum", "data"),
-     .needs_storage = true,
-     .run = run_read},
-    {.name = "read-call",
-     .usage = "read-call [BUCKET [after=0]]... [until=CHECKPOINT]",
-     .summary = "One call of the read path, with a row for each chunk of its answer",
-     .parameters = read_parameters,
-     .fields = FIELDS("bucket", "after", "ops", "next_after", "has_more", "target"),
-     .needs_storage = true,
-     .run = run_read_call},
-    {.name = "checksum",
-     .usage = "checksum [BUCKET] [after=N] [until=CHECKPOINT] [cached=true]",
-     .summary = "Storage's own checksum query, or the answer of the checksum cache",
-     .parameters = PARAMETERS({"BUCKET", TYPE_BUCKET, OPTIONAL}, {"after", TYPE_COUNT, OPTIONAL},
-                              {"until", TYPE_COUNT, OPTIONAL}, {"cached", TYPE_BOOL, OPTIONAL}),
-     .fields = FIELDS("checksum", "count", "full"),
-     .needs_storage = true,
-     .check = check_checksum,
-     .run = run_checksum},
     {0},
 };

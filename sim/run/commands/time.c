@@ -1,9 +1,8 @@
 /* Commands for instances, virtual time, paused jobs and failures. */
 #include "core/base/faults.h"
-#include "sim/run/commands/client.h"
+#include "sim/run/commands/commands.h"
 #include "sim/world/clock.h"
 #include "sim/world/replication.h"
-#include "sim/world/request.h"
 #include "sim/world/settle.h"
 
 /* The first `instance` line takes over the one that was driven by hand, with all it holds. */
@@ -11,10 +10,12 @@ static enum status take_over_or_add(struct call *call, struct text name, struct 
 {
     struct world *world = call->world;
     *instance = world->instances.items[0];
-    if ((*instance)->by_hand) {
-        for (size_t i = world->jobs.count; i-- > 0;)
-            if (world->jobs.items[i]->actor.activity == ACTIVITY_REPLICATE)
-                job_kill(world->jobs.items[i]);
+    if (!(*instance)->replication) {
+        for (size_t i = world->jobs.count; i-- > 0;) {
+            struct job *job = world->jobs.items[i];
+            if (strcmp(job->kind, "flush") == 0 || strcmp(job->kind, "commit") == 0)
+                job_end(job, JOB_KILLED);
+        }
         (*instance)->name = text_copy(&world->arena, name);
         return STATUS_OK;
     }
@@ -33,19 +34,17 @@ static enum status run_instance(struct call *call)
     enum status status = take_over_or_add(call, call_text(call, "NAME"), &instance);
     if (status != STATUS_OK) return status;
 
+    uint64_t faults = 0;
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];
         if (!argument->parameter)
-            knobs_set(&instance->context.knobs, argument->setting);
+            instance_set(instance, argument->setting);
         else if (argument->parameter->type == TYPE_FAULT)
-            instance->context.faults |= fault_bit((enum fault)argument->value.integer);
+            faults |= fault_bit((enum fault)argument->value.integer);
     }
-    if (instance->index > 0) status = replication_deploy_like_first(instance);
-    instance->policy = (enum policy)call_integer(call, "policy", POLICY_CURRENT);
-    instance->by_hand = false;
-    instance_restart_jobs(instance);
-    world_emit(call->world, (struct run_event){.kind = EVENT_KNOBS, .instance = instance});
-    return status;
+    if (instance->index > 0) status = deploy_like_first(instance);
+    if (status != STATUS_OK) return status;
+    return instance_run_by_itself(instance, (enum policy)call_integer(call, "policy", 0), faults);
 }
 
 static enum status run_use(struct call *call)
@@ -66,29 +65,11 @@ static enum status run_advance(struct call *call)
 
 static enum status run_settle(struct call *call) { return world_settle(call->world); }
 
-static void yield_write_checkpoint(struct call *call, struct job *job)
-{
-    bool returned = job->state == JOB_DONE;
-    call_yield(call,
-               returned ? item_i64(((struct request_job *)job)->request.number) : item_null());
-}
-
-static enum status run_write_checkpoint(struct call *call)
-{
-    struct connection *connection;
-    enum status status = call_find_client(call, &connection);
-    if (status != STATUS_OK) return status;
-    struct write_checkpoint supplied = {call_argument(call, "number"),
-                                        call_integer(call, "number", 0)};
-    return call_run_job(call, request_job_new(connection->instance, connection->user, supplied),
-                        yield_write_checkpoint);
-}
-
 static enum status run_lag(struct call *call)
 {
     const struct world *world = call->world;
     vector_each (instance, &world->instances) {
-        if ((*instance)->by_hand) continue;
+        if (!(*instance)->replication) continue;
         const struct lag *lag = &(*instance)->lag;
         bool caught_up = lag->visible >= world->source.last_change;
         bool acknowledged = lag->acknowledged == world->requests.count;
@@ -108,44 +89,25 @@ static enum status run_resume(struct call *call)
 static enum status run_crash(struct call *call)
 {
     const struct argument *name = call_argument(call, "NAME");
-    if (!name) {
-        instance_crash(call->world->in_use);
-        return STATUS_OK;
-    }
+    if (!name) return instance_crash(call->world->in_use);
     struct job *job = call_find_job(call, name->value.bytes);
     if (job) {
         call->did_nothing = job->state != JOB_RUNNING;
-        if (!call->did_nothing) instance_disturbed(job->instance);
-        job_kill(job);
+        if (!call->did_nothing)
+            instance_emit(job->instance, (struct run_event){.kind = EVENT_DISTURBANCE});
+        job_end(job, JOB_KILLED);
         return STATUS_OK;
     }
     struct instance *instance = instance_named(call->world, name->value.bytes);
     if (!instance)
         return call_reject(call, name, "there is no job or instance %s", name->value.bytes.data);
-    instance_crash(instance);
-    return STATUS_OK;
+    return instance_crash(instance);
 }
 
 static enum status run_fail(struct call *call)
 {
-    struct instance *instance = call->world->in_use;
-    bool loses_reply = call_integer(call, "HOW", 0), on_marker = call_integer(call, "on", 0);
-    int64_t skip = call_integer(call, "after", 0), times = call_integer(call, "times", 1);
-    if (on_marker)
-        instance->marker_failure =
-            (struct marker_failure){loses_reply ? STATUS_UNKNOWN : STATUS_FAILED, skip, times};
-    else
-        failing_backend_arm(&instance->failing,
-                            loses_reply ? FAIL_WITH_LOST_REPLY : FAIL_WITH_ERROR, skip, times);
-    return STATUS_OK;
-}
-
-static enum status run_failures(struct call *call)
-{
-    const struct instance *instance = call->world->in_use;
-    call_yield(call, item_i64(instance->failing.injected),
-               item_i64(instance->failing.times + instance->marker_failure.times));
-    return STATUS_OK;
+    call->world->in_use->may_fail = true;
+    return call_pass_on(call);
 }
 
 static enum status run_jobs(struct call *call)
@@ -180,14 +142,6 @@ const struct command time_commands[] = {
      .summary = "Brings everything to rest, and then judges progress",
      .needs_storage = true,
      .run = run_settle},
-    {.name = "write-checkpoint",
-     .usage = "write-checkpoint CLIENT [number=N]",
-     .summary = "Asks for a managed write checkpoint",
-     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"number", TYPE_COUNT, OPTIONAL}),
-     .fields = FIELDS("write_checkpoint"),
-     .needs_storage = true,
-     .pausable = true,
-     .run = run_write_checkpoint},
     {.name = "lag",
      .usage = "lag",
      .summary = "How far behind the source each instance has been",
@@ -221,6 +175,6 @@ const struct command time_commands[] = {
      .usage = "failures",
      .summary = "Storage writes that `fail` has failed, and failures that are still to come",
      .fields = FIELDS("injected", "armed"),
-     .run = run_failures},
+     .run = call_pass_on},
     {0},
 };

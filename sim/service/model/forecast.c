@@ -3,6 +3,7 @@
 #include "core/base/hash.h"
 #include "core/bucket/compactor.h"
 #include "core/bucket/state.h"
+#include "sim/data/dump/dump.h"
 
 enum {
     WALK_BYTES = 1 << 20,

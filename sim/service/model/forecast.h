@@ -5,7 +5,6 @@
 #include "core/base/marks.h"
 #include "core/bucket/chunk.h"
 #include "sim/service/model/scratch.h"
-#include "sim/tools/inspect/inspect.h"
 
 /* It points into itself, so it must stay where it was opened. */
 struct forecaster {
@@ -33,15 +32,9 @@ enum status forecast_add_chunk(struct forecaster *forecaster, const struct spool
 enum status forecast_add_single_op(struct forecaster *forecaster, struct op op);
 
 enum status forecast_compact(struct forecaster *forecaster);
-/* Fills in the report's forecast from what is left. Its texts go into `arena`. */
-enum status forecast_report(struct forecaster *forecaster, bool shows_data, struct arena *arena,
-                            struct bucket_report *report);
 
 /* Calls `visit` with each document in scratch storage, and its ops, in order. */
 typedef void chunk_visitor(void *state, const struct chunk *chunk, const op_list *ops);
 enum status forecast_walk(struct forecaster *forecaster, chunk_visitor *visit, void *state);
-
-void figures_add_ops(struct bucket_figures *figures, const op_list *ops);
-void figures_add_chunk(struct bucket_figures *figures, int64_t size);
 
 #endif

@@ -208,7 +208,7 @@ static enum status load_counters(struct loader *loader)
 }
 
 enum status dump_load(struct context *context, const char *source, const char *database,
-                      int64_t now_ms, struct import_listener *listener)
+                      int64_t now_ms, struct listener *listener)
 {
     struct loader loader = {
         .visitor = {keep}, .context = context, .listener = listener, .now_ms = now_ms};
@@ -229,7 +229,10 @@ enum status dump_load(struct context *context, const char *source, const char *d
 
     sentence_list notes = {.arena = &loader.arena};
     if (status == STATUS_OK) census_add_notes(&loader.census, true, &loader.arena, &notes);
-    vector_each (note, &notes) listener->note(listener, *note);
+    vector_each (note, &notes) {
+        struct bson_item sentence = item_string(text_of(*note));
+        listener->see(listener, &(struct run_event){EVENT_ROW, .row = {NULL, &sentence, 1}});
+    }
 
     census_free(&loader.census);
     vector_free(&loader.placed);

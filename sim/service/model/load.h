@@ -6,26 +6,12 @@
 
 #include "core/base/context.h"
 #include "sim/data/dump/census.h"
-
-/* A source row that the loaded storage has replicated. Its texts live until the call returns. */
-struct loaded_row {
-    struct text table;
-    struct bson_item key;
-    struct text id;  /* Its column `id`, or else the id that clients see. May have no value. */
-    struct text row; /* Its columns, if its source record keeps them. */
-    /* No query of the loaded config is known to read the row, so no change can reach its ops. */
-    bool is_unreachable;
-};
-
-/* The first member of whatever takes the rows and the notes. */
-struct import_listener {
-    void (*row)(struct import_listener *self, const struct loaded_row *row);
-    void (*note)(struct import_listener *self, const char *sentence);
-};
+#include "sim/service/event.h"
 
 /* The whole dump is held in memory. One that cannot be served, or whose layout is broken, is
- * STATUS_BAD_INPUT. */
+ * STATUS_BAD_INPUT. The listener gets an EVENT_LOADED for each row, and an EVENT_ROW for each note.
+ */
 enum status dump_load(struct context *context, const char *source, const char *database,
-                      int64_t now_ms, struct import_listener *listener);
+                      int64_t now_ms, struct listener *listener);
 
 #endif

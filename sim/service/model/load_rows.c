@@ -191,7 +191,7 @@ static void announce_record(struct loader *loader, struct text table, struct bso
         loaded.id = text_format(&loader->arena, "%lld", (long long)id.integer);
     else
         loaded.id = id.type == ITEM_STRING ? id.bytes : first_row_id(dumped);
-    loader->listener->row(loader->listener, &loaded);
+    loader->listener->see(loader->listener, &(struct run_event){EVENT_LOADED, .loaded = &loaded});
 }
 
 static enum status load_record(struct loader *loader, const struct dump_document *document)

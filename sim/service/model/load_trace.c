@@ -191,7 +191,9 @@ static enum status supply_record(struct loader *loader, const struct traced_row 
                                 .key = row->key,
                                 .id = first->id,
                                 .is_unreachable = !set};
-    if (loaded.table.data) loader->listener->row(loader->listener, &loaded);
+    if (loaded.table.data)
+        loader->listener->see(loader->listener,
+                              &(struct run_event){EVENT_LOADED, .loaded = &loaded});
     if (!set) return STATUS_OK;
 
     struct record record = {.key = row->key};

@@ -42,7 +42,7 @@ struct imported_table {
 struct loader {
     struct dump_visitor visitor;
     struct context *context;
-    struct import_listener *listener;
+    struct listener *listener;
     struct dump_census census;
     int64_t now_ms;
     struct arena arena;

@@ -1,7 +1,7 @@
 /* Counting ops, and reading what a compaction has left: the live rows, and the one in the way. */
 #include "core/base/map.h"
 #include "core/base/number.h"
-#include "sim/service/model/forecast.h"
+#include "sim/tools/inspect/inspector.h"
 
 /* Ops that one pass of the count of live rows holds in memory. */
 enum { CENSUS_OPS = 2 << 20 };

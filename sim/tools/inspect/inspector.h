@@ -5,6 +5,7 @@
 #include "core/base/map.h"
 #include "sim/data/dump/spool.h"
 #include "sim/service/model/forecast.h"
+#include "sim/tools/inspect/inspect.h"
 
 /* What a bucket's state document claims. */
 struct claims {
@@ -60,5 +61,11 @@ enum status examine_bucket(struct inspector *inspector, struct gathered *bucket,
 
 /* Writes the bucket that has just been examined as a scenario, unless it has no forecast. */
 enum status extract_bucket(struct inspector *inspector, const struct gathered *bucket);
+
+/* Fills in the report's forecast from what is left. Its texts go into `arena`. */
+enum status forecast_report(struct forecaster *forecaster, bool shows_data, struct arena *arena,
+                            struct bucket_report *report);
+void figures_add_ops(struct bucket_figures *figures, const op_list *ops);
+void figures_add_chunk(struct bucket_figures *figures, int64_t size);
 
 #endif

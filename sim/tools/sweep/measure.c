@@ -25,7 +25,7 @@ static void note_lag(struct meter *meter, const struct instance *instance)
 {
     struct lag_history *history = &meter->histories[instance->index];
     const struct world *world = instance->world;
-    while (!instance->by_hand && history->visible < instance->lag.visible) {
+    while (instance->replication && history->visible < instance->lag.visible) {
         struct source_entry oldest = source_db_entry(&world->source, ++history->visible);
         if (entry_is_marker(&oldest)) continue;
         history->lags_ms.arena = meter->arena;
@@ -64,6 +64,20 @@ static enum trend trend_of(const struct lag_history *history)
     return 4 * least_late > 5 * most_early && !flattens ? TREND_GROWS : TREND_SETTLES;
 }
 
+struct costs_taker {
+    struct listener listener;
+    struct costs *costs;
+};
+
+static bool take_costs(struct listener *self, const struct run_event *event)
+{
+    const struct bson_item *v = event->row.values;
+    *((struct costs_taker *)self)->costs =
+        (struct costs){v[0].integer, v[1].integer, v[2].integer, v[3].integer, v[4].integer,
+                       v[5].integer, v[6].integer, v[7].integer, v[8].integer};
+    return true;
+}
+
 static void take_figures(struct meter *meter, struct instance *instance)
 {
     const struct world *world = instance->world;
@@ -73,13 +87,16 @@ static void take_figures(struct meter *meter, struct instance *instance)
                               .is_acknowledged =
                                   instance->lag.acknowledged == world->requests.count,
                               .trend = trend_of(&meter->histories[instance->index])};
-    if (!instance->by_hand) figures.instance = text_copy(meter->arena, instance->name);
-    counting_backend_costs(&instance->counting, &figures.costs, &meter->error);
+    if (instance->replication) figures.instance = text_copy(meter->arena, instance->name);
+    struct costs_taker taker = {{take_costs}, &figures.costs};
+    if (instance_run(instance, "costs", (struct text){0}, &taker.listener) != STATUS_OK)
+        meter->error = *instance->context.error;
     vector_push(&measurement->instances, figures);
     measurement->profile = instance->context.profile;
     if (!meter->how->takes_sizes) return;
 
-    struct server_sizes sizes = mongodb_bucket_sizes(instance->storage), *all = &measurement->sizes;
+    struct server_sizes sizes = mongodb_bucket_sizes(instance->context.backend),
+                        *all = &measurement->sizes;
     all->known = sizes.known && (all->known || instance->index == 0);
     all->data_bytes += sizes.data_bytes;
     all->storage_bytes += sizes.storage_bytes;

@@ -168,7 +168,11 @@ Test(progress, finds_a_change_that_storage_hides_from_a_client)
 /* The checks are not told, so they go on holding the instance to a flush of 20 ms. */
 static void slow_down(struct tampered_run *run)
 {
-    run->world->in_use->context.knobs.extra_flush_ms = *(const int64_t *)run->tampering->argument;
+    struct service_port *service = run->world->in_use->service;
+    struct setting setting = {.value = *(const int64_t *)run->tampering->argument};
+    struct error error;
+    cr_assert_eq(knob_find(TEXT("extra_flush_ms"), &setting.knob, &error), STATUS_OK);
+    service->methods->set(service, setting);
 }
 
 #define SLOWED(text, extra_ms) ((struct tampering){text, slow_down, NULL, &(int64_t){extra_ms}})

@@ -116,10 +116,10 @@ static void drop_or_create(struct tampered_run *run)
     const char *order = run->tampering->argument;
     struct instance *instance = run->world->in_use;
     struct collection collection = tamper_collection(order + 1);
-    struct actor actor = actor_new(run->world, ACTIVITY_REPLICATE);
-    step_begin(instance, &actor);
-    step_end(instance,
-             (order[0] == '-' ? store_drop : store_create)(&instance->context, &collection));
+    bool drops = order[0] == '-';
+    cr_assert_eq((drops ? store_drop : store_create)(&instance->context, &collection), STATUS_OK);
+    tamper_step(run, ACTIVITY_REPLICATE,
+                (struct run_event){drops ? EVENT_DROP : EVENT_CREATE, .collection = &collection});
 }
 
 static void hide_drops(struct tampered_run *run, const struct run_event *event)

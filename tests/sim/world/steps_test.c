@@ -2,8 +2,8 @@
  * times settle_steps. */
 #include <criterion/criterion.h>
 
-#include "backends/storage.h"
 #include "core/base/buffer.h"
+#include "sim/service/model/provider.h"
 #include "sim/world/world.h"
 #include "tests/support/program.h"
 
@@ -71,27 +71,35 @@ Test(steps, more_keepalives_than_can_be_simulated_are_refused)
               outcome.err);
 }
 
+struct spinner {
+    struct job job;
+    int steps;
+};
+
 static enum status spin(struct job *self)
 {
-    (void)self;
+    ((struct spinner *)self)->steps++;
     return STATUS_OK;
 }
 
 Test(steps, a_job_that_never_ends_is_stopped)
 {
-    static const struct job_methods methods = {.step = spin};
     struct error error = {0};
-    struct world_setup setup = {.context = {.knobs = knobs_default(), .error = &error}};
-    setup.context.knobs.settle_steps = 20;
+    struct context context = {.knobs = knobs_default(), .error = &error};
+    context.knobs.settle_steps = 20;
+    struct storage *storage;
+    cr_assert_eq(storage_open("sqlite", false, &storage, &error), STATUS_OK);
+    struct model_provider model = model_provider_of(storage);
     struct world world;
-    cr_assert_eq(storage_open("sqlite", false, &setup.storage, &error), STATUS_OK);
-    cr_assert_eq(world_open(&world, &setup), STATUS_OK);
+    world_init(&world, &context, &model.provider);
+    cr_assert_eq(world_open(&world), STATUS_OK);
     cr_assert_eq(world_begin_command(&world, false), STATUS_OK);
 
-    struct job *job = job_new(world.in_use, &methods, ACTIVITY_COMPACT, sizeof *job);
-    cr_expect_eq(job_run(job, ALL_STEPS), STATUS_BROKEN);
+    struct spinner *spinner = job_new(world.in_use, "spin", (struct text){0}, sizeof *spinner);
+    spinner->job.step = spin;
+    cr_expect_eq(job_run(&spinner->job, ALL_STEPS), STATUS_BROKEN);
     cr_expect_str_eq(error.code, "progress");
-    cr_expect_eq(job->actor.steps, 20);
+    cr_expect_eq(spinner->steps, 20);
     world_close(&world);
-    storage_close(setup.storage);
+    storage_close(storage);
 }

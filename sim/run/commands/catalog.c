@@ -1,6 +1,7 @@
-#include "sim/run/commands/deploy.h"
-
+/* Commands that name sync configs, and list what deploys have stored. */
+#include "core/catalog/config.h"
 #include "core/catalog/source_table.h"
+#include "sim/run/commands/commands.h"
 #include "sim/run/file_kinds.h"
 
 struct named_config {
@@ -10,7 +11,7 @@ struct named_config {
 struct deployed_name {
     const struct named_config *named;
     const struct instance *instance;
-    struct oid config;
+    struct text config_id;
 };
 
 struct config_names {
@@ -24,8 +25,9 @@ static void config_names_close(void *state) { arena_free(&((struct config_names 
 
 static struct config_names *config_names(struct call *call)
 {
-    struct config_names *names =
-        call_state(call, deploy_commands, sizeof *names, config_names_close);
+    static const struct state_kind kind = {sizeof(struct config_names),
+                                           .close = config_names_close};
+    struct config_names *names = call_state(call, &kind);
     names->named.arena = names->deployed.arena = &names->arena;
     return names;
 }
@@ -54,10 +56,9 @@ enum status named_config_find(struct call *call, const struct argument *name, st
     return error_locate(call->error, call->file, call->line, name->column);
 }
 
-void named_config_deployed(struct call *call, const struct argument *name,
-                           const struct instance *instance, const struct deployment *deployment)
+void named_config_deployed(struct call *call, const struct argument *name, struct text config_id)
 {
-    struct deployed_name deployed = {find_named(call, name), instance, deployment->config};
+    struct deployed_name deployed = {find_named(call, name), call->world->in_use, config_id};
     struct config_names *names = config_names(call);
     if (deployed.named) vector_push(&names->deployed, deployed);
 }
@@ -91,14 +92,6 @@ static enum status run_config(struct call *call)
     return path ? config_file_read(path, arena, &named->yaml, call->error) : STATUS_OK;
 }
 
-/* Looking at the catalog is no work of the service's, so it goes past `costs`. */
-static struct context onlooker(const struct call *call)
-{
-    struct context context = call->world->in_use->context;
-    context.backend = call->world->in_use->storage;
-    return context;
-}
-
 /* A scenario that has named a config means to deploy that, so a look does not start the default. */
 static enum status begin_looking(struct call *call)
 {
@@ -109,7 +102,8 @@ static enum status begin_looking(struct call *call)
 static bool names_config(const struct call *call, const struct deployed_name *deployed,
                          const struct stored_config *config)
 {
-    return deployed->instance == call->world->in_use && oid_equal(&deployed->config, &config->id) &&
+    return deployed->instance == call->world->in_use &&
+           text_equal(deployed->config_id, oid_text(&config->id)) &&
            text_equal(deployed->named->yaml, config->yaml);
 }
 
@@ -126,13 +120,13 @@ static struct text name_of(struct call *call, const struct stored_config *config
 
 static enum status run_configs(struct call *call)
 {
-    struct context context = onlooker(call);
+    struct context *context = &call->world->in_use->context;
     struct stored_configs history = {0};
     enum status status = begin_looking(call);
-    if (status == STATUS_OK) status = configs_load_history(&context, call->arena, &history);
+    if (status == STATUS_OK) status = configs_load_history(context, call->arena, &history);
     vector_each (config, &history) {
         struct replication_stream stream;
-        status = stream_load(&context, config->stream, call->arena, &stream);
+        status = stream_load(context, config->stream, call->arena, &stream);
         if (status != STATUS_OK) break;
         const struct config_entry *entry = stream_entry(&stream, &config->id);
         if (entry)
@@ -156,7 +150,7 @@ static const struct stored_config *latest_of(struct call *call, const struct nam
     return by_name ? by_name : by_text;
 }
 
-static struct bson_item id_item(struct arena *arena, int64_t id)
+struct bson_item definition_item(struct arena *arena, int64_t id)
 {
     char digits[DEFINITION_HEX_BYTES];
     return id ? item_string(text_copy(arena, definition_hex(id, digits))) : item_null();
@@ -170,10 +164,10 @@ static enum status check_config_name(struct call *call)
 
 static enum status run_mapping(struct call *call)
 {
-    struct context context = onlooker(call);
+    struct context *context = &call->world->in_use->context;
     struct stored_configs history = {0};
     enum status status = check_config_name(call);
-    if (status == STATUS_OK) status = configs_load_history(&context, call->arena, &history);
+    if (status == STATUS_OK) status = configs_load_history(context, call->arena, &history);
     if (status != STATUS_OK) return status;
     const struct named_config *named = find_named(call, call_argument(call, "NAME"));
     const struct stored_config *config = latest_of(call, named, &history);
@@ -185,7 +179,7 @@ static enum status run_mapping(struct call *call)
         struct mapping sorted = mapping_sorted(&config->mappings[kind], call->arena);
         vector_each (mapped, &sorted)
             call_yield(call, item_string(text_of(definition_kind_name(kind))),
-                       item_string(mapped->name), id_item(call->arena, mapped->id));
+                       item_string(mapped->name), definition_item(call->arena, mapped->id));
     }
     return STATUS_OK;
 }
@@ -194,7 +188,8 @@ static struct bson_item ids_item(struct arena *arena, const struct id_set *ids)
 {
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);
-    for (size_t i = 0; i < ids->count; i++) doc_put_element(&out, i, id_item(arena, ids->items[i]));
+    for (size_t i = 0; i < ids->count; i++)
+        doc_put_element(&out, i, definition_item(arena, ids->items[i]));
     return item_array(doc_end(&out, start));
 }
 
@@ -214,14 +209,14 @@ static int compare_tables(const void *a, const void *b)
 
 static enum status run_tables(struct call *call)
 {
-    struct context context = onlooker(call);
+    struct context *context = &call->world->in_use->context;
     struct replication_streams streams = {0};
     VECTOR(struct source_table) tables = {.arena = call->arena};
     enum status status = begin_looking(call);
-    if (status == STATUS_OK) status = streams_load(&context, call->arena, &streams);
+    if (status == STATUS_OK) status = streams_load(context, call->arena, &streams);
     for (size_t i = 0; status == STATUS_OK && i < streams.count; i++) {
         struct source_tables more = {0};
-        status = source_tables_load(&context, streams.items[i].id, call->arena, &more);
+        status = source_tables_load(context, streams.items[i].id, call->arena, &more);
         vector_each (table, &more) vector_push(&tables, *table);
     }
     if (status != STATUS_OK) return status;
@@ -239,16 +234,16 @@ static enum status run_tables(struct call *call)
 
 static enum status run_collections(struct call *call)
 {
-    struct context context = onlooker(call);
+    struct context *context = &call->world->in_use->context;
     struct collections collections = {0};
     struct arena scratch = {0};
     enum status status = begin_looking(call);
-    if (status == STATUS_OK) status = store_list(&context, call->arena, &collections);
+    if (status == STATUS_OK) status = store_list(context, call->arena, &collections);
     vector_each (collection, &collections) {
         struct scan scan = {.collection = *collection,
                             .without_ops = collection->kind == COLLECTION_BUCKET_DATA};
         struct documents found;
-        status = store_scan(&context, &scan, &scratch, &found);
+        status = store_scan(context, &scan, &scratch, &found);
         if (status != STATUS_OK) break;
         char name[COLLECTION_NAME_BYTES];
         call_yield(call, item_string(collection_name(collection, name)),
@@ -259,34 +254,7 @@ static enum status run_collections(struct call *call)
     return status;
 }
 
-static enum status run_events(struct call *call)
-{
-    struct instance *instance = call->world->in_use;
-    struct buffer scratch = {.arena = call->arena};
-    vector_each (event, &instance->events)
-        call_yield(call, item_string(event->name), id_item(call->arena, event->id),
-                   item_string(text_of(event->change)), item_string(event->table),
-                   item_string(source_key_spelling(&scratch, event->key)));
-    instance->events.count = 0;
-    return STATUS_OK;
-}
-
-static enum status run_lose_position(struct call *call)
-{
-    struct instance *instance = call->world->in_use;
-    struct actor actor = actor_new(call->world, ACTIVITY_DEPLOY);
-    struct deployment deployment;
-    step_begin(instance, &actor);
-    world_emit(call->world, (struct run_event){.kind = EVENT_DISTURBANCE, .instance = instance});
-    enum status status =
-        step_end(instance, deploy_after_lost_position(&instance->context, call->world->now_ms,
-                                                      call->arena, &deployment));
-    if (status != STATUS_REFUSED) instance_restart_jobs(instance);
-    if (status == STATUS_OK) call_yield(call, item_i64(deployment.stream));
-    return status;
-}
-
-const struct command deploy_commands[] = {
+const struct command catalog_commands[] = {
     {.name = "config",
      .usage = "config NAME <<YAML | config NAME file=PATH",
      .summary = "Names a sync config, which may be deployed more than once",
@@ -316,52 +284,4 @@ const struct command deploy_commands[] = {
      .summary = "Every collection in storage, by name",
      .fields = FIELDS("name", "documents"),
      .run = run_collections},
-    {.name = "events",
-     .usage = "events",
-     .summary = "The events fired since the last `events`",
-     .fields = FIELDS("event", "event_id", "change", "table", "id"),
-     .run = run_events},
-    {.name = "lose-position",
-     .usage = "lose-position",
-     .summary = "The source forgets where the active stream was, and the newest config is deployed "
-                "again in full; `snapshot` and `commit` finish that",
-     .fields = FIELDS("stream"),
-     .needs_storage = true,
-     .run = run_lose_position},
-    {.name = "checkpoint-mode",
-     .usage = "checkpoint-mode managed | checkpoint-mode custom event=NAME",
-     .summary = "Sets where write checkpoints come from, for later configs too",
-     .parameters = PARAMETERS({"MODE", TYPE_CHOICE, REQUIRED, "managed|custom"},
-                              {"event", TYPE_TEXT, OPTIONAL}),
-     .check = checkpoint_mode_check,
-     .run = checkpoint_mode_run},
-    {.name = "queue-checkpoint",
-     .usage = "queue-checkpoint USER N [event_id=ID] [requested_at=TIME] [to=newest|served]",
-     .summary = "Queues a custom checkpoint for the next flush of the newest or the served stream",
-     .parameters =
-         PARAMETERS({"USER", TYPE_TEXT, REQUIRED}, {"N", TYPE_INTEGER, REQUIRED},
-                    {"event_id", TYPE_TEXT, OPTIONAL}, {"requested_at", TYPE_TIME, OPTIONAL},
-                    {"to", TYPE_CHOICE, OPTIONAL, "newest|served"}),
-     .needs_storage = true,
-     .run = queue_checkpoint_run},
-    {.name = "custom-checkpoint",
-     .usage = "custom-checkpoint USER",
-     .summary = "Reads a user's custom checkpoint through the config being served",
-     .parameters = PARAMETERS({"USER", TYPE_TEXT, REQUIRED}),
-     .fields = FIELDS("value"),
-     .needs_storage = true,
-     .run = custom_checkpoint_run},
-    {.name = "watch",
-     .usage = "watch NAME USER",
-     .summary =
-         "Follows a user's write checkpoint as a connection does, looking after each command",
-     .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"USER", TYPE_TEXT, REQUIRED}),
-     .needs_storage = true,
-     .run = watch_run},
-    {.name = "watched",
-     .usage = "watched NAME",
-     .summary = "What a watch holds, and whether it has ended",
-     .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}),
-     .fields = FIELDS("value", "ended"),
-     .run = watched_run},
     {0}};

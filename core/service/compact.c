@@ -1,13 +1,11 @@
-/* `compact`: for each live replication stream in turn, its buckets, its lookups and retention. */
+/* The compact job. */
 #include "core/base/number.h"
-#include "core/bucket/compactor.h"
 #include "core/bucket/lookups.h"
-#include "core/catalog/config.h"
 #include "core/deploy/retention.h"
-#include "sim/run/commands/storage.h"
+#include "core/service/jobs.h"
 
 struct compact_job {
-    struct job job;
+    struct service_job job;
     struct compact_request request; /* Its stream is the one in hand; 0 before the first. */
     struct arena arena;
     struct compactor *buckets;
@@ -18,7 +16,7 @@ struct compact_job {
 
 static enum status open_lookups(struct compact_job *job, const struct replication_stream *stream)
 {
-    struct context *context = &job->job.instance->context;
+    struct context *context = &job->job.service->context;
     struct stored_configs configs;
     enum status status = configs_load_live(context, stream, &job->arena, &configs);
     if (status != STATUS_OK) return status;
@@ -28,7 +26,7 @@ static enum status open_lookups(struct compact_job *job, const struct replicatio
             mapping_ids(&configs.items[i].mappings[DEFINITION_LOOKUP], &job->arena);
         ids = id_set_union(&job->arena, &ids, &more);
     }
-    int64_t checkpoint = published_checkpoint(stream);
+    int64_t checkpoint = stream_published_op(stream);
     int64_t horizon =
         min_i64(job->request.max_op, checkpoint != NO_OP ? checkpoint : stream->last_persisted_op);
     if (ids.count && horizon > 0)
@@ -39,7 +37,7 @@ static enum status open_lookups(struct compact_job *job, const struct replicatio
 /* The streams are looked up afresh each time, as a deploy may have come between. */
 static enum status begin_next_stream(struct compact_job *job)
 {
-    struct context *context = &job->job.instance->context;
+    struct context *context = &job->job.service->context;
     struct replication_streams streams;
     arena_reset(&job->arena);
     enum status status = streams_load(context, &job->arena, &streams);
@@ -54,7 +52,7 @@ static enum status begin_next_stream(struct compact_job *job)
     }
     if (!next) return STATUS_OK;
 
-    int64_t checkpoint = published_checkpoint(next);
+    int64_t checkpoint = stream_published_op(next);
     job->request.stream = next->id;
     job->request.checkpoint = checkpoint == NO_OP ? NO_CHECKPOINT : checkpoint;
     if (!job->request.only.name.data || job->request.only.stream == next->id)
@@ -69,8 +67,8 @@ static enum status look_for_checkpoint(struct compact_job *job)
     struct arena scratch = {0};
     struct replication_stream stream;
     enum status status =
-        stream_load(&job->job.instance->context, job->request.stream, &scratch, &stream);
-    int64_t checkpoint = status == STATUS_OK ? published_checkpoint(&stream) : NO_OP;
+        stream_load(&job->job.service->context, job->request.stream, &scratch, &stream);
+    int64_t checkpoint = status == STATUS_OK ? stream_published_op(&stream) : NO_OP;
     if (checkpoint != NO_OP) compactor_see_checkpoint(job->buckets, checkpoint);
     arena_free(&scratch);
     return status;
@@ -94,48 +92,36 @@ static enum status step_stream(struct compact_job *job, int64_t now_ms)
     } else if (job->retention_waits) {
         job->retention_waits = false;
         status =
-            retention_apply(&job->job.instance->context, job->request.stream, now_ms, &job->arena);
+            retention_apply(&job->job.service->context, job->request.stream, now_ms, &job->arena);
     }
     return status;
 }
 
-static enum status step_compact(struct job *self)
+static enum status step_compact(struct service_job *self)
 {
     struct compact_job *job = (struct compact_job *)self;
+    step_begin(self->service, &self->actor);
     enum status status = job->retention_waits ? STATUS_OK : begin_next_stream(job);
-    if (status == STATUS_OK) status = step_stream(job, self->instance->world->now_ms);
-    if (status == STATUS_OK && !job->retention_waits && job->is_last_stream) self->state = JOB_DONE;
-    return status;
+    if (status == STATUS_OK) status = step_stream(job, *self->service->now_ms);
+    return job_step_end(self, status, !job->retention_waits && job->is_last_stream);
 }
 
-static void close_compact(struct job *self)
+static void close_compact(struct service_job *self, enum job_state ending)
 {
+    (void)ending;
     struct compact_job *job = (struct compact_job *)self;
     compactor_close(job->buckets);
     if (job->lookups) lookup_compactor_close(job->lookups);
     arena_free(&job->arena);
 }
 
-enum status run_compact(struct call *call)
+struct service_job *compact_job_new(struct service *service, const struct compact_request *request)
 {
-    static const struct job_methods methods = {.step = step_compact, .close = close_compact};
-    struct world *world = call->world;
-    struct compact_request request = {
-        .mode = (enum compact_mode)call_integer(call, "mode", COMPACT_FULL),
-        .max_op = call_integer(call, "max_op", INT64_MAX)};
-
-    const struct argument *name = call_argument(call, "BUCKET");
-    if (name && !bucket_name_parse(name->value.bytes, &request.only)) {
-        struct actor actor = actor_new(world, ACTIVITY_QUERY);
-        step_begin(world->in_use, &actor);
-        enum status status = step_end(world->in_use, bucket_named(call, name, &request.only));
-        if (status != STATUS_OK) return status;
-    }
-    request.only.name = text_copy(&world->arena, request.only.name);
-
-    struct compact_job *job = job_new(world->in_use, &methods, ACTIVITY_COMPACT, sizeof *job);
-    job->job.actor.max_op = request.max_op;
-    job->request = request;
+    static const struct service_job_methods methods = {step_compact, close_compact};
+    struct compact_job *job = service_job_new(service, &methods, ACTIVITY_COMPACT, sizeof *job);
+    job->job.actor.max_op = request->max_op;
+    job->request = *request;
+    job->request.stream = 0;
     job->request.worker = job->job.actor.serial;
-    return call_run_job(call, &job->job, NULL);
+    return &job->job;
 }

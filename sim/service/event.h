@@ -1,0 +1,93 @@
+/* What happens in a run, as its listeners see it: the checks, the trace and the timeline. */
+#ifndef SIM_SERVICE_EVENT_H
+#define SIM_SERVICE_EVENT_H
+
+#include "core/base/observer.h"
+#include "core/store/backend.h"
+#include "sim/results/row.h"
+
+struct world;
+struct instance;
+struct connection;
+struct sync_line;
+struct line_outcome;
+
+enum event_kind {
+    /* These come from a service. */
+    EVENT_STEP_BEGIN,
+    EVENT_STEP_END,
+    EVENT_APPLY,          /* `transaction`, which took effect, whatever the job was told. */
+    EVENT_CREATE,         /* `collection` */
+    EVENT_DROP,           /* `collection` */
+    EVENT_NOTICE,         /* `notice`: any that has no kind of its own here. */
+    EVENT_SUM,            /* `sum`: the answer that a `checksum` job gave. */
+    EVENT_COMMIT,         /* `commit`: a replication job has committed, blocked or not. */
+    EVENT_REQUEST_STORED, /* `request`: a write checkpoint's record is in this instance. */
+    EVENT_DISTURBANCE,    /* A crash, a failed write, a deploy or a snapshot: lag has no bound. */
+
+    /* These three come from a service as well, but go only to whoever stepped the job. */
+    EVENT_ROW,    /* `row`: a result. */
+    EVENT_SENT,   /* `line.line`: a line for the client. */
+    EVENT_LOADED, /* `loaded` */
+
+    /* These come from the world. */
+    EVENT_INSTANCE,   /* It has empty storage, and its `index` is the next one. */
+    EVENT_KNOBS,      /* Its knobs, policy or checkpoint mode have changed. */
+    EVENT_CLIENT,     /* `connection`: declared or changed; in either case it is not connected. */
+    EVENT_CONNECT,    /* `connection` */
+    EVENT_DISCONNECT, /* `connection` */
+    EVENT_LINE,       /* `line`: the client has dealt with it. */
+    EVENT_REQUEST_RETURNED, /* `request`: record and marker are both written. */
+    EVENT_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
+    EVENT_REST,             /* `settle` has brought all to rest. No instance. */
+    EVENT_NO_REST,          /* `stuck`: some work has used up its steps. No instance. */
+    EVENT_END,              /* The file has ended, settled or not. No instance. */
+};
+
+/* A source row that loaded storage has replicated. */
+struct loaded_row {
+    struct text table;
+    struct bson_item key;
+    struct text id;  /* Its column `id`, or else the id that clients see. May have no value. */
+    struct text row; /* Its columns, if its source record keeps them. */
+    /* No query of the loaded config is known to read the row, so no change can reach its ops. */
+    bool is_unreachable;
+};
+
+/* All that it points to lives until the listener returns. */
+struct run_event {
+    enum event_kind kind;
+    struct world *world; /* The world fills in these two. A service leaves them null. */
+    struct instance *instance;
+    const struct actor *actor; /* Null outside a step. */
+    union {
+        const struct transaction *transaction;
+        const struct collection *collection;
+        const struct notice *notice;
+        const struct connection *connection;
+        const struct checkpoint_request *request;
+        const char *stuck; /* What was still going on, in a few words. */
+        struct {
+            struct text bucket;
+            int64_t stream, after, until, checksum;
+            bool full; /* Then it is the sum from the start. */
+        } sum;
+        struct observed_commit commit;
+        const struct loaded_row *loaded;
+        struct row row; /* It has no names. port.h gives the order of the values. */
+        struct {
+            const struct connection *connection;
+            const struct sync_line *line;
+            const struct line_outcome *outcome;
+        } line;
+    };
+};
+
+/* The first member of each implementation. */
+struct listener {
+    /* False means that something has broken. The step goes on to its end, and then returns
+     * STATUS_BROKEN. */
+    bool (*see)(struct listener *self, const struct run_event *event);
+};
+
+#endif
