@@ -18,7 +18,7 @@ static void keep(struct row_sink *self, const struct statement *statement, struc
 
 Test(session, goes_on_with_the_checks_stopped)
 {
-    const char *text = "profile rechunk\nput items a\nput items b\ncommit\n"
+    const char *text = "profile rechunk\nput items a name=Apple\nput items b name=Pear\ncommit\n"
                        "set chunk_bytes=30 compact_batch_docs=1\ncompact\nput items c\ncommit\n";
     struct arena arena = {0}, scratch = {0};
     struct error error;
