@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "core/base/memory.h"
 #include "sim/cli/cli.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
@@ -35,10 +36,18 @@ void cli_message(struct buffer *out)
     out->size = 0;
 }
 
-void cli_print_error(const struct error *error)
+static enum status print_error(void *error)
 {
     struct buffer out = {0};
     report_error(&out, error, NULL, terminal_has_colour(stderr));
     cli_message(&out);
     buffer_free(&out);
+    return STATUS_OK;
+}
+
+void cli_print_error(const struct error *error)
+{
+    struct error copy = *error;
+    if (memory_guard(print_error, &copy, &copy) != STATUS_OK)
+        fputs("bucketsim: out of memory\n", stderr);
 }
