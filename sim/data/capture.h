@@ -3,7 +3,7 @@
 #ifndef SIM_DATA_CAPTURE_H
 #define SIM_DATA_CAPTURE_H
 
-#include "sim/data/dump/input.h"
+#include "sim/host/input.h"
 
 enum { CAPTURE_MAX_LINE_BYTES = 128 << 20 };
 

@@ -3,7 +3,7 @@
 #define SIM_DATA_DUMP_READING_H
 
 #include "sim/data/dump/census.h"
-#include "sim/data/dump/input.h"
+#include "sim/host/input.h"
 #include "sim/host/terminal.h"
 
 /* MongoDB's limit, and the little more that it allows itself. */

@@ -1,6 +1,6 @@
 /* The bytes of a file or of standard input, read once from start to end, gunzipped if need be. */
-#ifndef SIM_DATA_DUMP_INPUT_H
-#define SIM_DATA_DUMP_INPUT_H
+#ifndef SIM_HOST_INPUT_H
+#define SIM_HOST_INPUT_H
 
 #include <zlib.h>
 

@@ -1,4 +1,4 @@
-#include "sim/data/dump/input.h"
+#include "sim/host/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
