@@ -2,7 +2,6 @@
 
 #include <yaml.h>
 
-#include "core/base/encoding.h"
 #include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/base/utf8.h"
@@ -25,29 +24,13 @@ static enum status refuse_at_offset(struct error *error, struct text text, size_
     return config_refuse(error, line, column, message);
 }
 
-/* Half a pair, or half a unit, comes out as malformed UTF-8, for the caller to find. */
-static struct text from_utf16(struct arena *arena, struct text file, enum encoding encoding)
-{
-    struct buffer out = {.arena = arena};
-    if (utf16_decode(&out, file, encoding, NEVER_UTF8) < file.size) buffer_append(&out, NEVER_UTF8);
-    return buffer_text(&out);
-}
-
 enum status yaml_decode(struct arena *arena, struct text file, struct text *text,
                         struct error *error)
 {
     if (file.size > YAML_MAX_BYTES)
         return config_refuse(
             error, 1, 1, text_format(arena, "the config is larger than %d bytes", YAML_MAX_BYTES));
-    bool zero_first = file.size >= 2 && file.data[0] == 0 && file.data[1] != 0;
-    bool zero_second = file.size >= 2 && file.data[0] != 0 && file.data[1] == 0;
-    if (zero_first || text_starts_with(file, TEXT("\xfe\xff")))
-        *text = from_utf16(arena, file, ENCODING_UTF16_BE);
-    else if (zero_second || text_starts_with(file, TEXT("\xff\xfe")))
-        *text = from_utf16(arena, file, ENCODING_UTF16_LE);
-    else
-        *text = text_copy(arena, file.data ? file : TEXT(""));
-
+    *text = text_copy(arena, file.data ? file : TEXT(""));
     size_t valid = utf8_valid_prefix(*text);
     if (valid == text->size) return STATUS_OK;
     return refuse_at_offset(error, *text, valid,

@@ -17,7 +17,7 @@ struct node {
     size_t total_nodes, total_bytes;
 };
 
-/* A copy in UTF-8, whether the file is that or UTF-16. */
+/* A copy of the file, if it is UTF-8 and not too large. */
 enum status yaml_decode(struct arena *arena, struct text file, struct text *text,
                         struct error *error);
 

@@ -2,18 +2,18 @@
 #ifndef SIM_HOST_FILES_H
 #define SIM_HOST_FILES_H
 
-#include "core/base/encoding.h"
+#include "core/base/buffer.h"
 #include "core/base/error.h"
 #include "core/base/vector.h"
 
 struct file_form {
-    enum encoding encoding;
+    const char *utf16; /* Its name for iconv; null for UTF-8. */
     bool has_bom;
 };
 
-/* Reads a text file, or standard input for "-", as UTF-8 with no BOM, followed by a NUL. UTF-16 is
- * converted; other encodings and NUL bytes are refused with line and column. Every line ending
- * becomes a line feed. */
+/* Reads a text file, or standard input for "-", as UTF-8 with no BOM, followed by a NUL. UTF-16
+ * with a BOM is converted; other encodings and NUL bytes are refused with line and column. Every
+ * line ending becomes a line feed. */
 enum status file_read_text(const char *path, size_t max_bytes, struct arena *arena,
                            struct text *text, struct error *error);
 /* The same, but line endings stay as they are, so that file_encode() can give back the file. */

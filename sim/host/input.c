@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/memory.h"
+#include "sim/host/encoding.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
@@ -40,24 +41,15 @@ static enum status reject_gzip(const struct input *input, const char *cause)
     return error_locate(input->error, input->name, 0, 0);
 }
 
+/* Reads only when zlib can give nothing more, since a pipe may stay open. */
 static enum status inflate_block(struct input *input, struct buffer *out)
 {
     z_stream *inflater = &input->inflater;
     buffer_reserve(out, BLOCK_BYTES);
-    /* After a full block, zlib may hold more output although it has used all its input. */
-    bool was_full = input->in_member && inflater->avail_out == 0;
     inflater->next_out = (Bytef *)out->data + out->size;
     inflater->avail_out = BLOCK_BYTES;
-    for (; inflater->avail_out == BLOCK_BYTES; was_full = false) {
-        if (!inflater->avail_in && !was_full) {
-            input->packed.size = 0;
-            enum status status = read_block(input, &input->packed);
-            if (status != STATUS_OK) return status;
-            inflater->next_in = (Bytef *)input->packed.data;
-            inflater->avail_in = (uInt)input->packed.size;
-            if (!inflater->avail_in && (!input->in_member || input->may_be_cut)) break;
-        }
-        if (!input->in_member && *inflater->next_in != GZIP_FIRST_BYTE) {
+    while (inflater->avail_out == BLOCK_BYTES) {
+        if (!input->in_member && inflater->avail_in && *inflater->next_in != GZIP_FIRST_BYTE) {
             if (*inflater->next_in > ' ') return reject_gzip(input, "followed by plain data");
             inflater->next_in++; /* Padding, or a line end that a shell has added. */
             inflater->avail_in--;
@@ -65,8 +57,16 @@ static enum status inflate_block(struct input *input, struct buffer *out)
         }
         int outcome = inflate(inflater, Z_NO_FLUSH);
         if (outcome == Z_MEM_ERROR) memory_exhausted();
-        if (outcome == Z_BUF_ERROR && was_full) continue;
-        if (outcome == Z_BUF_ERROR) return reject_gzip(input, "truncated");
+        if (outcome == Z_BUF_ERROR) {
+            input->packed.size = 0;
+            enum status status = read_block(input, &input->packed);
+            if (status != STATUS_OK) return status;
+            inflater->next_in = (Bytef *)input->packed.data;
+            inflater->avail_in = (uInt)input->packed.size;
+            if (inflater->avail_in) continue;
+            if (input->in_member && !input->may_be_cut) return reject_gzip(input, "truncated");
+            break;
+        }
         if (outcome != Z_OK && outcome != Z_STREAM_END) return reject_gzip(input, "corrupt");
         input->in_member = outcome == Z_OK;
         if (!input->in_member) inflateReset(inflater); /* Another member may follow. */
@@ -75,21 +75,26 @@ static enum status inflate_block(struct input *input, struct buffer *out)
     return STATUS_OK;
 }
 
-/* Converts all whole characters. Half a surrogate pair becomes a byte that no reader accepts. */
-static void convert_units(struct input *input)
+/* A character that the end of a block has cut stays in `units`, and has at most three bytes. */
+static enum status convert_units(struct input *input)
 {
     struct buffer *units = &input->units;
-    size_t used = utf16_decode(&input->held, buffer_text(units), input->encoding, NEVER_UTF8);
-    units->size -= used;
-    if (used) memmove(units->data, units->data + used, units->size);
+    size_t left = encoding_convert(&input->held, buffer_text(units), input->utf16, "UTF-8");
+    memmove(units->data, units->data + units->size - left, left);
+    units->size = left;
+    if (left < 4) return STATUS_OK;
+    return input_reject(input, input->offset + (int64_t)input_held(input).size,
+                        "this UTF-16 text has half a character");
 }
 
-void input_convert_utf16(struct input *input, enum encoding encoding)
+enum status input_follow_mark(struct input *input)
 {
-    input->encoding = encoding;
+    enum status status = input_fill(input, 2);
+    input->utf16 = encoding_of_mark(input_held(input));
+    if (status != STATUS_OK || !input->utf16) return status;
     buffer_append(&input->units, input_held(input));
     input->held.size = input->start = 0;
-    convert_units(input);
+    return convert_units(input);
 }
 
 enum status input_fill(struct input *input, size_t size)
@@ -99,13 +104,13 @@ enum status input_fill(struct input *input, size_t size)
     memmove(input->held.data, input->held.data + input->start, input->held.size);
     input->start = 0;
 
-    struct buffer *out = input->encoding == ENCODING_UTF8 ? &input->held : &input->units;
+    struct buffer *out = input->utf16 ? &input->units : &input->held;
     while (input->held.size < size && !input->ended) {
         size_t before = out->size;
         enum status status = input->is_gzip ? inflate_block(input, out) : read_block(input, out);
-        if (status != STATUS_OK) return status;
         input->ended = out->size == before;
-        if (out == &input->units) convert_units(input);
+        if (status == STATUS_OK && input->utf16) status = convert_units(input);
+        if (status != STATUS_OK) return status;
     }
     return STATUS_OK;
 }

@@ -4,7 +4,7 @@
 
 #include <zlib.h>
 
-#include "core/base/encoding.h"
+#include "core/base/buffer.h"
 #include "core/base/error.h"
 
 /* It points into itself, so it must stay where it was opened. */
@@ -24,8 +24,8 @@ struct input {
     z_stream inflater;
     struct buffer packed;
 
-    enum encoding encoding; /* Unless it is UTF-16, the bytes pass as they are. */
-    struct buffer units;    /* UTF-16 that has not been converted yet. */
+    const char *utf16;   /* Its name for iconv. If null, the bytes pass as they are. */
+    struct buffer units; /* UTF-16 that has not been converted yet. */
 };
 
 /* Close it even if opening fails. */
@@ -34,8 +34,8 @@ void input_close(struct input *input);
 
 /* Reads until at least `size` bytes are held, or the content ends. */
 enum status input_fill(struct input *input, size_t size);
-/* From here on, the content is UTF-16, and is given as UTF-8. */
-void input_convert_utf16(struct input *input, enum encoding encoding);
+/* If what comes next is a byte order mark of UTF-16, the content is given as UTF-8 from here on. */
+enum status input_follow_mark(struct input *input);
 
 /* Valid until the next fill. */
 static inline struct text input_held(const struct input *input)

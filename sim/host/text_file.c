@@ -6,6 +6,7 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "sim/host/encoding.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
@@ -69,44 +70,27 @@ static enum status reject_after(struct text before, const char *cause, struct er
     return STATUS_BAD_INPUT;
 }
 
-static enum status decode_utf16(struct text bytes, struct file_form *form, struct buffer *out,
-                                struct error *error)
-{
-    form->has_bom =
-        text_starts_with(bytes, TEXT("\xff\xfe")) || text_starts_with(bytes, TEXT("\xfe\xff"));
-    if (form->has_bom) bytes = text_slice(bytes, 2, bytes.size);
-    size_t left = bytes.size - utf16_decode(out, bytes, form->encoding, NEVER_UTF8);
-    struct text text = buffer_text(out);
-    size_t valid = utf8_valid_prefix(text);
-    if (valid < text.size || left > 1)
-        return reject_after(text_slice(text, 0, valid),
-                            "this UTF-16 text has half a surrogate pair", error);
-    if (left) return reject_after(text, "this UTF-16 text ends in half a character", error);
-    return STATUS_OK;
-}
-
 static enum status decode(struct text bytes, struct arena *arena, struct text *text,
                           struct file_form *form, struct error *error)
 {
     if (text_starts_with(bytes, TEXT("\xff\xfe\0\0")) ||
         text_starts_with(bytes, TEXT("\0\0\xfe\xff")))
         return reject_after(TEXT(""), "UTF-32 is not supported", error);
-    *form = (struct file_form){encoding_detect(bytes), text_starts_with(bytes, BYTE_ORDER_MARK)};
-    if (form->encoding != ENCODING_UTF8) {
-        struct buffer converted = {.arena = arena};
-        buffer_reserve(&converted, bytes.size / 2);
-        enum status status = decode_utf16(bytes, form, &converted, error);
-        if (status != STATUS_OK) return status;
-        *text = buffer_text(&converted);
-    } else {
-        *text = text_copy(arena,
-                          text_slice(bytes, form->has_bom ? BYTE_ORDER_MARK.size : 0, bytes.size));
-    }
+    struct buffer converted = {.arena = arena};
+    form->utf16 = encoding_of_mark(bytes);
+    size_t left = form->utf16 ? encoding_convert(&converted, bytes, form->utf16, "UTF-8") : 0;
+    *text = form->utf16 ? buffer_text(&converted) : text_copy(arena, bytes);
+    form->has_bom = text_starts_with(*text, BYTE_ORDER_MARK);
+    if (form->has_bom) *text = text_slice(*text, BYTE_ORDER_MARK.size, text->size);
+    if (left) return reject_after(*text, "this UTF-16 text has half a character", error);
 
     size_t valid = utf8_valid_prefix(*text);
     size_t before_nul = strlen(text->data);
     struct text good = text_slice(*text, 0, min_size(valid, before_nul));
-    if (before_nul < valid) return reject_after(good, "a NUL byte: this is not a text file", error);
+    if (before_nul < valid)
+        return reject_after(
+            good, "a NUL byte: this is not a text file, or is UTF-16 without a byte order mark",
+            error);
     if (valid < text->size)
         return reject_after(good, "this byte is not UTF-8 (perhaps Latin-1 or Windows-1252)",
                             error);
@@ -151,16 +135,15 @@ enum status file_read_text(const char *path, size_t max_bytes, struct arena *are
     return STATUS_OK;
 }
 
-static void append_encoded(struct buffer *out, struct text text, enum encoding encoding)
+static void append_encoded(struct buffer *out, struct text text, const char *utf16)
 {
-    if (encoding == ENCODING_UTF8)
-        buffer_append(out, text);
-    else
-        utf16_encode(out, text, encoding);
+    if (!utf16) buffer_append(out, text);
+    size_t left = utf16 ? encoding_convert(out, text, "UTF-8", utf16) : 0;
+    REQUIRE(left == 0);
 }
 
 void file_encode(struct buffer *out, struct text text, struct file_form form)
 {
-    if (form.has_bom) append_encoded(out, BYTE_ORDER_MARK, form.encoding);
-    append_encoded(out, text, form.encoding);
+    if (form.has_bom) append_encoded(out, BYTE_ORDER_MARK, form.utf16);
+    append_encoded(out, text, form.utf16);
 }

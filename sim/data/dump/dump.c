@@ -2,6 +2,7 @@
 #include "backends/mongodb/connection.h"
 #include "core/base/hash.h"
 #include "sim/data/dump/reading.h"
+#include "sim/host/encoding.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 
@@ -59,23 +60,10 @@ static bool holds_at(struct text text, size_t offset, struct text wanted)
     return text.size >= offset && text_starts_with(text_slice(text, offset, text.size), wanted);
 }
 
-/* JSON begins with two ASCII characters, so UTF-16 shows even without a byte order mark. */
-static void convert_if_utf16(struct input *input)
-{
-    struct text start = input_held(input);
-    if (start.size < 4) return;
-    const char *byte = start.data;
-    bool little = holds_at(start, 0, TEXT("\xff\xfe")) ||
-                  (strchr("{[", byte[0]) && !byte[1] && byte[2] && !byte[3]);
-    bool big = holds_at(start, 0, TEXT("\xfe\xff")) ||
-               (!byte[0] && byte[1] && strchr("{[", byte[1]) && !byte[2] && byte[3]);
-    if (little || big) input_convert_utf16(input, big ? ENCODING_UTF16_BE : ENCODING_UTF16_LE);
-}
-
-/* Text has no NUL, and a document's length has one in its high byte. */
+/* A document's length has a high byte that no UTF-8 text has, and its first field has a name. */
 static bool begins_as_bson(struct text start)
 {
-    return start.size >= 4 && (uint8_t)start.data[3] <= 1;
+    return start.size >= 4 && (uint8_t)start.data[3] <= 1 && !holds_at(start, 5, TEXT("\0"));
 }
 
 static enum status refuse_form(struct input *input)
@@ -107,12 +95,12 @@ static enum status read_content(struct reading *reading, struct input *input, st
 
     status = refuse_form(input);
     if (status != STATUS_OK) return status;
-    convert_if_utf16(input);
-    start = input_held(input);
+    if (encoding_of_mark(start)) return read_json_file(reading, input, origin);
     if (!start.size || begins_as_bson(start)) return read_bson_file(reading, input, origin);
     if (begins_as_json(start)) return read_json_file(reading, input, origin);
     return input_reject(input, 0,
-                        "this is not BSON, a mongodump archive or JSON, or its start is corrupt");
+                        "this is not BSON, a mongodump archive or JSON, or its start is corrupt; "
+                        "UTF-16 needs a byte order mark");
 }
 
 enum status read_file(struct reading *reading, const char *path, struct origin *origin)

@@ -1,92 +1,33 @@
 /* mongoexport's files: documents in extended JSON, one after another or in an array, laid out in
- * any way. They are cut apart here, since libbson reads only one at a time. */
+ * any way. They are cut apart first, since libbson reads only one at a time. */
 #include <bson/bson.h>
 #include <jansson.h>
 
+#include "core/base/number.h"
 #include "sim/data/dump/reading.h"
+#include "sim/host/json_framer.h"
 
-/* Room for the largest document, with every byte of it escaped. */
-enum { JSON_DOCUMENT_MAX_BYTES = 128 << 20 };
-
-struct export_file {
-    struct reading *reading;
-    struct input *input;
-    int line; /* Of the next byte to be consumed. */
-    bool in_array;
-};
-
-/* How far the search for a document's end has come. */
-struct extent {
-    size_t size, depth;
-    bool in_string, escaped;
-};
-
-static void consume(struct export_file *file, size_t size)
+static enum status reject(struct json_framer *framer, size_t within, const char *cause)
 {
-    const char *next = input_held(file->input).data, *end = next + size;
-    while ((next = memchr(next, '\n', (size_t)(end - next)))) {
-        file->line += file->line < INT_MAX;
-        next++;
-    }
-    input_consume(file->input, size);
-}
-
-static enum status reject(struct export_file *file, size_t within, const char *cause)
-{
-    consume(file, within);
-    input_reject(file->input, file->input->offset, cause);
-    file->reading->error->line = file->line;
+    struct input *input = framer->input;
+    json_framer_advance(framer, within);
+    input_reject(input, input->offset, cause);
+    input->error->line = (int)min_i64(framer->line, INT_MAX);
     return STATUS_BAD_INPUT;
 }
 
-static bool find_end(struct extent *extent, struct text held)
-{
-    while (extent->size < held.size) {
-        char byte = held.data[extent->size++];
-        if (extent->escaped)
-            extent->escaped = false;
-        else if (extent->in_string && byte == '\\')
-            extent->escaped = true;
-        else if (byte == '"')
-            extent->in_string = !extent->in_string;
-        else if (extent->in_string)
-            continue;
-        else if (byte == '{')
-            extent->depth++;
-        else if (byte == '}' && --extent->depth == 0)
-            return true;
-    }
-    return false;
-}
-
 /* The parsers' own messages quote the text, which may be row data. */
-static enum status reject_json(struct export_file *file, struct text json, const char *otherwise)
+static enum status reject_json(struct json_framer *framer, struct text json, const char *otherwise)
 {
     json_error_t trouble;
     json_t *value = json_loadb(json.data, json.size, JSON_ALLOW_NUL, &trouble);
     json_decref(value);
     enum json_error_code code = value ? json_error_unknown : json_error_code(&trouble);
-    if (value || code == json_error_premature_end_of_input) return reject(file, 0, otherwise);
+    if (value || code == json_error_premature_end_of_input) return reject(framer, 0, otherwise);
 
     size_t within = trouble.position > 0 ? (size_t)trouble.position - 1 : 0;
-    return reject(file, within < json.size ? within : 0,
+    return reject(framer, within < json.size ? within : 0,
                   code == json_error_invalid_utf8 ? "text is not UTF-8" : "this is not valid JSON");
-}
-
-static enum status frame(struct export_file *file, struct text *json)
-{
-    struct extent extent = {0};
-    while (!find_end(&extent, input_held(file->input)) && extent.size <= JSON_DOCUMENT_MAX_BYTES) {
-        enum status status = input_fill(file->input, extent.size + 1);
-        if (status != STATUS_OK) return status;
-        if (input_held(file->input).size == extent.size)
-            return reject_json(file, input_held(file->input),
-                               "the file is truncated: it ends inside this document");
-    }
-    if (extent.size > JSON_DOCUMENT_MAX_BYTES)
-        return reject(file, 0, "a document runs on for more than 128 MiB");
-    *json = text_slice(input_held(file->input), 0, extent.size);
-    return STATUS_OK;
 }
 
 /* Canonical JSON marks every int32, and relaxed JSON none. */
@@ -99,60 +40,42 @@ static bool marks_widths(struct text json)
     return false;
 }
 
-static enum status read_document(struct export_file *file, struct origin *origin)
+static enum status read_document(struct reading *reading, struct json_framer *framer,
+                                 struct origin *origin, struct text json)
 {
-    struct text json = {0};
-    enum status status = frame(file, &json);
-    if (status != STATUS_OK) return status;
-
     bson_t *parsed = bson_new_from_json((const uint8_t *)json.data, (ssize_t)json.size, NULL);
-    if (!parsed) return reject_json(file, json, "this document is not valid extended JSON");
+    if (!parsed) return reject_json(framer, json, "this document is not valid extended JSON");
     struct text bson = {(const char *)bson_get_data(parsed), parsed->len};
-    struct error *error = file->reading->error;
+    struct error *error = reading->error;
     size_t within = 0;
+    enum status status;
     if (bson.size > DUMP_DOCUMENT_MAX_BYTES)
         status = error_set(error, STATUS_BAD_INPUT, "this document is larger than 16 MiB");
     else
-        status = reading_take(file->reading, origin, bson, !marks_widths(json), &within);
+        status = reading_take(reading, origin, bson, !marks_widths(json), &within);
     bson_destroy(parsed);
 
-    if (status == STATUS_BAD_INPUT && !error->file[0]) return reject(file, 0, error->message);
+    if (status == STATUS_BAD_INPUT && !error->file[0]) return reject(framer, 0, error->message);
     if (status != STATUS_OK) return status;
-    consume(file, json.size);
-    return reading_advance(file->reading, file->input->file_bytes);
-}
-
-/* How many bytes of what may stand between documents come next. */
-static size_t filler_size(struct export_file *file, struct text held)
-{
-    if (text_starts_with(held, TEXT("\xef\xbb\xbf"))) return 3;
-    char byte = held.data[0];
-    if (byte == (file->in_array ? ']' : '[')) {
-        file->in_array = !file->in_array;
-        return 1;
-    }
-    return byte && strchr(" \t\r\n,", byte);
+    return reading_advance(reading, framer->input->file_bytes);
 }
 
 enum status read_json_file(struct reading *reading, struct input *input, struct origin *origin)
 {
-    struct export_file file = {.reading = reading, .input = input, .line = 1};
-    while (!origin->is_foreign) {
-        enum status status = input_fill(input, 3);
-        if (status != STATUS_OK) return status;
-        struct text held = input_held(input);
-        if (!held.size && file.in_array)
-            return reject(&file, 0, "the file is truncated: its array does not end");
-        if (!held.size) break;
+    struct json_framer framer = {.input = input, .line = 1};
+    struct frame frame = {FRAME_END};
+    do {
+        enum status status = json_framer_next(&framer, &frame);
+        if (status == STATUS_OK && frame.kind == FRAME_WHOLE)
+            status = read_document(reading, &framer, origin, frame.bytes);
+        if (status != STATUS_OK || origin->is_foreign) return status;
+    } while (frame.kind == FRAME_WHOLE);
 
-        size_t filler = filler_size(&file, held);
-        if (filler)
-            consume(&file, filler);
-        else if (held.data[0] == '{')
-            status = read_document(&file, origin);
-        else
-            status = reject(&file, 0, "a document should begin here, with '{'");
-        if (status != STATUS_OK) return status;
-    }
-    return STATUS_OK;
+    if (frame.kind == FRAME_STRAY)
+        return reject(&framer, 0, "a document should begin here, with '{'");
+    if (frame.kind == FRAME_CUT)
+        return reject_json(&framer, frame.bytes,
+                           "the file is truncated: it ends inside this document");
+    return framer.in_array ? reject(&framer, 0, "the file is truncated: its array does not end")
+                           : STATUS_OK;
 }

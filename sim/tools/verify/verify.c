@@ -17,22 +17,22 @@ struct verification {
     size_t shown; /* Of the verdict's errors. */
 };
 
-static enum status take_line(struct verification *run, const struct captured *line)
+static enum status take_line(struct verification *run, struct text bytes)
 {
     struct message message;
     size_t offset;
     arena_reset(&run->line_arena);
     enum status status = (run->capture.is_bson ? line_read_bson : line_read_json)(
-        line->bytes, &run->line_arena, &message, &offset, run->error);
+        bytes, &run->line_arena, &message, &offset, run->error);
     if (status == STATUS_BAD_INPUT) return capture_locate(&run->capture, offset);
 
     run->sync_lines += message.kind == MESSAGE_LINE || message.kind == MESSAGE_KEEPALIVE;
     if (message.kind == MESSAGE_UNKNOWN && run->unknown_lines++ == 0)
-        run->first_unknown_line = line->line;
+        run->first_unknown_line = run->last_line;
     if (status == STATUS_BROKEN)
-        verifier_fail(run->verifier, line->line, CAUSE_PROTOCOL, run->error->message);
+        verifier_fail(run->verifier, run->last_line, CAUSE_PROTOCOL, run->error->message);
     else
-        verifier_take(run->verifier, line->line, &message);
+        verifier_take(run->verifier, run->last_line, &message);
     if (!run->request->show_error || run->sync_lines == 0) return STATUS_OK;
     for (; run->shown < run->result->errors.count; run->shown++)
         run->request->show_error(run->request->path, &run->result->errors.items[run->shown]);
@@ -56,14 +56,14 @@ static enum status take_all(struct verification *run)
 {
     enum status status = STATUS_OK;
     while (status == STATUS_OK && !run->result->failed) {
-        struct captured next;
+        struct frame next;
         status = capture_next(&run->capture, &next);
-        if (status != STATUS_OK || next.kind == CAPTURED_NOTHING) break;
-        run->last_line = next.line;
-        if (next.kind == CAPTURED_FRAGMENT)
-            verifier_fail(run->verifier, next.line, CAUSE_TRUNCATED, "this line is cut short");
+        if (status != STATUS_OK || next.kind == FRAME_END) break;
+        run->last_line = run->capture.framer.line;
+        if (next.kind == FRAME_CUT)
+            verifier_fail(run->verifier, run->last_line, CAUSE_TRUNCATED, "this line is cut short");
         else
-            status = take_line(run, &next);
+            status = take_line(run, next.bytes);
     }
     if (status != STATUS_OK || run->result->failed) return status;
     if (run->sync_lines == 0) return reject_without_lines(run);

@@ -51,26 +51,6 @@ Test(styles, line_ends_and_byte_order_mark)
     expect_like_clean((struct text){clean, sizeof clean - 2});
 }
 
-static void append_unit(struct buffer *out, uint32_t unit, bool big_endian)
-{
-    buffer_byte(out, (char)(big_endian ? unit >> 8 : unit));
-    buffer_byte(out, (char)(big_endian ? unit : unit >> 8));
-}
-
-Test(styles, utf16_in_either_order_with_or_without_a_mark)
-{
-    for (int variant = 0; variant < 4; variant++) {
-        struct text text = with_line_ends(variant & 2 ? "\xef\xbb\xbf" : "", "\r\n");
-        struct buffer out = {.arena = &trial.arena};
-        for (size_t at = 0; at < text.size;) {
-            int32_t character = utf8_next(text, &at);
-            if (character == 0x1f642) append_unit(&out, 0xd83d, variant & 1);
-            append_unit(&out, character == 0x1f642 ? 0xde42 : (uint32_t)character, variant & 1);
-        }
-        expect_like_clean(buffer_text(&out));
-    }
-}
-
 Test(styles, json)
 {
     expect_like_clean(TEXT(

@@ -125,8 +125,9 @@ Test(program, a_file_as_people_save_it_gives_the_same_rows_and_is_updated_in_its
     const char *rows = program_run(&sandbox, NULL, "run", "f.scn", "--json").out;
     cr_assert(strstr(rows, "\"id\":\"\u00e9\"") && strstr(rows, "\"ok\":true"), "%s", rows);
 
-    for (enum encoding encoding = ENCODING_UTF8; encoding <= ENCODING_UTF16_BE; encoding++) {
-        struct file_form form = {encoding, encoding != ENCODING_UTF8};
+    const struct file_form forms[] = {{NULL, false}, {"UTF-16LE", true}, {"UTF-16BE", true}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct file_form form = forms[i];
         sandbox_write(&sandbox, "f.scn", encoded(text_format(&sandbox.arena, untidy, 99), form));
         cr_expect_str_eq(program_run(&sandbox, NULL, "run", "f.scn", "--json", "--update").out,
                          rows);

@@ -283,12 +283,23 @@ Test(verify, captures_are_read_however_they_were_saved)
         "awk '{ gsub(/[[{,]/, \"&\\n  \"); print }'",
         "awk '{ gsub(/[[{,]/, \"&\\n\"); print }'",
         "iconv -f UTF-8 -t UTF-16",
-        "iconv -f UTF-8 -t UTF-16BE",
+        "{ printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE; }",
         "gzip",
     };
     write_capture(FIRST SECOND);
     for (size_t i = 0; i < COUNT_OF(filters); i++)
         expect_piped("ok 2", text_format(&box.arena, "cat capture | %s", filters[i]).data);
+}
+
+Test(verify, a_utf16_character_may_straddle_two_reads)
+{
+    struct buffer faces = {.arena = &box.arena};
+    for (int i = 0; i < 100000; i++) buffer_string(&faces, "\U0001F642");
+    for (int shift = 1; shift <= 2; shift++) {
+        const char *lines = "{'token_expires_in':1,%*s'pad':'%s'}\n" FIRST;
+        write_capture(text_format(&box.arena, lines, shift, "", buffer_text(&faces).data).data);
+        expect_piped("ok 1", "iconv -f UTF-8 -t UTF-16 capture | gzip");
+    }
 }
 
 Test(verify, gzip_may_lack_its_trailer_or_come_in_several_members)
@@ -428,6 +439,9 @@ Test(verify, damaged_packaging_is_bad_input)
     write_both(FIRST);
     expect_refused("gzip <capture; cat capture", "the gzip data is followed by plain data");
     expect_refused("gzip <capture | head -c -8; printf 12345678", "the gzip data is corrupt");
+    expect_refused("iconv -f UTF-8 -t UTF-16LE capture", "UTF-16 without a byte order mark");
+    expect_refused("iconv -f UTF-8 -t UTF-16BE capture", "UTF-16 without a byte order mark");
+    expect_refused("printf '\\377\\376{\\0\\75\\330}\\0'", "UTF-16 text has half a character");
     expect_refused("cat capture.bson capture", ":5: expected a BSON document");
     expect_refused("cat capture.bson; printf '\\6\\0\\0\\0\\77\\0'", ":5: this BSON is corrupt");
 }

@@ -27,8 +27,6 @@ Test(files, each_encoding_reads_alike_and_is_written_back_as_it_was)
         TEXT("\xef\xbb\xbf\x61\r\n\xc3\xa9\xf0\x9f\x99\x82"),
         TEXT("\xff\xfe\x61\0\r\0\n\0\xe9\0\x3d\xd8\x42\xde"),
         TEXT("\xfe\xff\0\x61\0\n\0\xe9\xd8\x3d\xde\x42"),
-        TEXT("a\0\n\0\xe9\0\x3d\xd8\x42\xde"),
-        TEXT("\0a\0\n\0\xe9\xd8\x3d\xde\x42"),
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         struct text text;
@@ -54,7 +52,9 @@ Test(files, what_is_not_text_is_refused_where_it_begins)
                  {TEXT("abc\0def"), 1, 4, "NUL"},
                  {TEXT("\xff\xfe\0\0\x61\0\0\0"), 1, 1, "UTF-32"},
                  {TEXT("\xff\xfe\x61\0\x62"), 1, 2, "half a character"},
-                 {TEXT("\xff\xfe\n\0\x3d\xd8\x61\0"), 2, 1, "surrogate"}};
+                 {TEXT("\xff\xfe\n\0\x3d\xd8\x61\0"), 2, 1, "half a character"},
+                 {TEXT("a\0\n\0"), 1, 2, "UTF-16 without a byte order mark"},
+                 {TEXT("\0a\0\n"), 1, 1, "UTF-16 without a byte order mark"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text text;
         cr_assert_eq(read_saved(cases[i].bytes, &text), STATUS_BAD_INPUT);

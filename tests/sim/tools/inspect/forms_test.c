@@ -83,7 +83,11 @@ Test(forms, exports_as_people_save_them_read_like_clean_ones)
     expect_v3("bucketsim inspect --json array");
     expect_v3("(printf '\\357\\273\\277'; sed 's/$/\\r/' pretty) | bucketsim inspect --json -");
     expect_v3("iconv -f UTF-8 -t UTF-16 pretty | bucketsim inspect --json -");
-    expect_v3("iconv -f UTF-8 -t UTF-16BE array | gzip | bucketsim inspect --json -");
+    expect_v3("(printf '\\376\\377'; iconv -f UTF-8 -t UTF-16BE array) | gzip | bucketsim inspect "
+              "--json -");
+    expect_refusal("iconv -f UTF-8 -t UTF-16LE pretty >le; bucketsim inspect le",
+                   "byte order mark");
+    expect_refusal("iconv -f UTF-8 -t UTF-16BE array >be; bucketsim inspect be", "byte order mark");
 }
 
 /* The first document of bucket_data_1_3 is its only one. */
