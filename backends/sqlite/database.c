@@ -1,6 +1,5 @@
 #include "backends/sqlite/database.h"
 
-#include "backends/sqlite/mirror.h"
 #include "core/base/memory.h"
 
 #define LEAST_VERSION 3026000 /* With SQLite 3.24 a run hangs. */
@@ -49,7 +48,7 @@ static void write_schema(struct buffer *sql)
     buffer_string(sql, "COMMIT;");
 }
 
-/* OR FAIL spares the statement a journal of its own: a conflict is undone by the savepoint. */
+/* OR FAIL spares the statement a journal of its own: a conflict is undone by ROLLBACK. */
 static void write_insert(struct buffer *sql, size_t table, size_t rows, bool replaces)
 {
     buffer_format(sql, "INSERT OR FAIL INTO %s (collection, key, document", TABLE_NAMES[table]);
@@ -110,13 +109,13 @@ static void write_statement(struct buffer *sql, size_t table, enum statement whi
         write_range(sql, table, "min_op, last_op, checksum, count, size, has_clear_op", "key",
                     false);
         break;
-    case STATEMENT_SAVEPOINT: buffer_string(sql, "SAVEPOINT apply"); break;
-    case STATEMENT_RELEASE: buffer_string(sql, "RELEASE apply"); break;
-    case STATEMENT_UNDO: buffer_string(sql, "ROLLBACK TO apply"); break;
+    case STATEMENT_EMPTY: buffer_format(sql, "DELETE FROM %s", name); break;
     case STATEMENT_BEGIN: buffer_string(sql, "BEGIN"); break;
+    case STATEMENT_COMMIT: buffer_string(sql, "COMMIT"); break;
     case STATEMENT_ROLLBACK: buffer_string(sql, "ROLLBACK"); break;
     case STATEMENT_NAME: buffer_string(sql, "INSERT INTO collections VALUES (?1, ?2)"); break;
     case STATEMENT_UNNAME: buffer_string(sql, "DELETE FROM collections WHERE number = ?1"); break;
+    case STATEMENT_UNNAME_ALL: buffer_string(sql, "DELETE FROM collections"); break;
     default: write_scan(sql, table, which);
     }
 }
@@ -168,8 +167,11 @@ enum status database_run(struct database *database, sqlite3_stmt *statement, str
     return database_finish(database, statement, sqlite3_step(statement), error);
 }
 
-/* In memory, a whole run is one transaction that is never committed: no call pays for locking, and
- * rolling back empties the database by restoring a few pages. */
+enum status database_control(struct database *database, enum statement which, struct error *error)
+{
+    return database_run(database, database_statement(database, 0, which), error);
+}
+
 enum status database_open(struct database *database, struct error *error)
 {
     if (sqlite3_libversion_number() < LEAST_VERSION)
@@ -179,7 +181,6 @@ enum status database_open(struct database *database, struct error *error)
     struct buffer sql = {0};
     buffer_string(&sql, SETTINGS);
     write_schema(&sql);
-    if (!database->path) buffer_string(&sql, "BEGIN;");
 
     int result =
         sqlite3_open_v2(database->path ? database->path : ":memory:", &database->connection,
@@ -190,29 +191,15 @@ enum status database_open(struct database *database, struct error *error)
     return result == SQLITE_OK ? STATUS_OK : failure(database, error);
 }
 
-void savepoint_forget(struct savepoint *savepoint)
-{
-    savepoint->is_open = false;
-    savepoint->since.count = savepoint->bytes = 0;
-    arena_reset(&savepoint->documents);
-}
-
-static void free_mirrors(struct database *database)
-{
-    map_each (slot, &database->directory.entries)
-        mirror_free(((struct directory_entry *)slot->value)->data);
-}
-
 bool database_empty(struct database *database)
 {
     struct error ignored;
-    savepoint_forget(&database->savepoint);
-    free_mirrors(database);
     directory_clear(&database->directory);
-    return database_run(database, database_statement(database, 0, STATEMENT_ROLLBACK), &ignored) ==
-               STATUS_OK &&
-           database_run(database, database_statement(database, 0, STATEMENT_BEGIN), &ignored) ==
-               STATUS_OK;
+    enum status status = database_control(database, STATEMENT_UNNAME_ALL, &ignored);
+    for (size_t table = 0; table < TABLE_COUNT && status == STATUS_OK; table++)
+        status =
+            database_run(database, database_statement(database, table, STATEMENT_EMPTY), &ignored);
+    return status == STATUS_OK;
 }
 
 void database_close(struct database *database)
@@ -221,10 +208,6 @@ void database_close(struct database *database)
         for (size_t i = 0; i < STATEMENT_COUNT; i++)
             sqlite3_finalize(database->statements[table][i]);
     sqlite3_close(database->connection);
-    vector_free(&database->pending);
-    vector_free(&database->savepoint.since);
-    arena_free(&database->savepoint.documents);
-    free_mirrors(database);
     directory_free(&database->directory);
     buffer_free(&database->scratch);
 }

@@ -28,13 +28,13 @@ enum statement {
     STATEMENT_DELETE,
     STATEMENT_DROP,
     STATEMENT_TOTALS, /* Of chunks: a row of `enum chunk_column` for each. */
-    STATEMENT_SAVEPOINT,
-    STATEMENT_RELEASE,
-    STATEMENT_UNDO,
+    STATEMENT_EMPTY,
     STATEMENT_BEGIN,
+    STATEMENT_COMMIT,
     STATEMENT_ROLLBACK,
     STATEMENT_NAME,
     STATEMENT_UNNAME,
+    STATEMENT_UNNAME_ALL,
     STATEMENT_SCAN, /* Plus what scan_statement() adds. */
     STATEMENT_COUNT = STATEMENT_SCAN + 2 * (COLLECTION_MAX_INDEXES + 1)
 };
@@ -72,19 +72,9 @@ struct database {
     sqlite3 *connection;
     char *path; /* Null in memory. */
     sqlite3_stmt *statements[TABLE_COUNT][STATEMENT_COUNT];
-    /* An entry's flags say which of its indexes may hold anything; its data is its mirror. */
+    /* An entry's flags say which of its indexes may hold anything. */
     struct directory directory;
-    struct buffer scratch;        /* What is bound to the statement at hand. */
-    VECTOR(struct write) pending; /* What SQLite must be told of the transaction at hand. */
-
-    /* A savepoint copies each page that changes, which costs more than a small transaction does.
-     * So in memory many share one, and after a conflict those before it are made again. */
-    struct savepoint {
-        bool is_open;
-        VECTOR(struct write) since;
-        size_t bytes;
-        struct arena documents;
-    } savepoint;
+    struct buffer scratch; /* What is bound to the statement at hand. */
 };
 
 /* The file, if there is one, must exist and be empty. On failure too, the database needs closing.
@@ -92,7 +82,6 @@ struct database {
 enum status database_open(struct database *database, struct error *error);
 bool database_empty(struct database *database);
 void database_close(struct database *database);
-void savepoint_forget(struct savepoint *savepoint);
 
 /* Null if it could not be prepared. SQLite ignores what is bound to that, and stepping it fails. */
 sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which);
@@ -110,6 +99,8 @@ enum status database_finish(struct database *database, sqlite3_stmt *statement, 
                             struct error *error);
 /* Steps, once, a statement that gives no rows. */
 enum status database_run(struct database *database, sqlite3_stmt *statement, struct error *error);
+/* Runs a statement that belongs to no table and has no parameters, such as BEGIN. */
+enum status database_control(struct database *database, enum statement which, struct error *error);
 
 /* The bytes are borrowed until the statement is reset. No value is NULL. */
 static inline void bind_bytes(sqlite3_stmt *statement, int parameter, struct text bytes)

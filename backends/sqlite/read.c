@@ -1,6 +1,5 @@
 #include "backends/results.h"
 #include "backends/sqlite/methods.h"
-#include "backends/sqlite/mirror.h"
 #include "core/base/memory.h"
 #include "core/store/key.h"
 
@@ -83,11 +82,8 @@ enum status sqlite_get(struct backend *self, const struct collection *collection
 {
     struct database *database = (struct database *)self;
     const struct directory_entry *entry = directory_entry(&database->directory, collection);
-    const struct mirror *mirror = entry->data;
-    for (size_t i = 0; i < count; i++)
-        found[i] =
-            mirror ? text_copy(arena, mirror_get(mirror, keys[i].parts[0])) : (struct text){0};
-    if (mirror || !entry->writes) return STATUS_OK;
+    for (size_t i = 0; i < count; i++) found[i] = (struct text){0};
+    if (!entry->writes) return STATUS_OK;
     return count == 1 ? get_one(database, entry, encode_key(database, keys), arena, found, error)
                       : get_many(database, entry, keys, count, arena, found, error);
 }
@@ -106,15 +102,6 @@ static int64_t greatest_min_op(const struct scan *scan)
     return scan->bounds_min_op ? scan->max_min_op : INT64_MAX;
 }
 
-static struct documents scan_mirror(const struct mirror *mirror, const struct scan *scan,
-                                    struct arena *arena)
-{
-    struct gatherer gatherer = gatherer_new(scan, arena);
-    for (size_t i = 0; i < mirror->documents.count && !gatherer.full; i++)
-        gatherer_offer(&gatherer, buffer_text(&mirror->documents.items[i]));
-    return gatherer_result(&gatherer);
-}
-
 enum status sqlite_scan(struct backend *self, const struct scan *scan, struct arena *arena,
                         struct documents *found, struct error *error)
 {
@@ -123,10 +110,6 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
     const struct directory_entry *entry = directory_entry(&database->directory, &scan->collection);
     *found = (struct documents){0};
     if (!entry->writes) return STATUS_OK;
-    if (entry->data && scan->index == INDEX_KEY && !scan->range_count && !scan->descending) {
-        *found = scan_mirror(entry->data, scan, arena);
-        return STATUS_OK;
-    }
 
     const struct index_info *index = NULL;
     size_t variant = kind == COLLECTION_BUCKET_DATA && scan->without_ops;
@@ -145,10 +128,8 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
     for (size_t i = 0; i < scan_range_count(scan) && !gatherer.full && status == STATUS_OK; i++) {
         bind_range(database, statement, index, scan_range(scan, i));
         int result = SQLITE_ROW;
-        while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW) {
-            struct text row = column_bytes(statement, 0);
-            gatherer_offer(&gatherer, entry->data ? mirror_current(entry->data, row) : row);
-        }
+        while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW)
+            gatherer_offer(&gatherer, column_bytes(statement, 0));
         status = database_finish(database, statement, result, error);
     }
     *found = gatherer_result(&gatherer);

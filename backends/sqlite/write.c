@@ -1,9 +1,6 @@
 #include "backends/results.h"
 #include "backends/sqlite/methods.h"
-#include "backends/sqlite/mirror.h"
 #include "core/store/key.h"
-
-enum { SAVEPOINT_MAX_BYTES = 128 << 10 };
 
 /* Binds a statement's parameters in order. The blobs that are made for it lie in the scratch
  * buffer, which may move until the last is there, so those are bound at the end. */
@@ -106,112 +103,19 @@ static bool begins_batch(const struct write *writes, size_t count)
     return true;
 }
 
-static enum status control(struct database *database, enum statement which, struct error *error)
+static enum status write_all(struct database *database, const struct write *writes, size_t count,
+                             struct error *error)
 {
-    return database_run(database, database_statement(database, 0, which), error);
-}
-
-static enum status write_each(struct database *database, const struct write *writes, size_t count,
-                              struct error *error)
-{
-    enum status status = STATUS_OK;
+    enum status status = database_control(database, STATEMENT_BEGIN, error);
     for (size_t done = 0, rows; done < count && status == STATUS_OK; done += rows) {
         rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
         status = write_rows(database, writes + done, rows, error);
     }
-    return status;
-}
-
-/* On a file, this commits. */
-static enum status release_savepoint(struct database *database, struct error *error)
-{
-    if (!database->savepoint.is_open) return STATUS_OK;
-    savepoint_forget(&database->savepoint);
-    return control(database, STATEMENT_RELEASE, error);
-}
-
-/* Notes a transaction that has been made, or releases the savepoint if that is cheaper. */
-static enum status keep(struct database *database, struct error *error)
-{
-    struct savepoint *savepoint = &database->savepoint;
-    vector_each (write, &database->pending) savepoint->bytes += write->document.size;
-    if (database->path || savepoint->bytes > SAVEPOINT_MAX_BYTES)
-        return release_savepoint(database, error);
-    vector_each (write, &database->pending) {
-        struct text copy = text_copy(&savepoint->documents, write->document);
-        vector_push(&savepoint->since, (struct write){write->kind, write->collection, copy});
-    }
-    return STATUS_OK;
-}
-
-/* Takes back the part of a transaction that came before its conflict. */
-static enum status take_back(struct database *database, struct error *error)
-{
-    const struct savepoint *savepoint = &database->savepoint;
-    enum status status = control(database, STATEMENT_UNDO, error);
-    if (status == STATUS_OK)
-        status = write_each(database, savepoint->since.items, savepoint->since.count, error);
-    if (status == STATUS_OK) status = release_savepoint(database, error);
-    return status == STATUS_OK ? STATUS_CONFLICT : STATUS_ENVIRONMENT;
-}
-
-static bool index_alike(enum collection_kind kind, struct text a, struct text b)
-{
-    for (size_t slot = 0; slot < collection_table[kind].index_count; slot++) {
-        const struct index_info *index = &collection_table[kind].indexes[slot];
-        for (const char *const *name = index->fields; *name; name++)
-            if (!item_equal(doc_field(a, text_of(*name)), doc_field(b, text_of(*name))))
-                return false;
-    }
-    return true;
-}
-
-/* Such a write cannot conflict, and changes nothing that SQLite searches by. */
-static bool only_rewrites_mirror(struct database *database, const struct write *write)
-{
-    enum collection_kind kind = write->collection.kind;
-    if (write->kind != WRITE_REPLACE || !is_mirrored(kind)) return false;
-    const struct mirror *mirror = directory_entry(&database->directory, &write->collection)->data;
-    struct text current = mirror ? mirror_current(mirror, write->document) : (struct text){0};
-    return current.data && index_alike(kind, current, write->document);
-}
-
-static void gather_pending(struct database *database, const struct transaction *transaction)
-{
-    /* The mirror has yet to hear of what this transaction tells SQLite. */
-    bool is_behind[COLLECTION_KINDS] = {false};
-    database->pending.count = 0;
-    vector_each (write, &transaction->writes) {
-        enum collection_kind kind = write->collection.kind;
-        if (!database->path && !is_behind[kind] && only_rewrites_mirror(database, write)) continue;
-        is_behind[kind] = true;
-        vector_push(&database->pending, *write);
-    }
-}
-
-static enum status write_all(struct database *database, const struct transaction *transaction,
-                             struct error *error)
-{
-    gather_pending(database, transaction);
-    if (!database->pending.count) return STATUS_OK;
-    enum status status =
-        database->savepoint.is_open ? STATUS_OK : control(database, STATEMENT_SAVEPOINT, error);
-    database->savepoint.is_open = true;
-    if (status == STATUS_OK)
-        status = write_each(database, database->pending.items, database->pending.count, error);
-    if (status == STATUS_OK) return keep(database, error);
-    /* After any other failure the run ends, and closing the database rolls it back. */
-    return status == STATUS_CONFLICT ? take_back(database, error) : status;
-}
-
-static void update_mirrors(struct database *database, const struct transaction *transaction)
-{
-    vector_each (write, &transaction->writes) {
-        if (!is_mirrored(write->collection.kind)) continue;
-        struct directory_entry *entry = directory_entry(&database->directory, &write->collection);
-        if (!entry->data) entry->data = heap_new(struct mirror);
-        mirror_apply(entry->data, write);
-    }
+    if (status == STATUS_OK) return database_control(database, STATEMENT_COMMIT, error);
+    /* Any failure but a conflict ends the run, and closing the database then rolls back. */
+    if (status != STATUS_CONFLICT) return status;
+    return database_control(database, STATEMENT_ROLLBACK, error) == STATUS_OK ? status
+                                                                              : STATUS_ENVIRONMENT;
 }
 
 enum status sqlite_apply(struct backend *self, const struct transaction *transaction,
@@ -221,16 +125,14 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
     enum status status = directory_check_writes(&database->directory, transaction, error);
     if (status == STATUS_OK && transaction->precondition.document_count)
         status = sqlite_check_precondition(database, &transaction->precondition, error);
-    if (status == STATUS_OK) status = write_all(database, transaction, error);
-    if (status == STATUS_OK) update_mirrors(database, transaction);
-    return status;
+    if (status != STATUS_OK) return status;
+    return write_all(database, transaction->writes.items, transaction->writes.count, error);
 }
 
 /* The table of names is for whoever looks at the file afterwards. */
 static enum status record_name(struct database *database, const struct directory_entry *entry,
                                enum statement which, struct error *error)
 {
-    if (!database->path) return STATUS_OK;
     sqlite3_stmt *statement = database_statement_for(database, entry, which);
     if (which == STATEMENT_NAME) sqlite3_bind_text(statement, 2, entry->name, -1, SQLITE_STATIC);
     return database_run(database, statement, error);
@@ -251,15 +153,12 @@ enum status sqlite_drop(struct backend *self, const struct collection *collectio
 {
     struct database *database = (struct database *)self;
     struct directory_entry *entry = directory_entry(&database->directory, collection);
-    enum status status = release_savepoint(database, error); /* A drop is not made again. */
-    if (status == STATUS_OK) status = record_name(database, entry, STATEMENT_UNNAME, error);
+    enum status status = record_name(database, entry, STATEMENT_UNNAME, error);
     if (status == STATUS_OK && entry->writes)
         status =
             database_run(database, database_statement_for(database, entry, STATEMENT_DROP), error);
     entry->exists = false;
     entry->writes = 0;
     entry->flags = 0;
-    mirror_free(entry->data);
-    entry->data = NULL;
     return status;
 }
