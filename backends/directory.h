@@ -1,5 +1,5 @@
-/* The collections that a backend holds. Nobody else writes to its database, so the list lives in
- * memory. */
+/* The collections that a backend holds. No other program writes to a backend's database, so the
+ * list is kept in memory and never read back. */
 #ifndef BACKENDS_DIRECTORY_H
 #define BACKENDS_DIRECTORY_H
 
@@ -11,13 +11,14 @@ struct directory_entry {
     char name[COLLECTION_NAME_BYTES];
     int64_t number; /* From 1, in order of first mention. */
     bool exists;
-    size_t writes; /* Tried since it was last empty: it has no more documents than that. */
+    size_t writes; /* Writes tried since the last drop. If 0, the collection is empty. */
     /* For the backend's own use. */
     unsigned flags;
     void *data;
 };
 
-/* A zeroed directory is empty. An entry stays in place, even if dropped, until it is cleared. */
+/* A zeroed directory is empty. A pointer to an entry stays valid until directory_clear(), even if
+ * the collection is dropped. */
 struct directory {
     struct arena arena;
     struct map entries;

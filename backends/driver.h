@@ -11,18 +11,17 @@ struct driver {
 };
 
 struct driver_methods {
-    /* Makes the `number`th backend, counted from 1, and appends the name of its file or database.
-     */
+    /* Makes backend `number`, counted from 1, and appends its file or database name to `place`. */
     enum status (*make)(struct driver *self, size_t number, struct backend **backend,
                         struct buffer *place, struct error *error);
-    /* Makes a backend as new. False if that failed. */
+    /* Drops all of the backend's collections, so that it can be reused. False on failure. */
     bool (*empty)(struct backend *backend);
-    /* Frees it. Gives an error if data that was not to be kept has been left. */
+    /* Frees the backend, and deletes its data unless `keep_data`. Fails if the deletion does. */
     enum status (*dispose)(struct backend *backend, bool keep_data, struct error *error);
     void (*close)(struct driver *self);
 };
 
-/* A null path is memory. */
+/* With a null path, the databases are in memory. */
 struct driver *sqlite_driver_open(const char *path);
 enum status mongodb_driver_open(const char *uri, bool keep, struct driver **driver,
                                 struct error *error);

@@ -1,4 +1,4 @@
-/* What every backend's answers have in common, so that they cannot differ in it. */
+/* The code that all backends share to build their results, so that limits and errors agree. */
 #ifndef BACKENDS_RESULTS_H
 #define BACKENDS_RESULTS_H
 
@@ -26,7 +26,7 @@ static inline struct documents gatherer_result(const struct gatherer *gatherer)
                               gatherer->cut_by_bytes};
 }
 
-/* A scan with no ranges has one, without bounds. They are counted in the scan's direction. */
+/* A scan with no ranges counts as one unbounded range. `index` follows the scan's direction. */
 size_t scan_range_count(const struct scan *scan);
 const struct key_range *scan_range(const struct scan *scan, size_t index);
 

@@ -9,7 +9,7 @@ struct storage {
     VECTOR(struct backend *) idle; /* All are empty. */
     VECTOR(struct backend *) lent;
     bool is_abandoned;           /* The backends that are lent may have been left in mid-call. */
-    VECTOR(const char *) places; /* Of every backend made. */
+    VECTOR(const char *) places; /* The file or database name of each backend made. */
     size_t acquired;
     struct error leftover; /* Why a database could not be dropped. */
     struct arena arena;
@@ -57,7 +57,7 @@ enum status storage_open(const char *spec, bool keep, struct storage **storage, 
 
     struct storage *opened = heap_new(struct storage);
     opened->driver = driver;
-    /* The first is made now, so that a file that cannot be is known before anything runs. */
+    /* Make the first backend now, so that a bad file name is reported before anything runs. */
     status = make_backend(opened, error);
     if (status == STATUS_OK)
         *storage = opened;

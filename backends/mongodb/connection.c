@@ -4,7 +4,7 @@
 #include "backends/mongodb/retry.h"
 #include "backends/storage.h"
 
-/* The driver tries each server once, and may repeat a check that failed on an open connection. */
+/* The driver may check a server twice, and both checks must fit in five seconds. */
 enum { CONNECT_TIMEOUT_MS = 2000, REPLY_TIMEOUT_MS = 60000 };
 
 bool mongodb_is_uri(const char *spec)
@@ -31,7 +31,7 @@ static void set_unless_given(mongoc_uri_t *uri, const char *option, int32_t valu
         mongoc_uri_set_option_as_int32(uri, option, value);
 }
 
-/* The driver's own words for a malformed URI may quote it, so they are not passed on. */
+/* The driver's message for a malformed URI may quote the password, so it is discarded. */
 static mongoc_client_t *new_client(const char *text)
 {
     mongoc_init();
@@ -47,7 +47,7 @@ static mongoc_client_t *new_client(const char *text)
     return client;
 }
 
-/* What keeps a server from running transactions, by its answer to `hello`; null if nothing. */
+/* Why a server cannot run transactions, judging by its reply to `hello`. Null if it can. */
 static const char *obstacle(struct text hello)
 {
     if (text_is(doc_get(hello, "msg").bytes, "isdbgrid")) return NULL;
@@ -64,8 +64,8 @@ static const char *obstacle(struct text hello)
     return NULL;
 }
 
-/* Whether a member that is not primary is worth asking again. It is not if another member is
- * primary and the URI confines the client to this one. */
+/* Whether to ask a member that is not primary again. Waiting is useless if another member is
+ * primary and the URI confines the client to this member. */
 static bool awaits_primary(const mongoc_client_t *client, struct text hello)
 {
     if (!item_has_value(doc_get(hello, "setName")) || doc_integer(hello, "isWritablePrimary"))

@@ -25,7 +25,7 @@ static inline struct text text_of_bson(const bson_t *document)
     return (struct text){(const char *)bson_get_data(document), document->len};
 }
 
-/* Makes `view` borrow a document, and gives it back. It needs no bson_destroy(). */
+/* Points `view` at the document's bytes, and returns `view`. It needs no bson_destroy(). */
 static inline const bson_t *bson_view(bson_t *view, struct text document)
 {
     REQUIRE(bson_init_static(view, (const uint8_t *)document.data, document.size));

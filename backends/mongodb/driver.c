@@ -28,7 +28,7 @@ static bool write_command(const struct scratch *scratch, const bson_t *command, 
     return done;
 }
 
-/* Either command makes the collection; one with no index of its own cannot use the second. */
+/* `createIndexes` also creates the collection, but needs an index. Without one, use `create`. */
 static struct text creation_command(struct arena *arena, const struct directory_entry *entry)
 {
     const struct collection_info *info = &collection_table[entry->collection.kind];
@@ -180,7 +180,7 @@ static void close_driver(struct driver *self)
     free(driver);
 }
 
-/* Whatever the URI says, a run must read what it has written, and keep it through a failover. */
+/* Overrides the URI, because a run must read its own writes and keep them through a failover. */
 static void require_consistency(mongoc_client_t *client)
 {
     mongoc_read_prefs_t *primary = mongoc_read_prefs_new(MONGOC_READ_PRIMARY);

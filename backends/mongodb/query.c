@@ -76,7 +76,8 @@ struct text filter_by_ranges(struct arena *arena, const struct scan *scan,
     return doc_end(&out, filter);
 }
 
-/* Below 2^53 the doubles lie closer together than the integers, and above it further apart. */
+/* The least number above this one. That is the next double below 2^53, where doubles lie closer
+ * together than integers, and the next integer from there to 2^63. */
 static struct bson_item next_number(struct bson_item number)
 {
     double real = number.type == ITEM_DOUBLE ? number.real : (double)number.integer;
@@ -130,7 +131,7 @@ static struct bson_item next_value(struct arena *arena, struct bson_item item)
     return item;
 }
 
-/* The greatest op id before this one: the only field that descends holds op ids. */
+/* The op id before this one. The only descending index field holds op ids. */
 static struct bson_item previous_op_id(struct bson_item id)
 {
     int64_t number = item_integer(id);
@@ -142,7 +143,8 @@ static bool descends(const struct index_info *index, size_t position)
     return index->last_descends && !index->fields[position + 1];
 }
 
-/* The first place in the index that is at, or after, all entries that begin with the bound. */
+/* The index position of the first entry that begins with `bound`, or with `after`, the position
+ * just past the last such entry. */
 static struct bson_item index_place(struct arena *arena, const struct index_info *index,
                                     const struct key *bound, bool after)
 {
@@ -170,7 +172,7 @@ static void put_order(struct buffer *out, const char *name, const struct index_i
     doc_end(out, order);
 }
 
-/* Matches what the index holds. */
+/* The filter of a partial index. For any other index it is empty. */
 static struct text partial_filter(struct arena *arena, const struct index_info *index)
 {
     struct buffer out = {.arena = arena};
@@ -200,8 +202,8 @@ size_t query_max_ranges(const struct scan *scan)
     return min_size(is_filtered(scan) ? RANGES_PER_FILTER : 1, QUERY_MAX_KEY_BYTES / largest);
 }
 
-/* $gt and its like match values of one type only. So where types may be mixed, the range is given
- * as `min` and `max`, which are places in the index. */
+/* $gt and $lt match values of one type only. Where a field may hold several types, the range is
+ * given instead as the options `min` and `max`, which are positions in the index. */
 bool query_for_scan(struct arena *arena, const struct scan *scan, const struct key_range *ranges,
                     size_t count, size_t limit, struct query *query)
 {

@@ -11,8 +11,8 @@ struct query {
 /* {_id: {$in: [...]}} */
 struct text filter_by_keys(struct arena *arena, enum collection_kind kind, const struct key *keys,
                            size_t count);
-/* Some ranges of a scan whose _id is a document. The bounds are on the whole _id, since the index
- * is of no use to a condition on one of its fields. */
+/* A filter for ranges of a scan whose _id is a document. It bounds the whole _id, because MongoDB
+ * cannot use the _id index for a condition on one field of the _id. */
 struct text filter_by_ranges(struct arena *arena, const struct scan *scan,
                              const struct key_range *ranges, size_t count);
 
@@ -22,11 +22,12 @@ enum { QUERY_MAX_KEY_BYTES = 4 << 20 };
 size_t key_bytes(const struct key *key);
 /* How many of a scan's ranges one query can take. 0 if some range is too large for any query. */
 size_t query_max_ranges(const struct scan *scan);
-/* Finds at most `limit` documents (0 is no limit) in these ranges. False if there can be none. */
+/* Builds a query for at most `limit` documents (0 is no limit). False if the ranges are empty. */
 bool query_for_scan(struct arena *arena, const struct scan *scan, const struct key_range *ranges,
                     size_t count, size_t limit, struct query *query);
 
-/* Gives the fields of `struct range_sum`: for each bucket, named by _id, or for all together. */
+/* A pipeline that gives the fields of `struct range_sum`. With `by_bucket` it gives one document
+ * for each bucket, whose name is the _id; otherwise one document in all. */
 struct text pipeline_for_sums(struct arena *arena, struct text filter, bool by_bucket);
 
 /* The fields of an index as createIndexes takes them. The buffer must grow in an arena. */

@@ -195,7 +195,8 @@ static bool lies_in_one_bucket(const struct key_range *range)
            item_equal(range->low.parts[0], range->high.parts[0]);
 }
 
-/* How many ranges from the first lie each in a bucket of its own, and so can share a pipeline. */
+/* Counts the leading ranges that each lie in a different bucket. One pipeline can sum these,
+ * because it groups by bucket. */
 static size_t separate_buckets(const struct key_range *ranges, size_t most)
 {
     size_t count = 0;

@@ -8,16 +8,16 @@
 
 struct scratch {
     struct backend backend;
-    mongoc_client_session_t *session; /* The driver's, as is the client. */
-    struct retry *retry;              /* Also the driver's. */
+    mongoc_client_session_t *session; /* Owned by the mongodb_driver. */
+    struct retry *retry;              /* Owned by the mongodb_driver. */
     mongoc_database_t *database;
-    /* An entry's data is its mongoc_collection_t, while the server has that collection. Making one
-     * takes the server as long as a hundred writes, so unless the data is to be looked at, a
-     * small collection that is dropped is only emptied and hidden. */
+    /* An entry's `data` is its mongoc_collection_t while the server has that collection. Creating a
+     * collection takes as long as a hundred writes, so dropping a small one only deletes its
+     * documents, unless `really_drops` is set for --keep. */
     struct directory directory;
     bool really_drops;
-    bool may_exist;     /* On the server. */
-    struct arena arena; /* For the call at hand. */
+    bool may_exist;     /* A command that creates the database has been sent. */
+    struct arena arena; /* Reset by each call. */
 };
 
 enum status mongodb_get(struct backend *self, const struct collection *collection,

@@ -10,11 +10,11 @@
 
 enum { DUPLICATE_KEY = 11000 };
 
-/* One try. After a failure, `reply` has the labels and `cause` the message. */
+/* One try at a transaction. After a failure, `reply` has the labels and `cause` the message. */
 struct attempt {
     struct scratch *scratch;
     const struct transaction *transaction;
-    bson_t *in_session; /* Options. */
+    bson_t *in_session; /* The options that put a command in the session. */
     bson_t *reply;
     bson_error_t *cause;
     bool is_committing;
@@ -37,9 +37,9 @@ static struct text selector_of(struct buffer *out, struct text document)
     return doc_end(out, selector);
 }
 
-/* The server inserts in bulk, but upserts one document at a time. So if a transaction only replaces
- * many different documents of a collection, this selects them all, to be deleted and inserted
- * anew. Otherwise it has no value. */
+/* The server inserts in bulk but upserts one document at a time, so it is faster to delete many
+ * documents and insert them again. If all writes to the collection replace different documents, and
+ * there are enough of them, this gives the filter for the deletion. Otherwise it gives no value. */
 static struct text selector_of_replaced(const struct attempt *attempt,
                                         const struct collection *collection)
 {
@@ -67,7 +67,7 @@ static struct text selector_of_replaced(const struct attempt *attempt,
 static bool queue_writes(struct attempt *attempt, const struct collection *collection,
                          mongoc_bulk_operation_t *bulk)
 {
-    /* Names that the driver objects to, such as empty ones, are fine with the server. */
+    /* Skip validation: the driver rejects field names, such as "", that the server accepts. */
     bson_t *insert = BCON_NEW("validate", BCON_BOOL(false));
     bson_t *upsert = BCON_NEW("validate", BCON_BOOL(false), "upsert", BCON_BOOL(true));
     struct buffer scratch = {.arena = &attempt->scratch->arena};

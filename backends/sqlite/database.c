@@ -7,7 +7,7 @@
 #error "bucketsim needs SQLite 3.26 or later"
 #endif
 
-/* Nothing here need outlive a crash of the machine. The journal serves only to undo a conflict. */
+/* The data need not survive a crash of the machine. The journal is only for ROLLBACK. */
 static const char SETTINGS[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
                                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
                                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768;";
@@ -48,7 +48,7 @@ static void write_schema(struct buffer *sql)
     buffer_string(sql, "COMMIT;");
 }
 
-/* OR FAIL spares the statement a journal of its own: a conflict is undone by ROLLBACK. */
+/* OR FAIL avoids a statement journal, which is not needed: a conflict rolls everything back. */
 static void write_insert(struct buffer *sql, size_t table, size_t rows, bool replaces)
 {
     buffer_format(sql, "INSERT OR FAIL INTO %s (collection, key, document", TABLE_NAMES[table]);

@@ -14,10 +14,9 @@
 enum { TABLE_CHUNKS = COLLECTION_MAX_INDEXES + 1, TABLE_COUNT };
 enum { BATCH_ROWS = 40 };
 
-/* Those up to STATEMENT_SCAN exist for each table, with the collection's number as ?1 and a key, or
- * the low end of a range, as ?2. A write has the document as ?3, and from ?4 its index entries or
- * a chunk's other columns. A range has its high end as ?3 and, in chunks, the greatest min_op as
- * ?4. */
+/* Each table has its own statements. ?1 is the collection's number, and ?2 is a key or the low end
+ * of a range. In a write, ?3 is the document, and its index entries or a chunk's other columns
+ * follow. In a range, ?3 is the high end and, for chunks, ?4 is the greatest min_op. */
 enum statement {
     STATEMENT_GET,
     STATEMENT_GET_ONWARD, /* From ?2 on: each document, or NULL if it is large, and its key. */
@@ -35,7 +34,7 @@ enum statement {
     STATEMENT_NAME,
     STATEMENT_UNNAME,
     STATEMENT_UNNAME_ALL,
-    STATEMENT_SCAN, /* Plus what scan_statement() adds. */
+    STATEMENT_SCAN, /* The first of the scans: see scan_statement(). */
     STATEMENT_COUNT = STATEMENT_SCAN + 2 * (COLLECTION_MAX_INDEXES + 1)
 };
 
@@ -72,18 +71,17 @@ struct database {
     sqlite3 *connection;
     char *path; /* Null in memory. */
     sqlite3_stmt *statements[TABLE_COUNT][STATEMENT_COUNT];
-    /* An entry's flags say which of its indexes may hold anything. */
+    /* Bit N of an entry's flags is set once index N may hold a row. */
     struct directory directory;
-    struct buffer scratch; /* What is bound to the statement at hand. */
+    struct buffer scratch; /* The bytes that are bound to the current statement. */
 };
 
-/* The file, if there is one, must exist and be empty. On failure too, the database needs closing.
- */
+/* The file, if any, must exist and be empty. Call database_close() even after a failure. */
 enum status database_open(struct database *database, struct error *error);
 bool database_empty(struct database *database);
 void database_close(struct database *database);
 
-/* Null if it could not be prepared. SQLite ignores what is bound to that, and stepping it fails. */
+/* Null if preparing failed. SQLite ignores binds to a null statement, and stepping it fails. */
 sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which);
 /* The statement for a collection's table, with its number bound. */
 sqlite3_stmt *database_statement_for(struct database *database, const struct directory_entry *entry,
@@ -94,7 +92,7 @@ static inline bool step_went_well(int result)
     return result == SQLITE_ROW || result == SQLITE_DONE;
 }
 
-/* Resets a statement whose last step gave `result`, and says how that went. */
+/* Resets a statement, and turns the `result` of its last step into a status. */
 enum status database_finish(struct database *database, sqlite3_stmt *statement, int result,
                             struct error *error);
 /* Steps, once, a statement that gives no rows. */
@@ -102,7 +100,7 @@ enum status database_run(struct database *database, sqlite3_stmt *statement, str
 /* Runs a statement that belongs to no table and has no parameters, such as BEGIN. */
 enum status database_control(struct database *database, enum statement which, struct error *error);
 
-/* The bytes are borrowed until the statement is reset. No value is NULL. */
+/* The bytes are borrowed until the statement is reset. A text with no value binds NULL. */
 static inline void bind_bytes(sqlite3_stmt *statement, int parameter, struct text bytes)
 {
     sqlite3_bind_blob(statement, parameter, bytes.data, (int)bytes.size, SQLITE_STATIC);

@@ -22,7 +22,7 @@ static enum status refuse_existing(const char *path, struct error *error)
                      "%s exists, and is never overwritten: remove it or choose another name", path);
 }
 
-/* SQLite would take files of these names for leftovers of its own, and delete them. */
+/* SQLite would take FILE-journal and FILE-wal for its own leftovers, and delete them. */
 static enum status check_companions(const char *path, struct error *error)
 {
     static const char *const suffixes[] = {"-journal", "-wal"};
@@ -73,7 +73,7 @@ static enum status make(struct driver *self, size_t number, struct backend **bac
         const char *name = buffer_text(place).data;
         enum status status = create_file(name, error);
         if (status != STATUS_OK) return status;
-        /* To SQLite, names such as ":memory:" and "file:x" would mean something else. */
+        /* The "./" stops SQLite from reading ":memory:" or "file:x" as a special name. */
         buffer_format(&path, "%s%s", name[0] == '/' ? "" : "./", name);
         buffer_text(&path);
     }

@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/store/key.h"
 
-/* No value for NULL. */
+/* Gives a text with no value for NULL. */
 static struct text column_bytes(sqlite3_stmt *statement, int column)
 {
     sqlite3_value *value = sqlite3_column_value(statement, column);
@@ -29,8 +29,8 @@ static enum status get_one(struct database *database, const struct directory_ent
     return database_finish(database, statement, result, error);
 }
 
-/* Keys that are asked for together are often neighbours, and a step is much cheaper than a search.
- * The walk stands on the first row at or above `floor`. */
+/* A cursor for looking up many keys. They are often neighbours, and stepping to the next row is
+ * much cheaper than a new search. The cursor is on the first row at or above `floor`. */
 struct walk {
     sqlite3_stmt *statement;
     int result;
@@ -42,7 +42,7 @@ static bool walk_is_below(const struct walk *walk, struct text key)
     return walk->result == SQLITE_ROW && text_compare(column_bytes(walk->statement, 1), key) < 0;
 }
 
-/* True if the key is there. */
+/* Moves to the first row at or above the key. True if that row has the key. */
 static bool walk_to(struct walk *walk, struct text key)
 {
     bool is_ahead = walk->floor.size && text_compare(key, buffer_text(&walk->floor)) >= 0;

@@ -2,8 +2,8 @@
 #include "backends/sqlite/methods.h"
 #include "core/store/key.h"
 
-/* Binds a statement's parameters in order. The blobs that are made for it lie in the scratch
- * buffer, which may move until the last is there, so those are bound at the end. */
+/* Binds a statement's parameters in order. Encoded blobs are appended to `scratch`, which may move
+ * as it grows, so bind_blobs() binds them only after the last has been appended. */
 struct binder {
     sqlite3_stmt *statement;
     struct buffer *scratch;
@@ -82,7 +82,7 @@ static enum status write_rows(struct database *database, const struct write *wri
         [WRITE_DELETE] = {STATEMENT_DELETE},
     };
     struct directory_entry *entry = directory_entry(&database->directory, &writes->collection);
-    struct binder binder; /* Not zeroed, for its size. */
+    struct binder binder; /* Left uninitialized, as zeroing its array would be slow. */
     binder.statement = database_statement_for(database, entry, statements[writes->kind][count > 1]);
     binder.scratch = &database->scratch;
     binder.scratch->size = binder.blob_count = 0;
@@ -129,7 +129,7 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
     return write_all(database, transaction->writes.items, transaction->writes.count, error);
 }
 
-/* The table of names is for whoever looks at the file afterwards. */
+/* Keeps the table `collections` current. Only people who open a kept file read that table. */
 static enum status record_name(struct database *database, const struct directory_entry *entry,
                                enum statement which, struct error *error)
 {
