@@ -1,7 +1,7 @@
 #include "backends/mongodb/connection.h"
 
-#include "backends/mongodb/ledger.h"
 #include "backends/mongodb/retry.h"
+#include "backends/mongodb/scratch_list.h"
 #include "backends/storage.h"
 
 /* The driver may check a server twice, and both checks must fit in five seconds. */
@@ -21,8 +21,8 @@ enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct
 
 enum status mongodb_heed_interrupt(struct error *error)
 {
-    return checksum_state_is_interrupted() ? error_set(error, STATUS_ENVIRONMENT, "interrupted")
-                                           : STATUS_OK;
+    return scratch_list_is_interrupted() ? error_set(error, STATUS_ENVIRONMENT, "interrupted")
+                                         : STATUS_OK;
 }
 
 static void set_unless_given(mongoc_uri_t *uri, const char *option, int32_t value)
@@ -132,7 +132,7 @@ enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_cli
                             struct error *error)
 {
     *client = NULL;
-    checksum_state_note_connection();
+    scratch_list_note_connection();
     if (mongodb_heed_interrupt(error) != STATUS_OK) return STATUS_ENVIRONMENT;
 
     struct buffer shown = {0};

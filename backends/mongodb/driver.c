@@ -1,8 +1,8 @@
 #include "backends/driver.h"
 
-#include "backends/mongodb/ledger.h"
 #include "backends/mongodb/query.h"
 #include "backends/mongodb/scratch.h"
+#include "backends/mongodb/scratch_list.h"
 
 enum { NAMESPACE_NOT_FOUND = 26, NAMESPACE_EXISTS = 48 };
 
@@ -58,7 +58,7 @@ static enum status create(struct backend *self, const struct collection *collect
         enum status status = mongodb_heed_interrupt(error);
         if (status != STATUS_OK) return status;
         arena_reset(&scratch->arena);
-        if (!scratch->may_exist) checksum_state_add(mongoc_database_get_name(scratch->database));
+        if (!scratch->may_exist) scratch_list_add(mongoc_database_get_name(scratch->database));
         scratch->may_exist = true;
         bson_view(&command, creation_command(&scratch->arena, entry));
         if (!write_command(scratch, &command, NAMESPACE_EXISTS))
@@ -134,7 +134,7 @@ static bool empty(struct backend *backend)
 {
     struct scratch *scratch = (struct scratch *)backend;
     map_each (slot, &scratch->directory.entries) {
-        if (checksum_state_is_interrupted() || !drop_entry(scratch, slot->value)) return false;
+        if (scratch_list_is_interrupted() || !drop_entry(scratch, slot->value)) return false;
     }
     return true;
 }
@@ -164,7 +164,7 @@ static enum status dispose(struct backend *backend, bool keep_data, struct error
     enum status status =
         keep_data || !scratch->may_exist ? STATUS_OK : drop_database(scratch, error);
     if (scratch->may_exist && status == STATUS_OK)
-        checksum_state_remove(mongoc_database_get_name(scratch->database));
+        scratch_list_remove(mongoc_database_get_name(scratch->database));
     mongoc_database_destroy(scratch->database);
     directory_free(&scratch->directory);
     arena_free(&scratch->arena);

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "backends/mongodb/ledger.h"
+#include "backends/mongodb/scratch_list.h"
 #include "core/base/memory.h"
 #include "core/base/vector.h"
 #include "sim/cli/cli.h"
@@ -106,6 +106,6 @@ int main(int argc, char **argv)
     enum status status = memory_guard(carry_out, &line, &error);
     arena_free(&arena);
     int exit_status = conclude(status, &error);
-    checksum_state_print();
+    scratch_list_print();
     return exit_status;
 }

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "backends/mongodb/ledger.h"
+#include "backends/mongodb/scratch_list.h"
 #include "core/base/require.h"
 
 /* After a signal, a timer ticks. */
@@ -41,16 +41,16 @@ static void on_signal(int signal_number)
     static const struct itimerval ticking = {.it_interval.tv_usec = TICK_MICROSECONDS,
                                              .it_value.tv_usec = TICK_MICROSECONDS};
     if (!signal_seen) {
-        last_progress = (sig_atomic_t)checksum_state_progress();
+        last_progress = (sig_atomic_t)scratch_list_progress();
         setitimer(ITIMER_REAL, &ticking, NULL);
     }
     interrupt_raise(signal_number);
-    checksum_state_interrupt();
+    scratch_list_interrupt();
 }
 
 static bool has_waited_enough(void)
 {
-    sig_atomic_t progress = (sig_atomic_t)checksum_state_progress();
+    sig_atomic_t progress = (sig_atomic_t)scratch_list_progress();
     ticks++;
     idle_ticks = progress == last_progress ? idle_ticks + 1 : 0;
     last_progress = progress;
@@ -64,7 +64,7 @@ static void on_tick(int signal_number)
     interrupt_raise(signal_number); /* A SIGALRM from outside stops the work too. */
     if (!has_waited_enough() || holds) return;
     if (getpid() == parent && write(STDERR_FILENO, message, sizeof message - 1) > 0)
-        checksum_state_print();
+        scratch_list_print();
     _exit(EXIT_SIGNAL_BASE + signal_seen);
 }
 
@@ -72,7 +72,7 @@ void interrupt_catch(void)
 {
     static const int caught[] = {SIGINT, SIGTERM, SIGHUP};
     parent = getpid();
-    checksum_state_open();
+    scratch_list_open();
     struct sigaction action = {.sa_handler = on_signal};
     sigemptyset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
