@@ -89,7 +89,7 @@ enum status op_batch_finish(struct op_batch *batch, int64_t now_ms, struct trans
         }
         state++;
     }
-    /* After all the documents, so that writes to one collection lie together. */
+    /* States come after all the chunks, so that writes to one collection lie together. */
     for (size_t i = 0; i < batch->buckets.count; i++)
         bucket_state_write(batch->context, &states[i], batch->arena, transaction);
     return STATUS_OK;
@@ -109,10 +109,7 @@ enum status op_counter_read(struct context *context, struct arena *arena, int64_
 void op_counter_write(struct transaction *transaction, struct arena *arena, int64_t last_id,
                       int64_t now_ms)
 {
-    struct buffer out = {.arena = arena};
-    size_t start = doc_begin(&out);
-    doc_put(&out, "_id", item_string(TEXT("main")));
-    doc_put(&out, "op_id", item_i64(last_id));
-    doc_put(&out, "ts", item_real((double)now_ms));
-    transaction_add(transaction, WRITE_REPLACE, &sequence, doc_end(&out, start));
+    transaction_add(transaction, WRITE_REPLACE, &sequence,
+                    DOCUMENT(arena, {"_id", item_string(TEXT("main"))},
+                             {"op_id", item_i64(last_id)}, {"ts", item_real((double)now_ms)}));
 }

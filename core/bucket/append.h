@@ -1,11 +1,11 @@
-/* New ops on their way into storage, and the counter that gives them their ids. */
+/* Appends new ops to buckets, and keeps the counter that gives ops their ids. */
 #ifndef CORE_BUCKET_APPEND_H
 #define CORE_BUCKET_APPEND_H
 
 #include "core/base/map.h"
 #include "core/bucket/chunk.h"
 
-/* The ops of one transaction of one replication stream. All of it lies in the arena. */
+/* The ops of one transaction of one replication stream, allocated in `arena`. */
 struct op_batch {
     struct context *context;
     struct arena *arena;
@@ -21,11 +21,11 @@ struct op_batch op_batch_new(struct context *context, int64_t stream, struct are
 void op_batch_add(struct op_batch *batch, int64_t definition, struct text bucket,
                   const struct op *op);
 
-/* Chunks the ops added so far, so that later ones share no document with them. */
+/* Chunks the ops added so far, so that later ops start a new chunk. */
 void op_batch_divide(struct op_batch *batch);
 
-/* Adds a document made elsewhere, which is borrowed. Its ids may lie in the bucket's past: then
- * what compaction saved is void. */
+/* Adds a ready-made chunk, which is borrowed. If its ops lie in a range that has been compacted,
+ * the checksum and counts that compaction saved are discarded. */
 void op_batch_add_chunk(struct op_batch *batch, int64_t definition, const struct chunk *chunk);
 
 /* Chunks the ops, and adds the documents and each bucket's new state to the transaction. It reads

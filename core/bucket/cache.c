@@ -13,7 +13,7 @@ struct entry {
     struct bucket_sum sum;
 };
 
-/* One bucket's entries, by checkpoint. It goes with the last of them. */
+/* One bucket's entries, by checkpoint. Freed when its last entry is dropped. */
 struct history {
     VECTOR(struct entry *) entries;
     size_t name_size;
@@ -22,7 +22,7 @@ struct history {
 
 struct checksum_cache {
     struct map histories; /* By name. */
-    struct entry ring;    /* Its `newer` is the entry that goes next. */
+    struct entry ring;    /* `ring.newer` is the least recently used entry. */
     int64_t count;
 };
 
@@ -100,7 +100,7 @@ void checksum_cache_forget(struct checksum_cache *cache, struct text bucket, int
         drop(cache, entry);
 }
 
-/* The live entry at the checkpoint, or else the nearest below it. */
+/* The newest unexpired entry at or below the checkpoint. Marks that entry as recently used. */
 static const struct entry *use_entry(struct checksum_cache *cache, const struct context *context,
                                      const struct checksum_request *request, struct text bucket)
 {
@@ -159,7 +159,7 @@ struct misses {
     VECTOR(size_t) indexes; /* Into the request. */
 };
 
-/* Gives a base from `compacted_state` to each query that the cache gave none. */
+/* A query with no cached sum starts from the sum that compaction saved in `compacted_state`. */
 static enum status use_saved_sums(struct context *context, int64_t checkpoint,
                                   struct misses *misses, struct arena *arena,
                                   struct bucket_sum *sums)

@@ -1,4 +1,4 @@
-/* The serving process's memory of bucket checksums, from which later ones are worked out. */
+/* The checksum cache: a later checkpoint's checksum is a cached one plus the ops since. */
 #ifndef CORE_BUCKET_CACHE_H
 #define CORE_BUCKET_CACHE_H
 
@@ -23,7 +23,7 @@ enum status checksum_cache_get(struct checksum_cache *cache, struct context *con
                                const struct checksum_request *request, struct arena *arena,
                                struct bucket_sum *sums);
 
-/* For when a bucket's past is rewritten by hand: drops its sums from that op id on. */
+/* Drops the bucket's sums at checkpoints >= `from`. Call it after injecting ops into the past. */
 void checksum_cache_forget(struct checksum_cache *cache, struct text bucket, int64_t from);
 
 #endif

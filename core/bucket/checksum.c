@@ -11,13 +11,6 @@ struct summing {
     struct arena *arena;
 };
 
-struct sum_rules {
-    /* Makes the query's sum out of the totals of its matching documents, of which there are some.
-     * To have them taken again from the start, it sets the query's `after` to NO_START. */
-    enum status (*from_totals)(const struct summing *summing, const struct range_sum *totals,
-                               struct sum_query *query);
-};
-
 struct bucket_sum bucket_sum_combine(struct bucket_sum base, struct bucket_sum later)
 {
     if (later.full) return later;
@@ -33,7 +26,8 @@ static enum status invalidate(const struct summing *summing, const struct sum_qu
                         summing->checkpoint, TEXT_ARGS(query->bucket.name), cause);
 }
 
-/* Profile current never opens a document. */
+/* Profile current sums whole chunks only. If a chunk straddles `after`, this sets `after` to
+ * NO_START, and the caller sums the bucket again from its start. */
 static enum status sum_whole_documents(const struct summing *summing,
                                        const struct range_sum *totals, struct sum_query *query)
 {
@@ -59,8 +53,8 @@ static enum status first_ops_after(struct context *context, const struct bucket_
                                                       : status;
 }
 
-/* Opens the first document above `after`, takes its ops that are out of range off the sum, and
- * gives its last op id. */
+/* Decodes the first chunk above `after`, subtracts its out-of-range ops from the sum, and sets
+ * `*last` to the chunk's last op id. */
 static enum status trim_document(const struct summing *summing, int64_t after,
                                  struct sum_query *query, int64_t *last)
 {
@@ -95,9 +89,6 @@ static enum status sum_ops_in_range(const struct summing *summing, const struct 
     return status;
 }
 
-const struct sum_rules summing_documents = {sum_whole_documents};
-const struct sum_rules summing_ops = {sum_ops_in_range};
-
 enum status clears_find_beyond(struct context *context, const struct bucket_id *buckets,
                                size_t count, int64_t checkpoint, struct arena *arena, bool *found)
 {
@@ -123,10 +114,10 @@ enum status clears_find_beyond(struct context *context, const struct bucket_id *
     return status;
 }
 
-/* Each of these lists holds queries of one definition, by name. */
+/* Queries of one definition, sorted by bucket name. */
 typedef VECTOR(struct sum_query *) query_list;
 
-/* Sorts out the queries that matched nothing, and those that must be taken `again`. */
+/* Queries that match no chunk go to `unmatched`; those to redo from the start go to `again`. */
 static enum status sum_once(const struct summing *summing, const query_list *queries,
                             query_list *unmatched, query_list *again)
 {
@@ -143,7 +134,7 @@ static enum status sum_once(const struct summing *summing, const query_list *que
                         .max_min_op = summing->checkpoint};
     enum status status = store_sum(summing->context, &scan, totals);
 
-    const struct sum_rules *rules = bucket_profile(summing->context)->summing;
+    bool sums_ops = bucket_profile(summing->context)->sums_ops;
     for (size_t i = 0; i < queries->count && status == STATUS_OK; i++) {
         struct sum_query *query = queries->items[i];
         int64_t after = query->after;
@@ -152,7 +143,8 @@ static enum status sum_once(const struct summing *summing, const query_list *que
         if (totals[i].documents == 0)
             vector_push(unmatched, query);
         else
-            status = rules->from_totals(summing, &totals[i], query);
+            status =
+                (sums_ops ? sum_ops_in_range : sum_whole_documents)(summing, &totals[i], query);
         if (query->after != after) vector_push(again, query);
     }
     return status;

@@ -1,11 +1,11 @@
-/* Storage's own checksum query. */
+/* Computes bucket checksums from storage, without the cache. */
 #ifndef CORE_BUCKET_CHECKSUM_H
 #define CORE_BUCKET_CHECKSUM_H
 
 #include "core/base/context.h"
 #include "core/bucket/name.h"
 
-/* The code of the refusal that says that no sum can be given at this checkpoint. */
+/* The refusal code for a checkpoint at which compaction has made a sum impossible. */
 #define CHECKPOINT_INVALIDATED "checkpoint-invalidated"
 
 struct bucket_sum {
@@ -17,15 +17,15 @@ struct bucket_sum {
 /* A full sum replaces the base, and a partial one is added to it. */
 struct bucket_sum bucket_sum_combine(struct bucket_sum base, struct bucket_sum later);
 
-/* Whether a CLEAR above the checkpoint invalidates it. Storage itself passes over one, and so
- * answers as if the ops folded into it had never been. */
+/* Whether a CLEAR above the checkpoint invalidates the checkpoint. The plain storage query does not
+ * see such a CLEAR, and so answers as if the ops folded into the CLEAR had never existed. */
 enum clear_policy { CLEAR_IGNORED, CLEAR_INVALIDATES };
 
 enum { NO_START = -1 };
 
 struct sum_query {
     struct bucket_id bucket;
-    int64_t after; /* Or NO_START, which it becomes if the sum had to be taken from the start. */
+    int64_t after; /* Or NO_START. Set to NO_START if the sum had to be taken from the start. */
     struct bucket_sum sum;
     bool below_clear; /* The bucket begins with a CLEAR above the checkpoint. */
 };
@@ -35,8 +35,9 @@ struct sum_query {
 enum status checksums_query(struct context *context, struct sum_query *queries, size_t count,
                             int64_t checkpoint, enum clear_policy policy, struct arena *arena);
 
-/* Finds which buckets begin with a CLEAR above the checkpoint. They are of one definition, and in
- * order. Only one with no document that matches a read or a sum need be asked about. */
+/* Finds which buckets begin with a CLEAR above the checkpoint. The buckets must be sorted and of
+ * one definition. Nothing precedes a CLEAR, so callers ask only about buckets that matched no
+ * chunk. */
 enum status clears_find_beyond(struct context *context, const struct bucket_id *buckets,
                                size_t count, int64_t checkpoint, struct arena *arena, bool *found);
 

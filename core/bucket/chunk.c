@@ -122,10 +122,8 @@ enum status chunk_first_after(struct context *context, const struct bucket_id *b
                               int64_t after, struct arena *arena, struct chunk *chunk)
 {
     struct key_range range = chunk_range(bucket->name, after, INT64_MAX);
-    struct scan scan = {.collection = bucket_data_collection(bucket),
-                        .ranges = &range,
-                        .range_count = 1,
-                        .max_count = 1};
+    struct scan scan = chunk_scan(bucket, &range);
+    scan.max_count = 1;
     struct documents found;
     enum status status = store_scan(context, &scan, arena, &found);
     *chunk = status == STATUS_OK && found.count ? chunk_view(found.items[0]) : (struct chunk){0};

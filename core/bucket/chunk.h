@@ -1,4 +1,4 @@
-/* The stored document that holds a run of one bucket's ops. */
+/* A chunk: the stored document that holds a run of one bucket's ops. */
 #ifndef CORE_BUCKET_CHUNK_H
 #define CORE_BUCKET_CHUNK_H
 
@@ -37,15 +37,22 @@ struct text chunk_key_document(struct text bucket, int64_t last, struct arena *a
 /* Whether `count` ops of so many encoded bytes stay within `document_max_bytes`. */
 bool chunk_fits(const struct context *context, struct text bucket, size_t count, int64_t bytes);
 
-/* The chunking rule: how many of these encoded ops go into the next chunk. It closes before the op
- * that would take its weight above `chunk_bytes`, or that would not fit. The first always goes. */
+/* How many of these encoded ops go into the next chunk: at least one, and then as many as keep the
+ * chunk's weight within `chunk_bytes` and its BSON within `document_max_bytes`. */
 size_t chunk_length(const struct context *context, const struct bucket_id *bucket,
                     const struct op *ops, size_t count);
 
 /* The keys of a bucket's documents whose last op lies in (after, through]. */
 struct key_range chunk_range(struct text bucket, int64_t after, int64_t through);
 
-/* Reads the first document whose last op is above `after`. With none, `document` has no value. */
+/* A scan of the bucket's chunks in one range, which is borrowed. */
+static inline struct scan chunk_scan(const struct bucket_id *bucket, const struct key_range *range)
+{
+    return (struct scan){
+        .collection = bucket_data_collection(bucket), .ranges = range, .range_count = 1};
+}
+
+/* Reads the first chunk whose last op is above `after`. If there is none, `document` is null. */
 enum status chunk_first_after(struct context *context, const struct bucket_id *bucket,
                               int64_t after, struct arena *arena, struct chunk *chunk);
 

@@ -1,5 +1,6 @@
-/* Folds the ops ahead of a bucket's first PUT into one CLEAR. The document that holds the last of
- * them is the boundary; those before it are folded whole, by their totals alone. */
+/* Folds the ops ahead of a bucket's first PUT into one CLEAR. The boundary is the chunk that holds
+ * the last such op. Chunks before the boundary are folded by their totals, without being
+ * decoded. */
 #include "core/base/marks.h"
 #include "core/base/number.h"
 #include "core/bucket/compaction.h"
@@ -13,11 +14,9 @@ static enum status fold_leading(struct compaction *compaction, size_t most, stru
 {
     struct key_range range =
         chunk_range(compaction->bucket.name, 0, compaction->seen.last_not_put - 1);
-    struct scan scan = {.collection = bucket_data_collection(&compaction->bucket),
-                        .ranges = &range,
-                        .range_count = 1,
-                        .max_count = most,
-                        .without_ops = true};
+    struct scan scan = chunk_scan(&compaction->bucket, &range);
+    scan.max_count = most;
+    scan.without_ops = true;
     struct documents found;
     enum status status = store_scan(compaction->context, &scan, &compaction->batch, &found);
     if (status != STATUS_OK) return status;

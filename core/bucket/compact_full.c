@@ -1,20 +1,20 @@
-/* Full compaction in profile current: superseded ops become MOVEs, and whole neighbours are merged
- * from the newest back. Nothing is split. */
+/* Full compaction in profile current: superseded ops become MOVEs, and neighbouring chunks are
+ * merged, newest first. No chunk is split. */
 #include "core/base/marks.h"
 #include "core/base/number.h"
 #include "core/bucket/compaction.h"
 
-/* One document after the scan. */
-struct row_seen {
+/* A chunk whose superseded ops have been turned into MOVEs. */
+struct scanned_chunk {
     op_list ops; /* Oldest first. */
     int64_t size, bytes, target;
     bool changed;
 };
 
 static enum status scan_document(struct compaction *compaction, const struct chunk *chunk,
-                                 struct row_seen *document)
+                                 struct scanned_chunk *document)
 {
-    *document = (struct row_seen){.ops = document->ops, .target = chunk->target};
+    *document = (struct scanned_chunk){.ops = document->ops, .target = chunk->target};
     op_list *ops = &document->ops;
     ops->count = 0;
     enum status status = chunk_ops(chunk, ops, compaction->context->error);
@@ -34,7 +34,7 @@ static enum status scan_document(struct compaction *compaction, const struct chu
     return STATUS_OK;
 }
 
-static bool can_join(const struct compaction *compaction, const struct row_seen *document)
+static bool can_join(const struct compaction *compaction, const struct scanned_chunk *document)
 {
     const struct merge_group *group = &compaction->group;
     size_t count = group->ops.count + document->ops.count;
@@ -45,7 +45,7 @@ static bool can_join(const struct compaction *compaction, const struct row_seen 
 }
 
 static void join(struct merge_group *group, const struct chunk *chunk,
-                 const struct row_seen *document)
+                 const struct scanned_chunk *document)
 {
     vector_push(&group->inputs, input_of(chunk));
     vector_reserve(&group->ops, document->ops.count);
@@ -91,7 +91,7 @@ enum status compaction_read_full(struct compaction *compaction)
     int64_t through = compaction->cursor ? compaction->cursor - 1 : compaction->horizon;
     enum status status = compaction_fetch(compaction, 0, through, NEWEST_FIRST, &batch);
 
-    struct row_seen document = {0};
+    struct scanned_chunk document = {0};
     for (size_t i = 0; i < batch.count && status == STATUS_OK; i++) {
         status = scan_document(compaction, &batch.items[i], &document);
         if (status != STATUS_OK) break;

@@ -1,5 +1,5 @@
-/* Chunk-merge in profile current: neighbours are joined from the oldest on, and no op changes. It
- * decides by the stored sizes, and opens only the documents that it joins. */
+/* Chunk-merge in profile current: neighbouring chunks are joined, oldest first, and no op changes.
+ * It decides by the stored sizes, and reads the ops only of the chunks that it joins. */
 #include "core/base/marks.h"
 #include "core/base/number.h"
 #include "core/bucket/compaction.h"
@@ -12,9 +12,7 @@ static enum status read_members(struct compaction *compaction, struct arena *are
     struct merge_group *group = &compaction->group;
     struct key_range range = chunk_range(compaction->bucket.name, group->inputs.items[0].last - 1,
                                          vector_last(&group->inputs)->last);
-    struct scan scan = {.collection = bucket_data_collection(&compaction->bucket),
-                        .ranges = &range,
-                        .range_count = 1};
+    struct scan scan = chunk_scan(&compaction->bucket, &range);
     struct documents found = {0};
     enum status status = store_scan(compaction->context, &scan, arena, &found);
     for (size_t i = 0; i < found.count && status == STATUS_OK; i++) {
@@ -56,8 +54,8 @@ static enum status take(struct compaction *compaction, const struct chunk *chunk
     return status;
 }
 
-/* Begins with the last document compacted before, which may take in newer ones. If a job that did
- * not finish has merged that away, it begins at the start. */
+/* Starts at the last chunk of the previous compaction, which may have room for newer ops. If an
+ * unfinished job has merged that chunk away, starts at the bucket's first chunk. */
 static enum status fetch_first(struct compaction *compaction, chunk_list *batch)
 {
     int64_t resumed = compaction->compacted_through;

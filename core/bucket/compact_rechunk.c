@@ -5,7 +5,7 @@
 #include "core/base/utf8.h"
 #include "core/bucket/compaction.h"
 
-/* A batch's ops in rising order, each with the target that it carries. */
+/* A batch's ops in rising order, each with the `target_op` of the chunk that it came from. */
 struct carried {
     op_list ops;
     VECTOR(int64_t) targets;
@@ -28,7 +28,7 @@ static enum status take_apart(struct compaction *compaction, const chunk_list *b
     return STATUS_OK;
 }
 
-/* Visits the ops newest first, and moves those that stay to the end. Gives the first's index. */
+/* Visits the ops newest first and packs the kept ones at the end. Returns where they start. */
 static size_t scan_batch(struct compaction *compaction, struct carried *carried)
 {
     size_t kept = carried->ops.count;
@@ -83,7 +83,7 @@ static enum status read_batch(struct compaction *compaction)
         size_t start = scan_batch(compaction, &carried);
         int64_t oldest_written = chunk_afresh(compaction, &carried, start, oldest_read);
         if (oldest_written < oldest_read) mark_hit(compaction->context, MARK_CHUNK_SPLIT);
-        /* A split leaves new documents below the oldest key read. They must not be read again. */
+        /* A split puts new chunks below the oldest key read, so move the cursor past them. */
         bool rereads = fault_on(compaction->context, FAULT_RECHUNK_CURSOR_REREAD);
         compaction->cursor = rereads ? oldest_read : oldest_written;
     }

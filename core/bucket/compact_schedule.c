@@ -5,7 +5,7 @@
 /* A check is set this much after the due time, so that it cannot come too early. */
 enum { CHECK_MARGIN_MS = 60000 };
 
-/* The more of a bucket is new, the sooner. */
+/* When a full compaction is due: the larger the bucket's share of new ops, the sooner. */
 static int64_t full_due_ms(const struct knobs *knobs, const struct bucket_state *state)
 {
     double added = (double)state->stats.count - (double)state->last_full.count;
@@ -24,8 +24,8 @@ static bool has_chunks_to_merge(const struct knobs *knobs, const struct bucket_s
     return state->stats.chunks - state->compacted.stats.chunks >= knobs->merge_min_chunks;
 }
 
-/* Gives whether the compaction covered any document. The figures are counted afresh, not adjusted:
- * a job that was killed half way has left the old ones stale. */
+/* Returns whether the compaction covered any chunk. The totals are recounted, not adjusted, because
+ * a job that was killed half way leaves the stored totals stale. */
 static bool save_totals(const struct bucket_totals *totals, int64_t now_ms,
                         struct bucket_state *state)
 {
@@ -70,7 +70,7 @@ static void postpone(const struct compaction *compaction, const struct bucket_to
     (void)totals;
     const struct knobs *knobs = &compaction->context->knobs;
     int64_t due_ms = full_due_ms(knobs, state), soon_ms = now_ms + knobs->compact_check_delay;
-    /* A full compaction that is due already is held back by the horizon. */
+    /* If a full compaction is already due, only the horizon held it back: check again soon. */
     int64_t check_ms = due_ms > now_ms ? due_ms + CHECK_MARGIN_MS : soon_ms;
     if (has_chunks_to_merge(knobs, state)) check_ms = min_i64(check_ms, soon_ms);
     state->next_check_ms = state->first_uncompacted_ms ? check_ms : 0;

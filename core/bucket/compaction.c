@@ -61,7 +61,7 @@ static int64_t memory_charge(const struct op *op)
                      key_chars + SEPARATORS + OVERHEAD);
 }
 
-/* Unlike the service's text, this cannot be the same for two rows. */
+/* A row's key in `rows_seen`. Unlike the service's text key, it cannot collide for two rows. */
 static struct text row_key(struct buffer *key, const struct op *op)
 {
     key->size = 0;
@@ -73,20 +73,20 @@ static struct text row_key(struct buffer *key, const struct op *op)
     return buffer_text(key);
 }
 
-/* The id of the row's newest op, if that was met before this one. */
+/* The id of a newer op on the same row, or NO_TARGET. Records the op while memory allows. */
 static int64_t find_or_record(struct compaction *compaction, const struct op *op)
 {
     struct rows_seen *seen = &compaction->seen;
     struct text key = row_key(&seen->key, op);
-    if (seen->seen_bytes >= compaction->context->knobs.compact_memory_bytes) {
-        const struct map_entry *entry = map_find(&seen->seen, key);
+    if (seen->charged_bytes >= compaction->context->knobs.compact_memory_bytes) {
+        const struct map_entry *entry = map_find(&seen->newest_op, key);
         if (!entry) mark_hit(compaction->context, MARK_COMPACT_MEMORY_FULL);
         return entry ? entry->number : NO_TARGET;
     }
-    struct map_entry *entry = map_add(&seen->seen, key, &compaction->arena);
+    struct map_entry *entry = map_add(&seen->newest_op, key, &compaction->arena);
     if (entry->number != NO_TARGET) return entry->number;
     entry->number = op->id;
-    seen->seen_bytes += memory_charge(op);
+    seen->charged_bytes += memory_charge(op);
     return NO_TARGET;
 }
 

@@ -10,14 +10,14 @@
 
 /* What the newest-first scan has learnt so far. */
 struct rows_seen {
-    struct map seen; /* From a row to the id of its newest op. */
+    struct map newest_op; /* By row: the id of the row's newest op. */
     struct buffer key;
-    int64_t seen_bytes;
-    int64_t run, last_not_put; /* The ops since the last PUT met, and the newest of them. */
+    int64_t charged_bytes;     /* Counted against `compact_memory_bytes`. */
+    int64_t run, last_not_put; /* MOVEs and REMOVEs below the oldest PUT seen; the newest's id. */
     int64_t puts;
 };
 
-/* What must still hold of a document when it is replaced. */
+/* A chunk to be replaced. The write fails if the checksum or count has changed since the read. */
 struct input {
     int64_t last, checksum, count;
 };
@@ -28,7 +28,7 @@ struct replacement {
     VECTOR(struct text) outputs;
 };
 
-/* Neighbours that will become one document. They may come from several batches. */
+/* Neighbouring chunks that will become one chunk. They may come from several batches. */
 struct merge_group {
     struct arena arena;
     VECTOR(struct input) inputs;
@@ -53,8 +53,8 @@ struct compaction {
     struct merge_group group;
     struct replacement replacement;
 
-    int64_t compacted_through; /* What the state said at the start. */
-    int64_t checksum;          /* With `totals`: of the ops up to the horizon, when re-chunking. */
+    int64_t compacted_through; /* `compacted_state.op_id` when this compaction began. */
+    int64_t checksum;          /* With `totals`: sums of the ops up to the horizon (rechunk). */
     struct bucket_stats totals;
 };
 
@@ -74,9 +74,9 @@ struct compaction_rules {
     int64_t default_horizon; /* With no checkpoint and no `max_op`. */
     int64_t default_batch_bytes;
     enum byte_measure batch_measure;
-    bool is_scheduled; /* With a queue, a lease, and a horizon no higher than the last op. */
+    bool is_scheduled; /* Uses `next_compact_check` and a lease; caps the horizon at `last_op`. */
     bool clears_in_batches;
-    /* What the bucket needs, or null. */
+    /* The kind of compaction that the bucket needs, or null. */
     const struct compaction_kind *(*choose)(const struct knobs *knobs,
                                             const struct bucket_state *state,
                                             enum compact_mode mode, int64_t horizon,
@@ -100,10 +100,10 @@ struct chunk compaction_output(struct compaction *compaction, const struct op *o
                                int64_t target);
 void merge_group_reset(struct merge_group *group);
 
-/* Visits an op; newer ones must have come first. One that is superseded becomes a MOVE in the batch
- * arena, and its target is returned. For any other that is NO_TARGET. */
+/* Call for each op, newest first. If a newer op on the same row was seen, turns `op` into a MOVE
+ * (in the batch arena) and returns the newer op's id. Otherwise returns NO_TARGET. */
 int64_t scan_visit(struct compaction *compaction, struct op *op);
-/* Whether a switch has the compactor lose the op that scan_visit() gave this target. */
+/* Whether a planted fault drops the op for which scan_visit() returned this target. */
 bool drops_superseded(const struct compaction *compaction, int64_t target);
 
 enum status compaction_read_full(struct compaction *compaction);

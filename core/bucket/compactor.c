@@ -1,5 +1,5 @@
-/* The job: it takes the buckets in turn, and guards every write against what others did while it
- * was paused. What happens to the documents is up to the kind of compaction. */
+/* The compactor takes the buckets in turn. Other jobs run between its steps, so each write first
+ * checks that the bucket is unchanged. `compaction_kind` decides what happens to the chunks. */
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/number.h"
@@ -28,7 +28,7 @@ struct compactor {
     size_t next;
 
     struct compaction current;
-    int64_t replacements; /* The bucket's count, if no one else has touched it. */
+    int64_t replacements; /* What the bucket's counter must read if no other job has written. */
     struct oid lease;
     int64_t renewed_ms;
 };
@@ -59,7 +59,7 @@ bool compactor_done(const struct compactor *compactor) { return compactor->phase
 
 static void free_compaction(struct compaction *compaction)
 {
-    map_free(&compaction->seen.seen);
+    map_free(&compaction->seen.newest_op);
     vector_free(&compaction->group.inputs);
     vector_free(&compaction->group.ops);
     arena_free(&compaction->group.arena);
@@ -89,7 +89,7 @@ static void end_bucket(struct compactor *job)
     job->phase = job->next < job->queue.count ? PHASE_BEGIN : PHASE_DONE;
 }
 
-/* The count of replacements. */
+/* Each bucket has a counter of replacements, by which a job notices another job's writes. */
 
 static struct collection replacements_of(const struct bucket_id *bucket)
 {
@@ -127,8 +127,8 @@ enum status compactors_interrupt(struct context *context, const struct bucket_id
     return status;
 }
 
-/* That a batch's own documents are unchanged is not enough: another job may have moved ops across
- * the cursor, and an op that is met twice supersedes itself. */
+/* Checking only the batch's own chunks is not enough. Another job may have moved ops across our
+ * cursor, and an op that the scan sees twice would be turned into a MOVE that points at itself. */
 static enum status confirm_undisturbed(struct compactor *job)
 {
     if (fault_on(job->context, FAULT_CONCURRENT_COMPACT_DUPLICATES)) return STATUS_OK;
@@ -288,7 +288,7 @@ static enum status step_save(struct compactor *job, int64_t now_ms)
     return status;
 }
 
-/* A bucket that is begun before the first checkpoint is safe, as that covers every op stored. */
+/* With no checkpoint yet there is no cap: the first checkpoint will cover every stored op. */
 static int64_t bucket_horizon(const struct compactor *job, const struct bucket_state *state)
 {
     int64_t horizon = job->horizon;
@@ -335,7 +335,7 @@ static enum status begin_bucket(struct compactor *job, const struct compaction_k
     return status == STATUS_OK ? read_batch(job) : status;
 }
 
-/* Passes over the buckets that need nothing or are held, and begins the next. */
+/* Skips buckets that need nothing or are leased to another job, and begins the next bucket. */
 static enum status step_begin(struct compactor *job, bool just_listed, int64_t now_ms)
 {
     while (job->next < job->queue.count) {
@@ -353,7 +353,7 @@ static enum status step_begin(struct compactor *job, bool just_listed, int64_t n
     return STATUS_OK;
 }
 
-/* Never above the checkpoint, or with none the counter: ops yet to be written must lie above it. */
+/* Ops not yet written must lie above the horizon, so cap it at the checkpoint or the op counter. */
 static enum status find_horizon(struct compactor *job)
 {
     const struct compact_request *request = &job->request;
@@ -414,6 +414,6 @@ enum status compactor_step(struct compactor *compactor, int64_t now_ms)
                          "in profile current, compaction needs clear_batch_docs of at least 2");
     enum status status = take_step(compactor, now_ms);
     if (status != STATUS_CONFLICT) return status;
-    end_bucket(compactor); /* Abandoned: what was written stays, and nothing more is. */
+    end_bucket(compactor); /* Abandon the bucket. Replacements already applied stay. */
     return STATUS_OK;
 }

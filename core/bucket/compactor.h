@@ -19,15 +19,15 @@ struct compact_request {
     enum compact_mode mode;
     int64_t checkpoint; /* The published one, or NO_CHECKPOINT. */
     int64_t max_op;     /* A lower horizon, or INT64_MAX. */
-    int64_t worker;     /* Names its leases: no two jobs that live at once may share it. */
+    int64_t worker;     /* The id on this job's leases. Concurrent jobs need different ids. */
 };
 
 /* Copies the request, and does not touch storage. */
 struct compactor *compactor_open(struct context *context, const struct compact_request *request);
 /* A held lease or an abandoned bucket is no error. */
 enum status compactor_step(struct compactor *compactor, int64_t now_ms);
-/* For a job that was opened with NO_CHECKPOINT. Call it before each step once the replication
- * stream has a checkpoint: the buckets that the job has yet to begin then stay within it. */
+/* For a job opened with NO_CHECKPOINT: once the replication stream has a checkpoint, call this
+ * before each step, so that buckets begun later are not compacted above the checkpoint. */
 void compactor_see_checkpoint(struct compactor *compactor, int64_t checkpoint);
 bool compactor_done(const struct compactor *compactor);
 void compactor_close(struct compactor *compactor); /* Takes null too. */
@@ -35,7 +35,7 @@ void compactor_close(struct compactor *compactor); /* Takes null too. */
 /* Whether a replication stream's first snapshot ends with COMPACT_CHUNKS. */
 bool compactor_follows_first_snapshot(const struct context *context);
 
-/* Makes any job that is at work on the bucket abandon it, as another job's replacement would. */
+/* Raises the bucket's replacement counter, so that any job compacting the bucket abandons it. */
 enum status compactors_interrupt(struct context *context, const struct bucket_id *bucket,
                                  struct arena *arena, struct transaction *transaction);
 

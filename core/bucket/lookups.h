@@ -1,8 +1,7 @@
-/* The parameter index: for each lookup definition, a log of what every source row gives for the
- * values that it is looked up by. Entries take op ids, so a lookup can be made at a checkpoint.
- *
- * A `lookup` is the BSON document {l: [values]}, compared byte for byte. `parameters` is a BSON
- * array of documents, one for each result. */
+/* The parameter index: for each lookup definition, a log of the bucket parameters that each source
+ * row yields for a lookup. Entries take op ids, so a lookup can be made at a checkpoint. A `lookup`
+ * is the BSON document {l: [values]}, compared byte for byte. `parameters` is a BSON array with one
+ * document for each result. */
 #ifndef CORE_BUCKET_LOOKUPS_H
 #define CORE_BUCKET_LOOKUPS_H
 
@@ -37,12 +36,10 @@ enum status lookups_find(struct context *context, const struct collection *index
 enum status lookups_changed(struct context *context, const struct collection *index,
                             const struct map *watched, int64_t after, int64_t until, bool *changed);
 
-/* Deletes the entries that another at or below the horizon supersedes, in the indexes of the
- * lookup definitions given. A lookup at or above the horizon gives what it gave before. The newest
- * entry stays even if it is a removal, as a connection may still have to learn of it.
- *
- * The horizon must not lie above the served config's checkpoint. A step reads one batch and
- * deletes from it. */
+/* Deletes each entry that a newer entry at or below the horizon supersedes, so lookups at or above
+ * the horizon are unchanged. A row's newest entry stays even if it is a removal, because a sync
+ * connection may not have seen it yet. The horizon must not lie above the served config's
+ * checkpoint. Each step reads one batch and deletes from that batch. */
 struct lookup_compactor;
 
 struct lookup_compactor *lookup_compactor_open(struct context *context, int64_t stream,

@@ -1,4 +1,4 @@
-/* Which bucket is meant: its name, and the stream and definition that say where it is stored. */
+/* A bucket's identity: its name, and the replication stream and definition that store it. */
 #ifndef CORE_BUCKET_NAME_H
 #define CORE_BUCKET_NAME_H
 

@@ -39,7 +39,7 @@ struct subkey {
     char text[2 * OID_BYTES + 1 + UUID_TEXT_BYTES];
 };
 
-/* What tells two source records with one row id apart. The result lies in `room`. */
+/* The subkey tells apart two source rows that share a row id. The result points into `room`. */
 struct text subkey_make(struct hasher *hasher, struct text source_table,
                         struct bson_item source_key, struct subkey *room);
 
@@ -69,8 +69,7 @@ struct op op_emptied(const struct context *context, int64_t id, enum op_kind kin
 /* Takes the fields in any order, and a MOVE or CLEAR with or without its nulls. False if one that
  * its kind needs is missing or has the wrong type. */
 bool op_decode(struct text encoded, struct op *op);
-/* The fields that an op has in every storage version, which are all but its id. False without a
- * kind or a checksum. */
+/* Reads all fields but the id, which storage versions share. False without a kind or checksum. */
 bool op_take_fields(struct doc_reader *fields, struct op *op);
 
 #endif

@@ -5,7 +5,7 @@
 
 enum {
     NULL_FIELDS_BYTES = 49, /* From `source_table` to `row_id`, in a MOVE or CLEAR. */
-    BUCKET_KEY_BYTES = 78,  /* What the writer's form of an op adds, beside the two names. */
+    BUCKET_KEY_BYTES = 78,  /* What the service adds to an op it weighs, beside the two names. */
     ESTIMATE_PER_OP = 200,
 };
 
@@ -157,7 +157,6 @@ static const struct bucket_profile profiles[] = {
             .put_state = put_scheduled_state,
             .count_chunk = count_and_schedule,
             .reading = &reading_by_documents,
-            .summing = &summing_documents,
             .compacting = &compacting_by_schedule,
         },
     [PROFILE_RECHUNK] =
@@ -167,7 +166,7 @@ static const struct bucket_profile profiles[] = {
             .put_state = put_estimated_state,
             .count_chunk = count_estimate,
             .reading = &reading_by_ops,
-            .summing = &summing_ops,
+            .sums_ops = true,
             .compacting = &compacting_by_rechunking,
         },
 };

@@ -31,7 +31,7 @@ struct group {
     VECTOR(struct progress *) members; /* By name. */
     chunk_list documents;
     struct progress **owners; /* One for each document. */
-    size_t *op_counts;        /* Likewise: how many of `ops` it gave. */
+    size_t *op_counts;        /* For each document, how many of `ops` it gave. */
     op_list ops;
     bool more;
 };
@@ -125,8 +125,8 @@ static enum status take_ops(struct reading *reading, struct group *group, size_t
     return STATUS_OK;
 }
 
-/* Begins a chunk, which for now is empty. One of the same bucket before it now has more. */
-static struct read_page *open_chunk(struct reading *reading, struct progress *bucket)
+/* Begins an empty page. If the previous page is of the same bucket, that page gets `has_more`. */
+static struct read_page *open_page(struct reading *reading, struct progress *bucket)
 {
     struct read_result *result = reading->result;
     if (result->chunks.count && vector_last(&result->chunks)->bucket == bucket->index)
@@ -139,18 +139,17 @@ static struct read_page *open_chunk(struct reading *reading, struct progress *bu
 }
 
 /* Adds a document, whose ops in range begin at `start` among the group's. */
-static void extend_chunk(struct read_page *chunk, struct group *group, size_t document,
-                         size_t start)
+static void extend_page(struct read_page *page, struct group *group, size_t document, size_t start)
 {
     size_t count = group->op_counts[document];
-    chunk->target = max_i64(chunk->target, group->documents.items[document].target);
+    page->target = max_i64(page->target, group->documents.items[document].target);
     if (count == 0) return;
-    if (chunk->op_count == 0) chunk->ops = group->ops.items + start;
-    chunk->op_count += count;
-    chunk->next_after = group->owners[document]->after_op = chunk->ops[chunk->op_count - 1].id;
+    if (page->op_count == 0) page->ops = group->ops.items + start;
+    page->op_count += count;
+    page->next_after = group->owners[document]->after_op = page->ops[page->op_count - 1].id;
 }
 
-/* Spares the list from growing. The stored counts are a hint, bounded by what could be true. */
+/* Reserves room for the ops. A stored count may be corrupt, so the chunk's size caps it. */
 static void reserve_ops(struct group *group, int64_t most)
 {
     enum { LEAST_OP_BYTES = 32 };
@@ -182,24 +181,24 @@ static enum status take_documents(struct reading *reading, struct group *group)
     return STATUS_OK;
 }
 
-/* Profile current: whole documents, a chunk for every bucket, and an end marker. */
+/* Profile current: whole chunks, a page for every bucket, and an end marker. */
 static void emit_documents(struct reading *reading, struct group *group)
 {
     const struct knobs *knobs = &reading->context->knobs;
-    struct read_page *chunk = NULL;
+    struct read_page *page = NULL;
     int64_t bytes = 0;
     for (size_t i = 0, start = 0; i < group->documents.count; start += group->op_counts[i++]) {
-        if (!chunk || chunk->bucket != group->owners[i]->index || bytes >= knobs->read_bytes ||
-            (int64_t)chunk->op_count >= knobs->read_limit) {
-            chunk = open_chunk(reading, group->owners[i]);
+        if (!page || page->bucket != group->owners[i]->index || bytes >= knobs->read_bytes ||
+            (int64_t)page->op_count >= knobs->read_limit) {
+            page = open_page(reading, group->owners[i]);
             bytes = 0;
         }
-        extend_chunk(chunk, group, i, start);
+        extend_page(page, group, i, start);
         bytes += group->documents.items[i].size;
     }
-    int64_t last_target = chunk ? chunk->target : NO_TARGET;
-    if (chunk) {
-        chunk->has_more = group->more;
+    int64_t last_target = page ? page->target : NO_TARGET;
+    if (page) {
+        page->has_more = group->more;
         reading->result->more = group->more || reading->ungrouped > 0;
         reading->ended = true;
     }
@@ -209,28 +208,28 @@ static void emit_documents(struct reading *reading, struct group *group)
     for (size_t i = 0; i < reading->request->bucket_count; i++) {
         struct progress *bucket = &reading->progress[i];
         if (bucket->asked->bucket.definition == definition && !bucket->matched)
-            open_chunk(reading, bucket)->target = last_target;
+            open_page(reading, bucket)->target = last_target;
     }
 }
 
-/* Profile rechunk: the empty chunks come first, and only `has_more` says whether to go on. */
+/* Profile rechunk: the empty pages come first, and only `has_more` says whether to go on. */
 static void emit_ops(struct reading *reading, struct group *group)
 {
     struct read_result *result = reading->result;
     for (size_t i = 0; i < group->documents.count; i++)
-        if (group->op_counts[i] == 0) open_chunk(reading, group->owners[i]);
+        if (group->op_counts[i] == 0) open_page(reading, group->owners[i]);
 
-    struct read_page *chunk = NULL;
+    struct read_page *page = NULL;
     int64_t bytes = 0;
     for (size_t i = 0, start = 0; i < group->documents.count; start += group->op_counts[i++]) {
         if (group->op_counts[i] == 0) continue;
-        bool same_bucket = chunk && chunk->bucket == group->owners[i]->index;
+        bool same_bucket = page && page->bucket == group->owners[i]->index;
         if (!same_bucket || bytes >= reading->context->knobs.read_bytes) {
             result->more |= same_bucket;
-            chunk = open_chunk(reading, group->owners[i]);
+            page = open_page(reading, group->owners[i]);
             bytes = 0;
         }
-        extend_chunk(chunk, group, i, start);
+        extend_page(page, group, i, start);
         bytes += (int64_t)group->documents.items[i].document.size;
     }
     if (group->more) vector_last(&result->chunks)->has_more = result->more = reading->ended = true;
@@ -239,8 +238,8 @@ static void emit_ops(struct reading *reading, struct group *group)
 const struct read_rules reading_by_documents = {.emit = emit_documents};
 const struct read_rules reading_by_ops = {.limits_ops = true, .emit = emit_ops};
 
-/* A bucket with a match has a document that begins at or below the checkpoint, and nothing
- * precedes a CLEAR. So only the others are asked about. */
+/* Checks only the buckets that matched no chunk. A match begins at or below the checkpoint, and
+ * nothing precedes a CLEAR, so a bucket with a match has no CLEAR above the checkpoint. */
 static enum status look_for_clear(struct reading *reading, struct group *group)
 {
     bucket_ids unmatched = {.arena = reading->arena};
@@ -284,16 +283,16 @@ static void tell_observer(const struct reading *reading)
                                                    .after = request->buckets[i].after,
                                                    .next_after = reading->progress[i].after_op};
     size_t total = 0;
-    vector_each (chunk, &reading->result->chunks) total += chunk->op_count;
+    vector_each (page, &reading->result->chunks) total += page->op_count;
     struct observed_op *next = arena_alloc(reading->arena, total * sizeof *next);
 
-    /* A bucket's chunks follow one another. */
-    vector_each (chunk, &reading->result->chunks) {
-        struct observed_bucket_read *bucket = &buckets[chunk->bucket];
+    /* A bucket's pages are adjacent, so its ops end up contiguous. */
+    vector_each (page, &reading->result->chunks) {
+        struct observed_bucket_read *bucket = &buckets[page->bucket];
         if (bucket->op_count == 0) bucket->ops = next;
-        bucket->op_count += chunk->op_count;
-        for (size_t i = 0; i < chunk->op_count; i++) {
-            const struct op *op = &chunk->ops[i];
+        bucket->op_count += page->op_count;
+        for (size_t i = 0; i < page->op_count; i++) {
+            const struct op *op = &page->ops[i];
             *next++ = (struct observed_op){op->id,     op->checksum, (char)op->kind, op->table,
                                            op->row_id, op->subkey,   op->data};
         }

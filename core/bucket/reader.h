@@ -22,21 +22,21 @@ struct read_page {
     size_t bucket; /* An index into the request. */
     int64_t after, next_after;
     bool has_more;
-    int64_t target;       /* Above the checkpoint, it says that compaction has invalidated that. */
+    int64_t target;       /* Above the checkpoint if compaction has invalidated the checkpoint. */
     const struct op *ops; /* Each PUT and REMOVE has its subkey. */
     size_t op_count;
 };
 
 struct read_result {
     VECTOR(struct read_page) chunks;
-    bool more; /* Whether to call again: the end marker, or else any chunk's `has_more`. */
-    /* If it was looked for: a bucket that the call reached has had its ops folded into a CLEAR
-     * above the checkpoint. No chunk shows that, as the CLEAR's document does not match. */
+    bool more; /* Whether to call again: the end marker, or else any page's `has_more`. */
+    /* Set only with `looks_for_clear`: some bucket's ops were folded into a CLEAR above the
+     * checkpoint. No page shows this, because the CLEAR's chunk lies outside the range read. */
     bool clear_beyond;
 };
 
-/* The result lies in the arena. The observer is told of the call. A bucket at the checkpoint must
- * be left out of later calls, or a document that straddles it may match for ever. */
+/* Allocates the result in `arena` and notifies the observer. Leave a bucket out of later calls once
+ * it reaches the checkpoint, or a chunk that straddles the checkpoint matches for ever. */
 enum status bucket_read(struct context *context, const struct read_request *request,
                         struct arena *arena, struct read_result *result);
 

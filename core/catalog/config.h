@@ -17,7 +17,7 @@
 struct mapped_definition {
     struct text name;
     int64_t id;
-    struct text bucket_prefix; /* Buckets only: "mine|0.1.a", which the key values follow. */
+    struct text bucket_prefix; /* Buckets only: the name before the key values, as "mine|0.1.a". */
 };
 
 /* The definitions of one kind, in the order of the compiled rules. */
@@ -39,7 +39,7 @@ struct stored_configs {
     size_t count;
 };
 
-/* A config never changes, so keep what was loaded for as long as is useful. */
+/* A stored config never changes, so callers may cache the result. */
 enum status config_load(struct context *context, const struct oid *id, struct arena *arena,
                         struct stored_config *config);
 /* The stream's live configs, oldest first: the set that a replication job serves. */

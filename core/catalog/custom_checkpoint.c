@@ -79,17 +79,14 @@ void custom_queue_put(struct context *context, const struct custom_queue *queue,
     vector_each (entry, &queue->entries) {
         struct collection collection = collection_for(context, config, event_of(entry));
         struct oid id = oid_of_user(context->hasher, config->stream, entry->user);
-        struct buffer out = {.arena = arena};
-        size_t start = doc_begin(&out);
-        doc_put(&out, "_id", item_oid(oid_text(&id)));
-        doc_put(&out, "user_id", item_string(entry->user));
-        if (collection.kind == COLLECTION_LEGACY_CHECKPOINTS)
-            doc_put(&out, "sync_rules_id", item_i32(config->stream));
-        doc_put(&out, "checkpoint", item_i64(entry->number));
-        doc_put(&out, "op_id", item_i64(op));
-        if (entry->expires)
-            doc_put(&out, "checkpoint_requested_at", item_date(entry->requested_at_ms));
-        transaction_add(transaction, WRITE_REPLACE, &collection, doc_end(&out, start));
+        bool legacy = collection.kind == COLLECTION_LEGACY_CHECKPOINTS;
+        struct bson_item none = {0};
+        struct text record = DOCUMENT(
+            arena, {"_id", item_oid(oid_text(&id))}, {"user_id", item_string(entry->user)},
+            {"sync_rules_id", legacy ? item_i32(config->stream) : none},
+            {"checkpoint", item_i64(entry->number)}, {"op_id", item_i64(op)},
+            {"checkpoint_requested_at", entry->expires ? item_date(entry->requested_at_ms) : none});
+        transaction_add(transaction, WRITE_REPLACE, &collection, record);
     }
 }
 

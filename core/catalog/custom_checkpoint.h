@@ -6,7 +6,7 @@
  * Legacy storage keeps them all in `custom_write_checkpoints`, with `sync_rules_id` (int32, the
  * replication stream) after user_id.
  *
- * The mode is memory, not storage: an event's name in custom mode, and no value in managed mode. */
+ * The mode is not stored. Callers pass the event's name in custom mode, and null in managed. */
 #ifndef CORE_CATALOG_CUSTOM_CHECKPOINT_H
 #define CORE_CATALOG_CUSTOM_CHECKPOINT_H
 
@@ -21,15 +21,14 @@ struct custom_checkpoint {
     int64_t requested_at_ms;
 };
 
-/* What waits for the next flush. A zeroed queue is empty. */
+/* Custom checkpoints waiting for the next flush. A zeroed queue is empty. */
 struct custom_queue {
     struct arena arena;
     VECTOR(struct custom_checkpoint) entries;
 };
 
-void custom_queue_add(struct custom_queue *queue,
-                      const struct custom_checkpoint *entry); /* Copies. */
-void custom_queue_clear(struct custom_queue *queue);          /* Also frees its memory. */
+void custom_queue_add(struct custom_queue *queue, const struct custom_checkpoint *entry);
+void custom_queue_clear(struct custom_queue *queue); /* Also frees its memory. */
 
 /* Call before a flush writes anything, with the job's configs. Refuses the whole queue, as
  * `event-id-required` or `unknown-event-id`, or else creates the collections that it needs. */
@@ -48,8 +47,8 @@ enum status custom_mode_check(struct context *context, struct text event, struct
 enum status custom_checkpoint_read(struct context *context, const struct stored_config *config,
                                    struct text event, struct text user, struct arena *scratch,
                                    struct write_checkpoint *found);
-/* The same, but only if an op in (after, until] wrote it, or wrote more than `watch_max_changes`.
- */
+/* Finds the user's checkpoint only if an op in (after, until] wrote it. If that range holds more
+ * than `watch_max_changes` writes, falls back to custom_checkpoint_read(). */
 enum status custom_checkpoint_change(struct context *context, const struct stored_config *config,
                                      struct text event, struct text user, int64_t after,
                                      int64_t until, struct arena *scratch,

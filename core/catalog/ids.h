@@ -1,11 +1,11 @@
-/* Definition ids, positions and ObjectIds, between their form in memory and their stored one. */
+/* Converts definition ids, LSNs and ObjectIds to and from their stored forms. */
 #ifndef CORE_CATALOG_IDS_H
 #define CORE_CATALOG_IDS_H
 
 #include "core/base/hash.h"
 #include "core/bucket/name.h"
 
-/* A position or an op id that is stored as null. It lies below every real one. */
+/* An LSN or op id that is stored as null. It compares below every real value. */
 enum { NO_LSN = -1, NO_OP = -1 };
 
 enum { LSN_TEXT_BYTES = 17 };
@@ -36,8 +36,8 @@ static inline bool oid_equal(const struct oid *a, const struct oid *b)
 
 struct oid oid_of(struct bson_item item); /* All zero if it is no ObjectId. */
 
-/* Upstream draws ObjectIds at random. Ours count up, or follow from whose record they name, so that
- * it can be replaced without being read. */
+/* The service draws ObjectIds at random. Ours are deterministic: they count up, or are a hash of
+ * the user, which lets a user's record be replaced without being read first. */
 struct oid oid_numbered(uint8_t first_byte, int64_t number);
 struct oid oid_after(struct oid oid);
 struct oid oid_of_user(struct hasher *hasher, int64_t stream, struct text user);

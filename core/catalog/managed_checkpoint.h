@@ -2,7 +2,7 @@
  *
  *   _id, user_id
  *   lsns                     {"1": the source's head when the request was made}
- *   processed_at_lsn         the position of the first commit at or past that; until then null
+ *   processed_at_lsn         the LSN of the first commit at or past that head; until then null
  *   checkpoint_requested_at  date; only if the client supplied the number, which then expires
  *   client_id                int64: the number */
 #ifndef CORE_CATALOG_MANAGED_CHECKPOINT_H
@@ -19,7 +19,7 @@ struct write_checkpoint {
 struct managed_request {
     struct text user;
     int64_t head, now_ms;
-    struct write_checkpoint supplied; /* Counts only if greater. Without one, 1 is added. */
+    struct write_checkpoint supplied; /* Stored only if higher. If absent, the number rises by 1. */
 };
 
 /* Stores the record, in at most one `apply`, and gives the user's number. The caller then writes
@@ -28,11 +28,11 @@ enum status managed_checkpoint_request(struct context *context, struct text cust
                                        const struct managed_request *request, struct arena *scratch,
                                        int64_t *number);
 
-/* The user's number, if a data checkpoint at `lsn` has reached its head. */
+/* Gives the user's number only if `lsn` has reached the head recorded with the request. */
 enum status managed_checkpoint_read(struct context *context, struct text user, int64_t lsn,
                                     struct arena *scratch, struct write_checkpoint *found);
 
-/* For every commit, blocked or not: notes which records `lsn` has passed. */
+/* Call at every commit, even a blocked one: marks the requests that `lsn` has reached. */
 enum status managed_checkpoints_pass(struct context *context, int64_t lsn, struct arena *arena,
                                      struct transaction *transaction);
 

@@ -59,10 +59,10 @@ static enum status use_candidate(struct reconciliation *job, struct source_table
         source_table_delete(&table, job->arena, &job->transaction);
         return STATUS_OK;
     }
-    /* The rest of its snapshot will leave out the other ids, so it may no longer claim them. */
+    /* The rest of the snapshot will skip the unwanted ids, so remove them from the table. */
     if (covered_count < stored_count && !table.snapshot_done)
         source_table_put(&table, job->arena, &job->transaction);
-    /* Cleanup may be between dropping its records and saying so. */
+    /* Cleanup may have dropped the records without having stored `records_dropped` yet. */
     if (kept_rows && !memberships_keep_rows(&table.ids)) table.records_dropped = true;
     job->in_use->items[job->in_use->count++] = table;
     return STATUS_OK;
@@ -105,8 +105,8 @@ static enum status add_table(struct reconciliation *job, struct text name, bool 
     return empty ? STATUS_OK : hold_back_configs(job, &table.ids);
 }
 
-/* Collections follow their records, so that cleanup can find each one. The older tables' are made
- * again, in case a run was cut short in between. */
+/* Creates each collection after its source table is stored, so that cleanup can always find it.
+ * Older tables' collections are created too, in case an earlier run died between the two steps. */
 static enum status create_record_collections(struct reconciliation *job)
 {
     vector_each (table, job->in_use) {

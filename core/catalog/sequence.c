@@ -5,7 +5,7 @@
 
 static const struct collection sequence = {.kind = COLLECTION_OP_ID_SEQUENCE};
 
-/* The count in one of our own ids, or 0 for any other. */
+/* The sequence number in an id made by oid_numbered(), or 0 for any other id. */
 static int64_t table_number(const struct oid *id)
 {
     int64_t number = 0;
@@ -46,10 +46,8 @@ enum status catalog_counters_load(struct context *context, struct arena *scratch
 void catalog_counters_put(struct catalog_counters counters, struct arena *arena,
                           struct transaction *transaction)
 {
-    struct buffer out = {.arena = arena};
-    size_t start = doc_begin(&out);
-    doc_put(&out, "_id", item_string(TEXT("sync_rules")));
-    doc_put(&out, "op_id", item_i64(counters.streams));
-    doc_put(&out, "source_tables", item_i64(counters.source_tables));
-    transaction_add(transaction, WRITE_REPLACE, &sequence, doc_end(&out, start));
+    transaction_add(transaction, WRITE_REPLACE, &sequence,
+                    DOCUMENT(arena, {"_id", item_string(TEXT("sync_rules"))},
+                             {"op_id", item_i64(counters.streams)},
+                             {"source_tables", item_i64(counters.source_tables)}));
 }

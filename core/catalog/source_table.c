@@ -58,7 +58,7 @@ static void progress_decode(struct bson_item progress, struct source_table *tabl
     if (progress.type != ITEM_DOCUMENT) return;
     table->replicated_count = doc_integer(progress.bytes, "replicated_count");
 
-    /* To BSON this is a blob, so nobody has checked what a dump holds in it. */
+    /* `last_key` is BSON inside a binary value, so checking a dump's document did not check it. */
     struct bson_item key = doc_get(progress.bytes, "last_key");
     struct error ignored;
     size_t offset = 0;
@@ -145,12 +145,9 @@ static void put_identity(struct buffer *out, struct text name)
 
 static void put_progress(struct buffer *out, const struct source_table *table)
 {
-    struct buffer key = {.arena = out->arena};
-    size_t key_start = doc_begin(&key);
-    doc_put(&key, "_id", table->last_key);
 
     size_t start = doc_begin_field(out, "snapshot_status", ITEM_DOCUMENT);
-    doc_put(out, "last_key", item_binary(doc_end(&key, key_start)));
+    doc_put(out, "last_key", item_binary(DOCUMENT(out->arena, {"_id", table->last_key})));
     doc_put(out, "total_estimated_count", item_i32(-1));
     doc_put(out, "replicated_count", item_i32(table->replicated_count));
     doc_end(out, start);
@@ -191,9 +188,7 @@ void source_table_put(const struct source_table *table, struct arena *arena,
 void source_table_delete(const struct source_table *table, struct arena *arena,
                          struct transaction *transaction)
 {
-    struct buffer out = {.arena = arena};
-    size_t start = doc_begin(&out);
-    doc_put(&out, "_id", item_oid(oid_text(&table->id)));
     struct collection collection = tables_of(table->stream);
-    transaction_add(transaction, WRITE_DELETE, &collection, doc_end(&out, start));
+    transaction_add(transaction, WRITE_DELETE, &collection,
+                    DOCUMENT(arena, {"_id", item_oid(oid_text(&table->id))}));
 }

@@ -46,8 +46,8 @@ struct source_tables {
     size_t count;
 };
 
-/* Cleanup narrows and deletes these documents, so load, change and put one within a single step;
- * never put one that reconciliation gave. */
+/* Cleanup also changes these documents, so load, change and put a table within one step. Never put
+ * a table from source_tables_reconcile(): it holds only the ids that one job wants. */
 enum status source_table_load(struct context *context, int64_t stream, const struct oid *id,
                               struct arena *arena, struct source_table *table, bool *found);
 enum status source_tables_load(struct context *context, int64_t stream, struct arena *arena,

@@ -3,14 +3,14 @@
  *   _id                int32, from 1; never reused, as the document stays when all else has gone
  *   storage_version    int32
  *   sync_configs       oldest first: {_id: the ObjectId in `sync_config`, state,
- *                      last_checkpoint: int64 or null, last_checkpoint_lsn: position or null,
- *                      no_checkpoint_before: position or null, snapshot_done: bool}
+ *                      last_checkpoint: int64 or null, last_checkpoint_lsn: LSN or null,
+ *                      no_checkpoint_before: LSN or null, snapshot_done: bool}
  *   snapshot_lsn       null
  *   state              "PROCESSING", "ACTIVE", "ERRORED", "STOP" or "TERMINATED"
  *   slot_name, last_checkpoint_ts, last_fatal_error, last_fatal_error_ts, last_keepalive_ts
  *   last_persisted_op  int64 or null: the highest op id stored, spare ids included
- *   resume_lsn         position or null
- *   flushed_lsn        position, or absent. Ours, not upstream's: see `flushed_lsn`. */
+ *   resume_lsn         LSN or null
+ *   flushed_lsn        LSN, or absent. Ours, not upstream's: see `flushed_lsn`. */
 #ifndef CORE_CATALOG_STREAM_H
 #define CORE_CATALOG_STREAM_H
 
@@ -49,9 +49,9 @@ struct replication_stream {
     VECTOR(struct config_entry) configs;
     int64_t last_persisted_op; /* Or NO_OP. */
     int64_t resume_lsn;        /* Or NO_LSN. */
-    int64_t flushed_lsn;       /* The highest of any change flushed, or NO_LSN. */
+    int64_t flushed_lsn;       /* The highest LSN of any flushed change, or NO_LSN. */
 
-    struct text slot_name, fatal_error;                  /* The latter may have no value. */
+    struct text slot_name, fatal_error;                  /* `fatal_error` may be null. */
     int64_t checkpoint_ms, keepalive_ms, fatal_error_ms; /* 0 is never. */
 };
 
@@ -60,8 +60,7 @@ struct replication_streams {
     size_t count;
 };
 
-struct replication_stream stream_empty(int64_t id,
-                                       struct arena *arena); /* TERMINATED, and empty. */
+struct replication_stream stream_empty(int64_t id, struct arena *arena); /* TERMINATED. */
 
 /* Deploys, cleanup and the writer all change these documents, so load, change and put one within
  * a single step. A stream that does not exist loads as TERMINATED. */
@@ -98,8 +97,8 @@ static inline bool served_has_checkpoint(const struct served *served)
     return served->stream && served->config.snapshot_done && served->config.lsn != NO_LSN;
 }
 
-/* For ops stored behind the writer's back: raises the stream's highest op id, and each checkpoint
- * that its live configs have, to at least `op`. */
+/* For injected ops, which bypass the writer: raises the stream's `last_persisted_op`, and each live
+ * config's checkpoint, to at least `op`. */
 enum status stream_raise_to(struct context *context, int64_t stream, int64_t op,
                             struct arena *arena, struct transaction *transaction);
 

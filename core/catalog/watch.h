@@ -8,8 +8,8 @@
 struct checkpoint_watch {
     struct text user;
     const struct stored_config *config; /* Null until the first checkpoint. */
-    int64_t checkpoint, lsn;            /* The last that was picked up. */
-    struct write_checkpoint held;       /* It only rises. */
+    int64_t checkpoint, lsn;            /* Of the last checkpoint that was picked up. */
+    struct write_checkpoint held;       /* The highest write checkpoint seen so far. */
     bool ended; /* Its config is no longer served, or has lost `snapshot_done`. */
 };
 

@@ -11,10 +11,10 @@ typedef enum status task_step(struct cleanup *job, struct task *task);
 
 struct task {
     task_step *step;
-    struct collection collection;     /* Or as much of one as the task is about. */
+    struct collection collection;     /* Some tasks fill in only the stream or the id. */
     int64_t *count;                   /* May be null. */
     const struct memberships *unused; /* For a source table. */
-    struct replication_stream stream; /* For its stopped entries: as the first step found it. */
+    struct replication_stream stream; /* The stream as the planning step found it. */
     bool again, records_dropped;
 };
 
@@ -36,7 +36,7 @@ static enum status drop_collection(struct cleanup *job, struct task *task)
     return status;
 }
 
-/* The records go first: once the table has forgotten its unused ids, nothing would lead to them. */
+/* Drops the records first: once the table has lost its unused ids, a rerun could not find them. */
 static enum status narrow_table(struct cleanup *job, struct task *task)
 {
     struct source_table table;
@@ -91,7 +91,7 @@ static enum status delete_bucket_states(struct cleanup *job, struct task *task)
     return status;
 }
 
-/* A config that was stopped since the first step stays, as its ids have not been dealt with. */
+/* A config stopped after planning keeps its entry, because its data has not been cleaned up. */
 static enum status remove_entries(struct cleanup *job, struct task *task)
 {
     struct replication_stream stream;
@@ -123,7 +123,7 @@ static enum status add_legacy_deletions(struct cleanup *job, int64_t stream,
     return status;
 }
 
-/* Before any data goes, nothing may be left that says it is there. */
+/* Resets the stream's progress before its data is dropped, so a crash leaves no false claim. */
 static enum status clear_stream(struct cleanup *job, struct task *task)
 {
     struct replication_stream stream;

@@ -6,7 +6,7 @@
 
 enum { CONFIG_FIRST_BYTE = 0xcc };
 
-/* A live config, or with no stream the lack of one. */
+/* A live config and its replication stream. `stream` is null if there is no such config. */
 struct placed_config {
     struct replication_stream *stream;
     struct stored_config config;
@@ -110,8 +110,8 @@ static enum status identify(struct deploy *deploy, bool incremental, struct stor
     return STATUS_OK;
 }
 
-/* The config's collections come last. Made first, they could be left behind with nothing that
- * names them; this way, the replication job makes any that are missing. */
+/* Creates the config's collections after storing the config. The other order could orphan them in a
+ * crash; in this order, the replication job creates any that are missing. */
 static enum status deploy_finish(struct deploy *deploy, struct stored_config *config)
 {
     enum status status = STATUS_OK;
@@ -186,7 +186,7 @@ enum status deploy_after_lost_position(struct context *context, int64_t now_ms,
     lost->fatal_error = TEXT("The source no longer has the position to resume from");
     lost->fatal_error_ms = now_ms;
 
-    /* If it also has the processing config, it is put when that is stopped. */
+    /* If the lost stream also holds the processing config, stop_processing() writes it. */
     const struct placed_config *newest = newest_live(&deploy);
     if (deploy.processing.stream != lost) stream_put(lost, scratch, &deploy.transaction);
     if (newest->stream != lost) {

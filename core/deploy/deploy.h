@@ -14,7 +14,7 @@ struct deployment {
     struct oid config;
     int64_t stream;
     bool incremental;
-    bool changed; /* False if this text is already the newest live config, which the rest names. */
+    bool changed; /* False if the newest live config has this text; the rest describes it. */
 };
 
 /* One step. One transaction stores the config and stops whatever was processing; the collections

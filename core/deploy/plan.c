@@ -67,7 +67,7 @@ static void decide(struct planner *planner)
         plan->remedy =
             plan_remedy(planner->arena, planner->knobs, planner->old.rules, planner->new.rules);
 
-    /* Were the options alike, would it be incremental? */
+    /* Advise on the options if they are all that makes the deploy full. */
     struct text option = config_option_difference(old, new);
     struct config aligned = *new;
     struct rules rules = *planner->new.rules;
@@ -172,7 +172,7 @@ static void find_snapshots(struct planner *planner)
     plan->snapshot_rows = rebuilt.count ? rows_read(planner, &rebuilt) : 0;
 }
 
-/* The bucket definitions of a stream under ids that the other stream, if any, does not use. */
+/* The bucket definitions of `stream` whose ids `other` (which may be null) does not use. */
 static definition_set buckets_not_in(const struct planner *planner,
                                      const struct stored_config *config,
                                      const struct stream_definition *stream,
@@ -222,8 +222,8 @@ static bool any_reads_one_of(const definition_set *buckets, const struct map *ta
     return false;
 }
 
-/* A stream is downloaded again if its clients get new buckets in place of old ones: its own, or
- * those that a stream which is now gone had on the same table. What is only added is not. */
+/* Clients download a sync stream again if new buckets replace old ones: either the stream's own, or
+ * those of a removed stream on the same table. Merely adding buckets is no re-download. */
 static void find_redownloads(struct planner *planner)
 {
     struct map before = streams_by_name(planner->arena, planner->old.rules);

@@ -13,7 +13,7 @@ struct planned_definition {
     struct text name;
     enum change change;
     const struct definition *old, *new; /* Null where that config has none of this name. */
-    int64_t old_id, new_id;             /* Zero likewise. */
+    int64_t old_id, new_id;             /* 0 where that config has none of this name. */
     struct text why;
 };
 
@@ -35,8 +35,7 @@ struct plan {
     bool deploys; /* False if the texts are the same. */
     bool incremental;
     struct text reason;
-    /* For a full deploy, sentences that say what would make it incremental. The first has it all.
-     */
+    /* For a full deploy, what would make it incremental. The first sentence is complete alone. */
     text_list remedy;
     VECTOR(struct assumption) assumed;
 

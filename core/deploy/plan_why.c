@@ -7,9 +7,9 @@ struct explainer {
     const struct rules *new;
     enum event_mode mode;
     struct plan *plan;
-    /* For each kind: the definitions whose id is retired, by their behaviour and their essence; and
-     * by old name, the definition that carries on what one did. */
-    struct map retired[DEFINITION_KINDS], essences[DEFINITION_KINDS], heirs[DEFINITION_KINDS];
+    /* For each kind: retired definitions by compiled behaviour; the same by definition_essence(),
+     * which ignores order; and, by old name, the new definition that replaces a retired one. */
+    struct map retired[DEFINITION_KINDS], essences[DEFINITION_KINDS], successors[DEFINITION_KINDS];
     struct map advised;
 };
 
@@ -57,7 +57,7 @@ static void describe_edit(struct explainer *explainer, enum definition_kind kind
     }
 }
 
-/* Zero if one is hardly an edit of the other. */
+/* How alike two evaluators are. 0 if they are too different for one to be an edit of the other. */
 static int likeness(const struct evaluator *a, const struct evaluator *b)
 {
     int score = text_equal(a->parts[PART_TABLE], b->parts[PART_TABLE]) ? EVALUATOR_PARTS : 0;
@@ -89,7 +89,7 @@ static struct text describe_edits(struct explainer *explainer, const struct defi
 
     const char *query = new->kind == DEFINITION_EVENT ? "payload" : "query";
     text_list edits = {.arena = explainer->arena};
-    /* Pairs on one table first, then those that differ only in their table; a lone pair anyway. */
+    /* Pair queries on the same table first, then across tables. One old and one new always pair. */
     const int thresholds[] = {EVALUATOR_PARTS, gone.count == 1 && fresh.count == 1 ? 0 : 1};
     for (size_t round = 0; round < COUNT_OF(thresholds); round++) {
         evaluator_list unpaired = {.arena = explainer->arena};
@@ -182,8 +182,8 @@ static void advise_on_order(struct explainer *explainer, const struct definition
 }
 
 /* The retired definition that `new` is a mere rewording of, or null. */
-static const struct definition *forebear_of(struct explainer *explainer,
-                                            const struct definition *new)
+static const struct definition *predecessor_of(struct explainer *explainer,
+                                               const struct definition *new)
 {
     const struct definition *same =
         map_get(&explainer->retired[new->kind], new->behaviour[explainer->mode]);
@@ -198,14 +198,14 @@ static struct text why_new_id(struct explainer *explainer, const struct planned_
         return format("nothing was edited, but the service gives %s a new id on every deploy",
                       old->lost_in_storage);
 
-    const struct definition *forebear = forebear_of(explainer, new);
-    if (forebear &&
-        !text_equal(forebear->behaviour[explainer->mode], new->behaviour[explainer->mode]))
+    const struct definition *predecessor = predecessor_of(explainer, new);
+    if (predecessor &&
+        !text_equal(predecessor->behaviour[explainer->mode], new->behaviour[explainer->mode]))
         advise_on_order(explainer, new);
-    if (forebear && forebear != old) {
-        map_add(&explainer->heirs[new->kind], forebear->name, NULL)->value = (void *)new;
-        return format("it is the old %s, %s", forebear->name.data,
-                      advise_on_move(explainer, forebear, new));
+    if (predecessor && predecessor != old) {
+        map_add(&explainer->successors[new->kind], predecessor->name, NULL)->value = (void *)new;
+        return format("it is the old %s, %s", predecessor->name.data,
+                      advise_on_move(explainer, predecessor, new));
     }
     if (old) return describe_edits(explainer, old, new);
 
@@ -218,8 +218,9 @@ static struct text why_new_id(struct explainer *explainer, const struct planned_
 
 static struct text why_removed(struct explainer *explainer, const struct definition *old)
 {
-    const struct definition *heir = map_get(&explainer->heirs[old->kind], old->name);
-    return heir ? format("it is now %s", heir->name.data) : TEXT("the new config does not have it");
+    const struct definition *successor = map_get(&explainer->successors[old->kind], old->name);
+    return successor ? format("it is now %s", successor->name.data)
+                     : TEXT("the new config does not have it");
 }
 
 static struct text why_in_full(struct explainer *explainer,
@@ -246,11 +247,11 @@ void plan_explain(struct arena *arena, const struct rules *new, enum event_mode 
     struct explainer explainer = {arena, new, mode, plan, .advised.arena = arena};
     for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
         explainer.retired[kind].arena = explainer.essences[kind].arena =
-            explainer.heirs[kind].arena = arena;
+            explainer.successors[kind].arena = arena;
     vector_each (planned, &plan->definitions)
         if (planned->old && planned->change != CHANGE_KEPT) note_retired(&explainer, planned->old);
 
-    /* Those removed come last in each kind, when their heirs are known. */
+    /* Removed definitions come last in each kind, so their successors are known by then. */
     vector_each (planned, &plan->definitions) {
         if (planned->change == CHANGE_KEPT)
             planned->why = TEXT("it has the same name and compiled form");

@@ -4,7 +4,7 @@
 #include "core/base/marks.h"
 #include "core/base/number.h"
 
-/* Changes whose records are asked for at once. It shows in no result. */
+/* How many changes have their records read in one call. Affects speed only. */
 enum { READ_AHEAD_CHANGES = 500 };
 enum { TOMBSTONE_ESTIMATE_BYTES = 50 };
 
@@ -32,7 +32,7 @@ static struct record_set *records_of(struct batch *batch, const struct target *t
 
 static bool is_from_snapshot(const struct change *change) { return change->lsn == 0; }
 
-/* A streamed insert overwrites whatever record there is, unread. */
+/* A streamed insert overwrites any existing source record without reading it. */
 static bool reads_record(const struct change *change)
 {
     return change->kind != ENTRY_INSERT || is_from_snapshot(change);
@@ -71,7 +71,7 @@ static bool is_falsy(struct bson_item key)
     return is_whole && key.integer == 0;
 }
 
-/* The key is gone. That takes an op id of its own, which no op gets. */
+/* Leaves a tombstone for a deleted key. The tombstone uses up an op id that no op gets. */
 static void retire_key(struct batch *batch, struct record_set *set, struct record *record)
 {
     int64_t spare_id = ++batch->last_op;
@@ -84,7 +84,8 @@ static void retire_key(struct batch *batch, struct record_set *set, struct recor
     batch->load.written_bytes += TOMBSTONE_ESTIMATE_BYTES;
 }
 
-/* The service holds only so many bytes of records at once, and chunks each such part alone. */
+/* The service loads at most `record_batch_bytes` of source records at a time, and chunks the ops of
+ * each load separately. */
 static void weigh_record(struct batch *batch, const struct record *record)
 {
     int64_t bytes = (int64_t)record->stored_bytes;
@@ -104,7 +105,7 @@ static void take_change(struct batch *batch, const struct target *target,
     struct record *old = reads_record(change) ? record_find(set, key_before(change)) : NULL;
     struct text before = old ? old->document : (struct text){0};
 
-    if (is_from_snapshot(change) && before.data) { /* The stream has been here first. */
+    if (is_from_snapshot(change) && before.data) { /* Streaming already stored a newer version. */
         mark_hit(context, record_is_tombstone(before) ? MARK_SNAPSHOT_MET_TOMBSTONE
                                                       : MARK_SNAPSHOT_MET_STREAMED_ROW);
         return;
@@ -129,7 +130,7 @@ static bool is_full(const struct batch *batch)
            load->written_bytes >= knobs->transaction_max_bytes;
 }
 
-/* Until the stream has passed this position again, storage is no state that the source had. */
+/* After a restart, no checkpoint may be published below the highest LSN that was flushed. */
 static void note_lsn(struct batch *batch, const struct change *change)
 {
     if (change->lsn > max_i64(batch->stream.flushed_lsn, 0))
@@ -158,7 +159,7 @@ static enum status take_changes(struct batch *batch)
     return STATUS_OK;
 }
 
-/* Removes up to `*allowance` live rows, in key order. Tombstones stay for the snapshots' sake. */
+/* Removes up to `*allowance` live rows, in key order. Tombstones stay: a snapshot may need them. */
 static enum status truncate_rows(struct batch *batch, const struct target *target,
                                  size_t *allowance)
 {

@@ -18,7 +18,7 @@ struct batch {
     struct transaction transaction;
     struct op_batch ops;
     VECTOR(struct record_set *) record_sets;
-    int64_t counter, last_op; /* The last op id handed out before the batch, and by now. */
+    int64_t counter, last_op; /* The last op id handed out: before this batch, and so far. */
     struct batch_load load;
 };
 
@@ -30,9 +30,8 @@ enum status batch_take(struct batch *batch);
 /* Adds the queued custom checkpoints and the stream's document, and applies it all. */
 enum status batch_apply(struct batch *batch, int64_t now_ms);
 
-/* What one row's change gives one source table: ops, lookup entries, and its new record. The
- * entries of the key's `old` record, if that was read, are taken back unless they are produced
- * again. */
+/* Adds the ops, lookup entries and new source record that a change gives one source table. Whatever
+ * the `old` record lists and the row no longer produces gets a REMOVE or a removal entry. */
 void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,
                    struct record *old);
 void batch_remove_row(struct batch *batch, const struct target *target, struct bson_item key,

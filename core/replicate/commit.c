@@ -75,8 +75,8 @@ enum status checkpoint_publish(struct writer *writer, struct replication_stream 
     return status;
 }
 
-/* Adds the erasing of one transaction's worth. With no config blocked no snapshot is under way,
- * and the checkpoint about to be published reaches every tombstone. */
+/* Adds up to one transaction's worth of tombstone deletes. Call only when no config is blocked:
+ * then no snapshot is running, and the checkpoint about to be published covers every tombstone. */
 static enum status erase_tombstones(struct writer *writer, struct transaction *transaction,
                                     bool *more)
 {

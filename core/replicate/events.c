@@ -24,7 +24,7 @@ static struct text column_as_text(struct arena *arena, struct text payload, cons
     return value_is_key(value) ? value_to_text(arena, value) : (struct text){0};
 }
 
-/* A payload with no user, or no whole number for a checkpoint, asks for nothing. */
+/* A payload without a user or an integer checkpoint is ignored. */
 static void handle_payload(struct writer *writer, const struct reader *event, struct text payload)
 {
     struct arena *arena = &writer->evaluation.arena;

@@ -2,8 +2,8 @@
 #include "core/base/number.h"
 #include "core/replicate/batch.h"
 
-/* Reconciles the tables that changes have named for the first time. None of their changes has been
- * passed by, so they need no snapshot. It stops after one that had to be stored. */
+/* Reconciles the tables that a change has named for the first time. No earlier change to them was
+ * skipped, so they need no snapshot. A step has one `apply`, so stop after the first write. */
 static enum status resolve_routes(struct writer *writer, bool *wrote)
 {
     while (writer->unresolved.count && !*wrote) {
@@ -39,7 +39,7 @@ static enum status store_batch(struct writer *writer, int64_t now_ms, int64_t re
     if (status == STATUS_OK) status = batch_take(&batch);
     if (status != STATUS_OK) return status;
 
-    /* All queued custom checkpoints go into this transaction, so only changes can hold it back. */
+    /* Resume before the first unstored change. Custom checkpoints all go into this transaction. */
     if (writer_has_changes(writer))
         resume_lsn = min_i64(resume_lsn, writer->buffer.items[writer->stored].lsn - 1);
     batch.stream.resume_lsn = max_i64(batch.stream.resume_lsn, resume_lsn);

@@ -39,7 +39,7 @@ struct writer {
     size_t tables_reconciled;
 
     VECTOR(struct change) buffer;
-    size_t stored;                 /* The changes at its head that are done with. */
+    size_t stored;                 /* How many changes at the head of `buffer` are stored. */
     int64_t load_rows, load_bytes; /* What has been buffered since it was last empty. */
     struct custom_queue checkpoints;
 
@@ -53,14 +53,14 @@ struct writer {
     struct evaluation evaluation;
     const char *unsupported; /* What a row needed and the rules cannot do; else null. */
     struct buffer name, buckets, lookups; /* Scratch for one row. */
-    struct map produced;                  /* Likewise. */
+    struct map produced;                  /* Scratch for one row. */
 };
 
 /* Begins a step: frees the last one's memory, and reads the stream's document afresh, as anything
  * may have changed it. STATUS_CONFLICT if its live configs are no longer the writer's. */
 enum status writer_begin_step(struct writer *writer, struct replication_stream *stream);
 enum status writer_refuse_stale(const struct writer *writer);
-/* Notes what the document says, for the questions that writer.h answers from memory. */
+/* Caches the stream's fields for writer_resume_lsn() and the like. */
 void writer_remember(struct writer *writer, const struct replication_stream *stream);
 
 /* Adds a change whose events have fired. True if the buffer must now be flushed. */
@@ -72,7 +72,7 @@ static inline bool writer_has_changes(const struct writer *writer)
     return writer->stored < writer->buffer.count;
 }
 
-/* Call after each evaluation. A row is never dropped for want of a function: the job stops. */
+/* Call after each evaluation. An unsupported SQL function stops the job, so no row is lost. */
 static inline void writer_note_evaluation(struct writer *writer)
 {
     if (writer->evaluation.unsupported) writer->unsupported = writer->evaluation.failure;

@@ -100,14 +100,6 @@ void record_erase(struct record *record)
     record->changed = true;
 }
 
-static struct text key_document(struct arena *arena, struct bson_item key)
-{
-    struct buffer out = {.arena = arena};
-    size_t start = doc_begin(&out);
-    doc_put(&out, "_id", key);
-    return doc_end(&out, start);
-}
-
 enum status records_write(struct context *context, const struct record_set *set,
                           struct transaction *transaction)
 {
@@ -120,7 +112,7 @@ enum status records_write(struct context *context, const struct record_set *set,
             transaction_add(transaction, WRITE_REPLACE, collection, record->document);
         else
             transaction_add(transaction, WRITE_DELETE, collection,
-                            key_document(set->arena, record->key));
+                            DOCUMENT(set->arena, {"_id", record->key}));
     }
     if (!set->latest_tombstone) return STATUS_OK;
 

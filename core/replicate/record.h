@@ -35,7 +35,7 @@ struct record_set *record_set_new(const struct target *target, struct arena *are
 struct record *record_find(struct record_set *set, struct bson_item key); /* Or null. */
 /* Finds the record, or adds one that is taken to be absent from storage. */
 struct record *record_at(struct record_set *set, struct bson_item key);
-/* The same, but one that is added will be filled in by the next records_read(). */
+/* Like record_at(), but a newly added record is filled in by the next records_read(). */
 void record_request(struct record_set *set, struct bson_item key);
 enum status records_read(struct context *context, struct record_set *set);
 

@@ -7,7 +7,7 @@
 
 struct writer;
 
-/* A definition that reads the table. One that two configs share is there once. */
+/* A definition that reads the table. A definition shared by two configs is listed once. */
 struct reader {
     const struct definition *definition;
     int64_t id;
@@ -53,8 +53,8 @@ struct route *route_through(struct writer *writer, const struct source_table *ta
 bool route_is_uncovered(const struct writer *writer, const struct stored_configs *configs,
                         struct text table);
 
-/* Reconciles the table, in at most one `apply`. If no change to it has been passed by yet, it is
- * `born_empty`, and needs no snapshot. */
+/* Reconciles the table, in at most one `apply`. Pass `born_empty` if the job has skipped no change
+ * to the table: a new source table then needs no snapshot. */
 enum status route_resolve(struct writer *writer, struct route *route, bool born_empty);
 
 #endif

@@ -107,7 +107,7 @@ static void take_back_entry(struct row_work *work, enum definition_kind kind, st
 {
     struct text hex = doc_get(entry, kind == DEFINITION_BUCKET ? "def" : "i").bytes;
     const struct reader *reader = readers_find(&work->target->readers[kind], hex);
-    if (!reader) { /* No live config has it, and cleanup may have dropped its collection. */
+    if (!reader) { /* The definition is retired; its collection may have been dropped. */
         mark_hit(work->batch->writer->context, MARK_RECORD_OF_RETIRED_ID);
     } else if (kind == DEFINITION_LOOKUP) {
         add_lookup_entry(work, reader->id, doc_get(entry, "l").bytes, (struct text){0});
@@ -119,8 +119,8 @@ static void take_back_entry(struct row_work *work, enum definition_kind kind, st
     }
 }
 
-/* Takes back, once each, the record's entries that are not among those produced now. Equal entries
- * are encoded alike, so their bytes are compared. */
+/* Removes, once each, the record's entries that the row no longer produces. Equal entries have
+ * equal encodings, so comparing bytes is enough. */
 static void take_back(struct row_work *work, enum definition_kind kind, struct text record,
                       struct text produced)
 {

@@ -6,7 +6,7 @@
 #include "core/replicate/batch.h"
 
 struct snapshot {
-    struct writer *writer; /* Its own, with a buffer that holds only rows of the chunk. */
+    struct writer *writer; /* Separate from the streaming job's; buffers only the page's rows. */
     struct text only;
     enum snapshot_step next;
 
@@ -15,15 +15,15 @@ struct snapshot {
     struct route *route;
     int64_t rows_flushed;
 
-    /* The chunk that has been read from it. */
+    /* The page of rows last read from that table. */
     struct {
         struct arena arena;
         struct source_row *rows;
         size_t count, saved, flushed;
         bool is_last;
-        struct bson_item progress; /* The key up to which storage is taken to have the table. */
-        int64_t lsn; /* The log has no truncate of the table from the read up to here. */
-    } chunk;
+        struct bson_item progress; /* The `last_key` that we expect the stored table to have. */
+        int64_t lsn;               /* The log has been searched for truncates up to here. */
+    } page;
 };
 
 static bool is_to_copy(const struct snapshot *snapshot, const struct source_table *table)
@@ -35,7 +35,7 @@ static bool is_to_copy(const struct snapshot *snapshot, const struct source_tabl
     return false;
 }
 
-/* Sets the next step to the first of the next table, or to what follows the last one. */
+/* Picks the next table to copy. With none left, the next step finishes the job. */
 static void choose_among(struct snapshot *snapshot, const struct source_tables *tables)
 {
     const struct source_table *first = NULL;
@@ -91,7 +91,7 @@ void snapshot_close(struct snapshot *snapshot)
 {
     if (!snapshot) return;
     writer_close(snapshot->writer);
-    arena_free(&snapshot->chunk.arena);
+    arena_free(&snapshot->page.arena);
     free(snapshot);
 }
 
@@ -127,27 +127,27 @@ static enum status read_page(struct snapshot *snapshot, struct snapshot_result *
     if (resumes) mark_hit(writer->context, MARK_SNAPSHOT_RESUMED);
 
     struct source *source = writer->options.source;
-    struct arena *arena = &snapshot->chunk.arena;
+    struct arena *arena = &snapshot->page.arena;
     size_t limit = (size_t)writer->context->knobs.snapshot_chunk_rows;
     arena_reset(arena);
-    snapshot->chunk.progress = item_copy(arena, table.last_key);
-    snapshot->chunk.count = source->methods->read_rows(source, table.name, table.last_key, limit,
-                                                       arena, &snapshot->chunk.rows);
-    snapshot->chunk.saved = snapshot->chunk.flushed = 0;
-    snapshot->chunk.is_last = snapshot->chunk.count < limit;
-    snapshot->chunk.lsn = source_head(snapshot);
+    snapshot->page.progress = item_copy(arena, table.last_key);
+    snapshot->page.count = source->methods->read_rows(source, table.name, table.last_key, limit,
+                                                      arena, &snapshot->page.rows);
+    snapshot->page.saved = snapshot->page.flushed = 0;
+    snapshot->page.is_last = snapshot->page.count < limit;
+    snapshot->page.lsn = source_head(snapshot);
 
-    result->rows = (int64_t)snapshot->chunk.count;
-    if (snapshot->chunk.count) snapshot->next = SNAPSHOT_PAGE_FLUSHED;
+    result->rows = (int64_t)snapshot->page.count;
+    if (snapshot->page.count) snapshot->next = SNAPSHOT_PAGE_FLUSHED;
     return STATUS_OK;
 }
 
-/* A truncate leaves no tombstones, so nothing else would keep the chunk's rows from coming back. */
+/* A truncate leaves no tombstones, so flushing a page read before it would bring rows back. */
 static bool was_truncated(struct snapshot *snapshot)
 {
     struct source *source = snapshot->writer->options.source;
-    for (int64_t head = source_head(snapshot); snapshot->chunk.lsn < head;) {
-        struct source_entry entry = source->methods->entry(source, ++snapshot->chunk.lsn);
+    for (int64_t head = source_head(snapshot); snapshot->page.lsn < head;) {
+        struct source_entry entry = source->methods->entry(source, ++snapshot->page.lsn);
         if (entry.kind != ENTRY_TRUNCATE || !text_equal(entry.table, snapshot->route->table))
             continue;
         mark_hit(snapshot->writer->context, MARK_SNAPSHOT_CHUNK_TRUNCATED);
@@ -160,8 +160,8 @@ static bool was_truncated(struct snapshot *snapshot)
 static void save_rows(struct snapshot *snapshot)
 {
     bool full = false;
-    while (!full && snapshot->chunk.saved < snapshot->chunk.count) {
-        const struct source_row *row = &snapshot->chunk.rows[snapshot->chunk.saved++];
+    while (!full && snapshot->page.saved < snapshot->page.count) {
+        const struct source_row *row = &snapshot->page.rows[snapshot->page.saved++];
         struct change change = {
             .route = snapshot->route, .kind = ENTRY_INSERT, .key = row->key, .row = row->row};
         events_fire(snapshot->writer, &snapshot->route->wanted[DEFINITION_EVENT], &change);
@@ -169,8 +169,8 @@ static void save_rows(struct snapshot *snapshot)
     }
 }
 
-static enum status flush_chunk(struct snapshot *snapshot, int64_t now_ms,
-                               struct snapshot_result *result)
+static enum status flush_page(struct snapshot *snapshot, int64_t now_ms,
+                              struct snapshot_result *result)
 {
     struct writer *writer = snapshot->writer;
     struct batch batch;
@@ -180,7 +180,7 @@ static enum status flush_chunk(struct snapshot *snapshot, int64_t now_ms,
     if (status == STATUS_OK) status = reload_table(snapshot, &table, &open);
     if (status != STATUS_OK) return status;
 
-    if (!open || !item_equal(table.last_key, snapshot->chunk.progress) || was_truncated(snapshot)) {
+    if (!open || !item_equal(table.last_key, snapshot->page.progress) || was_truncated(snapshot)) {
         writer_empty_buffer(writer);
         snapshot->next = SNAPSHOT_PAGE_READ;
         return STATUS_OK;
@@ -192,20 +192,19 @@ static enum status flush_chunk(struct snapshot *snapshot, int64_t now_ms,
     if (status != STATUS_OK) return status;
 
     size_t rows = writer->stored - stored_before;
-    snapshot->chunk.flushed += rows;
+    snapshot->page.flushed += rows;
     snapshot->rows_flushed += result->rows = (int64_t)rows;
     table.replicated_count += result->rows;
-    table.last_key = snapshot->chunk.progress =
-        snapshot->chunk.rows[snapshot->chunk.flushed - 1].key;
+    table.last_key = snapshot->page.progress = snapshot->page.rows[snapshot->page.flushed - 1].key;
     source_table_put(&table, &writer->step, &batch.transaction);
 
-    if (snapshot->chunk.flushed == snapshot->chunk.count)
-        snapshot->next = snapshot->chunk.is_last ? SNAPSHOT_TABLE_DONE : SNAPSHOT_PAGE_READ;
+    if (snapshot->page.flushed == snapshot->page.count)
+        snapshot->next = snapshot->page.is_last ? SNAPSHOT_TABLE_DONE : SNAPSHOT_PAGE_READ;
     return batch_apply(&batch, now_ms);
 }
 
-/* The snapshot read the source at many positions. Only once the stream has passed them all does
- * storage hold a state that the source had. */
+/* The snapshot read its rows at different LSNs. Storage is consistent only once streaming has
+ * passed them all, so forbid checkpoints before the source's current head. */
 static void raise_gate(const struct snapshot *snapshot, struct config_entry *entry)
 {
     if (fault_on(snapshot->writer->context, FAULT_ACTIVATE_BEFORE_CONSISTENT)) return;
@@ -283,7 +282,7 @@ enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms, struct snap
     enum status status = STATUS_OK;
     switch (snapshot->next) {
     case SNAPSHOT_PAGE_READ: status = read_page(snapshot, result); break;
-    case SNAPSHOT_PAGE_FLUSHED: status = flush_chunk(snapshot, now_ms, result); break;
+    case SNAPSHOT_PAGE_FLUSHED: status = flush_page(snapshot, now_ms, result); break;
     case SNAPSHOT_TABLE_DONE: status = finish_table(snapshot, result); break;
     case SNAPSHOT_MARKED_DONE:
         status = finish_job(snapshot, now_ms, result);

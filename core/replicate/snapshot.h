@@ -10,9 +10,9 @@ struct snapshot;
 
 enum snapshot_step {
     SNAPSHOT_PAGE_READ,    /* From the source. Nothing is written. */
-    SNAPSHOT_PAGE_FLUSHED, /* One transaction. A chunk above the flush limits takes several. */
-    SNAPSHOT_TABLE_DONE,   /* The source's head becomes the gate of the table's configs. */
-    SNAPSHOT_MARKED_DONE,  /* The source's head becomes the gate of all the job's configs. */
+    SNAPSHOT_PAGE_FLUSHED, /* One transaction. A page above the flush limits takes several. */
+    SNAPSHOT_TABLE_DONE,   /* Sets `no_checkpoint_before` of the table's configs. */
+    SNAPSHOT_MARKED_DONE,  /* Sets it, and `snapshot_done`, for all the job's configs. */
     SNAPSHOT_NOTHING,      /* There is nothing left to do. */
 };
 
@@ -21,16 +21,16 @@ struct snapshot_result {
     struct text table; /* Lives until the job is closed. */
     int64_t rows;      /* Read or flushed by this step; for a table done, all this job flushed. */
     bool done;         /* That was the last step. */
-    bool configs_changed; /* As for a commit. Only a fault makes it so. */
+    bool configs_changed; /* See `commit_result`. Only a planted fault sets it. */
 };
 
-/* Takes the options of a writer that has started, and then has a life of its own. If `table` has a
- * value, it copies only that table's source tables and does not mark the job done. `*opened` is
- * null unless this succeeds. */
+/* Copies the options of a started writer, and is independent of that writer afterwards. If `table`
+ * is not null, the job copies only that table and does not mark the snapshot done. `*opened` is
+ * null on failure. */
 enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened);
 void snapshot_close(struct snapshot *snapshot); /* May be null. */
 
-/* What the next step will be, unless others get in its way. */
+/* The expected next step. Another job's writes may change it. */
 enum snapshot_step snapshot_next(const struct snapshot *snapshot);
 enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms,
                           struct snapshot_result *result);

@@ -1,4 +1,4 @@
-/* The port to the source database: one append-only log, and the tables that it has led to. */
+/* The port to the source database: an append-only log, and the tables' current rows. */
 #ifndef CORE_REPLICATE_SOURCE_H
 #define CORE_REPLICATE_SOURCE_H
 
@@ -45,20 +45,20 @@ struct source {
 };
 
 struct source_methods {
-    /* The last position, or 0. */
+    /* The last LSN, or 0. */
     int64_t (*head)(struct source *self);
     struct source_entry (*entry)(struct source *self, int64_t lsn);
 
-    /* Names the tables in the order of their birth. False past the last one. */
+    /* Names the tables in order of creation. False past the last table. */
     bool (*table)(struct source *self, size_t index, struct text *name);
     /* Copies a table's present rows in key order, from after `after` unless that is missing.
      * Returns how many there were, at most `limit`. */
     size_t (*read_rows)(struct source *self, struct text table, struct bson_item after,
                         size_t limit, struct arena *arena, struct source_row **rows);
 
-    /* Appends a marker and gives its position. STATUS_FAILED means that it was not appended.
-     * STATUS_UNKNOWN means that it was, but that the reply was lost and a retry was taken for a
-     * duplicate: the position is then the retry's, which lies past the marker. */
+    /* Appends a marker and gives its LSN. STATUS_FAILED: nothing was appended. STATUS_UNKNOWN: the
+     * marker was appended, but the reply was lost and the retry was treated as a duplicate, so
+     * `*lsn` is the retry's LSN, which lies past the marker. */
     enum status (*write_marker)(struct source *self, enum entry_kind kind, int64_t owner,
                                 int64_t *lsn, struct error *error);
 };

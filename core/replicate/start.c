@@ -1,4 +1,4 @@
-/* The start of a run: a new stream's first position, and the source tables of a new config. */
+/* The start of a run: a new stream's first LSN, and the source tables of a new config. */
 #include "core/base/marks.h"
 #include "core/base/observer.h"
 #include "core/replicate/job.h"
@@ -30,7 +30,7 @@ static void list_table(struct writer *writer, struct text name)
     if (route->source_tables) vector_push(&writer->tables_to_reconcile, route->table);
 }
 
-/* A table that a config names exists from then on, though the source has no row of it. */
+/* A table that a config names gets a source table even if the source has no rows for it. */
 static void list_named_table(struct writer *writer, const struct table_pattern *pattern)
 {
     if (table_pattern_is_wildcard(pattern)) return;
@@ -45,7 +45,8 @@ static void list_named_table(struct writer *writer, const struct table_pattern *
                                    TEXT_ARGS(pattern->name)));
 }
 
-/* The source's tables by birth, then those that only a config has named. Ids follow this order. */
+/* Lists the source's tables, oldest first, then those that only a config names. Source table ids
+ * follow this order. */
 static void list_tables(struct writer *writer)
 {
     struct source *source = writer->options.source;
@@ -69,9 +70,9 @@ static struct stored_configs finished_configs(struct writer *writer,
     return finished;
 }
 
-/* A finished config lacks a source table only if the table's first change is still to be streamed.
- * It gets one of its own, as it would have without the deploy: sharing the new config's would show
- * its clients rows from a snapshot that is ahead of their checkpoint. */
+/* A config whose snapshot is done lacks a source table only if the table's first change has not
+ * been streamed yet. Give that config its own source table. Sharing the new config's table would
+ * show the old config's clients snapshot rows that are ahead of their checkpoint. */
 static enum status cover_finished(struct writer *writer, const struct stored_configs *finished,
                                   struct text table)
 {

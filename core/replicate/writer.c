@@ -1,4 +1,4 @@
-/* A writer's life, and its buffer. */
+/* Opening and closing a writer, and buffering its changes. */
 #include "core/base/faults.h"
 #include "core/base/number.h"
 #include "core/base/observer.h"
@@ -138,7 +138,7 @@ bool writer_buffer(struct writer *writer, const struct change *change)
     vector_push(&writer->buffer, *change);
     if (change->kind == ENTRY_TRUNCATE) return true;
 
-    /* The service buffers a copy for each source table. The source gives no row before a change. */
+    /* The service buffers one copy per source table, each with an empty `before` row. */
     int64_t copies = (int64_t)max_size(change->route->targets.count, 1);
     writer->load_rows += copies;
     writer->load_bytes += copies * (estimate_row((struct text){0}) + estimate_row(change->row));

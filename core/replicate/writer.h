@@ -2,7 +2,7 @@
  * turns source changes into ops, and publishes checkpoints.
  *
  * A step makes at most one `apply`. After any status but STATUS_OK, close the writer: what it had
- * not stored is read again from the resume position by the next one. STATUS_CONFLICT says that the
+ * not stored is read again from the resume LSN by the next one. STATUS_CONFLICT says that the
  * set of live configs is no longer the writer's, and that the step wrote nothing. */
 #ifndef CORE_REPLICATE_WRITER_H
 #define CORE_REPLICATE_WRITER_H
@@ -19,7 +19,7 @@ struct writer_options {
     /* The event that the reference handler turns into custom checkpoints. It is read at each
      * change, so the mode may change under a writer. Null, or no value, is managed mode. */
     const struct text *checkpoint_event;
-    /* A stream that has never run starts at position 0, and needs no snapshot. Otherwise it starts
+    /* A stream that has never run starts at LSN 0, and needs no snapshot. Otherwise it starts
      * at the source's head. */
     bool from_beginning;
 };
@@ -29,35 +29,35 @@ enum status writer_open(struct context *context, const struct writer_options *op
                         struct writer **opened);
 void writer_close(struct writer *writer); /* May be null. */
 
-/* Whether the stream has yet to be given its first position. */
+/* Whether the stream has yet to be given its first LSN. */
 bool writer_is_new(const struct writer *writer);
 
-/* Starts a run: stores a new stream's first position and, if a snapshot is unfinished, reconciles
+/* Starts a run: stores a new stream's first LSN and, if a snapshot is unfinished, reconciles
  * the source tables. Repeat it until `done`, before any call below. */
 enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done);
 
-/* These three tell what the writer's latest step found or left in storage. Read on after the
- * resume position under every policy: each commit stores its own, blocked or not. */
+/* These two report storage as of the writer's latest step. Reading resumes after the resume LSN
+ * under every commit policy, because each commit stores its LSN even when it is blocked. */
 int64_t writer_resume_lsn(const struct writer *writer);
 bool writer_needs_snapshot(const struct writer *writer);
 
 /* Fires a change's events and buffers it, without touching storage. True if the buffer must now
  * be flushed. Changes come in log order, and may come between the steps of a flush or commit. */
 bool writer_save(struct writer *writer, const struct source_entry *change);
-/* Copies it. Its event id is not looked at until the flush, which may then be refused. */
+/* Copies the checkpoint. Its event id is checked only by the flush, which may then be refused. */
 void writer_queue_checkpoint(struct writer *writer, const struct custom_checkpoint *checkpoint);
-/* Changes and custom checkpoints that wait. With none, a flush is empty. */
+/* How many changes and custom checkpoints are waiting to be flushed. */
 size_t writer_buffered(const struct writer *writer);
 
 #define KEEP_RESUME_LSN INT64_C(-1)
 
-/* Stores one transaction's worth of the buffer. `resume_lsn` says that every change up to it
- * has been saved; each transaction stores as much of it as has become true. */
+/* Stores one transaction's worth of the buffer. Every change up to `resume_lsn` must have been
+ * saved. The stored resume LSN rises towards it, but stays below the first unstored change. */
 enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_lsn,
                               bool *done);
 
 struct commit_result {
-    bool done;            /* The rest is set only then. */
+    bool done;            /* The other fields are set only when this is true. */
     bool published;       /* Some config got the checkpoint. */
     bool blocked;         /* Some config did not. */
     bool configs_changed; /* An activation stopped a config: open new writers. */
