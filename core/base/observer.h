@@ -106,7 +106,7 @@ struct notice {
         struct observed_commit commit;
         int64_t flushes;
         const struct checkpoint_request *request;
-        const struct sync_line *line;
+        const struct sent_line *line;
         struct observed_read read;
         struct observed_event event;
         struct observed_checkpoint custom;

@@ -21,7 +21,9 @@ struct sync_connection {
     bool dropped; /* The watch's checkpoint could not be summed. */
 
     struct checksum_state state;
-    struct sync_line announcement; /* The last one made. */
+    struct sync_line announcement; /* The latest checkpoint or diff. */
+    struct line_origin origin;     /* Of the announcement. */
+    struct buffer printed;         /* The latest line. */
     struct download download;
 };
 
@@ -47,6 +49,7 @@ void sync_connection_close(struct sync_connection *stream)
     if (!stream) return;
     download_free(&stream->download);
     checksum_state_free(&stream->state);
+    buffer_free(&stream->printed);
     arena_free(&stream->arena);
     arena_free(&stream->resolved_arena);
     arena_free(&stream->line_arena);
@@ -104,7 +107,6 @@ static enum status sum(struct sync_connection *stream, int64_t now_ms)
     struct context *context = stream->context;
     const struct checkpoint_watch *watch = &stream->watch;
     struct sync_line line = {.last_op_id = watch->checkpoint,
-                             .origin = {watch->config->stream, watch->config->id, watch->lsn},
                              .has_write_checkpoint = watch->held.present,
                              .write_checkpoint = watch->held.present ? watch->held.number : 0};
     stream->intake = INTAKE_NONE;
@@ -127,25 +129,26 @@ static enum status sum(struct sync_connection *stream, int64_t now_ms)
     }
     if (stream->download.phase != DOWNLOAD_OVER) mark_hit(context, MARK_DOWNLOAD_INTERRUPTED);
     stream->announcement = line;
+    stream->origin = (struct line_origin){watch->config->stream, watch->config->id, watch->lsn};
     stream->intake = INTAKE_SUMMED;
     return STATUS_OK;
 }
 
-static void announce(struct sync_connection *stream, struct sync_line *line)
+static enum status send_line(struct sync_connection *stream, const struct sync_line *line,
+                             struct sync_step *step)
 {
-    *line = stream->announcement;
-    stream->intake = INTAKE_NONE;
-    download_begin(&stream->download, stream->context, &stream->state, line->last_op_id);
+    stream->printed.size = 0;
+    sync_line_print(&stream->printed, line);
+    *step = (struct sync_step){SYNC_LINE, {buffer_text(&stream->printed), stream->origin}};
+    return STATUS_OK;
 }
 
-/* A line of the checkpoint last announced, for the download to fill in. */
-static struct sync_line following_line(const struct sync_connection *stream)
+static enum status announce(struct sync_connection *stream, struct sync_step *step)
 {
-    const struct sync_line *announcement = &stream->announcement;
-    return (struct sync_line){.last_op_id = announcement->last_op_id,
-                              .origin = announcement->origin,
-                              .has_write_checkpoint = announcement->has_write_checkpoint,
-                              .write_checkpoint = announcement->write_checkpoint};
+    const struct sync_line *line = &stream->announcement;
+    stream->intake = INTAKE_NONE;
+    download_begin(&stream->download, stream->context, &stream->state, line->last_op_id);
+    return send_line(stream, line, step);
 }
 
 static bool takes_checkpoints(const struct sync_connection *stream)
@@ -173,31 +176,22 @@ static enum status read_on(struct sync_connection *stream, struct sync_step *ste
 
 static enum status go_on(struct sync_connection *stream, struct sync_step *step)
 {
+    struct sync_line line;
     switch (stream->download.phase) {
     case DOWNLOAD_OVER: step->progress = SYNC_IDLE; return STATUS_OK;
     case DOWNLOAD_READ: return read_on(stream, step);
-    case DOWNLOAD_DATA:
-        step->line = following_line(stream);
-        download_send_data(&stream->download, &step->line);
-        break;
-    case DOWNLOAD_COMPLETION:
-        step->line = following_line(stream);
-        download_send_completion(&stream->download, &step->line);
-        break;
+    case DOWNLOAD_DATA: line = download_next_data(&stream->download); break;
+    case DOWNLOAD_COMPLETION: line = download_next_completion(&stream->download); break;
+    default: UNREACHABLE();
     }
-    step->progress = SYNC_LINE;
-    return STATUS_OK;
+    return send_line(stream, &line, step);
 }
 
 enum status sync_connection_step(struct sync_connection *stream, int64_t now_ms,
                                  struct text custom_event, struct sync_step *step)
 {
     step->progress = SYNC_WORKED;
-    if (stream->intake == INTAKE_SUMMED) {
-        step->progress = SYNC_LINE;
-        announce(stream, &step->line);
-        return STATUS_OK;
-    }
+    if (stream->intake == INTAKE_SUMMED) return announce(stream, step);
     if (!needs_catalog(stream)) return go_on(stream, step);
 
     struct served served;

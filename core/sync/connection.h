@@ -19,7 +19,7 @@ enum sync_progress {
 
 struct sync_step {
     enum sync_progress progress;
-    struct sync_line line; /* Valid until the next step. */
+    struct sent_line line; /* Valid until the next step. */
 };
 
 /* The cache, the user and what the request points to must outlive the stream. */

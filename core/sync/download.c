@@ -143,7 +143,7 @@ static enum line_op_kind line_op_kind_of(enum op_kind kind)
     UNREACHABLE();
 }
 
-void download_send_data(struct download *download, struct sync_line *line)
+struct sync_line download_next_data(struct download *download)
 {
     REQUIRE(download->phase == DOWNLOAD_DATA);
     const struct read_page *chunk = &download->result.chunks.items[download->next_chunk];
@@ -158,30 +158,29 @@ void download_send_data(struct download *download, struct sync_line *line)
                                   .subkey = op->subkey,
                                   .data = op->data};
     }
-    line->kind = LINE_DATA;
-    line->data = (struct line_data){.bucket = download->asked.items[chunk->bucket]->bucket.name,
-                                    .after = chunk->after,
-                                    .next_after = chunk->next_after,
-                                    .has_more = chunk->has_more,
-                                    .ops = ops,
-                                    .op_count = chunk->op_count};
+    struct line_data data = {.bucket = download->asked.items[chunk->bucket]->bucket.name,
+                             .after = chunk->after,
+                             .next_after = chunk->next_after,
+                             .has_more = chunk->has_more,
+                             .ops = ops,
+                             .op_count = chunk->op_count};
     download->ops_sent += (int64_t)chunk->op_count;
     pass_chunk(download);
     choose_next_step(download);
+    return (struct sync_line){LINE_DATA, .data = data};
 }
 
-void download_send_completion(struct download *download, struct sync_line *line)
+struct sync_line download_next_completion(struct download *download)
 {
     REQUIRE(download->phase == DOWNLOAD_COMPLETION);
     int next = next_priority(download);
     if (next == NO_PRIORITY) {
-        line->kind = LINE_COMPLETE;
         download->phase = DOWNLOAD_OVER;
-        return;
+        return (struct sync_line){LINE_COMPLETE, .last_op_id = download->checkpoint};
     }
-    line->kind = LINE_PARTIAL_COMPLETE;
-    line->priority = download->priority;
+    int completed = download->priority;
     begin_priority(download, next);
+    return (struct sync_line){LINE_PARTIAL_COMPLETE, download->checkpoint, .priority = completed};
 }
 
 void download_free(struct download *download)

@@ -9,8 +9,8 @@
 enum download_phase {
     DOWNLOAD_OVER,       /* None: there is no download. */
     DOWNLOAD_READ,       /* download_read() */
-    DOWNLOAD_DATA,       /* download_send_data() */
-    DOWNLOAD_COMPLETION, /* download_send_completion() */
+    DOWNLOAD_DATA,       /* download_next_data() */
+    DOWNLOAD_COMPLETION, /* download_next_completion() */
 };
 
 /* A zeroed download is over. */
@@ -38,9 +38,9 @@ void download_begin(struct download *download, struct context *context,
                     struct checksum_state *state, int64_t checkpoint);
 
 enum status download_read(struct download *download);
-/* Both set the line's kind and contents, which last until the next read. */
-void download_send_data(struct download *download, struct sync_line *line);
-void download_send_completion(struct download *download, struct sync_line *line);
+/* Each returns the line to send, which lasts until the next read. */
+struct sync_line download_next_data(struct download *download);
+struct sync_line download_next_completion(struct download *download);
 
 void download_free(struct download *download);
 

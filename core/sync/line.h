@@ -32,6 +32,9 @@ struct line_op {
     struct text data;                  /* PUT only. */
 };
 
+/* A data line's `after` or `next_after`, if the line was read and lacks that field. */
+enum { POSITION_NOT_SENT = -1 };
+
 struct line_data {
     struct text bucket;
     int64_t after, next_after;
@@ -40,19 +43,24 @@ struct line_data {
     size_t op_count;
 };
 
-/* What the server knows of the checkpoint that a line belongs to. It is never sent. */
+/* Where a line's checkpoint came from. It travels beside the line, for the checks alone. */
 struct line_origin {
     int64_t stream;    /* The replication stream. */
     struct oid config; /* The served one's _id in `sync_config`. */
     int64_t lsn;       /* In the source's log. */
 };
 
+/* A line as it leaves the service. */
+struct sent_line {
+    struct text text; /* JSON, with its newline. */
+    struct line_origin origin;
+};
+
 struct sync_line {
     enum line_kind kind;
-    int64_t last_op_id; /* The checkpoint. On a data line it is not sent. */
-    struct line_origin origin;
+    int64_t last_op_id; /* The checkpoint. A data line has none. */
 
-    /* Sent with a checkpoint or a diff; the server repeats it here on the lines that follow. */
+    /* Only in a checkpoint or a diff. */
     bool has_write_checkpoint;
     int64_t write_checkpoint;
 

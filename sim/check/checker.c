@@ -10,6 +10,7 @@
 #include "sim/check/lag.h"
 #include "sim/check/once.h"
 #include "sim/check/progress.h"
+#include "sim/check/wire.h"
 #include "sim/check/write_checkpoints.h"
 
 struct checker {
@@ -23,6 +24,7 @@ struct checker {
     struct source_history source;
     struct query_plans plans;
     struct lag_range lag_range;
+    struct wire_check wire;
     struct arena arena, scratch;
     struct buffer key;
 };
@@ -161,7 +163,7 @@ static void see_in_instance(struct checker *checker, struct instance_model *mode
     case EVENT_CONNECT: client_see_connect(client_of(checker, event->connection)); break;
     case EVENT_LINE:
         client_see_line(client_of(checker, event->line.connection), event->line.line,
-                        event->line.outcome);
+                        event->line.outcome, event->line.origin);
         break;
     case EVENT_REQUEST_STORED:
     case EVENT_REQUEST_RETURNED:
@@ -184,6 +186,7 @@ static void show_to(struct checker *checker, struct instance_model *model,
 {
     struct violations *violations = &checker->violations;
     size_t known = violations->count;
+    wire_see(&checker->wire, model, event);
     see_in_instance(checker, model, event);
     arena_reset(&checker->scratch);
     for (; checker->models.count > 1 && known < violations->count; known++) {

@@ -84,10 +84,11 @@ static void judge_announced_bucket(struct client_model *client, const struct lin
 }
 
 /* A bucket that a diff leaves out is judged at the completion, together with the rows. */
-static void see_announcement(struct client_model *client, const struct sync_line *line)
+static void see_announcement(struct client_model *client, const struct sync_line *line,
+                             const struct line_origin *origin)
 {
-    const struct config_model *config = model_config(client->model, oid_text(&line->origin.config));
-    struct published_checkpoint checkpoint = {.op = line->last_op_id, .lsn = line->origin.lsn};
+    const struct config_model *config = model_config(client->model, oid_text(&origin->config));
+    struct published_checkpoint checkpoint = {.op = line->last_op_id, .lsn = origin->lsn};
     if (!judge_origin(client, config, &checkpoint)) return;
     client->config = config;
     client->announced = checkpoint;
@@ -135,13 +136,11 @@ static void see_completion(struct client_model *client, const struct sync_line *
 }
 
 void client_see_line(struct client_model *client, const struct sync_line *line,
-                     const struct line_outcome *outcome)
+                     const struct line_outcome *outcome, const struct line_origin *origin)
 {
-    if (outcome->effect == EFFECT_OUT_OF_PLACE)
-        violation_add(client->model->violations, INVARIANT_STATE, "client %s was sent %s",
-                      client_name(client), outcome->complaint);
-    else if (line->kind == LINE_CHECKPOINT || line->kind == LINE_CHECKPOINT_DIFF)
-        see_announcement(client, line);
+    if (outcome->effect == EFFECT_REJECTED) return;
+    if (line->kind == LINE_CHECKPOINT || line->kind == LINE_CHECKPOINT_DIFF)
+        see_announcement(client, line, origin);
     else if (client->config && outcome->effect == EFFECT_CHECKSUM_FAILED)
         see_checksum_failure(client, &outcome->failures[0]);
     else if (client->config && outcome->effect != EFFECT_NOTED)

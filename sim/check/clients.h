@@ -26,7 +26,7 @@ struct client_model {
 
 void client_see_connect(struct client_model *client);
 void client_see_line(struct client_model *client, const struct sync_line *line,
-                     const struct line_outcome *outcome);
+                     const struct line_outcome *outcome, const struct line_origin *origin);
 
 /* What a client is held to. `when` goes between its name and what is wrong. */
 struct row_check {

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "core/base/marks.h"
+#include "sim/client/order.h"
 #include "sim/client/rows.h"
 
 struct client *client_new(const struct context *context)
@@ -17,6 +18,7 @@ void client_free(struct client *client)
     if (!client) return;
     rows_free(client);
     map_free(&client->buckets);
+    vector_free(&client->checkpoints);
     vector_free(&client->failures);
     arena_free(&client->arena);
     free(client);
@@ -26,14 +28,18 @@ void client_connect(struct client *client)
 {
     client->announced = (struct client_checkpoint){0};
     client->awaits_completion = false;
+    map_each (entry, &client->buckets) {
+        struct client_bucket *bucket = entry->value;
+        bucket->received.next_after = bucket->after_op;
+    }
 }
 
 static struct line_outcome out_of_place(const char *complaint)
 {
-    return (struct line_outcome){.effect = EFFECT_OUT_OF_PLACE, .complaint = complaint};
+    return (struct line_outcome){EFFECT_REJECTED, .breach = {CAUSE_PROTOCOL, complaint}};
 }
 
-static struct client_bucket *held_bucket(const struct client *client, struct text name)
+struct client_bucket *client_held_bucket(const struct client *client, struct text name)
 {
     struct client_bucket *bucket = map_get(&client->buckets, name);
     return bucket && bucket->held ? bucket : NULL;
@@ -63,6 +69,8 @@ static void announce_bucket(struct client *client, const struct line_bucket *ann
 static void announce(struct client *client, const struct sync_line *line)
 {
     for (size_t i = 0; i < line->bucket_count; i++) announce_bucket(client, &line->buckets[i]);
+    vector_push(&client->checkpoints, line->last_op_id);
+    client->announced_on = client->line_number;
     client->awaits_completion = true;
     client->announced =
         (struct client_checkpoint){.exists = true,
@@ -77,6 +85,7 @@ static struct line_outcome receive_checkpoint(struct client *client, const struc
         struct client_bucket *bucket = entry->value;
         bucket->listed = false;
     }
+    client->checkpoints.count = 0;
     announce(client, line);
     map_each (entry, &client->buckets) {
         struct client_bucket *bucket = entry->value;
@@ -89,7 +98,7 @@ static struct line_outcome receive_diff(struct client *client, const struct sync
 {
     if (!client->announced.exists) return out_of_place("a diff with no checkpoint before it");
     for (size_t i = 0; i < line->removed_count; i++) {
-        struct client_bucket *bucket = held_bucket(client, line->removed[i]);
+        struct client_bucket *bucket = client_held_bucket(client, line->removed[i]);
         if (bucket) delete_bucket(client, bucket);
     }
     announce(client, line);
@@ -117,7 +126,7 @@ static void apply_op(struct client *client, struct client_bucket *bucket, const 
 static struct line_outcome receive_data(struct client *client, const struct line_data *data)
 {
     if (!client->awaits_completion) return out_of_place("data with no checkpoint open");
-    struct client_bucket *bucket = held_bucket(client, data->bucket);
+    struct client_bucket *bucket = client_held_bucket(client, data->bucket);
     if (!bucket) return out_of_place("data for a bucket that the checkpoint does not have");
     for (size_t i = 0; i < data->op_count; i++) apply_op(client, bucket, &data->ops[i]);
     return (struct line_outcome){.effect = EFFECT_NOTED};
@@ -172,7 +181,7 @@ static struct line_outcome receive_completion(struct client *client, const struc
                                  .changed_count = client->changed.count};
 }
 
-struct line_outcome client_receive(struct client *client, const struct sync_line *line)
+static struct line_outcome apply_line(struct client *client, const struct sync_line *line)
 {
     switch (line->kind) {
     case LINE_CHECKPOINT: return receive_checkpoint(client, line);
@@ -182,4 +191,12 @@ struct line_outcome client_receive(struct client *client, const struct sync_line
     case LINE_COMPLETE: return receive_completion(client, line);
     }
     UNREACHABLE();
+}
+
+struct line_outcome client_receive(struct client *client, const struct sync_line *line)
+{
+    struct line_breach breach = order_judge(client, line);
+    struct line_outcome outcome = apply_line(client, line);
+    if (breach.message) outcome.breach = breach;
+    return outcome;
 }

@@ -9,6 +9,7 @@
 #include "core/base/map.h"
 #include "core/base/vector.h"
 #include "core/sync/line.h"
+#include "sim/client/verdict.h"
 
 struct row_version;
 
@@ -20,6 +21,10 @@ struct client_bucket {
     struct line_bucket announced;
     bool listed;                  /* In the checkpoint line being dealt with. */
     struct row_version *versions; /* Its live PUTs. */
+    struct {
+        int64_t last_op, next_after; /* Of the latest data line. */
+        int64_t ended_on;            /* The number of the latest line with `has_more: false`. */
+    } received;
 };
 
 /* Every row that the client has heard of has one of these, for the client's life. */
@@ -46,6 +51,9 @@ struct client {
         bool exists, has_write_checkpoint;
         int64_t last_op_id, write_checkpoint;
     } announced, completed;
+    VECTOR(int64_t) checkpoints; /* The op ids of all that this connection has announced. */
+    int64_t line_number;         /* The caller sets it before each line. */
+    int64_t announced_on;        /* The number of the latest checkpoint or diff line. */
     bool awaits_completion;
     bool sums_only; /* Set it before the first line, and the client keeps no rows. */
 
@@ -63,7 +71,13 @@ enum line_effect {
     EFFECT_PARTLY_COMPLETE, /* The rows of the line's priority, and of higher ones, are visible. */
     EFFECT_COMPLETE,
     EFFECT_CHECKSUM_FAILED, /* The failing buckets have been deleted. It must connect again. */
-    EFFECT_OUT_OF_PLACE,    /* The protocol allows no such line here. It has changed nothing. */
+    EFFECT_REJECTED,        /* The line is malformed or out of place, and was not applied. */
+};
+
+/* How a line breaks the protocol. */
+struct line_breach {
+    enum verify_result_cause cause;
+    const char *message; /* Null if the line is sound. */
 };
 
 /* Valid until the next line. */
@@ -74,7 +88,7 @@ struct line_outcome {
     size_t changed_count;
     const struct checksum_failure *failures;
     size_t failure_count;
-    const char *complaint; /* Why the line is out of place. */
+    struct line_breach breach; /* Always set if the line was rejected. */
 };
 
 struct client *client_new(const struct context *context);
@@ -85,6 +99,8 @@ void client_free(struct client *client);
 void client_connect(struct client *client);
 struct line_outcome client_receive(struct client *client, const struct sync_line *line);
 
+/* Null unless the latest checkpoint lists the bucket. */
+struct client_bucket *client_held_bucket(const struct client *client, struct text name);
 /* Null if the client has never heard of it. */
 const struct client_row *client_find_row(struct client *client, struct text table, struct text id);
 

@@ -6,9 +6,6 @@
 #include "core/base/vector.h"
 #include "core/sync/line.h"
 
-/* A data line's `after` or `next_after`, if it has none. */
-enum { POSITION_NOT_SENT = -1 };
-
 /* What the service says is wrong with a sync stream, or with the whole request. */
 struct service_error {
     struct text stream; /* No value if the request was refused. */

@@ -23,10 +23,7 @@ struct doubt {
 struct history {
     enum basis basis;
     bool shows_new_client; /* If its first data line starts from 0. */
-    int64_t last_op;
-    /* Its latest data line's connection, and where that line left the server. */
-    int64_t connection, next_after;
-    int64_t ended_on; /* The latest line whose `has_more` was false. */
+    int64_t connection;    /* Of the bucket's latest data line. */
     struct doubt doubt;
 };
 
@@ -38,13 +35,8 @@ struct verifier {
     bool knows_starts;
     struct map starts, histories;
 
-    int64_t number, connection;
-    int64_t announced_on; /* The line of the latest checkpoint or diff. */
-    bool joined_late;     /* This connection's first checkpoint is not in the capture. */
-
-    /* This connection's checkpoints, ascending. A chunk with no ops is not sent, but moves the
-     * server's position to one of these. */
-    VECTOR(int64_t) checkpoints;
+    int64_t connection;
+    bool joined_late; /* This connection's first checkpoint is not in the capture. */
 
     /* A bucket that got no data is at fault if the client was new, and sound if it was up to date.
      * The client counts as new if one bucket starts from 0 and none resumes. */
@@ -57,7 +49,6 @@ struct verifier *verifier_new(struct arena *arena, bool knows_starts, struct ver
     struct verifier *verifier = arena_new(arena, struct verifier);
     *result = (struct verify_result){.unchecked.arena = arena, .errors.arena = arena};
     verifier->arena = verifier->starts.arena = verifier->histories.arena = arena;
-    verifier->checkpoints.arena = arena;
     verifier->knows_starts = knows_starts;
     verifier->result = result;
     verifier->client = client_new(&verifier->context);
@@ -75,7 +66,8 @@ void verifier_start_at(struct verifier *verifier, struct text bucket, int64_t af
 static struct finding finding_of(struct verifier *verifier, struct text subject,
                                  struct text message)
 {
-    return (struct finding){verifier->number, text_copy(verifier->arena, subject), message};
+    return (struct finding){verifier->client->line_number, text_copy(verifier->arena, subject),
+                            message};
 }
 
 static void record_failure(struct verifier *verifier, enum verify_result_cause cause,
@@ -120,7 +112,7 @@ static void blame_if_client_was_new(struct verifier *verifier)
 void verifier_fail(struct verifier *verifier, int64_t number, enum verify_result_cause cause,
                    const char *message)
 {
-    verifier->number = number;
+    verifier->client->line_number = number;
     blame_if_client_was_new(verifier);
     fail(verifier, cause, NO_BUCKET, "%s", message);
 }
@@ -131,19 +123,19 @@ static struct history *history_of(struct verifier *verifier, struct text bucket)
 }
 
 static void meet_bucket(struct verifier *verifier, const struct line_bucket *announced,
-                        bool is_on_demand)
+                        bool is_on_demand, bool is_first)
 {
     struct text name = announced->name;
     struct map_entry *entry = map_add(&verifier->histories, name, verifier->arena);
     if (entry->value) return;
     struct history *history = entry->value = arena_new(verifier->arena, struct history);
     history->connection = verifier->connection;
-    if (verifier->announced_on && !verifier->joined_late) return;
+    if (!is_first && !verifier->joined_late) return;
 
+    struct client_bucket *bucket = client_held_bucket(verifier->client, name);
     const struct map_entry *start = map_find(&verifier->starts, name);
     if (start && start->number > 0) {
-        struct client_bucket *bucket = map_get(&verifier->client->buckets, name);
-        bucket->after_op = history->next_after = start->number;
+        bucket->after_op = bucket->received.next_after = start->number;
         history->basis = BASIS_UNKNOWN;
     } else if (!start && (!verifier->knows_starts || verifier->joined_late)) {
         history->basis = BASIS_UNDECIDED;
@@ -151,7 +143,7 @@ static void meet_bucket(struct verifier *verifier, const struct line_bucket *ann
         history->shows_new_client = announced->checksum != 0 && !is_on_demand;
     }
     if (history->basis == BASIS_UNDECIDED || verifier->joined_late)
-        history->next_after = POSITION_NOT_SENT;
+        bucket->received.next_after = POSITION_NOT_SENT;
 }
 
 static void note_unused_starts(struct verifier *verifier)
@@ -172,49 +164,54 @@ static void join_late(struct verifier *verifier)
     client_receive(verifier->client, &(struct sync_line){.kind = LINE_CHECKPOINT});
 }
 
+static struct line_outcome receive(struct verifier *verifier, const struct sync_line *line)
+{
+    struct line_outcome outcome = client_receive(verifier->client, line);
+    if (!outcome.breach.message) return outcome;
+    if (line->kind == LINE_PARTIAL_COMPLETE || line->kind == LINE_COMPLETE)
+        blame_if_client_was_new(verifier);
+    fail(verifier, outcome.breach.cause, line->data.bucket, "%s", outcome.breach.message);
+    return outcome;
+}
+
 static void take_announcement(struct verifier *verifier, const struct message *message)
 {
     const struct sync_line *line = &message->line;
     struct client *client = verifier->client;
+    bool is_first = !client->announced.exists;
     if (line->kind == LINE_CHECKPOINT) {
         blame_if_client_was_new(verifier);
         verifier->connection++;
-        verifier->checkpoints.count = 0;
-    } else if (!verifier->announced_on) {
+    } else if (is_first) {
         join_late(verifier);
-    } else if (line->last_op_id < client->announced.last_op_id) {
-        fail(verifier, CAUSE_ORDER, NO_BUCKET,
-             "a diff goes back from checkpoint %" PRId64 " to %" PRId64,
-             client->announced.last_op_id, line->last_op_id);
     }
+    receive(verifier, line);
     if (verifier->result->failed) return;
 
-    client_receive(client, line);
     for (size_t i = 0; i < line->bucket_count; i++)
-        meet_bucket(verifier, &line->buckets[i], message->is_on_demand[i]);
+        meet_bucket(verifier, &line->buckets[i], message->is_on_demand[i], is_first);
     if (line->kind == LINE_CHECKPOINT || line->removed_count) {
         map_each (entry, &client->buckets) {
             const struct client_bucket *bucket = entry->value;
             if (!bucket->held) *history_of(verifier, bucket->name) = (struct history){0};
         }
     }
-    if (!verifier->announced_on && !verifier->joined_late) note_unused_starts(verifier);
+    if (is_first && !verifier->joined_late) note_unused_starts(verifier);
     if (line->kind == LINE_CHECKPOINT) verifier->joined_late = false;
-    verifier->announced_on = verifier->number;
-    vector_push(&verifier->checkpoints, line->last_op_id);
 }
 
 /* Data that should have come before a doubted completion shows that the completion was early. */
-static void settle_doubt(struct verifier *verifier, const struct history *history,
-                         const struct line_data *data)
+static void settle_doubt(struct verifier *verifier, const struct client_bucket *bucket,
+                         const struct history *history, const struct line_data *data)
 {
     if (!history->doubt.finding.line || history->doubt.connection != verifier->connection) return;
     int64_t first = data->op_count ? data->ops[0].id : INT64_MAX;
-    bool held_nothing = data->after == 0 && history->next_after == POSITION_NOT_SENT;
-    if (!held_nothing && (first <= history->last_op || first > history->doubt.checkpoint)) return;
+    bool held_nothing = data->after == 0 && bucket->received.next_after == POSITION_NOT_SENT;
+    if (!held_nothing && (first <= bucket->received.last_op || first > history->doubt.checkpoint))
+        return;
     struct text evidence = text_format(
         verifier->arena, "line %" PRId64 " shows that the client still lacked some of those ops",
-        verifier->number);
+        verifier->client->line_number);
     blame(verifier, history->doubt, evidence.data);
 }
 
@@ -224,83 +221,19 @@ static void find_start(struct verifier *verifier, struct client_bucket *bucket,
                        struct history *history, int64_t after)
 {
     bool is_first = history->connection != verifier->connection;
-    bool goes_back = after == 0 || (after > 0 && after < history->last_op);
+    bool goes_back = after == 0 || (after > 0 && after < bucket->received.last_op);
     if (after == 0 && history->shows_new_client && !is_first) verifier->has_started_from_0 = true;
     if (after > 0 && history->basis == BASIS_UNDECIDED) verifier->has_resumed = true;
     history->shows_new_client = false;
-    if (is_first) history->next_after = POSITION_NOT_SENT;
+    if (is_first) bucket->received.next_after = POSITION_NOT_SENT;
     if (history->basis == BASIS_UNDECIDED || (is_first && goes_back)) {
         bucket->after_op = max_i64(after, 0);
         bucket->sum = 0;
-        *history = (struct history){.basis = after > 0 ? BASIS_UNKNOWN : BASIS_KNOWN,
-                                    .next_after = POSITION_NOT_SENT};
+        bucket->received.last_op = bucket->received.ended_on = 0;
+        bucket->received.next_after = POSITION_NOT_SENT;
+        *history = (struct history){.basis = after > 0 ? BASIS_UNKNOWN : BASIS_KNOWN};
     }
     history->connection = verifier->connection;
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-    return compare_i64(*(const int64_t *)a, *(const int64_t *)b);
-}
-
-/* A line goes on where the bucket's last line ended, or from a checkpoint since. If that end is
- * not known, any position that the client has reached will do. */
-static void check_after(struct verifier *verifier, const struct client_bucket *bucket,
-                        const struct history *history, int64_t after)
-{
-    bool is_exact = history->next_after != POSITION_NOT_SENT;
-    int64_t least = is_exact ? history->next_after : history->last_op;
-    int64_t most = is_exact ? history->next_after : bucket->after_op;
-    if (after == POSITION_NOT_SENT) return;
-    if (after < least)
-        fail(verifier, CAUSE_ORDER, bucket->name,
-             "this line goes on after op %" PRId64 ", but the bucket has already reached %" PRId64
-             ": a data line is repeated or out of order",
-             after, least);
-    else if (after > most && !bsearch(&after, verifier->checkpoints.items,
-                                      verifier->checkpoints.count, sizeof after, compare_ids))
-        fail(verifier, CAUSE_ORDER, bucket->name,
-             "this line goes on after op %" PRId64 ", but the bucket has only reached %" PRId64
-             ": a data line is missing or out of order",
-             after, most);
-}
-
-static void check_ops(struct verifier *verifier, const struct client_bucket *bucket,
-                      const struct line_data *data)
-{
-    int64_t previous = max_i64(bucket->after_op, data->after);
-    int64_t checkpoint = verifier->client->announced.last_op_id;
-    for (size_t i = 0; i < data->op_count && !verifier->result->failed; i++) {
-        int64_t id = data->ops[i].id;
-        if (id <= previous)
-            fail(verifier, CAUSE_ORDER, bucket->name,
-                 "op %" PRId64 " is repeated or out of order: the bucket has reached %" PRId64, id,
-                 previous);
-        else if (id > checkpoint)
-            fail(verifier, CAUSE_PROTOCOL, bucket->name,
-                 "op %" PRId64 " lies above checkpoint %" PRId64, id, checkpoint);
-        previous = id;
-    }
-}
-
-/* `has_more` may be true although nothing follows, so only a false one can be wrong. */
-static void check_end(struct verifier *verifier, const struct history *history,
-                      const struct line_data *data)
-{
-    int64_t next = data->next_after, checkpoint = verifier->client->announced.last_op_id;
-    if (data->op_count && history->ended_on > verifier->announced_on)
-        fail(verifier, CAUSE_PROTOCOL, data->bucket,
-             "more ops come for checkpoint %" PRId64 ", but has_more was false on line %" PRId64,
-             checkpoint, history->ended_on);
-    if (next == POSITION_NOT_SENT) return;
-    if (data->op_count && next != data->ops[data->op_count - 1].id)
-        fail(verifier, CAUSE_PROTOCOL, data->bucket,
-             "next_after is %" PRId64 ", but the line's last op is %" PRId64, next,
-             data->ops[data->op_count - 1].id);
-    else if (next != data->after && (next < data->after || next > checkpoint))
-        fail(verifier, CAUSE_PROTOCOL, data->bucket,
-             "next_after is %" PRId64 ", which is not between after and checkpoint %" PRId64, next,
-             checkpoint);
 }
 
 static void take_data(struct verifier *verifier, const struct sync_line *line)
@@ -310,25 +243,13 @@ static void take_data(struct verifier *verifier, const struct sync_line *line)
     if (!bucket && verifier->joined_late && verifier->client->awaits_completion) return;
     if (bucket && bucket->held) {
         struct history *history = history_of(verifier, data->bucket);
-        settle_doubt(verifier, history, data);
+        settle_doubt(verifier, bucket, history, data);
         find_start(verifier, bucket, history, data->after);
-        check_after(verifier, bucket, history, data->after);
-        check_ops(verifier, bucket, data);
-        check_end(verifier, history, data);
-        if (verifier->result->failed) return;
-        history->next_after = data->next_after;
-        if (!data->has_more) history->ended_on = verifier->number;
-        for (size_t i = 0; i < data->op_count; i++) {
-            history->last_op = data->ops[i].id;
+        for (size_t i = 0; i < data->op_count; i++)
             if (data->ops[i].kind == LINE_OP_CLEAR) history->basis = BASIS_KNOWN;
-        }
     }
-
-    struct line_outcome outcome = client_receive(verifier->client, line);
-    if (outcome.effect == EFFECT_OUT_OF_PLACE)
-        fail(verifier, CAUSE_PROTOCOL, data->bucket, "%s", outcome.complaint);
-    else
-        verifier->result->ops += (int64_t)data->op_count;
+    receive(verifier, line);
+    if (!verifier->result->failed) verifier->result->ops += (int64_t)data->op_count;
 }
 
 static struct finding describe_sums(struct verifier *verifier, struct text bucket,
@@ -338,7 +259,7 @@ static struct finding describe_sums(struct verifier *verifier, struct text bucke
         text_format(verifier->arena,
                     "checkpoint %" PRId64 " (line %" PRId64 ") gives checksum %" PRId32
                     ", but the ops add up to %" PRId32 ": off by %" PRId32 "%s",
-                    verifier->client->announced.last_op_id, verifier->announced_on,
+                    verifier->client->announced.last_op_id, verifier->client->announced_on,
                     (int32_t)announced, (int32_t)sum, (int32_t)(announced - sum), more);
     return finding_of(verifier, bucket, message);
 }
@@ -379,11 +300,9 @@ static void take_completion(struct verifier *verifier, const struct sync_line *l
     }
 
     /* After a partial completion, a bucket of a lower priority may yet resume. */
-    struct line_outcome outcome = client_receive(client, line);
+    struct line_outcome outcome = receive(verifier, line);
     if (outcome.effect != EFFECT_PARTLY_COMPLETE) blame_if_client_was_new(verifier);
-    if (outcome.effect == EFFECT_OUT_OF_PLACE) {
-        fail(verifier, CAUSE_PROTOCOL, NO_BUCKET, "%s", outcome.complaint);
-    } else if (outcome.effect == EFFECT_CHECKSUM_FAILED) {
+    if (outcome.effect == EFFECT_CHECKSUM_FAILED) {
         const struct checksum_failure *first = &outcome.failures[0];
         struct text others =
             text_format(verifier->arena, "; %zu buckets fail in all", outcome.failure_count);
@@ -397,7 +316,7 @@ static void take_completion(struct verifier *verifier, const struct sync_line *l
 
 void verifier_take(struct verifier *verifier, int64_t number, const struct message *message)
 {
-    verifier->number = number;
+    verifier->client->line_number = number;
     vector_each (error, &message->errors) {
         struct text said = text_copy(verifier->arena, error->message);
         vector_push(&verifier->result->errors, finding_of(verifier, error->stream, said));
@@ -414,12 +333,12 @@ void verifier_take(struct verifier *verifier, int64_t number, const struct messa
 
 void verifier_finish(struct verifier *verifier, int64_t last_number)
 {
-    verifier->number = last_number;
+    verifier->client->line_number = last_number;
     blame_if_client_was_new(verifier);
-    if (!verifier->announced_on)
+    if (!verifier->client->announced_on)
         fail(verifier, CAUSE_TRUNCATED, NO_BUCKET, "the capture ends before its first checkpoint");
     else if (verifier->client->awaits_completion)
         fail(verifier, CAUSE_TRUNCATED, NO_BUCKET,
              "the capture ends before checkpoint %" PRId64 " (line %" PRId64 ") is complete",
-             verifier->client->announced.last_op_id, verifier->announced_on);
+             verifier->client->announced.last_op_id, verifier->client->announced_on);
 }

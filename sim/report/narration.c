@@ -115,9 +115,15 @@ static void narrate_notice(struct buffer *out, const struct notice *notice)
     }
 }
 
-static void narrate_line(struct buffer *out, const struct sync_line *line,
-                         const struct line_outcome *outcome)
+static void narrate_line(struct buffer *out, const struct run_event *event)
 {
+    const struct sync_line *line = event->line.line;
+    const struct line_outcome *outcome = event->line.outcome;
+    const struct client_checkpoint *announced = &event->line.connection->client->announced;
+    if (outcome->effect == EFFECT_REJECTED) {
+        buffer_format(out, "sends a line that the client rejects: %s", outcome->breach.message);
+        return;
+    }
     buffer_format(out, "sends %s", line_kind_name(line->kind));
     if (line->kind == LINE_DATA) {
         write_name(out, " of ", line->data.bucket);
@@ -128,8 +134,8 @@ static void narrate_line(struct buffer *out, const struct sync_line *line,
         buffer_format(out, " %" PRId64, line->last_op_id);
     }
     if (line->kind == LINE_PARTIAL_COMPLETE) buffer_format(out, ", priority %d", line->priority);
-    if (line->kind != LINE_DATA && line->has_write_checkpoint)
-        buffer_format(out, ", write checkpoint %" PRId64, line->write_checkpoint);
+    if (line->kind != LINE_DATA && announced->has_write_checkpoint)
+        buffer_format(out, ", write checkpoint %" PRId64, announced->write_checkpoint);
     if (outcome->effect == EFFECT_CHECKSUM_FAILED) buffer_string(out, "; the checksum fails");
     if (outcome->changed_count) {
         buffer_string(out, "; this changes ");
@@ -157,7 +163,7 @@ void narrate(struct buffer *out, const struct run_event *event)
         break;
     case EVENT_CONNECT: write_name(out, "connects ", event->connection->name); break;
     case EVENT_DISCONNECT: write_name(out, "disconnects ", event->connection->name); break;
-    case EVENT_LINE: narrate_line(out, event->line.line, event->line.outcome); break;
+    case EVENT_LINE: narrate_line(out, event); break;
     case EVENT_REQUEST_STORED: narrate_request(out, "stores", event->request); break;
     case EVENT_REQUEST_RETURNED: narrate_request(out, "returns", event->request); break;
     case EVENT_ACKNOWLEDGED: narrate_request(out, "acknowledges", event->request); break;

@@ -4,12 +4,12 @@
 
 #include "core/base/observer.h"
 #include "core/store/backend.h"
+#include "core/sync/line.h"
 #include "sim/results/row.h"
 
 struct world;
 struct instance;
 struct connection;
-struct sync_line;
 struct line_outcome;
 
 enum event_kind {
@@ -27,7 +27,7 @@ enum event_kind {
 
     /* These three come from a service as well, but go only to whoever stepped the job. */
     EVENT_ROW,    /* `row`: a result. */
-    EVENT_SENT,   /* `line.line`: a line for the client. */
+    EVENT_SENT,   /* `sent`: one line of wire text for the client, and its origin. */
     EVENT_LOADED, /* `loaded` */
 
     /* These come from the world. */
@@ -36,7 +36,7 @@ enum event_kind {
     EVENT_CLIENT,     /* `connection`: declared or changed; in either case it is not connected. */
     EVENT_CONNECT,    /* `connection` */
     EVENT_DISCONNECT, /* `connection` */
-    EVENT_LINE,       /* `line`: the client has dealt with it. */
+    EVENT_LINE,       /* `line`: the client has applied or rejected it. */
     EVENT_REQUEST_RETURNED, /* `request`: record and marker are both written. */
     EVENT_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
     EVENT_REST,             /* `settle` has brought all to rest. No instance. */
@@ -74,11 +74,13 @@ struct run_event {
         } sum;
         struct observed_commit commit;
         const struct loaded_row *loaded;
+        const struct sent_line *sent;
         struct row row; /* It has no names. port.h gives the order of the values. */
         struct {
             const struct connection *connection;
-            const struct sync_line *line;
+            const struct sync_line *line; /* Null if the text was malformed. */
             const struct line_outcome *outcome;
+            const struct line_origin *origin;
         } line;
     };
 };

@@ -1,5 +1,6 @@
 #include "sim/world/connection.h"
 
+#include "sim/client/line_reader.h"
 #include "sim/host/files.h"
 #include "sim/world/world.h"
 
@@ -61,14 +62,13 @@ static void disconnect_client(struct connection *connection)
 }
 
 /* A line that is not saved now is kept, since a capture with a gap would fail `verify`. */
-static enum status save_line(struct connection *connection, const char *path,
-                             const struct sync_line *line)
+static enum status save_line(struct connection *connection, const char *path, struct text line)
 {
     if (!path && connection->saved.count == 0) return STATUS_OK;
     struct buffer *sent = &connection->sent;
     if (path && !map_find(&connection->saved, text_of(path)))
         map_add(&connection->saved, text_of(path), NULL)->number = (int64_t)sent->size;
-    sync_line_print(sent, line);
+    buffer_append(sent, line);
     if (!path) return STATUS_OK;
 
     struct map_entry *file = map_find(&connection->saved, text_of(path));
@@ -78,30 +78,61 @@ static enum status save_line(struct connection *connection, const char *path,
     return file_append(path, lines, connection->instance->context.error);
 }
 
-static bool deliver(struct listener *self, const struct run_event *event)
+static void react(struct connection *connection, const struct sync_line *line,
+                  struct line_outcome outcome)
 {
-    if (event->kind != EVENT_SENT) return true;
-    struct connection *connection = (struct connection *)self;
-    const struct sync_line *line = event->line.line;
-    struct line_outcome outcome = client_receive(connection->client, line);
-    REQUIRE(outcome.effect != EFFECT_OUT_OF_PLACE);
-    instance_emit(connection->instance,
-                  (struct run_event){EVENT_LINE, .line = {connection, line, &outcome}});
-
+    if (outcome.effect == EFFECT_REJECTED) {
+        connection->reaction = GIVES_UP;
+        return;
+    }
     struct client_sync *sync = connection->sync;
-    connection->saving = save_line(connection, sync ? sync->save_path : NULL, line);
     if (sync) {
         if (line->kind == LINE_DATA) sync->ops += (int64_t)line->data.op_count;
         sync->redownloads += (int64_t)outcome.failure_count;
     }
     if (outcome.effect == EFFECT_COMPLETE) connection->failed_checkpoint = -1;
-    if (outcome.effect != EFFECT_CHECKSUM_FAILED) return true;
+    if (outcome.effect != EFFECT_CHECKSUM_FAILED) return;
 
     /* A real client would download a bucket that never validates again and again. This one gives
      * up when the same checkpoint has failed twice running. */
     bool has_failed_before = connection->failed_checkpoint == line->last_op_id;
     connection->reaction = has_failed_before ? GIVES_UP : RECONNECTS;
     connection->failed_checkpoint = has_failed_before ? -1 : line->last_op_id;
+}
+
+/* Like a real SDK, the client passes over keepalives, empty lines and lines of unknown kinds. */
+static void receive(struct connection *connection, const struct sent_line *sent)
+{
+    connection->client->line_number++;
+    if (sent->text.size == 0 || text_is(sent->text, "\n")) return;
+    struct message message;
+    struct error error;
+    size_t offset;
+    arena_reset(&connection->line_arena);
+    const struct sync_line *line = NULL;
+    struct line_outcome outcome = {EFFECT_REJECTED, .breach = {CAUSE_PROTOCOL, error.message}};
+    if (line_read_json(sent->text, &connection->line_arena, &message, &offset, &error) ==
+        STATUS_OK) {
+        if (message.kind != MESSAGE_LINE) return;
+        line = &message.line;
+        outcome = client_receive(connection->client, line);
+    }
+    instance_emit(
+        connection->instance,
+        (struct run_event){EVENT_LINE, .line = {connection, line, &outcome, &sent->origin}});
+    react(connection, line, outcome);
+}
+
+/* A step of a real service may send several lines. A client that is about to disconnect takes no
+ * more of them. */
+static bool deliver(struct listener *self, const struct run_event *event)
+{
+    struct connection *connection = (struct connection *)self;
+    if (event->kind != EVENT_SENT || connection->reaction != STAYS) return true;
+    receive(connection, event->sent);
+    const char *path = connection->sync ? connection->sync->save_path : NULL;
+    if (connection->saving == STATUS_OK)
+        connection->saving = save_line(connection, path, event->sent->text);
     return true;
 }
 
@@ -134,6 +165,7 @@ void connection_free(struct connection *connection)
 {
     disconnect_client(connection);
     client_free(connection->client);
+    arena_free(&connection->line_arena);
     buffer_free(&connection->sent);
     map_free(&connection->saved);
 }
@@ -151,7 +183,8 @@ static enum status stream_once(struct connection *connection, struct client_sync
 
     connection->stalls = progress == PROGRESS_STALLED ? connection->stalls + 1 : 0;
     if (connection->stalls >= MOST_STALLS) instance->world->steps_left = 0;
-    if (progress == PROGRESS_DONE) connection->reaction = RECONNECTS;
+    if (progress == PROGRESS_DONE && connection->reaction == STAYS)
+        connection->reaction = RECONNECTS;
     if (status != STATUS_OK || connection->reaction != STAYS) disconnect_client(connection);
     if (status == STATUS_OK && connection->reaction == RECONNECTS)
         status = connect_client(connection);

@@ -16,6 +16,7 @@ struct connection {
     /* Its token, connection parameters and subscriptions; the other members are not set. */
     struct request request;
     struct client *client;
+    struct arena line_arena; /* Holds the line that is being read. */
     struct port_job *stream; /* Null while it is not connected. */
 
     int64_t failed_checkpoint; /* If its last completion failed validation; otherwise -1. */

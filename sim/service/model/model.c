@@ -33,7 +33,7 @@ static struct run_event event_of(const struct notice *notice)
     case NOTICE_STEP_END: return (struct run_event){.kind = EVENT_STEP_END};
     case NOTICE_DISTURBANCE: return (struct run_event){.kind = EVENT_DISTURBANCE};
     case NOTICE_COMMIT: return (struct run_event){EVENT_COMMIT, .commit = notice->commit};
-    case NOTICE_LINE: return (struct run_event){EVENT_SENT, .line.line = notice->line};
+    case NOTICE_LINE: return (struct run_event){EVENT_SENT, .sent = notice->line};
     case NOTICE_REQUEST_STORED:
         return (struct run_event){EVENT_REQUEST_STORED, .request = notice->request};
     default: return (struct run_event){EVENT_NOTICE, .notice = notice};

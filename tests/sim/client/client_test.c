@@ -208,15 +208,15 @@ Test(client, a_partial_completion_shows_no_version_that_may_be_stale)
 Test(client, lines_out_of_place_change_nothing)
 {
     struct line_op op = {.id = 1, .kind = LINE_OP_MOVE, .checksum = 1};
-    cr_expect_eq(complete().effect, EFFECT_OUT_OF_PLACE);
-    cr_expect_eq(send_op("x", op), EFFECT_OUT_OF_PLACE);
-    cr_expect_eq(announce(LINE_CHECKPOINT_DIFF, 1, BUCKET("x", 1, 3)), EFFECT_OUT_OF_PLACE);
+    cr_expect_eq(complete().effect, EFFECT_REJECTED);
+    cr_expect_eq(send_op("x", op), EFFECT_REJECTED);
+    cr_expect_eq(announce(LINE_CHECKPOINT_DIFF, 1, BUCKET("x", 1, 3)), EFFECT_REJECTED);
 
     announce(LINE_CHECKPOINT, 1, BUCKET("x", 0, 3));
-    cr_expect_eq(send_op("y", op), EFFECT_OUT_OF_PLACE);
+    cr_expect_eq(send_op("y", op), EFFECT_REJECTED);
     checkpoint = 2;
-    cr_expect_eq(complete().effect, EFFECT_OUT_OF_PLACE);
+    cr_expect_eq(complete().effect, EFFECT_REJECTED);
     checkpoint = 1;
     cr_expect_eq(complete().effect, EFFECT_COMPLETE);
-    cr_expect_eq(complete().effect, EFFECT_OUT_OF_PLACE);
+    cr_expect_eq(complete().effect, EFFECT_REJECTED);
 }
