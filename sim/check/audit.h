@@ -4,7 +4,7 @@
 #ifndef SIM_CHECK_AUDIT_H
 #define SIM_CHECK_AUDIT_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 /* Takes up where the last call left off. */
 void audit_checkpoints(struct instance_model *model);

@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_BUCKETS_H
 #define SIM_CHECK_BUCKETS_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 /* Judges what a transaction did to bucket documents and states, and takes it into the shadow. */
 void buckets_see_transaction(struct instance_model *model, const struct actor *actor,

@@ -8,7 +8,7 @@
 #include "sim/check/buckets.h"
 #include "sim/check/deploy.h"
 #include "sim/check/lag.h"
-#include "sim/check/once.h"
+#include "sim/check/invariants/once.h"
 #include "sim/check/progress.h"
 #include "sim/check/wire.h"
 #include "sim/check/write_checkpoints.h"

@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_CLIENTS_H
 #define SIM_CHECK_CLIENTS_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 #include "sim/check/oracle/oracle.h"
 #include "sim/world/connection.h"
 

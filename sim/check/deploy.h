@@ -3,7 +3,7 @@
 #ifndef SIM_CHECK_DEPLOY_H
 #define SIM_CHECK_DEPLOY_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 /* For a write to `sync_config`, `source_table_S` and `sync_rules`. In one transaction they are to
  * be seen in this order, and followed by the last call. */

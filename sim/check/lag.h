@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_LAG_H
 #define SIM_CHECK_LAG_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 /* Of the whole run, as instances slow one another down. A zeroed one is ready for use. */
 struct lag_range {

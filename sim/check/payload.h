@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_PAYLOAD_H
 #define SIM_CHECK_PAYLOAD_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 /* Call with each firing, and with null once its handlers have run. */
 void payload_see_firing(struct instance_model *model, const struct observed_event *firing);

@@ -3,7 +3,7 @@
 #ifndef SIM_CHECK_WIRE_H
 #define SIM_CHECK_WIRE_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 /* A zeroed check is ready for use. Its memory is the model's. */
 struct wire_check {

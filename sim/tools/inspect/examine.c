@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/layout.h"
+#include "sim/check/invariants/layout.h"
 #include "sim/tools/inspect/inspector.h"
 
 struct examination {

@@ -1,7 +1,7 @@
 /* `layout`, `keep`, `read` and `sum`, each broken by hand. */
 #include <stdlib.h>
 
-#include "sim/check/layout.h"
+#include "sim/check/invariants/layout.h"
 #include "sim/check/notation.h"
 #include "sim/check/stored.h"
 #include "tests/support/tampering.h"

@@ -3,7 +3,7 @@
 
 #include "core/base/number.h"
 #include "sim/check/deploy.h"
-#include "sim/check/once.h"
+#include "sim/check/invariants/once.h"
 
 /* One config's entry in a document of `sync_rules`. */
 struct entry {

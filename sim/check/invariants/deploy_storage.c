@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "sim/check/deploy.h"
-#include "sim/check/once.h"
+#include "sim/check/invariants/once.h"
 
 static bool keeps_rows(const struct table_model *table)
 {

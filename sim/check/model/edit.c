@@ -1,4 +1,4 @@
-#include "sim/check/edit.h"
+#include "sim/check/model/edit.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #define SIM_CHECK_INSTANCE_MODEL_H
 
 #include "core/rules/config.h"
-#include "sim/check/history.h"
+#include "sim/check/model/history.h"
 #include "sim/check/oracle/oracle.h"
 #include "sim/world/world.h"
 

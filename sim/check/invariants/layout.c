@@ -1,4 +1,4 @@
-#include "sim/check/layout.h"
+#include "sim/check/invariants/layout.h"
 
 #include <inttypes.h>
 

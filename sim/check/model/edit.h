@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_EDIT_H
 #define SIM_CHECK_EDIT_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 struct bucket_edit {
     struct instance_model *model;

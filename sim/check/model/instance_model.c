@@ -1,4 +1,4 @@
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 #include "core/base/number.h"
 

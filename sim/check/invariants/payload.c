@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/rules/row_json.h"
-#include "sim/check/once.h"
+#include "sim/check/invariants/once.h"
 
 struct row_scope {
     struct scalar_scope scope;

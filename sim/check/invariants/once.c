@@ -1,4 +1,4 @@
-#include "sim/check/once.h"
+#include "sim/check/invariants/once.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef SIM_CHECK_ONCE_H
 #define SIM_CHECK_ONCE_H
 
-#include "sim/check/instance_model.h"
+#include "sim/check/model/instance_model.h"
 
 void once_see_job_start(struct instance_model *model, int64_t stream_id);
 void once_see_firing(struct instance_model *model, const struct observed_event *firing);

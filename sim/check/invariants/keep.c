@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/edit.h"
+#include "sim/check/model/edit.h"
 
 /* One op before the edit, and the one that stands for it afterwards. */
 struct fate {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/edit.h"
+#include "sim/check/model/edit.h"
 #include "sim/check/notation.h"
 
 typedef VECTOR(struct bucket_edit *) edit_list;

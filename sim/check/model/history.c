@@ -1,4 +1,4 @@
-#include "sim/check/history.h"
+#include "sim/check/model/history.h"
 
 #include "core/base/number.h"
 #include "sim/check/notation.h"
