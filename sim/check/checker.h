@@ -4,11 +4,13 @@
 
 #include "sim/check/invariants.h"
 #include "sim/service/event.h"
+#include "sim/service/evidence.h"
 
 struct checker;
 
-/* With `shows_loaded_data`, evidence may quote row data even after a `load`. */
-struct checker *checker_new(bool shows_loaded_data);
+/* Makes the checks that `evidence`, a set of enum evidence, allows. With `shows_loaded_data`, a
+ * report may quote row data even after a `load`. */
+struct checker *checker_new(unsigned evidence, bool shows_loaded_data);
 void checker_free(struct checker *checker);
 
 /* For the world's setup. The checker must be there from the start, and outlive the world. */

@@ -1,32 +1,33 @@
 #include "sim/check/invariants.h"
 
-const struct invariant_entry invariant_table[INVARIANT_TOTAL] = {
-    [INVARIANT_LAYOUT] = {"layout", "Each document's fields match its ops, and a bucket's "
-                                    "documents never overlap."},
-    [INVARIANT_KEEP] = {"keep", "Compaction changes neither the rows nor the sum that any client "
-                                "ends with."},
-    [INVARIANT_READ] = {"read", "A read returns exactly the stored ops in its range, each once "
-                                "and in order."},
-    [INVARIANT_DEPLOY] = {"deploy", "A deploy is invisible until it is consistent, keeps what is "
-                                    "unchanged, and leaves nothing behind."},
-    [INVARIANT_STATE] = {"state", "A checkpoint gives each client exactly the rows that the "
-                                  "source had for it at that position."},
-    [INVARIANT_SUM] = {"sum", "Every sum that is announced or saved is that of the ops as first "
-                              "written."},
-    [INVARIANT_ONCE] = {"once", "Each streamed change fires each event that reads its table "
-                                "exactly once."},
-    [INVARIANT_PROGRESS] = {"progress", "Once writes and failures stop, all work ends and every "
-                                        "connected client has the latest data."},
-    [INVARIANT_LAG] = {"lag", "The time from a write to the commit that publishes it stays within "
-                              "the policy's bound."},
-};
+#include "sim/check/check.h"
+
+#define DECLARE_PART(name) extern const struct check name;
+#define DECLARE_INVARIANT(id, check) DECLARE_PART(check)
+CHECK_TABLE(DECLARE_INVARIANT, DECLARE_PART)
+
+#define LIST_PART(check) &(check),
+#define LIST_INVARIANT(id, check) LIST_PART(check)
+static const struct check *const invariants[] = {CHECK_TABLE(LIST_INVARIANT, NO_PART)};
+const struct check *const check_table[] = {CHECK_TABLE(LIST_INVARIANT, LIST_PART) NULL};
+
+const char *invariant_name(enum invariant invariant) { return invariants[invariant]->name; }
+
+const char *invariant_promise(enum invariant invariant) { return invariants[invariant]->promise; }
 
 bool invariant_find(struct text name, enum invariant *invariant)
 {
     for (enum invariant each = 0; each < INVARIANT_TOTAL; each++) {
-        if (!text_is(name, invariant_table[each].name)) continue;
+        if (!text_is(name, invariant_name(each))) continue;
         *invariant = each;
         return true;
     }
     return false;
+}
+
+const char *impossible_check(unsigned evidence, size_t index)
+{
+    for (const struct check *const *check = check_table; *check; check++)
+        if (!check_is_possible(*check, evidence) && index-- == 0) return (*check)->name;
+    return NULL;
 }

@@ -1,30 +1,42 @@
-/* The invariants by name, and what is said when one does not hold. */
+/* The table of checks. Each check is one file in invariants/. */
 #ifndef SIM_CHECK_INVARIANTS_H
 #define SIM_CHECK_INVARIANTS_H
 
 #include "core/base/text.h"
 
-enum invariant {
-    INVARIANT_LAYOUT,
-    INVARIANT_KEEP,
-    INVARIANT_READ,
-    INVARIANT_DEPLOY,
-    INVARIANT_STATE,
-    INVARIANT_SUM,
-    INVARIANT_ONCE,
-    INVARIANT_PROGRESS,
-    INVARIANT_LAG,
-    INVARIANT_TOTAL
-};
+/* An INVARIANT has a name and a promise of its own. A PART reports under the names of invariants,
+ * and stands apart because it has other needs or other state. Checks are called in this order, so
+ * if one change breaks two invariants, the earlier one is reported first. */
+#define CHECK_TABLE(INVARIANT, PART)                                                               \
+    INVARIANT(INVARIANT_DEPLOY, deploy_check)                                                      \
+    PART(deploy_mappings_check)                                                                    \
+    PART(deploy_storage_check)                                                                     \
+    PART(deploy_clients_check)                                                                     \
+    INVARIANT(INVARIANT_STATE, state_check)                                                        \
+    PART(audit_check)                                                                              \
+    INVARIANT(INVARIANT_SUM, sum_check)                                                            \
+    INVARIANT(INVARIANT_LAYOUT, layout_check)                                                      \
+    PART(writer_check)                                                                             \
+    INVARIANT(INVARIANT_KEEP, keep_check)                                                          \
+    INVARIANT(INVARIANT_READ, read_check)                                                          \
+    PART(wire_check)                                                                               \
+    INVARIANT(INVARIANT_PROGRESS, progress_check)                                                  \
+    PART(write_checkpoints_check)                                                                  \
+    PART(payload_check)                                                                            \
+    INVARIANT(INVARIANT_ONCE, once_check)                                                          \
+    INVARIANT(INVARIANT_LAG, lag_check)
 
-struct invariant_entry {
-    const char *name;
-    const char *promise; /* One sentence. */
-};
+#define INVARIANT_ID(id, check) id,
+#define NO_PART(check)
+enum invariant { CHECK_TABLE(INVARIANT_ID, NO_PART) INVARIANT_TOTAL };
 
-extern const struct invariant_entry invariant_table[INVARIANT_TOTAL];
-
+const char *invariant_name(enum invariant invariant);
+const char *invariant_promise(enum invariant invariant);
 bool invariant_find(struct text name, enum invariant *invariant);
+
+/* The names of the checks that need more than `evidence`, a set of enum evidence, in the table's
+ * order. Gives null once `index` is past the last of them. */
+const char *impossible_check(unsigned evidence, size_t index);
 
 /* Both texts end in a NUL. Users' text in them is escaped, and cut short if it is long. */
 struct violation {

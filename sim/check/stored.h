@@ -37,8 +37,4 @@ struct text stored_op_derive_subkey(const struct stored_op *op, struct hasher *h
 /* What the checksum of a PUT or a REMOVE with this subkey must be. */
 uint32_t stored_op_checksum(const struct stored_op *op, struct text subkey, struct hasher *hasher);
 
-/* As layout_holds(). */
-bool stored_document_is_sound(const struct stored_document *document, enum profile profile,
-                              struct buffer *why);
-
 #endif

@@ -86,7 +86,7 @@ void report_failure(struct buffer *out, const struct run_outcome *outcome,
     terminal_safe(out, text_of(error->message));
     buffer_byte(out, '\n');
     write_excerpt(out, error, scenario, colour);
-    if (is_invariant) write_indented(out, text_of(invariant_table[invariant].promise));
+    if (is_invariant) write_indented(out, text_of(invariant_promise(invariant)));
     write_indented(out, outcome->detail);
     if (rerun.data) buffer_format(out, "  To reproduce: %.*s\n", TEXT_ARGS(rerun));
 }

@@ -87,7 +87,7 @@ static enum status judge_catch(struct runner *runner, const struct script *scrip
     options.sink = NULL;
     options.listener = NULL;
     struct run_outcome faulty;
-    const char *invariant = invariant_table[claim->invariant].name;
+    const char *invariant = invariant_name(claim->invariant);
     enum status status = replay(runner, script, &options, NULL, &faulty);
     if (outcome_breaks(&faulty, invariant)) {
         outcome->catches++;

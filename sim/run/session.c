@@ -16,10 +16,10 @@ static void describe_violations(const struct violation *violations, size_t count
 {
     struct buffer detail = {.arena = arena};
     error_set(&outcome->error, STATUS_BROKEN, "%s", violations[0].message.data);
-    outcome_fail_as(outcome, invariant_table[violations[0].invariant].name);
+    outcome_fail_as(outcome, invariant_name(violations[0].invariant));
     buffer_append(&detail, violations[0].evidence);
     for (size_t i = 1; i < count; i++) {
-        const char *name = invariant_table[violations[i].invariant].name;
+        const char *name = invariant_name(violations[i].invariant);
         outcome->invariants[outcome->invariant_count++] = name;
         buffer_format(&detail, "The same step breaks `%s`: %s\n", name, violations[i].message.data);
     }
@@ -103,7 +103,7 @@ static enum status open_world(void *argument)
 {
     struct session *session = argument;
     const struct run_options *options = session->engine.options;
-    if (!options->no_checks) session->checker = checker_new(options->show_data);
+    if (!options->no_checks) session->checker = checker_new(EVIDENCE_ALL, options->show_data);
     world_listen(&session->world, &session->listener);
     world_listen(&session->world, options->listener);
     engine_open(&session->engine);

@@ -73,10 +73,12 @@ static enum status read_catches(struct script *script, struct call *call,
 {
     struct catch_claim claim = {statement, (enum fault)call_integer(call, "FAULT", 0)};
     struct text name = call_text(call, "INVARIANT");
+    const char *names[INVARIANT_TOTAL];
+    for (enum invariant each = 0; each < INVARIANT_TOTAL; each++)
+        names[each] = invariant_name(each);
     if (!invariant_find(name, &claim.invariant))
-        return error_unknown(
-            call->error, "invariant", name,
-            text_nearest(name, &invariant_table->name, INVARIANT_TOTAL, sizeof *invariant_table));
+        return error_unknown(call->error, "invariant", name,
+                             text_nearest(name, names, INVARIANT_TOTAL, sizeof *names));
     vector_push(&script->catches, claim);
     return STATUS_OK;
 }

@@ -122,8 +122,7 @@ Test(reference, every_invariant_is_explained)
 {
     const char *page = read_page("docs/invariants.md");
     for (size_t i = 0; i < INVARIANT_TOTAL; i++)
-        cr_expect(strstr(page, format("`%s`", invariant_table[i].name)), "%s",
-                  invariant_table[i].name);
+        cr_expect(strstr(page, format("`%s`", invariant_name(i))), "%s", invariant_name(i));
 }
 
 /* Each flag that follows `lead` in one text is a whole word of the other. */

@@ -32,7 +32,7 @@ static void begin_command(struct row_sink *self, const struct statement *stateme
 static const char *replay(const struct tampering *tampering, struct arena *arena)
 {
     struct tampered_run run = {
-        {see}, {.begin = begin_command}, tampering, .checker = checker_new(false)};
+        {see}, {.begin = begin_command}, tampering, .checker = checker_new(EVIDENCE_ALL, false)};
     struct run_options options = {.no_checks = true, .sink = &run.sink, .listener = &run.listener};
     struct error error;
     struct scenario scenario;
@@ -46,7 +46,7 @@ static const char *replay(const struct tampering *tampering, struct arena *arena
     const struct violation *first;
     const char *said = "";
     if (checker_violations(run.checker, &first))
-        said = text_format(arena, "%s: %s\n%s", invariant_table[first->invariant].name,
+        said = text_format(arena, "%s: %s\n%s", invariant_name(first->invariant),
                            first->message.data, first->evidence.data)
                    .data;
     else
@@ -61,7 +61,7 @@ void expect_caught(struct tampering tampering, enum invariant invariant, const c
 {
     struct arena arena = {0};
     cr_expect_str_empty(replay(&(struct tampering){.scenario = tampering.scenario}, &arena));
-    const char *said = replay(&tampering, &arena), *name = invariant_table[invariant].name;
+    const char *said = replay(&tampering, &arena), *name = invariant_name(invariant);
     if (!words)
         cr_expect_str_empty(said, "a false alarm: %s", said);
     else

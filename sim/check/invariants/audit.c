@@ -1,8 +1,10 @@
-#include "sim/check/audit.h"
-
+/* `state` without a client. At each `settle`, it compares the live PUTs at every published
+ * checkpoint with the source at that LSN. It cannot know which bucket a row belongs in, but it
+ * finds a row that is in no bucket, is stale, or has outlived its source row. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
+#include "sim/check/check.h"
 
 /* What one bucket holds of one source row. */
 struct holding {
@@ -44,9 +46,9 @@ struct audit {
     struct arena scratch;
 };
 
-void audit_free(struct audit *audit)
+static void audit_free(void *state)
 {
-    if (!audit) return;
+    struct audit *audit = state;
     map_free(&audit->rows);
     vector_free(&audit->unjudged);
     arena_free(&audit->scratch);
@@ -63,9 +65,11 @@ static void add_queries(struct audit *audit, const select_list *selects)
     }
 }
 
-static struct audit *audit_new(struct instance_model *model, const struct config_model *config)
+static struct audit *audit_of(struct instance_model *model, struct config_model *config)
 {
-    struct audit *audit = arena_new(model->arena, struct audit);
+    static const struct state_type type = {sizeof(struct audit), audit_free};
+    struct audit *audit = state_of(model, &config->states, &type);
+    if (audit->model) return audit;
     audit->model = model;
     audit->config = config;
     audit->queries.arena = model->arena;
@@ -241,14 +245,21 @@ static void audit_config(struct audit *audit)
     }
 }
 
-void audit_checkpoints(struct instance_model *model)
+static void see_event(struct instance_model *model, const struct run_event *event)
 {
+    if (event->kind != EVENT_REST) return;
     vector_each (each, &model->configs) {
         struct config_model *config = *each;
         if (config->published.count == 0 || !config->parsed) continue;
         const struct stream_model *stream = config->stream;
         if (stream->has_injected_ops || stream->loaded || stream->was_cleared) continue;
-        if (!config->audit) config->audit = audit_new(model, config);
-        if (config->audit->published < config->published.count) audit_config(config->audit);
+        struct audit *audit = audit_of(model, config);
+        if (audit->published < config->published.count) audit_config(audit);
     }
 }
+
+const struct check audit_check = {
+    .name = "state without a client",
+    .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS,
+    .event = see_event,
+};

@@ -1,42 +1,37 @@
-/* The states of configs, and the checkpoints that they publish. */
+/* `deploy`: the stages that configs go through, and when a config may publish a checkpoint. What a
+ * `load` brings is not judged. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/deploy.h"
-#include "sim/check/invariants/once.h"
+#include "sim/check/check.h"
 
-/* One config's entry in a document of `sync_rules`. */
-struct entry {
-    struct config_model *config;
-    enum config_stage stage;
-    struct published_checkpoint checkpoint;
-    int64_t no_checkpoint_before;
-    bool snapshot_done;
+struct deploys {
+    bool was_serving;
+    int64_t cleanup_serial, cleanup_first_step; /* Of the newest cleanup job. */
 };
 
-static enum config_stage stage_of(struct text state)
+static struct deploys *deploys_of(struct instance_model *model)
 {
-    if (text_equal(state, TEXT("ACTIVE"))) return CONFIG_ACTIVE;
-    if (text_equal(state, TEXT("PROCESSING"))) return CONFIG_PROCESSING;
-    return text_equal(state, TEXT("ERRORED")) ? CONFIG_ERRORED : CONFIG_STOPPED;
+    static const struct state_type type = {.size = sizeof(struct deploys)};
+    return state_of(model, &model->states, &type);
 }
 
-static bool is_served(enum config_stage stage)
+/* The LSN of the source's last change when the last of the config's snapshots ended. */
+static int64_t *snapshots_ended_at(struct instance_model *model, struct config_model *config)
 {
-    return stage == CONFIG_ACTIVE || stage == CONFIG_ERRORED;
+    static const struct state_type type = {.size = sizeof(int64_t)};
+    return state_of(model, &config->states, &type);
 }
 
-static struct entry read_entry(struct instance_model *model, struct text document)
+static void see_table(struct instance_model *model, const struct actor *actor,
+                      const struct stream_model *stream, struct table_model *table,
+                      const struct table_model *after)
 {
-    struct doc_reader fields = doc_reader(document);
-    struct entry entry = {.config = model_config(model, doc_take(&fields, "_id").bytes)};
-    entry.stage = stage_of(doc_take(&fields, "state").bytes);
-    struct bson_item checkpoint = doc_take(&fields, "last_checkpoint");
-    entry.checkpoint.op = item_has_value(checkpoint) ? item_integer(checkpoint) : -1;
-    entry.checkpoint.lsn = stored_lsn(doc_take(&fields, "last_checkpoint_lsn"));
-    entry.no_checkpoint_before = stored_lsn(doc_take(&fields, "no_checkpoint_before"));
-    entry.snapshot_done = doc_take_integer(&fields, "snapshot_done") != 0;
-    return entry;
+    (void)actor;
+    if (table->done || !after->done) return;
+    vector_each (config, &stream->configs)
+        if (table_serves(after, *config))
+            *snapshots_ended_at(model, *config) = model->source->source->last_change;
 }
 
 static const struct table_model *unfinished_table(const struct config_model *config)
@@ -48,14 +43,14 @@ static const struct table_model *unfinished_table(const struct config_model *con
     return NULL;
 }
 
-static void judge_consistency(struct instance_model *model, const struct entry *entry,
+static void judge_consistency(struct instance_model *model, const struct config_entry *entry,
                               const char *deed)
 {
     struct violations *violations = model->violations;
     const struct config_model *config = entry->config;
     const struct table_model *unfinished = unfinished_table(config);
     int64_t lsn = entry->checkpoint.lsn;
-    int64_t gate = max_i64(config->snapshots_ended_at, entry->no_checkpoint_before);
+    int64_t gate = max_i64(*snapshots_ended_at(model, entry->config), entry->no_checkpoint_before);
     if (unfinished)
         violation_add(violations, INVARIANT_DEPLOY,
                       "config %zu %s while its snapshot of %s was unfinished", config->number, deed,
@@ -72,7 +67,7 @@ static void judge_consistency(struct instance_model *model, const struct entry *
 }
 
 static void judge_rise(struct instance_model *model, struct published_checkpoint before,
-                       const struct entry *entry)
+                       const struct config_entry *entry)
 {
     struct published_checkpoint after = entry->checkpoint;
     if (after.op >= before.op && (after.lsn >= before.lsn || entry->config->stream->loaded)) return;
@@ -82,163 +77,88 @@ static void judge_rise(struct instance_model *model, struct published_checkpoint
                   before.op, before.lsn, after.op, after.lsn);
 }
 
-static void judge_lsn(struct instance_model *model, int64_t lsn)
+static void judge_checkpoint(struct instance_model *model, const struct actor *actor,
+                             const struct config_entry *entry)
 {
-    const struct source_db *source = model->source->source;
-    const char *wrong = NULL;
-    if (lsn > source_db_head(source)) {
-        wrong = "which the source has not reached";
-    } else if (lsn > 0) {
-        struct source_entry entry = source_db_entry(source, lsn);
-        if (!entry_is_marker(&entry) && !entry.ends_transaction) wrong = "inside a transaction";
-    }
-    if (wrong)
-        violation_add(model->violations, INVARIANT_STATE,
-                      "a checkpoint was published at position %" PRId64 ", %s", lsn, wrong);
-}
-
-static void judge_published(struct instance_model *model, const struct entry *entry,
-                            int64_t highest_op)
-{
+    judge_rise(model, config_checkpoint(entry->config), entry);
+    if (actor->activity == ACTIVITY_HAND_MADE) return;
     judge_consistency(model, entry, "published a checkpoint");
-    if (!entry->config->stream->loaded) judge_lsn(model, entry->checkpoint.lsn);
-    if (entry->checkpoint.op > min_i64(highest_op, model->op_counter))
+    int64_t highest_op = min_i64(entry->last_persisted_op, model->op_counter);
+    if (entry->checkpoint.op > highest_op)
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "checkpoint %" PRId64 " is above the highest stored op id, %" PRId64,
-                      entry->checkpoint.op, min_i64(highest_op, model->op_counter));
-    once_judge_published(model, entry->config, entry->checkpoint.lsn);
+                      entry->checkpoint.op, highest_op);
 }
 
-static void see_checkpoint(struct instance_model *model, const struct actor *actor,
-                           const struct entry *entry, int64_t highest_op)
-{
-    struct config_model *config = entry->config;
-    struct published_checkpoint before = config_checkpoint(config), after = entry->checkpoint;
-    if (after.lsn < 0) {
-        if (before.lsn < 0 || entry->stage == CONFIG_STOPPED) return;
-        config->stream->clearing = config->stream->was_cleared = true;
-        config->published.count = 0;
-        return;
-    }
-    if (after.op == before.op && after.lsn == before.lsn) return;
-    if (actor->activity != ACTIVITY_LOAD) judge_rise(model, before, entry);
-    if (actor->activity != ACTIVITY_LOAD && actor->activity != ACTIVITY_HAND_MADE)
-        judge_published(model, entry, highest_op);
-    if (actor->activity == ACTIVITY_HAND_MADE)
-        after.is_unplaced = before.is_unplaced || config->stream->highest_op > before.op;
-    config->stream->clearing = false;
-    vector_push(&config->published, after);
-}
-
-static void judge_change_of_stage(struct instance_model *model, const struct entry *entry)
+static void judge_stage(struct instance_model *model, const struct actor *actor,
+                        const struct config_entry *entry)
 {
     const struct config_model *config = entry->config, *served = model->served;
+    if (entry->stage == CONFIG_UNLISTED && config_is_live(config))
+        violation_add(model->violations, INVARIANT_DEPLOY,
+                      "config %zu was removed from its replication stream while it was live",
+                      config->number);
+    if (entry->stage == CONFIG_UNLISTED || actor->activity == ACTIVITY_LOAD) return;
     if (config->stopped_in_step)
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "config %zu came back to life after it had been stopped", config->number);
-    if (!is_served(entry->stage) || is_served(config->stage)) return;
+    if (!stage_is_served(entry->stage) || stage_is_served(config->stage)) return;
     judge_consistency(model, entry, "was activated");
     if (served && served->stream == config->stream)
         judge_rise(model, config_checkpoint(served), entry);
 }
 
-static void see_stage(struct instance_model *model, const struct actor *actor,
-                      const struct entry *entry)
+/* One transaction may change several stages, so they are judged together only when it has ended. */
+static void judge_all_stages(struct instance_model *model, const struct actor *actor)
 {
-    struct config_model *config = entry->config;
-    if (entry->stage == config->stage) return;
-    if (actor->activity != ACTIVITY_LOAD) judge_change_of_stage(model, entry);
-    config->stage = entry->stage;
-    config->was_served |= is_served(entry->stage);
-    if (entry->stage == CONFIG_STOPPED) config->stopped_in_step = model->steps;
-    model->stages_changed = true;
-}
-
-static void list_config(struct stream_model *stream, struct config_model *config, int64_t write)
-{
-    if (config->listed_by_write == 0) vector_push(&stream->configs, config);
-    config->listed_by_write = write;
-    config->stream = stream;
-}
-
-/* True if the document has dropped any entry. */
-static bool see_unlisted(struct instance_model *model, const struct stream_model *stream)
-{
-    bool any = false;
-    vector_each (each, &stream->configs) {
-        struct config_model *config = *each;
-        if (config->stage == CONFIG_UNLISTED || config->listed_by_write == stream->writes) continue;
-        if (config_is_live(config))
-            violation_add(model->violations, INVARIANT_DEPLOY,
-                          "config %zu was removed from its replication stream while it was live",
-                          config->number);
-        config->stage = CONFIG_UNLISTED;
-        any = model->stages_changed = true;
-    }
-    return any;
-}
-
-void deploy_see_stream(struct instance_model *model, const struct actor *actor,
-                       const struct write *write)
-{
-    struct doc_reader fields = doc_reader(write->document);
-    int64_t id = doc_take_integer(&fields, "_id");
-    struct text entries = item_bytes(doc_take(&fields, "sync_configs"), ITEM_ARRAY);
-    struct text state = doc_take(&fields, "state").bytes;
-    int64_t highest_op = doc_take_integer(&fields, "last_persisted_op");
-
-    struct stream_model *stream = model_stream(model, id);
-    bool was_terminated = stream->terminated, was_stopped = stream->stopped;
-    stream->writes++;
-    stream->loaded |= actor->activity == ACTIVITY_LOAD;
-    stream->stopped = stage_of(state) == CONFIG_STOPPED;
-    stream->terminated = text_equal(state, TEXT("TERMINATED"));
-    model->stages_changed |= stream->stopped != was_stopped;
-    for (struct doc_cursor element = doc_fields(entries); doc_next(&element);) {
-        if (element.item.type != ITEM_DOCUMENT) continue;
-        struct entry entry = read_entry(model, element.item.bytes);
-        list_config(stream, entry.config, stream->writes);
-        see_stage(model, actor, &entry);
-        see_checkpoint(model, actor, &entry, highest_op);
-    }
-    stream->highest_op = highest_op;
-    bool has_shed = see_unlisted(model, stream) || (stream->terminated && !was_terminated);
-    if (has_shed && actor->activity != ACTIVITY_LOAD) deploy_judge_leftovers(model, stream);
-}
-
-void deploy_see_stages(struct instance_model *model, const struct actor *actor)
-{
-    if (!model->stages_changed) return;
     const char *wrong = NULL;
-    bool was_serving = model->served != NULL;
-    model->stages_changed = false;
-    model->served = model->processing = NULL;
+    size_t served = 0, processing = 0;
     vector_each (each, &model->configs) {
-        struct config_model *config = *each;
+        const struct config_model *config = *each;
         if (!config_is_live(config)) continue;
-        bool serves = is_served(config->stage);
-        struct config_model **place = serves ? &model->served : &model->processing;
-        if (*place) wrong = serves ? "two configs are served" : "two configs are processing";
+        if (stage_is_served(config->stage) && served++) wrong = "two configs are served";
+        if (config->stage == CONFIG_PROCESSING && processing++)
+            wrong = "two configs are processing";
         if (config->stream->stopped) wrong = "a stopped replication stream has a live config";
-        *place = config;
     }
-    if (was_serving && !model->served) wrong = "the served config was stopped, with no successor";
+    struct deploys *deploys = deploys_of(model);
+    if (deploys->was_serving && !served) wrong = "the served config was stopped, with no successor";
+    deploys->was_serving = served > 0;
     if (wrong && actor->activity != ACTIVITY_LOAD)
         violation_add(model->violations, INVARIANT_DEPLOY, "%s", wrong);
 }
 
-void deploy_see_cleanup_step(struct instance_model *model, const struct actor *actor)
+static void see_cleanup_step(struct instance_model *model, const struct actor *actor)
 {
+    struct deploys *deploys = deploys_of(model);
     if (actor->steps == 0) {
-        model->newest_cleanup.serial = actor->serial;
-        model->newest_cleanup.step = model->steps;
+        deploys->cleanup_serial = actor->serial;
+        deploys->cleanup_first_step = model->steps;
     }
-    if (!actor->finished || actor->serial != model->newest_cleanup.serial) return;
+    if (!actor->finished || actor->serial != deploys->cleanup_serial) return;
     vector_each (config, &model->configs) {
         if ((*config)->stage != CONFIG_STOPPED) continue;
-        if ((*config)->stopped_in_step >= model->newest_cleanup.step) continue;
+        if ((*config)->stopped_in_step >= deploys->cleanup_first_step) continue;
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "cleanup has ended, but config %zu, stopped before it began, is still there",
                       (*config)->number);
     }
 }
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind == EVENT_APPLY && model->stages_changed) judge_all_stages(model, event->actor);
+    if (event->kind == EVENT_STEP_END && event->actor->activity == ACTIVITY_CLEANUP)
+        see_cleanup_step(model, event->actor);
+}
+
+const struct check deploy_check = {
+    .name = "deploy",
+    .promise = "A deploy is invisible until it is consistent, keeps what is unchanged, and leaves "
+               "nothing behind.",
+    .needs = EVIDENCE_TRANSACTIONS,
+    .event = see_event,
+    .table_changing = see_table,
+    .stage_changing = judge_stage,
+    .checkpoint_publishing = judge_checkpoint,
+};

@@ -1,23 +1,30 @@
-/* The ids that a deploy gives out. */
+/* `deploy`: the ids that a deploy gives to definitions, and that a stored config never changes. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/deploy.h"
+#include "sim/check/check.h"
 #include "sim/check/likeness.h"
 
-static void read_mapping(struct instance_model *model, struct config_model *config,
-                         struct text document)
+struct given_ids {
+    int64_t highest[ID_KINDS];
+};
+
+struct first_write {
+    bool is_seen;
+    uint64_t hash;
+};
+
+static struct given_ids *given_ids_of(const struct instance_model *model,
+                                      struct stream_model *stream)
 {
-    static const char *const paths[ID_KINDS] = {
-        "rule_mapping.definitions", "rule_mapping.parameter_indexes", "rule_mapping.events"};
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
-        struct bson_item names = doc_get(document, paths[kind]);
-        if (names.type != ITEM_DOCUMENT) continue;
-        for (struct doc_cursor field = doc_fields(names.bytes); doc_next(&field);)
-            vector_push(
-                &config->mapping[kind],
-                (struct named_id){text_copy(model->arena, field.name), stored_id(field.item)});
-    }
+    static const struct state_type type = {.size = sizeof(struct given_ids)};
+    return state_of(model, &stream->states, &type);
+}
+
+static struct first_write *first_write_of(struct instance_model *model, struct config_model *config)
+{
+    static const struct state_type type = {.size = sizeof(struct first_write)};
+    return state_of(model, &config->states, &type);
 }
 
 static enum likeness compare(enum id_kind kind, struct text name, const struct config_model *before,
@@ -43,7 +50,7 @@ static const char *objection(const struct instance_model *model, const struct co
     enum likeness likeness = old ? compare(kind, named->name, active, config) : LIKENESS_UNKNOWN;
     if (old && old->id == named->id)
         return likeness == LIKENESS_DIFFERENT ? "which it had before it was changed" : NULL;
-    if (named->id <= config->stream->highest_ids[kind])
+    if (named->id <= given_ids_of(model, config->stream)->highest[kind])
         return "which is not new, nor its own in the active config";
     return likeness == LIKENESS_SAME ? "although it is unchanged and had another" : NULL;
 }
@@ -61,35 +68,31 @@ static void judge_mapping(struct instance_model *model, const struct config_mode
     }
 }
 
-void deploy_see_config(struct instance_model *model, const struct actor *actor,
-                       const struct write *write)
+static void see_write(struct instance_model *model, const struct actor *actor,
+                      const struct write *write)
 {
-    struct text document = write->document;
-    struct config_model *config = model_config(model, doc_get(document, "_id").bytes);
-    uint64_t hash = hash_bytes(document);
-    if (config->is_stored || write->kind == WRITE_DELETE) {
-        if (hash != config->document_hash)
+    if (write->collection.kind != COLLECTION_SYNC_CONFIG) return;
+    struct config_model *config = model_config(model, doc_get(write->document, "_id").bytes);
+    struct first_write *first = first_write_of(model, config);
+    uint64_t hash = hash_bytes(write->document);
+    if (first->is_seen || write->kind == WRITE_DELETE) {
+        if (hash != first->hash)
             violation_add(model->violations, INVARIANT_DEPLOY,
                           "the text or the mapping of config %zu was changed after its deploy",
                           config->number);
         return;
     }
 
-    config->is_stored = true;
-    config->document_hash = hash;
-    config->stream = model_stream(model, doc_integer(document, "replication_stream_id"));
-    config->has_event_ids = doc_integer(document, "storage_version") >= 3;
-    read_mapping(model, config, document);
-    struct error error;
-    struct context context = model->instance->context;
-    context.error = &error;
-    context.marks = NULL;
-    if (config_recall(&context, doc_get(document, "content").bytes, &config->parsed) != STATUS_OK)
-        config->parsed = NULL;
-
+    *first = (struct first_write){true, hash};
     if (actor->activity != ACTIVITY_LOAD) judge_mapping(model, config);
+    int64_t *highest = given_ids_of(model, config->stream)->highest;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         vector_each (named, &config->mapping[kind])
-            config->stream->highest_ids[kind] =
-                max_i64(config->stream->highest_ids[kind], named->id);
+            highest[kind] = max_i64(highest[kind], named->id);
 }
+
+const struct check deploy_mappings_check = {
+    .name = "deploy of ids",
+    .needs = EVIDENCE_TRANSACTIONS,
+    .written = see_write,
+};

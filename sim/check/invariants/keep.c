@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/model/edit.h"
+#include "sim/check/check.h"
 
 /* One op before the edit, and the one that stands for it afterwards. */
 struct fate {
@@ -171,6 +171,7 @@ static bool judge_targets(const struct bucket_edit *edit, const fate_list *fates
     return true;
 }
 
+/* `read` and `sum` learn from the history what compaction has made of each op. */
 static void note_fates(struct history *history, const fate_list *fates)
 {
     int64_t clear_target = NO_TARGET;
@@ -183,17 +184,31 @@ static void note_fates(struct history *history, const fate_list *fates)
     }
 }
 
-bool keep_judge(const struct bucket_edit *edit, int64_t horizon)
+/* With no checkpoint yet, the first one will cover the ops stored so far, and perhaps no others. */
+static int64_t horizon_of(const struct bucket_edit *edit)
 {
+    int64_t checkpoint = stream_checkpoint(edit->stream).op;
+    return min_i64(edit->actor->max_op, checkpoint < 0 ? edit->model->highest_op : checkpoint);
+}
+
+static void judge_rewrite(struct bucket_edit *edit)
+{
+    if (edit->is_rejected || !edit_is_rewrite(edit)) return;
     struct history *history = edit->history;
+    int64_t horizon = horizon_of(edit);
     history_untangle(history);
     history->horizon = max_i64(history->horizon, horizon);
 
     fate_list fates = deleted_ops(edit);
-    if (!pair_ops(edit, &fates)) return false;
-    vector_each (fate, &fates)
-        if (!judge_fate(edit, fate, horizon)) return false;
-    if (!judge_targets(edit, &fates)) return false;
-    note_fates(history, &fates);
-    return true;
+    bool holds = pair_ops(edit, &fates);
+    vector_each (fate, &fates) holds = holds && judge_fate(edit, fate, horizon);
+    edit->is_rejected = !holds || !judge_targets(edit, &fates);
+    if (!edit->is_rejected) note_fates(history, &fates);
 }
+
+const struct check keep_check = {
+    .name = "keep",
+    .promise = "Compaction changes neither the rows nor the sum that any client ends with.",
+    .needs = EVIDENCE_TRANSACTIONS,
+    .bucket_editing = judge_rewrite,
+};

@@ -1,10 +1,35 @@
-#include "sim/check/lag.h"
-
+/* `lag`, which is judged only for as long as a run stays in the range where a bound is known. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
+#include "sim/check/check.h"
 
 enum { MAX_INSTANCES = 4, MAX_EXTRA_FLUSH_MS = 5000, MIN_GAP_MS = 100 };
+
+/* One for the whole run, because instances slow one another down. */
+struct lag_range {
+    bool left;
+    int64_t lsn; /* The log has been looked at up to here. */
+    int64_t last_row_ms, last_request_ms;
+};
+
+struct instance_lag {
+    bool runs_by_itself;
+    int64_t since_ms, slowest_flush_ms;
+    int64_t visible; /* The LSN up to which lag has been judged. */
+};
+
+static struct lag_range *lag_range_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct lag_range)};
+    return state_of(model, &model->run->states, &type);
+}
+
+static struct instance_lag *instance_lag_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct instance_lag)};
+    return state_of(model, &model->states, &type);
+}
 
 static bool has_usual_costs(const struct knobs *knobs)
 {
@@ -18,19 +43,20 @@ static bool has_usual_costs(const struct knobs *knobs)
            knobs->extra_flush_ms <= MAX_EXTRA_FLUSH_MS;
 }
 
-void lag_see_instance(struct lag_range *range, struct instance_model *model)
+static void see_knobs(struct instance_model *model)
 {
+    struct instance_lag *lag = instance_lag_of(model);
     const struct instance *instance = model->instance;
     const struct knobs *knobs = &instance->context.knobs;
     if (!instance->replication) return;
-    if (!model->lag.runs_by_itself) model->lag.since_ms = instance->world->now_ms;
-    model->lag.runs_by_itself = true;
-    model->lag.slowest_flush_ms =
-        max_i64(model->lag.slowest_flush_ms, knobs->flush_ms + knobs->extra_flush_ms);
-    if (instance->index >= MAX_INSTANCES || !has_usual_costs(knobs)) range->left = true;
+    if (!lag->runs_by_itself) lag->since_ms = instance->world->now_ms;
+    lag->runs_by_itself = true;
+    lag->slowest_flush_ms = max_i64(lag->slowest_flush_ms, knobs->flush_ms + knobs->extra_flush_ms);
+    if (instance->index >= MAX_INSTANCES || !has_usual_costs(knobs))
+        lag_range_of(model)->left = true;
 }
 
-static void see_load(struct lag_range *range, const struct source_db *source)
+static void see_workload(struct lag_range *range, const struct source_db *source)
 {
     while (!range->left && range->lsn < source_db_head(source)) {
         struct source_entry entry = source_db_entry(source, ++range->lsn);
@@ -41,22 +67,25 @@ static void see_load(struct lag_range *range, const struct source_db *source)
     }
 }
 
-void lag_judge(struct lag_range *range, struct instance_model *model, int64_t lsn)
+/* The changes up to `lsn` become visible now, or are still invisible at the end of the run. */
+static void judge_lag(struct instance_model *model, int64_t lsn)
 {
+    struct lag_range *range = lag_range_of(model);
+    struct instance_lag *lag = instance_lag_of(model);
     const struct instance *instance = model->instance;
     const struct source_db *source = model->source->source;
-    int64_t visible = model->lag.visible;
-    model->lag.visible = max_i64(visible, lsn);
-    if (!model->lag.runs_by_itself || instance->policy == POLICY_SHARED) return;
-    see_load(range, source);
+    int64_t visible = lag->visible;
+    lag->visible = max_i64(visible, lsn);
+    if (!lag->runs_by_itself || instance->policy == POLICY_SHARED) return;
+    see_workload(range, source);
     bool is_own = instance->policy == POLICY_OWN;
     if (range->left || (is_own && range->last_request_ms)) return;
     int64_t oldest = source_first_change(source, visible, lsn);
     if (!oldest) return;
 
     struct source_entry change = source_db_entry(source, oldest);
-    int64_t lag_ms = instance->world->now_ms - max_i64(change.time_ms, model->lag.since_ms);
-    int64_t flush_ms = model->lag.slowest_flush_ms;
+    int64_t lag_ms = instance->world->now_ms - max_i64(change.time_ms, lag->since_ms);
+    int64_t flush_ms = lag->slowest_flush_ms;
     int flushes = is_own ? 2 : 4, margin_ms = is_own ? 500 : 1000;
     if (lag_ms <= flushes * flush_ms + margin_ms) return;
 
@@ -71,3 +100,19 @@ void lag_judge(struct lag_range *range, struct instance_model *model, int64_t ls
     violation_show(violations, "written", "%" PRId64 " ms into the run, at position %" PRId64,
                    change.time_ms - START_TIME_MS, oldest);
 }
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind == EVENT_INSTANCE || event->kind == EVENT_KNOBS) see_knobs(model);
+    if (event->kind == EVENT_DISTURBANCE) lag_range_of(model)->left = true;
+    if (event->kind == EVENT_COMMIT && event->commit.published) judge_lag(model, event->commit.lsn);
+    if (event->kind == EVENT_END) judge_lag(model, model->source->source->last_change);
+}
+
+const struct check lag_check = {
+    .name = "lag",
+    .promise =
+        "The time from a write to the commit that publishes it stays within the policy's bound.",
+    .needs = EVIDENCE_VIRTUAL_TIME,
+    .event = see_event,
+};

@@ -1,9 +1,11 @@
+/* `layout`: each document agrees with its ops, and a bucket's documents are in order. */
 #include "sim/check/invariants/layout.h"
 
 #include <inttypes.h>
 
 #include "core/base/utf8.h"
-#include "sim/check/stored.h"
+#include "sim/check/check.h"
+#include "sim/check/notation.h"
 
 /* The five null fields that `size` leaves out of a MOVE or CLEAR until it is read back. */
 enum { EMPTIED_FIELDS_BYTES = 49 };
@@ -60,7 +62,7 @@ static bool size_is_sound(const struct stored_document *document, enum profile p
            wrong(why, "its size is %" PRId64 ", but its ops take %" PRId64 " bytes", size, bytes);
 }
 
-bool stored_document_is_sound(const struct stored_document *document, enum profile profile,
+static bool document_is_sound(const struct stored_document *document, enum profile profile,
                               struct buffer *why)
 {
     if (!document->bucket.data) return wrong(why, "its key names no bucket");
@@ -95,7 +97,95 @@ bool layout_holds(struct text document, enum profile profile, struct buffer *why
 {
     struct arena arena = {0};
     struct stored_document stored = stored_document_read(document, &arena);
-    bool holds = stored_document_is_sound(&stored, profile, why);
+    bool holds = document_is_sound(&stored, profile, why);
     arena_free(&arena);
     return holds;
 }
+
+static void judge_document(const struct bucket_edit *edit, const struct stored_document *document)
+{
+    struct instance_model *model = edit->model;
+    struct buffer why = {.arena = model->scratch};
+    if (document_is_sound(document, model->instance->context.profile, &why)) return;
+    violation_add(model->violations, INVARIANT_LAYOUT, "document %" PRId64 " is malformed: %s",
+                  document->key, buffer_text(&why).data);
+    violation_show(model->violations, "bucket", "%s",
+                   quoted_name(model->violations, document->bucket));
+    struct buffer out = {.arena = model->scratch};
+    notation_documents(&out, document, 1, 0);
+    violation_show(model->violations, "document", "%s", buffer_text(&out).data);
+}
+
+static bool judge_neighbours(const struct bucket_edit *edit, const struct past_document *earlier,
+                             const struct past_document *later)
+{
+    struct violations *violations = edit->model->violations;
+    if (!earlier || !later || (earlier->last < later->first && !later->has_clear)) return true;
+    if (earlier->last >= later->first)
+        violation_add(violations, INVARIANT_LAYOUT,
+                      "two documents overlap: one holds ops %" PRId64 " to %" PRId64
+                      ", and another %" PRId64 " to %" PRId64,
+                      earlier->first, earlier->last, later->first, later->last);
+    else
+        violation_add(violations, INVARIANT_LAYOUT, "op %" PRId64 " precedes the CLEAR at %" PRId64,
+                      earlier->last, later->first);
+    edit_show(edit, later->first);
+    return false;
+}
+
+static bool is_in_order(const struct bucket_edit *edit)
+{
+    const struct history *history = edit->history;
+    const struct past_document *earlier =
+        edit->start ? &history->documents.items[edit->start - 1] : NULL;
+    vector_each (document, &edit->span) {
+        if (!judge_neighbours(edit, earlier, document)) return false;
+        earlier = document;
+    }
+    return edit->end == history->documents.count ||
+           judge_neighbours(edit, earlier, &history->documents.items[edit->end]);
+}
+
+static void judge_edit(struct bucket_edit *edit)
+{
+    struct violations *violations = edit->model->violations;
+    if (edit->is_in_two_collections)
+        violation_add(violations, INVARIANT_LAYOUT, "bucket %s lies in two collections",
+                      quoted_name(violations, edit->history->name));
+    edit->is_rejected |= edit->is_in_two_collections || !is_in_order(edit);
+}
+
+static void judge_last_op(struct instance_model *model, const struct stream_model *stream,
+                          struct history *history, const struct bucket_state *after)
+{
+    (void)stream;
+    if (after->exists && after->last_op < history->state.last_op)
+        violation_add(model->violations, INVARIANT_LAYOUT,
+                      "the last_op of bucket %s has fallen from %" PRId64 " to %" PRId64,
+                      quoted_name(model->violations, history->name), history->state.last_op,
+                      after->last_op);
+}
+
+static void judge_op_counter(struct instance_model *model, const struct actor *actor,
+                             const struct write *write)
+{
+    static const struct state_type last_counter = {.size = sizeof(int64_t)};
+    (void)actor;
+    if (write->collection.kind != COLLECTION_OP_ID_SEQUENCE) return;
+    int64_t *before = state_of(model, &model->states, &last_counter);
+    if (model->op_counter < *before)
+        violation_add(model->violations, INVARIANT_LAYOUT,
+                      "the op id counter fell from %" PRId64 " to %" PRId64, *before,
+                      model->op_counter);
+    *before = model->op_counter;
+}
+
+const struct check layout_check = {
+    .name = "layout",
+    .promise = "Each document's fields match its ops, and a bucket's documents never overlap.",
+    .needs = EVIDENCE_DOCUMENTS,
+    .written = judge_op_counter,
+    .document_storing = judge_document,
+    .bucket_editing = judge_edit,
+    .bucket_state_changing = judge_last_op,
+};

@@ -1,6 +1,6 @@
 /* What can be judged of one bucket document on its own. */
-#ifndef SIM_CHECK_LAYOUT_H
-#define SIM_CHECK_LAYOUT_H
+#ifndef SIM_CHECK_INVARIANTS_LAYOUT_H
+#define SIM_CHECK_INVARIANTS_LAYOUT_H
 
 #include "core/base/context.h"
 #include "core/base/doc.h"

@@ -1,3 +1,4 @@
+/* `once`: within a run of a replication job no firing is repeated, and across runs none is lost. */
 #include "sim/check/invariants/once.h"
 
 #include <inttypes.h>
@@ -14,6 +15,28 @@ struct event_track {
      * a snapshot stands in for. */
     int64_t complete_to;
 };
+
+typedef VECTOR(struct event_track *) track_list;
+
+/* The snapshot of one source table. */
+struct snapshot {
+    int64_t began_at; /* The LSN of the source's last change when the table was made. */
+    struct map fired; /* By event id and source key. */
+};
+
+static track_list *tracks_of(struct instance_model *model, struct stream_model *stream)
+{
+    static const struct state_type type = {.size = sizeof(track_list)};
+    track_list *tracks = state_of(model, &stream->states, &type);
+    tracks->arena = model->arena;
+    return tracks;
+}
+
+static struct snapshot *snapshot_of(struct instance_model *model, struct table_model *table)
+{
+    static const struct state_type type = {.size = sizeof(struct snapshot)};
+    return state_of(model, &table->states, &type);
+}
 
 static bool reads(const struct event_track *track, struct text table)
 {
@@ -45,9 +68,9 @@ static void change_broken(struct instance_model *model, const struct event_track
 }
 
 /* Legacy storage fires events by name, with no id. */
-static struct event_track *find_track(const struct stream_model *stream, struct named_id event)
+static struct event_track *find_track(const track_list *tracks, struct named_id event)
 {
-    vector_each (track, &stream->events)
+    vector_each (track, tracks)
         if (event.id ? (*track)->event.id == event.id
                      : text_equal((*track)->event.name, event.name))
             return *track;
@@ -57,29 +80,31 @@ static struct event_track *find_track(const struct stream_model *stream, struct 
 const struct config_event *once_definition(struct instance_model *model,
                                            const struct observed_event *firing)
 {
-    const struct event_track *track = find_track(model_stream(model, firing->stream),
-                                                 (struct named_id){firing->name, firing->id});
+    const track_list *tracks = tracks_of(model, model_stream(model, firing->stream));
+    const struct event_track *track =
+        find_track(tracks, (struct named_id){firing->name, firing->id});
     return track ? track->definition : NULL;
 }
 
 static void join_job(struct instance_model *model, const struct config_model *config,
                      struct named_id event)
 {
-    struct event_track *track = find_track(config->stream, event);
+    struct event_track *track = find_track(tracks_of(model, config->stream), event);
     if (!track) {
         const struct config_event *definition = config_event_named(config->parsed, event.name);
         if (!definition) return;
         track = arena_new(model->arena, struct event_track);
         *track = (struct event_track){event, definition, .complete_to = -1};
-        vector_push(&config->stream->events, track);
+        vector_push(tracks_of(model, config->stream), track);
     }
     track->in_job = true;
 }
 
-void once_see_job_start(struct instance_model *model, int64_t stream_id)
+static void see_job_start(struct instance_model *model, int64_t stream_id)
 {
     struct stream_model *stream = model_stream(model, stream_id);
-    vector_each (track, &stream->events) {
+    const track_list *tracks = tracks_of(model, stream);
+    vector_each (track, tracks) {
         (*track)->in_job = false;
         (*track)->last_fired = 0;
         if (stream->clearing) (*track)->complete_to = -1;
@@ -108,10 +133,20 @@ static struct text firing_key(struct instance_model *model, int64_t event_id, st
     return buffer_text(model->key);
 }
 
-/* A row that changed while the snapshot ran may have come by the stream alone. */
-void once_judge_snapshot(struct instance_model *model, const struct stream_model *stream,
-                         const struct table_model *table)
+static void see_new_table(struct instance_model *model, const struct actor *actor,
+                          const struct stream_model *stream, struct table_model *table)
 {
+    (void)actor, (void)stream;
+    snapshot_of(model, table)->began_at = model->source->source->last_change;
+}
+
+/* A row that changed while the snapshot ran may have come by the stream alone. */
+static void judge_snapshot(struct instance_model *model, const struct actor *actor,
+                           const struct stream_model *stream, struct table_model *table,
+                           const struct table_model *after)
+{
+    if (actor->activity == ACTIVITY_LOAD || table->done || !after->done) return;
+    const struct snapshot *snapshot = snapshot_of(model, table);
     vector_each (id, &table->ids[EVENT_IDS]) {
         const struct config_model *user = stream_live_user(stream, EVENT_IDS, *id);
         if (!user || !user->has_event_ids || stream->loaded) continue;
@@ -120,8 +155,8 @@ void once_judge_snapshot(struct instance_model *model, const struct stream_model
         if (!source) return;
         map_each (entry, &source->rows) {
             const struct past_row *row = entry->value;
-            if (!version_is_row(row->newest) || row->newest->lsn > table->made_at) continue;
-            if (map_find(&table->fired, firing_key(model, *id, row->key))) continue;
+            if (!version_is_row(row->newest) || row->newest->lsn > snapshot->began_at) continue;
+            if (map_find(&snapshot->fired, firing_key(model, *id, row->key))) continue;
             broken(model, *config_find_id(user, EVENT_IDS, *id),
                    "was not fired by its snapshot for", table->name, row->key);
             return;
@@ -138,23 +173,24 @@ static void judge_snapshot_firing(struct instance_model *model, const struct str
         if (table->done || !table_has_id(table, EVENT_IDS, firing->id) ||
             !text_equal(firing->table, table->name))
             continue;
-        table->fired.arena = model->arena;
-        map_add(&table->fired, firing_key(model, firing->id, firing->key), model->arena);
+        struct map *fired = &snapshot_of(model, table)->fired;
+        fired->arena = model->arena;
+        map_add(fired, firing_key(model, firing->id, firing->key), model->arena);
         return;
     }
     broken(model, (struct named_id){firing->name, firing->id},
            "needs no snapshot, but a snapshot fired it for", firing->table, firing->key);
 }
 
-void once_see_firing(struct instance_model *model, const struct observed_event *firing)
+static void see_firing(struct instance_model *model, const struct observed_event *firing)
 {
-    const struct stream_model *stream = model_stream(model, firing->stream);
+    struct stream_model *stream = model_stream(model, firing->stream);
     if (firing->lsn == 0) {
         judge_snapshot_firing(model, stream, firing);
         return;
     }
     struct named_id event = {firing->name, firing->id};
-    struct event_track *track = find_track(stream, event);
+    struct event_track *track = find_track(tracks_of(model, stream), event);
     struct source_entry change = source_db_entry(model->source->source, firing->lsn);
     if (!track || !track->in_job) {
         broken(model, event, "is in no config of the job, but fired for", change.table, change.key);
@@ -170,10 +206,10 @@ void once_see_firing(struct instance_model *model, const struct observed_event *
     track->complete_to = firing->lsn;
 }
 
-void once_see_change_saved(struct instance_model *model, int64_t stream, int64_t lsn)
+static void see_change_saved(struct instance_model *model, int64_t stream, int64_t lsn)
 {
-    const struct stream_model *saver = model_stream(model, stream);
-    vector_each (each, &saver->events) {
+    const track_list *tracks = tracks_of(model, model_stream(model, stream));
+    vector_each (each, tracks) {
         const struct event_track *track = *each;
         if (!track->in_job || track->last_fired == lsn) continue;
         struct source_entry change = source_db_entry(model->source->source, lsn);
@@ -181,14 +217,37 @@ void once_see_change_saved(struct instance_model *model, int64_t stream, int64_t
     }
 }
 
-void once_judge_published(struct instance_model *model, const struct config_model *config,
-                          int64_t lsn)
+static void judge_published(struct instance_model *model, const struct actor *actor,
+                            const struct config_entry *entry)
 {
+    if (actor->activity == ACTIVITY_HAND_MADE) return;
+    const struct config_model *config = entry->config;
+    int64_t lsn = entry->checkpoint.lsn;
     vector_each (event, &config->mapping[EVENT_IDS]) {
-        struct event_track *track = find_track(config->stream, *event);
+        struct event_track *track = find_track(tracks_of(model, config->stream), *event);
         if (!track) continue;
         if (track->complete_to < 0)
             track->complete_to = lsn > track->last_fired ? lsn : track->last_fired;
         judge_none_lost(model, track, lsn);
     }
 }
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind != EVENT_NOTICE) return;
+    const struct notice *notice = event->notice;
+    if (notice->kind == NOTICE_JOB_STARTED) see_job_start(model, notice->job.stream);
+    if (notice->kind == NOTICE_CHANGE_SAVED)
+        see_change_saved(model, notice->job.stream, notice->job.lsn);
+    if (notice->kind == NOTICE_EVENT_FIRED) see_firing(model, &notice->event);
+}
+
+const struct check once_check = {
+    .name = "once",
+    .promise = "Each streamed change fires each event that reads its table exactly once.",
+    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
+    .event = see_event,
+    .table_added = see_new_table,
+    .table_changing = judge_snapshot,
+    .checkpoint_publishing = judge_published,
+};

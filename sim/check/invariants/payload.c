@@ -1,9 +1,24 @@
-#include "sim/check/payload.h"
-
+/* `state`, for custom checkpoints: only the checkpoint event queues one, and each firing queues
+ * what the event's payload query gives for the row. */
 #include <inttypes.h>
 
 #include "core/rules/row_json.h"
+#include "sim/check/check.h"
 #include "sim/check/invariants/once.h"
+
+/* What the event that is firing must queue: nothing if there is no user. */
+struct owed_checkpoint {
+    bool is_known;
+    struct text user;
+    int64_t value;
+    bool is_other_event; /* The event that is firing is not the checkpoint event. */
+};
+
+static struct owed_checkpoint *owed_checkpoint_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct owed_checkpoint)};
+    return state_of(model, &model->states, &type);
+}
 
 struct row_scope {
     struct scalar_scope scope;
@@ -41,8 +56,8 @@ static struct owed_checkpoint work_out(struct instance_model *model, const struc
     struct row_scope scope = {{.arena = model->scratch, .column = column_of_row}, row};
     if (!scalar_passes(&scope.scope, select->where)) {
         /* Later revisions pass over the filters of old editions. */
-        owed.is_known =
-            !scope.scope.failure && model->checkpoints.event_equality == EVENT_EQUALITY_DRAFT;
+        owed.is_known = !scope.scope.failure &&
+                        model->instance->context.knobs.event_equality == EVENT_EQUALITY_DRAFT;
         return owed;
     }
     struct text payload = row_document(&scope.scope, select, row);
@@ -60,25 +75,32 @@ static struct owed_checkpoint work_out(struct instance_model *model, const struc
     return owed;
 }
 
-void payload_see_firing(struct instance_model *model, const struct observed_event *firing)
+/* `firing` is null if the last firing has ended and no other has begun. */
+static void see_firing(struct instance_model *model, const struct observed_event *firing)
 {
-    struct owed_checkpoint *owed = &model->checkpoints.owed;
+    struct owed_checkpoint *owed = owed_checkpoint_of(model);
     if (owed->user.data)
         violation_add(model->violations, INVARIANT_STATE,
                       "the event's payload gives custom checkpoint %" PRId64
                       " for user %s, but none was queued",
                       owed->value, quoted_name(model->violations, owed->user));
-    *owed = (struct owed_checkpoint){0};
-    if (!firing || !text_equal(firing->name, model->checkpoints.event)) return;
+    *owed = (struct owed_checkpoint){
+        .is_other_event = firing && !text_equal(firing->name, model->instance->checkpoint_event)};
+    if (!firing || owed->is_other_event) return;
 
     const struct config_event *event = once_definition(model, firing);
     const struct select *select = event ? only_payload(event, firing->table) : NULL;
     if (select) *owed = work_out(model, select, firing->row);
 }
 
-void payload_see_queued(struct instance_model *model, const struct observed_checkpoint *queued)
+static void see_queued(struct instance_model *model, const struct observed_checkpoint *queued)
 {
-    struct owed_checkpoint *owed = &model->checkpoints.owed;
+    struct owed_checkpoint *owed = owed_checkpoint_of(model);
+    if (owed->is_other_event)
+        violation_add(model->violations, INVARIANT_STATE,
+                      "custom checkpoint %" PRId64
+                      " of user %s was written by an event that is not the checkpoint event",
+                      queued->value, quoted_name(model->violations, queued->user));
     if (!owed->is_known) return;
     if (!owed->user.data || !text_equal(owed->user, queued->user) || owed->value != queued->value)
         violation_add(model->violations, INVARIANT_STATE,
@@ -87,3 +109,20 @@ void payload_see_queued(struct instance_model *model, const struct observed_chec
                       queued->value, quoted_name(model->violations, queued->user));
     owed->user = (struct text){0};
 }
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind == EVENT_STEP_END) see_firing(model, NULL);
+    if (event->kind != EVENT_NOTICE) return;
+    const struct notice *notice = event->notice;
+    if (notice->kind == NOTICE_CUSTOM_QUEUED)
+        see_queued(model, &notice->custom);
+    else
+        see_firing(model, notice->kind == NOTICE_EVENT_FIRED ? &notice->event : NULL);
+}
+
+const struct check payload_check = {
+    .name = "state of event payloads",
+    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
+    .event = see_event,
+};

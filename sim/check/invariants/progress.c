@@ -1,11 +1,11 @@
-#include "sim/check/progress.h"
-
+/* `progress`: all work ends, and after `settle` every change has reached every connected client. */
 #include <inttypes.h>
 #include <limits.h>
 
-#include "sim/check/write_checkpoints.h"
+#include "sim/check/check.h"
+#include "sim/check/invariants/state.h"
 
-void progress_judge_instance(struct instance_model *model)
+static void judge_instance(struct instance_model *model)
 {
     struct violations *violations = model->violations;
     if (model->processing)
@@ -28,11 +28,9 @@ void progress_judge_instance(struct instance_model *model)
                        quoted_key(violations, change.key));
 }
 
-void progress_judge_client(struct client_model *client)
+static void judge_client(struct client_model *client)
 {
     const struct config_model *served = client->model->served;
-    if (!client->connection->stream || !served || served->published.count == 0) return;
-
     struct violations *violations = client->model->violations;
     if (client->config != served) {
         violation_add(violations, INVARIANT_PROGRESS,
@@ -47,6 +45,22 @@ void progress_judge_client(struct client_model *client)
         struct row_check check = {served, config_checkpoint(served), INT_MAX, INVARIANT_PROGRESS,
                                   "has come to rest at"};
         rows_judge(client, &check, true);
-        write_checkpoint_judge_rest(client);
     }
 }
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind == EVENT_REST) judge_instance(model);
+    if (event->kind == EVENT_NO_REST)
+        violation_add(model->violations, INVARIANT_PROGRESS,
+                      "the run does not come to rest within settle_steps: %s", event->stuck);
+}
+
+const struct check progress_check = {
+    .name = "progress",
+    .promise = "Once writes and failures stop, all work ends and every connected client has the "
+               "latest data.",
+    .needs = EVIDENCE_LINES,
+    .event = see_event,
+    .client_settled = judge_client,
+};

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/buckets.h"
+#include "sim/check/check.h"
 #include "sim/check/notation.h"
 
 struct call {
@@ -80,8 +80,10 @@ static void judge_part(const struct call *call)
         broken(call, history_recall_op(history, resumed), "will be returned again");
 }
 
-void read_judge_call(struct instance_model *model, const struct observed_read *read)
+static void see_event(struct instance_model *model, const struct run_event *event)
 {
+    if (event->kind != EVENT_NOTICE || event->notice->kind != NOTICE_READ_CALL) return;
+    const struct observed_read *read = &event->notice->read;
     for (size_t i = 0; i < read->bucket_count; i++) {
         const struct observed_bucket_read *part = &read->buckets[i];
         judge_part(
@@ -89,3 +91,10 @@ void read_judge_call(struct instance_model *model, const struct observed_read *r
         if (violations_have(model->violations, INVARIANT_READ)) return;
     }
 }
+
+const struct check read_check = {
+    .name = "read",
+    .promise = "A read returns exactly the stored ops in its range, each once and in order.",
+    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
+    .event = see_event,
+};

@@ -1,8 +1,28 @@
-/* Holds a client's visible rows against the oracle's. */
+/* `state`: a checkpoint lies between source transactions, and gives a client the oracle's rows. */
+#include "sim/check/invariants/state.h"
+
 #include <inttypes.h>
 #include <limits.h>
 
-#include "sim/check/clients.h"
+struct client_rows {
+    struct oracle oracle;
+    const struct config_model *aimed_at; /* Null if the oracle must start over. */
+    /* The oracle knows the injected ops up to `injected_op`, in the buckets that `injected` lists.
+     */
+    struct buffer injected;
+    int64_t injected_op;
+};
+
+static void free_rows(void *state) { oracle_free(&((struct client_rows *)state)->oracle); }
+
+static struct client_rows *rows_of(struct client_model *client)
+{
+    static const struct state_type type = {sizeof(struct client_rows), free_rows};
+    struct client_rows *rows = state_of(client->model, &client->states, &type);
+    rows->oracle.source = client->model->source;
+    rows->oracle.plans = client->model->plans;
+    return rows;
+}
 
 /* Lists of these are compared as bytes, so it has no padding. */
 struct injected_bucket {
@@ -20,14 +40,14 @@ static void aim(struct client_model *client, const struct config_model *config)
         subscriptions[i] =
             (struct oracle_subscription){asked->stream, asked->parameters, asked->priority};
     }
-    oracle_aim(&client->oracle,
+    oracle_aim(&rows_of(client)->oracle,
                &(struct client_request){.config = config->parsed,
                                         .token = request->token,
                                         .connection = request->connection,
                                         .subscriptions = subscriptions,
                                         .subscription_count = request->subscription_count,
                                         .joins_unknown = config->stream->loaded});
-    client->aimed_at = config;
+    rows_of(client)->aimed_at = config;
 }
 
 /* A hand-made or loaded op has the last word on its row, until the writer stores another. */
@@ -52,7 +72,8 @@ static void expect_injected_ops(struct oracle *oracle, const struct injected_buc
 static void follow_injected_buckets(struct client_model *client, const struct row_check *check)
 {
     const struct stream_model *stream = check->config->stream;
-    if (!stream->has_injected_ops && client->injected.size == 0) return;
+    struct client_rows *rows = rows_of(client);
+    if (!stream->has_injected_ops && rows->injected.size == 0) return;
     VECTOR(struct injected_bucket) buckets = {.arena = client->model->scratch};
     map_each (entry, &client->connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
@@ -65,25 +86,25 @@ static void follow_injected_buckets(struct client_model *client, const struct ro
 
     struct text listing = {(const char *)buckets.items, buckets.count * sizeof *buckets.items};
     int64_t checkpoint = check->checkpoint.op;
-    if (!text_equal(listing, buffer_text(&client->injected)) || checkpoint < client->injected_op) {
-        oracle_drop_injected(&client->oracle);
-        client->injected_op = 0;
-        client->injected.arena = client->model->arena;
-        client->injected.size = 0;
-        buffer_append(&client->injected, listing);
+    if (!text_equal(listing, buffer_text(&rows->injected)) || checkpoint < rows->injected_op) {
+        oracle_drop_injected(&rows->oracle);
+        rows->injected_op = 0;
+        rows->injected.arena = client->model->arena;
+        rows->injected.size = 0;
+        buffer_append(&rows->injected, listing);
     }
     vector_each (bucket, &buckets)
-        expect_injected_ops(&client->oracle, bucket, client->injected_op, checkpoint);
-    client->injected_op = checkpoint;
+        expect_injected_ops(&rows->oracle, bucket, rows->injected_op, checkpoint);
+    rows->injected_op = checkpoint;
 }
 
 static void bring_oracle_to(struct client_model *client, const struct row_check *check)
 {
     const struct instance_model *model = client->model;
-    struct oracle *oracle = &client->oracle;
+    struct oracle *oracle = &rows_of(client)->oracle;
     int64_t head = source_db_head(model->source->source), lsn = check->checkpoint.lsn;
     if (lsn > head) lsn = head;
-    if (client->aimed_at != check->config || lsn < oracle->lsn) aim(client, check->config);
+    if (rows_of(client)->aimed_at != check->config || lsn < oracle->lsn) aim(client, check->config);
     oracle_advance(oracle, lsn, model->row_limit);
     follow_injected_buckets(client, check);
 }
@@ -139,8 +160,9 @@ static void report(struct client_model *client, const struct row_check *check,
     else if (expected->injected)
         violation_show(violations, "expected", "the row as its hand-made or loaded PUT has it");
     else
-        violation_show(violations, "expected", "%s",
-                       quoted_data(violations, oracle_expected_data(&client->oracle, expected)));
+        violation_show(
+            violations, "expected", "%s",
+            quoted_data(violations, oracle_expected_data(&rows_of(client)->oracle, expected)));
     violation_show(violations, "actual", "%s",
                    actual.data ? quoted_data(violations, actual) : "no such row");
     show_bucket(client, check, row);
@@ -150,7 +172,7 @@ static void report(struct client_model *client, const struct row_check *check,
 
 void rows_judge(struct client_model *client, const struct row_check *check, bool all)
 {
-    struct oracle *oracle = &client->oracle;
+    struct oracle *oracle = &rows_of(client)->oracle;
     struct client *database = client->connection->client;
     if (check->checkpoint.is_unplaced) return;
     bring_oracle_to(client, check);
@@ -178,3 +200,53 @@ void rows_judge(struct client_model *client, const struct row_check *check, bool
     }
     if (!is_partial) oracle_mark_judged(oracle);
 }
+
+static void judge_completion(struct client_model *client, int priority,
+                             const struct line_outcome *outcome)
+{
+    struct oracle *oracle = &rows_of(client)->oracle;
+    for (size_t i = 0; i < outcome->changed_count; i++)
+        oracle_touch(oracle, outcome->changed[i]->table, outcome->changed[i]->id);
+    struct row_check check = {client->config, client->announced, priority, INVARIANT_STATE,
+                              priority == INT_MAX ? "completed" : "partly completed"};
+    rows_judge(client, &check, false);
+}
+
+static void judge_lsn(struct instance_model *model, const struct actor *actor,
+                      const struct config_entry *published)
+{
+    if (actor->activity == ACTIVITY_HAND_MADE || published->config->stream->loaded) return;
+    int64_t lsn = published->checkpoint.lsn;
+    const struct source_db *source = model->source->source;
+    const char *wrong = NULL;
+    if (lsn > source_db_head(source)) {
+        wrong = "which the source has not reached";
+    } else if (lsn > 0) {
+        struct source_entry entry = source_db_entry(source, lsn);
+        if (!entry_is_marker(&entry) && !entry.ends_transaction) wrong = "inside a transaction";
+    }
+    if (wrong)
+        violation_add(model->violations, INVARIANT_STATE,
+                      "a checkpoint was published at position %" PRId64 ", %s", lsn, wrong);
+}
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind == EVENT_CLIENT)
+        rows_of(model_client(model, event->connection))->aimed_at = NULL;
+    if (event->kind == EVENT_COMMIT && event->commit.lsn > event->commit.cursor)
+        violation_add(model->violations, INVARIANT_STATE,
+                      "a commit was made at position %" PRId64
+                      ", but the log had been read only to position %" PRId64,
+                      event->commit.lsn, event->commit.cursor);
+}
+
+const struct check state_check = {
+    .name = "state",
+    .promise = "A checkpoint gives each client exactly the rows that the source had for it at that "
+               "position.",
+    .needs = EVIDENCE_LINES,
+    .event = see_event,
+    .checkpoint_publishing = judge_lsn,
+    .checkpoint_completed = judge_completion,
+};

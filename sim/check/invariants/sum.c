@@ -1,8 +1,9 @@
 /* `sum`: whatever is given out or saved as a bucket's sum, against the ops as first written. */
 #include <inttypes.h>
 
-#include "sim/check/buckets.h"
+#include "sim/check/check.h"
 
+/* `whose` begins the message, as in "the announced sum". */
 static void judge_range(struct instance_model *model, struct history *history, int64_t after,
                         int64_t until, uint32_t sum, const char *whose)
 {
@@ -29,14 +30,8 @@ static void judge_range(struct instance_model *model, struct history *history, i
     history_show(history, violations, "stored", until);
 }
 
-void sum_judge(struct instance_model *model, struct history *history, int64_t until, uint32_t sum,
-               const char *whose)
-{
-    judge_range(model, history, 0, until, sum, whose);
-}
-
 /* Storage's raw answer means nothing below a CLEAR, where the ops are gone. */
-void sum_judge_query(struct instance_model *model, const struct run_event *event)
+static void judge_query(struct instance_model *model, const struct run_event *event)
 {
     struct history *history = model_bucket(model, event->sum.stream, event->sum.bucket);
     if (history->dropped || event->sum.until < history->clear) return;
@@ -44,79 +39,72 @@ void sum_judge_query(struct instance_model *model, const struct run_event *event
                 (uint32_t)event->sum.checksum, "storage's sum");
 }
 
-static void judge_state_owner(struct instance_model *model, const struct write *write,
-                              const struct history *history, int64_t definition)
+static void judge_saved(struct instance_model *model, const struct stream_model *stream,
+                        struct history *history, const struct bucket_state *after)
 {
-    const struct stream_model *stream = model_stream(model, write->collection.stream);
-    const char *wrong = NULL;
-    if (write->kind != WRITE_DELETE && !stream_lists_id(stream, BUCKET_IDS, definition))
-        wrong = "written, although no config has its definition any more";
-    if (write->kind == WRITE_DELETE && !stream->clearing &&
-        stream_live_user(stream, BUCKET_IDS, definition))
-        wrong = "deleted, although a live config uses it";
-    if (wrong)
-        violation_add(model->violations, INVARIANT_DEPLOY, "the state of bucket %s was %s",
-                      quoted_name(model->violations, history->name), wrong);
+    (void)stream;
+    bool is_new =
+        after->saved_op != history->state.saved_op || after->saved_sum != history->state.saved_sum;
+    if (after->exists && is_new && !history->dropped && after->saved_op >= history->clear)
+        judge_range(model, history, 0, after->saved_op, (uint32_t)after->saved_sum,
+                    "the sum saved by compaction");
 }
 
-void sum_see_state(struct instance_model *model, const struct actor *actor,
-                   const struct write *write)
+static void judge_for_client(struct client_model *client, struct text bucket, uint32_t sum,
+                             const char *whose)
 {
-    struct doc_reader state = doc_reader(write->document);
-    struct doc_reader key = doc_reader(item_bytes(doc_take(&state, "_id"), ITEM_DOCUMENT));
-    int64_t definition = stored_id(doc_take(&key, "d"));
+    struct history *history = model_bucket(client->model, client->config->stream->id, bucket);
+    judge_range(client->model, history, 0, client->announced.op, sum, whose);
+}
+
+/* A bucket that a diff leaves out is judged at the completion, by the client's total. */
+static void judge_announced(struct client_model *client, const struct sync_line *line)
+{
+    for (size_t i = 0; i < line->bucket_count; i++)
+        judge_for_client(client, line->buckets[i].name, line->buckets[i].checksum,
+                         "the announced sum");
+}
+
+static void judge_totals(struct client_model *client, int priority,
+                         const struct line_outcome *outcome)
+{
+    (void)outcome;
+    map_each (entry, &client->connection->client->buckets) {
+        const struct client_bucket *bucket = entry->value;
+        if (bucket->held && bucket->announced.priority <= priority)
+            judge_for_client(client, bucket->name, bucket->sum, "the client's total");
+    }
+}
+
+static void report_failure(struct client_model *client, const struct checksum_failure *failure)
+{
+    struct violations *violations = client->model->violations;
     struct history *history =
-        model_bucket(model, write->collection.stream, doc_take(&key, "b").bytes);
-    if (history->ops.count == 0) history->definition = definition;
-    bool judged = actor->activity != ACTIVITY_LOAD;
-    if (judged) judge_state_owner(model, write, history, definition);
-    if (write->kind == WRITE_DELETE) {
-        memset(&history->state, 0, sizeof history->state);
-        return;
-    }
-
-    int64_t last_op = doc_take_integer(&state, "last_op");
-    struct doc_reader saved =
-        doc_reader(item_bytes(doc_take(&state, "compacted_state"), ITEM_DOCUMENT));
-    int64_t saved_op = doc_take_integer(&saved, "op_id");
-    int64_t saved_sum = doc_take_integer(&saved, "checksum");
-    bool is_new = saved_op != history->state.saved_op || saved_sum != history->state.saved_sum;
-    if (judged && is_new && !history->dropped && saved_op >= history->clear)
-        sum_judge(model, history, saved_op, (uint32_t)saved_sum, "the sum saved by compaction");
-
-    if (judged && last_op < history->state.last_op)
-        violation_add(model->violations, INVARIANT_LAYOUT,
-                      "the last_op of bucket %s has fallen from %" PRId64 " to %" PRId64,
-                      quoted_name(model->violations, history->name), history->state.last_op,
-                      last_op);
-    history->state.exists = true;
-    history->state.last_op = last_op;
-    history->state.saved_op = saved_op;
-    history->state.saved_sum = saved_sum;
+        model_bucket(client->model, client->config->stream->id, failure->bucket);
+    int64_t op = client->announced.op;
+    violation_add(violations, INVARIANT_SUM, "client %s failed its checksum at checkpoint %" PRId64,
+                  client_name(client), op);
+    violation_show(violations, "bucket", "%s", quoted_name(violations, failure->bucket));
+    violation_show(violations, "expected", "%" PRId32, (int32_t)history_sum(history, op));
+    violation_show(violations, "announced", "%" PRId32, (int32_t)failure->announced);
+    violation_show(violations, "received", "%" PRId32, (int32_t)failure->sum);
+    history_show(history, violations, "stored", op);
 }
 
-void sum_judge_new_op(struct instance_model *model, const struct history *history,
-                      const struct stored_op *op, const struct bucket_row *row)
+static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    const struct context *context = &model->instance->context;
-    bool stores_subkey = op->op.subkey.data || context->profile == PROFILE_CURRENT;
-    enum invariant invariant = INVARIANT_LAYOUT;
-    const char *wrong;
-    if (!row) {
-        wrong = "only compaction makes such ops";
-    } else if (op->op.id <= model->highest_op) {
-        wrong = "an op with that id or a higher one was stored before it";
-    } else if (stores_subkey && !text_equal(op->op.subkey, row->subkey)) {
-        wrong = "its subkey does not follow from its source table and key";
-    } else if (op->op.checksum != stored_op_checksum(op, row->subkey, context->hasher)) {
-        wrong = "its checksum is not the hash of its content";
-        invariant = INVARIANT_SUM;
-    } else {
-        return;
-    }
-    struct violations *violations = model->violations;
-    if (violations_have(violations, invariant)) return;
-    violation_add(violations, invariant, "the writer stored %s, but %s",
-                  quoted_op(violations, op->op), wrong);
-    violation_show(violations, "bucket", "%s", quoted_name(violations, history->name));
+    if (event->kind == EVENT_SUM) judge_query(model, event);
+    if (event->kind != EVENT_LINE || event->line.outcome->effect != EFFECT_CHECKSUM_FAILED) return;
+    struct client_model *client = model_client(model, event->line.connection);
+    if (client->config) report_failure(client, &event->line.outcome->failures[0]);
 }
+
+const struct check sum_check = {
+    .name = "sum",
+    .promise = "Every sum that is announced or saved is that of the ops as first written.",
+    .needs = EVIDENCE_TRANSACTIONS,
+    .event = see_event,
+    .bucket_state_changing = judge_saved,
+    .checkpoint_announced = judge_announced,
+    .checkpoint_completed = judge_totals,
+};

@@ -1,9 +1,9 @@
-#include "sim/check/write_checkpoints.h"
-
+/* Write checkpoints, managed and custom: none is reported too early (`state`) or under the wrong
+ * config (`deploy`), deleted before it expires (`keep`), or never reported (`progress`). */
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/payload.h"
+#include "sim/check/check.h"
 
 struct request_record {
     int64_t number, stored_head;
@@ -34,10 +34,39 @@ struct checkpoint_user {
     int64_t owed;
 };
 
+struct checkpoints {
+    struct map users, records;
+    struct text event; /* The checkpoint event. No value in managed mode. */
+    int64_t event_equality;
+    int64_t mode_changes,
+        handler_changes;       /* A change of either member above changes the handler. */
+    bool is_firing_for_change; /* An event is firing for a streamed change, not for a snapshot. */
+};
+
+/* What a client has been told on its present connection. */
+struct reported {
+    int64_t mode_changes; /* The instance's count when the client connected. */
+    bool exists;
+    int64_t number;
+};
+
+static struct checkpoints *checkpoints_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct checkpoints)};
+    return state_of(model, &model->states, &type);
+}
+
+static struct reported *reported_of(struct client_model *client)
+{
+    static const struct state_type type = {.size = sizeof(struct reported)};
+    return state_of(client->model, &client->states, &type);
+}
+
 static struct checkpoint_user *user_of(struct instance_model *model, struct text name)
 {
-    model->checkpoints.users.arena = model->arena;
-    struct map_entry *entry = map_add(&model->checkpoints.users, name, model->arena);
+    struct map *users = &checkpoints_of(model)->users;
+    users->arena = model->arena;
+    struct map_entry *entry = map_add(users, name, model->arena);
     if (!entry->value) {
         struct checkpoint_user *user = entry->value =
             arena_new(model->arena, struct checkpoint_user);
@@ -47,17 +76,18 @@ static struct checkpoint_user *user_of(struct instance_model *model, struct text
     return entry->value;
 }
 
-void write_checkpoints_see_mode(struct instance_model *model)
+static void see_mode(struct instance_model *model)
 {
+    struct checkpoints *state = checkpoints_of(model);
     int64_t equality = model->instance->context.knobs.event_equality;
-    model->checkpoints.handler_changes += equality != model->checkpoints.event_equality;
-    model->checkpoints.event_equality = equality;
+    state->handler_changes += equality != state->event_equality;
+    state->event_equality = equality;
 
-    struct text event = model->instance->checkpoint_event, before = model->checkpoints.event;
+    struct text event = model->instance->checkpoint_event, before = state->event;
     if (!event.data == !before.data && text_equal(event, before)) return;
-    model->checkpoints.event = text_copy(model->arena, event);
-    model->checkpoints.mode_changes++;
-    model->checkpoints.handler_changes++;
+    state->event = text_copy(model->arena, event);
+    state->mode_changes++;
+    state->handler_changes++;
 }
 
 static struct stored_record *record_of(struct instance_model *model, const struct write *write)
@@ -67,8 +97,9 @@ static struct stored_record *record_of(struct instance_model *model, const struc
     key->size = 0;
     buffer_append(key, (struct text){(const char *)collection, sizeof collection});
     doc_put(key, "", doc_get(write->document, "_id"));
-    model->checkpoints.records.arena = model->arena;
-    struct map_entry *entry = map_add(&model->checkpoints.records, buffer_text(key), model->arena);
+    struct map *records = &checkpoints_of(model)->records;
+    records->arena = model->arena;
+    struct map_entry *entry = map_add(records, buffer_text(key), model->arena);
     if (!entry->value) entry->value = arena_new(model->arena, struct stored_record);
     return entry->value;
 }
@@ -101,16 +132,20 @@ static void see_deletion(struct instance_model *model, const struct actor *actor
     record->user->first_unexpired = record->user->requests.count;
 }
 
-void write_checkpoints_see_record(struct instance_model *model, const struct actor *actor,
-                                  const struct write *write)
+static void see_write(struct instance_model *model, const struct actor *actor,
+                      const struct write *write)
 {
+    enum collection_kind kind = write->collection.kind;
+    bool is_managed = kind == COLLECTION_WRITE_CHECKPOINTS;
+    if (!is_managed && kind != COLLECTION_CUSTOM_CHECKPOINTS &&
+        kind != COLLECTION_LEGACY_CHECKPOINTS)
+        return;
     if (write->kind == WRITE_DELETE) {
         see_deletion(model, actor, write);
         return;
     }
     struct checkpoint_user *user = user_of(model, doc_get(write->document, "user_id").bytes);
     struct bson_item requested = doc_get(write->document, "checkpoint_requested_at");
-    bool is_managed = write->collection.kind == COLLECTION_WRITE_CHECKPOINTS;
     bool can_expire = item_has_value(requested) &&
                       (!is_managed || item_has_value(doc_get(write->document, "processed_at_lsn")));
     *record_of(model, write) =
@@ -148,7 +183,7 @@ static bool is_unexpired(const struct checkpoint_user *user, int64_t number)
     return user->first_unexpired == 0;
 }
 
-void write_checkpoints_see_request(struct instance_model *model, const struct run_event *event)
+static void see_request(struct instance_model *model, const struct run_event *event)
 {
     const struct checkpoint_request *request = event->request;
     if (event->kind == EVENT_ACKNOWLEDGED) {
@@ -166,30 +201,6 @@ void write_checkpoints_see_request(struct instance_model *model, const struct ru
     }
 }
 
-void write_checkpoints_see_firing(struct instance_model *model, const struct observed_event *firing)
-{
-    payload_see_firing(model, firing);
-    model->checkpoints.handling_change = firing && firing->lsn > 0;
-    model->checkpoints.handling_other =
-        firing && !text_equal(firing->name, model->checkpoints.event);
-}
-
-void write_checkpoints_see_queued(struct instance_model *model,
-                                  const struct observed_checkpoint *queued)
-{
-    if (model->checkpoints.handling_other)
-        violation_add(model->violations, INVARIANT_STATE,
-                      "custom checkpoint %" PRId64
-                      " of user %s was written by an event that is not the checkpoint event",
-                      queued->value, quoted_name(model->violations, queued->user));
-    payload_see_queued(model, queued);
-    struct checkpoint_user *user = user_of(model, queued->user);
-    vector_push(&user->customs,
-                (struct queued_custom){queued->stream, queued->event_id, queued->value,
-                                       model->checkpoints.handling_change,
-                                       model->checkpoints.handler_changes});
-}
-
 static bool is_of_event(const struct queued_custom *custom, const struct config_model *config,
                         const struct named_id *event)
 {
@@ -200,7 +211,8 @@ static bool is_of_event(const struct queued_custom *custom, const struct config_
 static void judge_custom(struct instance_model *model, const struct config_model *config,
                          struct text name, int64_t value)
 {
-    const struct named_id *event = config_find_name(config, EVENT_IDS, model->checkpoints.event);
+    const struct named_id *event =
+        config_find_name(config, EVENT_IDS, model->instance->checkpoint_event);
     const struct checkpoint_user *user = user_of(model, name);
     const struct queued_custom *other = NULL;
     for (size_t i = user->customs.count; i-- > 0;) {
@@ -225,13 +237,6 @@ static void judge_custom(struct instance_model *model, const struct config_model
                        "event id %" PRIx64 " of replication stream %" PRId64,
                        (uint64_t)other->event_id, other->stream);
     violation_repeat(violations, INVARIANT_STATE);
-}
-
-void write_checkpoint_judge_read(struct instance_model *model,
-                                 const struct observed_checkpoint *read)
-{
-    if (model->served && model->checkpoints.event.data)
-        judge_custom(model, model->served, read->user, read->value);
 }
 
 static void judge_managed(struct client_model *client, int64_t number)
@@ -261,18 +266,19 @@ static void judge_managed(struct client_model *client, int64_t number)
 }
 
 /* A connection that outlives a change of mode may hold a number of either kind. */
-static bool has_one_mode(const struct client_model *client)
+static bool has_one_mode(struct client_model *client)
 {
-    return client->mode_changes == client->model->checkpoints.mode_changes;
+    return reported_of(client)->mode_changes == checkpoints_of(client->model)->mode_changes;
 }
 
-void write_checkpoint_judge_line(struct client_model *client, const struct sync_line *line)
+static void judge_line(struct client_model *client, const struct sync_line *line)
 {
     struct instance_model *model = client->model;
-    bool had = client->has_write_checkpoint;
-    int64_t before = client->write_checkpoint;
-    client->has_write_checkpoint = line->has_write_checkpoint;
-    client->write_checkpoint = line->write_checkpoint;
+    struct reported *reported = reported_of(client);
+    bool had = reported->exists;
+    int64_t before = reported->number;
+    reported->exists = line->has_write_checkpoint;
+    reported->number = line->write_checkpoint;
     if (!has_one_mode(client)) return;
 
     if (had && (!line->has_write_checkpoint || line->write_checkpoint < before))
@@ -281,7 +287,7 @@ void write_checkpoint_judge_line(struct client_model *client, const struct sync_
                       " within one connection",
                       client_name(client), before);
     if (!line->has_write_checkpoint || (had && line->write_checkpoint == before)) return;
-    if (model->checkpoints.event.data)
+    if (model->instance->checkpoint_event.data)
         judge_custom(model, client->config, client->connection->user, line->write_checkpoint);
     else
         judge_managed(client, line->write_checkpoint);
@@ -301,7 +307,8 @@ static bool stored_custom(const struct client_model *client, int64_t *number)
 {
     struct instance_model *model = client->model;
     const struct config_model *config = model->served;
-    const struct named_id *event = config_find_name(config, EVENT_IDS, model->checkpoints.event);
+    const struct named_id *event =
+        config_find_name(config, EVENT_IDS, model->instance->checkpoint_event);
     struct scan scan = {.collection.kind = COLLECTION_LEGACY_CHECKPOINTS};
     if (config->has_event_ids && !event) return false;
     if (config->has_event_ids)
@@ -330,13 +337,13 @@ static bool owed_custom(const struct client_model *client, int64_t *number)
 {
     struct instance_model *model = client->model;
     const struct named_id *event =
-        config_find_name(model->served, EVENT_IDS, model->checkpoints.event);
+        config_find_name(model->served, EVENT_IDS, model->instance->checkpoint_event);
     const struct checkpoint_user *user = user_of(model, client->connection->user);
     bool is_stored = stored_custom(client, number);
     for (size_t i = user->customs.count; i-- > 0;) {
         const struct queued_custom *last = &user->customs.items[i];
         if (!is_of_event(last, model->served, event)) continue;
-        if (!last->is_durable || last->handler_changes != model->checkpoints.handler_changes ||
+        if (!last->is_durable || last->handler_changes != checkpoints_of(model)->handler_changes ||
             model->served->stream->was_cleared)
             break;
         *number = is_stored ? max_i64(*number, last->value) : last->value;
@@ -345,9 +352,9 @@ static bool owed_custom(const struct client_model *client, int64_t *number)
     return is_stored;
 }
 
-void write_checkpoint_judge_rest(struct client_model *client)
+static void judge_settled(struct client_model *client)
 {
-    bool is_custom = client->model->checkpoints.event.data != NULL;
+    bool is_custom = client->model->instance->checkpoint_event.data != NULL;
     int64_t owed;
     if (!has_one_mode(client) || !(is_custom ? owed_custom : owed_managed)(client, &owed)) return;
     const struct client_checkpoint *held = &client->connection->client->completed;
@@ -360,3 +367,46 @@ void write_checkpoint_judge_rest(struct client_model *client)
     if (held->has_write_checkpoint)
         violation_show(violations, "it holds", "%" PRId64, held->write_checkpoint);
 }
+
+static void see_notice(struct instance_model *model, const struct notice *notice)
+{
+    struct checkpoints *state = checkpoints_of(model);
+    const struct observed_checkpoint *custom = &notice->custom;
+    if (notice->kind == NOTICE_CUSTOM_QUEUED) {
+        struct checkpoint_user *user = user_of(model, custom->user);
+        vector_push(&user->customs,
+                    (struct queued_custom){custom->stream, custom->event_id, custom->value,
+                                           state->is_firing_for_change, state->handler_changes});
+        return;
+    }
+    state->is_firing_for_change = notice->kind == NOTICE_EVENT_FIRED && notice->event.lsn > 0;
+    if (notice->kind == NOTICE_CUSTOM_READ && model->served && state->event.data)
+        judge_custom(model, model->served, custom->user, custom->value);
+}
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    switch (event->kind) {
+    case EVENT_INSTANCE:
+    case EVENT_KNOBS: see_mode(model); break;
+    case EVENT_STEP_END: checkpoints_of(model)->is_firing_for_change = false; break;
+    case EVENT_NOTICE: see_notice(model, event->notice); break;
+    case EVENT_CONNECT:
+        *reported_of(model_client(model, event->connection)) =
+            (struct reported){.mode_changes = checkpoints_of(model)->mode_changes};
+        break;
+    case EVENT_REQUEST_STORED:
+    case EVENT_REQUEST_RETURNED:
+    case EVENT_ACKNOWLEDGED: see_request(model, event); break;
+    default: break;
+    }
+}
+
+const struct check write_checkpoints_check = {
+    .name = "write checkpoints",
+    .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
+    .event = see_event,
+    .written = see_write,
+    .checkpoint_announced = judge_line,
+    .client_settled = judge_settled,
+};

@@ -1,31 +1,24 @@
-/* Follows each write of a bucket document. New ops join the history; a rewrite must `keep` it. */
-#include "sim/check/buckets.h"
-
-#include <inttypes.h>
-
+/* Follows each write of a bucket document or a bucket state, and adds new ops to the history. */
 #include "core/base/number.h"
-#include "sim/check/model/edit.h"
-#include "sim/check/notation.h"
+#include "sim/check/check.h"
 
 typedef VECTOR(struct bucket_edit *) edit_list;
-typedef VECTOR(struct past_document) document_span;
 
 static bool is_injected(const struct actor *actor)
 {
     return actor->activity == ACTIVITY_HAND_MADE || actor->activity == ACTIVITY_LOAD;
 }
 
-static struct bucket_edit *edit_of(struct instance_model *model,
+static struct bucket_edit *edit_of(struct instance_model *model, const struct actor *actor,
                                    const struct collection *collection, struct text bucket,
                                    edit_list *edits)
 {
     struct history *history = model_bucket(model, collection->stream, bucket);
     if (history->ops.count == 0 && !history->edit) history->definition = collection->id;
-    if (history->definition != collection->id)
-        violation_add(model->violations, INVARIANT_LAYOUT, "bucket %s lies in two collections",
-                      quoted_name(model->violations, bucket));
+
     if (!history->edit) {
         struct bucket_edit edit = {.model = model,
+                                   .actor = actor,
                                    .stream = model_stream(model, collection->stream),
                                    .history = history,
                                    .added.arena = model->scratch,
@@ -33,6 +26,7 @@ static struct bucket_edit *edit_of(struct instance_model *model,
         history->edit = arena_copy(model->scratch, &edit, sizeof edit);
         vector_push(edits, history->edit);
     }
+    history->edit->is_in_two_collections |= history->definition != collection->id;
     return history->edit;
 }
 
@@ -56,27 +50,14 @@ static void delete_document(struct bucket_edit *edit, int64_t key)
         if (edit->added.items[i].key == key) vector_remove(&edit->added, i, 1);
 }
 
-static void judge_document(const struct bucket_edit *edit, const struct stored_document *document)
-{
-    struct instance_model *model = edit->model;
-    struct buffer why = {.arena = model->scratch};
-    if (stored_document_is_sound(document, model->instance->context.profile, &why)) return;
-    violation_add(model->violations, INVARIANT_LAYOUT, "document %" PRId64 " is malformed: %s",
-                  document->key, buffer_text(&why).data);
-    violation_show(model->violations, "bucket", "%s",
-                   quoted_name(model->violations, document->bucket));
-    struct buffer out = {.arena = model->scratch};
-    notation_documents(&out, document, 1, 0);
-    violation_show(model->violations, "document", "%s", buffer_text(&out).data);
-}
-
-static void take_write(struct instance_model *model, const struct write *write, edit_list *edits)
+static void take_write(struct instance_model *model, const struct actor *actor,
+                       const struct write *write, edit_list *edits)
 {
     struct stored_document document = stored_document_read(write->document, model->scratch);
-    struct bucket_edit *edit = edit_of(model, &write->collection, document.bucket, edits);
+    struct bucket_edit *edit = edit_of(model, actor, &write->collection, document.bucket, edits);
     if (write->kind != WRITE_INSERT) delete_document(edit, document.key);
     if (write->kind == WRITE_DELETE) return;
-    judge_document(edit, &document);
+    TELL_CHECKS(model, document_storing, edit, &document);
     vector_push(&edit->added, document);
     size_t at = history_document_at(edit->history, document.key);
     widen(edit, at, at);
@@ -105,38 +86,9 @@ static document_span span_after(const struct bucket_edit *edit)
     return span;
 }
 
-static bool judge_neighbours(const struct bucket_edit *edit, const struct past_document *earlier,
-                             const struct past_document *later)
+static void replace_span(const struct bucket_edit *edit)
 {
-    struct violations *violations = edit->model->violations;
-    if (!earlier || !later || (earlier->last < later->first && !later->has_clear)) return true;
-    if (earlier->last >= later->first)
-        violation_add(violations, INVARIANT_LAYOUT,
-                      "two documents overlap: one holds ops %" PRId64 " to %" PRId64
-                      ", and another %" PRId64 " to %" PRId64,
-                      earlier->first, earlier->last, later->first, later->last);
-    else
-        violation_add(violations, INVARIANT_LAYOUT, "op %" PRId64 " precedes the CLEAR at %" PRId64,
-                      earlier->last, later->first);
-    edit_show(edit, later->first);
-    return false;
-}
-
-static bool judge_order(const struct bucket_edit *edit, const document_span *span)
-{
-    const struct history *history = edit->history;
-    const struct past_document *earlier =
-        edit->start ? &history->documents.items[edit->start - 1] : NULL;
-    vector_each (document, span) {
-        if (!judge_neighbours(edit, earlier, document)) return false;
-        earlier = document;
-    }
-    return edit->end == history->documents.count ||
-           judge_neighbours(edit, earlier, &history->documents.items[edit->end]);
-}
-
-static void replace_span(const struct bucket_edit *edit, const document_span *span)
-{
+    const document_span *span = &edit->span;
     struct history *history = edit->history;
     size_t later = history->documents.count - edit->end;
     vector_reserve(&history->documents, span->count + 1);
@@ -162,28 +114,10 @@ static struct bucket_row *row_of(const struct bucket_edit *edit, const struct st
     return row;
 }
 
-/* The writer weighs an op together with its bucket's key, or in profile rechunk by its data. */
-static void judge_weight(const struct bucket_edit *edit, const struct stored_document *document)
-{
-    enum { BUCKET_KEY_BYTES = 78 };
-    const struct context *context = &edit->model->instance->context;
-    int64_t key_bytes = BUCKET_KEY_BYTES + (int64_t)document->bucket.size, weight = 0;
-    for (int64_t id = edit->history->definition; id > 0; id /= 16) key_bytes++;
-    for (size_t i = 0; i < document->op_count; i++)
-        weight += key_bytes + (int64_t)document->ops[i].bytes;
-    if (context->profile == PROFILE_RECHUNK) weight = document->size;
-    if (document->op_count == 1 || weight <= context->knobs.chunk_bytes) return;
-    violation_add(edit->model->violations, INVARIANT_LAYOUT,
-                  "the writer put ops that weigh %" PRId64
-                  " into one document, but chunk_bytes is %" PRId64,
-                  weight, context->knobs.chunk_bytes);
-    edit_show(edit, document->key);
-}
-
 static void add_ops(const struct bucket_edit *edit, const struct stored_document *document,
                     bool injected)
 {
-    if (!injected) judge_weight(edit, document);
+
     struct past_op *ops = arena_alloc(edit->model->scratch, document->op_count * sizeof *ops);
     for (size_t i = 0; i < document->op_count; i++) {
         const struct stored_op *stored = &document->ops[i];
@@ -198,77 +132,78 @@ static void add_ops(const struct bucket_edit *edit, const struct stored_document
             ops[i].row = row_of(edit, stored, injected);
         else
             ops[i].target = document->target;
-        if (!injected) sum_judge_new_op(edit->model, edit->history, stored, ops[i].row);
     }
+    if (!injected) TELL_CHECKS(edit->model, ops_appending, edit, document, ops);
     history_add(edit->history, ops, document->op_count);
     edit->stream->has_injected_ops |= injected;
 }
 
-/* With no checkpoint yet, the first one will cover the ops stored so far, and perhaps no others. */
-static int64_t horizon_of(const struct bucket_edit *edit, const struct actor *actor)
-{
-    int64_t checkpoint = stream_checkpoint(edit->stream).op;
-    return min_i64(actor->max_op, checkpoint < 0 ? edit->model->highest_op : checkpoint);
-}
-
-static bool finish_edit(struct bucket_edit *edit, const struct actor *actor)
+/* False if a check has rejected the edit. */
+static bool finish_edit(struct bucket_edit *edit)
 {
     if (edit->history->dropped) return true; /* `deploy` objects to its collection coming back. */
     edit->start = min_size(edit->start, edit->end);
     vector_sort(&edit->added, compare_keys);
-    document_span span = span_after(edit);
-    if (!judge_order(edit, &span)) return false;
-    if (edit->deletes || actor->activity == ACTIVITY_COMPACT) {
-        if (!keep_judge(edit, horizon_of(edit, actor))) return false;
-    } else {
-        vector_each (document, &edit->added) add_ops(edit, document, is_injected(actor));
-    }
-    replace_span(edit, &span);
+    edit->span = span_after(edit);
+    TELL_CHECKS(edit->model, bucket_editing, edit);
+    if (edit->is_rejected) return false;
+    if (!edit_is_rewrite(edit))
+        vector_each (document, &edit->added) add_ops(edit, document, is_injected(edit->actor));
+    replace_span(edit);
     return true;
 }
 
-/* Clients find changed buckets by last_op, and the next op id comes from the counter. */
-static void judge_bookkeeping(struct instance_model *model, const struct history *history)
+static void take_state(struct instance_model *model, const struct actor *actor,
+                       const struct write *write)
 {
-    struct violations *violations = model->violations;
-    int64_t last = vector_last(&history->ops)->id;
-    if (history->state.last_op != last)
-        violation_add(violations, INVARIANT_LAYOUT,
-                      "bucket %s ends at op %" PRId64 ", but its state has last_op %" PRId64,
-                      quoted_name(violations, history->name), last, history->state.last_op);
-    else if (model->op_counter < last)
-        violation_add(violations, INVARIANT_LAYOUT,
-                      "op %" PRId64 " was stored, but the op id counter stands at %" PRId64, last,
-                      model->op_counter);
+    struct doc_reader state = doc_reader(write->document);
+    struct doc_reader key = doc_reader(item_bytes(doc_take(&state, "_id"), ITEM_DOCUMENT));
+    struct bucket_state after = {write->kind != WRITE_DELETE,
+                                 .definition = stored_id(doc_take(&key, "d"))};
+    struct history *history =
+        model_bucket(model, write->collection.stream, doc_take(&key, "b").bytes);
+    if (history->ops.count == 0) history->definition = after.definition;
+    if (after.exists) {
+        after.last_op = doc_take_integer(&state, "last_op");
+        struct doc_reader saved =
+            doc_reader(item_bytes(doc_take(&state, "compacted_state"), ITEM_DOCUMENT));
+        after.saved_op = doc_take_integer(&saved, "op_id");
+        after.saved_sum = doc_take_integer(&saved, "checksum");
+    }
+    const struct stream_model *stream = model_stream(model, write->collection.stream);
+    if (actor->activity != ACTIVITY_LOAD)
+        TELL_CHECKS(model, bucket_state_changing, model, stream, history, &after);
+    history->state = after;
 }
 
-void buckets_see_transaction(struct instance_model *model, const struct actor *actor,
-                             const struct transaction *transaction)
+void model_edit_buckets(struct instance_model *model, const struct actor *actor,
+                        const struct transaction *transaction)
 {
     edit_list edits = {.arena = model->scratch};
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_BUCKET_DATA) take_write(model, write, &edits);
+        if (write->collection.kind == COLLECTION_BUCKET_DATA)
+            take_write(model, actor, write, &edits);
 
     bool holds = !violations_have(model->violations, INVARIANT_LAYOUT);
     vector_each (edit, &edits) {
-        holds = holds && finish_edit(*edit, actor);
+        holds = holds && finish_edit(*edit);
         (*edit)->history->edit = NULL;
     }
     if (!holds) return;
 
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_BUCKET_STATE) sum_see_state(model, actor, write);
+        if (write->collection.kind == COLLECTION_BUCKET_STATE) take_state(model, actor, write);
     vector_each (each, &edits) {
         const struct bucket_edit *edit = *each;
         if (edit->deletes || edit->added.count == 0 || edit->history->dropped) continue;
         model->highest_op = max_i64(model->highest_op, vector_last(&edit->added)->key);
-        if (!is_injected(actor)) judge_bookkeeping(model, edit->history);
+        if (!is_injected(actor)) TELL_CHECKS(model, ops_appended, edit);
     }
 }
 
 /* A dropped bucket keeps its history, as a line that was already on its way is still judged by it.
  * The buckets of a stream that is being cleared begin again from nothing. */
-void buckets_see_drop(struct instance_model *model, const struct collection *collection)
+void model_drop_buckets(struct instance_model *model, const struct collection *collection)
 {
     bool is_data = collection->kind == COLLECTION_BUCKET_DATA;
     if (!is_data && collection->kind != COLLECTION_BUCKET_STATE) return;

@@ -1,23 +1,30 @@
 /* What one transaction does to one bucket's documents. */
-#ifndef SIM_CHECK_EDIT_H
-#define SIM_CHECK_EDIT_H
+#ifndef SIM_CHECK_MODEL_EDIT_H
+#define SIM_CHECK_MODEL_EDIT_H
 
 #include "sim/check/model/instance_model.h"
 
+typedef VECTOR(struct past_document) document_span;
+
 struct bucket_edit {
     struct instance_model *model;
+    const struct actor *actor;
     struct stream_model *stream;
     struct history *history;
     VECTOR(struct stored_document) added; /* By key, once all the writes are in. */
-    bool deletes;
-    size_t start, end; /* No document outside these indexes is deleted, or makes way for another. */
+    bool deletes, is_in_two_collections, is_rejected;
+    /* `span` takes the place of the history's documents from index `start` up to `end`. */
+    size_t start, end;
+    document_span span;
 };
+
+/* A rewrite may only replace stored ops. Any other edit brings new ops. */
+static inline bool edit_is_rewrite(const struct bucket_edit *edit)
+{
+    return edit->deletes || edit->actor->activity == ACTIVITY_COMPACT;
+}
 
 /* Adds the bucket and its documents, before and after, to the evidence. */
 void edit_show(const struct bucket_edit *edit, int64_t focus);
-
-/* For an edit that only rewrites what was there: judges `keep`, and the targets that `layout` asks
- * for. If both hold, it notes in the history what has become of each op. */
-bool keep_judge(const struct bucket_edit *edit, int64_t horizon);
 
 #endif

@@ -1,7 +1,7 @@
 /* One bucket as the checks know it: every op as it was first written, what has become of each, and
  * how they are spread over documents. Of a row's data only a hash is kept. */
-#ifndef SIM_CHECK_HISTORY_H
-#define SIM_CHECK_HISTORY_H
+#ifndef SIM_CHECK_MODEL_HISTORY_H
+#define SIM_CHECK_MODEL_HISTORY_H
 
 #include "core/base/map.h"
 #include "core/base/vector.h"
@@ -34,6 +34,12 @@ struct past_document {
     bool has_clear, deleted; /* The latter only within a transaction. */
 };
 
+/* A bucket's document in `bucket_state`. Compaction saves the sum up to `saved_op` there. */
+struct bucket_state {
+    bool exists;
+    int64_t definition, last_op, saved_op, saved_sum;
+};
+
 struct history {
     struct text name;
     int64_t definition;
@@ -46,10 +52,7 @@ struct history {
     bool tangled; /* An op went in below another, so sums and links are out of date. */
     bool dropped; /* Its collection has gone. */
 
-    struct {
-        bool exists;
-        int64_t last_op, saved_op, saved_sum;
-    } state;
+    struct bucket_state state;
 
     struct bucket_edit *edit; /* Within a transaction that writes to it. */
 };

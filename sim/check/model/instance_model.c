@@ -1,6 +1,80 @@
 #include "sim/check/model/instance_model.h"
 
 #include "core/base/number.h"
+#include "sim/check/check.h"
+
+struct owned_state {
+    const struct state_type *type;
+    void *state;
+    struct owned_state *next;
+};
+
+void *state_of(const struct instance_model *model, struct owned_state **states,
+               const struct state_type *type)
+{
+    for (struct owned_state *each = *states; each; each = each->next)
+        if (each->type == type) return each->state;
+    struct owned_state added = {type, arena_zeroed(model->arena, 1, type->size), *states};
+    *states = arena_copy(model->arena, &added, sizeof added);
+    if (type->free) vector_push(&model->run->all_states, *states);
+    return added.state;
+}
+
+void states_free(struct run_model *run)
+{
+    vector_each (each, &run->all_states) (*each)->type->free((*each)->state);
+}
+
+static void begin_step(struct instance_model *model)
+{
+    model->steps++;
+    if (model->source->source->last_change == 0) return;
+    int64_t limit = model->instance->context.knobs.row_max_chars;
+    model->row_limit.low = min_i64(model->row_limit.low, limit);
+    model->row_limit.high = max_i64(model->row_limit.high, limit);
+}
+
+static void see_transaction(struct instance_model *model, const struct actor *actor,
+                            const struct transaction *transaction)
+{
+    model->stages_changed = false;
+    /* Once `layout` or `keep` is broken, the histories no longer match storage. */
+    if (violations_have(model->violations, INVARIANT_LAYOUT) ||
+        violations_have(model->violations, INVARIANT_KEEP))
+        return;
+    vector_each (write, &transaction->writes) {
+        enum collection_kind kind = write->collection.kind;
+        if (kind == COLLECTION_SYNC_CONFIG) model_write_config(model, write);
+        if (kind == COLLECTION_SOURCE_TABLE) model_write_table(model, actor, write);
+        if (kind == COLLECTION_OP_ID_SEQUENCE &&
+            text_is(doc_get(write->document, "_id").bytes, "main"))
+            model->op_counter = doc_integer(write->document, "op_id");
+        TELL_CHECKS(model, written, model, actor, write);
+    }
+    model_edit_buckets(model, actor, transaction);
+    model_write_streams(model, actor, transaction);
+}
+
+void model_see(struct instance_model *model, const struct run_event *event)
+{
+    switch (event->kind) {
+    case EVENT_STEP_BEGIN: begin_step(model); break;
+    case EVENT_APPLY: see_transaction(model, event->actor, event->transaction); break;
+    case EVENT_DROP:
+        model_drop_tables(model, event->collection);
+        model_drop_buckets(model, event->collection);
+        break;
+    case EVENT_CONNECT: model_client(model, event->connection)->config = NULL; break;
+    case EVENT_LINE: model_see_line(model_client(model, event->line.connection), event); break;
+    default: break;
+    }
+    TELL_CHECKS(model, event, model, event);
+
+    if (event->kind != EVENT_REST || !model->served || model->served->published.count == 0) return;
+    vector_each (client, &model->run->clients)
+        if (*client && (*client)->model == model && (*client)->connection->stream)
+            TELL_CHECKS(model, client_settled, *client);
+}
 
 void model_free(struct instance_model *model)
 {
@@ -16,8 +90,7 @@ struct stream_model *model_stream(struct instance_model *model, int64_t id)
     struct arena *arena = model->arena;
     struct stream_model *stream = arena_new(arena, struct stream_model);
     stream->id = id;
-    stream->configs.arena = stream->collections.arena = stream->events.arena = arena;
-    stream->tables.arena = stream->buckets.arena = arena;
+    stream->configs.arena = stream->tables.arena = stream->buckets.arena = arena;
     vector_push(&model->streams, stream);
     return stream;
 }

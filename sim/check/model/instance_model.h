@@ -1,11 +1,13 @@
-/* What the checks know of one instance. It is built from what was seen to happen, and read from
- * raw BSON, so that it shares no mistake with the code that it judges. */
-#ifndef SIM_CHECK_INSTANCE_MODEL_H
-#define SIM_CHECK_INSTANCE_MODEL_H
+/* The facts that several checks share: the history of each bucket, the configs with their source
+ * tables and published checkpoints, and what each client was told. The model reads raw BSON, so
+ * that it shares no mistake with the code that is judged. The model itself judges nothing. */
+#ifndef SIM_CHECK_MODEL_INSTANCE_MODEL_H
+#define SIM_CHECK_MODEL_INSTANCE_MODEL_H
 
 #include "core/rules/config.h"
 #include "sim/check/model/history.h"
 #include "sim/check/oracle/oracle.h"
+#include "sim/world/connection.h"
 #include "sim/world/world.h"
 
 enum id_kind { BUCKET_IDS, LOOKUP_IDS, EVENT_IDS, ID_KINDS };
@@ -34,7 +36,6 @@ struct config_model {
     size_t number; /* From 1, in the order of deploying. */
     struct text id;
     bool is_stored;
-    uint64_t document_hash;
     const struct config *parsed; /* Null if it does not parse, which only a load can bring. */
     struct stream_model *stream;
     bool has_event_ids; /* Legacy storage uses none, although its mapping has them. */
@@ -42,90 +43,129 @@ struct config_model {
 
     enum config_stage stage;
     bool was_served;
-    int64_t stopped_in_step;    /* 0 if it never was. */
-    int64_t listed_by_write;    /* The last write of its stream's document that had its entry. */
-    int64_t snapshots_ended_at; /* The source's last change at that moment. */
+    int64_t stopped_in_step; /* 0 if it never was. */
+    int64_t listed_by_write; /* The last write of its stream's document that had its entry. */
     VECTOR(struct published_checkpoint) published; /* Its checkpoints, oldest first. */
-    struct audit *audit;                           /* Made when it is first needed. */
+    struct owned_state *states;
 };
 
 struct table_model {
     struct text name;
     VECTOR(int64_t) ids[ID_KINDS];
     bool done, deleted;
-    int64_t made_at;  /* The source's last change at that moment. */
-    struct map fired; /* The event ids and source rows that its snapshot has fired. */
-    bool kept_rows;   /* At any time. */
+    struct owned_state *states;
 };
 
 struct stream_model {
     int64_t id;
     VECTOR(struct config_model *) configs; /* Those that `sync_rules` has ever listed. */
-    int64_t highest_ids[ID_KINDS];
-    struct map tables;  /* By ObjectId. */
-    struct map buckets; /* Name to struct history. */
-    VECTOR(struct collection) collections;
-    VECTOR(struct event_track *) events;
-    int64_t highest_op; /* As stored before the write that is being seen. */
-    int64_t writes;     /* Of its document. */
+    struct map tables;                     /* By ObjectId. */
+    struct map buckets;                    /* Name to struct history. */
+    int64_t highest_op;                    /* As stored before the write that is being seen. */
+    int64_t writes;                        /* Of its document. */
 
     bool stopped, terminated;
     bool clearing; /* Its checkpoints were wiped, and it has published none since. */
     bool was_cleared;
     bool has_injected_ops, loaded;
+    struct owned_state *states;
 };
 
-/* What the event that is firing must queue: nothing if there is no user. */
-struct owed_checkpoint {
-    bool is_known;
-    struct text user;
-    int64_t value;
+/* One config's entry in a document of `sync_rules`. */
+struct config_entry {
+    struct config_model *config;
+    enum config_stage stage;
+    struct published_checkpoint checkpoint;
+    int64_t no_checkpoint_before;
+    bool snapshot_done;
+    int64_t last_persisted_op; /* Of the whole document. */
+};
+
+struct client_model {
+    const struct connection *connection;
+    struct instance_model *model;
+    const struct config_model *config; /* Null until this connection's first checkpoint line. */
+    struct published_checkpoint announced;
+    struct owned_state *states;
+};
+
+/* A checkpoint or diff line. */
+struct announcement {
+    const struct config_model *config;
+    struct published_checkpoint checkpoint;
+    bool was_published, is_rejected;
+};
+
+struct run_model {
+    VECTOR(const struct check *) checks;   /* Those that the service has the evidence for. */
+    VECTOR(struct client_model *) clients; /* By the connection's index; may hold nulls. */
+    struct owned_state *states;
+    VECTOR(struct owned_state *) all_states;
 };
 
 struct instance_model {
     struct instance *instance;
+
+    /* These are the same for all the instances of a run. */
+    struct run_model *run;
     struct violations *violations;
     struct source_history *source;
     struct query_plans *plans;
     struct arena *arena;   /* Lasts for the run. */
-    struct arena *scratch; /* Lasts for one sighting. */
+    struct arena *scratch; /* Lasts for one event. */
     struct buffer *key;    /* For putting together a key to a map. */
 
     VECTOR(struct stream_model *) streams;
     VECTOR(struct config_model *) configs;
     struct config_model *served, *processing; /* May be null. */
-    bool stages_changed;
+    bool stages_changed;                      /* In the last transaction. */
     int64_t steps;
     int64_t highest_op, op_counter;
-    struct row_limit row_limit; /* The range of the knob since the source's first change. */
-
-    struct {
-        int64_t serial, step;
-    } newest_cleanup;
-
-    struct {
-        struct map users, records;
-        struct text event; /* The mode, and how often it has changed. */
-        int64_t mode_changes;
-        int64_t event_equality, handler_changes; /* Either of the two changes the handler. */
-        bool handling_other;                     /* An event is firing that is not the mode's. */
-        bool handling_change;                    /* An event of a streamed change is firing. */
-        struct owed_checkpoint owed;
-    } checkpoints;
-
-    struct {
-        bool runs_by_itself;
-        int64_t since_ms, slowest_flush_ms;
-        int64_t visible; /* The position up to which lag has been judged. */
-    } lag;
+    struct row_limit row_limit; /* The range of row_max_chars since the source's first change. */
+    struct owned_state *states;
 };
+
+/* A check's private state may hang on the run, an instance, a replication stream, a config, a
+ * source table or a client: pass that model's `states`. The address of `type` tells one state from
+ * another. A state starts zeroed, and lasts for the run. */
+struct state_type {
+    size_t size;
+    void (*free)(void *state); /* May be null. */
+};
+
+void *state_of(const struct instance_model *model, struct owned_state **states,
+               const struct state_type *type);
+void states_free(struct run_model *run);
+
+/* Takes the event in, and calls the checks' handlers. */
+void model_see(struct instance_model *model, const struct run_event *event);
+/* The parts of model_see(), in buckets.c, configs.c and clients.c. */
+void model_edit_buckets(struct instance_model *model, const struct actor *actor,
+                        const struct transaction *transaction);
+void model_drop_buckets(struct instance_model *model, const struct collection *collection);
+void model_write_config(struct instance_model *model, const struct write *write);
+void model_write_table(struct instance_model *model, const struct actor *actor,
+                       const struct write *write);
+void model_drop_tables(struct instance_model *model, const struct collection *collection);
+void model_write_streams(struct instance_model *model, const struct actor *actor,
+                         const struct transaction *transaction);
+void model_see_line(struct client_model *client, const struct run_event *event);
 
 void model_free(struct instance_model *model);
 
-/* These three add what they do not find. */
+/* These four add what they do not find. */
+struct client_model *model_client(struct instance_model *model,
+                                  const struct connection *connection);
 struct stream_model *model_stream(struct instance_model *model, int64_t id);
 struct config_model *model_config(struct instance_model *model, struct text id);
 struct history *model_bucket(struct instance_model *model, int64_t stream, struct text name);
+
+const char *client_name(const struct client_model *client); /* Quoted for a message. */
+
+static inline bool stage_is_served(enum config_stage stage)
+{
+    return stage == CONFIG_ACTIVE || stage == CONFIG_ERRORED;
+}
 
 static inline bool config_is_live(const struct config_model *config)
 {

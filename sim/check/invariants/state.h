@@ -1,0 +1,18 @@
+/* The comparison of a client's rows with the oracle's, which `progress` makes too. */
+#ifndef SIM_CHECK_INVARIANTS_STATE_H
+#define SIM_CHECK_INVARIANTS_STATE_H
+
+#include "sim/check/check.h"
+
+struct row_check {
+    const struct config_model *config;
+    struct published_checkpoint checkpoint;
+    int priority; /* INT_MAX unless the completion is partial. */
+    enum invariant invariant;
+    const char *when; /* A verb for the message, as in "client c completed checkpoint 3". */
+};
+
+/* Judges `all` the rows, or only those that may have changed since they were last right. */
+void rows_judge(struct client_model *client, const struct row_check *check, bool all);
+
+#endif
