@@ -103,7 +103,7 @@ void arena_reset(struct arena *arena)
 void arena_free(struct arena *arena)
 {
     struct arena_block *blocks = arena->newest;
-    *arena = (struct arena){0}; /* First, as the arena may lie in one of its own blocks. */
+    *arena = (struct arena){0}; /* Reset first: the arena may live in one of its own blocks. */
     free_blocks(blocks);
 }
 

@@ -19,14 +19,14 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 #define arena_new(arena, type) ((type *)arena_zeroed(arena, 1, sizeof(type)))
 #define arena_array(arena, type, count) ((type *)arena_zeroed(arena, count, sizeof(type)))
 
-/* Ends the life of all that was allocated, but keeps a block for what comes next. */
+/* Frees every allocation, but keeps one block for reuse. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);
 
 /* Moves memory to a larger place: in `arena`, or on the heap if that is null. */
 void *memory_grow(struct arena *arena, void *memory, size_t used, size_t new_size);
 
-/* Zeroed heap memory for an object with a life of its own. Release it with free(). */
+/* Zeroed heap memory, for an object that outlives any arena. Release it with free(). */
 void *heap_zeroed(size_t count, size_t size);
 #define heap_new(type) ((type *)heap_zeroed(1, sizeof(type)))
 

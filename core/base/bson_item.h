@@ -75,7 +75,7 @@ static inline bool item_is_number(struct bson_item item)
     return item_is_integer(item) || item.type == ITEM_DOUBLE;
 }
 
-/* No value unless the item has that type. */
+/* The item's bytes if it has this type; otherwise null text. */
 static inline struct text item_bytes(struct bson_item item, enum bson_item_type type)
 {
     return item.type == type ? item.bytes : (struct text){0};
@@ -124,11 +124,10 @@ static inline void store_u64(char *at, uint64_t number)
     store_u32(at + 4, (uint32_t)(number >> 32));
 }
 
-const char *item_read_other(struct bson_item *item, unsigned type,
-                            const char *at); /* For item_read(). */
+const char *item_read_other(struct bson_item *item, unsigned type, const char *at);
 
-/* Reads the value at `at`, and gives its end. The two commonest types are read in line, where the
- * processor can learn which one each field has. */
+/* Reads the value at `at`, and returns its end. The two commonest types are read inline, so that
+ * the branch predictor can learn each field's type. */
 static inline const char *item_read(struct bson_item *item, unsigned type, const char *at)
 {
     if (type == ITEM_STRING) {

@@ -21,7 +21,7 @@ struct context {
 
     struct observer *observer; /* May be null. */
     struct marks *marks;       /* May be null. */
-    struct error *error;       /* Filled in by any call that returns a status but STATUS_OK. */
+    struct error *error;       /* Filled in by any call that does not return STATUS_OK. */
 };
 
 #endif

@@ -38,6 +38,11 @@ struct bson_item doc_get(struct text doc, const char *path)
 
 int64_t doc_integer(struct text doc, const char *path) { return item_integer(doc_get(doc, path)); }
 
+struct text doc_bytes(struct text doc, const char *path, enum bson_item_type type)
+{
+    return item_bytes(doc_get(doc, path), type);
+}
+
 size_t doc_count(struct text doc)
 {
     size_t count = 0;

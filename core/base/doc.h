@@ -9,9 +9,10 @@
 
 enum { DOC_MAX_DEPTH = 100 };
 
-/* Reading trusts the document. One from outside must pass this first: lengths, types, depth and
- * UTF-8. On STATUS_BAD_INPUT, `*offset` is where the trouble lies. */
+/* The readers below trust their input, so a document from outside must pass this check of lengths,
+ * types, depth and UTF-8. On STATUS_BAD_INPUT, `*offset` is the offset of the error. */
 enum status doc_check(struct text doc, size_t *offset, struct error *error);
+bool doc_is_valid(struct text doc); /* Whether it is not null and passes doc_check(). */
 
 /* for (struct doc_cursor field = doc_fields(doc); doc_next(&field);) ... */
 struct doc_cursor {
@@ -20,7 +21,7 @@ struct doc_cursor {
     const char *next;
 };
 
-/* No value is read as an empty document, so a missing array needs no test. */
+/* Null text reads as an empty document, so a missing array needs no test. */
 static inline struct doc_cursor doc_fields(struct text doc)
 {
     return (struct doc_cursor){.next = doc.data ? doc.data + 4 : ""};
@@ -35,13 +36,14 @@ static inline bool doc_next(struct doc_cursor *cursor)
     return true;
 }
 
-struct bson_item doc_field(struct text doc,
-                           struct text wanted);              /* ITEM_MISSING if there is none. */
-struct bson_item doc_get(struct text doc, const char *path); /* Follows dots: "_id.o". */
-int64_t doc_integer(struct text doc, const char *path);      /* 0 if missing or null. */
+struct bson_item doc_field(struct text doc, struct text wanted); /* Or ITEM_MISSING. */
+struct bson_item doc_get(struct text doc, const char *path);     /* Follows dots: "_id.o". */
+int64_t doc_integer(struct text doc, const char *path);          /* 0 if missing or null. */
+/* The field's bytes if it has this type; otherwise null text. */
+struct text doc_bytes(struct text doc, const char *path, enum bson_item_type type);
 size_t doc_count(struct text doc);
 
-/* Takes fields by name, each at most once and in any order. The stored order needs no search. */
+/* Takes fields by name, each at most once. Any order works; the stored order needs no search. */
 struct doc_reader {
     const char *next, *end;
     const char *passed_over; /* The first field that a search has skipped, if any. */
@@ -53,7 +55,7 @@ static inline struct doc_reader doc_reader(struct text doc)
     return (struct doc_reader){first, doc.data ? doc.data + doc.size : first, NULL};
 }
 
-bool doc_seek(struct doc_reader *reader, struct text name); /* Makes it the next, if it is there. */
+bool doc_seek(struct doc_reader *reader, struct text name); /* Moves to that field, if it exists. */
 
 static ALWAYS_INLINE struct bson_item doc_take(struct doc_reader *reader, const char *name)
 {
@@ -71,9 +73,9 @@ static ALWAYS_INLINE int64_t doc_take_integer(struct doc_reader *reader, const c
     return item_integer(doc_take(reader, name));
 }
 
-/* Writing: begin gives the offset that the matching end takes. An array is a document whose
- * fields are named by their index. A missing item is not written. In line, a field whose name and
- * type are constants comes down to a few stores. */
+/* Writing: doc_begin() returns the offset to pass to doc_end(). An array is a document whose fields
+ * are named by their index. A missing item is not written. These are inline so that a field with a
+ * constant name and type compiles to a few stores. */
 static inline size_t doc_begin(struct buffer *out)
 {
     buffer_extend(out, 4);

@@ -2,7 +2,7 @@
 #include "core/base/doc.h"
 #include "core/base/utf8.h"
 
-/* A walk stops at the first trouble, with `at` on it. */
+/* A walk stops at the first error, with `at` pointing to it. */
 struct walk {
     const char *at;
     const char *trouble;
@@ -104,4 +104,11 @@ enum status doc_check(struct text doc, size_t *offset, struct error *error)
     if (skip_document(&walk, end, 1) && walk.at != end) stop(&walk, "bytes follow the document");
     *offset = (size_t)(walk.at - doc.data);
     return walk.trouble ? error_set(error, STATUS_BAD_INPUT, "%s", walk.trouble) : STATUS_OK;
+}
+
+bool doc_is_valid(struct text doc)
+{
+    struct error ignored;
+    size_t offset = 0;
+    return doc.data && doc_check(doc, &offset, &ignored) == STATUS_OK;
 }

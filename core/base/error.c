@@ -50,7 +50,7 @@ enum status error_locate(struct error *error, const char *file, int line, int co
 {
     if (error->file[0]) return error->status;
     if (file) snprintf(error->file, sizeof error->file, "%s", file);
-    passwords_hide(error->file); /* A misspelt URI is taken for a file. */
+    passwords_hide(error->file); /* A misspelt URI may arrive here as a file name. */
     if (error->line == 0) {
         error->line = line;
         error->column = column;

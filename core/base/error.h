@@ -1,4 +1,4 @@
-/* How a call ends, and what it tells its caller when it does not end well. */
+/* Status codes, and the error that explains a failure. */
 #ifndef CORE_BASE_ERROR_H
 #define CORE_BASE_ERROR_H
 
@@ -6,7 +6,7 @@
 
 enum status {
     STATUS_OK,
-    STATUS_REFUSED,     /* The service says no, with a code. */
+    STATUS_REFUSED,     /* The service refuses the request, with a code. */
     STATUS_CONFLICT,    /* A write's precondition or a unique index did not hold. */
     STATUS_FAILED,      /* A write did not happen. */
     STATUS_UNKNOWN,     /* A write may or may not have happened. */
@@ -19,7 +19,7 @@ struct error {
     enum status status;
     const char *code; /* Static. A refusal's code, or a broken invariant's name; else null. */
     char message[1024];
-    char file[512];   /* Empty until someone knows it. */
+    char file[512];   /* Empty until error_locate() sets it. */
     int line, column; /* From 1; zero if unknown. */
 };
 
@@ -32,10 +32,10 @@ enum status error_refuse(struct error *error, const char *code, const char *form
 enum status error_unknown(struct error *error, const char *what, struct text word,
                           const char *nearest);
 
-/* Says where the cause lies, unless a callee, which knew better, already has. */
+/* Sets the file, line and column, unless a callee has already set a more exact place. */
 enum status error_locate(struct error *error, const char *file, int line, int column);
 
-/* After such a write a job never resends: it forgets its memory and restarts from storage. */
+/* A job never retries such a write: it drops its state and restarts from storage. */
 static inline bool status_is_lost_write(enum status status)
 {
     return status == STATUS_FAILED || status == STATUS_UNKNOWN;

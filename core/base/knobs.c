@@ -44,7 +44,7 @@ void knobs_set(struct knobs *knobs, struct setting setting)
     *(int64_t *)((char *)knobs + setting.knob->offset) = setting.value;
 }
 
-/* What one of this unit is worth, or 0 if there is no such unit. */
+/* The unit's size in bytes or milliseconds, or 0 if there is no such unit. */
 static int64_t unit_scale(struct text unit, bool is_duration)
 {
     static const struct {

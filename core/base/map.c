@@ -42,7 +42,7 @@ static struct map_entry *append(struct map *map, struct map_entry entry)
     return &map->entries[map->used - 1];
 }
 
-/* Squeezes out removed entries, and doubles the map unless that leaves it half empty. */
+/* Drops removed entries, and doubles the capacity if at least half of it is still in use. */
 static void make_room(struct map *map)
 {
     size_t used = map->used;

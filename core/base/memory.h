@@ -13,8 +13,8 @@ typedef enum status guarded_work(void *argument);
 /* Returns what `work` returns, or STATUS_ENVIRONMENT and "out of memory" if it was abandoned. */
 enum status memory_guard(guarded_work *work, void *argument, struct error *error);
 
-/* The same, but the work is also abandoned at the first heap allocation at which `must_stop` is
- * true. That is how Ctrl-C gets into the middle of a long step. */
+/* Like memory_guard(), but also abandons the work at the first heap allocation at which `must_stop`
+ * is true. This is how Ctrl-C interrupts a long step. */
 enum status memory_guard_until(bool (*must_stop)(void), guarded_work *work, void *argument,
                                struct error *error);
 
@@ -24,9 +24,9 @@ _Noreturn void memory_exhausted(void);
 /* As realloc(). If the work is abandoned, `memory` stays as it was. */
 void *heap_resize(void *memory, size_t size);
 
-/* For the allocator of a library that may hold a lock, and so is best not left in mid-call. Frees
- * the memory that is kept for cleaning up, and has our own next allocation abandon the work.
- * Returns false if there was none to free. */
+/* For the allocator hook of a library that may hold a lock, where unwinding is unsafe. Frees the
+ * reserve so that the library can finish, and makes our own next allocation abandon the work.
+ * Returns false if the reserve was already spent. */
 bool memory_spend_reserve(void);
 
 #endif

@@ -1,5 +1,5 @@
-/* What the core tells whoever watches it. All that it stores can be seen at the storage port, so
- * only what never gets there is told here. Arguments live until the call returns. */
+/* Notices from the core to an observer. Writes can be watched at the storage port, so notices cover
+ * only what never reaches storage. A notice's data is valid until the call returns. */
 #ifndef CORE_BASE_OBSERVER_H
 #define CORE_BASE_OBSERVER_H
 
@@ -19,12 +19,12 @@ enum activity {
     ACTIVITY_QUERY, /* Anything else that reads storage. */
 };
 
-/* Who takes a step. The service uses storage only within a step, and steps do not nest. */
+/* The job or client that takes a step. Storage is used only within a step; steps do not nest. */
 struct actor {
     enum activity activity;
     struct text name; /* A paused job's or a client's; may have no value. */
     int64_t serial;   /* The same for all the steps of one job, and for no other job's. */
-    int64_t steps;    /* Taken before this one. */
+    int64_t steps;    /* How many steps the job took before this one. */
     int64_t max_op;   /* What a compaction was asked to stay within; INT64_MAX if nothing. */
     bool finished;    /* Set at the end of the job's last step. */
 };
@@ -34,7 +34,7 @@ struct observed_commit {
     int64_t cursor;  /* The last LSN that the job had read. */
     bool published;  /* Some config got the checkpoint. */
     bool is_served;  /* Clients are given this stream's checkpoints. */
-    bool is_counted; /* A job that runs by itself made it, and not as a keepalive. */
+    bool is_counted; /* Made by a self-running instance, and not a keepalive. */
 };
 
 /* A client's request for a managed write checkpoint. `head` is the source's LSN at that time. */
@@ -118,7 +118,7 @@ struct notice {
 
 struct observer {
     void (*notify)(struct observer *self, const struct notice *notice);
-    bool objects; /* While the observer has this set, every step ends with STATUS_BROKEN. */
+    bool objects; /* While this is set, every step ends with STATUS_BROKEN. */
 };
 
 static inline void observer_notify(const struct context *context, const struct notice *notice)

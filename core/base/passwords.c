@@ -7,8 +7,8 @@
 
 #define BLANKS " \t\r\n"
 
-/* Offsets into the text after a URI's scheme. The tail, which is the options as a rule, reaches
- * from its sign to the end of that text. */
+/* Offsets into the text after a URI's scheme. The tail (usually the options) runs from its leading
+ * delimiter to the end of that text. */
 struct secrets {
     size_t password, password_end; /* Equal if there is no password. */
     size_t tail;
@@ -34,7 +34,7 @@ static bool holds_in_any_case(struct text text, const char *word)
     return false;
 }
 
-/* A colon among the hosts that no port follows begins a password whose @ is missing. */
+/* Among the hosts, a colon with no port after it starts a password whose @ is missing. */
 static size_t find_colon_without_port(struct text rest)
 {
     for (size_t at = 0; at < rest.size && !strchr("/?", rest.data[at]); at++) {
@@ -63,8 +63,8 @@ static struct secrets find_secrets(struct text rest)
     return secrets;
 }
 
-/* The size of the URI that goes on at `rest`, without a closing quote. A password may hold blanks,
- * so a URI with a colon also takes in the next few words, as far as they have an @. */
+/* The length of the rest of the URI, without a closing quote. A password may contain spaces, so
+ * after a colon the next few words count too, up to the last of them that has an @. */
 static size_t measure_uri(const char *rest)
 {
     enum { MOST_FURTHER_WORDS = 6 };
@@ -105,8 +105,8 @@ static bool begins_password(struct text name, const char *colon, const char *las
            !text_is(name, "mailto");
 }
 
-/* A stretch ends at a blank, or at a quote of JSON, so that {"to":"ana@example.com"} is left alone.
- * It does not begin with either. */
+/* A stretch is a run of text without spaces or JSON quotes. Ending at a quote leaves
+ * {"to":"ana@example.com"} alone. */
 static size_t measure_stretch(const char *start)
 {
     size_t size = strcspn(start, BLANKS "\"");
@@ -116,7 +116,7 @@ static size_t measure_stretch(const char *start)
     return size;
 }
 
-/* Returns where to go on. */
+/* Returns where the search continues. */
 static char *hide_in_stretch(char *start)
 {
     struct text stretch = {start, measure_stretch(start)};
@@ -158,7 +158,7 @@ void passwords_remove(struct buffer *out, const char *uri)
     struct secrets secrets = find_secrets(rest);
     buffer_append(out, (struct text){uri, scheme});
     if (secrets.password_end) buffer_string(out, "***");
-    /* An @ among the options may be an option's own, so what follows it is not shown. */
+    /* An @ in the options may belong to an option's value, so hide what follows it. */
     if (secrets.password_end < secrets.tail)
         buffer_append(out, text_slice(rest, secrets.password_end, secrets.tail));
 }

@@ -62,7 +62,7 @@ bool text_to_i64(struct text text, int64_t *number);
 /* Exactly 2 * `size` hexadecimal digits, of either case. */
 bool text_from_hex(struct text hex, uint8_t *bytes, size_t size);
 
-/* Of `count` names, `stride` bytes apart, the one most like a mistyped word; null if none is. */
+/* Suggests a name for a mistyped word, out of `count` names `stride` bytes apart; or null. */
 const char *text_nearest(struct text word, const char *const *names, size_t count, size_t stride);
 
 #endif

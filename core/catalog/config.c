@@ -7,14 +7,10 @@ static const struct collection sync_config = {.kind = COLLECTION_SYNC_CONFIG};
 static const char *const mapping_fields[DEFINITION_KINDS] = {"definitions", "parameter_indexes",
                                                              "events"};
 
-static struct text subdocument(struct text document, const char *name)
-{
-    return item_bytes(doc_field(document, text_of(name)), ITEM_DOCUMENT);
-}
-
 static struct text stored_mapping(struct text document, enum definition_kind kind)
 {
-    return subdocument(subdocument(document, "rule_mapping"), mapping_fields[kind]);
+    return doc_bytes(doc_bytes(document, "rule_mapping", ITEM_DOCUMENT), mapping_fields[kind],
+                     ITEM_DOCUMENT);
 }
 
 /* All but the rules and the mappings. */

@@ -5,8 +5,7 @@
 
 static const struct collection sequence = {.kind = COLLECTION_OP_ID_SEQUENCE};
 
-/* The sequence number in an id made by oid_numbered(), or 0 for any other id. */
-static int64_t table_number(const struct oid *id)
+int64_t source_table_number(const struct oid *id)
 {
     int64_t number = 0;
     for (size_t i = OID_BYTES - 7; i < OID_BYTES; i++) number = number << 8 | (uint8_t)id->bytes[i];
@@ -26,7 +25,7 @@ static enum status recount(struct context *context, struct arena *scratch,
         status = source_tables_load(context, streams.items[i].id, scratch, &tables);
         for (size_t t = 0; t < tables.count; t++)
             counters->source_tables =
-                max_i64(counters->source_tables, table_number(&tables.items[t].id));
+                max_i64(counters->source_tables, source_table_number(&tables.items[t].id));
     }
     return status;
 }

@@ -10,6 +10,9 @@
 
 enum { SOURCE_TABLE_FIRST_BYTE = 0xaa };
 
+/* The sequence number in a source table id that bucketsim made, or 0 for any other id. */
+int64_t source_table_number(const struct oid *id);
+
 struct catalog_counters {
     int64_t streams, source_tables;
 };

@@ -4,7 +4,7 @@ enum { CONNECTION_ID = 1, TEXT_TYPE_OID = 25 };
 
 #define DEFAULT_SCHEMA TEXT("public")
 
-static const char *const membership_fields[DEFINITION_KINDS] = {
+const char *const membership_fields[DEFINITION_KINDS] = {
     "bucket_data_source_ids", "parameter_lookup_source_ids", "event_definition_ids"};
 
 size_t memberships_count(const struct memberships *ids)
@@ -59,11 +59,8 @@ static void progress_decode(struct bson_item progress, struct source_table *tabl
     table->replicated_count = doc_integer(progress.bytes, "replicated_count");
 
     /* `last_key` is BSON inside a binary value, so checking a dump's document did not check it. */
-    struct bson_item key = doc_get(progress.bytes, "last_key");
-    struct error ignored;
-    size_t offset = 0;
-    if (key.type == ITEM_BINARY && doc_check(key.bytes, &offset, &ignored) == STATUS_OK)
-        table->last_key = doc_get(key.bytes, "_id");
+    struct text key = doc_bytes(progress.bytes, "last_key", ITEM_BINARY);
+    if (doc_is_valid(key)) table->last_key = doc_get(key, "_id");
 }
 
 static struct source_table table_decode(int64_t stream, struct text document, struct arena *arena)

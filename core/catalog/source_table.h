@@ -21,6 +21,8 @@ struct memberships {
     struct id_set of[DEFINITION_KINDS];
 };
 
+extern const char *const membership_fields[DEFINITION_KINDS]; /* Their names in the document. */
+
 bool memberships_empty(const struct memberships *ids);
 /* False for an event-only table, which keeps no source records. */
 bool memberships_keep_rows(const struct memberships *ids);

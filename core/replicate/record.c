@@ -60,6 +60,25 @@ enum status records_read(struct context *context, struct record_set *set)
     return STATUS_OK;
 }
 
+void record_put_bucket(struct buffer *out, size_t index, struct text definition, struct text bucket,
+                       struct text table, struct text id)
+{
+    size_t start = doc_begin_element(out, index, ITEM_DOCUMENT);
+    doc_put(out, "def", item_string(definition));
+    doc_put(out, "bucket", item_string(bucket));
+    doc_put(out, "table", item_string(table));
+    doc_put(out, "id", item_string(id));
+    doc_end(out, start);
+}
+
+void record_put_lookup(struct buffer *out, size_t index, struct text definition, struct text lookup)
+{
+    size_t start = doc_begin_element(out, index, ITEM_DOCUMENT);
+    doc_put(out, "i", item_string(definition));
+    doc_put(out, "l", item_binary(lookup));
+    doc_end(out, start);
+}
+
 static struct text encode(struct arena *arena, struct bson_item key, struct text buckets,
                           struct bson_item data, struct text lookups,
                           struct bson_item pending_delete)

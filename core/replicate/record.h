@@ -39,6 +39,12 @@ struct record *record_at(struct record_set *set, struct bson_item key);
 void record_request(struct record_set *set, struct bson_item key);
 enum status records_read(struct context *context, struct record_set *set);
 
+/* Each appends element `index` to a record's `buckets` or `lookups`. `definition` is in hex. */
+void record_put_bucket(struct buffer *out, size_t index, struct text definition, struct text bucket,
+                       struct text table, struct text id);
+void record_put_lookup(struct buffer *out, size_t index, struct text definition,
+                       struct text lookup);
+
 /* `buckets` and `lookups` are BSON arrays. */
 void record_fill(struct record_set *set, struct record *record, struct text buckets,
                  struct text row, struct text lookups);

@@ -44,17 +44,6 @@ static void add_lookup_entry(struct row_work *work, int64_t definition, struct t
     batch->load.written_bytes += OP_ESTIMATE_BYTES;
 }
 
-static void remember_put(struct buffer *out, size_t index, const struct reader *reader,
-                         struct text bucket, const struct row_put *put)
-{
-    size_t start = doc_begin_element(out, index, ITEM_DOCUMENT);
-    doc_put(out, "def", item_string(reader->hex));
-    doc_put(out, "bucket", item_string(bucket));
-    doc_put(out, "table", item_string(put->table));
-    doc_put(out, "id", item_string(put->id));
-    doc_end(out, start);
-}
-
 /* Returns the record's `buckets`. */
 static struct text put_in_buckets(struct row_work *work, const struct change *change)
 {
@@ -76,7 +65,7 @@ static struct text put_in_buckets(struct row_work *work, const struct change *ch
                    (struct op){
                        .kind = OP_PUT, .table = put->table, .row_id = put->id, .data = put->data});
             work->batch->load.written_bytes += length;
-            remember_put(&writer->buckets, count++, reader, bucket, put);
+            record_put_bucket(&writer->buckets, count++, reader->hex, bucket, put->table, put->id);
         }
     }
     return doc_end(&writer->buckets, start);
@@ -94,10 +83,7 @@ static struct text put_in_lookups(struct row_work *work, const struct change *ch
         writer_note_evaluation(writer);
         vector_each (entry, &writer->evaluation.entries) {
             add_lookup_entry(work, reader->id, entry->lookup, entry->parameters);
-            size_t element = doc_begin_element(out, count++, ITEM_DOCUMENT);
-            doc_put(out, "i", item_string(reader->hex));
-            doc_put(out, "l", item_binary(entry->lookup));
-            doc_end(out, element);
+            record_put_lookup(out, count++, reader->hex, entry->lookup);
         }
     }
     return doc_end(out, start);

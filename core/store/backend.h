@@ -14,25 +14,26 @@ struct key {
     struct bson_item parts[KEY_MAX_PARTS];
 };
 
-/* A bound with fewer parts than the key stands for all the keys that begin so, and one with no
- * parts is no bound. Bounds are included unless marked open. Low and high are in the order of the
- * index, so on a field that descends, low is the greater value. */
+/* A bound with fewer parts than the key stands for every key with that prefix, and a bound with no
+ * parts is unbounded. Bounds are included unless marked open. `low` and `high` follow the index's
+ * order, so on a descending field `low` is the greater value. */
 struct key_range {
     struct key low, high;
     bool low_open, high_open;
 };
 
-/* A document counts with its bytes as returned, or with its `size` field. */
+/* What counts towards `max_bytes`: a document's BSON as returned, or its `size` field. */
 enum byte_measure { MEASURE_BSON, MEASURE_SIZE_FIELD };
 
 struct scan {
     struct collection collection;
-    enum index_name index;          /* Ties in an index come in key order. */
-    const struct key_range *ranges; /* Ascending and disjoint. None is the whole collection. */
+    enum index_name index; /* Ties in an index come in key order. */
+    /* Ascending and disjoint. With none, scans the whole collection. */
+    const struct key_range *ranges;
     size_t range_count;
     bool descending;
     size_t max_count; /* 0 is no limit. */
-    size_t max_bytes; /* Ends before the document that would pass it, but not before the first. */
+    size_t max_bytes; /* Stops before exceeding this, but always returns the first document. */
 
     /* For bucket data only. */
     enum byte_measure measure;
@@ -55,9 +56,9 @@ struct range_sum {
 };
 
 enum write_kind {
-    WRITE_INSERT,  /* A key that is taken is a conflict. */
+    WRITE_INSERT,  /* STATUS_CONFLICT if the key exists. */
     WRITE_REPLACE, /* Inserts if there is no such key. */
-    WRITE_DELETE,  /* A key that is gone is no error. */
+    WRITE_DELETE,  /* A missing key is no error. */
 };
 
 struct write {
@@ -66,7 +67,8 @@ struct write {
     struct text document; /* Starts with _id. For a deletion, that field is enough. */
 };
 
-/* Bucket documents, each given by at least its _id, that must still add up as they did. */
+/* The transaction conflicts unless these chunks (an _id is enough) still exist, and their checksums
+ * and counts still add up to these totals. */
 struct precondition {
     struct collection collection;
     const struct text *documents;
@@ -77,7 +79,7 @@ struct precondition {
 /* Writes take effect in order, all or none. */
 struct transaction {
     VECTOR(struct write) writes;
-    struct precondition precondition; /* None if it has no documents. */
+    struct precondition precondition; /* Ignored if it lists no documents. */
 };
 
 struct collections {
@@ -99,14 +101,15 @@ struct backend_methods {
                        struct text *found, struct error *error);
     enum status (*scan)(struct backend *self, const struct scan *scan, struct arena *arena,
                         struct documents *found, struct error *error);
-    /* Fills one sum for each range of a scan of bucket data, whose limits play no part. */
+    /* Fills one sum for each range of a scan of bucket data. Ignores `max_count` and
+     * `max_bytes`. */
     enum status (*sum)(struct backend *self, const struct scan *scan, struct range_sum *sums,
                        struct error *error);
     /* STATUS_OK, STATUS_CONFLICT, STATUS_FAILED, STATUS_UNKNOWN or STATUS_ENVIRONMENT. */
     enum status (*apply)(struct backend *self, const struct transaction *transaction,
                          struct error *error);
 
-    /* Creating (with the indexes) and dropping can be repeated. */
+    /* Both are idempotent. Creating a collection also creates its indexes. */
     enum status (*create)(struct backend *self, const struct collection *collection,
                           struct error *error);
     enum status (*drop)(struct backend *self, const struct collection *collection,

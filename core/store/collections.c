@@ -95,7 +95,7 @@ static int64_t take_number(struct text *rest, int base)
     return number;
 }
 
-/* Reads loosely, and then asks whether what it read has that very name. */
+/* Parses leniently, then prints the result and accepts it only if that gives the same name. */
 bool collection_parse(struct text name, struct collection *collection)
 {
     for (enum collection_kind kind = 0; kind < COLLECTION_KINDS; kind++) {

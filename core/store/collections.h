@@ -47,7 +47,7 @@ static inline struct text oid_text(const struct oid *oid)
     return (struct text){oid->bytes, OID_BYTES};
 }
 
-/* One collection. Members that its name does not hold are zero. */
+/* One collection. Members that are not part of its name are zero. */
 struct collection {
     enum collection_kind kind;
     struct oid table;
@@ -75,7 +75,7 @@ struct collection_info {
 
 extern const struct collection_info collection_table[COLLECTION_KINDS];
 
-/* Where an index, which must be one of the kind's, stands in its `indexes`. */
+/* The position of `index` in the kind's `indexes`. The kind must have that index. */
 size_t collection_index_slot(enum collection_kind kind, enum index_name name);
 
 struct text collection_name(const struct collection *collection, char name[COLLECTION_NAME_BYTES]);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* A part's first byte. Neither it nor its inverse is ever ABOVE_ALL. */
+/* A key part's first byte, which sorts by type. No rank, even inverted, equals ABOVE_ALL. */
 enum rank {
-    RANK_END, /* Of a document or an array. */
+    RANK_END, /* Ends a document or an array. */
     RANK_MIN_KEY,
     RANK_NULL,
     RANK_NUMBER,

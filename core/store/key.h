@@ -13,8 +13,9 @@ void key_encode(struct buffer *out, const struct key *key);
 /* The key of a document that starts with its _id. */
 struct key key_of_document(enum collection_kind kind, struct text document);
 
-/* A document's place in an index, which no other may share: unless the index is unique, it ends
- * with the key. False, with nothing appended, if a partial index leaves the document out. */
+/* Appends a document's index entry. In a non-unique index the entry ends with the document's key,
+ * so no two entries are equal. False, with nothing appended, if a partial index omits the
+ * document. */
 bool key_encode_index_entry(struct buffer *out, enum collection_kind kind,
                             const struct index_info *index, struct text document);
 

@@ -20,8 +20,8 @@ enum status store_sum(struct context *context, const struct scan *scan, struct r
     return context->backend->methods->sum(context->backend, scan, sums, context->error);
 }
 
-/* MongoDB's oplog entry for a write holds the document and, beside it, its _id once more. That
- * entry may pass the limit on a document by 16 KiB, of which half is left for its other fields. */
+/* MongoDB's oplog entry for a write holds the document and a second copy of its _id. The entry may
+ * exceed the document limit by 16 KiB; we leave half of that for the entry's other fields. */
 static enum status check_size(const struct write *write, struct error *error)
 {
     size_t size = write->document.size;

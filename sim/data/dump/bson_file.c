@@ -12,8 +12,8 @@
 enum { LENGTH_BYTES = 4, DOCUMENT_MIN_BYTES = 5 };
 #define TERMINATOR UINT32_MAX
 
-/* Holds the next document, which is not consumed. Gives no value at the end of the content, or if
- * an archive's terminator comes next. */
+/* Buffers the next document without consuming it. Gives null text at the end of the input, or if an
+ * archive's terminator comes next. */
 static enum status frame(struct input *input, bool in_archive, struct text *document)
 {
     *document = (struct text){0};
@@ -52,7 +52,7 @@ struct archived {
     bool has_ended;
 };
 
-/* Up to the end of the file or, if they are `archived`, of the block. */
+/* Reads to the end of the file or, with `archived`, to the end of the archive's block. */
 static enum status read_documents(struct reading *reading, struct input *input,
                                   struct origin *origin, struct archived *archived)
 {
@@ -89,7 +89,7 @@ struct archive {
     struct crc64_table *table;
 };
 
-/* Consumes one of the archive's own documents; or a terminator, and then gives no value. */
+/* Consumes a header document of the archive. At a terminator, consumes it and gives null text. */
 static enum status read_label(struct input *input, struct text *label)
 {
     enum status status = frame(input, true, label);
@@ -182,7 +182,7 @@ enum status read_archive(struct reading *reading, struct input *input, struct or
     /* An archive that lies beside a folder's own collections is a backup of them. */
     file->is_copy = reading->home_folder.data && reading->maker != MADE_BY_MONGODUMP;
     if (file->is_copy) return STATUS_OK;
-    file->has_ours = true;
+    file->has_storage = true;
     reading->maker = MADE_BY_MONGODUMP;
 
     struct arena *arena = &reading->arena;

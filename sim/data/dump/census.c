@@ -72,7 +72,7 @@ void census_add_document(struct dump_census *census, const struct dump_document 
         keep(census, &census->streams, KEY(stream), bson);
     } else if (document->kind == DUMP_SYNC_CONFIG && doc_get(bson, "_id").type == ITEM_OID) {
         keep(census, &census->configs, doc_get(bson, "_id").bytes,
-             item_bytes(doc_get(bson, "rule_mapping.definitions"), ITEM_DOCUMENT));
+             doc_bytes(bson, "rule_mapping.definitions", ITEM_DOCUMENT));
     }
 }
 
@@ -118,9 +118,9 @@ static bool maps_definition(struct text mapping, int64_t definition)
     return false;
 }
 
-/* A stream is cleared when it has stopped, and also when it starts its snapshot again, which first
- * resets its progress. In version 3, cleanup drops the definitions that only stopped configs have.
- */
+/* The service deletes a stream's data when the stream has stopped, and when it restarts its
+ * snapshot (after resetting its progress). In version 3, cleanup also drops the definitions that
+ * only stopped configs have. */
 bool census_is_clearing(const struct dump_census *census, int64_t stream, int64_t definition)
 {
     struct text document = kept(&census->streams, KEY(stream));
@@ -129,10 +129,10 @@ bool census_is_clearing(const struct dump_census *census, int64_t stream, int64_
     bool is_reset =
         text_is(doc_get(document, "state").bytes, "PROCESSING") && has_no_progress(document);
     bool may_be_live = false, stopped_config_has_it = false;
-    struct text entries = item_bytes(doc_get(document, "sync_configs"), ITEM_ARRAY);
+    struct text entries = doc_bytes(document, "sync_configs", ITEM_ARRAY);
     for (struct doc_cursor entry = doc_fields(entries); doc_next(&entry);) {
         struct text config = item_bytes(entry.item, ITEM_DOCUMENT);
-        struct text mapping = kept(&census->configs, item_bytes(doc_get(config, "_id"), ITEM_OID));
+        struct text mapping = kept(&census->configs, doc_bytes(config, "_id", ITEM_OID));
         is_reset &= has_no_progress(config);
         if (is_stopped(config))
             stopped_config_has_it |= !mapping.data || maps_definition(mapping, definition);
@@ -142,7 +142,7 @@ bool census_is_clearing(const struct dump_census *census, int64_t stream, int64_
     if (is_reset) return true;
     if (may_be_live || !stopped_config_has_it) return false;
 
-    /* Without sync_config, only the loss of all its ops marks a definition as the stopped one. */
+    /* Without sync_config, assume a definition is stopped only if its ops or states are gone. */
     int64_t key[] = {stream, definition};
     const struct definition_tally *tally = map_get(&census->definitions, KEY(key));
     return census->configs.count || !tally || !tally->has_ops || !tally->has_states;
@@ -159,8 +159,8 @@ bool census_lost_states(const struct dump_census *census, int64_t stream, int64_
            census_covers(census, collection_key_of(DUMP_BUCKET_STATE, stream, definition));
 }
 
-/* A server may have had only the buckets' collections restored to it, so what it lacks is lost only
- * if it has op_id_sequence. */
+/* A server may hold a restore of the bucket collections only. So a missing collection counts as
+ * lost only if the server also has op_id_sequence. */
 bool census_lost_kind(const struct dump_census *census, enum dump_kind kind, int64_t stream,
                       int64_t definition)
 {

@@ -17,20 +17,20 @@ struct dump_census {
     struct arena arena;
     struct map collections; /* Those that the dump has, even if they are empty. */
     struct map definitions; /* Of struct definition_tally, by stream and definition. */
-    struct map streams;     /* Their documents of sync_rules. */
-    struct map configs;     /* Their `rule_mapping.definitions`, by config id. */
-    unsigned kinds;         /* Of DUMP_KIND_BIT(): those of which there is a document. */
+    struct map streams;     /* By stream: its document of sync_rules. */
+    struct map configs;     /* By config id: its `rule_mapping.definitions`. */
+    unsigned kinds;         /* DUMP_KIND_BIT() of each kind that has a document. */
 
-    bool is_whole;        /* It is all of a database, so a collection that it lacks is lost. */
+    bool is_whole;        /* The dump is a whole database, so a missing collection is lost. */
     bool has_oplog;       /* mongodump --oplog made it. */
     bool lacks_snapshot;  /* A live server was read while it could change. */
-    size_t passed_over;   /* Files and collections that might be taken for storage. */
+    size_t passed_over;   /* Skipped files and collections that look like storage. */
     struct buffer passed; /* The first few of their names. */
 };
 
 void census_free(struct dump_census *census);
 
-/* Whether the dump answers for that collection: it has the collection, or is a whole database. */
+/* Whether absence from this collection means loss: the dump has it, or is a whole database. */
 bool census_covers(const struct dump_census *census, struct collection_key collection);
 /* The collection that holds a definition's ops or states. Before version 3 the definition is 0. */
 struct collection_key collection_key_of(enum dump_kind kind, int64_t stream, int64_t definition);
@@ -43,11 +43,11 @@ bool census_lost_states(const struct dump_census *census, int64_t stream, int64_
 /* Whether the dump should have documents of this kind for that definition, and has none at all. */
 bool census_lost_kind(const struct dump_census *census, enum dump_kind kind, int64_t stream,
                       int64_t definition);
-/* STATUS_BAD_INPUT if states tell of ops, and their collection is empty or lost. */
+/* STATUS_BAD_INPUT if bucket states exist, but the collection of their ops is empty or lost. */
 enum status census_check_ops(const struct dump_census *census, struct error *error);
 
 typedef VECTOR(const char *) sentence_list;
-/* Adds what a user should know of how the dump was read. Only `with_names` do they name files. */
+/* Adds notes on how the dump was read. Notes that name files are added only `with_names`. */
 void census_add_notes(const struct dump_census *census, bool with_names, struct arena *arena,
                       sentence_list *notes);
 

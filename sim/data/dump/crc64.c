@@ -4,7 +4,7 @@
 
 #define POLYNOMIAL UINT64_C(0xc96c5795d7870f42)
 
-/* Row n gives the effect of a byte that n more bytes follow, so eight bytes are taken at once. */
+/* Slicing-by-8: row n is the effect of a byte that is followed by n more bytes. */
 struct crc64_table {
     uint64_t rows[8][256];
 };

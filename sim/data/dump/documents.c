@@ -81,7 +81,7 @@ static bool begins_with_field(struct text document, const char *name)
     return doc_next(&first) && text_is(first.name, name);
 }
 
-/* Storage finds a key by its place, and tools that lay JSON out may have moved the fields. */
+/* Moves _id to the front, where storage expects it. JSON formatters may reorder fields. */
 static struct text with_key_first(struct buffer *out, const struct dump_document *document)
 {
     struct bson_item id = doc_field(document->bson, TEXT("_id"));
@@ -150,8 +150,8 @@ static bool lies_in_op_data(struct text document, size_t offset)
     return false;
 }
 
-/* A damaged byte in an op's data may leave it no UTF-8. The file is then still sound, and the op's
- * checksum will say more than an offset can, so the character is replaced in a copy. */
+/* A damaged byte can make an op's data invalid UTF-8. The file's structure is still intact, and a
+ * checksum mismatch tells the user more than an offset, so replace the character in a copy. */
 static enum status check_or_repair(struct reading *reading, struct text *document, size_t *offset)
 {
     enum status status = doc_check(*document, offset, reading->error);
@@ -175,8 +175,8 @@ static enum status check_or_repair(struct reading *reading, struct text *documen
     return status;
 }
 
-/* Whether the document belongs in another collection that lies beside its own. That tells a copy
- * by its content, be it old.json or a collection that a date names bucket_state_20260101. */
+/* Whether the document belongs in another collection of the same dump. This detects a backup by its
+ * content: old.json, say, or a collection named bucket_state_20260101. */
 static bool belongs_elsewhere(struct reading *reading, const struct origin *origin,
                               const struct dump_document *document)
 {
@@ -187,8 +187,8 @@ static bool belongs_elsewhere(struct reading *reading, const struct origin *orig
     return reading_has_listed(reading, origin->folder, origin->database, key);
 }
 
-/* A bucket document begins with its key and its totals. Other documents are only counted, since
- * their numbers may have other types in another form of dump. */
+/* Hashes the start of a bucket document, which holds its key and totals. Other documents are only
+ * counted, because their number types may differ between dump formats. */
 static uint64_t digest_of(const struct dump_document *document)
 {
     enum { DIGESTED_BYTES = 160 };
@@ -219,14 +219,13 @@ enum status reading_take(struct reading *reading, struct origin *origin, struct 
                                      .collection = origin->collection};
     if (!has(bson, "_id") && has(bson, "group_id")) return reading_refuse_postgres(reading->error);
     if (!origin->is_named && !kind_by_shape(bson, &document.kind)) {
-        /* Collections may have been joined end to end, but a damaged document is not passed over.
-         */
-        origin->is_foreign = !origin->has_ours;
+        /* A file may join several collections, so skip unknown documents, but not damaged ops. */
+        origin->is_foreign = !origin->has_storage;
         if (origin->is_foreign || !(has(bson, "ops") || has(bson, "op"))) return STATUS_OK;
         document.kind = DUMP_CHUNK;
     }
-    bool is_first = !origin->has_ours;
-    origin->has_ours = true;
+    bool is_first = !origin->has_storage;
+    origin->has_storage = true;
 
     document.bson =
         untyped ? dump_retype(&reading->retyped, reading->hasher, document.kind, bson) : bson;

@@ -1,4 +1,4 @@
-/* Tells a source's form. */
+/* Detects a dump's format, and hands the dump to the reader of that format. */
 #include "backends/mongodb/connection.h"
 #include "core/base/hash.h"
 #include "sim/data/dump/reading.h"
@@ -119,7 +119,7 @@ static enum status read_source(struct reading *reading, const char *source)
     if (mongodb_is_uri(source)) return read_server(reading);
     if (text_starts_with(text_of(source), TEXT("postgres")) && strstr(source, "://"))
         return reading_refuse_postgres(reading->error);
-    if (strstr(source, "://")) /* It is not quoted, as it may hold a password. */
+    if (strstr(source, "://")) /* The message omits the URI, which may hold a password. */
         return error_set(reading->error, STATUS_BAD_INPUT, "only mongodb:// URIs can be read");
     return path_is_folder(source) ? read_folder(reading, source) : read_lone_file(reading, source);
 }

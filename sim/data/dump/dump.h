@@ -9,8 +9,8 @@
 
 /* What a document is. Storage versions 1 and 2 keep all streams in one collection of each kind. */
 enum dump_kind {
-    DUMP_CHUNK,     /* Version 3: a run of one bucket's ops. Its `_id` is sound. */
-    DUMP_SINGLE_OP, /* Versions 1 and 2: one op. Its `_id` is sound. */
+    DUMP_CHUNK,     /* Version 3: a run of one bucket's ops. Its `_id` is checked. */
+    DUMP_SINGLE_OP, /* Versions 1 and 2: one op. Its `_id` is checked. */
     DUMP_BUCKET_STATE,
     DUMP_SYNC_RULES,
     DUMP_SYNC_CONFIG,
@@ -26,7 +26,7 @@ enum dump_kind {
 #define DUMP_ALL_KINDS (DUMP_KIND_BIT(DUMP_KINDS) - 1)
 #define DUMP_OP_KINDS (DUMP_KIND_BIT(DUMP_CHUNK) | DUMP_KIND_BIT(DUMP_SINGLE_OP))
 
-/* It lives until the visitor returns. */
+/* Valid until the visitor returns. */
 struct dump_document {
     enum dump_kind kind;
     struct text collection; /* Empty if nothing names it. */
@@ -39,8 +39,8 @@ struct dump_document {
     int64_t last_op; /* For ops. */
 };
 
-/* The first member of whatever takes the documents. They come in stored order, in which buckets
- * interleave and op ids need not rise. An error that names no file gets the document's place. */
+/* The first member of a consumer's struct. Documents come in stored order: buckets interleave, and
+ * op ids need not rise. An error that names no file is given the document's location. */
 struct dump_visitor {
     enum status (*take)(struct dump_visitor *self, const struct dump_document *document,
                         struct error *error);
@@ -79,8 +79,9 @@ enum profile dump_profile_of(const struct chunk *chunk, const op_list *ops);
 /* Appends views of the ops of a DUMP_CHUNK or DUMP_SINGLE_OP document. A single op has no
  * `encoded` form. STATUS_BAD_INPUT if one is malformed, or if they are offloaded. */
 enum status dump_ops(enum dump_kind kind, struct text bson, op_list *ops, struct error *error);
-/* Relaxed JSON drops the types of a key's numbers. This gives the op's key with the types that its
- * subkey, or else its checksum as a REMOVE, was made from; or a missing item. It lies in `room`. */
+/* Relaxed JSON drops the types of a key's numbers. This finds the types that reproduce the op's
+ * subkey or, for a REMOVE without one, its checksum. Returns the key in `room`, or a missing
+ * item. */
 struct bson_item dump_fitting_key(struct buffer *room, struct hasher *hasher, const struct op *op);
 /* The oldest releases stored no source with an op. This gives such ops all the same one, so that
  * table and row id alone tell their rows apart. */

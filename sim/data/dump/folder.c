@@ -22,7 +22,7 @@ struct dump_file {
     struct origin origin;
     enum naming naming;
     bool is_metadata;
-    bool is_data; /* Its suffix is that of a dump, so trouble with it is worth telling. */
+    bool is_data; /* It has a dump's suffix, so errors in it are reported. */
     size_t depth;
     int64_t bytes;
 };
@@ -131,8 +131,8 @@ static enum status list_files(struct folder *folder, const char *path)
         if (is_special || file.origin.is_foreign || is_oplog(file.name)) file.naming = NAMED_ASIDE;
         vector_push(&folder->files, file);
     }
-    /* mongodump names a file for its collection, so no other name stands for ours. Its own .bson
-     * comes before any JSON that was made of it. */
+    /* mongodump names each file after its collection, so a file with metadata and another name is
+     * not storage. mongodump's own .bson is preferred to any JSON converted from it. */
     vector_each (file, &folder->files) {
         if (file->is_metadata || file->naming == NAMED_ASIDE ||
             !map_find(&folder->described, place_of(folder, file, stem_of(file->name))))
@@ -152,7 +152,7 @@ static bool is_named(const struct dump_file *file)
     return file->naming <= NAMED_LOOSELY && file->origin.is_named;
 }
 
-/* That of the buckets that lie nearest the top. A dump further down is a backup. */
+/* The depth of the shallowest bucket collection. A dump in a deeper folder is a backup. */
 static size_t depth_of_storage(const struct folder *folder)
 {
     size_t of_buckets = SIZE_MAX, of_any = SIZE_MAX;
@@ -189,7 +189,7 @@ static enum status read_named(struct folder *folder, struct dump_file *file)
     if (!first) entry->value = file;
     file->origin.is_second = first != NULL;
     enum status status = read_file(folder->reading, file->path, &file->origin);
-    bool is_stray = status == STATUS_BAD_INPUT && !file->is_data && !file->origin.has_ours;
+    bool is_stray = status == STATUS_BAD_INPUT && !file->is_data && !file->origin.has_storage;
     if (file->origin.is_copy || is_stray) {
         pass_over(folder, file);
         return STATUS_OK;
@@ -197,12 +197,13 @@ static enum status read_named(struct folder *folder, struct dump_file *file)
     return status == STATUS_OK && first ? compare_copies(folder, first, file) : status;
 }
 
-/* A file that neither its name nor its first document makes part of the dump may hold anything. */
+/* If neither its name nor its first document marks a file as storage, errors in it are not
+ * fatal. */
 static enum status read_unnamed(struct folder *folder, struct dump_file *file)
 {
     struct reading *reading = folder->reading;
     enum status status = read_file(reading, file->path, &file->origin);
-    if (status == STATUS_BAD_INPUT && !file->origin.has_ours) {
+    if (status == STATUS_BAD_INPUT && !file->origin.has_storage) {
         bool may_be_damaged = file->is_data || file->naming == NAMED_AS_COPY;
         if (may_be_damaged) pass_over(folder, file);
         if (may_be_damaged && !folder->first_trouble.status)

@@ -23,7 +23,7 @@ enum profile dump_profile_of(const struct chunk *chunk, const op_list *ops)
     return chunk->size == 0 ? PROFILE_RECHUNK : PROFILE_CURRENT;
 }
 
-/* Years of releases have written these, so a number may have any type and a row no source. */
+/* Old releases wrote these too, so a number may have any type, and an op may lack its source. */
 static bool decode_single_op(struct text bson, struct op *op)
 {
     struct doc_reader fields = doc_reader(bson);

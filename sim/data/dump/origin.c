@@ -1,4 +1,4 @@
-/* Tells the service's collections by their whole names, and keeps a list of those that are met. */
+/* Recognises the service's collections by their exact names, and lists those that a dump has. */
 #include "sim/data/dump/reading.h"
 
 /* The collections of storage versions 1 and 2 that version 3 does not have. */
@@ -102,8 +102,8 @@ static bool is_at_home(struct reading *reading, struct collection_key key)
     return reading_has_listed(reading, reading->home_folder, reading->home_database, key);
 }
 
-/* mongodump can be given one collection, and people then pick those that `inspect` reads. Nobody
- * picks op_id_sequence, so a dump that has it was made of the whole database. */
+/* People often dump only the collections that `inspect` reads. Nobody picks op_id_sequence, so a
+ * dump that has that collection is taken to be of the whole database. */
 void reading_count_collections(struct reading *reading)
 {
     map_each (entry, &reading->listed) {

@@ -1,4 +1,4 @@
-/* One call of dump_read(), as the readers of each form share it. */
+/* State shared by the format readers during one call of dump_read(). */
 #ifndef SIM_DATA_DUMP_READING_H
 #define SIM_DATA_DUMP_READING_H
 
@@ -6,7 +6,7 @@
 #include "sim/host/input.h"
 #include "sim/host/terminal.h"
 
-/* MongoDB's limit, and the little more that it allows itself. */
+/* MongoDB's limit on a document, plus the 16 KiB that it allows internally. */
 enum { DUMP_DOCUMENT_MAX_BYTES = (16 << 20) + (16 << 10) };
 
 struct reading {
@@ -17,31 +17,31 @@ struct reading {
     struct hasher *hasher;
     struct buffer retyped, repaired, reordered, listing_key;
 
-    /* The first place found to hold storage. Two would be two installations. */
+    /* The first place found to hold storage. A second place is refused as another installation. */
     struct text home_folder, home_database;
 
     struct dump_census *census;
-    enum { MADE_BY_HAND, MADE_BY_MONGODUMP, MADE_BY_SERVER } maker; /* Of the collections' list. */
-    struct map listed; /* The collections that are named as ours, wherever they lie. */
+    enum { MADE_BY_HAND, MADE_BY_MONGODUMP, MADE_BY_SERVER } maker; /* Who chose the collections. */
+    struct map listed; /* Every collection with a storage name, in any folder or database. */
     struct map starts; /* The origins of unnamed files, by their first document. */
 
     struct progress progress;
     int64_t total_bytes, finished_bytes; /* Of the files; the total is 0 if it is not known. */
-    int64_t next_look;                   /* At the clock and the interrupt flag. */
+    int64_t next_look;                   /* When to next check progress and Ctrl-C, in bytes. */
 };
 
 /* Where the documents that follow come from. */
 struct origin {
     struct text folder, database, collection;
     bool is_named;             /* Whether the collection's name says what it holds. */
-    struct collection_key key; /* If so. */
-    bool has_ours;
-    bool is_foreign; /* It is not to be read, or to be read no further. */
-    bool is_copy;    /* It is foreign because it holds another collection's documents. */
+    struct collection_key key; /* Set if `is_named`. */
+    bool has_storage;
+    bool is_foreign; /* Skip this origin's remaining documents. */
+    bool is_copy;    /* Skipped because it holds another collection's documents. */
 
     /* A second file of one collection is read only to compare its digest with the first's. */
     bool is_second;
-    const struct origin *same_start; /* The first, if no name but only the content shows that. */
+    const struct origin *same_start; /* The first file, if matched by content and not by name. */
     uint64_t digest;
 };
 
@@ -53,7 +53,7 @@ struct origin origin_of(const struct reading *reading, struct text folder, struc
 struct origin origin_in_database(struct reading *reading, struct text folder, struct text database,
                                  struct text collection);
 
-/* A database's collections are listed before any is read, so that a copy can be told. */
+/* Call for all of a database's collections before reading any, so that copies are recognised. */
 void reading_list(struct reading *reading, const struct origin *origin);
 bool reading_has_listed(struct reading *reading, struct text folder, struct text database,
                         struct collection_key key);

@@ -97,9 +97,9 @@ struct bson_item dump_fitting_key(struct buffer *room, struct hasher *hasher, co
 static void put_source_key(struct buffer *out, struct hasher *hasher, struct text document,
                            struct bson_item key)
 {
-    struct op op = {.source_table = item_bytes(doc_get(document, "source_table"), ITEM_OID),
+    struct op op = {.source_table = doc_bytes(document, "source_table", ITEM_OID),
                     .source_key = key,
-                    .subkey = item_bytes(doc_get(document, "subkey"), ITEM_STRING)};
+                    .subkey = doc_bytes(document, "subkey", ITEM_STRING)};
     struct buffer room = {0};
     struct bson_item fitting = {0};
     if (op.source_table.data && op.subkey.data) fitting = dump_fitting_key(&room, hasher, &op);

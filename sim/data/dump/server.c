@@ -42,7 +42,7 @@ static enum status close_cursor(struct server *server, mongoc_cursor_t *cursor, 
                      "readConcernLevel=local to the URI");
 }
 
-/* Of the other collections, the census asks only whether they have a document. */
+/* The census needs only one document from each of the other collections. */
 static bool is_read_in_full(const struct reading *reading, const struct origin *origin)
 {
     unsigned for_census = DUMP_OP_KINDS | DUMP_KIND_BIT(DUMP_BUCKET_STATE) |
@@ -97,8 +97,8 @@ static enum status list_collections(struct server *server, const char *name, cha
     return STATUS_OK;
 }
 
-/* A session's first read fixes its snapshot. Listing collections is no part of the snapshot, so the
- * list that counts is made afterwards: then it lacks no collection that the snapshot has. */
+/* A session's first read fixes its snapshot. listCollections is not part of the snapshot, so list
+ * the collections again afterwards, to include every collection that the snapshot has. */
 static enum status fix_snapshot(struct server *server, const char *database)
 {
     char **names = NULL;

@@ -1,5 +1,5 @@
-/* The file is a series of runs, each of one shelf: its documents, and then their index, which is
- * their places followed by the place of the index of the shelf's run before. */
+/* The file is a series of runs. A run holds documents of one shelf and then their index: the
+ * documents' locations, followed by the location of that shelf's previous index. */
 #include "sim/data/dump/spool.h"
 
 #include "core/base/number.h"
@@ -75,7 +75,7 @@ static void reverse(struct spooled *places, size_t count)
     }
 }
 
-/* Documents mostly come in order, and sorting would take as much memory again. */
+/* Skips the sort if the documents are in order, as is usual: qsort() would double the memory. */
 static void sort_places(struct spool *spool)
 {
     for (size_t i = 1; i < spool->places.count; i++) {

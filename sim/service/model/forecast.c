@@ -87,7 +87,7 @@ enum status forecast_add_single_op(struct forecaster *forecaster, struct op op)
     return STATUS_OK;
 }
 
-/* It is made afresh, as the dump's may say that no compaction is due. */
+/* Writes a new state, because the dump's state may say that no compaction is due. */
 static enum status store_state(struct forecaster *forecaster)
 {
     struct bucket_state state = {.bucket = forecaster->bucket,
@@ -125,10 +125,8 @@ enum status forecast_walk(struct forecaster *forecaster, chunk_visitor *visit, v
 {
     struct context *context = &forecaster->context;
     struct key_range range = chunk_range(forecaster->bucket.name, 0, INT64_MAX);
-    struct scan scan = {.collection = bucket_data_collection(&forecaster->bucket),
-                        .ranges = &range,
-                        .range_count = 1,
-                        .max_bytes = WALK_BYTES};
+    struct scan scan = chunk_scan(&forecaster->bucket, &range);
+    scan.max_bytes = WALK_BYTES;
     struct documents found = {.cut_by_bytes = true};
     enum status status = STATUS_OK;
     while (status == STATUS_OK && found.cut_by_bytes) {

@@ -8,7 +8,7 @@
 
 /* It points into itself, so it must stay where it was opened. */
 struct forecaster {
-    struct context context; /* The caller sets the profile, as it learns it. */
+    struct context context; /* The caller sets the profile once the chunks reveal it. */
     struct marks marks;
     struct scratch scratch;
 
@@ -26,7 +26,7 @@ void forecaster_open(struct forecaster *forecaster, const struct spill *spooled,
 void forecaster_close(struct forecaster *forecaster);
 
 void forecast_begin(struct forecaster *forecaster, struct text bucket, int64_t horizon);
-/* These take sound documents and ops, in order. */
+/* The chunks and ops must be valid, and come in op id order. */
 enum status forecast_add_chunk(struct forecaster *forecaster, const struct spooled *place,
                                struct text document);
 enum status forecast_add_single_op(struct forecaster *forecaster, struct op op);

@@ -21,7 +21,7 @@ enum status loader_reject(struct loader *loader, const char *format, ...)
 enum status loader_note_op(struct loader *loader, int64_t op)
 {
     loader->highest_op = max_i64(loader->highest_op, op);
-    if (op >= 0 && op <= IMPORT_MOST_OP_ID) return STATUS_OK;
+    if (op >= 0 && op <= LOAD_MAX_OP_ID) return STATUS_OK;
     return loader_reject(loader, "%lld is no op id", (long long)op);
 }
 
@@ -58,7 +58,7 @@ static enum status keep(struct dump_visitor *self, const struct dump_document *d
     struct loader *loader = (struct loader *)self;
     struct dump_document copy = *document;
     copy.bson = text_copy(&loader->arena, document->bson);
-    copy.bucket = typed_field(copy.bson, "_id.b", ITEM_STRING);
+    copy.bucket = doc_bytes(copy.bson, "_id.b", ITEM_STRING);
     copy.collection = text_copy(&loader->arena, document->collection);
     vector_push(&loader->documents[copy.kind], copy);
     return STATUS_OK;
@@ -66,9 +66,9 @@ static enum status keep(struct dump_visitor *self, const struct dump_document *d
 
 static enum life_state state_in(struct text document)
 {
-    struct text name = typed_field(document, "state", ITEM_STRING);
+    struct text name = doc_bytes(document, "state", ITEM_STRING);
     if (text_is(name, "PROCESSING")) return STATE_PROCESSING;
-    /* An ERRORED stream has lost its place in a source that the scenario does not have anyway. */
+    /* ERRORED means that the real source lost the resume LSN, which does not matter here. */
     return text_is(name, "ACTIVE") || text_is(name, "ERRORED") ? STATE_ACTIVE : STATE_STOP;
 }
 
@@ -99,7 +99,7 @@ static enum status add_entry(struct loader *loader, struct oid id, struct text d
 
 static enum status place_legacy_config(struct loader *loader, struct text dumped)
 {
-    struct deploy_request request = {.yaml = typed_field(dumped, "content", ITEM_STRING),
+    struct deploy_request request = {.yaml = doc_bytes(dumped, "content", ITEM_STRING),
                                      .now_ms = loader->now_ms};
     if (!request.yaml.data) return loader_reject(loader, "sync_rules holds no sync config");
     struct deployment deployment;
@@ -111,7 +111,7 @@ static enum status place_legacy_config(struct loader *loader, struct text dumped
     return add_entry(loader, deployment.config, dumped);
 }
 
-/* Those of stopped configs too, so that a deploy does not give their ids out again. */
+/* Copies stopped configs too, so that a deploy does not reuse their definition ids. */
 static enum status copy_configs(struct loader *loader)
 {
     static const struct collection configs = {.kind = COLLECTION_SYNC_CONFIG};
@@ -119,8 +119,8 @@ static enum status copy_configs(struct loader *loader)
         configs_create_collections(loader->context, &(struct stored_configs){0}, &loader->arena);
     vector_each (config, &loader->documents[DUMP_SYNC_CONFIG]) {
         if (doc_integer(config->bson, "replication_stream_id") != loader->dumped_stream) continue;
-        if (!typed_field(config->bson, "_id", ITEM_OID).data ||
-            !typed_field(config->bson, "content", ITEM_STRING).data)
+        if (!doc_bytes(config->bson, "_id", ITEM_OID).data ||
+            !doc_bytes(config->bson, "content", ITEM_STRING).data)
             return loader_reject(loader, "a document of sync_config lacks its id or its text");
         transaction_add(&loader->transaction, WRITE_INSERT, &configs, config->bson);
     }
@@ -133,10 +133,10 @@ static enum status place_configs(struct loader *loader, struct text dumped)
         return loader_reject(loader, "its replication stream has no usable number");
     loader->stream = stream_empty(loader->dumped_stream, &loader->arena);
     loader->stream.storage_version = max_i64(doc_integer(dumped, "storage_version"), 3);
-    loader->stream.slot_name = typed_field(dumped, "slot_name", ITEM_STRING);
+    loader->stream.slot_name = doc_bytes(dumped, "slot_name", ITEM_STRING);
 
     enum status status = copy_configs(loader);
-    struct doc_cursor entry = doc_fields(typed_field(dumped, "sync_configs", ITEM_ARRAY));
+    struct doc_cursor entry = doc_fields(doc_bytes(dumped, "sync_configs", ITEM_ARRAY));
     while (status == STATUS_OK && doc_next(&entry)) {
         if (entry.item.type != ITEM_DOCUMENT || !state_is_live(state_in(entry.item.bytes)))
             continue;
@@ -177,16 +177,13 @@ static enum status load_stream(struct loader *loader)
     return loader_apply(loader);
 }
 
-/* Real ids are random, but a dump made by a run holds ids that new ones must not meet. */
+/* A dump made by bucketsim has numbered source table ids, and new ids must not repeat them. */
 static int64_t last_table_number(const struct loader *loader)
 {
     int64_t last = 0;
     map_each (entry, &loader->tables) {
-        uint32_t number = 0;
-        for (size_t i = OID_BYTES - 4; i < OID_BYTES; i++)
-            number = number << 8 | (uint8_t)entry->key.data[i];
-        struct oid ours = oid_numbered(SOURCE_TABLE_FIRST_BYTE, number);
-        if (text_equal(oid_text(&ours), entry->key)) last = max_i64(last, number);
+        struct oid id = oid_of(item_oid(entry->key));
+        last = max_i64(last, source_table_number(&id));
     }
     return last;
 }
@@ -195,7 +192,7 @@ static enum status load_counters(struct loader *loader)
 {
     loader->stream.last_persisted_op = loader->highest_op;
     vector_each (counter, &loader->documents[DUMP_SEQUENCE]) {
-        if (!text_is(typed_field(counter->bson, "_id", ITEM_STRING), "main")) continue;
+        if (!text_is(doc_bytes(counter->bson, "_id", ITEM_STRING), "main")) continue;
         enum status status = loader_note_op(loader, doc_integer(counter->bson, "op_id"));
         if (status != STATUS_OK) return status;
     }

@@ -1,6 +1,6 @@
-/* Makes empty storage hold a dump's served replication stream, as if cleanup had just run and the
- * source's log were about to begin. Storage of versions 1 and 2 becomes that of version 3, with a
- * document for each op. Write checkpoints are left out, as their positions mean nothing here. */
+/* Loads a dump's served replication stream into empty storage, as if cleanup had just run and the
+ * source's log were empty. Storage versions 1 and 2 are converted to version 3, with one chunk for
+ * each op. Write checkpoints are left out, because their LSNs belong to another source. */
 #ifndef SIM_SERVICE_MODEL_LOAD_H
 #define SIM_SERVICE_MODEL_LOAD_H
 
@@ -8,9 +8,8 @@
 #include "sim/data/dump/census.h"
 #include "sim/service/event.h"
 
-/* The whole dump is held in memory. One that cannot be served, or whose layout is broken, is
- * STATUS_BAD_INPUT. The listener gets an EVENT_LOADED for each row, and an EVENT_ROW for each note.
- */
+/* Holds the whole dump in memory. STATUS_BAD_INPUT if the dump is malformed or cannot be served.
+ * The listener gets an EVENT_LOADED for each row, and an EVENT_ROW for each note. */
 enum status dump_load(struct context *context, const char *source, const char *database,
                       int64_t now_ms, struct listener *listener);
 

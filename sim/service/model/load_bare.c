@@ -1,17 +1,17 @@
-/* A dump of bucket data may lack its sync config. This makes a catalog up from the names of its
- * buckets: a config with their definitions and no queries, and a checkpoint at the last op. */
+/* A dump of bucket data may lack its sync config. This file invents a catalog from the bucket
+ * names: a config with their definitions and no queries, and a checkpoint at the last op. */
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/service/model/loader.h"
 
 struct dump_summary {
-    struct map definitions; /* From a name to its highest id, as the older ones have stopped. */
+    struct map definitions; /* By name, the highest id. Lower ids are of stopped configs. */
     int64_t stream, last_op;
     bool is_legacy;
     bool is_chosen; /* sync_rules has named the stream, so other streams' ops are left out. */
 };
 
-/* What comes before `.S.D[`; or in versions 1 and 2 before the `[`, and after any `S#`. */
+/* The definition's name: NAME in `NAME.S.D[...]`, or before version 3 in `S#NAME[...]`. */
 static struct text definition_name(struct arena *arena, const struct dump_document *document)
 {
     struct text name = document->bucket, ending = TEXT("[");
@@ -67,44 +67,27 @@ static struct text config_document(struct arena *arena, const struct dump_summar
 {
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);
-    doc_put(&out, "_id", id);
-    doc_put(&out, "replication_stream_id", item_i64(summary->stream));
-    doc_put(&out, "storage_version", item_i32(3));
-    doc_put(&out, "content", config_text(arena, summary));
-    size_t mappings = doc_begin_field(&out, "rule_mapping", ITEM_DOCUMENT);
-    size_t definitions = doc_begin_field(&out, "definitions", ITEM_DOCUMENT);
     map_each (entry, &summary->definitions) {
         char digits[DEFINITION_HEX_BYTES];
         doc_put_named(&out, entry->key, item_string(definition_hex(entry->number, digits)));
     }
-    doc_end(&out, definitions);
-    doc_end(&out, mappings);
-    return doc_end(&out, start);
-}
-
-static void put_served(struct buffer *out, struct bson_item id, const struct dump_summary *summary)
-{
-    doc_put(out, "_id", id);
-    doc_put(out, "state", item_string(TEXT("ACTIVE")));
-    doc_put(out, "last_checkpoint", item_i64(summary->last_op));
+    struct text mappings = DOCUMENT(arena, {"definitions", item_document(doc_end(&out, start))});
+    return DOCUMENT(arena, {"_id", id}, {"replication_stream_id", item_i64(summary->stream)},
+                    {"storage_version", item_i32(3)}, {"content", config_text(arena, summary)},
+                    {"rule_mapping", item_document(mappings)});
 }
 
 static struct text stream_document(struct arena *arena, const struct dump_summary *summary,
                                    struct bson_item config)
 {
-    struct buffer out = {.arena = arena};
-    size_t start = doc_begin(&out);
-    put_served(&out, item_i64(summary->stream), summary);
-    if (summary->is_legacy) {
-        doc_put(&out, "content", config_text(arena, summary));
-        return doc_end(&out, start);
-    }
-    size_t entries = doc_begin_field(&out, "sync_configs", ITEM_ARRAY);
-    size_t entry = doc_begin_element(&out, 0, ITEM_DOCUMENT);
-    put_served(&out, config, summary);
-    doc_end(&out, entry);
-    doc_end(&out, entries);
-    return doc_end(&out, start);
+    struct doc_member id = {"_id", item_i64(summary->stream)};
+    struct doc_member state = {"state", item_string(TEXT("ACTIVE"))};
+    struct doc_member checkpoint = {"last_checkpoint", item_i64(summary->last_op)};
+    if (summary->is_legacy)
+        return DOCUMENT(arena, id, state, checkpoint, {"content", config_text(arena, summary)});
+    struct text entry = DOCUMENT(arena, {"_id", config}, state, checkpoint);
+    struct text entries = DOCUMENT(arena, {"0", item_document(entry)});
+    return DOCUMENT(arena, id, state, checkpoint, {"sync_configs", item_array(entries)});
 }
 
 enum status loader_supply_catalog(struct loader *loader)
@@ -113,7 +96,7 @@ enum status loader_supply_catalog(struct loader *loader)
     enum dump_kind form = loader->documents[DUMP_CHUNK].count ? DUMP_CHUNK : DUMP_SINGLE_OP;
     struct text served = loader_choose_stream(loader);
     bool lacks_config =
-        form == DUMP_CHUNK && typed_field(served, "sync_configs", ITEM_ARRAY).data &&
+        form == DUMP_CHUNK && doc_bytes(served, "sync_configs", ITEM_ARRAY).data &&
         !census_covers(&loader->census, collection_key_of(DUMP_SYNC_CONFIG, 0, 0)) &&
         !loader->documents[DUMP_SYNC_CONFIG].count;
     if ((loader->documents[DUMP_SYNC_RULES].count && !lacks_config) ||
@@ -128,7 +111,7 @@ enum status loader_supply_catalog(struct loader *loader)
     enum status status = summarize_ops(loader, form, &summary);
     if (status != STATUS_OK) return status;
 
-    /* These mean nothing without the real config. */
+    /* Drop the dump's other catalog documents: their ids refer to the missing config. */
     for (enum dump_kind kind = DUMP_SYNC_RULES; kind <= DUMP_PARAMETER_ENTRY; kind++)
         loader->documents[kind].count = 0;
     struct oid id = oid_numbered(0, 1);

@@ -1,4 +1,4 @@
-/* Bucket documents, and the state that follows from them. */
+/* Loads a dump's chunks, and derives each bucket's state from them. */
 #include "core/base/number.h"
 #include "core/bucket/append.h"
 #include "core/bucket/state.h"
@@ -40,7 +40,7 @@ static enum status reject_bucket(struct loader *loader, struct text bucket, int6
                          cause);
 }
 
-static const char *fault_in_ops(const op_list *ops)
+static const char *defect_in_ops(const op_list *ops)
 {
     vector_each (op, ops) {
         bool is_first = op == ops->items;
@@ -67,7 +67,7 @@ static struct chunk rebuild(struct loader *loader, struct text bucket, op_list *
     return chunk_build(loader->context, bucket, ops->items, ops->count, target, &loader->arena);
 }
 
-static const char *fault_in_chunk(const struct chunk *chunk, const op_list *ops)
+static const char *defect_in_chunk(const struct chunk *chunk, const op_list *ops)
 {
     int64_t checksum = 0;
     vector_each (op, ops) checksum += op->checksum;
@@ -84,7 +84,7 @@ static enum status place_document(struct loader *loader, const struct dump_docum
     if (document->stream != loader->dumped_stream) return STATUS_OK;
     int64_t last = document->last_op;
     if (!loader_bucket(loader, document->bucket, &bucket)) {
-        if (!loader->is_legacy) return STATUS_OK; /* A stopped config's. */
+        if (!loader->is_legacy) return STATUS_OK; /* A bucket of a stopped config. */
         return reject_bucket(loader, document->bucket, last, "the config has no such bucket");
     }
 
@@ -92,16 +92,16 @@ static enum status place_document(struct loader *loader, const struct dump_docum
     struct error *error = loader->context->error;
     if (dump_ops(document->kind, document->bson, ops, error) != STATUS_OK)
         return reject_bucket(loader, document->bucket, last, error->message);
-    const char *fault = fault_in_ops(ops);
-    if (fault) return reject_bucket(loader, document->bucket, last, fault);
+    const char *defect = defect_in_ops(ops);
+    if (defect) return reject_bucket(loader, document->bucket, last, defect);
 
     int64_t target = doc_integer(document->bson, "target_op");
     bool is_chunk = document->kind == DUMP_CHUNK;
     struct chunk chunk = chunk_view(document->bson);
-    fault = is_chunk ? fault_in_chunk(&chunk, ops) : NULL;
-    if (fault) return reject_bucket(loader, document->bucket, last, fault);
+    defect = is_chunk ? defect_in_chunk(&chunk, ops) : NULL;
+    if (defect) return reject_bucket(loader, document->bucket, last, defect);
 
-    /* A chunk is kept as it is if it can be, since its `size` tells of how it came to be. */
+    /* Keep the dumped bytes if possible: compaction stores a `size` that a rebuild would alter. */
     if (!is_chunk || !text_equal(chunk.bucket, bucket.name) ||
         dump_profile_of(&chunk, ops) != loader->context->profile)
         chunk = rebuild(loader, bucket.name, ops, target);
@@ -148,9 +148,9 @@ static enum status store_chunks(struct loader *loader, const placed_chunks *plac
     return status;
 }
 
-static bool is_count(int64_t number) { return number >= 0 && number <= IMPORT_MOST_OP_ID; }
+static bool is_count(int64_t number) { return number >= 0 && number <= LOAD_MAX_OP_ID; }
 
-/* What compaction saved is taken from the dump, but its times start again with the scenario's. */
+/* Restores what compaction saved, but with the scenario's clock in place of the dump's times. */
 static enum status restore_saved(struct loader *loader, const struct dump_document *document)
 {
     struct bucket_state dumped = bucket_state_decode(loader->stream.id, document->bson);

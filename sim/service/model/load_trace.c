@@ -1,6 +1,6 @@
-/* A dump may lack source tables and source records, without which a change could not take a loaded
- * row out of its buckets. The ops and parameter entries show where each row is, so this file makes
- * up what is missing from them. */
+/* A dump may lack source tables and source records, without which a change could not remove a
+ * loaded row from its buckets. This file rebuilds them from the ops and parameter entries, which
+ * show where each row is. */
 #include "sim/service/model/loader.h"
 
 struct traced_row *loader_row(struct loader *loader, struct text source_table, struct bson_item key)
@@ -111,9 +111,9 @@ static struct text table_behind(struct loader *loader, const struct row_entry *e
 static bool is_claimed(const struct map *tables, struct text name, const struct row_entry *entry)
 {
     map_each (each, tables) {
-        const struct imported_table *imported = each->value;
-        if (text_equal(imported->table.name, name) &&
-            id_set_has(&imported->table.ids.of[kind_of(entry)], entry->definition))
+        const struct loaded_table *known = each->value;
+        if (text_equal(known->table.name, name) &&
+            id_set_has(&known->table.ids.of[kind_of(entry)], entry->definition))
             return true;
     }
     return false;
@@ -122,22 +122,22 @@ static bool is_claimed(const struct map *tables, struct text name, const struct 
 static void add_membership(struct loader *loader, struct map *made, struct text id,
                            struct row_entry *entry)
 {
-    struct imported_table *imported = map_get(made, id);
+    struct loaded_table *known = map_get(made, id);
     enum definition_kind kind = kind_of(entry);
-    if (imported && id_set_has(&imported->table.ids.of[kind], entry->definition)) return;
-    struct text name = imported ? imported->table.name : table_behind(loader, entry);
+    if (known && id_set_has(&known->table.ids.of[kind], entry->definition)) return;
+    struct text name = known ? known->table.name : table_behind(loader, entry);
     const struct definition *definition = definition_of(loader, entry);
     if (!name.data || !definition || !definition_reads(definition, name) ||
         is_claimed(&loader->tables, name, entry) || is_claimed(made, name, entry))
         return;
 
-    if (!imported) {
-        imported = arena_new(&loader->arena, struct imported_table);
-        imported->table = (struct source_table){
+    if (!known) {
+        known = arena_new(&loader->arena, struct loaded_table);
+        known->table = (struct source_table){
             .id = oid_of(item_oid(id)), .stream = loader->stream.id, .name = name};
-        map_add(made, id, NULL)->value = imported;
+        map_add(made, id, NULL)->value = known;
     }
-    struct id_set *ids = &imported->table.ids.of[kind];
+    struct id_set *ids = &known->table.ids.of[kind];
     *ids = id_set_union(&loader->arena, ids, &(struct id_set){&entry->definition, 1});
 }
 
@@ -151,8 +151,8 @@ enum status loader_supply_tables(struct loader *loader)
     }
     enum status status = STATUS_OK;
     map_each (each, &made) {
-        const struct imported_table *imported = each->value;
-        if (status == STATUS_OK) status = loader_add_table(loader, imported->table);
+        const struct loaded_table *known = each->value;
+        if (status == STATUS_OK) status = loader_add_table(loader, known->table);
     }
     return status;
 }
@@ -166,28 +166,21 @@ static struct text entries_of(struct loader *loader, const struct traced_row *ro
     vector_each (entry, &row->entries) {
         if (kind_of(entry) != kind) continue;
         char digits[DEFINITION_HEX_BYTES];
-        struct bson_item id = item_string(definition_hex(entry->definition, digits));
-        size_t element = doc_begin_element(&out, count++, ITEM_DOCUMENT);
-        if (kind == DEFINITION_LOOKUP) {
-            doc_put(&out, "i", id);
-            doc_put(&out, "l", item_binary(entry->lookup));
-        } else {
-            doc_put(&out, "def", id);
-            doc_put(&out, "bucket", item_string(entry->bucket));
-            doc_put(&out, "table", item_string(entry->table));
-            doc_put(&out, "id", item_string(entry->id));
-        }
-        doc_end(&out, element);
+        struct text hex = definition_hex(entry->definition, digits);
+        if (kind == DEFINITION_LOOKUP)
+            record_put_lookup(&out, count++, hex, entry->lookup);
+        else
+            record_put_bucket(&out, count++, hex, entry->bucket, entry->table, entry->id);
     }
     return doc_end(&out, start);
 }
 
 static enum status supply_record(struct loader *loader, const struct traced_row *row)
 {
-    const struct imported_table *imported = map_get(&loader->tables, row->source_table);
-    struct record_set *set = imported ? imported->records : NULL;
+    const struct loaded_table *known = map_get(&loader->tables, row->source_table);
+    struct record_set *set = known ? known->records : NULL;
     const struct row_entry *first = &row->entries.items[0];
-    struct loaded_row loaded = {.table = set ? imported->table.name : first->table,
+    struct loaded_row loaded = {.table = set ? known->table.name : first->table,
                                 .key = row->key,
                                 .id = first->id,
                                 .is_unreachable = !set};

@@ -1,5 +1,5 @@
-/* One call of dump_load(), as the files that make it up share it. The core trusts what it finds
- * in storage, so each document is taken apart, checked and made again. */
+/* State shared by the files of dump_load(). The core trusts what it finds in storage, so each
+ * dumped document is decoded, checked and encoded again. */
 #ifndef SIM_SERVICE_MODEL_LOADER_H
 #define SIM_SERVICE_MODEL_LOADER_H
 
@@ -10,7 +10,7 @@
 #include "sim/service/model/load.h"
 
 /* Far above any real op id, and far enough below overflow. */
-#define IMPORT_MOST_OP_ID (INT64_C(1) << 53)
+#define LOAD_MAX_OP_ID (INT64_C(1) << 53)
 
 struct placed_chunk {
     struct bucket_id bucket;
@@ -30,11 +30,11 @@ struct row_entry {
 struct traced_row {
     struct text source_table;
     struct bson_item key;             /* With the types that its ops have. */
-    VECTOR(struct row_entry) entries; /* Those that no later op or entry took back. */
+    VECTOR(struct row_entry) entries; /* Entries that no later op or removal has undone. */
     bool has_record;
 };
 
-struct imported_table {
+struct loaded_table {
     struct source_table table;
     struct record_set *records; /* Null if it keeps no rows. */
 };
@@ -52,7 +52,7 @@ struct loader {
     bool is_legacy;
     struct replication_stream stream;
     struct stored_configs configs; /* The live ones. */
-    struct map tables;             /* Of struct imported_table, by their id's bytes. */
+    struct map tables;             /* Of struct loaded_table, by their id's bytes. */
     placed_chunks placed;          /* By bucket, and then by op id. */
     struct map rows;               /* Of struct traced_row, by source table and key. */
     struct buffer row_key;
@@ -62,29 +62,21 @@ struct loader {
     size_t transaction_bytes;
 };
 
-/* The field, if it has this type; otherwise no value. */
-static inline struct text typed_field(struct text document, const char *path,
-                                      enum bson_item_type type)
-{
-    struct bson_item item = doc_get(document, path);
-    return item.type == type ? item.bytes : (struct text){0};
-}
-
 enum status loader_reject(struct loader *loader, const char *format, ...) PRINTF_LIKE(2);
 enum status loader_note_op(struct loader *loader, int64_t op);
-/* Applies the writes gathered so far: always, or if `added_bytes` more have made them many. */
+/* loader_apply() stores the gathered writes. loader_pace() does so only once they are many. */
 enum status loader_apply(struct loader *loader);
 enum status loader_pace(struct loader *loader, size_t added_bytes);
 
-/* Of a live config; or null. */
+/* The definition with this id in any live config, or null. */
 const struct mapped_definition *loader_definition(const struct loader *loader,
                                                   enum definition_kind kind, int64_t id);
 /* Gives a dumped bucket's name in version 3. False if no live config has its definition. */
 bool loader_bucket(struct loader *loader, struct text dumped, struct bucket_id *bucket);
 
-/* Of sync_rules: the served stream, or failing that the one that is processing; or no value. */
+/* The served stream's `sync_rules` document, else the processing stream's, else null text. */
 struct text loader_choose_stream(const struct loader *loader);
-/* If there are ops and no sync config, makes up the documents that would serve them. */
+/* If the dump has ops but no sync config, invents catalog documents that serve those ops. */
 enum status loader_supply_catalog(struct loader *loader);
 enum status load_buckets(struct loader *loader);
 /* Source tables, source records and parameter indexes. */

@@ -41,7 +41,7 @@ static enum status read_document(const struct scratch *scratch, size_t index, ch
     return spill_read(spill, place->offset, bytes, place->size, error);
 }
 
-/* The view lasts until the next one, unless it is read into an arena. */
+/* With no arena, the view is valid only until the next call. */
 static enum status view_document(struct scratch *scratch, size_t index, struct arena *arena,
                                  struct chunk *chunk, struct error *error)
 {
@@ -132,7 +132,7 @@ static enum status get_document(struct backend *self, const struct collection *c
     return STATUS_OK;
 }
 
-/* All at once, since closing the gap of each in turn would be quadratic. */
+/* Deletes in one pass, because closing each gap separately would be quadratic. */
 static void delete_documents(struct scratch *scratch, const struct transaction *transaction)
 {
     struct scratch_document *documents = scratch->documents.items;

@@ -23,7 +23,7 @@ struct scratch {
     const struct spill *spooled;
     struct spill rewritten;                    /* Also holds copies of the first small documents. */
     VECTOR(struct scratch_document) documents; /* In order. */
-    struct buffer state, replacements;         /* The bucket's one document of each. */
+    struct buffer state, replacements;         /* The bucket's state and its replacement counter. */
     struct buffer read;
 };
 
@@ -31,7 +31,7 @@ void scratch_open(struct scratch *scratch, const struct spill *spooled);
 void scratch_close(struct scratch *scratch);
 void scratch_empty(struct scratch *scratch);
 
-/* Takes in a spooled document that follows all the others. */
+/* Adds a spooled chunk, whose ops must follow all those added before. */
 enum status scratch_adopt(struct scratch *scratch, const struct spooled *place,
                           struct text document, struct error *error);
 
