@@ -211,7 +211,7 @@ static void run_trial(struct random *random, enum profile profile)
 
 Test(compactor, interleaved_jobs_lose_no_row_and_no_sum)
 {
-    /* A server takes a hundred times as long over each transaction. */
+    /* Fewer trials on MongoDB, where a transaction takes a hundred times as long. */
     int trials = strcmp(fixture_backend_spec(), "sqlite") == 0 ? 200 : 6;
     struct random random = {7};
     for (int i = 0; i < trials; i++) run_trial(&random, i % 2 ? PROFILE_RECHUNK : PROFILE_CURRENT);

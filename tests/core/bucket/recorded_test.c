@@ -14,8 +14,8 @@
 static const int64_t now_ms = START_TIME_MS;
 static struct fixture f;
 static json_t *record;
-/* The source stays empty: the records have changes that no database would log, such as an insert
- * over an existing key, so they are handed to the writer directly. */
+/* The source stays empty. The recordings have changes that no database would log, such as an insert
+ * over an existing key, so the changes are handed to the writer directly. */
 static struct source_db source;
 static struct writer *writer;
 static int64_t lsn, checkpoint;
@@ -62,7 +62,7 @@ static const char *printed(const json_t *value)
     return copy.data;
 }
 
-/* As text, so that the order of fields counts. It releases `actual`. */
+/* Compares as text, so that the order of fields counts. Releases `actual`. */
 static void expect_field(const json_t *expected, const char *name, json_t *actual)
 {
     const char *wanted = printed(json_object_get(expected, name)), *got = printed(actual);
@@ -158,7 +158,7 @@ static void take_step(const json_t *step)
                         checkpoint, max_op ? json_integer_value(max_op) : INT64_MAX, now_ms);
 }
 
-/* The records give only the length of long data. */
+/* The recordings give only the length of long data. */
 static json_t *data_as_recorded(struct text data)
 {
     if (data.size > 200) return json_pack("{sI}", "$length", (json_int_t)data.size);
@@ -227,7 +227,7 @@ static json_t *cold_checksum(struct bucket_id bucket, int64_t at)
                      (json_int_t)sum.count);
 }
 
-/* From the stored document itself, so that the names of its fields are checked too. */
+/* Reads the stored document itself, so that its field names are checked too. */
 static json_t *without_times(struct bson_item part)
 {
     if (part.type != ITEM_DOCUMENT) return json_null();

@@ -21,7 +21,8 @@ static void close_rig(void)
 
 TestSuite(snapshot, .init = open_rig, .fini = close_rig);
 
-/* Takes up to `most` steps: "R2 F2 T2 M" is two rows read, flushed, the table and the job done. */
+/* Takes up to `most` steps and logs them. "R2 F2 T2 M": read 2 rows, flushed 2, table done with 2,
+ * job marked done. */
 static const char *take_steps(struct snapshot *snapshot, int most)
 {
     struct buffer out = {.arena = &rig.fixture.arena};

@@ -2,7 +2,7 @@
 
 #include <criterion/criterion.h>
 
-/* `expected` has ' for ". */
+/* Write `expected` with single quotes in place of double quotes. */
 static void expect_printed(const struct sync_line *line, const char *expected)
 {
     struct buffer out = {0};
