@@ -4,10 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/base/bson_item.h"
+
 static bool needs_escape(char c) { return (uint8_t)c < 0x20 || c == '"' || c == '\\'; }
 
-/* Tests eight bytes at once: a subtraction borrows only from a byte that is below the bound. */
-static bool any_needs_escape(uint64_t word)
+/* Tests eight bytes at once: a subtraction borrows only from a byte that is below the bound. The
+ * lowest bit set is in the first byte that needs an escape. Higher bits may be false alarms. */
+static uint64_t bytes_to_escape(uint64_t word)
 {
     const uint64_t ones = 0x0101010101010101u;
     uint64_t quotes = word ^ ones * '"';
@@ -18,9 +21,9 @@ static bool any_needs_escape(uint64_t word)
 
 size_t json_skip_plain(struct text text, size_t at)
 {
-    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        if (any_needs_escape(word)) break;
+    for (; at + sizeof(uint64_t) <= text.size; at += sizeof(uint64_t)) {
+        uint64_t found = bytes_to_escape(load_u64(text.data + at));
+        if (found) return at + (size_t)__builtin_ctzll(found) / 8;
     }
     while (at < text.size && !needs_escape(text.data[at])) at++;
     return at;
