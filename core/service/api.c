@@ -5,15 +5,14 @@
 static enum status step_sync(struct service_job *self)
 {
     struct service *service = self->service;
-    struct sync_step step;
+    enum sync_progress progress;
     step_begin(service, &self->actor);
-    enum status status = sync_connection_step(((struct sync_job *)self)->connection,
-                                              *service->now_ms, service->checkpoint_event, &step);
-    if (status == STATUS_OK && step.progress == SYNC_LINE)
-        observer_notify(&service->context, &(struct notice){NOTICE_LINE, .line = &step.line});
-    if (step.progress == SYNC_IDLE) self->progress = PROGRESS_WAITS;
-    if (step.progress == SYNC_STALLED) self->progress = PROGRESS_STALLED;
-    return job_step_end(self, status, step.progress == SYNC_ENDED);
+    enum status status =
+        sync_connection_step(((struct sync_job *)self)->connection, *service->now_ms,
+                             service->checkpoint_event, &progress);
+    if (progress == SYNC_IDLE) self->progress = PROGRESS_WAITS;
+    if (progress == SYNC_STALLED) self->progress = PROGRESS_STALLED;
+    return job_step_end(self, status, progress == SYNC_ENDED);
 }
 
 static void close_sync(struct service_job *self, enum job_state ending)
@@ -50,7 +49,8 @@ static enum status store_record(struct service *service, const struct managed_re
     return status;
 }
 
-/* The marker goes last, so that the commit it causes finds the record. */
+/* The record is stored before the marker is written, so that the commit which the marker causes
+ * finds the record. */
 static enum status step_checkpoint(struct service_job *self)
 {
     struct checkpoint_job *job = (struct checkpoint_job *)self;

@@ -20,7 +20,7 @@ void checksum_state_start_at(struct checksum_state *state, struct text bucket, i
     entry_of(state, bucket)->after_op = after_op;
 }
 
-/* The entry of each grant, in order. */
+/* The entry of each resolved bucket, in order. */
 static struct bucket_progress **enter_resolved_buckets(struct checksum_state *state,
                                                        const struct resolved_buckets *resolved,
                                                        struct arena *arena)
@@ -79,8 +79,9 @@ static enum status sum_changes(struct context *context, struct checksum_cache *c
     return checksum_cache_get(cache, context, &request, arena, *sums);
 }
 
-/* A bucket that a line leaves out loses its position, as the client deletes it. */
-static void tell_removals(struct checksum_state *state, struct arena *arena, struct sync_line *line)
+/* The client deletes a removed bucket, so the bucket starts from op 0 if it ever returns. */
+static void list_removed_buckets(struct checksum_state *state, struct arena *arena,
+                                 struct sync_line *line)
 {
     VECTOR(struct text) removed = {.arena = arena};
     map_each (slot, &state->by_name) {
@@ -99,15 +100,17 @@ static bool figures_differ(const struct line_bucket *a, const struct line_bucket
     return a->checksum != b->checksum || a->count != b->count || a->priority != b->priority;
 }
 
-static void tell_updates(struct checksum_state *state, const struct resolved_buckets *resolved,
-                         struct bucket_progress *const *entries, const struct bucket_sum *sums,
-                         struct arena *arena, struct sync_line *line)
+static void list_updated_buckets(struct checksum_state *state,
+                                 const struct resolved_buckets *resolved,
+                                 struct bucket_progress *const *entries,
+                                 const struct bucket_sum *sums, struct arena *arena,
+                                 struct sync_line *line)
 {
     VECTOR(struct line_bucket) updated = {.arena = arena};
     state->listed.count = 0;
     for (size_t i = 0; i < resolved->list.count; i++) {
         struct bucket_progress *entry = entries[i];
-        struct line_bucket figures = entry->told;
+        struct line_bucket figures = entry->announced;
         figures.name = entry->bucket.name;
         figures.priority = resolved->list.items[i].priority;
         if (entry->changed) {
@@ -115,9 +118,9 @@ static void tell_updates(struct checksum_state *state, const struct resolved_buc
             figures.count = sums->count;
             sums++;
         }
-        if (!entry->listed || figures_differ(&figures, &entry->told)) {
+        if (!entry->listed || figures_differ(&figures, &entry->announced)) {
             vector_push(&updated, figures);
-            entry->told = figures;
+            entry->announced = figures;
             entry->listed = entry->pending = true;
         }
         vector_push(&state->listed, entry);
@@ -143,11 +146,11 @@ enum status checksum_state_update(struct checksum_state *state, struct context *
         return status;
     }
 
-    line->kind = state->has_told ? LINE_CHECKPOINT_DIFF : LINE_CHECKPOINT;
-    tell_removals(state, arena, line);
-    tell_updates(state, resolved, entries, sums, arena, line);
+    line->kind = state->has_announced ? LINE_CHECKPOINT_DIFF : LINE_CHECKPOINT;
+    list_removed_buckets(state, arena, line);
+    list_updated_buckets(state, resolved, entries, sums, arena, line);
     if (line->removed_count) mark_hit(context, MARK_BUCKET_REMOVED);
-    state->has_sums = state->has_told = true;
+    state->has_sums = state->has_announced = true;
     return STATUS_OK;
 }
 

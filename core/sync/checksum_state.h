@@ -1,4 +1,4 @@
-/* What one connection's client has been told of each bucket, and how far it has been sent it. */
+/* For one connection: the checksum last announced for each bucket, and the last op sent. */
 #ifndef CORE_SYNC_CHECKSUM_STATE_H
 #define CORE_SYNC_CHECKSUM_STATE_H
 
@@ -9,34 +9,35 @@
 struct bucket_progress {
     struct bucket_id bucket;
     int64_t after_op;
-    bool pending; /* It has changed, and has not yet been read to its end. */
+    bool pending; /* The bucket has changed, and has not been read to its end. */
 
-    bool listed; /* The lines sent so far give the client this bucket, with these figures: */
-    struct line_bucket told;
+    bool listed; /* The client has this bucket, as `announced` describes it. */
+    struct line_bucket announced;
 
-    bool is_resolved, changed; /* Used only within a call. */
+    bool is_resolved, changed; /* Used only within checksum_state_update(). */
 };
 
 typedef VECTOR(struct bucket_progress *) bucket_progress_list;
 
-/* A zeroed ledger has told its client nothing. */
+/* A zeroed state has announced nothing. */
 struct checksum_state {
     struct arena arena;
     struct map by_name;
-    bucket_progress_list listed; /* In the order of the grants. */
-    bool has_told;
+    bucket_progress_list listed; /* In the order of the resolved buckets. */
+    bool has_announced;
 
-    /* Buckets with no op above this keep their figures unqueried. */
+    /* A bucket with no op above `summed_at` keeps its checksum, and storage is not asked again. */
     bool has_sums;
     int64_t summed_at;
 };
 
-/* Where the client says that it is. Call it before the first sum. */
+/* Records the `after` that the client's request gives for a bucket. Call before the first update.
+ */
 void checksum_state_start_at(struct checksum_state *state, struct text bucket, int64_t after_op);
 
-/* Sums the granted buckets at the grants' checkpoint, and takes the client to have been told. It
- * sets the line's kind and buckets, which lie in `arena`: all at first, and later the differences.
- * A refusal with CHECKPOINT_INVALIDATED leaves the client told of nothing new. */
+/* Sums the resolved buckets at their checkpoint, and records the sums as announced. It sets the
+ * line's kind and buckets, in `arena`: a checkpoint the first time, and a diff afterwards. If it
+ * refuses with CHECKPOINT_INVALIDATED, nothing new is recorded as announced. */
 enum status checksum_state_update(struct checksum_state *state, struct context *context,
                                   struct checksum_cache *cache,
                                   const struct resolved_buckets *resolved, int64_t now_ms,

@@ -2,11 +2,13 @@
 
 #include "core/base/faults.h"
 #include "core/base/marks.h"
+#include "core/base/observer.h"
 #include "core/catalog/watch.h"
 #include "core/sync/download.h"
 
-/* A new checkpoint is picked up, summed and announced with no read call in between. So it is never
- * older than a target that the connection has met, and may safely go on from the same positions. */
+/* A new checkpoint is picked up, summed and announced with no read call in between. It is therefore
+ * at least as new as every MOVE target that the connection has read, and the download can continue
+ * from the op ids that it had reached. */
 enum intake { INTAKE_NONE, INTAKE_PICKED_UP, INTAKE_SUMMED };
 
 struct sync_connection {
@@ -18,7 +20,7 @@ struct sync_connection {
     struct checkpoint_watch watch;
     struct resolved_buckets resolved;
     enum intake intake;
-    bool dropped; /* The watch's checkpoint could not be summed. */
+    bool dropped; /* Compaction invalidated the watch's checkpoint before it was summed. */
 
     struct checksum_state state;
     struct sync_line announcement; /* The latest checkpoint or diff. */
@@ -30,183 +32,182 @@ struct sync_connection {
 struct sync_connection *sync_connection_open(struct context *context, struct checksum_cache *cache,
                                              struct text user, const struct request *request)
 {
-    struct sync_connection *stream = heap_new(struct sync_connection);
-    stream->context = context;
-    stream->cache = cache;
-    stream->request = *request;
-    stream->watch.user = user;
-    return stream;
+    struct sync_connection *connection = heap_new(struct sync_connection);
+    connection->context = context;
+    connection->cache = cache;
+    connection->request = *request;
+    connection->watch.user = user;
+    return connection;
 }
 
-void sync_connection_start_at(struct sync_connection *stream, struct text bucket, int64_t after_op)
+void sync_connection_start_at(struct sync_connection *connection, struct text bucket,
+                              int64_t after_op)
 {
-    REQUIRE(!stream->watch.config);
-    checksum_state_start_at(&stream->state, bucket, after_op);
+    REQUIRE(!connection->watch.config);
+    checksum_state_start_at(&connection->state, bucket, after_op);
 }
 
-void sync_connection_close(struct sync_connection *stream)
+void sync_connection_close(struct sync_connection *connection)
 {
-    if (!stream) return;
-    download_free(&stream->download);
-    checksum_state_free(&stream->state);
-    buffer_free(&stream->printed);
-    arena_free(&stream->arena);
-    arena_free(&stream->resolved_arena);
-    arena_free(&stream->line_arena);
-    arena_free(&stream->scratch);
-    free(stream);
+    if (!connection) return;
+    download_free(&connection->download);
+    checksum_state_free(&connection->state);
+    buffer_free(&connection->printed);
+    arena_free(&connection->arena);
+    arena_free(&connection->resolved_arena);
+    arena_free(&connection->line_arena);
+    arena_free(&connection->scratch);
+    free(connection);
 }
 
-/* Lookups are made in the very step that picks the checkpoint up, while it is the newest. Later,
- * compaction may have deleted the entries that they need. */
-static enum status update_resolved_buckets(struct sync_connection *stream)
+/* Parameter lookups run in the step that picks up the checkpoint, while it is still the newest. Any
+ * later, compaction may have deleted the lookup entries of that checkpoint. */
+static enum status update_resolved_buckets(struct sync_connection *connection)
 {
-    const struct checkpoint_watch *watch = &stream->watch;
-    if (stream->resolved.list.arena) {
+    const struct checkpoint_watch *watch = &connection->watch;
+    if (connection->resolved.list.arena) {
         bool renewed;
-        enum status status = buckets_renew(stream->context, watch->config, &stream->resolved,
-                                           watch->checkpoint, &renewed);
+        enum status status = buckets_renew(connection->context, watch->config,
+                                           &connection->resolved, watch->checkpoint, &renewed);
         if (status != STATUS_OK || renewed) return status;
-        mark_hit(stream->context, MARK_LOOKUP_CHANGED);
+        mark_hit(connection->context, MARK_LOOKUP_CHANGED);
     }
-    arena_reset(&stream->resolved_arena);
-    return buckets_resolve(stream->context, watch->config, &stream->request, watch->checkpoint,
-                           &stream->resolved_arena, &stream->resolved);
+    arena_reset(&connection->resolved_arena);
+    return buckets_resolve(connection->context, watch->config, &connection->request,
+                           watch->checkpoint, &connection->resolved_arena, &connection->resolved);
 }
 
-static enum status pick_up(struct sync_connection *stream, const struct served *served,
+static enum status pick_up(struct sync_connection *connection, const struct served *served,
                            struct text custom_event)
 {
     enum watch_news news;
-    enum status status = watch_advance(stream->context, &stream->watch, served, custom_event,
-                                       &stream->arena, &stream->scratch, &news);
+    enum status status =
+        watch_advance(connection->context, &connection->watch, served, custom_event,
+                      &connection->arena, &connection->scratch, &news);
     if (status != STATUS_OK) return status;
-    stream->intake = INTAKE_PICKED_UP;
-    stream->dropped = false;
-    return update_resolved_buckets(stream);
+    connection->intake = INTAKE_PICKED_UP;
+    connection->dropped = false;
+    return update_resolved_buckets(connection);
 }
 
-/* The client waits for a completion that will not come, so even a checkpoint that changes nothing
- * must be announced. */
-static bool owes_checkpoint(const struct sync_connection *stream)
+/* After compaction has invalidated a download, the client waits for a completion that will not
+ * come. The next checkpoint must then be announced even if no bucket has changed. */
+static bool owes_checkpoint(const struct sync_connection *connection)
 {
-    return stream->download.invalidated && !stream->dropped &&
-           stream->watch.checkpoint > stream->announcement.last_op_id;
+    return connection->download.invalidated && !connection->dropped &&
+           connection->watch.checkpoint > connection->announcement.last_op_id;
 }
 
-static bool is_news(const struct sync_connection *stream, const struct sync_line *line)
+static bool is_news(const struct sync_connection *connection, const struct sync_line *line)
 {
-    const struct sync_line *last = &stream->announcement;
+    const struct sync_line *last = &connection->announcement;
     return line->kind == LINE_CHECKPOINT || line->bucket_count || line->removed_count ||
            line->has_write_checkpoint != last->has_write_checkpoint ||
-           line->write_checkpoint != last->write_checkpoint || owes_checkpoint(stream);
+           line->write_checkpoint != last->write_checkpoint || owes_checkpoint(connection);
 }
 
-static enum status sum(struct sync_connection *stream, int64_t now_ms)
+static enum status sum(struct sync_connection *connection, int64_t now_ms)
 {
-    struct context *context = stream->context;
-    const struct checkpoint_watch *watch = &stream->watch;
+    struct context *context = connection->context;
+    const struct checkpoint_watch *watch = &connection->watch;
     struct sync_line line = {.last_op_id = watch->checkpoint,
                              .has_write_checkpoint = watch->held.present,
                              .write_checkpoint = watch->held.present ? watch->held.number : 0};
-    stream->intake = INTAKE_NONE;
-    arena_reset(&stream->line_arena);
+    connection->intake = INTAKE_NONE;
+    arena_reset(&connection->line_arena);
     enum status status =
-        checksum_state_update(&stream->state, context, stream->cache, &stream->resolved, now_ms,
-                              &stream->line_arena, &line);
+        checksum_state_update(&connection->state, context, connection->cache, &connection->resolved,
+                              now_ms, &connection->line_arena, &line);
     if (status == STATUS_REFUSED && strcmp(context->error->code, CHECKPOINT_INVALIDATED) == 0) {
         mark_hit(context, MARK_CHECKPOINT_DROPPED);
-        stream->dropped = true;
+        connection->dropped = true;
         return STATUS_OK;
     }
     if (status != STATUS_OK) return status;
 
-    if (!is_news(stream, &line)) {
+    if (!is_news(connection, &line)) {
         mark_hit(context, MARK_CHECKPOINT_WITHOUT_CHANGE);
         if (fault_on(context, FAULT_IDLE_CHECKPOINT_INTERRUPTS))
-            stream->download.phase = DOWNLOAD_OVER;
+            connection->download.phase = DOWNLOAD_OVER;
         return STATUS_OK;
     }
-    if (stream->download.phase != DOWNLOAD_OVER) mark_hit(context, MARK_DOWNLOAD_INTERRUPTED);
-    stream->announcement = line;
-    stream->origin = (struct line_origin){watch->config->stream, watch->config->id, watch->lsn};
-    stream->intake = INTAKE_SUMMED;
+    if (connection->download.phase != DOWNLOAD_OVER) mark_hit(context, MARK_DOWNLOAD_INTERRUPTED);
+    connection->announcement = line;
+    connection->origin = (struct line_origin){watch->config->stream, watch->config->id, watch->lsn};
+    connection->intake = INTAKE_SUMMED;
     return STATUS_OK;
 }
 
-static enum status send_line(struct sync_connection *stream, const struct sync_line *line,
-                             struct sync_step *step)
+static void send_line(struct sync_connection *connection, struct sync_line line)
 {
-    stream->printed.size = 0;
-    sync_line_print(&stream->printed, line);
-    *step = (struct sync_step){SYNC_LINE, {buffer_text(&stream->printed), stream->origin}};
+    connection->printed.size = 0;
+    sync_line_print(&connection->printed, &line);
+    struct sent_line sent = {buffer_text(&connection->printed), connection->origin};
+    observer_notify(connection->context, &(struct notice){NOTICE_LINE, .line = &sent});
+}
+
+static enum status announce(struct sync_connection *connection)
+{
+    connection->intake = INTAKE_NONE;
+    download_begin(&connection->download, connection->context, &connection->state,
+                   connection->announcement.last_op_id);
+    send_line(connection, connection->announcement);
     return STATUS_OK;
 }
 
-static enum status announce(struct sync_connection *stream, struct sync_step *step)
+static bool takes_checkpoints(const struct sync_connection *connection)
 {
-    const struct sync_line *line = &stream->announcement;
-    stream->intake = INTAKE_NONE;
-    download_begin(&stream->download, stream->context, &stream->state, line->last_op_id);
-    return send_line(stream, line, step);
-}
-
-static bool takes_checkpoints(const struct sync_connection *stream)
-{
-    const struct download *download = &stream->download;
+    const struct download *download = &connection->download;
     if (download->phase == DOWNLOAD_OVER) return true;
     return download->phase != DOWNLOAD_COMPLETION && download->ops_sent > 0 &&
-           download->ops_sent >= stream->context->knobs.interrupt_ops;
+           download->ops_sent >= connection->context->knobs.interrupt_ops;
 }
 
-/* A line that is ready was read while its config was served. Any other step must first make sure
- * that it still is, or cleanup may have dropped what it is about to read. */
-static bool needs_catalog(const struct sync_connection *stream)
+/* A line that is ready to send was read while its config was served. Every other step first checks
+ * that the config is still served, because cleanup may have dropped the config's collections. */
+static bool needs_catalog(const struct sync_connection *connection)
 {
-    if (stream->intake != INTAKE_NONE) return stream->intake == INTAKE_PICKED_UP;
-    return stream->download.phase == DOWNLOAD_READ || takes_checkpoints(stream);
+    if (connection->intake != INTAKE_NONE) return connection->intake == INTAKE_PICKED_UP;
+    return connection->download.phase == DOWNLOAD_READ || takes_checkpoints(connection);
 }
 
-static enum status read_on(struct sync_connection *stream, struct sync_step *step)
+static enum status continue_download(struct sync_connection *connection,
+                                     enum sync_progress *progress)
 {
-    enum status status = download_read(&stream->download);
-    if (status == STATUS_OK && stream->download.stalled) step->progress = SYNC_STALLED;
+    struct download *download = &connection->download;
+    enum status status = STATUS_OK;
+    switch (download->phase) {
+    case DOWNLOAD_OVER: *progress = SYNC_IDLE; break;
+    case DOWNLOAD_READ:
+        status = download_read(download);
+        if (status == STATUS_OK && download->stalled) *progress = SYNC_STALLED;
+        break;
+    case DOWNLOAD_DATA: send_line(connection, download_next_data(download)); break;
+    case DOWNLOAD_COMPLETION: send_line(connection, download_next_completion(download)); break;
+    }
     return status;
 }
 
-static enum status go_on(struct sync_connection *stream, struct sync_step *step)
+enum status sync_connection_step(struct sync_connection *connection, int64_t now_ms,
+                                 struct text custom_event, enum sync_progress *progress)
 {
-    struct sync_line line;
-    switch (stream->download.phase) {
-    case DOWNLOAD_OVER: step->progress = SYNC_IDLE; return STATUS_OK;
-    case DOWNLOAD_READ: return read_on(stream, step);
-    case DOWNLOAD_DATA: line = download_next_data(&stream->download); break;
-    case DOWNLOAD_COMPLETION: line = download_next_completion(&stream->download); break;
-    default: UNREACHABLE();
-    }
-    return send_line(stream, &line, step);
-}
-
-enum status sync_connection_step(struct sync_connection *stream, int64_t now_ms,
-                                 struct text custom_event, struct sync_step *step)
-{
-    step->progress = SYNC_WORKED;
-    if (stream->intake == INTAKE_SUMMED) return announce(stream, step);
-    if (!needs_catalog(stream)) return go_on(stream, step);
+    *progress = SYNC_WORKED;
+    if (connection->intake == INTAKE_SUMMED) return announce(connection);
+    if (!needs_catalog(connection)) return continue_download(connection, progress);
 
     struct served served;
-    arena_reset(&stream->scratch);
-    enum status status = served_load(stream->context, &stream->scratch, &served);
+    arena_reset(&connection->scratch);
+    enum status status = served_load(connection->context, &connection->scratch, &served);
     if (status != STATUS_OK) return status;
-    enum watch_news news = watch_peek(&stream->watch, &served);
+    enum watch_news news = watch_peek(&connection->watch, &served);
     if (news == WATCH_ENDED) {
-        mark_hit(stream->context, MARK_STREAM_ENDED);
-        step->progress = SYNC_ENDED;
+        mark_hit(connection->context, MARK_STREAM_ENDED);
+        *progress = SYNC_ENDED;
         return STATUS_OK;
     }
 
-    if (stream->intake == INTAKE_PICKED_UP) return sum(stream, now_ms);
-    if (takes_checkpoints(stream) && (news == WATCH_CHECKPOINT || owes_checkpoint(stream)))
-        return pick_up(stream, &served, custom_event);
-    return go_on(stream, step);
+    if (connection->intake == INTAKE_PICKED_UP) return sum(connection, now_ms);
+    if (takes_checkpoints(connection) && (news == WATCH_CHECKPOINT || owes_checkpoint(connection)))
+        return pick_up(connection, &served, custom_event);
+    return continue_download(connection, progress);
 }

@@ -5,12 +5,12 @@
 
 enum { NO_PRIORITY = PRIORITY_LOWEST + 1 };
 
-/* The next priority, below the present one, that has something to fetch. */
+/* The next priority, after the current one, that has a pending bucket. */
 static int next_priority(const struct download *download)
 {
     int next = NO_PRIORITY;
     vector_each (entry, &download->state->listed) {
-        int priority = (*entry)->told.priority;
+        int priority = (*entry)->announced.priority;
         if ((*entry)->pending && priority > download->priority && priority < next) next = priority;
     }
     return next;
@@ -21,7 +21,7 @@ static void begin_priority(struct download *download, int priority)
     download->priority = priority;
     download->buckets.count = 0;
     vector_each (entry, &download->state->listed) {
-        if ((*entry)->pending && (*entry)->told.priority == priority)
+        if ((*entry)->pending && (*entry)->announced.priority == priority)
             vector_push(&download->buckets, *entry);
     }
     download->phase = download->buckets.count ? DOWNLOAD_READ : DOWNLOAD_COMPLETION;
@@ -56,25 +56,26 @@ static void end_priority(struct download *download)
     }
 }
 
-static void pass_chunk(struct download *download)
+static void pass_page(struct download *download)
 {
-    const struct read_page *chunk = &download->result.chunks.items[download->next_chunk++];
-    struct bucket_progress *entry = download->asked.items[chunk->bucket];
-    entry->after_op = chunk->next_after;
-    /* A bucket that seemed empty may be the one with the CLEAR, and no diff need name it again. */
-    bool is_in_doubt = download->cleared_above && chunk->op_count == 0;
-    if (!chunk->has_more && !is_in_doubt) entry->pending = false;
+    const struct read_page *page = &download->result.chunks.items[download->next_page++];
+    struct bucket_progress *entry = download->asked.items[page->bucket];
+    entry->after_op = page->next_after;
+    /* A bucket that gave no ops may be the bucket with the CLEAR. Keep it pending, because the next
+     * diff may not list it. */
+    bool is_in_doubt = download->cleared_above && page->op_count == 0;
+    if (!page->has_more && !is_in_doubt) entry->pending = false;
 }
 
-/* Empty chunks are not sent, and so take no step. */
+/* Empty pages are not sent, and so take no step. */
 static void choose_next_step(struct download *download)
 {
     const struct read_result *result = &download->result;
-    while (download->next_chunk < result->chunks.count &&
-           result->chunks.items[download->next_chunk].op_count == 0)
-        pass_chunk(download);
+    while (download->next_page < result->chunks.count &&
+           result->chunks.items[download->next_page].op_count == 0)
+        pass_page(download);
 
-    if (download->next_chunk < result->chunks.count)
+    if (download->next_page < result->chunks.count)
         download->phase = DOWNLOAD_DATA;
     else if (result->more)
         download->phase = DOWNLOAD_READ;
@@ -90,8 +91,8 @@ static void note_invalidation(struct download *download)
         mark_hit(download->context, MARK_CLEAR_ABOVE_CHECKPOINT);
         download->invalidated = download->cleared_above = true;
     }
-    vector_each (chunk, &download->result.chunks) {
-        if (chunk->target <= download->checkpoint) continue;
+    vector_each (page, &download->result.chunks) {
+        if (page->target <= download->checkpoint) continue;
         mark_hit(download->context, MARK_CHECKPOINT_INVALIDATED);
         download->invalidated = true;
     }
@@ -103,19 +104,19 @@ enum status download_read(struct download *download)
     struct context *context = download->context;
     arena_reset(&download->arena);
     download->result = (struct read_result){0};
-    download->next_chunk = 0;
+    download->next_page = 0;
     download->asked.count = 0;
 
-    VECTOR(struct bucket_cursor) positions = {.arena = &download->arena};
+    VECTOR(struct bucket_cursor) cursors = {.arena = &download->arena};
     vector_each (entry, &download->buckets) {
         if ((*entry)->after_op >= download->checkpoint && !fault_on(context, FAULT_ENDLESS_READ))
             continue;
         vector_push(&download->asked, *entry);
-        vector_push(&positions, (struct bucket_cursor){(*entry)->bucket, (*entry)->after_op});
+        vector_push(&cursors, (struct bucket_cursor){(*entry)->bucket, (*entry)->after_op});
     }
-    if (positions.count) {
-        struct read_request request = {.buckets = positions.items,
-                                       .bucket_count = positions.count,
+    if (cursors.count) {
+        struct read_request request = {.buckets = cursors.items,
+                                       .bucket_count = cursors.count,
                                        .checkpoint = download->checkpoint,
                                        .looks_for_clear =
                                            !fault_on(context, FAULT_CLEAR_BEYOND_CHECKPOINT)};
@@ -125,9 +126,8 @@ enum status download_read(struct download *download)
     note_invalidation(download);
     choose_next_step(download);
     download->stalled = download->phase == DOWNLOAD_READ;
-    for (size_t i = 0; i < positions.count; i++) {
-        if (download->asked.items[i]->after_op != positions.items[i].after)
-            download->stalled = false;
+    for (size_t i = 0; i < cursors.count; i++) {
+        if (download->asked.items[i]->after_op != cursors.items[i].after) download->stalled = false;
     }
     return STATUS_OK;
 }
@@ -146,10 +146,10 @@ static enum line_op_kind line_op_kind_of(enum op_kind kind)
 struct sync_line download_next_data(struct download *download)
 {
     REQUIRE(download->phase == DOWNLOAD_DATA);
-    const struct read_page *chunk = &download->result.chunks.items[download->next_chunk];
-    struct line_op *ops = arena_alloc(&download->arena, chunk->op_count * sizeof *ops);
-    for (size_t i = 0; i < chunk->op_count; i++) {
-        const struct op *op = &chunk->ops[i];
+    const struct read_page *page = &download->result.chunks.items[download->next_page];
+    struct line_op *ops = arena_alloc(&download->arena, page->op_count * sizeof *ops);
+    for (size_t i = 0; i < page->op_count; i++) {
+        const struct op *op = &page->ops[i];
         ops[i] = (struct line_op){.id = op->id,
                                   .kind = line_op_kind_of(op->kind),
                                   .checksum = op->checksum,
@@ -158,14 +158,14 @@ struct sync_line download_next_data(struct download *download)
                                   .subkey = op->subkey,
                                   .data = op->data};
     }
-    struct line_data data = {.bucket = download->asked.items[chunk->bucket]->bucket.name,
-                             .after = chunk->after,
-                             .next_after = chunk->next_after,
-                             .has_more = chunk->has_more,
+    struct line_data data = {.bucket = download->asked.items[page->bucket]->bucket.name,
+                             .after = page->after,
+                             .next_after = page->next_after,
+                             .has_more = page->has_more,
                              .ops = ops,
-                             .op_count = chunk->op_count};
-    download->ops_sent += (int64_t)chunk->op_count;
-    pass_chunk(download);
+                             .op_count = page->op_count};
+    download->ops_sent += (int64_t)page->op_count;
+    pass_page(download);
     choose_next_step(download);
     return (struct sync_line){LINE_DATA, .data = data};
 }

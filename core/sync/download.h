@@ -1,4 +1,4 @@
-/* Sending one announced checkpoint: its pending buckets by priority, and then its completion. */
+/* Sends the data of one announced checkpoint, a priority at a time, and then its completion. */
 #ifndef CORE_SYNC_DOWNLOAD_H
 #define CORE_SYNC_DOWNLOAD_H
 
@@ -19,21 +19,22 @@ struct download {
     struct context *context;
     struct checksum_state *state;
     int64_t checkpoint, ops_sent;
-    bool invalidated;   /* Compaction has taken rows from the checkpoint, which cannot complete. */
-    bool cleared_above; /* A CLEAR above the checkpoint has shown that, and not just a target. */
+    bool invalidated;   /* Compaction has replaced ops of the checkpoint, so it cannot complete. */
+    bool cleared_above; /* The sign of invalidation was a CLEAR above the checkpoint. */
 
     int priority;
-    bucket_progress_list buckets; /* Those of that priority. */
+    bucket_progress_list buckets; /* The pending buckets of that priority. */
 
     /* The latest read call. */
     struct arena arena;
     bucket_progress_list asked;
     struct read_result result;
-    size_t next_chunk;
-    bool stalled; /* It moved no position, and yet another is to follow. */
+    size_t next_page;
+    bool stalled; /* The call advanced no bucket, but said that there is more. */
 };
 
-/* Abandons whatever was being sent. Positions only move as chunks are sent, so nothing is lost. */
+/* Abandons any download in progress. No op is lost, because a bucket's `after_op` advances only
+ * when a page is sent. */
 void download_begin(struct download *download, struct context *context,
                     struct checksum_state *state, int64_t checkpoint);
 

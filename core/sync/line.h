@@ -1,4 +1,4 @@
-/* The lines of the sync protocol. A line is a view: it owns nothing that it points to. */
+/* The lines of the sync protocol. A line does not own what it points to. */
 #ifndef CORE_SYNC_LINE_H
 #define CORE_SYNC_LINE_H
 

@@ -11,13 +11,13 @@
 struct resolved_bucket {
     struct bucket_id bucket;
     int priority;
-    struct text stream; /* The first sync stream that gives it that priority. */
+    struct text stream; /* The first sync stream that gives the bucket that priority. */
 };
 
 struct resolved_buckets {
     VECTOR(struct resolved_bucket) list; /* Each bucket once, in the order of the config. */
     int64_t checkpoint;
-    struct map *lookups_made; /* For each lookup definition, a set of lookups. */
+    struct map *lookups_made; /* For each lookup definition, the keys that were looked up. */
 };
 
 /* Only the request's token, connection parameters and subscriptions are read. The result lies in
@@ -26,7 +26,8 @@ enum status buckets_resolve(struct context *context, const struct stored_config 
                             const struct request *request, int64_t checkpoint, struct arena *arena,
                             struct resolved_buckets *resolved);
 
-/* Moves the grants on to a later checkpoint, unless a lookup that they rest on has changed. */
+/* Carries the resolved buckets over to a later checkpoint, unless a lookup that they depend on has
+ * changed. `*renewed` is then false, and the caller resolves them again. */
 enum status buckets_renew(struct context *context, const struct stored_config *config,
                           struct resolved_buckets *resolved, int64_t checkpoint, bool *renewed);
 

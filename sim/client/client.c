@@ -61,7 +61,7 @@ static void announce_bucket(struct client *client, const struct line_bucket *ann
     } else if (!bucket->held) {
         mark_hit(client->context, MARK_BUCKET_RETURNED);
     }
-    bucket->held = bucket->listed = true;
+    bucket->held = true;
     bucket->announced = *announced;
     bucket->announced.name = bucket->name;
 }
@@ -81,15 +81,14 @@ static void announce(struct client *client, const struct sync_line *line)
 
 static struct line_outcome receive_checkpoint(struct client *client, const struct sync_line *line)
 {
-    map_each (entry, &client->buckets) {
-        struct client_bucket *bucket = entry->value;
-        bucket->listed = false;
-    }
     client->checkpoints.count = 0;
     announce(client, line);
+    for (size_t i = 0; i < line->bucket_count; i++)
+        client_held_bucket(client, line->buckets[i].name)->listed = true;
     map_each (entry, &client->buckets) {
         struct client_bucket *bucket = entry->value;
         if (!bucket->listed) delete_bucket(client, bucket);
+        bucket->listed = false;
     }
     return (struct line_outcome){.effect = EFFECT_NOTED};
 }
@@ -132,7 +131,7 @@ static struct line_outcome receive_data(struct client *client, const struct line
     return (struct line_outcome){.effect = EFFECT_NOTED};
 }
 
-/* Deletes the buckets, of that priority or a higher one, whose sums are off. */
+/* Checks the buckets of that priority or a higher one, and deletes those whose sums are wrong. */
 static bool validate(struct client *client, int priority)
 {
     client->failures.count = 0;

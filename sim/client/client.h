@@ -1,7 +1,7 @@
-/* A client's database. It is fed lines, and knows nothing of where they come from.
+/* A client's database. It is given sync lines, and knows nothing else of the service.
  *
- * The ops that it has received are kept apart from the rows that it shows. Rows become visible
- * only at a completion whose checksums agree. */
+ * Received ops are kept apart from visible rows. A row becomes visible only at a completion whose
+ * checksums agree. */
 #ifndef SIM_CLIENT_CLIENT_H
 #define SIM_CLIENT_CLIENT_H
 
@@ -9,37 +9,36 @@
 #include "core/base/map.h"
 #include "core/base/vector.h"
 #include "core/sync/line.h"
-#include "sim/client/verdict.h"
 
 struct row_version;
 
 struct client_bucket {
     struct text name;
-    bool held; /* False once it has been deleted, until it is announced again. */
+    bool held; /* False from when the bucket is removed until it is announced again. */
     int64_t after_op;
     uint32_t sum;
     struct line_bucket announced;
-    bool listed;                  /* In the checkpoint line being dealt with. */
-    struct row_version *versions; /* Its live PUTs. */
+    bool listed;                  /* Used only while a checkpoint line is applied. */
+    struct row_version *versions; /* The PUTs that no later op has replaced. */
     struct {
         int64_t last_op, next_after; /* Of the latest data line. */
         int64_t ended_on;            /* The number of the latest line with `has_more: false`. */
     } received;
 };
 
-/* Every row that the client has heard of has one of these, for the client's life. */
+/* A row that the client has been sent. It stays allocated after the row is removed. */
 struct client_row {
     struct text table, id;
-    struct text data; /* What is visible; no value if the row is not. */
+    struct text data; /* No value if the row is not visible. */
 
     struct row_version *versions, *shown;
     bool queued, lost_version, contested;
 };
 
-/* Callers only read it. A verifier, which has to guess where a client began, may also set
- * `sums_only` and a bucket's position and sum. */
+/* Callers set `line_number` and otherwise only read the client. The exception is the verifier,
+ * which has to guess where a captured client began, and so sets each bucket's op ids and sum. */
 struct client {
-    const struct context *context; /* For its fault switch and marks. */
+    const struct context *context; /* For the fault switch and marks. */
     struct arena arena;
     struct buffer key;
     struct map buckets; /* Name to struct client_bucket, held or not. */
@@ -51,7 +50,7 @@ struct client {
         bool exists, has_write_checkpoint;
         int64_t last_op_id, write_checkpoint;
     } announced, completed;
-    VECTOR(int64_t) checkpoints; /* The op ids of all that this connection has announced. */
+    VECTOR(int64_t) checkpoints; /* The op ids announced on this connection, ascending. */
     int64_t line_number;         /* The caller sets it before each line. */
     int64_t announced_on;        /* The number of the latest checkpoint or diff line. */
     bool awaits_completion;
@@ -70,13 +69,15 @@ enum line_effect {
     EFFECT_NOTED,           /* Nothing visible has changed. */
     EFFECT_PARTLY_COMPLETE, /* The rows of the line's priority, and of higher ones, are visible. */
     EFFECT_COMPLETE,
-    EFFECT_CHECKSUM_FAILED, /* The failing buckets have been deleted. It must connect again. */
+    EFFECT_CHECKSUM_FAILED, /* The failing buckets are deleted. The client must reconnect. */
     EFFECT_REJECTED,        /* The line is malformed or out of place, and was not applied. */
 };
 
+enum breach_cause { CAUSE_CHECKSUM, CAUSE_ORDER, CAUSE_PROTOCOL, CAUSE_TRUNCATED };
+
 /* How a line breaks the protocol. */
 struct line_breach {
-    enum verify_result_cause cause;
+    enum breach_cause cause;
     const char *message; /* Null if the line is sound. */
 };
 
@@ -101,7 +102,7 @@ struct line_outcome client_receive(struct client *client, const struct sync_line
 
 /* Null unless the latest checkpoint lists the bucket. */
 struct client_bucket *client_held_bucket(const struct client *client, struct text name);
-/* Null if the client has never heard of it. */
+/* Null if the client has never been sent the row. */
 const struct client_row *client_find_row(struct client *client, struct text table, struct text id);
 
 #endif

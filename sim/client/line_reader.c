@@ -8,7 +8,8 @@
 
 enum { LINE_MAX_DEPTH = 2048 };
 
-/* Reading goes on after a problem, with zeroes; the first is the one reported. */
+/* A field that is missing or of the wrong type is read as zero, and the first such field is
+ * reported. */
 struct reading {
     struct arena *arena;
     struct message *message;
@@ -93,7 +94,7 @@ static int read_priority(struct reading *reading, const struct member *object)
     return 0;
 }
 
-/* Text that a report may print. A JSON string can hold half a character. */
+/* A JSON string can hold a lone surrogate, which a report could not print as UTF-8. */
 static struct text printable(struct reading *reading, const struct member *json)
 {
     return text_in(json).data ? value_well_formed(reading->arena, json->value).bytes : TEXT("");

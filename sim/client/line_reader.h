@@ -23,8 +23,8 @@ struct message {
 };
 
 /* The message lies in `arena` and in the line's bytes. STATUS_BAD_INPUT means that the bytes are
- * malformed at `*offset`, and STATUS_BROKEN that a sync line lacks something. No error quotes the
- * line, which holds users' rows. */
+ * malformed at `*offset`, and STATUS_BROKEN that a field is missing or of the wrong type. No error
+ * quotes the line, which holds users' rows. */
 enum status line_read_json(struct text json, struct arena *arena, struct message *message,
                            size_t *offset, struct error *error);
 enum status line_read_bson(struct text bson, struct arena *arena, struct message *message,

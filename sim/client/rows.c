@@ -6,14 +6,15 @@
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 
-/* One PUT. It is freed once it is neither live nor shown. */
+/* One PUT. It is live until a later op of its bucket replaces it, and is freed once it is neither
+ * live nor shown. */
 struct row_version {
     struct client_row *row;
     struct client_bucket *bucket; /* Null if it is no longer live. */
     struct row_version *next_of_row;
     struct row_version *next_of_bucket, *previous_of_bucket;
     int64_t op_id;
-    bool applied; /* It was there at a full completion. */
+    bool applied; /* The version was live at a full completion. */
     struct text subkey, data;
     char bytes[];
 };
@@ -155,8 +156,9 @@ static bool versions_differ(const struct client_row *row)
     return false;
 }
 
-/* Where two source rows share a table and id, the one shown may have changed in a bucket that has
- * not come yet. Such a row is queued, so that a version known to be current takes its place. */
+/* Two source rows may share a table and id. At a partial completion, the shown version may come
+ * from a bucket that is not yet downloaded, and so may be stale. Such a row is queued, so that a
+ * version from a completed bucket takes its place. */
 static void enqueue_doubtful_rows(struct client *client)
 {
     size_t kept = 0;

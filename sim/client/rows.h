@@ -9,8 +9,8 @@ void rows_put(struct client *client, struct client_bucket *bucket, const struct 
 void rows_remove(struct client *client, struct client_bucket *bucket, const struct line_op *op);
 void rows_clear(struct client *client, struct client_bucket *bucket);
 
-/* Both add to `client->changed`. The first only shows rows that buckets of that priority or a
- * higher one hold. It hides none, as a row may have moved to a bucket that is still to come. */
+/* Both add to `client->changed`. A partial completion shows rows from buckets of that priority or a
+ * higher one. It hides no row, because the row may have moved to a bucket that is still to come. */
 void rows_publish_priority(struct client *client, int priority);
 void rows_publish_all(struct client *client);
 

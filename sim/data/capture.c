@@ -16,8 +16,8 @@ static enum status reject(struct capture *capture, const char *cause)
     return capture_locate(capture, 0);
 }
 
-/* A document begins with a length whose high byte is small, a type byte and a field name. UTF-8
- * text has no such small bytes, and UTF-16 has a zero among any two bytes of a name. */
+/* A BSON document begins with a length whose high byte is small, a type byte and a field name.
+ * UTF-8 JSON has no such small bytes, and in UTF-16 one of the two name bytes would be zero. */
 static bool begins_as_bson(struct text start)
 {
     const uint8_t *byte = (const uint8_t *)start.data;

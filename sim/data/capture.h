@@ -5,7 +5,7 @@
 
 #include "sim/host/json_framer.h"
 
-/* It points into itself, so it must stay where it was opened. */
+/* The framer points at `input`, so an open capture must not be moved. */
 struct capture {
     struct input input;
     struct json_framer framer; /* Its `line` is the number of the latest line. */
@@ -14,10 +14,11 @@ struct capture {
 
 /* "-" is standard input. The path is borrowed. Close the capture even if opening fails. */
 enum status capture_open(struct capture *capture, const char *path, struct error *error);
-enum status capture_next(struct capture *capture, struct frame *frame); /* Never a stray one. */
+enum status capture_next(struct capture *capture, struct frame *frame); /* Never FRAME_STRAY. */
 void capture_close(struct capture *capture);
 
-/* Places the error at that offset in the latest line. Nothing more can be read afterwards. */
+/* Adds to the error the place of that offset in the latest line. Nothing more can be read
+ * afterwards. */
 enum status capture_locate(struct capture *capture, size_t offset);
 
 #endif

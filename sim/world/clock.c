@@ -70,7 +70,7 @@ enum status clock_advance(struct world *world, int64_t duration_ms)
         struct next_step next;
         status = find_next(world, &next);
         if (status == STATUS_OK && next.due.time_ms >= until_ms) break;
-        /* While time moves, the command is sure to end. */
+        /* The step budget is there to stop endless work, and work that moves the clock will end. */
         if (next.due.time_ms > world->now_ms) world_renew_steps(world);
         if (status == STATUS_OK) status = take(world, &next);
         if (status != STATUS_OK) return status;
@@ -83,10 +83,12 @@ enum status clock_tick(struct world *world, bool *idle)
 {
     struct next_step next;
     enum status status = find_next(world, &next);
-    /* Keepalives may overlap for ever, so rest begins before the next one, not after the last. */
+    /* The keepalives of two instances may overlap for ever. The world therefore counts as idle
+     * whenever the next step does not finish a keepalive. */
     *idle = next.is_idle && !next.due.ends_keepalive;
     if (status != STATUS_OK || *idle) return status;
-    /* An idle instance's keepalives go on for as long as a slow instance takes, and are no work. */
+    /* Keepalives do not count against the step budget, because an idle instance makes any number of
+     * them while a slow instance catches up. */
     if (next.due.is_keepalive || next.due.ends_keepalive) world->steps_left++;
     return take(world, &next);
 }

@@ -6,12 +6,13 @@
 
 #define CLOCK_MAX_MS (INT64_C(100) * 365 * 24 * 60 * 60 * 1000)
 
-/* Takes every step that is due before the new time, so that what follows comes first in its
- * millisecond. Going more than CLOCK_MAX_MS past the start is bad input, and so is a span with more
- * keepalives than can be simulated in a few minutes. */
+/* Takes every step that is due strictly before the new time, so the next command goes before any
+ * step due in the same millisecond. It is bad input to go more than CLOCK_MAX_MS past the start, or
+ * to span more keepalives than can be simulated in a few minutes. */
 enum status clock_advance(struct world *world, int64_t duration_ms);
 
-/* Takes the next step, however far off. There is none if only keepalives are left. */
+/* Moves the clock to the next step and takes it. Sets `*idle` instead if only keepalives are left.
+ */
 enum status clock_tick(struct world *world, bool *idle);
 
 #endif

@@ -4,8 +4,8 @@
 #include "sim/host/files.h"
 #include "sim/world/world.h"
 
-/* A stream that has got nowhere so many times running would only use up settle_steps, which takes
- * hours on a real server. */
+/* A connection that stalls this many times in a row is stuck. Waiting for it to use up
+ * `settle_steps` would take hours on a real server. */
 enum { MOST_STALLS = 1000 };
 
 static void emit(struct connection *connection, enum event_kind kind)
@@ -61,7 +61,8 @@ static void disconnect_client(struct connection *connection)
     emit(connection, EVENT_DISCONNECT);
 }
 
-/* A line that is not saved now is kept, since a capture with a gap would fail `verify`. */
+/* Lines sent between two `save=` commands are kept for the second, because a capture with a gap
+ * would fail `verify`. */
 static enum status save_line(struct connection *connection, const char *path, struct text line)
 {
     if (!path && connection->saved.count == 0) return STATUS_OK;

@@ -6,27 +6,27 @@
 #include "sim/client/client.h"
 #include "sim/world/job.h"
 
-/* It lies in the world's arena, as does all that its user and request point to. */
+/* A connection, its user and its request all lie in the world's arena. */
 struct connection {
     struct listener taker; /* Hands lines to the client. */
     struct instance *instance;
     struct text name;
     size_t index;     /* Among all the world's clients. */
     struct text user; /* The token's `sub`. */
-    /* Its token, connection parameters and subscriptions; the other members are not set. */
+    /* Only the token, the connection parameters and the subscriptions are set. */
     struct request request;
     struct client *client;
     struct arena line_arena; /* Holds the line that is being read. */
-    struct port_job *stream; /* Null while it is not connected. */
+    struct port_job *stream; /* The service's `sync` job. Null while disconnected. */
 
-    int64_t failed_checkpoint; /* If its last completion failed validation; otherwise -1. */
-    int64_t stalls;            /* Steps in a row that got nowhere. */
+    int64_t failed_checkpoint; /* The last completion, if its checksums failed; otherwise -1. */
+    int64_t stalls;            /* Consecutive steps that made no progress. */
 
-    /* The lines sent since its first `save=`, and for each file how many bytes of them it has. */
+    /* The lines sent since the first `save=`, and how many of those bytes each file has got. */
     struct buffer sent;
     struct map saved;
 
-    /* Of the step in hand. */
+    /* These describe the current step. */
     struct client_sync *sync; /* May be null. */
     enum { STAYS, RECONNECTS, GIVES_UP } reaction;
     enum status saving;
@@ -44,11 +44,11 @@ struct text connection_arguments(const struct connection *connection, struct are
  * checksum failure, or when the server has ended the stream. A client that is refused is
  * disconnected, and that is not an error. */
 enum status connection_catch_up(struct connection *connection);
-/* Disconnects it, if it is connected. Its paused `sync` jobs end. */
+/* Disconnects the client, and ends its paused `sync` jobs. */
 void connection_drop(struct connection *connection);
 void connection_free(struct connection *connection);
 
-/* Connects if need be, and streams until nothing is left to send. Killing it disconnects. */
+/* Connects if need be, and streams until nothing is left to send. Killing the job disconnects. */
 struct client_sync {
     struct job job;
     struct connection *connection;

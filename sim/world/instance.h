@@ -14,13 +14,14 @@ struct instance {
     struct service_port *service;
     struct listener *taker; /* During instance_step(). */
 
-    /* Its knobs and faults. The backend is the port's storage, which is for reading only. */
+    /* The instance's knobs and faults. The backend is the port's storage, which is for reading
+     * only. */
     struct context context;
     struct text checkpoint_event; /* The event that writes custom checkpoints; none if managed. */
     struct text newest_yaml;
-    struct port_job *replication; /* Null while it is driven by hand. */
+    struct port_job *replication; /* Null while the instance is driven by hand. */
     enum policy policy;
-    bool may_fail; /* It has been given a `fail`. */
+    bool may_fail; /* A `fail` command has armed a failure. */
 
     int64_t crashes, writes, written_bytes;
     struct lag lag;
@@ -32,7 +33,8 @@ void instance_free(struct instance *instance);
 struct instance *instance_named(const struct world *world, struct text name); /* Or null. */
 void instance_emit(struct instance *instance, struct run_event event);
 
-/* The methods of the port. `taker` sees all the step's events, rows and lines too, or is null. */
+/* The methods of the port. `taker` may be null. It sees every event of the step, including the rows
+ * and lines that the world's listeners do not. */
 enum status instance_start(struct instance *instance, struct job_request request,
                            struct port_job **job);
 enum status instance_step(struct instance *instance, struct port_job *job, struct listener *taker,
@@ -43,10 +45,10 @@ void instance_set(struct instance *instance, struct setting setting);
 enum status instance_run(struct instance *instance, const char *job, struct text arguments,
                          struct listener *taker);
 
-/* From now on it replicates by itself, in virtual time, with these faults on as well. */
+/* Makes the instance replicate by itself, in virtual time, with these faults on as well. */
 enum status instance_run_by_itself(struct instance *instance, enum policy policy, uint64_t faults);
 enum status instance_set_checkpoint_event(struct instance *instance, struct text event);
-/* Ends its jobs and connections, and has the service forget all that it held in memory. */
+/* Ends the instance's jobs and connections, and makes the service lose what it held in memory. */
 enum status instance_crash(struct instance *instance);
 
 #endif

@@ -1,20 +1,20 @@
 /* Work that goes in steps, and so can be paused, resumed, failed and killed between any two. Most
- * jobs of the world are one job of a service. */
+ * of these jobs wrap a single job of the service. */
 #ifndef SIM_WORLD_JOB_H
 #define SIM_WORLD_JOB_H
 
 #include "sim/world/instance.h"
 
-/* The first member of each kind of job. It lies in the world's arena, so that its rows can still be
- * read when it has ended. */
+/* The first member of each kind of job. A job lies in the world's arena, so that its rows can be
+ * read after it has ended. */
 struct job {
-    struct listener taker;                 /* By default it keeps the rows. */
+    struct listener taker; /* Sees the events of each step, and by default keeps the rows. */
     enum status (*step)(struct job *self); /* Ends the job if that step was its last. */
     void (*close)(struct job *self);       /* May be null. */
 
     struct instance *instance;
     const char *kind; /* The name of the service's job. */
-    struct text name; /* No value unless it can be paused. */
+    struct text name; /* No value unless the job can be paused. */
     enum job_state state;
     struct port_job *started;
     VECTOR(struct row) rows;
@@ -22,7 +22,7 @@ struct job {
 
 #define ALL_STEPS INT64_MAX
 
-/* Gives `size` zeroed bytes that begin with a running job. It has no job of the service yet. */
+/* Allocates a zeroed struct of `size` bytes whose first member is the job. job_start() follows. */
 void *job_new(struct instance *instance, const char *kind, struct text name, size_t size);
 /* Starts the service's job. If that fails, the job has ended. */
 enum status job_start(struct job *job, struct text arguments);

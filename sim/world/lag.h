@@ -9,8 +9,8 @@ struct instance;
 struct run_event;
 
 struct lag {
-    int64_t visible;     /* The position up to which clients can see the source. */
-    size_t acknowledged; /* How many of the world's write checkpoint requests. */
+    int64_t visible;     /* The LSN up to which clients can see the source. */
+    size_t acknowledged; /* How many of `world->requests` are acknowledged. */
     int64_t commits, flushes;
     int64_t max_lag_ms, ack_wait_ms;
     int64_t caught_up_ms; /* When the last row became visible, from the start of the run. */
@@ -18,7 +18,7 @@ struct lag {
 
 /* Call with each of the service's events. */
 void lag_see(struct instance *instance, const struct run_event *event);
-/* The served checkpoint is now at `lsn`, or there is a new request to look at. */
+/* Call when the served checkpoint reaches `lsn`, or with 0 after a new write checkpoint request. */
 void lag_advance(struct instance *instance, int64_t lsn);
 
 #endif

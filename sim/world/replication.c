@@ -5,7 +5,7 @@
 
 struct deploy {
     struct job job;
-    struct text yaml; /* No value after the first step, which stores it. */
+    struct text yaml; /* Cleared after the first step, which stores the config. */
 };
 
 static enum status step_deploy(struct job *self)
@@ -45,7 +45,7 @@ enum status deploy_start(struct instance *instance, struct text name, struct tex
     return start(instance, name, yaml, full, hold ? "hold" : NULL, started);
 }
 
-/* `default_deployed_at` is what that member of the world is to be afterwards. */
+/* Deploys as if the source had no changes yet, and then sets `world->default_deployed_at`. */
 static enum status deploy_from_beginning(struct instance *instance, struct text yaml,
                                          int64_t default_deployed_at)
 {
@@ -73,7 +73,8 @@ enum status deploy_like_first(struct instance *instance)
     enum status status = instance_set_checkpoint_event(instance, first->checkpoint_event);
     if (status != STATUS_OK) return status;
 
-    /* If the first instance has yet to read any change, this one starts from the same place. */
+    /* If the first instance has yet to read any change, the new instance starts from the same LSN.
+     */
     int64_t default_deployed_at = world->default_deployed_at;
     if (world->source.last_change == 0 || default_deployed_at == source_db_head(&world->source))
         return deploy_from_beginning(instance, first->newest_yaml, default_deployed_at);

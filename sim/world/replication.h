@@ -1,4 +1,4 @@
-/* Deploys and commits, of which the world keeps some account. */
+/* Starts deploys and commits, and records what an instance that is added later must copy. */
 #ifndef SIM_WORLD_REPLICATION_H
 #define SIM_WORLD_REPLICATION_H
 
@@ -12,7 +12,7 @@ enum status deploy_default_config(struct instance *instance);
 /* Gives a further instance the newest config and the checkpoint mode of the first. */
 enum status deploy_like_first(struct instance *instance);
 
-/* Commits all that waits, on an instance that is driven by hand. */
+/* Replicates and commits every pending change, on an instance that is driven by hand. */
 enum status commit_all(struct instance *instance);
 
 #endif

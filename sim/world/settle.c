@@ -1,5 +1,4 @@
-#include "sim/world/settle.h"
-
+/* Brings a world to rest. */
 #include "sim/world/clock.h"
 #include "sim/world/connection.h"
 #include "sim/world/replication.h"

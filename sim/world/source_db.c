@@ -8,7 +8,7 @@
 /* A key that a table has or once had. */
 struct keyed_row {
     struct bson_item key;
-    struct text row;           /* No value while it is deleted. */
+    struct text row;           /* No value while the row is deleted. */
     struct loaded_key *loaded; /* Null unless a `load` brought the key. */
 };
 
@@ -21,13 +21,14 @@ struct loaded_key {
 struct source_table_rows {
     struct text name;
     struct map by_spelling;
-    /* Loaded keys: by type and value, and by spelling or id. A name that two share has no value. */
+    /* Loaded keys: by type and value, and by spelling or id. A name that two keys share maps to
+     * null. */
     struct map loaded_by_key, loaded_by_name;
     VECTOR(struct keyed_row *) rows;
     bool sorted;
 };
 
-/* A third the size of a source_entry, as a long run has millions. */
+/* A packed source_entry, a third of the size, because a long run logs millions of entries. */
 struct logged_entry {
     enum entry_kind kind;
     bool ends_transaction;
@@ -136,7 +137,7 @@ void source_db_adopt(struct source_db *source, const struct loaded_row *row)
     if (!is_plain && row->id.data) name_loaded(source, table, row->id, keyed);
 }
 
-/* Null if the key means no loaded row. The entry has no value if it may mean several. */
+/* Null if the key names no loaded row. The entry's value is null if the key is ambiguous. */
 static const struct map_entry *
 find_loaded(struct source_db *source, const struct source_table_rows *table, struct bson_item key)
 {
@@ -158,8 +159,8 @@ static void clear_row(struct keyed_row *keyed)
     if (keyed->loaded) keyed->loaded->is_unchanged = false;
 }
 
-/* MongoDB takes int32 1 and int64 1 for one key, and the service's compactor takes a UUID and its
- * text for one, so keys are told apart by their spelling. */
+/* MongoDB treats int32 1 and int64 1 as the same key, and the service's compactor treats a UUID and
+ * its text as the same key. Keys are therefore compared by their spelling. */
 static enum status find_or_add(struct source_db *source, struct source_table_rows *table,
                                struct bson_item key, struct keyed_row **keyed, struct error *error)
 {

@@ -21,7 +21,7 @@ struct source_db {
     struct map tables_by_name;
     struct buffer scratch;
     int transaction_depth;
-    int64_t last_change; /* The position of the last entry that is no marker, or 0. */
+    int64_t last_change; /* The LSN of the last entry that is not a marker, or 0. */
 };
 
 void source_db_init(struct source_db *source, const int64_t *now_ms);
@@ -34,9 +34,9 @@ static inline int64_t source_db_head(const struct source_db *source)
 
 struct source_entry source_db_entry(const struct source_db *source, int64_t lsn);
 
-/* Makes a key known that loaded storage has replicated, so that a change to it is an update. It
- * logs nothing, and no snapshot reads the row until it is put. A change may name the row by its key
- * without the key's type; or by its id, if the key is a UUID or of a type that no scenario spells.
+/* Registers the key of a row that a `load` brought, so that a later put is an update. Nothing is
+ * logged, and snapshots skip the row until it is put. A change may name the row by its key's text,
+ * without the type. If the key is not a string, an integer or an ObjectId, the row's id works too.
  */
 void source_db_adopt(struct source_db *source, const struct loaded_row *row);
 
@@ -51,7 +51,7 @@ enum status source_db_delete(struct source_db *source, struct text table, struct
                              struct error *error);
 void source_db_truncate(struct source_db *source, struct text table);
 
-/* The changes in between are one transaction. They nest. */
+/* The changes in between are one transaction. Calls may nest. */
 void source_db_begin(struct source_db *source);
 void source_db_end(struct source_db *source);
 

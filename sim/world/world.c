@@ -24,7 +24,7 @@ enum status world_open(struct world *world)
 
 void world_close(struct world *world)
 {
-    /* The run is over, and its listeners have nothing to learn from the tidying up. */
+    /* The run is over, and its listeners have nothing to learn from the jobs that end here. */
     world->listeners.count = 0;
     while (world->jobs.count) job_end(*vector_last(&world->jobs), JOB_KILLED);
     vector_each (connection, &world->connections) connection_free(*connection);
@@ -59,9 +59,9 @@ void world_set(struct world *world, struct setting setting)
     }
 }
 
-/* Both are generous. A log entry costs an instance a marker, a flush and a commit for each of two
- * replication streams, and a reaction to each other instance's markers. A stored op or document
- * takes some 40 bytes at least, and costs at most a read call and a line, or four steps of
+/* Both figures are upper bounds. A log entry costs an instance a marker, a flush and a commit for
+ * each of two replication streams, and a reaction to each other instance's markers. A stored op or
+ * document takes some 40 bytes at least, and costs at most a read call and a line, or four steps of
  * compaction. */
 enum { STEPS_PER_LOG_ENTRY = 32, STORED_BYTES_PER_STEP = 8 };
 

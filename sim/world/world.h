@@ -17,24 +17,25 @@ struct world {
     struct source_db source;
     VECTOR(struct instance *) instances;
     VECTOR(struct connection *) connections;
-    VECTOR(struct job *) jobs;                  /* Those that have not ended. */
+    VECTOR(struct job *) jobs;                  /* The jobs that have not ended. */
     VECTOR(struct checkpoint_request) requests; /* For write checkpoints, by rising head. */
     struct instance *in_use;
 
     bool has_deployed;
-    /* The source's head when the default config was deployed. It is -1 if that has not happened, or
-     * if anything has been replicated or deployed since. */
+    /* The source's head when the default config was deployed, so that an instance added later can
+     * start from the same LSN. It is -1 before that deploy, and after any later replication or
+     * deploy. */
     int64_t default_deployed_at;
-    /* The line of a `chunk` that went below a checkpoint which a client had been told of. */
+    /* The scenario line of a `chunk` that wrote ops below a checkpoint already sent to a client. */
     int rewritten_past;
 
-    bool broken;               /* A listener has objected. */
-    const struct actor *actor; /* Whose step it is. */
+    bool broken;               /* A listener has reported a violation. */
+    const struct actor *actor; /* Who takes the current step. */
     enum activity activity;    /* Of the latest step that was not a query. */
     int64_t steps_left;
 };
 
-/* Gives a world with no instance, so that listeners can be added first. It must not move. */
+/* The new world has no instance, so that listeners can be added first. It must not be moved. */
 void world_init(struct world *world, const struct context *context,
                 struct service_provider *services);
 void world_listen(struct world *world, struct listener *listener); /* Null is passed over. */
@@ -48,13 +49,17 @@ enum status world_begin_command(struct world *world, bool needs_storage);
 /* Call after the last command. */
 enum status world_finish(struct world *world);
 
+/* Disarms failures, runs paused jobs to their ends, finishes deploys, commits all changes, and
+ * streams to the connected clients until they have everything. */
+enum status world_settle(struct world *world);
+
 /* Changes a knob in every instance, present or future. */
 void world_set(struct world *world, struct setting setting);
 
-/* Bounds the steps of the next piece of work: as many as a sound service could need for all that
- * the run now holds, and settle_steps more. So only work that never ends can use them up. */
+/* Sets the step budget of the next piece of work: what a correct service could need for all the
+ * data in the run, plus `settle_steps`. Only work that never ends can use up this budget. */
 void world_renew_steps(struct world *world);
-/* Call before each step of a loop. It is STATUS_BROKEN once the work has used up its steps, and
+/* Call before each step of a loop. Returns STATUS_BROKEN once the work has used up its steps, and
  * STATUS_ENVIRONMENT after Ctrl-C. */
 enum status world_take_step(struct world *world);
 

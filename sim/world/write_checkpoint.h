@@ -1,5 +1,6 @@
-/* A client's request for a managed write checkpoint. Its own instance stores a record and writes a
- * marker, and the other instances store the same record, so that all their lag can be compared. */
+/* A client's request for a managed write checkpoint. The client's instance stores a record and
+ * writes a marker. The other instances store the same record, so that their acknowledgement times
+ * can be compared. */
 #ifndef SIM_WORLD_WRITE_CHECKPOINT_H
 #define SIM_WORLD_WRITE_CHECKPOINT_H
 
@@ -10,7 +11,7 @@ struct request_job {
     struct checkpoint_request request; /* Its number is the one that the job's instance gave. */
     struct bson_item supplied;
     bool has_begun;
-    struct instance *asked; /* Whose step it is. */
+    struct instance *asked; /* The instance that is storing the record now. */
     VECTOR(struct stored_request {
         struct instance *instance;
         int64_t number;

@@ -3,7 +3,6 @@
 #include "sim/run/commands/commands.h"
 #include "sim/world/clock.h"
 #include "sim/world/replication.h"
-#include "sim/world/settle.h"
 
 /* The first `instance` line takes over the one that was driven by hand, with all it holds. */
 static enum status take_over_or_add(struct call *call, struct text name, struct instance **instance)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "sim/client/verifier.h"
 #include "sim/data/capture.h"
 #include "sim/host/process.h"
 
@@ -14,7 +13,7 @@ struct verification {
     struct verifier *verifier;
     struct arena line_arena;
     int64_t last_line, sync_lines, unknown_lines, first_unknown_line;
-    size_t shown; /* Of the verdict's errors. */
+    size_t shown; /* How many of the service's errors have been shown. */
 };
 
 static enum status take_line(struct verification *run, struct text bytes)
@@ -75,10 +74,7 @@ enum status verify_capture(const struct verify_request *request, struct arena *a
                            struct verify_result *result, struct error *error)
 {
     struct verification run = {.request = request, .result = result, .error = error};
-    run.verifier = verifier_new(arena, request->start_count > 0, result);
-    for (size_t i = 0; i < request->start_count; i++)
-        verifier_start_at(run.verifier, request->starts[i].bucket, request->starts[i].after_op);
-
+    run.verifier = verifier_new(arena, request->starts, request->start_count, result);
     enum status status = capture_open(&run.capture, request->path, error);
     if (status == STATUS_OK) status = take_all(&run);
     if (run.unknown_lines) {

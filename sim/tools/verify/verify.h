@@ -3,12 +3,7 @@
 #define SIM_TOOLS_VERIFY_VERIFY_H
 
 #include "core/base/error.h"
-#include "sim/client/verdict.h"
-
-struct bucket_start {
-    struct text bucket;
-    int64_t after_op;
-};
+#include "sim/tools/verify/verifier.h"
 
 struct verify_request {
     const char *path;
@@ -18,9 +13,9 @@ struct verify_request {
     void (*show_error)(const char *path, const struct finding *error); /* May be null. */
 };
 
-/* Reads up to the first line at fault, in the memory of one line. A stream at fault is no error;
- * a file that is no capture is. After Ctrl-C, the verdict is that of the lines so far. It lies in
- * `arena`. */
+/* Reads up to the first wrong line, holding one line in memory at a time. A wrong stream gives
+ * STATUS_OK and a failed result, but a file that is not a capture is an error. After Ctrl-C, the
+ * result covers the lines read so far. The result lies in `arena`. */
 enum status verify_capture(const struct verify_request *request, struct arena *arena,
                            struct verify_result *result, struct error *error);
 

@@ -1,15 +1,14 @@
-#include "sim/client/verifier.h"
+#include "sim/tools/verify/verifier.h"
 
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/client/client.h"
 
 /* What is known of the ops that a bucket held before those in the capture. */
 enum basis {
     BASIS_KNOWN,
-    BASIS_UNKNOWN,   /* There were some. The next completion tells their sum. */
-    BASIS_UNDECIDED, /* It is of the first checkpoint, and has had no data line. */
+    BASIS_UNKNOWN,   /* The bucket held ops. The next completion gives their sum. */
+    BASIS_UNDECIDED, /* The bucket is in the first checkpoint, and has had no data line. */
 };
 
 /* A completion at which a bucket's ops did not add up, and its checksum was taken on trust. Later
@@ -17,12 +16,12 @@ enum basis {
 struct doubt {
     struct finding finding; /* Line 0 if there is no doubt. */
     int64_t connection, checkpoint;
-    int64_t checkpoints, ops; /* The verdict's counts before that line. */
+    int64_t checkpoints, ops; /* The result's counts before that line. */
 };
 
 struct history {
     enum basis basis;
-    bool shows_new_client; /* If its first data line starts from 0. */
+    bool shows_new_client; /* Only a new client would start this bucket from op 0. */
     int64_t connection;    /* Of the bucket's latest data line. */
     struct doubt doubt;
 };
@@ -32,7 +31,6 @@ struct verifier {
     struct verify_result *result;
     struct context context;
     struct client *client;
-    bool knows_starts;
     struct map starts, histories;
 
     int64_t connection;
@@ -44,24 +42,21 @@ struct verifier {
     bool has_started_from_0, has_resumed;
 };
 
-struct verifier *verifier_new(struct arena *arena, bool knows_starts, struct verify_result *result)
+struct verifier *verifier_new(struct arena *arena, const struct bucket_start *starts,
+                              size_t start_count, struct verify_result *result)
 {
     struct verifier *verifier = arena_new(arena, struct verifier);
     *result = (struct verify_result){.unchecked.arena = arena, .errors.arena = arena};
     verifier->arena = verifier->starts.arena = verifier->histories.arena = arena;
-    verifier->knows_starts = knows_starts;
     verifier->result = result;
     verifier->client = client_new(&verifier->context);
     verifier->client->sums_only = true;
+    for (size_t i = 0; i < start_count; i++)
+        map_add(&verifier->starts, starts[i].bucket, arena)->number = starts[i].after_op;
     return verifier;
 }
 
 void verifier_free(struct verifier *verifier) { client_free(verifier->client); }
-
-void verifier_start_at(struct verifier *verifier, struct text bucket, int64_t after_op)
-{
-    map_add(&verifier->starts, bucket, verifier->arena)->number = after_op;
-}
 
 static struct finding finding_of(struct verifier *verifier, struct text subject,
                                  struct text message)
@@ -70,7 +65,7 @@ static struct finding finding_of(struct verifier *verifier, struct text subject,
                             message};
 }
 
-static void record_failure(struct verifier *verifier, enum verify_result_cause cause,
+static void record_failure(struct verifier *verifier, enum breach_cause cause,
                            struct finding finding)
 {
     if (verifier->result->failed) return;
@@ -87,7 +82,8 @@ static void record_failure(struct verifier *verifier, enum verify_result_cause c
                 finding_of(verifier, bucket, text_format((verifier)->arena, __VA_ARGS__)))
 #define NO_BUCKET ((struct text){0})
 
-/* Fails the doubted completion, and takes back all that was noted and counted from there on. */
+/* Reports the doubted completion as the failure, and withdraws the notes and counts of later lines.
+ */
 static void blame(struct verifier *verifier, struct doubt doubt, const char *evidence)
 {
     struct verify_result *result = verifier->result;
@@ -109,7 +105,7 @@ static void blame_if_client_was_new(struct verifier *verifier)
               "client already held it, say so with --after");
 }
 
-void verifier_fail(struct verifier *verifier, int64_t number, enum verify_result_cause cause,
+void verifier_fail(struct verifier *verifier, int64_t number, enum breach_cause cause,
                    const char *message)
 {
     verifier->client->line_number = number;
@@ -137,7 +133,7 @@ static void meet_bucket(struct verifier *verifier, const struct line_bucket *ann
     if (start && start->number > 0) {
         bucket->after_op = bucket->received.next_after = start->number;
         history->basis = BASIS_UNKNOWN;
-    } else if (!start && (!verifier->knows_starts || verifier->joined_late)) {
+    } else if (!start && (verifier->starts.count == 0 || verifier->joined_late)) {
         history->basis = BASIS_UNDECIDED;
         /* An old client also starts from 0 in an empty bucket, or for a new subscription. */
         history->shows_new_client = announced->checksum != 0 && !is_on_demand;
@@ -215,8 +211,9 @@ static void settle_doubt(struct verifier *verifier, const struct client_bucket *
     blame(verifier, history->doubt, evidence.data);
 }
 
-/* A bucket's first data line on a connection shows where the client asked to start. That may lie
- * behind the capture, if the client lost the bucket or the last lines that it was sent. */
+/* A bucket's first data line on a connection shows where the client asked to start. That may be
+ * below the ops already captured, if the client lost the bucket or the last lines that it was sent.
+ */
 static void find_start(struct verifier *verifier, struct client_bucket *bucket,
                        struct history *history, int64_t after)
 {

@@ -1,4 +1,4 @@
-#include "sim/client/verdict.h"
+#include "sim/tools/verify/result.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 
 enum { NOTES_SHOWN = 10 };
 
-const char *verify_result_cause_name(enum verify_result_cause cause)
+static const char *cause_name(enum breach_cause cause)
 {
     static const char *const names[] = {[CAUSE_CHECKSUM] = "checksum",
                                         [CAUSE_ORDER] = "order",
@@ -45,8 +45,7 @@ void verify_result_write_text(struct buffer *out, const char *path,
     if (notes > NOTES_SHOWN)
         buffer_format(out, "%zu more were not checked; --json lists them\n", notes - NOTES_SHOWN);
     if (result->failed)
-        write_finding(out, path, verify_result_cause_name(result->cause), "bucket",
-                      &result->failure);
+        write_finding(out, path, cause_name(result->cause), "bucket", &result->failure);
 
     buffer_format(out, "%s %" PRId64 " checkpoint%s and %" PRId64 " op%s%s",
                   result->failed ? "FAILED after" : "ok:", result->checkpoints,
@@ -88,8 +87,7 @@ void verify_result_write_json(struct buffer *out, const struct verify_result *re
     json_field_i64(out, "ops", result->ops);
     json_key(out, "failure");
     if (result->failed)
-        write_finding_json(out, verify_result_cause_name(result->cause), "bucket",
-                           &result->failure);
+        write_finding_json(out, cause_name(result->cause), "bucket", &result->failure);
     else
         buffer_string(out, "null");
     write_list_json(out, "unchecked", "bucket", result->unchecked.items, result->unchecked.count);

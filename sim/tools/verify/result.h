@@ -1,13 +1,9 @@
 /* What was found in a sync stream, and how it is printed. */
-#ifndef SIM_CLIENT_VERDICT_H
-#define SIM_CLIENT_VERDICT_H
+#ifndef SIM_TOOLS_VERIFY_RESULT_H
+#define SIM_TOOLS_VERIFY_RESULT_H
 
 #include "core/base/buffer.h"
-#include "core/base/vector.h"
-
-enum verify_result_cause { CAUSE_CHECKSUM, CAUSE_ORDER, CAUSE_PROTOCOL, CAUSE_TRUNCATED };
-
-const char *verify_result_cause_name(enum verify_result_cause cause);
+#include "sim/client/client.h"
 
 struct finding {
     int64_t line;
@@ -16,9 +12,9 @@ struct finding {
 };
 
 struct verify_result {
-    int64_t checkpoints, ops; /* The first counts those that were completed and validated. */
+    int64_t checkpoints, ops; /* Only completed and validated checkpoints count. */
     bool failed;
-    enum verify_result_cause cause;
+    enum breach_cause cause;
     struct finding failure;
     VECTOR(struct finding) unchecked; /* What had to be taken on trust. */
     VECTOR(struct finding) errors;    /* What the service itself reported. */
