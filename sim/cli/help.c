@@ -1,5 +1,5 @@
 #include "core/base/number.h"
-#include "sim/cli/cli.h"
+#include "sim/tools/subcommand.h"
 
 enum { LINE_WIDTH = 80, SUMMARY_COLUMN = 24 };
 

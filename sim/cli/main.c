@@ -5,12 +5,12 @@
 #include "backends/mongodb/scratch_list.h"
 #include "core/base/memory.h"
 #include "core/base/vector.h"
-#include "sim/cli/cli.h"
 #include "sim/host/allocators.h"
 #include "sim/host/heap.h"
 #include "sim/host/memory_cap.h"
 #include "sim/host/process.h"
 #include "sim/host/version.h"
+#include "sim/tools/subcommand.h"
 
 enum { EXIT_HOLDS, EXIT_BROKEN, EXIT_BAD_INPUT, EXIT_ENVIRONMENT };
 

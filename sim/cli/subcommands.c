@@ -1,4 +1,4 @@
-#include "sim/cli/cli.h"
+#include "sim/tools/subcommand.h"
 
 const struct subcommand *const subcommands[] = {
     &run_subcommand,     &faults_subcommand, &explore_subcommand,

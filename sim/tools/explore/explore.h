@@ -3,7 +3,7 @@
 #define SIM_TOOLS_EXPLORE_EXPLORE_H
 
 #include "sim/tools/explore/search.h"
-#include "sim/tools/explore/shrink.h"
+#include "sim/tools/shrink/shrink.h"
 
 struct exploration {
     struct search_options options;

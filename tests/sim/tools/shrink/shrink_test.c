@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "core/base/faults.h"
-#include "sim/tools/explore/child_runner.h"
+#include "sim/tools/shrink/child_runner.h"
 #include "tests/support/program.h"
 
 static struct sandbox sandbox;

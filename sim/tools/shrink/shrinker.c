@@ -1,4 +1,4 @@
-#include "sim/tools/explore/shrinker.h"
+#include "sim/tools/shrink/shrinker.h"
 
 #include <inttypes.h>
 

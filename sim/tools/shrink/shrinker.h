@@ -1,12 +1,12 @@
 /* The smallest failing scenario so far, and the means to try a smaller one. A pass notes edits to
  * the text and calls shrinker_try(). If that succeeds, all that pointed into the draft is stale. */
-#ifndef SIM_TOOLS_EXPLORE_SHRINKER_H
-#define SIM_TOOLS_EXPLORE_SHRINKER_H
+#ifndef SIM_TOOLS_SHRINK_SHRINKER_H
+#define SIM_TOOLS_SHRINK_SHRINKER_H
 
 #include "core/base/map.h"
 #include "sim/host/terminal.h"
 #include "sim/scenario/edit.h"
-#include "sim/tools/explore/child_runner.h"
+#include "sim/tools/shrink/child_runner.h"
 
 /* A statement, with where it lies in the text. */
 struct node {

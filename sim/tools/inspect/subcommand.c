@@ -1,4 +1,4 @@
-#include "sim/cli/cli.h"
+#include "sim/tools/subcommand.h"
 #include "sim/host/files.h"
 #include "sim/host/run_files.h"
 #include "sim/tools/inspect/inspect.h"

@@ -3,11 +3,11 @@
 #include "backends/storage.h"
 #include "core/base/json.h"
 #include "core/base/number.h"
-#include "sim/cli/cli.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/run_files.h"
 #include "sim/tools/explore/explore.h"
+#include "sim/tools/subcommand.h"
 
 enum { USUAL_TIME_MS = 30000 };
 

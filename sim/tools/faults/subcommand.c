@@ -1,4 +1,4 @@
-#include "sim/cli/cli.h"
+#include "sim/tools/subcommand.h"
 #include "sim/report/catalogue.h"
 
 static enum status run(const struct invocation *invocation)

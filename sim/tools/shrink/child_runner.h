@@ -1,10 +1,10 @@
 /* Runs candidates in a child process, which may crash or hang without harm. */
-#ifndef SIM_TOOLS_EXPLORE_CHILD_RUNNER_H
-#define SIM_TOOLS_EXPLORE_CHILD_RUNNER_H
+#ifndef SIM_TOOLS_SHRINK_CHILD_RUNNER_H
+#define SIM_TOOLS_SHRINK_CHILD_RUNNER_H
 
 #include <sys/types.h>
 
-#include "sim/tools/explore/shrink.h"
+#include "sim/tools/shrink/shrink.h"
 
 struct child_runner {
     const struct shrink_options *options;

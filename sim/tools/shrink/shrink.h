@@ -1,6 +1,6 @@
 /* Reducing a failing scenario to a short one that fails in the same way. */
-#ifndef SIM_TOOLS_EXPLORE_SHRINK_H
-#define SIM_TOOLS_EXPLORE_SHRINK_H
+#ifndef SIM_TOOLS_SHRINK_SHRINK_H
+#define SIM_TOOLS_SHRINK_SHRINK_H
 
 #include "sim/run/run.h"
 

@@ -1,4 +1,4 @@
-#include "sim/tools/explore/shrink.h"
+#include "sim/tools/shrink/shrink.h"
 
 #include "backends/storage.h"
 #include "core/base/faults.h"
@@ -13,7 +13,7 @@
 #include "sim/run/bind.h"
 #include "sim/run/file_kinds.h"
 #include "sim/run/registry.h"
-#include "sim/tools/explore/shrinker.h"
+#include "sim/tools/shrink/shrinker.h"
 
 /* Passes by falling gain. After one has helped, those before it get another turn. */
 static void reduce(struct shrinker *shrinker)

@@ -1,5 +1,5 @@
 /* The passes that leave fewer names, and shorter ones. */
-#include "sim/tools/explore/shrinker.h"
+#include "sim/tools/shrink/shrinker.h"
 
 enum name_kind {
     NAME_TABLE,

@@ -1,12 +1,12 @@
 #include <inttypes.h>
 
 #include "core/base/passwords.h"
-#include "sim/cli/cli.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 #include "sim/run/named_files.h"
-#include "sim/tools/explore/shrink.h"
+#include "sim/tools/shrink/shrink.h"
+#include "sim/tools/subcommand.h"
 
 static void print_result(const struct invocation *invocation, const struct shrunk *result,
                          const char *saved_as)

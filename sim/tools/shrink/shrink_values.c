@@ -1,7 +1,7 @@
 /* The passes that simplify what is within a command. */
 #include <inttypes.h>
 
-#include "sim/tools/explore/shrinker.h"
+#include "sim/tools/shrink/shrinker.h"
 
 static const struct word *word_at(const struct shrinker *shrinker, size_t node, size_t index)
 {

@@ -1,6 +1,6 @@
 /* A subcommand is one table of flags, from which its --help is made, and one function. */
-#ifndef SIM_CLI_CLI_H
-#define SIM_CLI_CLI_H
+#ifndef SIM_TOOLS_SUBCOMMAND_H
+#define SIM_TOOLS_SUBCOMMAND_H
 
 #include "core/base/buffer.h"
 #include "core/base/knobs.h"

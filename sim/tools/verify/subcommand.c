@@ -1,5 +1,5 @@
+#include "sim/tools/subcommand.h"
 #include "core/base/utf8.h"
-#include "sim/cli/cli.h"
 #include "sim/tools/verify/verify.h"
 
 /* A bucket's name may hold a `=` itself. */

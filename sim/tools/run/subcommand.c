@@ -1,4 +1,4 @@
-#include "sim/cli/cli.h"
+#include "sim/tools/subcommand.h"
 #include "sim/host/terminal.h"
 #include "sim/tools/run/suite.h"
 

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "sim/cli/cli.h"
 #include "sim/host/files.h"
 #include "sim/host/terminal.h"
 #include "sim/report/text_report.h"
+#include "sim/tools/subcommand.h"
 #include "sim/tools/sweep/output.h"
 
 static enum status prepare(const struct invocation *invocation, struct sweep *sweep)

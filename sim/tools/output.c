@@ -2,10 +2,10 @@
 #include <signal.h>
 
 #include "core/base/memory.h"
-#include "sim/cli/cli.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 #include "sim/report/text_report.h"
+#include "sim/tools/subcommand.h"
 
 static int output_failure;
 

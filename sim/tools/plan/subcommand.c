@@ -1,6 +1,6 @@
+#include "sim/tools/subcommand.h"
 #include "core/deploy/assign.h"
 #include "core/rules/limits.h"
-#include "sim/cli/cli.h"
 #include "sim/host/files.h"
 #include "sim/tools/plan/report.h"
 

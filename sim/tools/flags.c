@@ -4,8 +4,8 @@
 #include "core/base/faults.h"
 #include "core/base/passwords.h"
 #include "core/base/vector.h"
-#include "sim/cli/cli.h"
 #include "sim/run/run.h"
+#include "sim/tools/subcommand.h"
 
 static const struct flag *find_flag(const struct subcommand *subcommand, struct text name)
 {

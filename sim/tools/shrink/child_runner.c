@@ -1,4 +1,4 @@
-#include "sim/tools/explore/child_runner.h"
+#include "sim/tools/shrink/child_runner.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 
 #include "core/base/knobs.h"
 #include "sim/run/expect.h"
-#include "sim/tools/explore/shrinker.h"
+#include "sim/tools/shrink/shrinker.h"
 
 /* Passes that try every pair wait until the others have made the draft this short. */
 enum { MOST_NODES_FOR_PAIRS = 60, FEWEST_COMMANDS_TO_FOLD = 9 };
