@@ -15,7 +15,7 @@
 #define YEAR (365 * DAY)
 
 const struct knob knob_table[KNOB_TOTAL] = {
-#define KNOB(name, kind, usual, least, most, summary)                                              \
+#define KNOB(name, kind, usual, least, most, summary, ...)                                         \
     {#name, KNOB_##kind, usual, least, most, summary, NULL, offsetof(struct knobs, name)},
 #define CHOICE(field, sentence, ...)                                                               \
     {.name = #field,                                                                               \

@@ -1,9 +1,11 @@
+/* Finds the subcommand, prints help, and turns a status into the exit status. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 
 #include "backends/mongodb/scratch_list.h"
 #include "core/base/memory.h"
+#include "core/base/number.h"
 #include "core/base/vector.h"
 #include "sim/host/allocators.h"
 #include "sim/host/heap.h"
@@ -12,7 +14,82 @@
 #include "sim/host/version.h"
 #include "sim/tools/subcommand.h"
 
+#define SUBCOMMAND(name) extern const struct subcommand name##_subcommand;
+#include "sim/cli/subcommands.def"
+
+static const struct subcommand *const subcommands[] = {
+#define SUBCOMMAND(name) &name##_subcommand,
+#include "sim/cli/subcommands.def"
+    NULL};
+
 enum { EXIT_HOLDS, EXIT_BROKEN, EXIT_BAD_INPUT, EXIT_ENVIRONMENT };
+enum { LINE_WIDTH = 80, SUMMARY_COLUMN = 24 };
+
+/* Continues the line that began at `line_start` with a summary, wrapped in its own column. */
+static void write_summary(struct buffer *out, size_t line_start, size_t column, const char *summary)
+{
+    while (*summary) {
+        size_t word_size = strcspn(summary, " ");
+        size_t used = out->size - line_start;
+        if (used >= column && used + 1 + word_size > LINE_WIDTH) {
+            buffer_byte(out, '\n');
+            line_start = out->size;
+            used = 0;
+        }
+        size_t gap = max_size(column, used + 1) - used;
+        memset(buffer_extend(out, gap), ' ', gap);
+        buffer_append(out, (struct text){summary, word_size});
+        summary += word_size + strspn(summary + word_size, " ");
+    }
+    buffer_byte(out, '\n');
+}
+
+static void write_flag(struct buffer *out, const struct flag *flag)
+{
+    size_t line_start = out->size;
+    buffer_format(out, "  --%s %s", flag->name, flag->value ? flag->value : "");
+    write_summary(out, line_start, SUMMARY_COLUMN, flag->summary);
+}
+
+static void help_write(struct buffer *out, const struct subcommand *subcommand)
+{
+    buffer_format(out, "Usage: bucketsim %s [FLAGS]", subcommand->name);
+    if (subcommand->most_operands) buffer_format(out, " %s", subcommand->operands);
+    buffer_format(out, "\n\n%s.\n", subcommand->summary);
+    if (subcommand->description) buffer_format(out, "\n%s", subcommand->description);
+
+    buffer_string(out, "\nFlags:\n");
+    for (const struct flag *flag = subcommand->flags; flag && flag->name; flag++)
+        write_flag(out, flag);
+    write_flag(out, &(struct flag){"json", NULL, "Print JSON, for programs"});
+    write_flag(out, &(struct flag){"help", NULL, "Print this"});
+
+    buffer_string(out, "\nExample:\n");
+    for (const char *line = subcommand->example; *line;) {
+        int size = (int)strcspn(line, "\n");
+        buffer_format(out, "  %.*s\n", size, line);
+        line += size + (line[size] == '\n');
+    }
+}
+
+static void help_write_overview(struct buffer *out)
+{
+    enum { COMMAND_SUMMARY_COLUMN = 11 };
+    buffer_string(out, "bucketsim replays PowerSync's bucket storage and replication offline, and\n"
+                       "checks every step.\n\n"
+                       "Usage: bucketsim COMMAND [FLAGS] [ARGUMENTS]\n\nCommands:\n");
+    for (const struct subcommand *const *subcommand = subcommands; *subcommand; subcommand++) {
+        size_t line_start = out->size;
+        buffer_format(out, "  %s", (*subcommand)->name);
+        write_summary(out, line_start, COMMAND_SUMMARY_COLUMN, (*subcommand)->summary);
+    }
+    buffer_string(
+        out, "\nExample:\n"
+             "  bucketsim faults rechunk-cursor-reread > case.scn\n"
+             "  bucketsim run --fault rechunk-cursor-reread case.scn\n\n"
+             "Exit status: 0 all holds, 1 a check failed, 2 bad input or usage, 3 the\n"
+             "environment failed. See `bucketsim COMMAND --help` and `bucketsim --version`.\n");
+}
 
 static const struct subcommand *find_subcommand(const char *name, struct invocation *invocation)
 {
@@ -60,7 +137,7 @@ static enum status dispatch(char *const *words, size_t count, struct invocation 
     return STATUS_OK;
 }
 
-static int conclude(enum status status, struct error *error)
+static int exit_status_of(enum status status, struct error *error)
 {
     int output_failure = cli_flush();
     int signal_number = interrupt_signal();
@@ -69,7 +146,7 @@ static int conclude(enum status status, struct error *error)
         fputs(INTERRUPTED_MESSAGE, stderr);
         return EXIT_SIGNAL_BASE + signal_number;
     }
-    if (output_failure == EPIPE) return EXIT_ENVIRONMENT; /* The reader has seen enough. */
+    if (output_failure == EPIPE) return EXIT_ENVIRONMENT; /* The pipe was closed, as by `head`. */
     if (output_failure)
         status = error_set(error, STATUS_ENVIRONMENT, "cannot write standard output: %s",
                            strerror(output_failure));
@@ -87,7 +164,7 @@ struct command_line {
     struct invocation invocation;
 };
 
-static enum status carry_out(void *argument)
+static enum status dispatch_guarded(void *argument)
 {
     struct command_line *line = argument;
     return dispatch(line->words, line->count, &line->invocation);
@@ -103,9 +180,9 @@ int main(int argc, char **argv)
     memory_cap_at_half();
     libraries_use_our_allocator();
     interrupt_catch();
-    enum status status = memory_guard(carry_out, &line, &error);
+    enum status status = memory_guard(dispatch_guarded, &line, &error);
     arena_free(&arena);
-    int exit_status = conclude(status, &error);
+    int exit_status = exit_status_of(status, &error);
     scratch_list_print();
     return exit_status;
 }

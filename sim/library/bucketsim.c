@@ -2,7 +2,6 @@
 
 #include <sqlite3.h>
 
-#include "core/base/faults.h"
 #include "core/base/memory.h"
 #include "core/base/utf8.h"
 #include "sim/host/version.h"
@@ -12,12 +11,10 @@
 struct bucketsim {
     struct runner *runner; /* Opened when first needed. */
     struct buffer backend; /* Empty for the default. */
-    struct run_options options;
-    VECTOR(struct setting) settings;
-    VECTOR(const char *) allowances;
-    struct arena arena; /* For the text of the allowances. */
+    struct parsed_options options;
+    struct arena arena; /* For the options. */
 
-    /* Of the last call. */
+    /* The results of the last call. */
     struct run_outcome outcome;
     struct json_listing listing;
     struct buffer report, json;
@@ -27,7 +24,8 @@ const char *bucketsim_version(void) { return VERSION_NUMBER; }
 
 struct bucketsim *bucketsim_new(void)
 {
-    /* This fixes SQLite's settings for the process, which are the host's and not ours to change. */
+    /* Once SQLite is initialised its process-wide settings are frozen, so the SQLite backend cannot
+     * change those of the host program. */
     sqlite3_initialize();
     return calloc(1, sizeof(struct bucketsim));
 }
@@ -43,15 +41,15 @@ void bucketsim_free(struct bucketsim *sim)
     if (!sim) return;
     memory_guard(close_runner, sim, &sim->outcome.error);
     buffer_free(&sim->backend);
-    vector_free(&sim->settings);
-    vector_free(&sim->allowances);
+
     arena_free(&sim->arena);
     buffer_free(&sim->report);
     buffer_free(&sim->json);
     free(sim);
 }
 
-/* The listing hands over its own buffer, which lies in the handle. */
+/* The listing's callback is given only its buffer. That buffer is a member of the handle, so the
+ * handle is found from its address. */
 static void collect_json(struct buffer *out)
 {
     struct bucketsim *sim =
@@ -65,7 +63,7 @@ static void write_report(struct bucketsim *sim, const struct scenario *scenario)
     enum status status = sim->outcome.status;
     if (status == STATUS_BROKEN) {
         struct buffer rerun = {0};
-        report_rerun(&rerun, scenario->file, &sim->options,
+        report_rerun(&rerun, scenario->file, &sim->options.run,
                      sim->backend.size ? buffer_text(&sim->backend).data : NULL);
         report_failure(&sim->report, &sim->outcome, scenario, buffer_text(&rerun), false);
         buffer_free(&rerun);
@@ -84,7 +82,7 @@ struct request {
     struct arena arena;
 };
 
-/* Says that memory ran out, without the rows that took it up. */
+/* Reports that memory ran out. The rows are left out, since they may be what filled it. */
 static enum status report_exhaustion(void *argument)
 {
     const struct request *request = argument;
@@ -98,8 +96,9 @@ static enum status report_exhaustion(void *argument)
     return STATUS_OK;
 }
 
-/* `work` puts its own verdict in the handle, and so returns STATUS_OK unless memory runs out. */
-static enum bucketsim_status carry_out(guarded_work *work, struct request request)
+/* `work` stores its result in `sim->outcome`, and returns STATUS_OK. Any other status therefore
+ * means that memory ran out. */
+static enum bucketsim_status call_guarded(guarded_work *work, struct request request)
 {
     struct bucketsim *sim = request.sim;
     struct error error;
@@ -136,77 +135,22 @@ static enum status set_backend(struct bucketsim *sim, struct text spec, struct e
     return status;
 }
 
-static enum status set_profile(struct bucketsim *sim, struct text name, struct error *error)
-{
-    enum profile profile;
-    enum status status = profile_find(name, &profile, error);
-    if (status == STATUS_OK) sim->options.profile = profile;
-    return status;
-}
-
-static enum status add_fault(struct bucketsim *sim, struct text name, struct error *error)
-{
-    enum fault fault;
-    enum status status = fault_find(name, &fault, error);
-    if (status == STATUS_OK) sim->options.faults |= fault_bit(fault);
-    return status;
-}
-
-static enum status add_setting(struct bucketsim *sim, struct text assignment, struct error *error)
-{
-    size_t equals = strcspn(assignment.data, "=");
-    if (equals == assignment.size)
-        return error_set(error, STATUS_BAD_INPUT, "set takes KNOB=VALUE, not '%s'",
-                         assignment.data);
-    struct setting setting;
-    enum status status =
-        setting_parse(text_slice(assignment, 0, equals),
-                      text_slice(assignment, equals + 1, assignment.size), &setting, error);
-    if (status != STATUS_OK) return status;
-    vector_push(&sim->settings, setting);
-    sim->options.settings = sim->settings.items;
-    sim->options.setting_count = sim->settings.count;
-    return STATUS_OK;
-}
-
-static enum status add_allowance(struct bucketsim *sim, struct text place, struct error *error)
-{
-    enum status status = allowance_check(place.data, error);
-    if (status != STATUS_OK) return status;
-    vector_push(&sim->allowances, text_copy(&sim->arena, place).data);
-    sim->options.allowed = (struct allowances){sim->allowances.items, sim->allowances.count};
-    return STATUS_OK;
-}
-
-static enum status skip_checks(struct bucketsim *sim, struct text none, struct error *error)
-{
-    (void)none, (void)error;
-    sim->options.no_checks = true;
-    return STATUS_OK;
-}
-
 static enum status set_option(struct bucketsim *sim, const char *name, const char *value,
                               struct error *error)
 {
-    static const struct {
-        const char *name;
-        bool takes_value;
-        enum status (*set)(struct bucketsim *sim, struct text value, struct error *error);
-    } options[] = {
-        {"backend", true, set_backend},    {"profile", true, set_profile},
-        {"fault", true, add_fault},        {"set", true, add_setting},
-        {"no-checks", false, skip_checks}, {"allow", true, add_allowance},
-    };
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
-        if (strcmp(name, options[i].name) != 0) continue;
-        if (options[i].takes_value != (value != NULL))
+    static const char *const names[] = {"backend", "profile", "fault", "set", "no-checks", "allow"};
+    sim->options.arena = &sim->arena;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(name, names[i]) != 0) continue;
+        bool takes_value = strcmp(name, "no-checks") != 0;
+        if (takes_value != (value != NULL))
             return error_set(error, STATUS_BAD_INPUT, "option '%s' takes %s value", name,
                              value ? "no" : "a");
-        return options[i].set(sim, text_of(value ? value : ""), error);
+        if (strcmp(name, "backend") == 0) return set_backend(sim, text_of(value), error);
+        return run_option_parse(&sim->options, name, value, error);
     }
-    return error_unknown(
-        error, "option", text_of(name),
-        text_nearest(text_of(name), &options[0].name, COUNT_OF(options), sizeof options[0]));
+    return error_unknown(error, "option", text_of(name),
+                         text_nearest(text_of(name), names, COUNT_OF(names), sizeof *names));
 }
 
 static enum status take_option(void *argument)
@@ -220,11 +164,11 @@ static enum status take_option(void *argument)
 
 enum bucketsim_status bucketsim_option(struct bucketsim *sim, const char *name, const char *value)
 {
-    return carry_out(take_option,
-                     (struct request){.sim = sim, .name = name ? name : "", .text = value});
+    return call_guarded(take_option,
+                        (struct request){.sim = sim, .name = name ? name : "", .text = value});
 }
 
-/* Holds the text to what the reader of files holds a file to. */
+/* Gives text the same checks of size and encoding as a scenario file gets. */
 static enum status parse_text(const char *name, struct text text, struct arena *arena,
                               struct scenario *scenario, struct error *error)
 {
@@ -253,8 +197,8 @@ static enum status run(void *argument)
     sim->outcome.status = status;
 
     sim->listing = json_listing_new(collect_json, name);
-    sim->options.sink = &sim->listing.sink;
-    if (status == STATUS_OK) runner_run(sim->runner, &scenario, &sim->options, &sim->outcome);
+    sim->options.run.sink = &sim->listing.sink;
+    if (status == STATUS_OK) runner_run(sim->runner, &scenario, &sim->options.run, &sim->outcome);
     json_listing_close(&sim->listing, &sim->outcome);
     write_report(sim, &scenario);
     return STATUS_OK;
@@ -262,13 +206,13 @@ static enum status run(void *argument)
 
 enum bucketsim_status bucketsim_run_file(struct bucketsim *sim, const char *path)
 {
-    return carry_out(run, (struct request){sim, path ? path : "", NULL, .is_run = true});
+    return call_guarded(run, (struct request){sim, path ? path : "", NULL, .is_run = true});
 }
 
 enum bucketsim_status bucketsim_run_text(struct bucketsim *sim, const char *name, const char *text)
 {
-    return carry_out(run,
-                     (struct request){sim, name ? name : "-", text ? text : "", .is_run = true});
+    return call_guarded(run,
+                        (struct request){sim, name ? name : "-", text ? text : "", .is_run = true});
 }
 
 const char *bucketsim_report(const struct bucketsim *sim)

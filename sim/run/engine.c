@@ -10,18 +10,19 @@ struct frame {
     const struct statement *statement;
     struct judge judge;
     bool is_judged;
-    bool sink_is_open;
+    struct row_sink *sinks; /* Those that have been told of its beginning, and not of its end. */
 };
 
 static void emit(struct engine *engine, struct row row)
 {
     struct frame *frame = engine->frame;
-    struct row_sink *sink = engine->options->sink;
     if (frame->is_judged) judge_row(&frame->judge, row);
-    if (!sink || !sink->row || !frame->sink_is_open) return;
+    if (!frame->sinks) return;
 
     struct arena scratch = {0};
-    sink->row(sink, frame->statement, engine->hides_data ? row_without_data(row, &scratch) : row);
+    if (engine->hides_data) row = row_without_data(row, &scratch);
+    for (struct row_sink *sink = frame->sinks; sink; sink = sink->next)
+        if (sink->row) sink->row(sink, frame->statement, row);
     arena_free(&scratch);
 }
 
@@ -48,11 +49,10 @@ void call_yield_row(struct call *call, struct row row)
     call_yield_values(call, values, count);
 }
 
-static void close_sink(struct engine *engine, struct frame *frame)
+static void close_sinks(struct frame *frame)
 {
-    struct row_sink *sink = engine->options->sink;
-    if (sink && sink->end && frame->sink_is_open) sink->end(sink, frame->statement);
-    frame->sink_is_open = false;
+    for (; frame->sinks; frame->sinks = frame->sinks->next)
+        if (frame->sinks->end) frame->sinks->end(frame->sinks, frame->statement);
 }
 
 static struct call blank_call(struct engine *engine)
@@ -202,15 +202,15 @@ static enum status judge_command(struct engine *engine, const struct frame *fram
 
 static enum status execute(struct engine *engine, struct frame *frame, struct call *call)
 {
-    struct row_sink *sink = engine->options->sink;
-    frame->sink_is_open = sink != NULL;
-    if (sink && sink->begin) sink->begin(sink, frame->statement);
+    frame->sinks = engine->options->sink;
+    for (struct row_sink *sink = frame->sinks; sink; sink = sink->next)
+        if (sink->begin) sink->begin(sink, frame->statement);
 
     enum status status = world_begin_command(engine->world, call->command->needs_storage);
     if (status == STATUS_OK) status = call->command->run(call);
     bool refused = status == STATUS_REFUSED;
     if (refused) yield_refusal(engine);
-    close_sink(engine, frame);
+    close_sinks(frame);
     engine->outcome->commands++;
     engine->outcome->did_nothing += call->did_nothing && !refused;
 
@@ -240,7 +240,7 @@ static enum status run_command(struct engine *engine, const struct statement *st
 enum status call_run_body(struct call *call)
 {
     struct engine *engine = call->engine;
-    close_sink(engine, engine->frame);
+    close_sinks(engine->frame);
     engine->depth++;
     enum status status = unroll(engine, engine->frame->statement->body, run_command, NULL);
     engine->depth--;

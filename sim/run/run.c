@@ -85,7 +85,7 @@ static enum status judge_catch(struct runner *runner, const struct script *scrip
     options.faults = fault_bit(claim->fault);
     options.no_saving = options.no_expectations = true;
     options.sink = NULL;
-    options.listener = NULL;
+    options.listener = options.recorder = NULL;
     struct run_outcome faulty;
     const char *invariant = invariant_name(claim->invariant);
     enum status status = replay(runner, script, &options, NULL, &faulty);

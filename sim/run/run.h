@@ -28,6 +28,7 @@ struct row_sink {
     void (*begin)(struct row_sink *self, const struct statement *statement);
     void (*row)(struct row_sink *self, const struct statement *statement, struct row row);
     void (*end)(struct row_sink *self, const struct statement *statement);
+    struct row_sink *next; /* Another sink for the same rows, or null. */
 };
 
 /* Zeroed options replay the file as it stands, with checks on. */
@@ -45,12 +46,26 @@ struct run_options {
     bool show_data;
     struct allowances allowed;
 
-    struct row_sink *sink; /* These two may be null, and see the first replay only. */
-    struct listener *listener;
+    /* These three may be null, and do not see the replays that `catches` adds. */
+    struct row_sink *sink;
+    struct listener *listener, *recorder; /* The recorder sees each event after the listener. */
     /* If not null, `>` lines that can be corrected do not fail. Unless an invariant breaks or an
      * error ends the run, this then gets the corrected text of the whole file. */
     struct buffer *updated;
 };
+
+/* Run options that are given one at a time, as text. Set `arena`, and zero the rest. */
+struct parsed_options {
+    struct run_options run;
+    struct arena *arena;
+    VECTOR(struct setting) settings;
+    VECTOR(const char *) allowances;
+};
+
+/* Reads "profile", "fault", "set", "allow", "no-checks" or "show-data", with or without leading
+ * dashes, and ignores any other name. A bad value changes nothing. */
+enum status run_option_parse(struct parsed_options *parsed, const char *name, const char *value,
+                             struct error *error);
 
 /* Its texts lie in the runner, until that next runs or closes. */
 struct run_outcome {
@@ -81,6 +96,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
 enum status scenario_check(const struct scenario *scenario, const struct run_options *options,
                            struct error *error);
 
+/* Marks the outcome as having broken `invariant`. Set the message of its error first. */
+enum status outcome_fail_as(struct run_outcome *outcome, const char *invariant);
 /* The first invariant if the outcome is broken, and else "input" or "environment". */
 const char *outcome_failure_name(const struct run_outcome *outcome);
 

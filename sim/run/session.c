@@ -106,6 +106,7 @@ static enum status open_world(void *argument)
     if (!options->no_checks) session->checker = checker_new(EVIDENCE_ALL, options->show_data);
     world_listen(&session->world, &session->listener);
     world_listen(&session->world, options->listener);
+    world_listen(&session->world, options->recorder);
     engine_open(&session->engine);
     return conclude_if_failed(session, world_open(&session->world));
 }

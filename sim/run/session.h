@@ -39,7 +39,4 @@ enum status session_finish(struct session *session);
 void session_stop_checks(struct session *session);
 void session_close(struct session *session);
 
-/* Completes an outcome whose error has its message. */
-enum status outcome_fail_as(struct run_outcome *outcome, const char *invariant);
-
 #endif

@@ -9,19 +9,6 @@
 #include "sim/run/registry.h"
 #include "sim/run/states.h"
 
-static const char *const profile_names[] = {
-    [PROFILE_CURRENT] = "current", [PROFILE_RECHUNK] = "rechunk"};
-
-const char *profile_name(enum profile profile) { return profile_names[profile]; }
-
-enum status profile_find(struct text name, enum profile *profile, struct error *error)
-{
-    for (*profile = PROFILE_CURRENT; *profile <= PROFILE_RECHUNK; ++*profile)
-        if (text_is(name, profile_names[*profile])) return STATUS_OK;
-    return error_set(error, STATUS_BAD_INPUT, "a profile is current or rechunk, not '%.*s'",
-                     TEXT_ARGS(name));
-}
-
 struct validator {
     struct script *script;
     int line;                      /* Of the statement in hand. */

@@ -1,10 +1,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "core/base/faults.h"
 #include "core/base/passwords.h"
 #include "core/base/vector.h"
-#include "sim/run/run.h"
 #include "sim/tools/subcommand.h"
 
 static const struct flag *find_flag(const struct subcommand *subcommand, struct text name)
@@ -64,7 +62,7 @@ static bool is_uri(struct arena *arena, const char *word)
 static enum status check_operands(const struct subcommand *subcommand,
                                   const struct invocation *invocation)
 {
-    /* Taken for a file, a URI would be named in full, with its password. */
+    /* If a URI were taken for a file name, "no such file" would print its password. */
     for (size_t i = 0; i < invocation->operand_count && !strstr(subcommand->operands, "URI"); i++)
         if (is_uri(invocation->arena, invocation->operands[i]))
             return error_set(invocation->error, STATUS_BAD_INPUT,
@@ -148,59 +146,15 @@ enum status flag_quantity(const struct invocation *invocation, const char *name,
     return STATUS_OK;
 }
 
-enum status flag_faults(const struct invocation *invocation, uint64_t *faults)
-{
-    const char *name;
-    *faults = 0;
-    for (size_t i = 0; (name = flag_value_at(invocation, "fault", i)); i++) {
-        enum fault fault;
-        enum status status = fault_find(text_of(name), &fault, invocation->error);
-        if (status != STATUS_OK) return status;
-        *faults |= fault_bit(fault);
-    }
-    return STATUS_OK;
-}
-
-enum status flag_settings(const struct invocation *invocation, const struct setting **settings,
-                          size_t *count)
-{
-    struct setting *parsed =
-        arena_array(invocation->arena, struct setting, invocation->flag_count + 1);
-    const char *given;
-    *settings = parsed;
-    for (*count = 0; (given = flag_value_at(invocation, "set", *count)); ++*count) {
-        struct text name = {given, strcspn(given, "=")};
-        if (!given[name.size])
-            return error_set(invocation->error, STATUS_BAD_INPUT,
-                             "--set takes KNOB=VALUE, not '%s'", given);
-        enum status status =
-            setting_parse(name, text_of(given + name.size + 1), &parsed[*count], invocation->error);
-        if (status != STATUS_OK) return status;
-    }
-    return STATUS_OK;
-}
-
-enum status flag_allowances(const struct invocation *invocation, struct allowances *allowed)
-{
-    const char **items = arena_array(invocation->arena, const char *, invocation->flag_count + 1);
-    *allowed = (struct allowances){items, 0};
-    enum status status = STATUS_OK;
-    while (status == STATUS_OK &&
-           (items[allowed->count] = flag_value_at(invocation, "allow", allowed->count)))
-        status = allowance_check(items[allowed->count++], invocation->error);
-    return status;
-}
-
 enum status flag_run_options(const struct invocation *invocation, struct run_options *options)
 {
-    const char *profile = flag_value(invocation, "profile");
-    options->no_checks = flag_given(invocation, "no-checks");
-    options->show_data = flag_given(invocation, "show-data");
-    enum status status = flag_faults(invocation, &options->faults);
-    if (status == STATUS_OK) status = flag_allowances(invocation, &options->allowed);
-    if (status == STATUS_OK)
-        status = flag_settings(invocation, &options->settings, &options->setting_count);
-    if (status == STATUS_OK && profile)
-        status = profile_find(text_of(profile), &options->profile, invocation->error);
+    struct parsed_options parsed = {.arena = invocation->arena};
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < invocation->flag_count && status == STATUS_OK; i++) {
+        const struct given_flag *given = &invocation->flags[i];
+        const char *name = text_format(invocation->arena, "--%s", given->flag->name).data;
+        status = run_option_parse(&parsed, name, given->value, invocation->error);
+    }
+    *options = parsed.run;
     return status;
 }

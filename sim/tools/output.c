@@ -9,7 +9,7 @@
 
 static int output_failure;
 
-/* Work whose results cannot be written stops as it would for Ctrl-C. */
+/* If results cannot be written there is no point in going on, so stop as for Ctrl-C. */
 static void note_failure(void)
 {
     if (!output_failure) output_failure = errno ? errno : EIO;

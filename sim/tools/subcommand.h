@@ -1,9 +1,10 @@
-/* A subcommand is one table of flags, from which its --help is made, and one function. */
+/* A subcommand is a file, sim/tools/NAME/subcommand.c, that defines NAME_subcommand: its flags, its
+ * help and its function. sim/cli/subcommands.def lists the names. */
 #ifndef SIM_TOOLS_SUBCOMMAND_H
 #define SIM_TOOLS_SUBCOMMAND_H
 
-#include "core/base/buffer.h"
 #include "core/base/knobs.h"
+#include "sim/run/run.h"
 
 /* Given as `--name VALUE` or `--name=VALUE`. Every subcommand also has --help and --json. */
 struct flag {
@@ -13,9 +14,15 @@ struct flag {
     bool repeatable;
 };
 
-/* These spare a table the warning about members left out, and end the list. */
+/* A table may leave out a flag's last members. FLAGS() adds the entry that ends the list. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #define FLAGS(...) ((const struct flag[]){__VA_ARGS__, {0}})
+
+/* Every subcommand that runs a scenario has this flag. */
+#define ALLOW_FLAG                                                                                 \
+    {                                                                                              \
+        "allow", "PATH|URI", "Let scenarios name this file, folder or server too", true            \
+    }
 
 struct given_flag {
     const struct flag *flag;
@@ -46,18 +53,9 @@ struct subcommand {
     enum status (*run)(const struct invocation *invocation);
 };
 
-extern const struct subcommand run_subcommand, faults_subcommand, explore_subcommand,
-    shrink_subcommand, sweep_subcommand, plan_subcommand, inspect_subcommand, verify_subcommand;
-
-/* In the order of the help. Ends with a null. */
-extern const struct subcommand *const subcommands[];
-
 /* Checks the words after the subcommand's name against its table. */
 enum status invocation_parse(const struct subcommand *subcommand, char *const *words, size_t count,
                              struct invocation *invocation);
-
-void help_write_overview(struct buffer *out);
-void help_write(struct buffer *out, const struct subcommand *subcommand);
 
 bool flag_given(const struct invocation *invocation, const char *name);
 const char *flag_value(const struct invocation *invocation, const char *name); /* Or null. */
@@ -67,23 +65,7 @@ const char *flag_value_at(const struct invocation *invocation, const char *name,
 /* A count, size or duration of at least `least`. Leaves `*value` alone if the flag is absent. */
 enum status flag_quantity(const struct invocation *invocation, const char *name,
                           enum knob_kind kind, int64_t least, int64_t *value);
-/* Every --fault NAME, as fault_bit()s. */
-enum status flag_faults(const struct invocation *invocation, uint64_t *faults);
-/* Every --set KNOB=VALUE. */
-enum status flag_settings(const struct invocation *invocation, const struct setting **settings,
-                          size_t *count);
-
-/* The row of --allow, for each subcommand that runs a scenario, and its values. */
-#define ALLOW_FLAG                                                                                 \
-    {                                                                                              \
-        "allow", "PATH|URI", "Let scenarios name this file, folder or server too", true            \
-    }
-struct allowances;
-enum status flag_allowances(const struct invocation *invocation, struct allowances *allowed);
-
-/* --fault, --set, --profile, --allow, --no-checks and --show-data, as far as the subcommand has
- * them. */
-struct run_options;
+/* Reads those of --fault, --set, --profile, --allow, --no-checks and --show-data that are given. */
 enum status flag_run_options(const struct invocation *invocation, struct run_options *options);
 
 /* Writes to standard output, and empties the buffer. A failure raises the interrupt flag. */

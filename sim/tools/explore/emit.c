@@ -1,12 +1,12 @@
-/* How likely each move is, and when it makes sense. */
+/* The table of emitters: how likely each is, and when it makes sense. */
 #include "sim/tools/explore/emit.h"
 
-static bool changes_wait(const struct generator *gen) { return gen->waiting > 0; }
-static bool changes_wait_by_hand(const struct generator *gen)
+static bool has_uncommitted(const struct generator *gen) { return gen->uncommitted > 0; }
+static bool can_commit_by_hand(const struct generator *gen)
 {
-    return gen->waiting > 0 && by_hand(gen);
+    return gen->uncommitted > 0 && by_hand(gen);
 }
-static bool ops_are_new(const struct generator *gen) { return gen->uncompacted > 0; }
+static bool has_uncompacted(const struct generator *gen) { return gen->uncompacted > 0; }
 static bool bucket_is_known(const struct generator *gen) { return !has(gen, FEATURE_CONFIGS); }
 static bool event_id_is_known(const struct generator *gen) { return gen->config_count == 1; }
 static bool jobs_are_paused(const struct generator *gen) { return gen->paused_count > 0; }
@@ -36,21 +36,21 @@ static bool a_client_is_behind(const struct generator *gen)
 #define ANY_SCENARIO FEATURE_TOTAL
 
 static const struct emitter {
-    void (*make)(struct generator *gen);
+    void (*emit)(struct generator *gen);
     int weight;
     enum feature needs;
     bool (*makes_sense)(const struct generator *gen); /* Null if it always does. */
 } emitters[] = {
     {change_rows, 8, ANY_SCENARIO, NULL},
     {emit_change_and_commit, 14, ANY_SCENARIO, NULL},
-    {emit_commit, 14, ANY_SCENARIO, changes_wait},
-    {emit_commit_in_part, 14, FEATURE_PARTIAL_COMMITS, changes_wait_by_hand},
-    {emit_settle, 2, ANY_SCENARIO, changes_wait},
+    {emit_commit, 14, ANY_SCENARIO, has_uncommitted},
+    {emit_commit_in_part, 14, FEATURE_PARTIAL_COMMITS, can_commit_by_hand},
+    {emit_settle, 2, ANY_SCENARIO, has_uncommitted},
     {change_knobs, 5, FEATURE_KNOB_CHANGES, NULL},
-    {emit_compact, 12, FEATURE_COMPACTION, ops_are_new},
+    {emit_compact, 12, FEATURE_COMPACTION, has_uncompacted},
     {emit_read, 10, FEATURE_READS, bucket_is_known},
-    {emit_look, 1, ANY_SCENARIO, NULL},
-    {emit_overtake, 16, FEATURE_PAUSES, has_room_for_a_job},
+    {emit_listing, 1, ANY_SCENARIO, NULL},
+    {emit_race, 16, FEATURE_PAUSES, has_room_for_a_job},
     {emit_resume, 12, FEATURE_PAUSES, jobs_are_paused},
     {emit_add_client, 2, FEATURE_CLIENTS, has_room_for_a_client},
     {emit_sync, 18, FEATURE_CLIENTS, a_client_is_behind},
@@ -67,7 +67,7 @@ static const struct emitter {
     {emit_fail, 6, FEATURE_FAILURES, NULL},
 };
 
-_Static_assert(COUNT_OF(emitters) <= MOST_EMITTERS, "each move has a weight in the story");
+_Static_assert(COUNT_OF(emitters) <= MOST_EMITTERS, "each emitter has a weight in the generator");
 
 void choose_weights(struct generator *gen)
 {
@@ -81,5 +81,5 @@ void emit_any(struct generator *gen)
     int weights[COUNT_OF(emitters)];
     for (size_t i = 0; i < COUNT_OF(emitters); i++)
         weights[i] = !emitters[i].makes_sense || emitters[i].makes_sense(gen) ? gen->weights[i] : 0;
-    emitters[weighted(gen, weights, COUNT_OF(emitters))].make(gen);
+    emitters[weighted(gen, weights, COUNT_OF(emitters))].emit(gen);
 }

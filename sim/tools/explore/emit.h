@@ -1,4 +1,4 @@
-/* The moves that a scenario is made of. Each writes a command, or a few. */
+/* The emitters that scenarios are made of. Each writes one command, or a few. */
 #ifndef SIM_TOOLS_EXPLORE_EMIT_H
 #define SIM_TOOLS_EXPLORE_EMIT_H
 
@@ -6,30 +6,30 @@
 
 enum { NO_CLIENT = -1 };
 
-/* moves_jobs.c */
+/* emit_jobs.c */
 
-/* Now and then pauses the command just written, after at most `most_steps` steps. */
+/* Sometimes adds steps=N to the command just written, and returns whether it did. */
 bool maybe_pause(struct generator *gen, int most_steps, int client);
-void go_on_with(struct generator *gen, int paused_index);
+void resume_or_crash(struct generator *gen, int paused_index);
 void forget_job(struct generator *gen, int paused_index);
 void emit_resume(struct generator *gen);
-void emit_overtake(struct generator *gen);
+void emit_race(struct generator *gen);
 void emit_crash(struct generator *gen);
 void emit_fail(struct generator *gen);
 void emit_settle(struct generator *gen);
 void use_instance(struct generator *gen, int instance);
 void emit_switch_instance(struct generator *gen);
 
-/* moves_storage.c */
+/* emit_storage.c */
 void note_published(struct generator *gen);
 void emit_commit(struct generator *gen);
 void emit_commit_in_part(struct generator *gen);
 void emit_change_and_commit(struct generator *gen);
 void emit_compact(struct generator *gen);
 void emit_read(struct generator *gen);
-void emit_look(struct generator *gen);
+void emit_listing(struct generator *gen);
 
-/* moves_clients.c */
+/* emit_clients.c */
 void emit_add_client(struct generator *gen);
 void sync_client(struct generator *gen, int client);
 void emit_sync(struct generator *gen);
@@ -38,14 +38,14 @@ void emit_subscribe(struct generator *gen);
 void emit_write_checkpoint(struct generator *gen);
 void emit_queue_checkpoint(struct generator *gen);
 
-/* moves_deploys.c */
+/* emit_deploys.c */
 void deploy_numbered(struct generator *gen, int number);
 void hold_a_deploy(struct generator *gen);
 void emit_deploy(struct generator *gen);
 void emit_snapshot(struct generator *gen);
 void emit_cleanup(struct generator *gen);
 
-/* moves.c */
+/* emit.c */
 void choose_weights(struct generator *gen);
 void emit_any(struct generator *gen);
 

@@ -1,4 +1,4 @@
-/* What clients do. */
+/* Emits the commands of clients. */
 #include "sim/tools/explore/emit.h"
 
 static void describe_client(struct generator *gen, int client)
@@ -14,7 +14,7 @@ void emit_add_client(struct generator *gen)
     describe_client(gen, gen->client_count - 1);
 }
 
-static int a_client(struct generator *gen)
+static int pick_client(struct generator *gen)
 {
     int client = between(gen, 0, gen->client_count - 1);
     for (int i = 0; i < gen->client_count && !gen->clients[client].is_behind; i++)
@@ -26,7 +26,7 @@ void sync_client(struct generator *gen, int client)
 {
     for (int i = 0; i < gen->paused_count; i++) {
         if (gen->paused[i].client != client) continue;
-        go_on_with(gen, i);
+        resume_or_crash(gen, i);
         return;
     }
     command(gen, "sync k%d", client + 1);
@@ -34,7 +34,7 @@ void sync_client(struct generator *gen, int client)
     gen->clients[client].is_behind = maybe_pause(gen, 8, client);
 }
 
-void emit_sync(struct generator *gen) { sync_client(gen, a_client(gen)); }
+void emit_sync(struct generator *gen) { sync_client(gen, pick_client(gen)); }
 
 static void interrupt_client(struct generator *gen, int client)
 {
@@ -58,7 +58,7 @@ void emit_reconnect(struct generator *gen)
 
 void emit_subscribe(struct generator *gen)
 {
-    int client = a_client(gen);
+    int client = pick_client(gen);
     int list = between(gen, 1, 2);
     bool leaves = gen->clients[client].subscribed[list - 1];
     gen->clients[client].subscribed[list - 1] = !leaves;
@@ -70,20 +70,20 @@ void emit_subscribe(struct generator *gen)
 
 void emit_write_checkpoint(struct generator *gen)
 {
-    command(gen, "write-checkpoint k%d", a_client(gen) + 1);
+    command(gen, "write-checkpoint k%d", pick_client(gen) + 1);
     if (chance(gen, 10)) more(gen, " number=%d", between(gen, 1, 6));
     maybe_pause(gen, 1, NO_CLIENT);
-    gen->waiting++;
+    gen->uncommitted++;
 }
 
 void emit_queue_checkpoint(struct generator *gen)
 {
-    /* A legacy config numbers its events by name. */
+    /* A legacy config numbers its events in name order, so `audit` comes before `uploads`. */
     bool follows_audit = gen->config.is_legacy && gen->config.audit_variant >= 0;
     int first = between(gen, 0, gen->user_count - 1);
     int users = chance(gen, 50) ? 1 : gen->user_count;
     for (int i = 0; i < users; i++)
         command(gen, "queue-checkpoint u%d %d event_id=%d", 1 + (first + i) % gen->user_count,
                 100 + ++gen->checkpoint_numbers, 1 + follows_audit);
-    gen->waiting++;
+    gen->uncommitted++;
 }

@@ -1,4 +1,4 @@
-/* Deploys, and what follows them. */
+/* Emits deploys, snapshots and cleanups. */
 #include "sim/tools/explore/emit.h"
 
 void deploy_numbered(struct generator *gen, int number)
@@ -25,7 +25,7 @@ void hold_a_deploy(struct generator *gen)
 
 void emit_deploy(struct generator *gen)
 {
-    /* With a stream that is sure to be active, or it would be refused. */
+    /* `lose-position` is refused without an active stream, and only `settle` ensures one. */
     if (gen->is_at_rest && chance(gen, 30)) {
         command(gen, "lose-position");
         gen->is_held = gen->needs_cleanup = true;
@@ -48,7 +48,7 @@ void emit_snapshot(struct generator *gen)
     else
         gen->is_held = false;
     maybe_pause(gen, 6, NO_CLIENT);
-    gen->waiting++;
+    gen->uncommitted++;
 }
 
 void emit_cleanup(struct generator *gen)

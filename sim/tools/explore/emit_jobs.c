@@ -1,4 +1,4 @@
-/* Pausing, racing, crashing and failing. */
+/* Emits pauses, races, crashes and failed writes. */
 #include "sim/tools/explore/emit.h"
 
 bool maybe_pause(struct generator *gen, int most_steps, int client)
@@ -19,7 +19,7 @@ void forget_job(struct generator *gen, int index)
     gen->paused[index] = gen->paused[--gen->paused_count];
 }
 
-void go_on_with(struct generator *gen, int index)
+void resume_or_crash(struct generator *gen, int index)
 {
     int number = gen->paused[index].number;
     if (has(gen, FEATURE_CRASHES) && chance(gen, 45)) {
@@ -33,20 +33,23 @@ void go_on_with(struct generator *gen, int index)
     forget_job(gen, index);
 }
 
-void emit_resume(struct generator *gen) { go_on_with(gen, between(gen, 0, gen->paused_count - 1)); }
+void emit_resume(struct generator *gen)
+{
+    resume_or_crash(gen, between(gen, 0, gen->paused_count - 1));
+}
 
 static void replace_the_config(struct generator *gen)
 {
     write_edited_config(gen);
     deploy_numbered(gen, gen->config_count);
     if (gen->is_held) emit_snapshot(gen);
-    if (gen->waiting || !by_hand(gen)) emit_commit(gen);
+    if (gen->uncommitted || !by_hand(gen)) emit_commit(gen);
 }
 
-/* What the rest of the system does while one job stands still. */
-static void meanwhile(struct generator *gen, enum job_kind paused)
+/* Emits other work while one job is paused. */
+static void emit_rivals(struct generator *gen, enum job_kind paused)
 {
-    /* A deploy ends a snapshot, and with it the race. */
+    /* A deploy would cancel a paused snapshot and end the race, so it is rarer then. */
     if (has(gen, FEATURE_DEPLOYS) && chance(gen, paused == JOB_SNAPSHOT ? 8 : 35)) {
         replace_the_config(gen);
         if (chance(gen, 70)) emit_cleanup(gen);
@@ -57,7 +60,7 @@ static void meanwhile(struct generator *gen, enum job_kind paused)
             change_every_table(gen);
         else if (chance(gen, 45))
             change_one_row(gen);
-        else if (gen->waiting == 0 || chance(gen, 70))
+        else if (gen->uncommitted == 0 || chance(gen, 70))
             change_rows(gen);
         if (chance(gen, 90)) emit_commit(gen);
         if (has(gen, FEATURE_COMPACTION) && chance(gen, 65)) {
@@ -73,7 +76,7 @@ static void give_work_to(struct generator *gen, enum job_kind kind)
     if (kind == JOB_CLEANUP && !gen->needs_cleanup) replace_the_config(gen);
     if (kind == JOB_CLEANUP || kind == JOB_REQUEST) return;
     if (kind == JOB_SNAPSHOT && gen->is_held) return;
-    /* A client in mid-stream is sent a difference, and a new one everything. */
+    /* Sync first at times: a connected client gets a checkpoint diff, and a new one does not. */
     if (kind == JOB_SYNC && chance(gen, 40)) emit_sync(gen);
     if (chance(gen, 50))
         change_every_table(gen);
@@ -83,8 +86,9 @@ static void give_work_to(struct generator *gen, enum job_kind kind)
     if (kind == JOB_SNAPSHOT) hold_a_deploy(gen);
 }
 
-/* Races need a job caught half way with work to do, which separate moves rarely arrange. */
-void emit_overtake(struct generator *gen)
+/* Gives a job work, pauses it half way, runs other work, and resumes it. Independent emitters would
+ * rarely produce that order. */
+void emit_race(struct generator *gen)
 {
     static void (*const starts[JOB_KINDS])(struct generator *) = {
         [JOB_SYNC] = emit_sync,         [JOB_COMPACT] = emit_compact,
@@ -105,10 +109,10 @@ void emit_overtake(struct generator *gen)
     starts[kind](gen);
     gen->pauses_next = false;
     if (gen->paused_count <= paused) return;
-    meanwhile(gen, kind);
+    emit_rivals(gen, kind);
     for (int i = 0; i < gen->paused_count; i++)
-        if (gen->paused[i].number == job) go_on_with(gen, i);
-    /* Before the next write can hide a stall. */
+        if (gen->paused[i].number == job) resume_or_crash(gen, i);
+    /* Check progress now, because the next write could wake a stalled job and hide the bug. */
     if (chance(gen, 15)) emit_settle(gen);
 }
 

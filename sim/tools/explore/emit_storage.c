@@ -1,10 +1,10 @@
-/* Commits, compactions and looks at storage. */
+/* Emits commits, compactions, reads and listings. */
 #include "sim/tools/explore/emit.h"
 
 void note_published(struct generator *gen)
 {
-    gen->uncompacted += gen->waiting;
-    gen->waiting = 0;
+    gen->uncompacted += gen->uncommitted;
+    gen->uncommitted = 0;
     for (int i = 0; i < gen->client_count; i++) gen->clients[i].is_behind = true;
 }
 
@@ -22,14 +22,14 @@ void emit_commit(struct generator *gen)
 
 void emit_commit_in_part(struct generator *gen)
 {
-    int waiting = gen->waiting;
+    int waiting = gen->uncommitted;
     bool flushes = waiting == 1 || chance(gen, 50);
     command(gen, "%s", flushes ? "flush" : "commit");
     if (!flushes || (waiting > 1 && chance(gen, 50)))
         more(gen, " changes=%d", between(gen, 1, waiting - 1));
     if (flushes) return;
     note_published(gen);
-    gen->waiting = 1;
+    gen->uncommitted = 1;
 }
 
 void emit_change_and_commit(struct generator *gen)
@@ -38,7 +38,7 @@ void emit_change_and_commit(struct generator *gen)
     emit_commit(gen);
 }
 
-static int an_old_op(struct generator *gen)
+static int pick_old_op(struct generator *gen)
 {
     int ops_per_change = has(gen, FEATURE_CONFIGS) ? between(gen, 1, 2) : 1;
     return between(gen, 0, gen->changes * ops_per_change);
@@ -52,7 +52,8 @@ void emit_compact(struct generator *gen)
     } else {
         command(gen, "compact%s", chance(gen, 30) ? " mode=chunks" : "");
     }
-    if (has(gen, FEATURE_OLD_HORIZONS) && chance(gen, 50)) more(gen, " max_op=%d", an_old_op(gen));
+    if (has(gen, FEATURE_OLD_HORIZONS) && chance(gen, 50))
+        more(gen, " max_op=%d", pick_old_op(gen));
     if (!maybe_pause(gen, 6, NO_CLIENT) && chance(gen, 80)) gen->uncompacted = 0;
 }
 
@@ -61,12 +62,12 @@ void emit_read(struct generator *gen)
 {
     if (chance(gen, 40)) {
         command(gen, "checksum " DEFAULT_BUCKET "%s", chance(gen, 70) ? " cached=true" : "");
-        /* The other profile refuses a checkpoint that lies inside a document. */
-        if (has(gen, FEATURE_RECHUNK) && chance(gen, 60)) more(gen, " until=%d", an_old_op(gen));
+        /* Profile `current` refuses a checksum up to an op in the middle of a chunk. */
+        if (has(gen, FEATURE_RECHUNK) && chance(gen, 60)) more(gen, " until=%d", pick_old_op(gen));
         return;
     }
     command(gen, "%s " DEFAULT_BUCKET, ONE_OF(gen, "read", "read", "read-call"));
-    int after = chance(gen, 70) ? an_old_op(gen) : 0;
+    int after = chance(gen, 70) ? pick_old_op(gen) : 0;
     more(gen, " after=%d", after);
     if (has(gen, FEATURE_HAND_MADE))
         more(gen, " " SIBLING_BUCKET " after=%d", between(gen, 0, after));
@@ -74,8 +75,8 @@ void emit_read(struct generator *gen)
     if (chance(gen, 70)) more(gen, " until=%d", after + between(gen, 0, longest));
 }
 
-/* These rows are judged by no invariant, but two backends must agree on them. */
-void emit_look(struct generator *gen)
+/* No invariant judges these rows, but --compare checks that two backends agree on them. */
+void emit_listing(struct generator *gen)
 {
     if (gen->client_count && chance(gen, 30))
         command(gen, "rows k%d", between(gen, 1, gen->client_count));

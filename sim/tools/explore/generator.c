@@ -1,4 +1,4 @@
-/* A scenario's outline: a setting, a few dozen moves, and a quiet ending. */
+/* A scenario's outline: the setup, a few dozen random commands, and a final settle and sync. */
 #include "sim/tools/explore/generator.h"
 
 #include <inttypes.h>
@@ -45,7 +45,7 @@ static void write_heading(struct generator *gen, uint64_t seed)
     if (has(gen, FEATURE_RECHUNK)) more(gen, "\nprofile rechunk");
 }
 
-static void set_the_scene(struct generator *gen)
+static void write_setup(struct generator *gen)
 {
     set_first_knobs(gen);
     if (has(gen, FEATURE_HAND_MADE)) make_chunks_by_hand(gen);
@@ -55,7 +55,7 @@ static void set_the_scene(struct generator *gen)
             command(gen, "checkpoint-mode custom event=uploads");
         int rows = between(gen, -2, 4) + 2 * has(gen, FEATURE_DEPLOYS);
         while (rows-- > 0) change_one_row(gen);
-        gen->waiting = 0;
+        gen->uncommitted = 0;
         deploy_numbered(gen, 1);
     }
     if (has(gen, FEATURE_INSTANCES)) declare_instances(gen);
@@ -76,12 +76,13 @@ static void load_steadily(struct generator *gen, int commands)
     }
 }
 
-static void end_quietly(struct generator *gen)
+static void write_ending(struct generator *gen)
 {
     gen->is_ending = true;
     emit_settle(gen);
     if (gen->needs_cleanup) emit_cleanup(gen);
-    /* A newcomer sees what storage holds now, whatever the others were sent before. */
+    /* A new client downloads all that storage holds, including ops that the others got before
+     * compaction. */
     if (gen->client_count < MOST_CLIENTS) emit_add_client(gen);
     for (int client = 0; client < gen->client_count; client++)
         if (gen->clients[client].is_behind) sync_client(gen, client);
@@ -95,13 +96,13 @@ uint32_t generate_scenario(uint64_t seed, struct buffer *out)
     choose_rows(&gen);
     choose_weights(&gen);
     write_heading(&gen, seed);
-    set_the_scene(&gen);
+    write_setup(&gen);
 
     int commands = between(&gen, FEWEST_COMMANDS, MOST_COMMANDS);
     if (chance(&gen, 1)) commands = LONG_SCENARIO_COMMANDS;
     if (has(&gen, FEATURE_BOUNDED_LAG)) load_steadily(&gen, commands);
     while (gen.commands < commands) emit_any(&gen);
-    end_quietly(&gen);
+    write_ending(&gen);
     buffer_byte(out, '\n');
     return gen.features;
 }

@@ -9,8 +9,9 @@ enum { MOST_VARIANTS = 10, MOST_LEGACY_VARIANTS = 4 };
 
 /* Queries are joined from pieces. NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 
-/* Between them the variants tell ops apart by each part of their identity alone (source table,
- * source key, table, id), and give keys and lookups none, one or several values. */
+/* For each part of a row's identity (source table, source key, table, id), some variant gives ops
+ * that differ in that part alone. Others give a bucket key or a lookup no value, one, or several.
+ */
 static const struct stream_kind {
     const char *name;
     enum feature needs;

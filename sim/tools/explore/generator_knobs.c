@@ -1,42 +1,20 @@
-/* Knobs so small that a handful of rows reaches every limit, and the instances' own. */
+/* Sets knobs so low that a handful of rows reaches every limit, and declares instances. */
 #include "sim/tools/explore/generator_state.h"
 
 enum { MOST_VALUES = 8 };
 
+/* Every knob, with the TINY() of its entry in core/base/knobs/. One that has none has weight 0. */
 static const struct tiny_knob {
     const char *name;
     int weight;
     enum feature needs;
     const char *values[MOST_VALUES];
 } knobs[] = {
-    {"chunk_bytes", 14, FEATURE_TINY_KNOBS, {"1", "60", "130", "300", "700", "1000", "2k", "1M"}},
-    {"document_max_bytes", 1, FEATURE_TINY_KNOBS, {"1k"}},
-    {"read_limit", 10, FEATURE_TINY_KNOBS, {"1", "1", "2", "3", "1000"}},
-    {"read_bytes", 4, FEATURE_TINY_KNOBS, {"1", "400", "1M"}},
-    {"read_batch_bytes", 2, FEATURE_TINY_KNOBS, {"1", "700"}},
-    {"cache_entries", 2, FEATURE_TINY_KNOBS, {"1", "2", "4"}},
-    {"cache_lifetime", 1, FEATURE_SCHEDULE, {"1s", "5m"}},
-    {"flush_max_rows", 2, FEATURE_TINY_KNOBS, {"1", "2", "3"}},
-    {"flush_max_bytes", 1, FEATURE_TINY_KNOBS, {"1", "200"}},
-    {"transaction_max_ops", 3, FEATURE_TINY_KNOBS, {"1", "2", "3"}},
-    {"transaction_max_bytes", 1, FEATURE_TINY_KNOBS, {"1", "800"}},
-    {"record_batch_bytes", 1, FEATURE_TINY_KNOBS, {"1", "150"}},
-    {"truncate_batch_rows", 6, FEATURE_TRUNCATES, {"1", "2"}},
-    {"compact_batch_docs", 8, FEATURE_COMPACTION, {"1", "1", "2", "3"}},
-    {"compact_batch_bytes", 3, FEATURE_COMPACTION, {"1", "500", "1200"}},
-    {"clear_batch_docs", 3, FEATURE_COMPACTION, {"2", "3"}},
-    {"compact_memory_bytes", 2, FEATURE_COMPACTION, {"0", "1", "300"}},
-    {"lease", 4, FEATURE_COMPACTION, {"1", "1s"}},
-    {"lease_renewal", 2, FEATURE_COMPACTION, {"1"}},
-    {"clear_min_ops", 3, FEATURE_COMPACTION, {"1"}},
-    {"merge_min_chunks", 6, FEATURE_SCHEDULE, {"1", "2", "3"}},
-    {"min_bucket_changes", 6, FEATURE_SCHEDULE, {"1", "3"}},
-    {"retention", 2, FEATURE_SCHEDULE, {"0", "5m"}},
-    {"interrupt_ops", 7, FEATURE_CLIENTS, {"0", "1", "1", "2", "4"}},
-    {"snapshot_chunk_rows", 10, FEATURE_DEPLOYS, {"1", "1", "2", "3"}},
-    {"watch_max_changes", 12, FEATURE_CUSTOM_CHECKPOINTS, {"1"}},
-    {"fetch_max_entries", 8, FEATURE_INSTANCES, {"1", "2", "5"}},
-    {"restart_ms", 3, FEATURE_INSTANCES, {"0", "50"}},
+#define TINY(how_often, feature, ...)                                                              \
+    .weight = how_often, FEATURE_##feature, { __VA_ARGS__ }
+#define KNOB(field, kind, usual, least, most, summary, ...) {.name = #field, __VA_ARGS__},
+#define CHOICE(...)
+#include "core/base/knobs.def"
 };
 
 static void add_tiny_knobs(struct generator *gen, int count)
@@ -54,10 +32,11 @@ static void add_tiny_knobs(struct generator *gen, int count)
 
 void set_first_knobs(struct generator *gen)
 {
-    /* Many times what these scenarios need, and little enough to notice a loop at once. */
+    /* These scenarios need far fewer steps, so an endless loop is noticed at once. */
     command(gen, "set settle_steps=%d", has(gen, FEATURE_INSTANCES) ? 20000 : 4000);
     if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 7));
-    /* These say what is right, and so must not change once there is something to judge. */
+    /* The checks read these knobs to compute expected rows, so set them before the first write
+     * only. */
     if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 5))
         more(gen, " row_max_chars=%d", between(gen, 33, 50)); /* About a row's length. */
     if (has(gen, FEATURE_EVENTS) && chance(gen, 30)) more(gen, " event_equality=later");
@@ -71,7 +50,7 @@ void change_knobs(struct generator *gen)
     add_tiny_knobs(gen, between(gen, 1, 3));
 }
 
-/* A job that does everything in one step cannot be caught half way. */
+/* Lowers the batch sizes of a job, because a job that ends in one step cannot be paused. */
 void shorten_steps(struct generator *gen, enum job_kind kind)
 {
     static const char *const limits[JOB_KINDS][2] = {
@@ -100,7 +79,7 @@ void add_instance(struct generator *gen)
     gen->is_at_rest = false;
     command(gen, "instance n%d policy=%s", ++gen->instance_count, choose_policy(gen));
     if (chance(gen, 55)) more(gen, " extra_flush_ms=%d", between(gen, 1, is_bounded ? 5000 : 300));
-    /* Days go by where compaction follows its schedule, and would be all keepalives. */
+    /* A scenario with scheduled compaction spans days, which keepalives would fill with steps. */
     if (is_bounded || has(gen, FEATURE_SCHEDULE) || !chance(gen, 20)) return;
     more(gen, " keepalive_ms=%s keepalive_check_ms=500", ONE_OF(gen, "1s", "3s"));
 }

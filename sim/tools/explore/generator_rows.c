@@ -1,4 +1,5 @@
-/* Changes to the source: few keys and few values, so that rows keep meeting each other. */
+/* Emits changes to the source. There are few keys and values, so that changes often hit the same
+ * row or bucket. */
 #include "sim/tools/explore/generator_state.h"
 
 static const char *const table_names[TABLE_TOTAL] = {"items", "notes", "members", "checkpoints",
@@ -91,7 +92,7 @@ static void change_row_of(struct generator *gen, enum table table, int any)
     int unused = key_among(gen, ~*live);
     bool deletes = has(gen, FEATURE_DELETES) && used >= 0;
     gen->changes++;
-    gen->waiting++;
+    gen->uncommitted++;
     gen->last_table = table;
     gen->last_key = any;
 
@@ -112,7 +113,8 @@ static void change_row_of(struct generator *gen, enum table table, int any)
     }
 }
 
-/* Going back to the last row gives it a long history, and leaves the other buckets quiet. */
+/* Sometimes changes the last row again, which gives that row a long history while other buckets
+ * stay unchanged. */
 void change_one_row(struct generator *gen)
 {
     if (chance(gen, gen->repeat_percent)) {
@@ -138,8 +140,8 @@ void change_rows(struct generator *gen)
     if (together) more(gen, "\nend");
 }
 
-/* Documents that the writer would never make: over the threshold, with gaps, with MOVEs. The ids
- * rise from `op` in even steps. Gives the last. */
+/* Emits chunks that the writer would never make: over the threshold, with gaps, with MOVEs. Op ids
+ * rise from `op` in even steps. Returns the last op id. */
 static int make_bucket_by_hand(struct generator *gen, const char *bucket, int op)
 {
     for (int chunks = between(gen, 1, 3); chunks > 0; chunks--) {

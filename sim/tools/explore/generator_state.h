@@ -40,7 +40,7 @@ enum job_kind {
 /* A sync config, as the choices that it is made from. */
 struct config_plan {
     bool is_legacy, is_reversed;
-    int event_variant, audit_variant; /* The latter is -1 for none. */
+    int event_variant, audit_variant; /* `audit_variant` is -1 for no such event. */
     struct stream_plan {
         bool present;
         int variant, priority;
@@ -58,7 +58,7 @@ struct generated_client {
 
 struct paused_job {
     int number;
-    int client; /* Whose `sync` it is, or -1. */
+    int client; /* The client, if the job is a `sync`; else NO_CLIENT. */
 };
 
 struct generator {
@@ -74,8 +74,8 @@ struct generator {
     enum table last_table;
     int last_key;
     uint32_t live_keys[TABLE_TOTAL];
-    int changes;              /* Also the next row's version. */
-    int waiting, uncompacted; /* Changes not yet committed; committed, not compacted. */
+    int changes;                  /* The count so far, which a put writes to column `v`. */
+    int uncommitted, uncompacted; /* Counts of changes. */
     int checkpoint_numbers;
 
     struct generated_client clients[MOST_CLIENTS];
@@ -85,13 +85,13 @@ struct generator {
     struct config_plan config;
     int config_count;
     bool is_held, needs_cleanup;
-    bool is_at_rest; /* No deploy and no instance has come since a `settle`. */
+    bool is_at_rest; /* Nothing was deployed or declared since the last `settle`. */
 
     struct paused_job paused[MOST_PAUSED];
     int paused_count, job_count;
     bool has_short_steps[JOB_KINDS];
-    bool pauses_next; /* The next command that can pause does. */
-    bool is_ending;   /* None does any more. */
+    bool pauses_next; /* Forces the next pausable command to pause. */
+    bool is_ending;   /* No more commands may pause. */
 };
 
 static inline bool has(const struct generator *gen, enum feature feature)
@@ -111,10 +111,10 @@ static inline int between(struct generator *gen, int least, int most)
     return (int)random_between(&gen->random, least, most);
 }
 
-/* An index, as likely as its weight. Some weight must be above 0. */
+/* Picks an index with a chance in proportion to its weight. Some weight must be above 0. */
 int weighted(struct generator *gen, const int *weights, int count);
 
-/* How many come before the first null. There must be one at least. */
+/* Counts the texts before the first null. There must be at least one. */
 static inline int count_texts(const char *const *texts, int most)
 {
     int count = 1;
@@ -124,24 +124,24 @@ static inline int count_texts(const char *const *texts, int most)
 
 #define ONE_OF(gen, ...) random_pick(&(gen)->random, ((const char *const[]){__VA_ARGS__}))
 
-/* A command is begun, added to with `more`, and ended by the next one. */
+/* command() starts a new line, and more() appends to that line. */
 void command(struct generator *gen, const char *format, ...) PRINTF_LIKE(2);
 void more(struct generator *gen, const char *format, ...) PRINTF_LIKE(2);
 
 void choose_features(struct generator *gen);
 
-/* story_knobs.c */
+/* generator_knobs.c */
 void set_first_knobs(struct generator *gen);
 void change_knobs(struct generator *gen);
 void shorten_steps(struct generator *gen, enum job_kind kind);
 void declare_instances(struct generator *gen);
 void add_instance(struct generator *gen);
 
-/* story_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
+/* generator_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
 void write_first_config(struct generator *gen);
 void write_edited_config(struct generator *gen);
 
-/* story_rows.c */
+/* generator_rows.c */
 void choose_rows(struct generator *gen);
 void change_one_row(struct generator *gen);
 void change_rows(struct generator *gen);

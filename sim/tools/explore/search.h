@@ -21,7 +21,7 @@ struct search_result {
     struct error cause; /* Its code is an invariant, or "compare", "crash" or "hang". */
 };
 
-/* A finding is STATUS_OK, and so is a stop on Ctrl-C. */
+/* Returns STATUS_OK also when a seed fails, and after Ctrl-C. */
 enum status search(const struct search_options *options, struct search_result *result,
                    struct error *error);
 

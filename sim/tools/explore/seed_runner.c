@@ -47,11 +47,9 @@ static enum status replay(struct seed_runner *seeds, struct runner *runner,
 {
     struct row_log log = {{.row = log_row}, rows};
     rows->size = 0;
-    struct run_options options = {.faults = seeds->options.faults,
-                                  .no_saving = true,
-                                  .listener = seeds->options.listener,
-                                  .allowed = seeds->options.allowed,
-                                  .sink = seeds->second_runner ? &log.sink : NULL};
+    struct run_options options = seeds->options.run;
+    options.no_saving = true;
+    options.sink = seeds->second_runner ? &log.sink : NULL;
     return runner_run(runner, scenario, &options, outcome);
 }
 
@@ -66,10 +64,8 @@ enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario 
     if (status == STATUS_OK &&
         text_equal(buffer_text(&seeds->rows), buffer_text(&seeds->second_rows)))
         return STATUS_OK;
-    outcome->status = error_set(&outcome->error, STATUS_BROKEN, "the two backends disagree");
-    outcome->invariants[0] = outcome->error.code = "compare";
-    outcome->invariant_count = 1;
-    return STATUS_BROKEN;
+    error_set(&outcome->error, STATUS_BROKEN, "the two backends disagree");
+    return outcome_fail_as(outcome, "compare");
 }
 
 enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tally *tally,

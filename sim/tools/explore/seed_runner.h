@@ -5,7 +5,7 @@
 #include "sim/run/run.h"
 #include "sim/tools/explore/generator.h"
 
-/* What runs have covered. */
+/* What the runs so far have covered. */
 struct tally {
     int64_t runs, commands, wasted; /* Wasted commands were refused or did nothing. */
     int64_t feature_runs[FEATURE_TOTAL];
@@ -16,10 +16,8 @@ void tally_add(struct tally *total, const struct tally *part);
 
 struct seed_runner_options {
     const char *backend;
-    const char *compare; /* A second backend, which must give the same rows; or null. */
-    uint64_t faults;
-    struct allowances allowed;
-    struct listener *listener; /* May be null. */
+    const char *compare;    /* A second backend, which must give the same rows; or null. */
+    struct run_options run; /* Its sink is ignored, and no files are saved. */
 };
 
 struct seed_runner {
@@ -29,16 +27,18 @@ struct seed_runner {
     struct buffer text, rows, second_rows;
 };
 
-/* Stop it even if starting fails. */
+/* Call seed_runner_stop() even if starting fails. */
 enum status seed_runner_start(struct seed_runner *seeds, const struct seed_runner_options *options,
                               struct error *error);
 enum status seed_runner_stop(struct seed_runner *seeds, struct error *error);
 
-/* Runs any scenario as a generated one is run. Rows that differ are STATUS_BROKEN, as "compare". */
+/* Runs a scenario on both backends. If their rows differ, the result is STATUS_BROKEN with the code
+ * "compare". */
 enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario *scenario,
                                struct run_outcome *outcome);
 
-/* STATUS_BROKEN is a finding, and the error's code names it. */
+/* Generates and runs the seed's scenario. After STATUS_BROKEN, the error's code names the failure.
+ */
 enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tally *tally,
                             struct error *error);
 

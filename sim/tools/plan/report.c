@@ -68,7 +68,7 @@ static void write_definitions(struct buffer *out, const struct plan *plan)
     vector_each (planned, &plan->definitions) write_definition(out, planned, width);
 }
 
-/* Gives how many have a size. */
+/* Returns how many entries have a known number of rows. */
 static size_t write_sized(struct buffer *out, const char *title, const sized_list *list,
                           const char *unit)
 {
@@ -96,8 +96,8 @@ static void write_notes(struct buffer *out, const char *title, const text_list *
 
 void plan_write_text(struct buffer *out, const struct plan *plan)
 {
-    const char *verdict = plan->incremental ? "Incremental deploy" : "Full deploy";
-    buffer_format(out, "%s: %s.\n", plan->deploys ? verdict : "No deploy", plan->reason.data);
+    const char *kind = plan->incremental ? "Incremental deploy" : "Full deploy";
+    buffer_format(out, "%s: %s.\n", plan->deploys ? kind : "No deploy", plan->reason.data);
     vector_each (sentence, &plan->remedy) buffer_format(out, "%s\n", sentence->data);
     write_definitions(out, plan);
 

@@ -44,13 +44,13 @@ static enum status read_sizes(const struct invocation *invocation, sized_list *s
 static enum status run(const struct invocation *invocation)
 {
     struct knobs knobs = knobs_default();
-    /* Scenarios default to the version that is modelled, but a plan is about a real service. */
+    /* Scenarios default to storage version 3. A plan is for a real service, so it assumes the
+     * service's own default. */
     knobs.storage_version = STORAGE_VERSION_SERVICE_DEFAULT;
-    const struct setting *settings;
-    size_t setting_count;
-    enum status status = flag_settings(invocation, &settings, &setting_count);
+    struct run_options options;
+    enum status status = flag_run_options(invocation, &options);
     if (status != STATUS_OK) return status;
-    for (size_t i = 0; i < setting_count; i++) knobs_set(&knobs, settings[i]);
+    for (size_t i = 0; i < options.setting_count; i++) knobs_set(&knobs, options.settings[i]);
 
     sized_list sizes = {.arena = invocation->arena};
     const struct rules *old = NULL, *new = NULL;

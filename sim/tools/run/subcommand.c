@@ -1,5 +1,4 @@
 #include "sim/tools/subcommand.h"
-#include "sim/host/terminal.h"
 #include "sim/tools/run/suite.h"
 
 static enum status run(const struct invocation *invocation)
@@ -12,11 +11,7 @@ static enum status run(const struct invocation *invocation)
                                     .keep = flag_given(invocation, "keep"),
                                     .update = flag_given(invocation, "update"),
                                     .trace = flag_given(invocation, "trace"),
-                                    .json = invocation->json,
-                                    .results = cli_print,
-                                    .messages = cli_message,
-                                    .results_have_colour = terminal_has_colour(stdout),
-                                    .messages_have_colour = terminal_has_colour(stderr)};
+                                    .json = invocation->json};
     enum status status = flag_run_options(invocation, &options.run);
     return status == STATUS_OK ? suite_run(&options, invocation->error) : status;
 }

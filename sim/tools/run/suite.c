@@ -5,6 +5,7 @@
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 #include "sim/report/junit.h"
+#include "sim/report/listing.h"
 #include "sim/report/narration.h"
 #include "sim/report/text_report.h"
 #include "sim/report/timeline.h"
@@ -21,19 +22,12 @@ struct suite {
     size_t finished, failed;
     enum status worst;
     bool cannot_go_on;
-    bool has_clash; /* A file has two uses, so no report may be written. */
+    bool has_clash; /* An output is also an input or another output, so write no report. */
 };
 
-/* One file, and all who watch it run. */
+/* The run of one file. */
 struct replay {
-    struct row_sink sink;
-    struct row_sink *sinks[3];
-    size_t sink_count;
-    struct replay_listener {
-        struct listener listener;
-        struct listener *listeners[2];
-        size_t count;
-    } watching;
+    struct row_sink *sinks;
 
     struct suite *suite;
     struct arena arena;
@@ -44,33 +38,10 @@ struct replay {
     struct timeline *timeline;
 };
 
-static void begin_all(struct row_sink *self, const struct statement *statement)
+static void add_sink(struct replay *replay, struct row_sink *sink)
 {
-    struct replay *replay = (struct replay *)self;
-    for (size_t i = 0; i < replay->sink_count; i++)
-        if (replay->sinks[i]->begin) replay->sinks[i]->begin(replay->sinks[i], statement);
-}
-
-static void row_to_all(struct row_sink *self, const struct statement *statement, struct row row)
-{
-    struct replay *replay = (struct replay *)self;
-    for (size_t i = 0; i < replay->sink_count; i++)
-        if (replay->sinks[i]->row) replay->sinks[i]->row(replay->sinks[i], statement, row);
-}
-
-static void end_all(struct row_sink *self, const struct statement *statement)
-{
-    struct replay *replay = (struct replay *)self;
-    for (size_t i = 0; i < replay->sink_count; i++)
-        if (replay->sinks[i]->end) replay->sinks[i]->end(replay->sinks[i], statement);
-}
-
-static bool show_to_all(struct listener *self, const struct run_event *event)
-{
-    struct replay_listener *watching = (struct replay_listener *)self;
-    for (size_t i = 0; i < watching->count; i++)
-        watching->listeners[i]->see(watching->listeners[i], event);
-    return true;
+    sink->next = replay->sinks;
+    replay->sinks = sink;
 }
 
 static enum status load(struct replay *replay, const char *path)
@@ -97,26 +68,24 @@ static void save_update(struct replay *replay, struct text updated)
         replay->outcome = (struct run_outcome){.status = status, .error = error};
 }
 
-static void run_watched(struct suite *suite, struct replay *replay)
+static void run_and_show(struct suite *suite, struct replay *replay)
 {
     const struct suite_options *options = suite->options;
-    output_function *output = options->json ? options->messages : options->results;
+    output_function *output = options->json ? cli_message : cli_print;
     struct listing listing =
-        listing_new(output, options->trace, !options->json && options->results_have_colour);
+        listing_new(output, options->trace, !options->json && terminal_has_colour(stdout));
     struct trace trace = trace_new(output);
-    if (options->trace || (suite->files.list.count == 1 && !options->json))
-        replay->sinks[replay->sink_count++] = &listing.sink;
-    if (options->trace) replay->watching.listeners[replay->watching.count++] = &trace.listener;
-    if (options->timeline) {
-        replay->timeline = timeline_new();
-        replay->sinks[replay->sink_count++] = timeline_sink(replay->timeline);
-        replay->watching.listeners[replay->watching.count++] = timeline_listener(replay->timeline);
-    }
-
     struct buffer updated = {.arena = &replay->arena};
     struct run_options run = options->run;
-    run.sink = replay->sink_count ? &replay->sink : NULL;
-    run.listener = replay->watching.count ? &replay->watching.listener : NULL;
+    if (options->trace || (suite->files.list.count == 1 && !options->json))
+        add_sink(replay, &listing.sink);
+    if (options->trace) run.listener = &trace.listener;
+    if (options->timeline) {
+        replay->timeline = timeline_new();
+        add_sink(replay, timeline_sink(replay->timeline));
+        run.recorder = timeline_listener(replay->timeline);
+    }
+    run.sink = replay->sinks;
     run.updated = options->update ? &updated : NULL;
     runner_run(suite->runner, &replay->scenario, &run, &replay->outcome);
     save_update(replay, buffer_text(&updated));
@@ -139,7 +108,7 @@ static void write_success(struct buffer *out, const struct replay *replay, bool 
     buffer_string(out, ")\n");
 }
 
-static void write_verdict(struct buffer *out, const struct suite_options *options,
+static void write_outcome(struct buffer *out, const struct suite_options *options,
                           const struct replay *replay, bool colour)
 {
     const struct run_outcome *outcome = &replay->outcome;
@@ -170,17 +139,17 @@ static void report(struct suite *suite, struct replay *replay, double seconds)
     enum status status = replay->outcome.status;
     struct buffer out = {.arena = &replay->arena};
     if (options->junit) {
-        write_verdict(&out, options, replay, false);
+        write_outcome(&out, options, replay, false);
         junit_add(&suite->junit, replay->scenario.file, &replay->outcome, buffer_text(&out),
                   seconds);
         out.size = 0;
     }
     if (status != STATUS_OK && status != STATUS_BROKEN) {
-        write_verdict(&out, options, replay, options->messages_have_colour);
-        options->messages(&out);
+        write_outcome(&out, options, replay, terminal_has_colour(stderr));
+        cli_message(&out);
     } else if (!options->json) {
-        write_verdict(&out, options, replay, options->results_have_colour);
-        options->results(&out);
+        write_outcome(&out, options, replay, terminal_has_colour(stdout));
+        cli_print(&out);
     }
     suite->cannot_go_on |= status == STATUS_ENVIRONMENT;
     suite->finished++;
@@ -191,21 +160,22 @@ static void report(struct suite *suite, struct replay *replay, double seconds)
 static void save_timeline(struct suite *suite, struct replay *replay)
 {
     const struct suite_options *options = suite->options;
-    struct buffer verdict = {.arena = &replay->arena};
+    struct buffer summary = {.arena = &replay->arena};
     struct buffer page = {0};
     struct error error;
-    write_verdict(&verdict, options, replay, false);
-    timeline_write(replay->timeline, replay->scenario.file, &replay->outcome, buffer_text(&verdict),
+    write_outcome(&summary, options, replay, false);
+    timeline_write(replay->timeline, replay->scenario.file, &replay->outcome, buffer_text(&summary),
                    &page);
     enum status status = file_write(options->timeline, buffer_text(&page), &error);
     page.size = 0;
-    if (status != STATUS_OK) report_error(&page, &error, NULL, options->messages_have_colour);
-    options->messages(&page);
+    if (status != STATUS_OK) report_error(&page, &error, NULL, terminal_has_colour(stderr));
+    cli_message(&page);
     buffer_free(&page);
     if (status > suite->worst) suite->worst = status;
 }
 
-/* Storage is opened for the first sound file, so that a malformed one leaves nothing behind. */
+/* Storage is opened only once a file has passed its check, so that a malformed scenario leaves no
+ * database behind. */
 static enum status load_and_run(void *argument)
 {
     struct replay *replay = argument;
@@ -224,7 +194,7 @@ static enum status load_and_run(void *argument)
         suite->cannot_go_on = status != STATUS_OK;
     }
     if (status != STATUS_OK) return status;
-    run_watched(suite, replay);
+    run_and_show(suite, replay);
     return replay->outcome.status;
 }
 
@@ -232,14 +202,11 @@ static void run_file(struct suite *suite, const char *path)
 {
     const struct suite_options *options = suite->options;
     double started = clock_seconds();
-    struct replay replay = {.sink = {begin_all, row_to_all, end_all},
-                            .watching.listener = {show_to_all},
-                            .suite = suite,
-                            .scenario.file = path};
+    struct replay replay = {.suite = suite, .scenario.file = path};
     struct json_listing json = {0};
     if (options->json) {
-        json = json_listing_new(options->results, path);
-        replay.sinks[replay.sink_count++] = &json.sink;
+        json = json_listing_new(cli_print, path);
+        add_sink(&replay, &json.sink);
     }
 
     replay.outcome.status = memory_guard(load_and_run, &replay, &replay.outcome.error);
@@ -272,14 +239,14 @@ static void write_summary(const struct suite *suite, struct buffer *out)
         if (suite->finished < suite->files.list.count)
             buffer_format(out, ", %zu not run", suite->files.list.count - suite->finished);
         buffer_byte(out, '\n');
-        options->results(out);
+        cli_print(out);
     }
     for (size_t i = 0; suite->runner && runner_kept(suite->runner, i); i++) {
         buffer_string(out, "bucketsim: kept ");
         terminal_safe(out, text_of(runner_kept(suite->runner, i)));
         buffer_byte(out, '\n');
     }
-    options->messages(out);
+    cli_message(out);
 }
 
 static enum status run_all(void *argument)

@@ -85,8 +85,8 @@ enum status suite_note_files(const struct suite_options *options, const struct p
 {
     const char *database =
         storage_spec_is_file(options->backend) ? options->backend + strlen("sqlite:") : NULL;
-    /* With no such output, a second reading of each scenario is spared: `save=` replaces nothing.
-     */
+    /* Only these outputs replace a file (`save=` appends), so without them there is no need to read
+     * each scenario twice. */
     if (!database && !options->junit && !options->timeline) return STATUS_OK;
 
     enum status status = run_files_write(files, "--backend", database, error);

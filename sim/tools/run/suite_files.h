@@ -1,4 +1,5 @@
-/* The files of `bucketsim run`: which scenarios it replays, and that none of its outputs clash. */
+/* Finds the scenarios of `bucketsim run`, and checks that no output overwrites an input or another
+ * output. */
 #ifndef SIM_TOOLS_RUN_SUITE_FILES_H
 #define SIM_TOOLS_RUN_SUITE_FILES_H
 

@@ -14,7 +14,7 @@
 #include "sim/host/process.h"
 #include "sim/tools/explore/seed_runner.h"
 
-struct question {
+struct request {
     uint64_t faults;
     size_t size; /* Of the text that follows. */
 };
@@ -31,8 +31,8 @@ static bool send_all(int socket, const void *bytes, size_t size)
     return true;
 }
 
-/* A `deadline` of 0 is none. A `child` of 0 is none; any other is told of an interrupt, as only a
- * terminal sends its signal to the whole process group. */
+/* A `deadline` of 0 means none. Unless `child` is 0, an interrupt is passed on to that process,
+ * because `kill` signals the parent alone. */
 static enum arrival receive_all(int socket, void *bytes, size_t size, double deadline, pid_t child)
 {
     for (size_t done = 0; done < size;) {
@@ -60,8 +60,8 @@ static void fill_result(struct child_result *result, enum status status, const s
         snprintf(result->invariant, sizeof result->invariant, "%s", error->code);
 }
 
-static void answer(const struct child_runner *child_runner, struct seed_runner *seeds,
-                   struct child_result *result)
+static void run_request(const struct child_runner *child_runner, struct seed_runner *seeds,
+                        struct child_result *result)
 {
     struct scenario scenario;
     struct run_outcome outcome = {0};
@@ -93,7 +93,7 @@ static bool send_heartbeat(struct listener *self, const struct run_event *event)
     return true;
 }
 
-static enum status answer_all(void *argument)
+static enum status run_requests(void *argument)
 {
     struct child *child = argument;
     const struct child_runner *child_runner = child->child_runner;
@@ -102,17 +102,17 @@ static enum status answer_all(void *argument)
     struct child_result result;
     struct seed_runner_options options = {.backend = child_runner->options->backend,
                                           .compare = child_runner->options->compare,
-                                          .allowed = child_runner->options->run.allowed,
-                                          .listener = &child->heartbeat};
+                                          .run.allowed = child_runner->options->run.allowed,
+                                          .run.listener = &child->heartbeat};
     enum status status = seed_runner_start(seeds, &options, &error);
-    struct question question;
-    while (receive_all(child->socket, &question, sizeof question, 0, 0) == ARRIVED) {
+    struct request request;
+    while (receive_all(child->socket, &request, sizeof request, 0, 0) == ARRIVED) {
         seeds->text.size = 0;
-        seeds->options.faults = question.faults;
-        char *text = buffer_extend(&seeds->text, question.size);
-        if (receive_all(child->socket, text, question.size, 0, 0) != ARRIVED) break;
+        seeds->options.run.faults = request.faults;
+        char *text = buffer_extend(&seeds->text, request.size);
+        if (receive_all(child->socket, text, request.size, 0, 0) != ARRIVED) break;
         if (status == STATUS_OK)
-            answer(child_runner, seeds, &result);
+            run_request(child_runner, seeds, &result);
         else
             fill_result(&result, status, &error);
         if (!send_all(child->socket, &result, sizeof result)) break;
@@ -120,14 +120,15 @@ static enum status answer_all(void *argument)
     return STATUS_OK;
 }
 
-/* Answers each question, and once there are no more, says how cleaning up went. */
+/* The child's main function. It runs each request, and at the end sends the result of cleaning up.
+ */
 static void serve(const struct child_runner *child_runner, int socket)
 {
     struct child child = {
         .heartbeat = {send_heartbeat}, .child_runner = child_runner, .socket = socket};
     struct error error;
     struct child_result result;
-    enum status status = memory_guard(answer_all, &child, &error);
+    enum status status = memory_guard(run_requests, &child, &error);
     enum status stopping = seed_runner_stop(&child.seeds, &error);
     fill_result(&result, stopping != STATUS_OK ? stopping : status, &error);
     send_all(socket, &result, sizeof result);
@@ -158,7 +159,8 @@ static enum status start_child(struct child_runner *child_runner, struct error *
     return STATUS_OK;
 }
 
-/* Gives the child some seconds to clean up and leave. `last` is the last that it said. */
+/* Gives the child `seconds` to clean up and exit, then kills it. `last` gets the child's last
+ * result. */
 static void end_child(struct child_runner *child_runner, double seconds, struct child_result *last)
 {
     struct child_result said;
@@ -173,15 +175,16 @@ static void end_child(struct child_runner *child_runner, double seconds, struct 
     child_runner->child = 0;
 }
 
-static enum arrival receive_verdict(const struct child_runner *child_runner,
-                                    struct child_result *result)
+static enum arrival receive_result(const struct child_runner *child_runner,
+                                   struct child_result *result)
 {
-    double deadline = clock_seconds() + child_runner->patience;
+    double deadline = clock_seconds() + child_runner->timeout_seconds;
     for (;;) {
         enum arrival arrival = receive_all(child_runner->socket, result, sizeof *result, deadline,
                                            child_runner->child);
         if (arrival != ARRIVED || !result->is_heartbeat) return arrival;
-        if (child_runner->waits_for_steps) deadline = clock_seconds() + child_runner->patience;
+        if (child_runner->steps_reset_timeout)
+            deadline = clock_seconds() + child_runner->timeout_seconds;
     }
 }
 
@@ -193,11 +196,11 @@ void child_runner_run(struct child_runner *child_runner, struct text text, uint6
         fill_result(result, error.status, &error);
         return;
     }
-    struct question question = {faults, text.size};
+    struct request request = {faults, text.size};
     enum arrival arrival = PEER_GONE;
-    if (send_all(child_runner->socket, &question, sizeof question) &&
+    if (send_all(child_runner->socket, &request, sizeof request) &&
         send_all(child_runner->socket, text.data, text.size))
-        arrival = receive_verdict(child_runner, result);
+        arrival = receive_result(child_runner, result);
     child_runner->runs++;
     if (arrival == ARRIVED) {
         child_runner->commands += result->commands;
@@ -206,12 +209,12 @@ void child_runner_run(struct child_runner *child_runner, struct text text, uint6
 
     kill(child_runner->child, SIGTERM);
     result->status = STATUS_OK;
-    end_child(child_runner, child_runner->patience / 4, result);
+    end_child(child_runner, child_runner->timeout_seconds / 4, result);
     if (interrupt_signal()) {
         fill_result(result, error_set(&error, STATUS_ENVIRONMENT, "interrupted"), &error);
         return;
     }
-    /* A child that has no memory for the question says so, and leaves. */
+    /* A child that ran out of memory has reported that before exiting, so this is no crash. */
     if (arrival == PEER_GONE && result->status == STATUS_ENVIRONMENT) return;
     error_set(&error, STATUS_BROKEN, "the simulator %s", arrival == TOO_LATE ? "hangs" : "crashes");
     error.code = arrival == TOO_LATE ? "hang" : "crash";

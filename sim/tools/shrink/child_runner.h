@@ -9,14 +9,14 @@
 struct child_runner {
     const struct shrink_options *options;
     const char *file;
-    double patience;      /* Seconds after which a run counts as hung. */
-    bool waits_for_steps; /* The seconds count from the run's latest step, not from its start. */
+    double timeout_seconds;   /* A run that takes longer counts as hung. */
+    bool steps_reset_timeout; /* The timeout then counts from the run's latest step. */
     int64_t runs, commands;
     pid_t child; /* 0 until one is needed, and again after it has died. */
     int socket;
 };
 
-/* It is sent between the processes, so it holds no pointer. */
+/* Sent from the child to the parent, so it holds no pointer. */
 struct child_result {
     bool is_heartbeat; /* The run is still taking steps, and nothing else is filled in. */
     enum status status;

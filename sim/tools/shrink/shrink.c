@@ -2,8 +2,6 @@
 
 #include "backends/storage.h"
 #include "core/base/faults.h"
-#include "core/base/json.h"
-#include "core/base/passwords.h"
 #include "sim/check/invariants.h"
 #include "sim/host/files.h"
 #include "sim/host/paths.h"
@@ -15,13 +13,14 @@
 #include "sim/run/registry.h"
 #include "sim/tools/shrink/shrinker.h"
 
-/* Passes by falling gain. After one has helped, those before it get another turn. */
+/* The passes that usually remove most come first. Whenever a pass succeeds, start again from the
+ * first. */
 static void reduce(struct shrinker *shrinker)
 {
     static void (*const passes[])(struct shrinker *) = {
         drop_commands, unwrap_blocks, trim_configs, drop_words,  fold_into_repeat,
         join_commands, drop_pairs,    reuse_names,  lower_values};
-    for (size_t pass = 0; pass < COUNT_OF(passes) && !shrinker_is_final(shrinker);) {
+    for (size_t pass = 0; pass < COUNT_OF(passes) && !shrinker_must_stop(shrinker);) {
         int64_t adoptions = shrinker->adoptions;
         passes[pass](shrinker);
         pass = shrinker->adoptions > adoptions ? 0 : pass + 1;
@@ -29,9 +28,9 @@ static void reduce(struct shrinker *shrinker)
     shorten_names(shrinker);
 }
 
-/* The result may be saved in another folder. So a config's file is taken in, where it can be
- * shrunk too, and any other path is made absolute. A file that only passes for a config is not
- * taken in, as the result is meant to be shared. */
+/* The result may be saved in another folder, where relative paths would break. So a config's file
+ * becomes a heredoc, which can be shrunk too, and other paths become absolute. A file that is not a
+ * sync config is never copied in, because people share the result. */
 static void note_portable_paths(struct shrinker *shrinker, const struct statement *statement)
 {
     struct error ignored;
@@ -65,7 +64,8 @@ static void note_portable_paths(struct shrinker *shrinker, const struct statemen
     }
 }
 
-/* The file with the options written into it, and without its claims. */
+/* Starts from the scenario with --profile and --set written into it, and without its `catches` and
+ * `reaches` lines. */
 static void begin_shrinker(struct shrinker *shrinker, const struct scenario *scenario)
 {
     const struct run_options *run = &shrinker->child_runner.options->run;
@@ -91,11 +91,11 @@ static void begin_shrinker(struct shrinker *shrinker, const struct scenario *sce
         shrinker_adopt(shrinker, buffer_text(text));
 }
 
-/* Under the default bound, each candidate that never ends takes seconds to say so. A lower one is
- * fair as long as the run without faults stays within it. */
+/* With the default settle_steps, each candidate that loops for ever takes seconds to fail. A lower
+ * bound is sound as long as the run without faults stays within it. */
 static void bound_steps(struct shrinker *shrinker)
 {
-    if (!shrinker_never_rests(shrinker) || !shrinker->must_hold_without_faults ||
+    if (!shrinker_exceeds_steps(shrinker) || !shrinker->must_hold_without_faults ||
         strstr(shrinker->scenario.text.data, "settle_steps"))
         return;
     const struct node *first = shrinker->nodes.items;
@@ -104,7 +104,8 @@ static void bound_steps(struct shrinker *shrinker)
     shrinker_try_edit(shrinker, (struct text){start, 0}, TEXT("set settle_steps=10000\n"));
 }
 
-/* Learns how the draft fails, and how long a run may take. False if it does not fail. */
+/* Runs the scenario once, to learn how it fails and to set the timeout. Returns false if it does
+ * not fail. */
 static bool find_failure(struct shrinker *shrinker)
 {
     const struct shrink_options *options = shrinker->child_runner.options;
@@ -112,8 +113,8 @@ static bool find_failure(struct shrinker *shrinker)
         storage_spec_is_server(options->backend) || storage_spec_is_server(options->compare) ? 30
                                                                                              : 1;
     double started = clock_seconds();
-    shrinker->child_runner.patience = 30 * scale;
-    shrinker->child_runner.waits_for_steps = !options->runs_are_short;
+    shrinker->child_runner.timeout_seconds = 30 * scale;
+    shrinker->child_runner.steps_reset_timeout = !options->runs_are_short;
     child_runner_run(&shrinker->child_runner, shrinker->scenario.text, options->run.faults,
                      &shrinker->failure);
     if (shrinker->failure.status != STATUS_BROKEN) {
@@ -121,8 +122,9 @@ static bool find_failure(struct shrinker *shrinker)
         return false;
     }
     bool hangs = strcmp(shrinker->failure.invariant, "hang") == 0;
-    shrinker->child_runner.waits_for_steps &= hangs;
-    shrinker->child_runner.patience = hangs ? scale : 4 * scale + 10 * (clock_seconds() - started);
+    shrinker->child_runner.steps_reset_timeout &= hangs;
+    shrinker->child_runner.timeout_seconds =
+        hangs ? scale : 4 * scale + 10 * (clock_seconds() - started);
 
     vector_each (node, &shrinker->nodes) note_portable_paths(shrinker, node->statement);
     shrinker_try(shrinker);
@@ -142,8 +144,7 @@ static bool names_a_path(const struct statement *statement)
            (text_is(statement->name, "config") && !statement->heredoc.data);
 }
 
-/* A result that still names files needs the folder of the original allowed, wherever it is saved.
- */
+/* If the result still names files, its rerun line needs --allow for the original's folder. */
 static struct allowances allowances_of_result(struct shrinker *shrinker)
 {
     struct allowances given = shrinker->child_runner.options->run.allowed;
@@ -214,7 +215,7 @@ enum status shrink(const struct scenario *scenario, const struct shrink_options 
         result->message = text_copy(arena, text_of(shrinker.failure.error.message));
         result->commands = (int64_t)shrinker.commands;
     } else if (shrinker.error.status == STATUS_BAD_INPUT && shrinker.child_runner.runs) {
-        /* The draft's lines are not the file's. */
+        /* Run the original text, so that the error has the line number of the user's file. */
         child_runner_run(&shrinker.child_runner, scenario->text, options->run.faults,
                          &shrinker.failure);
         if (shrinker.failure.status == STATUS_BAD_INPUT) shrinker.error = shrinker.failure.error;
@@ -229,29 +230,4 @@ enum status shrink(const struct scenario *scenario, const struct shrink_options 
     }
     shrinker_free(&shrinker);
     return status;
-}
-
-void shrunk_write_json(struct buffer *out, const struct shrunk *result, const char *file,
-                       double seconds)
-{
-    buffer_byte(out, '{');
-    json_field_i64(out, "runs", result->runs);
-    json_field_i64(out, "commands", result->commands_run);
-    buffer_format(out, ",\"seconds\":%.3f,\"failure\":", seconds);
-    if (!result->invariant.data) {
-        buffer_string(out, "null}\n");
-        return;
-    }
-    buffer_string(out, "{\"seed\":null");
-    json_field_string(out, "invariant", result->invariant);
-    json_key(out, "file");
-    item_write_json(out, file ? item_string(text_of(file)) : item_null());
-    json_field_i64(out, "commands", result->commands);
-    json_key(out, "message");
-    value_write_quoted(out, result->message);
-    json_key(out, "scenario");
-    struct buffer copy = {0};
-    value_write_quoted(out, passwords_hidden(&copy, result->text));
-    buffer_free(&copy);
-    buffer_string(out, "}}\n");
 }

@@ -8,12 +8,12 @@ struct shrink_options {
     const char *backend; /* As for runner_open(). */
     /* If not null, a scenario also fails, as "compare", when its rows differ on this backend. */
     const char *compare;
-    /* Its profile and settings are written into the result. With `faults`, the result must fail
-     * with them and hold without. Of the rest only `allowed` is used. */
+    /* The profile and settings are written into the result. If `faults` are given, the result must
+     * fail with them and pass without them. `allowed` is the only other member used. */
     struct run_options run;
     const char *out;    /* The name that the result's comment gives for rerunning it. */
     const char *origin; /* A line for that comment, "Found by explore with seed 7."; may be null. */
-    bool runs_are_short; /* So a long run is a hang, even if it is still taking steps. */
+    bool runs_are_short; /* A long run then counts as a hang, even if it still takes steps. */
     bool shows_progress;
 };
 
@@ -32,9 +32,5 @@ struct shrunk {
  * in `arena`. */
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
                    struct arena *arena, struct shrunk *result, struct error *error);
-
-/* What `bucketsim shrink --json` prints. `file` is where the result went. */
-void shrunk_write_json(struct buffer *out, const struct shrunk *result, const char *file,
-                       double seconds);
 
 #endif

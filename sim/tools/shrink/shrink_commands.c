@@ -5,7 +5,7 @@
 #include "sim/run/expect.h"
 #include "sim/tools/shrink/shrinker.h"
 
-/* Passes that try every pair wait until the others have made the draft this short. */
+/* Trying every pair is quadratic, so those passes wait until the scenario is this short. */
 enum { MOST_NODES_FOR_PAIRS = 60, FEWEST_COMMANDS_TO_FOLD = 9 };
 
 void drop_all_expectations(struct shrinker *shrinker)
@@ -16,19 +16,20 @@ void drop_all_expectations(struct shrinker *shrinker)
     shrinker_try(shrinker);
 }
 
-/* Notes the removal of a command. A bound on steps among its words stays. */
+/* Notes the removal of a command. If the failure is an endless loop, a `set` keeps its
+ * settle_steps. */
 static void note_removal(struct shrinker *shrinker, const struct node *node)
 {
     struct text rest = TEXT("");
     struct words words = node->statement->words;
     for (size_t i = 0; i < words.count && text_is(node->statement->name, "set"); i++)
-        if (word_is_step_bound(&words.items[i]) && shrinker_never_rests(shrinker))
+        if (word_is_step_bound(&words.items[i]) && shrinker_exceeds_steps(shrinker))
             rest = text_format(&shrinker->scratch, "set %.*s\n",
                                TEXT_ARGS(word_text(&words.items[i])));
     edits_add(&shrinker->edits, node->span, rest);
 }
 
-/* The index after at most `count` neighbours, from `first`, in one block. */
+/* Skips at most `count` statements of one block, starting at `first`. Returns the next index. */
 static size_t skip_neighbours(const struct shrinker *shrinker, size_t first, size_t count)
 {
     const struct node *nodes = shrinker->nodes.items;
@@ -46,7 +47,8 @@ static bool try_dropping(struct shrinker *shrinker, size_t first, size_t count)
     return shrinker_try(shrinker);
 }
 
-/* From the end backwards, since what comes later depends on what came before. */
+/* Drops ever smaller runs of commands. It starts at the end, since later commands depend on earlier
+ * ones. */
 void drop_commands(struct shrinker *shrinker)
 {
     size_t count = 1;
@@ -54,7 +56,7 @@ void drop_commands(struct shrinker *shrinker)
     for (; count > 0; count /= 2)
         for (size_t first = shrinker->nodes.count / count * count + count; first > 0;) {
             first -= count;
-            if (first < shrinker->nodes.count && !shrinker_is_final(shrinker))
+            if (first < shrinker->nodes.count && !shrinker_must_stop(shrinker))
                 try_dropping(shrinker, first, count);
         }
     for (size_t i = 0; i < shrinker->nodes.count; i++)
@@ -62,7 +64,7 @@ void drop_commands(struct shrinker *shrinker)
             shrinker_try_edit(shrinker, shrinker->nodes.items[i].expectations, TEXT(""));
 }
 
-/* Takes one from each number that counts ops, or steps, from the node `first` on. */
+/* Subtracts 1 from each op id, or from each steps=N, from the node `first` on. */
 static bool note_renumbering(struct shrinker *shrinker, size_t first, bool of_steps)
 {
     size_t edits_before = shrinker->edits.list.count;
@@ -96,15 +98,16 @@ static bool try_dropping_with_another(struct shrinker *shrinker, size_t first)
     return false;
 }
 
-/* Some commands can only go together, or with a change to the numbers that they shift. */
+/* Some commands can only be dropped in pairs, or if later op ids or step counts are lowered to
+ * match. */
 void drop_pairs(struct shrinker *shrinker)
 {
     for (size_t i = 0; i < shrinker->nodes.count && shrinker->nodes.count <= MOST_NODES_FOR_PAIRS;)
         i += !try_dropping_with_another(shrinker, i);
 }
 
-/* Puts one pass in the place of a repeat. */
-static void try_one_pass(struct shrinker *shrinker, const struct node *node)
+/* Replaces a `repeat` by one of its iterations. */
+static void try_one_iteration(struct shrinker *shrinker, const struct node *node)
 {
     enum { MOST_TRIED = 20 };
     struct counters pass = {.counts = {1}, .depth = 1};
@@ -121,7 +124,7 @@ void unwrap_blocks(struct shrinker *shrinker)
         if (text_is(node->statement->name, "transaction"))
             shrinker_try_edit(shrinker, node->span, node->inside);
         else if (text_is(node->statement->name, "repeat"))
-            try_one_pass(shrinker, node);
+            try_one_iteration(shrinker, node);
     }
 }
 
@@ -142,7 +145,7 @@ static struct text joined(const struct statement *a, const struct statement *b, 
     if (text_is(a->name, "set") && text_is(b->name, "set"))
         return text_format(arena, "%.*s%.*s", TEXT_ARGS(a->text),
                            TEXT_ARGS(text_slice(b->text, b->name.size, b->text.size)));
-    /* A write checkpoint or a row often needs only to be seen through to the client. */
+    /* Often the change only has to reach the client, and `settle` does both. */
     if (text_is(a->name, "commit") && text_is(b->name, "sync")) return TEXT("settle");
     return (struct text){0};
 }

@@ -11,7 +11,8 @@ enum name_kind {
     NAME_KINDS
 };
 
-/* Where names stand: as an option if one is given, or else as the word at `position`. */
+/* Where each kind of name appears: in the option `option`, or if that is null, as the word at
+ * `position`. */
 static const struct name_place {
     enum name_kind kind;
     const char *commands; /* Each with a blank before and after it; null for any. */
@@ -32,7 +33,7 @@ static const struct name_place {
 
 struct names {
     VECTOR(struct text) uses;
-    struct map distinct; /* To the order of first use. */
+    struct map distinct; /* From each name to its rank by first use. */
 };
 
 static bool is_listed(const char *list, struct text name)
@@ -80,8 +81,9 @@ static void note_renaming(struct shrinker *shrinker, const struct names *names, 
         if (text_equal(*use, old)) edits_add(&shrinker->edits, *use, new);
 }
 
-/* Puts an earlier name in the place of a later one: everywhere, or else in one use. A name's first
- * use may be its declaration, and declaring one name twice would only puzzle a reader. */
+/* Replaces a later name by an earlier one, everywhere or else in a single use. Only tables and keys
+ * are replaced everywhere: other names have a declaration, and two declarations of one name would
+ * puzzle a reader. */
 static bool try_reusing(struct shrinker *shrinker, enum name_kind kind, const struct names *names)
 {
     map_each (earlier, &names->distinct) {
@@ -99,7 +101,7 @@ static bool try_reusing(struct shrinker *shrinker, enum name_kind kind, const st
     return false;
 }
 
-/* Fewer names often let a declaration, or a whole row's history, go. */
+/* With fewer names, a declaration or a whole row's history can often be dropped. */
 void reuse_names(struct shrinker *shrinker)
 {
     enum { MOST_USES = 100 };
@@ -145,7 +147,7 @@ static void note_renaming_in_configs(struct shrinker *shrinker, struct text old,
     }
 }
 
-/* Tries the name at `order`, or all at once if that is negative. */
+/* Shortens the name of rank `order`, or all names at once if `order` is negative. */
 static bool try_shortening(struct shrinker *shrinker, enum name_kind kind, int64_t order)
 {
     enum { LONGEST_TABLE_KEPT = 11, MOST_NAMES = 100 };

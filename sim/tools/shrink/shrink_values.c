@@ -15,7 +15,7 @@ static size_t word_count(const struct shrinker *shrinker, size_t node)
 
 void drop_words(struct shrinker *shrinker)
 {
-    bool needs_bound = shrinker_never_rests(shrinker);
+    bool needs_bound = shrinker_exceeds_steps(shrinker);
     for (size_t node = 0; node < shrinker->nodes.count; node++)
         for (size_t i = word_count(shrinker, node); i-- > 0;) {
             const struct word *word = word_at(shrinker, node, i);
@@ -35,7 +35,8 @@ static struct text magnitude_of(struct text value)
     return text_slice(value, start, end);
 }
 
-/* Tries the round numbers below it, smallest first. Ids and steps are small, and all are tried. */
+/* Tries every number up to 12, since op ids and steps are small, and then the round numbers below
+ * this one, smallest first. */
 static bool try_lower_number(struct shrinker *shrinker, struct text digits)
 {
     enum { SMALL = 12 };
@@ -52,16 +53,11 @@ static bool try_lower_number(struct shrinker *shrinker, struct text digits)
     return false;
 }
 
-static bool holds_a_row(const struct statement *statement)
-{
-    return text_is(statement->name, "put");
-}
-
 static void lower_value(struct shrinker *shrinker, size_t node, size_t index)
 {
     const struct statement *statement = shrinker->nodes.items[node].statement;
     const struct word *word = word_at(shrinker, node, index);
-    bool is_column = holds_a_row(statement) && word->name.data;
+    bool is_column = text_is(statement->name, "put") && word->name.data;
     bool is_key = !word->name.data && index > 0;
     if (word_is_step_bound(word) || is_key) return;
     if (is_column && word->value.size > 2 && shrinker_try_edit(shrinker, word->value, TEXT("x")))
@@ -115,7 +111,8 @@ static bool try_trimming(struct shrinker *shrinker, struct text config, size_t o
            try_trimming_query(shrinker, line);
 }
 
-/* Two configs that must agree on a definition can only lose it together. */
+/* Drops an entry from every config at once, for a failure that needs two configs to share a
+ * definition or both to lack it. */
 static bool try_trimming_everywhere(struct shrinker *shrinker, struct text config, size_t offset)
 {
     const char *line = config.data + offset;

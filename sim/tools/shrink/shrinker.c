@@ -70,7 +70,7 @@ void shrinker_free(struct shrinker *shrinker)
     buffer_free(&shrinker->candidate);
 }
 
-bool shrinker_is_final(const struct shrinker *shrinker)
+bool shrinker_must_stop(const struct shrinker *shrinker)
 {
     return shrinker->error.status != STATUS_OK || interrupt_signal();
 }
@@ -92,14 +92,14 @@ static bool candidate_fails_likewise(struct shrinker *shrinker, struct child_res
         return false;
     struct child_result clean;
     if (shrinker->must_hold_without_faults) return run_gives(shrinker, 0, STATUS_OK, &clean);
-    /* Almost any cut makes a `>` line fail, so there the very mismatch must stay. */
+    /* Almost any edit makes some `>` line fail, so the message must stay the same too. */
     return strcmp(failure->invariant, "expectation") != 0 ||
            strcmp(result->error.message, failure->error.message) == 0;
 }
 
 bool shrinker_try(struct shrinker *shrinker)
 {
-    bool is_worth_trying = shrinker->edits.list.count && !shrinker_is_final(shrinker);
+    bool is_worth_trying = shrinker->edits.list.count && !shrinker_must_stop(shrinker);
     shrinker->candidate.size = 0;
     if (is_worth_trying)
         edits_apply(&shrinker->edits, shrinker->scenario.text, &shrinker->candidate);

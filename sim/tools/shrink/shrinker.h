@@ -1,5 +1,6 @@
-/* The smallest failing scenario so far, and the means to try a smaller one. A pass notes edits to
- * the text and calls shrinker_try(). If that succeeds, all that pointed into the draft is stale. */
+/* The smallest failing scenario so far. A pass notes edits to its text and calls shrinker_try(). If
+ * the edited candidate still fails, it replaces the scenario, and pointers into the old one go
+ * stale. */
 #ifndef SIM_TOOLS_SHRINK_SHRINKER_H
 #define SIM_TOOLS_SHRINK_SHRINKER_H
 
@@ -20,12 +21,12 @@ struct node {
 
 struct shrinker {
     struct child_runner child_runner;
-    struct child_result failure; /* Of the present text. A candidate must fail likewise. */
+    struct child_result failure; /* How the scenario fails. A candidate must fail the same way. */
     bool must_hold_without_faults;
     struct error error; /* What ended the search early, if anything did. */
     struct progress progress;
 
-    struct arena arena; /* For these three. */
+    struct arena arena; /* Holds `scenario`. */
     struct scenario scenario;
     VECTOR(struct node) nodes;
     size_t commands;
@@ -37,15 +38,16 @@ struct shrinker {
     int64_t adoptions;
 };
 
-/* Takes the text, which must parse, in the printer's layout and without running it. */
+/* Makes `text` the scenario, without running it. The text must parse, and is reprinted in the
+ * standard layout. */
 void shrinker_adopt(struct shrinker *shrinker, struct text text);
 void shrinker_free(struct shrinker *shrinker);
 
-/* Applies the edits noted, and adopts the result if it fails as the draft does. */
+/* Applies the noted edits, and adopts the candidate if it fails in the same way. */
 bool shrinker_try(struct shrinker *shrinker);
 bool shrinker_try_edit(struct shrinker *shrinker, struct text old, struct text new);
 /* True after Ctrl-C or a failure of the environment. Nothing is adopted any more. */
-bool shrinker_is_final(const struct shrinker *shrinker);
+bool shrinker_must_stop(const struct shrinker *shrinker);
 
 static inline struct text text_between(const char *start, const char *end)
 {
@@ -54,7 +56,7 @@ static inline struct text text_between(const char *start, const char *end)
 
 static inline const char *text_end(struct text text) { return text.data + text.size; }
 
-/* The passes. Each change makes the draft simpler, so that repeating them comes to an end. */
+/* The passes. Each adopted edit makes the scenario simpler, so repeating them terminates. */
 void drop_all_expectations(struct shrinker *shrinker);
 void drop_commands(struct shrinker *shrinker);
 void drop_pairs(struct shrinker *shrinker);
@@ -67,13 +69,13 @@ void trim_configs(struct shrinker *shrinker);
 void reuse_names(struct shrinker *shrinker);
 void shorten_names(struct shrinker *shrinker);
 
-/* Whether the failure is that the run uses up its steps. */
-static inline bool shrinker_never_rests(const struct shrinker *shrinker)
+/* Whether the failure is that the run exceeds settle_steps. */
+static inline bool shrinker_exceeds_steps(const struct shrinker *shrinker)
 {
     return strstr(shrinker->failure.error.message, "settle_steps") != NULL;
 }
 
-/* Without this bound, a run that never ends takes minutes to say so. */
+/* Passes keep this word: without it, an endless loop takes minutes to fail. */
 static inline bool word_is_step_bound(const struct word *word)
 {
     return text_is(word->name, "settle_steps");

@@ -1,9 +1,11 @@
 #include <inttypes.h>
 
+#include "core/base/json.h"
 #include "core/base/passwords.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
+#include "sim/results/value.h"
 #include "sim/run/named_files.h"
 #include "sim/tools/shrink/shrink.h"
 #include "sim/tools/subcommand.h"
@@ -30,6 +32,31 @@ static void print_result(const struct invocation *invocation, const struct shrun
     }
     buffer_string(&out, ".\n");
     cli_message(&out);
+}
+
+static void write_json(struct buffer *out, const struct shrunk *result, const char *file,
+                       double seconds)
+{
+    buffer_byte(out, '{');
+    json_field_i64(out, "runs", result->runs);
+    json_field_i64(out, "commands", result->commands_run);
+    buffer_format(out, ",\"seconds\":%.3f,\"failure\":", seconds);
+    if (!result->invariant.data) {
+        buffer_string(out, "null}\n");
+        return;
+    }
+    buffer_string(out, "{\"seed\":null");
+    json_field_string(out, "invariant", result->invariant);
+    json_key(out, "file");
+    item_write_json(out, file ? item_string(text_of(file)) : item_null());
+    json_field_i64(out, "commands", result->commands);
+    json_key(out, "message");
+    value_write_quoted(out, result->message);
+    json_key(out, "scenario");
+    struct buffer copy = {0};
+    value_write_quoted(out, passwords_hidden(&copy, result->text));
+    buffer_free(&copy);
+    buffer_string(out, "}}\n");
 }
 
 static enum status check_out(const struct invocation *invocation, const struct scenario *scenario,
@@ -61,12 +88,12 @@ static enum status run(const struct invocation *invocation)
         status = shrink(&scenario, &options, invocation->arena, &result, error);
     if (status != STATUS_OK) return status;
 
-    /* A file that cannot be written must not lose the result. */
+    /* Print the result even if it cannot be saved. */
     if (result.invariant.data && options.out) status = file_write(options.out, result.text, error);
     const char *saved_as = status == STATUS_OK ? options.out : NULL;
     if (invocation->json) {
         struct buffer out = {.arena = invocation->arena};
-        shrunk_write_json(&out, &result, saved_as, clock_seconds() - started);
+        write_json(&out, &result, saved_as, clock_seconds() - started);
         cli_print(&out);
     } else {
         print_result(invocation, &result, saved_as);

@@ -123,8 +123,7 @@ static bool see(struct listener *self, const struct run_event *event)
     if (event->kind == EVENT_END) {
         vector_each (instance, &event->world->instances) take_figures(meter, *instance);
     }
-    struct listener *other = meter->how->options.listener;
-    return !other || other->see(other, event);
+    return true;
 }
 
 struct refusal_watch {
@@ -171,7 +170,7 @@ enum status measure(const struct scenario *scenario, const struct measuring *how
     struct refusal_watch watch = {.sink.row = watch_row, .file = scenario->file};
     struct run_options options = how->options;
     options.no_expectations = options.no_saving = true;
-    options.listener = &meter.listener;
+    options.recorder = &meter.listener;
     options.sink = &watch.sink;
     runner_run(runner, scenario, &options, outcome);
     outcome->detail = text_copy(arena, outcome->detail);

@@ -140,7 +140,7 @@ Test(shrink, from_the_command_line)
 Test(shrink, a_child_that_dies_or_hangs_is_replaced)
 {
     struct shrink_options options = {0};
-    struct child_runner child_runner = {.options = &options, .file = "f", .patience = 30};
+    struct child_runner child_runner = {.options = &options, .file = "f", .timeout_seconds = 30};
     struct child_result result;
     child_runner_run(&child_runner, TEXT("commit\n"), 0, &result);
     cr_assert_eq(result.status, STATUS_OK);
@@ -149,13 +149,13 @@ Test(shrink, a_child_that_dies_or_hangs_is_replaced)
     child_runner_run(&child_runner, TEXT("commit\n"), 0, &result);
     cr_expect_str_eq(result.invariant, "crash");
 
-    child_runner.patience = 0.2;
+    child_runner.timeout_seconds = 0.2;
     child_runner_run(&child_runner,
                      TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"), 0,
                      &result);
     cr_expect_str_eq(result.invariant, "hang");
 
-    child_runner.patience = 30;
+    child_runner.timeout_seconds = 30;
     child_runner_run(&child_runner, TEXT("commit\n> none\n"), 0, &result);
     cr_expect_str_eq(result.invariant, "expectation");
     cr_expect_eq(child_runner_close(&child_runner, &error), STATUS_OK);
@@ -172,7 +172,7 @@ static void end_the_child(int signal_number)
 Test(shrink, a_long_run_that_takes_steps_is_no_hang)
 {
     struct shrink_options options = {0};
-    struct child_runner child_runner = {.options = &options, .file = "f", .patience = 30};
+    struct child_runner child_runner = {.options = &options, .file = "f", .timeout_seconds = 30};
     struct child_result result;
     child_runner_run(&child_runner, TEXT("commit\n"), 0, &result);
     child_to_end = child_runner.child;
@@ -180,8 +180,8 @@ Test(shrink, a_long_run_that_takes_steps_is_no_hang)
     signal(SIGALRM, end_the_child);
     alarm(2);
 
-    child_runner.patience = 1.5;
-    child_runner.waits_for_steps = true;
+    child_runner.timeout_seconds = 1.5;
+    child_runner.steps_reset_timeout = true;
     child_runner_run(&child_runner,
                      TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"), 0,
                      &result);
