@@ -260,7 +260,7 @@ static void read_stream(struct reader *reader, struct entry entry)
     options.ctes[1] = &reader->ctes;
     struct config_stream stream = {.name = entry.key->text};
     stream.auto_subscribe = read_bool(reader, keys[AUTO_SUBSCRIBE], false);
-    stream.priority = read_int(reader, keys[PRIORITY], 0, PRIORITY_LOWEST, PRIORITY_DEFAULT);
+    stream.priority = read_int(reader, keys[PRIORITY], 0, CONFIG_MAX_PRIORITY, PRIORITY_DEFAULT);
     stream.queries = read_queries(reader, keys[is_list ? QUERIES : QUERY], is_list, options);
     warn_of_unused(reader, &ctes);
     warn_of_danger(reader, keys[DANGEROUS], &stream.queries);
@@ -277,9 +277,10 @@ static void settle_parameter_columns(struct reader *reader, struct select *query
             refuse_sql(&reader->diagnosis, column->span, "a parameter query cannot select *");
         } else if (text_is(column->name, "_priority")) {
             struct value value = column->expr->value;
-            if (value.type != VALUE_INTEGER || value.integer < 0 || value.integer > PRIORITY_LOWEST)
+            if (value.type != VALUE_INTEGER || value.integer < 0 ||
+                value.integer > CONFIG_MAX_PRIORITY)
                 refuse_sql(&reader->diagnosis, column->span,
-                           "_priority must be a number from 0 to %d", PRIORITY_LOWEST);
+                           "_priority must be a number from 0 to %d", CONFIG_MAX_PRIORITY);
             query->priority = (int)value.integer;
             vector_remove(&query->columns, i, 1);
         }
@@ -298,7 +299,7 @@ static void read_bucket(struct reader *reader, struct entry entry)
         refuse_node(&reader->diagnosis, entry.key, "a bucket definition needs 'data'");
 
     struct config_bucket bucket = {.name = entry.key->text};
-    bucket.priority = read_int(reader, keys[PRIORITY], 0, PRIORITY_LOWEST, PRIORITY_DEFAULT);
+    bucket.priority = read_int(reader, keys[PRIORITY], 0, CONFIG_MAX_PRIORITY, PRIORITY_DEFAULT);
     const struct node *parameters = keys[PARAMETERS].value;
     if (parameters && !node_is_null(parameters))
         bucket.parameters = read_queries(reader, keys[PARAMETERS], parameters->kind == NODE_LIST,

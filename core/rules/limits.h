@@ -5,7 +5,7 @@
 enum {
     QUERY_MAX_BRANCHES = 100,
     STREAM_MAX_DEFINITIONS = 100,
-    PRIORITY_LOWEST = 3,
+    CONFIG_MAX_PRIORITY = 3,
 
     YAML_MAX_BYTES = 4 << 20, /* Also of all scalars, with aliases expanded. */
     YAML_MAX_DEPTH = 32,
