@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "bench/trial.h"
-#include "sim/host/heap.h"
-#include "sim/tools/sweep/advice.h"
+#include "sim/host/process_memory.h"
+#include "sim/tools/sweep/sweep.h"
 
 enum { ROUNDS = 5, SERVER_ROUNDS = 3, EXPLORE_RUNS = 2000 };
 

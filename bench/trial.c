@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "bench/floor.h"
-#include "sim/host/heap.h"
 #include "sim/host/process.h"
+#include "sim/host/process_memory.h"
 
 enum { REUSED_RUNS = 2000 };
 

@@ -7,10 +7,8 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "core/base/vector.h"
-#include "sim/host/allocators.h"
-#include "sim/host/heap.h"
-#include "sim/host/memory_cap.h"
 #include "sim/host/process.h"
+#include "sim/host/process_memory.h"
 #include "sim/host/version.h"
 #include "sim/tools/subcommand.h"
 

@@ -73,7 +73,8 @@ bool file_holds(const char *path, struct text contents)
 
 enum replacement { REPLACED, NOT_WRITTEN, CHANGED_MEANWHILE };
 
-/* `expected` may be null. It is compared last of all, as syncing the new file takes a while. */
+/* Unless `expected` is null, the file must still hold those bytes. That is checked just before the
+ * rename, because the fsync takes long enough for someone to edit the file. */
 static enum replacement replace(const char *path, const struct text *expected, struct text contents)
 {
     struct arena arena = {0};

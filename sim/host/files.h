@@ -1,4 +1,5 @@
-/* Users' files. A path that is wrong is bad input; a disk that fails is the environment. */
+/* Reads and writes users' files. A wrong path is bad input; a failing disk is STATUS_ENVIRONMENT.
+ */
 #ifndef SIM_HOST_FILES_H
 #define SIM_HOST_FILES_H
 
@@ -39,8 +40,8 @@ struct paths {
 };
 
 bool path_is_folder(const char *path);
-/* Adds the files under `folder` whose names end so in either letter case, in byte order, passing
- * over hidden ones. */
+/* Adds the files under `folder` whose names end in `suffix`, in either letter case. They are sorted
+ * bytewise, and hidden files are skipped. */
 enum status folder_list(const char *folder, const char *suffix, struct arena *arena,
                         struct paths *paths, struct error *error);
 

@@ -9,7 +9,7 @@
 #include "backends/mongodb/scratch_list.h"
 #include "core/base/require.h"
 
-/* After a signal, a timer ticks. */
+/* After a signal, a timer ticks until the process exits. Deadlines are counted in its ticks. */
 enum {
     TICK_MICROSECONDS = 50000,
     OVERDUE_TICKS = 6,

@@ -65,7 +65,8 @@ static enum status note_input(struct run_files *files, const char *path, struct 
     return note(files, identity_of_path(files->arena, path), (struct file_use){path, NULL}, error);
 }
 
-/* People keep scenarios and reports beside a dump, and no part of a dump has such a name. */
+/* Scenarios and reports are often kept in a dump's folder. No file of a dump has such a name, so
+ * they do not count as inputs. */
 static bool may_belong_to_dump(const char *path)
 {
     return !path_has_suffix(path, ".scn") && !path_has_suffix(path, ".xml") &&

@@ -1,4 +1,4 @@
-/* Writing for people: users' text stays text, and colour and progress are for terminals only. */
+/* Output for terminals: escaping of users' text, colour, and a progress line. */
 #ifndef SIM_HOST_TERMINAL_H
 #define SIM_HOST_TERMINAL_H
 
@@ -6,7 +6,7 @@
 
 #include "core/base/buffer.h"
 
-/* Whether a character, or -1 for a malformed byte, could do more than be shown. */
+/* Whether a terminal might act on this character rather than show it. -1 is a malformed byte. */
 bool character_is_unsafe(int32_t character);
 
 /* Control characters, those that reorder text, and bytes that are not UTF-8 come out as \n, \x1b

@@ -11,8 +11,8 @@ struct row {
     size_t count;
 };
 
-struct bson_item row_get(struct row row,
-                         struct text name); /* ITEM_MISSING if there is no such field. */
+/* ITEM_MISSING if there is no such field. */
+struct bson_item row_get(struct row row, struct text name);
 struct row row_copy(struct arena *arena, struct row row);
 
 /* {"op":1,"kind":"PUT"} */

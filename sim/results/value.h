@@ -7,9 +7,9 @@
 
 enum { VALUE_MAX_BYTES = 64 << 20, VALUE_MAX_DEPTH = 64 };
 
-/* What parts words: a space or a tab, or one of the blanks that come with pasted text. */
+/* Whether a character separates words: a space, a tab, or a Unicode blank from pasted text. */
 bool character_is_blank(int32_t character);
-/* Whether a value that begins so is JSON, and may hold blanks. */
+/* Whether a value that starts with this byte is JSON, and so may contain blanks. */
 static inline bool opens_json(char first) { return first == '"' || first == '{' || first == '['; }
 /* Whether the word is a JSON number, and if so whether it has a fraction or an exponent. */
 bool word_is_number(struct text word, bool *is_real);
@@ -34,6 +34,13 @@ void setting_write(struct buffer *out, struct setting setting); /* KNOB=VALUE */
 
 /* Compact. A blob becomes the string "hex:00ff", and a byte that is not UTF-8 becomes U+FFFD. */
 void item_write_json(struct buffer *out, struct bson_item value);
+
+void json_field_item(struct buffer *out, const char *name, struct bson_item value);
+
+static inline struct bson_item integer_if(bool present, int64_t number)
+{
+    return present ? item_i64(number) : item_null();
+}
 
 /* What a source column holds for this value: 1 or 0 for a bool, and JSON text for an object or an
  * array. */

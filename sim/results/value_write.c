@@ -78,6 +78,12 @@ void item_write_json(struct buffer *out, struct bson_item value)
     write_json(out, value, value_write_quoted);
 }
 
+void json_field_item(struct buffer *out, const char *name, struct bson_item value)
+{
+    json_key(out, name);
+    item_write_json(out, value);
+}
+
 struct bson_item value_as_column(struct arena *arena, struct bson_item value)
 {
     if (value.type == ITEM_BOOL) return item_i64(value.integer);

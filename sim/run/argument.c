@@ -1,5 +1,7 @@
 /* The types of arguments, and access to them. */
+#define _DEFAULT_SOURCE /* For timegm(). NOLINT(bugprone-reserved-identifier) */
 #include <inttypes.h>
+#include <time.h>
 
 #include "core/base/faults.h"
 #include "sim/host/paths.h"
@@ -59,57 +61,23 @@ static enum status convert_choice(const struct call *call, struct argument *argu
                      buffer_text(&list).data, TEXT_ARGS(word));
 }
 
-/* Reads exactly `digits` digits that lie within bounds, and then `after` unless that is 0. */
-static bool take_number(struct text *text, size_t digits, int64_t least, int64_t most, char after,
-                        int64_t *number)
-{
-    size_t size = digits + (after != 0);
-    if (text->size < size || text->data[0] == '-' || (after && text->data[digits] != after) ||
-        !text_to_i64(text_slice(*text, 0, digits), number))
-        return false;
-    *text = text_slice(*text, size, text->size);
-    return *number >= least && *number <= most;
-}
-
-static int64_t days_in_month(int64_t year, int64_t month)
-{
-    static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-    return days[month - 1] + (month == 2 && is_leap);
-}
-
-/* T00:00:05Z, or with milliseconds: T00:00:05.250Z. The zone is UTC, with or without the Z. */
-static bool parse_time_of_day(struct text text, int64_t *time_ms)
-{
-    int64_t hour, minute, second;
-    int64_t millisecond = 0;
-    bool has_fraction = memchr(text.data, '.', text.size) != NULL;
-    if (text.data[0] != 'T') return false;
-    text = text_slice(text, 1, text.size);
-    if (!take_number(&text, 2, 0, 23, ':', &hour) || !take_number(&text, 2, 0, 59, ':', &minute) ||
-        !take_number(&text, 2, 0, 59, has_fraction ? '.' : 0, &second) ||
-        (has_fraction && !take_number(&text, 3, 0, 999, 0, &millisecond)))
-        return false;
-    *time_ms = ((hour * 60 + minute) * 60 + second) * 1000 + millisecond;
-    return text.size == 0 || text_is(text, "Z");
-}
-
-/* 2026-01-01T00:00:05Z. A date alone is its midnight. */
+/* 2026-01-01, 2026-01-01T00:00:05Z or 2026-01-01T00:00:05.250Z. The zone is UTC even with no Z. */
 static bool parse_instant(struct text text, int64_t *time_ms)
 {
-    int64_t year, month, day;
-    int64_t within_day_ms = 0;
-    if (!take_number(&text, 4, 1970, 9999, '-', &year) ||
-        !take_number(&text, 2, 1, 12, '-', &month) ||
-        !take_number(&text, 2, 1, days_in_month(year, month), 0, &day) ||
-        (text.size && !parse_time_of_day(text, &within_day_ms)))
+    enum { DATE_SIZE = 10, SECONDS_SIZE = 19, MILLISECONDS_SIZE = 23 };
+    char given[] = "0000-00-00T00:00:00.000", printed[sizeof given];
+    if (text.size > SECONDS_SIZE && text_ends_with(text, TEXT("Z"))) text.size--;
+    if (text.size != DATE_SIZE && text.size != SECONDS_SIZE && text.size != MILLISECONDS_SIZE)
         return false;
+    text_write(given, text);
 
-    int64_t days = day - 1;
-    for (int64_t y = 1970; y < year; y++) days += 337 + days_in_month(y, 2);
-    for (int64_t m = 1; m < month; m++) days += days_in_month(year, m);
-    *time_ms = days * 24 * 60 * 60 * 1000 + within_day_ms;
-    return true;
+    struct tm parts = {0};
+    const char *rest = strptime(given, "%Y-%m-%dT%H:%M:%S.", &parts);
+    if (!rest || strspn(rest, "0123456789") != 3) return false;
+    *time_ms = timegm(&parts) * INT64_C(1000) + strtol(rest, NULL, 10);
+    /* strptime() accepts February 30 and timegm() moves it to March, so compare the spellings. */
+    size_t size = strftime(printed, sizeof printed, "%Y-%m-%dT%H:%M:%S.", &parts);
+    return *time_ms >= 0 && size > SECONDS_SIZE && memcmp(printed, given, size) == 0;
 }
 
 static bool parse_time(struct text text, int64_t *time_ms)
@@ -156,7 +124,8 @@ static enum status convert_fault(const struct call *call, struct argument *argum
     return status;
 }
 
-/* A bare word with a counter inside stays a string, whatever digits it gets. */
+/* `$i` alone is a number, but a longer word such as 1$i stays a string even if it expands to
+ * digits. */
 static bool stays_string(struct text written, struct text expanded)
 {
     bool is_real;

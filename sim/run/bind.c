@@ -175,7 +175,7 @@ static enum status bind_word(struct binder *binder, const struct word *word,
                      TEXT_ARGS(argument->name));
 }
 
-/* A word after a URI may be the rest of a password that holds a blank, so it is not quoted. */
+/* A word after a URI may be the rest of a password with a blank, so errors must not quote it. */
 static bool follows_uri(const struct call *call)
 {
     if (call->argument_count == 0) return false;

@@ -14,9 +14,9 @@ struct counters {
 /* The options that `pausable` adds to a command. Each list ends with an entry that has no name. */
 extern const struct parameter pausing_parameters[], resuming_parameters[];
 
-/* Fills in the arguments, line, column and heredoc of a call that has its command. For a line of a
- * BODY_LINES block, `name_is_argument`. Paths are held to the call's allowances here, and
- * nowhere else. After a failure the call has the arguments that were bound before it. */
+/* Fills in the arguments, line, column and heredoc of a call whose `command` is set.
+ * `name_is_argument` is for the lines of a BODY_LINES block. This is the one place where paths are
+ * checked against --allow. After a failure, the call keeps the arguments bound so far. */
 enum status bind_statement(struct call *call, const struct statement *statement,
                            const struct counters *counters, bool name_is_argument);
 enum status bind_repeat(const struct call *outer, const struct statement *statement,
@@ -24,7 +24,8 @@ enum status bind_repeat(const struct call *outer, const struct statement *statem
 
 /* Replaces $i in a bare word, and $j and $k if there are that many repeats. */
 struct text counters_expand(const struct counters *counters, struct text word, struct arena *arena);
-/* The value of a word that had a counter in it: a number if that stood alone. */
+/* Parses `expanded`, which is `written` with its counters replaced. Only a lone counter is a
+ * number. */
 enum status word_value(struct text written, struct text expanded, struct arena *arena,
                        struct bson_item *value, struct error *error);
 

@@ -28,11 +28,10 @@ enum parameter_type {
     TYPE_INTEGER,  /* An int64 of either sign. */
     TYPE_COUNT,    /* An int64 from 0, which may be given as a size: 64k. */
     TYPE_DURATION, /* An int64: milliseconds from 0. */
-    TYPE_TIME,   /* An int64: ms since 1970, from 2026-01-01T00:00:05Z or a duration from the start.
-                  */
-    TYPE_BOOL,   /* An int64: 0 or 1. */
-    TYPE_CHOICE, /* An int64: the index of a word in `choices`. */
-    TYPE_FAULT,  /* An int64: an enum fault. */
+    TYPE_TIME,     /* An int64: ms since 1970. Written as a date, or as 5s from the start. */
+    TYPE_BOOL,     /* An int64: 0 or 1. */
+    TYPE_CHOICE,   /* An int64: the index of a word in `choices`. */
+    TYPE_FAULT,    /* An int64: an enum fault. */
 };
 
 enum parameter_flags {
@@ -53,7 +52,7 @@ struct parameter {
     int64_t least, most; /* For numbers; a `most` of 0 means no upper bound. */
 };
 
-/* These two spare a table the warning about members left out, and end the lists. */
+/* A table may leave out a parameter's last members. These macros add the entry that ends a list. */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #define PARAMETERS(...) ((const struct parameter[]){__VA_ARGS__, {0}})
 #define FIELDS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -67,7 +66,7 @@ enum other_options {
 
 enum body_kind {
     BODY_NONE,
-    BODY_HEREDOC, /* It may be left out. */
+    BODY_HEREDOC, /* The heredoc is optional. */
     BODY_CHANGES, /* A block of commands that have `is_change`. Run it with call_run_body(). */
     BODY_LINES,   /* A block of lines whose every word is an argument of the entry `line`. */
 };
@@ -99,6 +98,10 @@ struct command {
     enum status (*run)(struct call *call);
 };
 
+/* The commands in the order of the manual. Null past the last one. */
+const struct command *command_at(size_t index);
+enum status command_find(struct text name, const struct command **command, struct error *error);
+
 struct argument {
     const struct parameter *parameter; /* Null for a knob or a column. */
     struct text name;
@@ -113,7 +116,7 @@ static inline bool argument_is_path(const struct argument *argument)
     return argument->parameter && argument->parameter->type == TYPE_PATH;
 }
 
-/* One execution of a command. All that it points to, but the world, ends with it. */
+/* One execution of a command. All that it points to, except the world, is freed when it ends. */
 struct call {
     const struct command *command;
     const char *const *fields; /* The command's, or those of the job that it resumes. */
@@ -175,7 +178,20 @@ void *call_state(struct call *call, const struct state_kind *kind);
 /* The same, for a state that is a map in the world's arena. */
 struct map *call_map(struct call *call, const struct state_kind *kind);
 
-/* The rest is how a command reaches the service. It starts the job of its own name: see port.h. */
+struct kept_state {
+    const struct state_kind *kind;
+    void *bytes;
+};
+
+/* Zeroed, it is ready for use. */
+struct states {
+    VECTOR(struct kept_state) kept;
+};
+
+enum status states_follow_command(struct call *call);
+void states_close(struct states *states);
+
+/* The functions below reach the service. A command starts the job of the same name: see port.h. */
 
 struct bson_item argument_word(const struct argument *argument); /* Of a TYPE_CHOICE. */
 /* The arguments as a job takes them: names in lower case, and choices as words. */
@@ -197,8 +213,8 @@ struct text call_job_name(const struct call *call);
 /* Starts a job that can be paused, on the instance in use. */
 enum status call_start_job(struct call *call, struct text arguments, struct job **job);
 
-/* Yields rows that the world knows and the service does not, once the job has ended. The call may
- * be a `resume`, so all that is needed must be in the job. */
+/* Yields rows that come from the world rather than the service, once the job has ended. `call` may
+ * be a later `resume`, so this function must take all its inputs from `job`. */
 typedef void job_rows(struct call *call, struct job *job);
 
 /* Runs a new job to its end, or for steps=N. When it is done or has failed, the command yields the

@@ -1,7 +1,7 @@
 #include "sim/run/engine.h"
 
 #include "sim/host/process.h"
-#include "sim/run/registry.h"
+#include "sim/run/command.h"
 
 enum { ROW_MAX_FIELDS = 16 };
 

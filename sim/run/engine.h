@@ -3,7 +3,7 @@
 #ifndef SIM_RUN_ENGINE_H
 #define SIM_RUN_ENGINE_H
 
-#include "sim/run/states.h"
+#include "sim/run/command.h"
 #include "sim/run/update.h"
 #include "sim/run/validate.h"
 
@@ -15,7 +15,7 @@ struct engine {
     struct arena *scratch; /* One for each depth of blocks, reset after every command. */
     struct error *error;
     struct update *update;       /* Null unless `>` lines are to be corrected. */
-    bool defers_mismatch;        /* The run goes on after one, to see if an invariant breaks. */
+    bool defers_mismatch;        /* Go on after a mismatch, to see if an invariant breaks. */
     struct run_outcome *outcome; /* For the counts. */
 
     /* The first mismatch or unexpected refusal, if its status is not STATUS_OK. */

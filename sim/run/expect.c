@@ -2,7 +2,7 @@
 
 #include "core/base/number.h"
 #include "sim/results/value.h"
-#include "sim/run/registry.h"
+#include "sim/run/command.h"
 
 static enum status check_field(const struct call *call, struct text name)
 {
@@ -122,7 +122,7 @@ static bool arrays_match(struct text actual, struct text expected, struct arena 
     return true;
 }
 
-/* False if the two are of kinds that cannot be compared, or merely differ and have no order. */
+/* Returns false if the values cannot be compared, or if they differ and their type has no order. */
 static bool order_values(const struct condition *condition, struct bson_item actual,
                          struct arena *arena, int *order)
 {
@@ -166,7 +166,8 @@ static bool takes_any_rows(const struct judge *judge, size_t index)
     return index < judge->count && judge->patterns[index].expectation->kind == EXPECT_ANY_ROWS;
 }
 
-/* Whatever reaches a `...` reaches the line after it, and makes all earlier lines moot. */
+/* `...` may match no rows, so reaching it also reaches the next line. It can also absorb any later
+ * row, so the lines before it need no more tracking. */
 static void pass_over_ellipses(struct judge *judge)
 {
     for (size_t i = judge->low; i <= judge->high; i++) {
@@ -213,7 +214,7 @@ void judge_row(struct judge *judge, struct row row)
     if (judge->row_total++ < judge->rows_kept)
         vector_push(&judge->rows, row_copy(judge->arena, row));
 
-    /* From the last to the first, so that a row moves each possibility on by one line only. */
+    /* Go backwards, so that one row advances each partial match by only one line. */
     struct arena scratch = {0};
     for (size_t i = judge->high + 1; i-- > judge->low;) {
         struct pattern *pattern = &judge->patterns[i];

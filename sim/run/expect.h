@@ -15,7 +15,7 @@ struct pattern {
     const struct expectation *expectation;
     struct condition *conditions;
     size_t count;
-    bool reached; /* The rows so far can be those of the lines before this one. */
+    bool reached; /* The rows so far can match all the lines before this one. */
 };
 
 struct judge {
@@ -31,7 +31,7 @@ struct judge {
     size_t rows_kept, row_total;
 };
 
-/* Before a run: the fields are the command's, and the values can be read. */
+/* Checks, before the run, that the `>` lines name fields of the command and hold valid values. */
 enum status expectations_check(const struct call *call, const struct statement *statement,
                                const struct counters *counters, int64_t *value_bytes);
 
@@ -44,7 +44,8 @@ bool statement_expects_error(const struct statement *statement);
 bool condition_holds(const struct condition *condition, struct row row, struct arena *arena);
 bool pattern_holds(const struct pattern *pattern, struct row row, struct arena *arena);
 
-/* One sentence, placed at the first line that is wrong, and then both sides in full. */
+/* Sets `error` to one sentence at the first wrong line. `detail` gets the expected and actual rows.
+ */
 void judge_explain(const struct judge *judge, const char *file, struct error *error,
                    struct buffer *detail);
 

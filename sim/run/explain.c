@@ -103,7 +103,7 @@ static void write_side(struct buffer *out, const struct judge *judge, bool is_ac
 void judge_explain(const struct judge *judge, const char *file, struct error *error,
                    struct buffer *detail)
 {
-    size_t index = 0; /* Of the first line that does not plainly go with its row. */
+    size_t index = 0; /* The first `>` line that differs from its row, or is `...`. */
     bool row_differs = false;
     for (; index < min_size(judge->count, judge->rows.count); index++) {
         const struct pattern *pattern = &judge->patterns[index];

@@ -7,7 +7,7 @@ struct named_job {
     struct job *job;
     job_rows *rows;
     const char *const *fields;
-    const struct named_job *namesake; /* An earlier job that was still paused. */
+    const struct named_job *namesake; /* An earlier job of this name that was still paused. */
 };
 
 struct bson_item argument_word(const struct argument *argument)

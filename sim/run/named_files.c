@@ -3,7 +3,7 @@
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/run/bind.h"
-#include "sim/run/registry.h"
+#include "sim/run/command.h"
 
 struct finder {
     const struct run_options *options;

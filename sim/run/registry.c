@@ -1,4 +1,5 @@
-#include "sim/run/registry.h"
+/* All the commands of the scenario language. */
+#include "sim/run/command.h"
 
 /* Each file of commands/ has a table, which ends with an entry that has no name. */
 extern const struct command source_commands[], generate_commands[], replication_commands[],

@@ -22,8 +22,9 @@ enum status runner_close(struct runner *runner, struct error *error);
 /* The files or databases that were left to look at, from 0. Null past the last one. */
 const char *runner_kept(const struct runner *runner, size_t index);
 
-/* The first member of whatever takes a run's rows. Any of the functions may be null. The commands
- * in a transaction come after it has ended, and arguments live until the call returns. */
+/* Receives a run's rows. Embed it as a struct's first member. Any function may be null. A
+ * `transaction` gets its end() before the commands inside it begin. Arguments are valid during the
+ * call only. */
 struct row_sink {
     void (*begin)(struct row_sink *self, const struct statement *statement);
     void (*row)(struct row_sink *self, const struct statement *statement, struct row row);
@@ -74,8 +75,8 @@ struct run_outcome {
     /* Unless all held: file, line, column and a sentence. If broken, `code` is the first of
      * `invariants`. */
     struct error error;
-    /* Those broken at the first failing step; or one of "expectation" (which a refusal that no `>`
-     * line names is too), "catches" and "reaches". The names are static. */
+    /* The invariants broken at the first failing step. Or else one of "catches", "reaches" and
+     * "expectation", which includes a refusal that no `>` line expects. The names are static. */
     const char *invariants[OUTCOME_MAX_INVARIANTS];
     size_t invariant_count;
     struct text detail; /* Expected against actual, in whole lines. May be empty. */
@@ -92,7 +93,7 @@ struct run_outcome {
 enum status runner_run(struct runner *runner, const struct scenario *scenario,
                        const struct run_options *options, struct run_outcome *outcome);
 
-/* The checking alone. */
+/* Checks the scenario without running it. */
 enum status scenario_check(const struct scenario *scenario, const struct run_options *options,
                            struct error *error);
 

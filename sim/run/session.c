@@ -31,7 +31,8 @@ static void describe_violations(const struct violation *violations, size_t count
     outcome->detail = buffer_text(&detail);
 }
 
-/* Of all that may have ended a replay, picks what explains the rest. */
+/* Fills in the outcome. If several things went wrong, it reports the likeliest cause of the others:
+ * a broken invariant first, then Ctrl-C, then a mismatch. */
 static void conclude(struct engine *engine, const struct checker *checker, enum status status,
                      struct arena *arena)
 {

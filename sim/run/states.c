@@ -1,5 +1,4 @@
-#include "sim/run/states.h"
-
+/* What commands keep between calls. */
 #include "sim/run/command.h"
 
 void *call_state(struct call *call, const struct state_kind *kind)

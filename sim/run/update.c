@@ -62,8 +62,8 @@ static bool correct_line(struct update *update, const struct judge *judge,
     return true;
 }
 
-/* The one line that takes up the rows that the others leave: a `...`, or else the last lone `>`.
- * Gives the count of lines if there is none, and false if there are several `...`. */
+/* Finds the line that takes any extra rows: a `...`, or else the last lone `>`. `elastic` is the
+ * number of lines if there is none. Returns false if there are several `...`. */
 static bool find_elastic(const struct judge *judge, size_t *elastic)
 {
     size_t ellipses = 0;

@@ -11,8 +11,9 @@ struct update {
     struct edits edits;
 };
 
-/* Notes the edits that make the lines true of the judge's rows, all of which it must have kept.
- * Returns false, and notes nothing, if a lone `>` and `=` values are not all that is wrong. */
+/* Notes the edits that make the `>` lines match the rows. The judge must have kept every row. Only
+ * a lone `>` and `=` values can be corrected: if anything else is wrong, this notes nothing and
+ * returns false. */
 bool update_correct(struct update *update, const struct judge *judge);
 
 #endif

@@ -5,9 +5,8 @@
 #include "core/base/memory.h"
 #include "core/base/number.h"
 #include "sim/run/bind.h"
+#include "sim/run/command.h"
 #include "sim/run/expect.h"
-#include "sim/run/registry.h"
-#include "sim/run/states.h"
 
 struct validator {
     struct script *script;
@@ -109,7 +108,7 @@ static enum status read_header_line(struct validator *validator, const struct st
     return refuse_expectations(validator, statement);
 }
 
-/* Counts what a statement that runs `passes` times adds to the run, before any of it is done. */
+/* Adds the commands and bytes of a statement that runs `passes` times, and checks the limits. */
 static enum status charge(struct validator *validator, const struct statement *statement,
                           int64_t passes, int64_t value_bytes)
 {
@@ -138,7 +137,7 @@ static enum status check_repeat(struct validator *validator, const struct statem
     enum status status = bind_repeat(&validator->blank, statement, &validator->lasts, &times);
     if (status == STATUS_OK) status = refuse_expectations(validator, statement);
     passes *= min_i64(times, RUN_MAX_COMMANDS + 1);
-    /* Passes of a body are paid for by its commands, but those of an empty one take time too. */
+    /* The body's commands normally count the iterations, but an empty `repeat` takes time too. */
     if (status == STATUS_OK && (statement->body.count == 0 || passes > RUN_MAX_COMMANDS))
         status = charge(validator, statement, passes, 0);
     if (status != STATUS_OK) return status;

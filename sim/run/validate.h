@@ -8,8 +8,8 @@
 
 #define RUN_MAX_VALUE_BYTES (INT64_C(2) << 30)
 
-/* They are all in memory at once. No more ops than this fit in a document. */
-enum { BLOCK_MAX_LINES = 150000 }; /* About as many of the smallest ops as a document can hold. */
+/* The lines of a `chunk` are all in memory at once. A document holds about this many small ops. */
+enum { BLOCK_MAX_LINES = 150000 };
 
 struct catch_claim {
     const struct statement *statement;

@@ -6,7 +6,8 @@
 #include "core/base/vector.h"
 
 struct edit {
-    struct text old; /* Within the text. No two begin at one place, or overlap. */
+    struct text
+        old; /* Points into the text. No two edits may overlap or start at the same place. */
     struct text new;
 };
 

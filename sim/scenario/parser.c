@@ -128,7 +128,7 @@ static enum status read_heredoc(struct parser *parser, struct statement *stateme
         return place(parser, statement->line, column);
     } while (!closes_heredoc(parser->lexer, statement->heredoc_tag, &indentation));
 
-    /* YAML does not mind being indented as a whole, unless it is by tabs. */
+    /* YAML cannot be indented with tabs, so strip the closing tag's indentation if it has one. */
     if (!memchr(indentation.data, '\t', indentation.size)) indentation.size = 0;
     struct buffer text = {.arena = parser->arena};
     buffer_reserve(&text, (size_t)(parser->lexer.line.data - body.rest.data));

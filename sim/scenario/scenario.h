@@ -1,5 +1,5 @@
-/* The syntax of scenario files: the tree, the parser and the printer. What the words mean is for
- * sim/run to say. */
+/* The syntax of scenario files: the tree, the parser and the printer. sim/run gives the words their
+ * meaning. */
 #ifndef SIM_SCENARIO_SCENARIO_H
 #define SIM_SCENARIO_SCENARIO_H
 
@@ -27,7 +27,7 @@ struct word {
     int column;
 };
 
-/* All of a word that the parser made, name and value. */
+/* The whole word as written. Only for words from the parser, whose name and value are adjacent. */
 static inline struct text word_text(const struct word *word)
 {
     const char *start = word->name.data ? word->name.data : word->value.data;
@@ -94,7 +94,7 @@ struct text scenario_line(const struct scenario *scenario, int line);
 void scenario_print(struct buffer *out, struct statements statements);
 void expectation_print(struct buffer *out, const struct expectation *expectation);
 
-/* Those in blocks count too, once each. `format`, `profile`, `catches` and `reaches` do not. */
+/* Counts commands, including those in blocks, once each. Header lines do not count. */
 size_t scenario_count_commands(struct statements statements);
 bool statement_is_header(const struct statement *statement);
 

@@ -5,7 +5,7 @@
 
 #include "sim/check/invariants.h"
 #include "sim/host/files.h"
-#include "sim/run/registry.h"
+#include "sim/run/command.h"
 #include "tests/support/program.h"
 
 static struct sandbox sandbox;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/base/sanitizer.h"
-#include "sim/host/memory_cap.h"
+#include "sim/host/process_memory.h"
 #include "tests/support/program.h"
 
 static struct sandbox sandbox;

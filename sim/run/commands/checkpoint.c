@@ -98,7 +98,8 @@ static bool note_watched(struct listener *self, const struct run_event *event)
     return true;
 }
 
-/* A refusal ends the watch and is kept for `watched`, as it is no fault of the command in hand. */
+/* Steps a watch. A refusal ends the watch and is saved for `watched`, because the command that
+ * happens to be running did not cause it. */
 static enum status advance(struct watch *watch)
 {
     struct instance *instance = watch->instance;

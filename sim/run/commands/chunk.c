@@ -97,7 +97,7 @@ static enum status list_ops(struct call *call, struct text *list)
     struct buffer ops = {.arena = call->arena};
     size_t start = doc_begin(&ops);
     int64_t last_id = 0;
-    /* The service refuses what has been listed by then, as no document could hold it. */
+    /* Stop early if the ops already exceed any document: the service will refuse them. */
     for (size_t i = 0; i < call->line_count && ops.size <= 2 * STORE_DOCUMENT_MAX_BYTES; i++) {
         struct call *line = &call->lines[i];
         int64_t id = call_integer(line, "ID", 0);

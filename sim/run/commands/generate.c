@@ -15,7 +15,7 @@ enum { MOST_CHANGES = 10000000 };
 
 /* Where a table's generator has got to. The next `generate` on that table goes on from there. */
 struct progress_of_table {
-    struct random picks, filler; /* Apart, so that other row sizes leave the picks as they are. */
+    struct random picks, filler; /* Separate, so that row sizes do not affect the picks. */
     int64_t seed;
     int64_t rows;  /* The highest row number so far. */
     int64_t turn;  /* For changes that go round the rows in order. */

@@ -1,4 +1,4 @@
-/* `read`, `read-call` and `checksum`: storage's raw answers, without the sync stream's care. */
+/* `read`, `read-call` and `checksum`: storage's answers, without a sync connection's checks. */
 #include "core/base/number.h"
 #include "core/catalog/stream.h"
 #include "sim/run/commands/commands.h"
@@ -35,7 +35,7 @@ static enum status add_cursor(struct call *call, const struct argument *name, in
     return STATUS_OK;
 }
 
-/* An `after` belongs to the bucket before it. One ahead of all buckets is for those without. */
+/* An after= applies to the bucket before it. One that precedes all buckets is their default. */
 static enum status parse_cursors(struct call *call, cursors *buckets)
 {
     struct map names = {.arena = call->arena};

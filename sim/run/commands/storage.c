@@ -3,6 +3,7 @@
 #include "core/bucket/chunk.h"
 #include "core/bucket/state.h"
 #include "core/catalog/stream.h"
+#include "sim/results/value.h"
 #include "sim/run/commands/commands.h"
 
 static struct context *context_of(const struct call *call) { return &call->world->in_use->context; }
@@ -74,7 +75,7 @@ struct bucket_row {
 
 typedef VECTOR(struct bucket_row) bucket_rows;
 
-/* The states are of one definition, and in order. */
+/* Adds a row for each bucket that has chunks. `states` are sorted, and share a collection. */
 static enum status count_buckets(struct call *call, const struct bucket_state *states, size_t count,
                                  bucket_rows *rows)
 {
@@ -117,11 +118,6 @@ static enum status run_buckets(struct call *call)
                    item_i64(row->totals.count), item_i64(row->totals.size),
                    item_i64(checksum_wrap(row->totals.checksum)));
     return STATUS_OK;
-}
-
-static struct bson_item integer_if(bool present, int64_t number)
-{
-    return present ? item_i64(number) : item_null();
 }
 
 static enum status run_chunks(struct call *call)

@@ -4,7 +4,7 @@
 #include "sim/world/clock.h"
 #include "sim/world/replication.h"
 
-/* The first `instance` line takes over the one that was driven by hand, with all it holds. */
+/* The first `instance` command converts the hand-driven instance, and keeps its storage. */
 static enum status take_over_or_add(struct call *call, struct text name, struct instance **instance)
 {
     struct world *world = call->world;

@@ -12,8 +12,8 @@
 
 #include "backends/storage.h"
 #include "core/base/memory.h"
-#include "sim/host/memory_cap.h"
 #include "sim/host/process.h"
+#include "sim/host/process_memory.h"
 #include "sim/host/terminal.h"
 
 /* A run takes about a millisecond on SQLite, and a second on MongoDB. */

@@ -20,7 +20,7 @@ void disguise_learn(struct disguise *disguise, const struct op *op)
     map_add(&disguise->originals, spelling(disguise, op->source_key), &disguise->arena);
 }
 
-/* False if `size` letters cannot count so far. */
+/* Spells `count` in base 52. Returns false if that takes more than `size` letters. */
 static bool spell_count(char *word, size_t size, int64_t count)
 {
     static const char letters[] = "xyzabcdefghijklmnopqrstuvwXYZABCDEFGHIJKLMNOPQRSTUVW";
@@ -29,7 +29,7 @@ static bool spell_count(char *word, size_t size, int64_t count)
     return count == 0;
 }
 
-/* It is longer than asked only when all the words of that length are taken. */
+/* The next unused word of `size` letters, or a longer word if all of those are taken. */
 static struct text new_word(struct disguise *disguise, char series, size_t size)
 {
     for (;; size++) {

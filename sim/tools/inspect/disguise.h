@@ -1,5 +1,5 @@
-/* Neutral stand-ins for row ids and source keys. Each is as large as what it stands for, equal
- * only where the originals are, and itself none of the originals. */
+/* Neutral stand-ins for row ids and source keys. A stand-in has the size of its original, equals
+ * another only if their originals are equal, and never equals any original. */
 #ifndef SIM_TOOLS_INSPECT_DISGUISE_H
 #define SIM_TOOLS_INSPECT_DISGUISE_H
 
@@ -16,7 +16,7 @@ struct disguise {
     struct buffer key;
 };
 
-/* Show it every op before asking for the first stand-in. */
+/* Call this with every op before asking for the first stand-in. */
 void disguise_learn(struct disguise *disguise, const struct op *op);
 struct text disguise_row_id(struct disguise *disguise, const struct op *op);
 /* A string, an integer, an ObjectId or a UUID: what a scenario can spell. */

@@ -16,10 +16,10 @@ struct examination {
     int32_t sum_to_saved; /* Of the ops that the state's saved sum covers. */
 };
 
-static void object_to_layout(struct examination *exam, int64_t op, const char *why)
+static void break_layout(struct examination *exam, int64_t op, const char *why)
 {
     exam->is_sound = false;
-    inspector_object(exam->inspector, "layout", exam->name, op, "%s", why);
+    add_violation(exam->inspector, "layout", exam->name, op, "%s", why);
 }
 
 static void check_place(struct examination *exam, const struct examined *document)
@@ -27,17 +27,16 @@ static void check_place(struct examination *exam, const struct examined *documen
     bool is_first = exam->bucket->report.stored.chunks == 0;
     if (!is_first && document->first <= exam->previous_last) {
         exam->is_sound = false;
-        inspector_object(exam->inspector, "layout", exam->name, document->last,
-                         "the document of ops %" PRId64 " to %" PRId64
-                         " overlaps that of ops %" PRId64 " to %" PRId64,
-                         document->first, document->last, exam->previous_first,
-                         exam->previous_last);
+        add_violation(exam->inspector, "layout", exam->name, document->last,
+                      "the document of ops %" PRId64 " to %" PRId64 " overlaps that of ops %" PRId64
+                      " to %" PRId64,
+                      document->first, document->last, exam->previous_first, exam->previous_last);
     }
     exam->previous_first = document->first;
     exam->previous_last = document->last;
 }
 
-/* False if the op has too little left to say. */
+/* Recomputes the checksum. Returns false for a MOVE, a CLEAR, or a REMOVE with no known subkey. */
 static bool checksum_of_content(struct hasher *hasher, const struct op *op, uint32_t *checksum)
 {
     if (op->kind == OP_PUT) {
@@ -53,7 +52,8 @@ static bool checksum_of_content(struct hasher *hasher, const struct op *op, uint
     return subkey.data != NULL;
 }
 
-/* A REMOVE without a subkey is a hash of its key's types, which a relaxed export has dropped. */
+/* A REMOVE with no stored subkey gets its checksum from the BSON of its source key. A relaxed
+ * export drops BSON number types, so try the other types before reporting a wrong checksum. */
 static bool fits_with_other_types(struct inspector *inspector, const struct op *op)
 {
     if (op->kind != OP_REMOVE || op->subkey.data) return false;
@@ -66,18 +66,18 @@ static void check_op(struct examination *exam, const struct op *op)
     struct inspector *inspector = exam->inspector;
     uint32_t expected = 0;
     if (op->checksum < INT32_MIN || op->checksum > UINT32_MAX) {
-        object_to_layout(exam, op->id, "the op's checksum does not fit 32 bits");
+        break_layout(exam, op->id, "the op's checksum does not fit 32 bits");
     } else if (checksum_of_content(inspector->forecaster.context.hasher, op, &expected) &&
                expected != (uint32_t)op->checksum && !fits_with_other_types(inspector, op)) {
         bool shows = inspector->request->shows_data && op->data.data;
         struct text data = shows ? op->data : TEXT("");
-        inspector_object(inspector, "sum", exam->name, op->id,
-                         "%s %" PRId64 " has checksum %" PRId64 ", but its content gives %" PRIu32
-                         "%s%.*s",
-                         op_kind_name(op->kind), op->id, op->checksum, expected,
-                         shows ? "; its data is " : "", TEXT_ARGS(data));
+        add_violation(inspector, "sum", exam->name, op->id,
+                      "%s %" PRId64 " has checksum %" PRId64 ", but its content gives %" PRIu32
+                      "%s%.*s",
+                      op_kind_name(op->kind), op->id, op->checksum, expected,
+                      shows ? "; its data is " : "", TEXT_ARGS(data));
     }
-    if (op->id <= exam->bucket->claims.saved_through)
+    if (op->id <= exam->bucket->state.saved_through)
         exam->sum_to_saved = checksum_add(exam->sum_to_saved, op->checksum);
 }
 
@@ -86,7 +86,7 @@ static void check_ops(struct examination *exam, const op_list *ops)
     struct bucket_figures *stored = &exam->bucket->report.stored;
     if (ops->count && ops->items[0].kind == OP_CLEAR) {
         exam->clear_op = ops->items[0].id;
-        if (stored->ops) object_to_layout(exam, exam->clear_op, "other ops precede this CLEAR");
+        if (stored->ops) break_layout(exam, exam->clear_op, "other ops precede this CLEAR");
     }
     vector_each (op, ops) check_op(exam, op);
     figures_add_ops(stored, ops);
@@ -99,7 +99,7 @@ static void count_offloaded(struct examination *exam, const struct chunk *chunk)
     report->stored.ops += min_i64(max_i64(chunk->count, 0), INT32_MAX);
     report->stored.checksum = checksum_add(report->stored.checksum, chunk->checksum);
     if (chunk->has_clear_op) exam->clear_op = chunk->first;
-    if (chunk->last <= exam->bucket->claims.saved_through)
+    if (chunk->last <= exam->bucket->state.saved_through)
         exam->sum_to_saved = checksum_add(exam->sum_to_saved, chunk->checksum);
     exam->is_sound = false;
 }
@@ -120,9 +120,9 @@ static enum status examine_chunk(struct examination *exam, struct text document)
     why->size = 0;
     buffer_format(why, "document %" PRId64 " is wrong: ", chunk.last);
     if (!layout_holds(document, profile, why))
-        object_to_layout(exam, chunk.last, buffer_text(why).data);
+        break_layout(exam, chunk.last, buffer_text(why).data);
     else if (!decodes)
-        object_to_layout(exam, chunk.last, "an op lacks a field that its kind needs");
+        break_layout(exam, chunk.last, "an op lacks a field that its kind needs");
     check_ops(exam, &inspector->ops);
 
     if (profile == PROFILE_RECHUNK) inspector->forecaster.context.profile = profile;
@@ -136,42 +136,43 @@ static enum status examine_single_op(struct examination *exam, const struct exam
     exam->has_single_ops = true;
     figures_add_chunk(&exam->bucket->report.stored, 0);
     if (dump_ops(DUMP_SINGLE_OP, document->bson, &inspector->ops, inspector->error) != STATUS_OK)
-        object_to_layout(exam, document->last, inspector->error->message);
+        break_layout(exam, document->last, inspector->error->message);
     else if (document->last < 1)
-        object_to_layout(exam, document->last, "the op's id is below 1");
+        break_layout(exam, document->last, "the op's id is below 1");
     check_ops(exam, &inspector->ops);
     if (!exam->is_sound) return STATUS_OK;
     return forecast_add_single_op(&inspector->forecaster, inspector->ops.items[0]);
 }
 
-static void check_claim(struct examination *exam, const char *field, int64_t claimed, int64_t found)
+static void check_total(struct examination *exam, const char *field, int64_t claimed, int64_t found)
 {
     if (claimed == found) return;
-    inspector_object(exam->inspector, "layout", exam->name, exam->previous_last,
-                     "bucket_state has %s %" PRId64 ", but the documents give %" PRId64, field,
-                     claimed, found);
+    add_violation(exam->inspector, "layout", exam->name, exam->previous_last,
+                  "bucket_state has %s %" PRId64 ", but the documents give %" PRId64, field,
+                  claimed, found);
 }
 
 static void check_state(struct examination *exam)
 {
-    const struct claims *claims = &exam->bucket->claims;
+    const struct state_totals *state = &exam->bucket->state;
     const struct bucket_figures *stored = &exam->bucket->report.stored;
-    check_claim(exam, "last_op", claims->last_op, exam->previous_last);
+    check_total(exam, "last_op", state->last_op, exam->previous_last);
 
     /* One wrong document would otherwise be reported again through each total. */
     if (!exam->is_sound && !exam->bucket->report.offloaded_chunks) return;
-    if (claims->has_stats && !exam->has_single_ops) {
-        check_claim(exam, "bucket_stats.count", claims->ops, stored->ops);
-        check_claim(exam, "bucket_stats.bytes", claims->size, stored->size);
-        check_claim(exam, "bucket_stats.chunks", claims->chunks, stored->chunks);
+    if (state->has_stats && !exam->has_single_ops) {
+        check_total(exam, "bucket_stats.count", state->ops, stored->ops);
+        check_total(exam, "bucket_stats.bytes", state->size, stored->size);
+        check_total(exam, "bucket_stats.chunks", state->chunks, stored->chunks);
     }
-    /* A CLEAR above the saved sum has taken in ops on both sides of it. */
-    if (!claims->has_saved_sum || claims->saved_through < exam->clear_op) return;
-    if (checksum_wrap(claims->saved_checksum) != exam->sum_to_saved)
-        inspector_object(exam->inspector, "sum", exam->name, claims->saved_through,
-                         "bucket_state has compacted_state.checksum %" PRId64 " up to op %" PRId64
-                         ", but those ops add up to %" PRId32,
-                         claims->saved_checksum, claims->saved_through, exam->sum_to_saved);
+    /* A CLEAR above the saved checksum's op id has merged ops from both sides of that id, so the
+     * saved checksum can no longer be checked. */
+    if (!state->has_saved_sum || state->saved_through < exam->clear_op) return;
+    if (checksum_wrap(state->saved_checksum) != exam->sum_to_saved)
+        add_violation(exam->inspector, "sum", exam->name, state->saved_through,
+                      "bucket_state has compacted_state.checksum %" PRId64 " up to op %" PRId64
+                      ", but those ops add up to %" PRId32,
+                      state->saved_checksum, state->saved_through, exam->sum_to_saved);
 }
 
 enum status examine_bucket(struct inspector *inspector, struct gathered *bucket, int64_t horizon)
@@ -193,7 +194,7 @@ enum status examine_bucket(struct inspector *inspector, struct gathered *bucket,
     }
     if (status != STATUS_OK) return status;
 
-    if (bucket->claims.exists) check_state(&exam);
+    if (bucket->state.exists) check_state(&exam);
     if (!exam.is_sound) return STATUS_OK;
     status = forecast_compact(forecaster);
     if (status != STATUS_OK) return status;

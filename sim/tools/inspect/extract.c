@@ -1,5 +1,6 @@
-/* One bucket of a dump as a scenario: its documents by hand, a compaction, and the forecast. The
- * bucket's name is left out, since it holds parameter values such as a user's id. */
+/* Writes one bucket of a dump as a scenario: a `chunk` for each document, then `compact`, with the
+ * forecast as `>` lines. The bucket's name is left out, since it holds parameter values such as a
+ * user's id. */
 #include <inttypes.h>
 
 #include "core/base/hex.h"
@@ -40,8 +41,9 @@ static void learn_document(struct extraction *extraction, const struct examined 
     vector_each (op, &extraction->inspector->ops) disguise_learn(&extraction->disguise, op);
 }
 
-/* A scenario has one source table for each table, so a key that two of them share gets a stand-in
- * in the second; as does one of a type that a scenario cannot spell. */
+/* Whether the real source key can be written. It cannot if a scenario has no spelling for its type,
+ * or if another source table of the same table has used it, since a scenario has one source table
+ * for each table. */
 static bool can_keep_key(struct extraction *extraction, const struct op *op)
 {
     struct bson_item key = op->source_key;
@@ -81,7 +83,7 @@ static void write_op(struct extraction *extraction, const struct op *op)
     struct disguise *disguise = &extraction->disguise;
     buffer_format(out, "  %" PRId64 " %s", op->id, op_kind_name(op->kind));
     if (!op_has_row(op)) {
-        /* The real one is a hash of a row, against which a guess could be tried. */
+        /* The real checksum is a hash of the row, so a reader could confirm a guess at the data. */
         int64_t checksum = extraction->keeps_data ? op->checksum : op->id % INT32_MAX;
         buffer_format(out, " checksum=%" PRId64 "\n",
                       op->kind == OP_CLEAR ? checksum : (int64_t)(uint32_t)checksum);

@@ -1,10 +1,10 @@
-/* Counting ops, and reading what a compaction has left: the live rows, and the one in the way. */
+/* Counts ops, and reads what a compaction left: the live rows, and the PUT that blocks a CLEAR. */
 #include "core/base/map.h"
 #include "core/base/number.h"
 #include "sim/tools/inspect/inspector.h"
 
 /* Ops that one pass of the count of live rows holds in memory. */
-enum { CENSUS_OPS = 2 << 20 };
+enum { OPS_PER_PASS = 2 << 20 };
 
 void figures_add_ops(struct bucket_figures *figures, const op_list *ops)
 {
@@ -35,7 +35,8 @@ struct remains {
     int64_t puts, others; /* So far. */
 };
 
-/* Touching the rows met so far would let one CLEAR stand for all the other ops met so far. */
+/* If the PUTs seen so far were rewritten, one CLEAR could replace all other ops seen so far. Keeps
+ * that advice if it is the best yet. */
 static void weigh_touching(struct remains *remains)
 {
     struct blocker *blocker = &remains->report->blocker;
@@ -69,59 +70,61 @@ static void read_remains(void *state, const struct chunk *chunk, const op_list *
     }
 }
 
-struct sighted_row {
+struct row_op {
     uint64_t row;
     int64_t order; /* Rises, and is odd for a PUT. */
 };
 
 /* One pass, over the rows whose hash falls in its share. */
-struct census {
+struct row_count {
     uint64_t pass, passes;
     struct buffer key;
-    VECTOR(struct sighted_row) rows;
+    VECTOR(struct row_op) rows;
 };
 
-static void take_census(void *state, const struct chunk *chunk, const op_list *ops)
+static void collect_row_ops(void *state, const struct chunk *chunk, const op_list *ops)
 {
     (void)chunk;
-    struct census *census = state;
+    struct row_count *counting = state;
     vector_each (op, ops) {
         if (!op_has_row(op)) continue;
-        census->key.size = 0;
-        buffer_append(&census->key, op->source_table);
-        doc_put(&census->key, "", op->source_key);
-        doc_put(&census->key, "", item_string(op->table));
-        buffer_append(&census->key, op->row_id);
-        uint64_t row = hash_bytes(buffer_text(&census->key));
-        int64_t order = 2 * (int64_t)census->rows.count + (op->kind == OP_PUT);
-        if (row % census->passes == census->pass)
-            vector_push(&census->rows, (struct sighted_row){row, order});
+        counting->key.size = 0;
+        buffer_append(&counting->key, op->source_table);
+        doc_put(&counting->key, "", op->source_key);
+        doc_put(&counting->key, "", item_string(op->table));
+        buffer_append(&counting->key, op->row_id);
+        uint64_t row = hash_bytes(buffer_text(&counting->key));
+        int64_t order = 2 * (int64_t)counting->rows.count + (op->kind == OP_PUT);
+        if (row % counting->passes == counting->pass)
+            vector_push(&counting->rows, (struct row_op){row, order});
     }
 }
 
-static int compare_appearances(const void *a, const void *b)
+static int compare_row_ops(const void *a, const void *b)
 {
-    const struct sighted_row *first = a, *second = b;
+    const struct row_op *first = a, *second = b;
     if (first->row != second->row) return first->row < second->row ? -1 : 1;
     return compare_i64(first->order, second->order);
 }
 
-/* For when the compaction has not seen every op, so that not every PUT it left is live. */
+/* Counts the rows whose last op is a PUT. This is needed when the compaction skipped ops or ran out
+ * of memory, since it then leaves superseded PUTs. */
 static enum status count_live_rows(struct forecaster *forecaster, struct bucket_report *report)
 {
     int64_t row_ops = report->compacted.puts + report->compacted.removes;
-    struct census census = {.passes = (uint64_t)row_ops / CENSUS_OPS + 1};
+    struct row_count counting = {.passes = (uint64_t)row_ops / OPS_PER_PASS + 1};
     enum status status = STATUS_OK;
-    for (report->live_rows = 0; status == STATUS_OK && census.pass < census.passes; census.pass++) {
-        census.rows.count = 0;
-        status = forecast_walk(forecaster, take_census, &census);
-        vector_sort(&census.rows, compare_appearances);
-        vector_each (sighted, &census.rows)
-            if (sighted == vector_last(&census.rows) || sighted[1].row != sighted->row)
-                report->live_rows += sighted->order % 2;
+    for (report->live_rows = 0; status == STATUS_OK && counting.pass < counting.passes;
+         counting.pass++) {
+        counting.rows.count = 0;
+        status = forecast_walk(forecaster, collect_row_ops, &counting);
+        vector_sort(&counting.rows, compare_row_ops);
+        vector_each (row_op, &counting.rows)
+            if (row_op == vector_last(&counting.rows) || row_op[1].row != row_op->row)
+                report->live_rows += row_op->order % 2;
     }
-    vector_free(&census.rows);
-    buffer_free(&census.key);
+    vector_free(&counting.rows);
+    buffer_free(&counting.key);
     return status;
 }
 

@@ -5,10 +5,10 @@
 #include "core/base/utf8.h"
 #include "sim/tools/inspect/inspector.h"
 
-enum { LOOK_EVERY_BYTES = 1 << 20, MESSAGE_MAX_BYTES = 4096 };
+enum { PROGRESS_EVERY_BYTES = 1 << 20, MESSAGE_MAX_BYTES = 4096 };
 
-void inspector_object(struct inspector *inspector, const char *invariant, struct text bucket,
-                      int64_t op, const char *format, ...)
+void add_violation(struct inspector *inspector, const char *invariant, struct text bucket,
+                   int64_t op, const char *format, ...)
 {
     struct inspection *result = inspector->result;
     if (result->violation_count++ >= INSPECT_MAX_VIOLATIONS) return;
@@ -29,8 +29,8 @@ void inspector_object(struct inspector *inspector, const char *invariant, struct
 enum status inspector_advance(struct inspector *inspector, size_t bytes)
 {
     inspector->examined_bytes += (int64_t)bytes;
-    if (inspector->examined_bytes < inspector->next_look) return STATUS_OK;
-    inspector->next_look = inspector->examined_bytes + LOOK_EVERY_BYTES;
+    if (inspector->examined_bytes < inspector->next_progress) return STATUS_OK;
+    inspector->next_progress = inspector->examined_bytes + PROGRESS_EVERY_BYTES;
     if (inspector->request->shows_progress)
         dump_show_progress(&inspector->progress, "checking", inspector->examined_bytes,
                            inspector->total_bytes);
@@ -52,35 +52,20 @@ enum status inspector_next(struct inspector *inspector, struct examined *documen
     return STATUS_OK;
 }
 
-/* The key of a stream, of one of its definitions, or of a bucket. */
-static struct text key_of_place(struct inspector *inspector, int64_t stream, int64_t definition,
-                                struct text bucket)
+/* The map key of a stream's bucket, or with an empty name, of the stream. */
+static struct text map_key_of(struct inspector *inspector, int64_t stream, struct text bucket)
 {
     struct buffer *key = &inspector->scratch;
     key->size = 0;
     store_u64(buffer_extend(key, 8), (uint64_t)stream);
-    store_u64(buffer_extend(key, 8), (uint64_t)definition);
     buffer_append(key, bucket);
     return buffer_text(key);
-}
-
-static struct map_entry *note(struct inspector *inspector, struct map *map, int64_t stream,
-                              int64_t definition)
-{
-    struct text key = key_of_place(inspector, stream, definition, TEXT(""));
-    return map_add(map, key, &inspector->result->arena);
-}
-
-static const struct map_entry *noted(struct inspector *inspector, const struct map *map,
-                                     int64_t stream, int64_t definition)
-{
-    return map_find(map, key_of_place(inspector, stream, definition, TEXT("")));
 }
 
 static struct gathered *bucket_of(struct inspector *inspector, const struct dump_document *document)
 {
     struct arena *arena = &inspector->result->arena;
-    struct text key = key_of_place(inspector, document->stream, 0, document->bucket);
+    struct text key = map_key_of(inspector, document->stream, document->bucket);
     struct map_entry *entry = map_add(&inspector->buckets, key, arena);
     if (!entry->value) {
         struct gathered *bucket = entry->value = arena_new(arena, struct gathered);
@@ -91,11 +76,11 @@ static struct gathered *bucket_of(struct inspector *inspector, const struct dump
     return entry->value;
 }
 
-static struct claims claims_of(struct text state)
+static struct state_totals state_totals_of(struct text state)
 {
     /* While a compaction holds the bucket, its counters are behind by design. */
     bool is_leased = item_has_value(doc_get(state, "compact_lease"));
-    return (struct claims){
+    return (struct state_totals){
         .exists = true,
         .last_op = doc_integer(state, "last_op"),
         .has_stats = !is_leased && doc_get(state, "bucket_stats").type == ITEM_DOCUMENT,
@@ -121,9 +106,8 @@ static void gather_stream(struct inspector *inspector, struct text stream)
         for (struct doc_cursor config = doc_fields(configs.bytes); doc_next(&config);)
             if (config.item.type == ITEM_DOCUMENT)
                 checkpoint = max_i64(checkpoint, doc_integer(config.item.bytes, "last_checkpoint"));
-    if (checkpoint > 0)
-        note(inspector, &inspector->checkpoints, doc_integer(stream, "_id"), 0)->number =
-            checkpoint;
+    struct text key = map_key_of(inspector, doc_integer(stream, "_id"), TEXT(""));
+    if (checkpoint > 0) map_add(&inspector->checkpoints, key, &result->arena)->number = checkpoint;
 }
 
 static enum status gather(struct dump_visitor *self, const struct dump_document *document,
@@ -142,7 +126,7 @@ static enum status gather(struct dump_visitor *self, const struct dump_document 
     int64_t least_version = document->definition || document->kind == DUMP_CHUNK ? 3 : 1;
     inspector->result->storage_version = max_i64(inspector->result->storage_version, least_version);
     if (is_state) {
-        bucket->claims = claims_of(document->bson);
+        bucket->state = state_totals_of(document->bson);
         return STATUS_OK;
     }
 
@@ -157,8 +141,9 @@ static void add_note(struct inspection *result, const char *sentence)
     vector_push(&result->notes, sentence);
 }
 
-/* A dump may hold only some collections, and one that was left out is not held against it. A
- * collection that is there but empty, or that a whole database lacks, has lost its documents. */
+/* Checks that a bucket has both ops and a state. A collection that was left out of the dump is only
+ * worth a note. One that is present but empty, or that a dump of the whole database lacks, has lost
+ * its documents. */
 static void check_presence(struct inspector *inspector, const struct gathered *bucket)
 {
     const struct dump_census *census = &inspector->census;
@@ -169,22 +154,23 @@ static void check_presence(struct inspector *inspector, const struct gathered *b
             add_note(inspector->result,
                      "Some buckets have a state, but the dump has no collection of their ops.");
         else
-            inspector_object(inspector, "layout", name, bucket->claims.last_op,
-                             "bucket_state has last_op %" PRId64 ", but the bucket has no ops",
-                             bucket->claims.last_op);
+            add_violation(inspector, "layout", name, bucket->state.last_op,
+                          "bucket_state has last_op %" PRId64 ", but the bucket has no ops",
+                          bucket->state.last_op);
     } else if (!census_covers(census, collection_key_of(DUMP_BUCKET_STATE, stream, definition))) {
         add_note(inspector->result, "The dump has no bucket_state, so that was not checked.");
-    } else if (!bucket->claims.exists) {
+    } else if (!bucket->state.exists) {
         if (definition || census_lost_states(census, stream, definition))
-            inspector_object(inspector, "layout", name, 0,
-                             "the bucket has ops, but no document in bucket_state");
+            add_violation(inspector, "layout", name, 0,
+                          "the bucket has ops, but no document in bucket_state");
         else
             add_note(inspector->result, "Some buckets have no state, as old releases kept none.");
     }
 }
 
-/* Ops are written only after their stream, config and table, and each live row has a source record.
- * A loss is reported once, at the first bucket that shows it. */
+/* The service stores a stream, its config and its source table before any op, and a source record
+ * for each live row. So ops without them mean that documents were lost. Each kind of loss is
+ * reported once. */
 static void check_catalog(struct inspector *inspector, const struct gathered *bucket)
 {
     static const char *const names[DUMP_KINDS] = {[DUMP_SYNC_RULES] = "sync_rules",
@@ -202,8 +188,8 @@ static void check_catalog(struct inspector *inspector, const struct gathered *bu
             !census_lost_kind(&inspector->census, kind, report->stream, bucket->definition))
             continue;
         inspector->lost_kinds |= DUMP_KIND_BIT(kind);
-        inspector_object(inspector, "layout", report->name, 0,
-                         "the bucket has ops, but the dump has lost its %s", names[kind]);
+        add_violation(inspector, "layout", report->name, 0,
+                      "the bucket has ops, but the dump has lost its %s", names[kind]);
     }
 }
 
@@ -214,14 +200,14 @@ static enum status inspect_bucket(struct inspector *inspector, struct gathered *
     if (is_clearing) {
         add_note(inspector->result, "Some buckets are of a stream or config that is being "
                                     "cleared, so their state was not checked.");
-        bucket->claims = (struct claims){0};
+        bucket->state = (struct state_totals){0};
     } else {
         check_presence(inspector, bucket);
     }
     if (!bucket->shelf.bytes) return STATUS_OK;
 
     const struct map_entry *checkpoint =
-        noted(inspector, &inspector->checkpoints, bucket->report.stream, 0);
+        map_find(&inspector->checkpoints, map_key_of(inspector, bucket->report.stream, TEXT("")));
     if (!checkpoint)
         add_note(inspector->result,
                  inspector->checkpoints.count
@@ -261,8 +247,9 @@ static int compare_worst_first(const void *a, const void *b)
     return order ? order : compare_places(first, second);
 }
 
-/* By name, so that the report is the same for every form of a dump. Of buckets that share a name,
- * that of the newest stream comes last, and is the one extracted. */
+/* Goes through the buckets in name order, so that every form of a dump gives the same report. If
+ * several streams have a bucket of one name, the newest stream's comes last and is the one
+ * extracted. */
 static enum status inspect_buckets(struct inspector *inspector)
 {
     VECTOR(struct gathered *) buckets = {.arena = &inspector->result->arena};

@@ -11,7 +11,7 @@ struct inspect_request {
     const char *database, *bucket; /* May be null. */
     struct buffer *scenario;       /* If not null, it gets `bucket` as a scenario. */
     bool shows_data, shows_progress;
-    size_t memory_bytes; /* Of documents, above which they go to disk; 0 is the usual. */
+    size_t memory_bytes; /* Documents beyond this many bytes go to disk; 0 means the default. */
 };
 
 struct bucket_figures {
@@ -21,13 +21,14 @@ struct bucket_figures {
     int64_t size, largest_size; /* The documents' `size` fields; 0 where each op is a document. */
 };
 
-/* The oldest PUT that a compaction leaves, if a MOVE or REMOVE lies behind it. */
+/* The oldest PUT that a compaction leaves. MOVEs and REMOVEs after it cannot become a CLEAR. */
 struct blocker {
     int64_t op; /* 0 if there is none. */
     struct text table, id;
     struct text data; /* Only if it was asked for. */
     int64_t ops_behind;
-    /* Writing this many of the oldest live rows again, and compacting, gains most for least. */
+    /* The best trade: rewriting the oldest `rows_to_touch` rows and compacting frees `ops_freed`.
+     */
     int64_t rows_to_touch, ops_freed;
 };
 
@@ -56,8 +57,8 @@ struct storage_violation {
 struct inspection {
     struct arena arena;
     int64_t storage_version;
-    VECTOR(struct bucket_report *) buckets;      /* Worst first: by the ops that are no live row. */
-    VECTOR(struct storage_violation) violations; /* The first so many. */
+    VECTOR(struct bucket_report *) buckets;      /* Those with the most dead ops first. */
+    VECTOR(struct storage_violation) violations; /* Up to INSPECT_MAX_VIOLATIONS. */
     int64_t violation_count, offloaded_buckets;
     bool has_several_streams; /* Then a name may belong to several buckets. */
     sentence_list notes;      /* What could not be checked, or had to be chosen. */

@@ -1,4 +1,4 @@
-/* One call of inspect(), as the files that make it up share it. */
+/* The state of one call of inspect(), shared by the files of this folder. */
 #ifndef SIM_TOOLS_INSPECT_INSPECTOR_H
 #define SIM_TOOLS_INSPECT_INSPECTOR_H
 
@@ -7,8 +7,8 @@
 #include "sim/service/model/forecast.h"
 #include "sim/tools/inspect/inspect.h"
 
-/* What a bucket's state document claims. */
-struct claims {
+/* The totals in a bucket's bucket_state document, to be checked against its chunks. */
+struct state_totals {
     bool exists, has_stats, has_saved_sum;
     int64_t last_op, ops, size, chunks;
     int64_t saved_through, saved_checksum;
@@ -19,7 +19,7 @@ struct gathered {
     struct bucket_report report;
     int64_t definition;
     struct shelf shelf;
-    struct claims claims;
+    struct state_totals state;
 };
 
 struct inspector {
@@ -31,14 +31,14 @@ struct inspector {
     struct map buckets;     /* Of struct gathered. */
     struct map checkpoints; /* By stream. */
     struct dump_census census;
-    unsigned lost_kinds; /* Of DUMP_KIND_BIT(): those that have been reported. */
+    unsigned lost_kinds; /* DUMP_KIND_BIT()s of the missing collections already reported. */
     struct spool spool;
     struct forecaster forecaster;
 
     struct buffer scratch;
     op_list ops;
     struct progress progress;
-    int64_t total_bytes, examined_bytes, next_look;
+    int64_t total_bytes, examined_bytes, next_progress;
 };
 
 /* One of a bucket's documents, read back from the spool. It lasts until the next is read. */
@@ -48,13 +48,13 @@ struct examined {
     int64_t first, last;
 };
 
-/* Gives no `bson` after the last. Its ops are not decoded. */
+/* Reads the next document, without decoding its ops. After the last, `bson` has no value. */
 enum status inspector_next(struct inspector *inspector, struct examined *document);
 /* Moves the progress bar, and fails if the user has interrupted. */
 enum status inspector_advance(struct inspector *inspector, size_t bytes);
 
-void inspector_object(struct inspector *inspector, const char *invariant, struct text bucket,
-                      int64_t op, const char *format, ...) PRINTF_LIKE(5);
+void add_violation(struct inspector *inspector, const char *invariant, struct text bucket,
+                   int64_t op, const char *format, ...) PRINTF_LIKE(5);
 
 /* Checks a bucket's documents and state, counts them, and makes its forecast. */
 enum status examine_bucket(struct inspector *inspector, struct gathered *bucket, int64_t horizon);
@@ -62,7 +62,7 @@ enum status examine_bucket(struct inspector *inspector, struct gathered *bucket,
 /* Writes the bucket that has just been examined as a scenario, unless it has no forecast. */
 enum status extract_bucket(struct inspector *inspector, const struct gathered *bucket);
 
-/* Fills in the report's forecast from what is left. Its texts go into `arena`. */
+/* Fills in the report's forecast from what the compaction left. Its texts go into `arena`. */
 enum status forecast_report(struct forecaster *forecaster, bool shows_data, struct arena *arena,
                             struct bucket_report *report);
 void figures_add_ops(struct bucket_figures *figures, const op_list *ops);

@@ -4,6 +4,7 @@
 #include "core/base/json.h"
 #include "core/base/number.h"
 #include "sim/host/terminal.h"
+#include "sim/results/value.h"
 #include "sim/tools/inspect/inspect.h"
 
 enum { MOST_BUCKETS_SHOWN = 50, MOST_VIOLATIONS_SHOWN = 50 };
@@ -136,11 +137,7 @@ static void json_bucket(struct buffer *out, const struct bucket_report *report)
     json_field_i64(out, "stream", report->stream);
     json_figures(out, &report->stored);
     json_field_i64(out, "offloaded_chunks", report->offloaded_chunks);
-    json_key(out, "live_rows");
-    if (report->has_forecast)
-        buffer_i64(out, report->live_rows);
-    else
-        buffer_string(out, "null");
+    json_field_item(out, "live_rows", integer_if(report->has_forecast, report->live_rows));
 
     const struct blocker *blocker = &report->blocker;
     if (json_object_if(out, "blocker", blocker->op != 0)) {

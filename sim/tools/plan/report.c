@@ -130,11 +130,6 @@ static void write_json_id(struct buffer *out, const char *name, int64_t id)
         buffer_string(out, "null");
 }
 
-static void write_json_rows(struct buffer *out, int64_t rows)
-{
-    item_write_json(out, rows == ROWS_UNKNOWN ? item_null() : item_i64(rows));
-}
-
 static void write_json_sized(struct buffer *out, const char *names, const char *rows,
                              const sized_list *list)
 {
@@ -147,10 +142,9 @@ static void write_json_sized(struct buffer *out, const char *names, const char *
     buffer_byte(out, ']');
     json_key(out, rows);
     buffer_byte(out, '{');
-    vector_each (sized, list) {
-        json_key(out, sized->name.data);
-        write_json_rows(out, sized->rows);
-    }
+    vector_each (sized, list)
+        json_field_item(out, sized->name.data,
+                        integer_if(sized->rows != ROWS_UNKNOWN, sized->rows));
     buffer_byte(out, '}');
 }
 
@@ -187,14 +181,12 @@ void plan_write_json(struct buffer *out, const struct plan *plan)
     write_json_notes(out, "remedy", &plan->remedy);
     json_key(out, "assumed");
     buffer_byte(out, '{');
-    vector_each (assumption, &plan->assumed) {
-        json_key(out, assumption->name);
-        item_write_json(out, assumption->value);
-    }
+    vector_each (assumption, &plan->assumed)
+        json_field_item(out, assumption->name, assumption->value);
     buffer_byte(out, '}');
     write_json_sized(out, "snapshots", "snapshot_rows", &plan->snapshots);
-    json_key(out, "rows");
-    write_json_rows(out, plan->snapshot_rows);
+    json_field_item(out, "rows",
+                    integer_if(plan->snapshot_rows != ROWS_UNKNOWN, plan->snapshot_rows));
     write_json_sized(out, "redownloads", "redownload_rows", &plan->redownloads);
     json_key(out, "definitions");
     buffer_byte(out, '[');

@@ -9,8 +9,8 @@
 #include "sim/report/text_report.h"
 #include "sim/results/value.h"
 #include "sim/run/bind.h"
+#include "sim/run/command.h"
 #include "sim/run/file_kinds.h"
-#include "sim/run/registry.h"
 #include "sim/tools/shrink/shrinker.h"
 
 /* The passes that usually remove most come first. Whenever a pass succeeds, start again from the

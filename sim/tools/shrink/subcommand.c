@@ -47,15 +47,11 @@ static void write_json(struct buffer *out, const struct shrunk *result, const ch
     }
     buffer_string(out, "{\"seed\":null");
     json_field_string(out, "invariant", result->invariant);
-    json_key(out, "file");
-    item_write_json(out, file ? item_string(text_of(file)) : item_null());
+    json_field_item(out, "file", file ? item_string(text_of(file)) : item_null());
     json_field_i64(out, "commands", result->commands);
-    json_key(out, "message");
-    value_write_quoted(out, result->message);
-    json_key(out, "scenario");
-    struct buffer copy = {0};
-    value_write_quoted(out, passwords_hidden(&copy, result->text));
-    buffer_free(&copy);
+    json_field_item(out, "message", item_string(result->message));
+    struct buffer copy = {.arena = out->arena};
+    json_field_item(out, "scenario", item_string(passwords_hidden(&copy, result->text)));
     buffer_string(out, "}}\n");
 }
 

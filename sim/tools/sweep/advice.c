@@ -1,6 +1,7 @@
-#include "sim/tools/sweep/advice.h"
-
+/* Turns a sweep's figures into a recommendation. */
 #include <inttypes.h>
+
+#include "sim/tools/sweep/sweep.h"
 
 #define NEAR_BEST 1.05
 
@@ -26,11 +27,11 @@ static void rank(const struct sweep *sweep, struct workload *workload)
         workload->points[i].against_best = best > 0 ? score(sweep, &workload->points[i]) / best : 1;
 }
 
-/* From here on values are taken by their place in ascending order. */
+/* A `place` is the index of a value in ascending order. */
 
 static const char *spelling_at(const struct sweep *sweep, size_t place)
 {
-    return sweep_spelling(sweep, sweep->values.items[sweep->ascending.items[place]]);
+    return sweep_spelling(sweep, sweep_value_at(sweep, place));
 }
 
 static const struct point *point_at(const struct sweep *sweep, const struct workload *workload,
@@ -52,7 +53,7 @@ static void write_ranges(struct buffer *out, const struct sweep *sweep, const bo
     }
 }
 
-/* How each value does on the one of these workloads that suits it least. */
+/* For each value: its worst ratio to the best, over the given workloads. */
 struct standing {
     double worst[SWEEP_MAX_VALUES];
     bool is_near[SWEEP_MAX_VALUES];
@@ -79,9 +80,7 @@ static void write_default(struct buffer *out, const struct sweep *sweep,
                           const struct standing *standing, const char *bound)
 {
     for (size_t place = 0; place < sweep->values.count; place++) {
-        if (sweep->values.items[sweep->ascending.items[place]] != sweep->knob->usual ||
-            place == standing->best)
-            continue;
+        if (sweep_value_at(sweep, place) != sweep->knob->usual || place == standing->best) continue;
         buffer_format(out, " The default, %s, costs %s%.1f%% more than the best.",
                       spelling_at(sweep, place), bound, 100 * (standing->worst[place] - 1));
     }
@@ -126,9 +125,9 @@ static void advise_on_costs(struct buffer *out, const struct sweep *sweep,
 static void advise_on_lag(struct buffer *out, const struct sweep *sweep,
                           const struct workload *workload, size_t instance)
 {
-    static const char *const verdicts[] = {[TREND_SETTLES] = "settles",
-                                           [TREND_GROWS] = "keeps growing",
-                                           [TREND_UNKNOWN] = "has too few commits to judge"};
+    static const char *const phrases[] = {[TREND_SETTLES] = "settles",
+                                          [TREND_GROWS] = "keeps growing",
+                                          [TREND_UNKNOWN] = "has too few commits to judge"};
     static const enum trend order[] = {TREND_SETTLES, TREND_GROWS, TREND_UNKNOWN};
     buffer_format(out, " The lag of %.*s",
                   TEXT_ARGS(workload->points[0].counted.instances.items[instance].instance));
@@ -140,7 +139,7 @@ static void advise_on_lag(struct buffer *out, const struct sweep *sweep,
             any |= chosen[place] = counted->instances.items[instance].trend == order[i];
         }
         if (!any) continue;
-        buffer_format(out, "%s %s at %s=", separator, verdicts[order[i]], sweep->knob->name);
+        buffer_format(out, "%s %s at %s=", separator, phrases[order[i]], sweep->knob->name);
         write_ranges(out, sweep, chosen);
         separator = ", and";
     }
@@ -201,12 +200,12 @@ void sweep_advise(struct sweep *sweep)
         rank(sweep, workload);
         workload->advice = advise(sweep, workload);
     }
-    sweep->rule = rule_of(sweep);
+
     struct buffer out = {.arena = sweep->arena};
     if (sweep->workloads.count == 1)
         buffer_append(&out, sweep->workloads.items[0].advice);
     else
         advise_on_all(&out, sweep);
-    buffer_format(&out, " %s", sweep->rule.data);
+    buffer_format(&out, " %s", rule_of(sweep).data);
     sweep->recommendation = buffer_text(&out);
 }

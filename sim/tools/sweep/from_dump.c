@@ -11,7 +11,7 @@ enum {
     MOST_OPS = 100000,
     MOST_BYTES = 64 << 20,
     MOST_ROW_BYTES = 14 << 20,
-    OPS_PER_COMMIT = 100, /* Where documents do not show what was written together. */
+    OPS_PER_COMMIT = 100, /* Used when each op is a document, so the dump shows no batches. */
     COMPACTIONS = 10,
     MOST_SYNCS = 200,
 };
@@ -20,11 +20,12 @@ struct shape {
     int64_t id;
     int64_t document_last; /* The last op of its document; 0 if each op has its own. */
     uint64_t row;          /* A hash of its identity. */
-    int64_t bucket;        /* Likewise. */
+    int64_t bucket;        /* A hash of its stream and name. */
     int64_t bytes;         /* Negative for a REMOVE. */
 };
 
-/* Whether a stream has stopped may be read only after its ops, so each is gathered apart. */
+/* Ops are gathered by replication stream, because the dump may say only later that a stream has
+ * stopped. */
 struct stream_shapes {
     int64_t stream;
     VECTOR(struct shape) shapes;

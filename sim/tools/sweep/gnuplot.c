@@ -4,11 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "sim/tools/sweep/plot.h"
+#include "sim/tools/sweep/output.h"
 
 extern char **environ;
 
-/* With no shell between, and without the user's own settings. Gives an errno. */
+/* Starts gnuplot with no shell, and without the user's start-up files. Returns 0 or an errno. */
 static int start(const char *script_path, const int pipe_ends[2], pid_t *child)
 {
     static char program[] = "gnuplot", defaults[] = "--default-settings";

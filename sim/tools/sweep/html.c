@@ -19,7 +19,8 @@ static void write_element(struct buffer *out, const char *open, struct text text
     buffer_string(out, close);
 }
 
-/* gnuplot's own, which holds no text of the user's: from its root element on. */
+/* Inlines gnuplot's SVG from its root element on. It needs no escaping, as users' names went
+ * through plain_name(). */
 static void write_plot(struct buffer *out, struct text svg)
 {
     const char *root = svg.data ? strstr(svg.data, "<svg") : NULL;

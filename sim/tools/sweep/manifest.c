@@ -29,7 +29,7 @@ static char *digest_of(struct arena *arena, struct text contents)
     return digits.data;
 }
 
-enum presence { ABSENT, READABLE, FOREIGN };
+enum presence { ABSENT, READABLE, NOT_OURS };
 
 /* A sweep writes no links, so a link is somebody else's. */
 static enum presence read_file(const struct manifest *manifest, const char *name,
@@ -41,7 +41,7 @@ static enum presence read_file(const struct manifest *manifest, const char *name
     if (lstat(path, &about) != 0) return ABSENT;
     bool is_read = S_ISREG(about.st_mode) && file_read_bytes(path, FILE_MAX_BYTES, manifest->arena,
                                                              contents, &ignored) == STATUS_OK;
-    return is_read ? READABLE : FOREIGN;
+    return is_read ? READABLE : NOT_OURS;
 }
 
 static enum status refuse(const struct manifest *manifest, const char *name, struct error *error)
@@ -59,7 +59,7 @@ enum status manifest_load(struct manifest *manifest, const char *folder, struct 
     struct text record;
     enum presence presence = read_file(manifest, MANIFEST_NAME, &record);
     if (presence == ABSENT) return STATUS_OK;
-    if (presence == FOREIGN || !text_starts_with(record, TEXT(HEADING)))
+    if (presence == NOT_OURS || !text_starts_with(record, TEXT(HEADING)))
         return refuse(manifest, MANIFEST_NAME, error);
 
     for (const char *at = record.data + strlen(HEADING); *at; at += strspn(at, "\n")) {

@@ -18,7 +18,7 @@ struct meter {
     struct measurement *measurement;
     struct lag_history histories[WORLD_MAX_INSTANCES];
     double step_began;
-    struct error error; /* Of taking the figures. */
+    struct error error; /* Set if the `costs` job fails. */
 };
 
 static void note_lag(struct meter *meter, const struct instance *instance)
@@ -54,7 +54,8 @@ static enum trend trend_of(const struct lag_history *history)
 {
     size_t count = history->lags_ms.count, third = count / 3;
     const int64_t *lags_ms = history->lags_ms.items;
-    /* Overload makes commits rare. The first says little, as it found the instance idle. */
+    /* With fewer than six commits, compare the last with the second. An overloaded instance commits
+     * rarely, and its first commit is no guide because the instance was idle before it. */
     if (third < 2)
         return count > 2 && lags_ms[count - 1] > 3 * lags_ms[1] ? TREND_GROWS : TREND_UNKNOWN;
     int64_t most_early = highest(lags_ms, third), least_late = INT64_MAX;
@@ -145,7 +146,7 @@ static void watch_row(struct row_sink *self, const struct statement *statement, 
     watch->first.code = "expectation";
 }
 
-/* Makes the error the outcome, unless that has failed already. */
+/* Fails the outcome with `error`, unless the outcome has already failed. */
 static void fail_with(struct run_outcome *outcome, const struct error *error)
 {
     if (outcome->status != STATUS_OK || error->status == STATUS_OK) return;

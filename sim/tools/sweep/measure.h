@@ -7,12 +7,13 @@
 #include "sim/run/run.h"
 #include "sim/world/lag.h"
 
-/* The time inside the service's steps, by what they do. The total leaves out making the source's
- * rows, and deploys. */
+/* Real time spent in the service's steps, by activity. The total leaves out deploys and the making
+ * of source rows. */
 enum timing { TIMING_WRITE, TIMING_COMPACT, TIMING_READ, TIMING_TOTAL, TIMINGS };
 
-/* Lag grows if every commit in the last third of the run lagged a quarter more than every one in
- * the first third. With fewer than six commits, only if the last lagged thrice the second. */
+/* Lag grows if every commit in the last third of the run lags 25% more than every commit in the
+ * first third, and the rise is not flattening. With fewer than six commits, it grows if the last
+ * lags over three times as much as the second. */
 enum trend { TREND_UNKNOWN, TREND_SETTLES, TREND_GROWS };
 
 struct figures {

@@ -1,4 +1,4 @@
-/* A finished sweep in each of its forms. */
+/* Writes a finished sweep as text, JSON, CSV, HTML and plots. */
 #ifndef SIM_TOOLS_SWEEP_OUTPUT_H
 #define SIM_TOOLS_SWEEP_OUTPUT_H
 
@@ -6,7 +6,7 @@
 
 void sweep_write_text(struct buffer *out, const struct sweep *sweep);
 void sweep_write_json(struct buffer *out, const struct sweep *sweep);
-/* The counted costs with any lag, or else what was measured on the server. */
+/* Writes the timings and sizes from MongoDB if `of_server`, and else the counted costs and lag. */
 void sweep_write_csv(struct buffer *out, const struct sweep *sweep, bool of_server);
 /* One page that needs no other file. `note` may be empty. */
 void sweep_write_html(struct buffer *out, const struct sweep *sweep, struct text note);
@@ -17,5 +17,18 @@ enum status sweep_check_folder(const struct sweep *sweep, const char *folder, st
  * plots, `note` says why and the rest is still written. */
 enum status sweep_save(struct sweep *sweep, const char *folder, struct text *note,
                        struct error *error);
+
+/* These two write a gnuplot script that holds its own data and prints an SVG. The summary plots
+ * each workload's cost against its best value, or in a sweep of lag, each instance's lag. */
+void plot_summary(struct buffer *out, const struct sweep *sweep);
+/* Plots documents and bytes, and also lag and server figures if the sweep has them. */
+void plot_workload(struct buffer *out, const struct sweep *sweep, const struct workload *workload);
+
+/* A user's name cut down to letters, digits, dashes and underscores, so that it means nothing to
+ * gnuplot or to the file system. */
+const char *plain_name(struct arena *arena, struct text name);
+
+/* Runs gnuplot on a script. Gives no value if that fails, and then `trouble` says why. */
+struct text gnuplot_run(const char *script_path, struct arena *arena, struct text *trouble);
 
 #endif

@@ -1,11 +1,11 @@
-#include "sim/tools/sweep/plot.h"
-
+/* Writes the gnuplot scripts of a sweep. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
+#include "sim/tools/sweep/output.h"
 #include "sim/tools/sweep/table.h"
 
-/* Told apart with any colour vision, and by their point marks too. */
+/* Colour-blind readers can tell these apart. Each series also has its own point mark. */
 static const char *const COLOURS[] = {"#0072b2", "#d55e00", "#009e73",
                                       "#cc79a7", "#e69f00", "#555555"};
 
@@ -18,7 +18,7 @@ struct panel {
     const char *y_label;
     bool is_logarithmic, shows_baseline;
     VECTOR(struct series) series;
-    bool is_ratio; /* To the best, so from 1. */
+    bool is_ratio; /* Values are ratios to the best, so the axis starts at 1. */
 };
 
 const char *plain_name(struct arena *arena, struct text name)
@@ -35,18 +35,13 @@ const char *plain_name(struct arena *arena, struct text name)
     return plain;
 }
 
-static int64_t value_at(const struct sweep *sweep, size_t place)
-{
-    return sweep->values.items[sweep->ascending.items[place]];
-}
-
 static void write_x_axis(struct buffer *out, const struct sweep *sweep)
 {
     static const char *const units[] = {[KNOB_COUNT] = "count",
                                         [KNOB_SIZE] = "bytes",
                                         [KNOB_DURATION] = "time",
                                         [KNOB_CHOICE] = "choice"};
-    int64_t least = value_at(sweep, 0), most = value_at(sweep, sweep->values.count - 1);
+    int64_t least = sweep_value_at(sweep, 0), most = sweep_value_at(sweep, sweep->values.count - 1);
     if (sweep_is_of_threshold(sweep)) {
         least = min_i64(least, 1 << 20);
         most = max_i64(most, 1 << 20);
@@ -65,7 +60,8 @@ static void write_x_axis(struct buffer *out, const struct sweep *sweep)
     size_t stride = (sweep->values.count + 9) / 10;
     for (size_t place = 0; place < sweep->values.count; place += stride)
         buffer_format(out, "%s'%s' %" PRId64, place ? ", " : "",
-                      sweep_spelling(sweep, value_at(sweep, place)), value_at(sweep, place));
+                      sweep_spelling(sweep, sweep_value_at(sweep, place)),
+                      sweep_value_at(sweep, place));
     buffer_string(out, ")\n");
 }
 
@@ -85,7 +81,7 @@ static bool is_drawn(const struct panel *panel, double value)
     return panel->is_logarithmic ? value > 0 : value >= 0;
 }
 
-/* Set by hand, as gnuplot refuses to scale an axis to no points, or to equal ones. */
+/* The range is explicit, because gnuplot cannot scale an axis to no points or to equal ones. */
 static void write_y_axis(struct buffer *out, const struct sweep *sweep, const struct panel *panel)
 {
     double least = 0, most = 0;
@@ -117,7 +113,7 @@ static void write_panel(struct buffer *out, const struct sweep *sweep, const str
         for (size_t place = 0; place < sweep->values.count; place++) {
             double value = panel->series.items[i].values[sweep->ascending.items[place]];
             buffer_format(out, is_drawn(panel, value) ? "%" PRId64 " %g\n" : "%" PRId64 " NaN\n",
-                          value_at(sweep, place), value);
+                          sweep_value_at(sweep, place), value);
         }
         buffer_string(out, "END\n");
     }
@@ -141,7 +137,8 @@ static void write_panel(struct buffer *out, const struct sweep *sweep, const str
     buffer_byte(out, '\n');
 }
 
-/* A column, added up over the instances; or with an instance, that one's alone. */
+/* Adds a column as a series: summed over all instances, or for `instance` alone if that is given.
+ */
 static void add_series(struct panel *panel, const struct workload *workload,
                        const struct table *table, const char *column, struct text instance,
                        const char *title, double unit)

@@ -1,6 +1,5 @@
 #include "sim/tools/sweep/manifest.h"
 #include "sim/tools/sweep/output.h"
-#include "sim/tools/sweep/plot.h"
 
 struct saving {
     struct sweep *sweep;
@@ -60,7 +59,7 @@ static enum status save_plot(struct saving *saving, const char *stem, struct tex
     if (status != STATUS_OK) return status;
     *svg = gnuplot_run(manifest_path(manifest, script), saving->sweep->arena, saving->note);
     if (svg->data) return manifest_write(manifest, picture, *svg, saving->error);
-    manifest_delete(manifest, picture); /* That of an earlier sweep would pass for this one's. */
+    manifest_delete(manifest, picture); /* A stale plot would pass for this sweep's. */
     return STATUS_OK;
 }
 
@@ -105,7 +104,8 @@ enum status sweep_save(struct sweep *sweep, const char *folder, struct text *not
     if (status != STATUS_OK) return status;
     status = save_all(&saving);
     if (status == STATUS_OK) return manifest_save(&saving.manifest, error);
-    /* The files that were written before the failure must not stand in the next sweep's way. */
+    /* Record the files written before the failure, or the next sweep would refuse to replace them.
+     */
     if (saving.manifest.digests.count) manifest_save(&saving.manifest, &(struct error){0});
     return status;
 }

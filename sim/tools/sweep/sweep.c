@@ -8,8 +8,6 @@
 #include "sim/host/embedded.h"
 #include "sim/host/files.h"
 #include "sim/host/paths.h"
-#include "sim/host/terminal.h"
-#include "sim/tools/sweep/advice.h"
 
 extern const struct embedded_files stock_workloads;
 
@@ -168,12 +166,6 @@ struct text baseline_meaning(const struct sweep *sweep)
     return buffer_text(&out);
 }
 
-struct sweeping {
-    struct sweep *sweep;
-    struct progress progress;
-    size_t runs_done, runs;
-};
-
 static struct setting setting_of(const char *name, int64_t value)
 {
     struct setting setting = {.value = value};
@@ -182,14 +174,14 @@ static struct setting setting_of(const char *name, int64_t value)
     return setting;
 }
 
-static enum status run_point(struct sweeping *sweeping, const struct workload *workload,
+static enum status run_point(struct sweep *sweep, const struct workload *workload,
                              const struct point *point, bool is_timed,
                              struct measurement *measurement)
 {
-    struct sweep *sweep = sweeping->sweep;
-    progress_show(&sweeping->progress, "run %zu of %zu: %s", ++sweeping->runs_done, sweeping->runs,
+    size_t runs = sweep->workloads.count * sweep_point_count(sweep) * (1 + (size_t)sweep->repeats);
+    progress_show(&sweep->progress, "run %zu of %zu: %s", ++sweep->runs_begun, runs,
                   point_label(sweep, point));
-    /* The threshold alone would leave ops that weigh nothing together. */
+    /* chunk_bytes=1 alone would still put several ops of weight 0 in one document. */
     const struct setting baseline[] = {{sweep->knob, sweep->values.items[0]},
                                        setting_of("chunk_bytes", 1),
                                        setting_of("document_max_bytes", 1)};
@@ -205,18 +197,17 @@ static enum status run_point(struct sweeping *sweeping, const struct workload *w
     return measure(&workload->scenario, &how, sweep->arena, measurement, &sweep->failure);
 }
 
-/* Each round takes every value once, and begins with another, so that a slow spell of the server
- * falls on all alike. The counted runs have been the warm-up. */
-static enum status time_workload(struct sweeping *sweeping, struct workload *workload)
+/* Each round times every value once, starting from a different value, so that a slow spell on the
+ * server affects all values alike. The counted runs before it serve as the warm-up. */
+static enum status time_workload(struct sweep *sweep, struct workload *workload)
 {
-    struct sweep *sweep = sweeping->sweep;
     size_t points = sweep_point_count(sweep), repeats = (size_t)sweep->repeats;
     double *samples = arena_array(sweep->arena, double, (points * TIMINGS * repeats));
     for (size_t round = 0; round < repeats; round++) {
         for (size_t turn = 0; turn < points; turn++) {
             size_t i = (turn + round * points / repeats) % points;
             struct measurement timed;
-            enum status status = run_point(sweeping, workload, &workload->points[i], true, &timed);
+            enum status status = run_point(sweep, workload, &workload->points[i], true, &timed);
             if (status != STATUS_OK) return status;
             for (size_t timing = 0; timing < TIMINGS; timing++)
                 samples[(i * TIMINGS + timing) * repeats + round] = timed.seconds[timing];
@@ -228,29 +219,25 @@ static enum status time_workload(struct sweeping *sweeping, struct workload *wor
     return STATUS_OK;
 }
 
-static enum status run_workload(struct sweeping *sweeping, struct workload *workload)
+static enum status run_workload(struct sweep *sweep, struct workload *workload)
 {
-    struct sweep *sweep = sweeping->sweep;
     workload->points = arena_array(sweep->arena, struct point, sweep_point_count(sweep));
     for (size_t i = 0; i < sweep_point_count(sweep); i++) {
         struct point *point = &workload->points[i];
         point->is_baseline = i == sweep->values.count;
         point->value = point->is_baseline ? 0 : sweep->values.items[i];
-        enum status status = run_point(sweeping, workload, point, false, &point->counted);
+        enum status status = run_point(sweep, workload, point, false, &point->counted);
         if (status != STATUS_OK) return status;
     }
-    return sweep->repeats ? time_workload(sweeping, workload) : STATUS_OK;
+    return sweep->repeats ? time_workload(sweep, workload) : STATUS_OK;
 }
 
 enum status sweep_run(struct sweep *sweep, struct error *error)
 {
-    struct sweeping sweeping = {.sweep = sweep,
-                                .runs = sweep->workloads.count * sweep_point_count(sweep) *
-                                        (1 + (size_t)sweep->repeats)};
     enum status status = STATUS_OK;
     for (size_t i = 0; i < sweep->workloads.count && status == STATUS_OK; i++)
-        status = run_workload(&sweeping, &sweep->workloads.items[i]);
-    progress_clear(&sweeping.progress);
+        status = run_workload(sweep, &sweep->workloads.items[i]);
+    progress_clear(&sweep->progress);
     if (status == STATUS_OK)
         sweep_advise(sweep);
     else

@@ -2,6 +2,7 @@
 #ifndef SIM_TOOLS_SWEEP_SWEEP_H
 #define SIM_TOOLS_SWEEP_SWEEP_H
 
+#include "sim/host/terminal.h"
 #include "sim/tools/sweep/measure.h"
 
 enum { SWEEP_MAX_VALUES = 64, SWEEP_MAX_REPEATS = 100 };
@@ -12,12 +13,12 @@ struct point {
     bool is_baseline;
     struct measurement counted;
     struct spread timings[TIMINGS]; /* On MongoDB only. */
-    double against_best;            /* Its score over that of the best value. */
+    double against_best;            /* Its cost divided by that of the best value. */
 };
 
 struct workload {
     struct text name;
-    struct text note; /* What its reader should know; may be empty. */
+    struct text note; /* A caveat for the report; may be empty. */
     struct scenario scenario;
     bool is_extracted;    /* Made from a dump, and so saved with the report. */
     struct point *points; /* One for each value, and then the baseline. */
@@ -32,12 +33,14 @@ struct sweep {
     VECTOR(size_t) ascending; /* Indexes into the values. */
     VECTOR(struct workload) workloads;
     struct measuring how;
+    struct progress progress;
+    size_t runs_begun;
     int64_t repeats; /* Of timed runs; 0 unless the backend is MongoDB. */
 
-    struct text rule, recommendation;
+    struct text recommendation;
     struct text summary_plot;
 
-    /* If a run fails: how, and which. */
+    /* After a failed run: its outcome, workload and point. */
     struct run_outcome failure;
     const struct workload *failed_workload;
     const struct point *failed_point;
@@ -58,6 +61,20 @@ enum status stock_workload(const char *name, struct arena *arena, struct scenari
 /* Measures everything, and then advises. */
 enum status sweep_run(struct sweep *sweep, struct error *error);
 
+/* The counted costs as one figure: bytes written, plus bytes read, plus WORK_PER_DOCUMENT for each
+ * bucket document that a storage call handles. */
+enum { WORK_PER_DOCUMENT = 1024 };
+int64_t work_bytes(const struct costs *costs);
+
+/* Fills in each point's `against_best`, each workload's advice, and the recommendation. */
+void sweep_advise(struct sweep *sweep);
+
+/* The value at `place` in ascending order. */
+static inline int64_t sweep_value_at(const struct sweep *sweep, size_t place)
+{
+    return sweep->values.items[sweep->ascending.items[place]];
+}
+
 static inline bool sweep_is_of_threshold(const struct sweep *sweep)
 {
     return strcmp(sweep->knob->name, "chunk_bytes") == 0;
@@ -69,7 +86,8 @@ static inline bool workload_has_instances(const struct workload *workload)
     return workload->points[0].counted.instances.items[0].instance.data != NULL;
 }
 
-/* With instances, a knob other than the threshold is varied for the sake of their lag. */
+/* If the workload declares instances and the knob is not chunk_bytes, the report is about lag
+ * rather than cost. */
 static inline bool sweep_is_of_lag(const struct sweep *sweep)
 {
     return workload_has_instances(sweep->workloads.items) && !sweep_is_of_threshold(sweep);

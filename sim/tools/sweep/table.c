@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "sim/tools/sweep/advice.h"
+#include "sim/results/value.h"
 
 static const struct column cost_columns[] = {
     {"chunks", "documents", UNIT_PLAIN},
@@ -30,11 +30,6 @@ static const struct column server_columns[] = {
     {"against_best", "to best", UNIT_RATIO},    {"data_bytes", "data", UNIT_BYTES},
     {"storage_bytes", "on disk", UNIT_BYTES},   {"index_bytes", "index", UNIT_BYTES},
 };
-
-static struct bson_item integer_if(bool present, int64_t number)
-{
-    return present ? item_i64(number) : item_null();
-}
 
 static void add_row(struct table *table, const struct point *point, struct text instance,
                     const struct bson_item *cells)

@@ -4,14 +4,14 @@
 
 #include "sim/tools/sweep/sweep.h"
 
-/* What is counted is exact, and is never put in one table with what is timed. */
+/* Counted figures are exact and timings are not, so they never share a table. */
 enum table_kind { TABLE_COSTS, TABLE_LAG, TABLE_SERVER, TABLE_KINDS };
 
 enum unit { UNIT_PLAIN, UNIT_BYTES, UNIT_SECONDS, UNIT_RATIO };
 
 struct column {
     const char *name;    /* In CSV and JSON. */
-    const char *heading; /* For people; null if they are spared the column. */
+    const char *heading; /* For text and HTML; null leaves the column out of them. */
     enum unit unit;
 };
 

@@ -59,7 +59,7 @@ void sweep_write_text(struct buffer *out, const struct sweep *sweep)
     write_sentences(out, sweep->recommendation);
 }
 
-/* One row for programs: what it is of, and the cells of one table or two. */
+/* A row of JSON or CSV: the workload and value, followed by the cells of one or two tables. */
 struct record {
     VECTOR(const char *) names;
     VECTOR(struct bson_item) values;
@@ -125,12 +125,6 @@ static void write_json_records(struct buffer *out, const char *name, const recor
     buffer_byte(out, ']');
 }
 
-static void write_json_text(struct buffer *out, const char *name, struct text text)
-{
-    json_key(out, name);
-    item_write_json(out, item_string(text));
-}
-
 void sweep_write_json(struct buffer *out, const struct sweep *sweep)
 {
     records counted = records_of(sweep, false), measured = records_of(sweep, true);
@@ -143,14 +137,15 @@ void sweep_write_json(struct buffer *out, const struct sweep *sweep)
     vector_each (workload, &sweep->workloads) {
         json_element(out);
         buffer_byte(out, '{');
-        write_json_text(out, "workload", workload->name);
-        write_json_text(out, "profile", text_of(profile_name(workload->points[0].counted.profile)));
-        if (workload->note.size) write_json_text(out, "note", workload->note);
-        write_json_text(out, "advice", workload->advice);
+        json_field_item(out, "workload", item_string(workload->name));
+        json_field_item(out, "profile",
+                        item_string(text_of(profile_name(workload->points[0].counted.profile))));
+        if (workload->note.size) json_field_item(out, "note", item_string(workload->note));
+        json_field_item(out, "advice", item_string(workload->advice));
         buffer_byte(out, '}');
     }
     buffer_byte(out, ']');
-    write_json_text(out, "recommendation", sweep->recommendation);
+    json_field_item(out, "recommendation", item_string(sweep->recommendation));
     buffer_string(out, "}\n");
 }
 

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <jansson.h>
 
-#include "sim/tools/sweep/advice.h"
+#include "sim/tools/sweep/sweep.h"
 #include "tests/support/data.h"
 #include "tests/support/program.h"
 

@@ -1,5 +1,7 @@
-#include "sim/host/memory_cap.h"
+#include "sim/host/process_memory.h"
 
+#include <bson/bson.h>
+#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +9,80 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/base/memory.h"
 #include "core/base/sanitizer.h"
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+void heap_keep_freed_memory(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_TOP_PAD, 1 << 20);
+#endif
+}
+
+void heap_release_freed_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+static void *allocate_for_jansson(size_t size) { return heap_resize(NULL, size); }
+
+/* Unwinding out of libmongoc could leave one of its locks held, and it is still needed to drop the
+ * scratch databases. So first free the reserve and retry, and unwind only if that fails too. */
+static bool must_retry(const void *allocated)
+{
+    if (allocated) return false;
+    if (!memory_spend_reserve()) memory_exhausted();
+    return true;
+}
+
+static void *resize_for_bson(void *memory, size_t size)
+{
+    void *resized;
+    do resized = realloc(memory, size);
+    while (must_retry(resized));
+    return resized;
+}
+
+static void *allocate_for_bson(size_t size) { return resize_for_bson(NULL, size); }
+
+static void *zeroed_for_bson(size_t count, size_t size)
+{
+    void *memory;
+    do memory = calloc(count, size);
+    while (must_retry(memory));
+    return memory;
+}
+
+#if BSON_CHECK_VERSION(1, 23, 0)
+static void *aligned_for_bson(size_t alignment, size_t size)
+{
+    void *memory;
+    do memory = aligned_alloc(alignment, (size + alignment - 1) / alignment * alignment);
+    while (must_retry(memory));
+    return memory;
+}
+#endif
+
+void libraries_use_our_allocator(void)
+{
+    bson_mem_vtable_t vtable = {.malloc = allocate_for_bson,
+                                .calloc = zeroed_for_bson,
+                                .realloc = resize_for_bson,
+                                .free = free};
+#if BSON_CHECK_VERSION(1, 23, 0)
+    vtable.aligned_alloc = aligned_for_bson;
+#endif
+    bson_mem_set_vtable(&vtable);
+    json_set_alloc_funcs(allocate_for_jansson, free);
+}
 
 static uint64_t own_cap; /* Zero if there is none. */
 
@@ -74,8 +149,7 @@ static void set_cap(uint64_t bytes)
 
 void memory_cap_at_half(void)
 {
-    /* AddressSanitizer has mapped terabytes by now, so under any cap its next mapping would fail.
-     */
+    /* AddressSanitizer maps terabytes, so any cap would make its next mapping fail. */
     if (HAS_ADDRESS_SANITIZER) return;
     long pages = sysconf(_SC_PHYS_PAGES), page_bytes = sysconf(_SC_PAGESIZE);
     if (pages <= 0 || page_bytes <= 0) return;
