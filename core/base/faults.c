@@ -14,3 +14,11 @@ enum status fault_find(struct text name, enum fault *fault, struct error *error)
     return error_unknown(error, "fault", name,
                          text_nearest(name, &fault_table->name, FAULT_TOTAL, sizeof *fault_table));
 }
+
+uint64_t faults_live(void)
+{
+    uint64_t live = 0;
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        if (strcmp(fault_table[fault].origin, "live") == 0) live |= fault_bit(fault);
+    return live;
+}

@@ -18,6 +18,10 @@ extern const struct fault_info fault_table[FAULT_TOTAL];
 
 enum status fault_find(struct text name, enum fault *fault, struct error *error);
 
+/* The faults of origin `live`, as fault_bit()s. With them on, the model gives the service's rows.
+ */
+uint64_t faults_live(void);
+
 static inline uint64_t fault_bit(enum fault fault) { return UINT64_C(1) << fault; }
 
 static inline bool fault_on(const struct context *context, enum fault fault)

@@ -129,9 +129,13 @@ void report_rerun(struct buffer *out, const char *file, const struct run_options
         buffer_string(out, " --set ");
         setting_write(out, options->settings[i]);
     }
+    uint64_t faults = options->faults;
+    if ((faults & faults_live()) == faults_live()) {
+        buffer_string(out, " --upstream");
+        faults &= ~faults_live();
+    }
     for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
-        if (options->faults & fault_bit(fault))
-            buffer_format(out, " --fault %s", fault_table[fault].name);
+        if (faults & fault_bit(fault)) buffer_format(out, " --fault %s", fault_table[fault].name);
     if (options->no_checks) buffer_string(out, " --no-checks");
     buffer_string(out, file[0] == '-' && file[1] ? " -- " : " ");
     shell_word(out, text_of(file));

@@ -42,6 +42,7 @@ enum status run_option_parse(struct parsed_options *parsed, const char *name, co
         if (status == STATUS_OK)
             vector_push(&parsed->allowances, text_copy(parsed->arena, text_of(value)).data);
     }
+    if (strcmp(option, "upstream") == 0) run->faults |= faults_live();
     run->no_checks |= strcmp(option, "no-checks") == 0;
     run->show_data |= strcmp(option, "show-data") == 0;
     run->settings = parsed->settings.items;

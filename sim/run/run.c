@@ -38,7 +38,7 @@ const char *runner_kept(const struct runner *runner, size_t index)
     return storage_kept(runner->model.storage, index);
 }
 
-static bool outcome_breaks(const struct run_outcome *outcome, const char *invariant)
+bool outcome_breaks(const struct run_outcome *outcome, const char *invariant)
 {
     for (size_t i = 0; i < outcome->invariant_count; i++)
         if (strcmp(outcome->invariants[i], invariant) == 0) return true;

@@ -99,6 +99,7 @@ enum status scenario_check(const struct scenario *scenario, const struct run_opt
 
 /* Marks the outcome as having broken `invariant`. Set the message of its error first. */
 enum status outcome_fail_as(struct run_outcome *outcome, const char *invariant);
+bool outcome_breaks(const struct run_outcome *outcome, const char *invariant);
 /* The first invariant if the outcome is broken, and else "input" or "environment". */
 const char *outcome_failure_name(const struct run_outcome *outcome);
 

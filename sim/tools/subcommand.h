@@ -18,6 +18,11 @@ struct flag {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #define FLAGS(...) ((const struct flag[]){__VA_ARGS__, {0}})
 
+#define UPSTREAM_FLAG                                                                              \
+    {                                                                                              \
+        "upstream", NULL, "Switch on every `live` fault, to behave as PowerSync does"              \
+    }
+
 /* Every subcommand that runs a scenario has this flag. */
 #define ALLOW_FLAG                                                                                 \
     {                                                                                              \
@@ -65,7 +70,8 @@ const char *flag_value_at(const struct invocation *invocation, const char *name,
 /* A count, size or duration of at least `least`. Leaves `*value` alone if the flag is absent. */
 enum status flag_quantity(const struct invocation *invocation, const char *name,
                           enum knob_kind kind, int64_t least, int64_t *value);
-/* Reads those of --fault, --set, --profile, --allow, --no-checks and --show-data that are given. */
+/* Reads those of --fault, --upstream, --set, --profile, --allow, --no-checks and --show-data that
+ * are given. */
 enum status flag_run_options(const struct invocation *invocation, struct run_options *options);
 
 /* Writes to standard output, and empties the buffer. A failure raises the interrupt flag. */

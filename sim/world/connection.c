@@ -4,9 +4,9 @@
 #include "sim/host/files.h"
 #include "sim/world/world.h"
 
-/* A connection that stalls this many times in a row is stuck. Waiting for it to use up
- * `settle_steps` would take hours on a real server. */
-enum { MOST_STALLS = 1000 };
+/* After this many read calls in a row that got nowhere, a sync stream is taken to be stuck for
+ * good. Using up settle_steps would take hours on a real server. */
+enum { MOST_STALLS = 300 };
 
 static void emit(struct connection *connection, enum event_kind kind)
 {
@@ -171,6 +171,14 @@ void connection_free(struct connection *connection)
     map_free(&connection->saved);
 }
 
+static enum status give_up(struct connection *connection)
+{
+    connection->stalls = 0;
+    if (!world_tolerates_stall(connection->instance->world)) return STATUS_BROKEN;
+    return error_refuse(connection->instance->context.error, "stalled",
+                        "the sync stream made %d read calls that got nowhere", MOST_STALLS);
+}
+
 /* `sync` may be null. */
 static enum status stream_once(struct connection *connection, struct client_sync *sync, bool *idle)
 {
@@ -183,7 +191,7 @@ static enum status stream_once(struct connection *connection, struct client_sync
     if (status == STATUS_OK) status = connection->saving;
 
     connection->stalls = progress == PROGRESS_STALLED ? connection->stalls + 1 : 0;
-    if (connection->stalls >= MOST_STALLS) instance->world->steps_left = 0;
+    if (status == STATUS_OK && connection->stalls >= MOST_STALLS) status = give_up(connection);
     if (progress == PROGRESS_DONE && connection->reaction == STAYS)
         connection->reaction = RECONNECTS;
     if (status != STATUS_OK || connection->reaction != STAYS) disconnect_client(connection);

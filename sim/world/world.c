@@ -87,6 +87,13 @@ static const char *unfinished(enum activity activity)
     }
 }
 
+bool world_tolerates_stall(struct world *world)
+{
+    world_emit(world,
+               (struct run_event){.kind = EVENT_NO_REST, .stuck = unfinished(world->activity)});
+    return !world->broken;
+}
+
 enum status world_take_step(struct world *world)
 {
     struct error *error = world->context.error;
@@ -94,9 +101,9 @@ enum status world_take_step(struct world *world)
     if (interrupt_signal()) return error_set(error, STATUS_ENVIRONMENT, "interrupted");
     if (world->steps_left-- > 0) return STATUS_OK;
 
-    const char *stuck = unfinished(world->activity);
-    world_emit(world, (struct run_event){.kind = EVENT_NO_REST, .stuck = stuck});
-    error_set(error, STATUS_BROKEN, "%s does not end within settle_steps steps", stuck);
+    world_tolerates_stall(world);
+    error_set(error, STATUS_BROKEN, "%s does not end within settle_steps steps",
+              unfinished(world->activity));
     error->code = "progress";
     return STATUS_BROKEN;
 }

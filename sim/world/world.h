@@ -63,6 +63,10 @@ void world_renew_steps(struct world *world);
  * STATUS_ENVIRONMENT after Ctrl-C. */
 enum status world_take_step(struct world *world);
 
+/* Reports that the work in hand will never end. True if no listener objects, as when checks are
+ * off. */
+bool world_tolerates_stall(struct world *world);
+
 /* Fills in the world and the actor, and tells every listener. */
 void world_emit(struct world *world, struct run_event event);
 

@@ -1,10 +1,14 @@
 #include "sim/tools/explore/seed_runner.h"
 
+#include "sim/run/blame.h"
+
 void tally_add(struct tally *total, const struct tally *part)
 {
     total->runs += part->runs;
     total->commands += part->commands;
     total->wasted += part->wasted;
+    total->known_failures += part->known_failures;
+    for (size_t i = 0; i < FAULT_TOTAL; i++) total->explained[i] += part->explained[i];
     for (size_t i = 0; i < FEATURE_TOTAL; i++) total->feature_runs[i] += part->feature_runs[i];
     for (size_t i = 0; i < MARK_TOTAL; i++) total->marks.hits[i] += part->marks.hits[i];
 }
@@ -48,6 +52,7 @@ static enum status replay(struct seed_runner *seeds, struct runner *runner,
     struct row_log log = {{.row = log_row}, rows};
     rows->size = 0;
     struct run_options options = seeds->options.run;
+    options.faults |= seeds->options.known_faults;
     options.no_saving = true;
     options.sink = seeds->second_runner ? &log.sink : NULL;
     return runner_run(runner, scenario, &options, outcome);
@@ -68,6 +73,20 @@ enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario 
     return outcome_fail_as(outcome, "compare");
 }
 
+/* STATUS_OK if the known faults explain the failure that `error` describes. */
+static enum status excuse(struct seed_runner *seeds, const struct scenario *scenario,
+                          struct tally *run, struct error *error)
+{
+    uint64_t culprits;
+    enum status status = faults_blame(seeds->runner, scenario, &seeds->options.run,
+                                      seeds->options.known_faults, error->code, &culprits, error);
+    if (status != STATUS_OK) return status;
+    run->known_failures = culprits != 0;
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        run->explained[fault] = (culprits & fault_bit(fault)) != 0;
+    return culprits ? STATUS_OK : STATUS_BROKEN;
+}
+
 enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tally *tally,
                             struct error *error)
 {
@@ -84,7 +103,9 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
     struct tally run = {1, outcome.commands, outcome.refused + outcome.did_nothing,
                         .marks = outcome.marks};
     for (size_t i = 0; i < FEATURE_TOTAL; i++) run.feature_runs[i] = features >> i & 1;
-    if (status != STATUS_ENVIRONMENT) tally_add(tally, &run);
     if (status != STATUS_OK) *error = outcome.error;
+    if (status == STATUS_BROKEN && seeds->options.known_faults)
+        status = excuse(seeds, &scenario, &run, error);
+    if (status != STATUS_ENVIRONMENT) tally_add(tally, &run);
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef SIM_TOOLS_EXPLORE_SEED_RUNNER_H
 #define SIM_TOOLS_EXPLORE_SEED_RUNNER_H
 
+#include "core/base/faults.h"
 #include "sim/run/run.h"
 #include "sim/tools/explore/generator.h"
 
@@ -10,6 +11,8 @@ struct tally {
     int64_t runs, commands, wasted; /* Wasted commands were refused or did nothing. */
     int64_t feature_runs[FEATURE_TOTAL];
     struct marks marks;
+    int64_t known_failures;         /* Runs that broke an invariant, but only by `known_faults`. */
+    int64_t explained[FAULT_TOTAL]; /* How many of those each fault had a part in. */
 };
 
 void tally_add(struct tally *total, const struct tally *part);
@@ -18,6 +21,7 @@ struct seed_runner_options {
     const char *backend;
     const char *compare;    /* A second backend, which must give the same rows; or null. */
     struct run_options run; /* Its sink is ignored, and no files are saved. */
+    uint64_t known_faults;  /* These are on too, but a failure that they explain is no finding. */
 };
 
 struct seed_runner {

@@ -72,6 +72,11 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
         .runs_are_short = true,
         .shows_progress = true};
     status = shrink(&scenario, &options, arena, shrunk, error);
+    /* A crash, or a difference between two backends, may need the known faults to show. */
+    if (status == STATUS_OK && !shrunk->invariant.data && seeds->known_faults) {
+        options.run.faults |= seeds->known_faults;
+        status = shrink(&scenario, &options, arena, shrunk, error);
+    }
     if (status != STATUS_OK) return status;
 
     /* A failure that does not repeat in a fresh process depends on state left by an earlier run.
@@ -124,14 +129,27 @@ static void write_coverage(struct buffer *out, const struct tally *tally)
     buffer_byte(out, '\n');
 }
 
+static void write_known_failures(struct buffer *out, const struct tally *tally)
+{
+    if (!tally->known_failures) return;
+    buffer_string(out, "The `live` faults explain the failure of ");
+    report_count(out, tally->known_failures, "run");
+    buffer_string(out, ":\n");
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        if (tally->explained[fault])
+            buffer_format(out, "  %-31s %7" PRId64 "\n", fault_table[fault].name,
+                          tally->explained[fault]);
+}
+
 static void exploration_write_text(struct buffer *out, const struct exploration *exploration)
 {
     const struct tally *tally = &exploration->search.tally;
+    write_known_failures(out, tally);
     if (exploration->search.failed) {
         write_failure(out, exploration);
         return;
     }
-    buffer_string(out, "Nothing broke in ");
+    buffer_string(out, tally->known_failures ? "Nothing else broke in " : "Nothing broke in ");
     report_count(out, tally->runs, "run");
     buffer_format(out, " from seed %" PRId64 " (%.1f s).\n", exploration->options.first_seed,
                   exploration->search.seconds);
@@ -168,13 +186,34 @@ static void exploration_write_json(struct buffer *out, const struct exploration 
     else
         buffer_string(out, "null");
 
-    buffer_string(out, ",\"features\":{");
+    json_field_i64(out, "known_failures", tally->known_failures);
+    buffer_string(out, ",\"known\":{");
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        if (tally->explained[fault])
+            json_field_i64(out, fault_table[fault].name, tally->explained[fault]);
+    buffer_string(out, "},\"features\":{");
     for (enum feature feature = 0; feature < FEATURE_TOTAL; feature++)
         json_field_i64(out, feature_name(feature), tally->feature_runs[feature]);
     buffer_string(out, "},\"marks\":{");
     for (size_t mark = 0; mark < MARK_TOTAL; mark++)
         json_field_i64(out, mark_table[mark].name, (int64_t)tally->marks.hits[mark]);
     buffer_string(out, "}}\n");
+}
+
+/* The faults that only --upstream switched on are known. One that --fault names is to be found. */
+static void set_known_faults_apart(const struct invocation *invocation,
+                                   struct seed_runner_options *seeds)
+{
+    uint64_t named = 0;
+    for (size_t i = 0; i < invocation->flag_count; i++) {
+        const struct given_flag *given = &invocation->flags[i];
+        enum fault fault;
+        if (strcmp(given->flag->name, "fault") == 0 &&
+            fault_find(text_of(given->value), &fault, invocation->error) == STATUS_OK)
+            named |= fault_bit(fault);
+    }
+    seeds->known_faults = seeds->run.faults & ~named;
+    seeds->run.faults = named;
 }
 
 static enum status read_options(const struct invocation *invocation, struct search_options *options)
@@ -187,6 +226,7 @@ static enum status read_options(const struct invocation *invocation, struct sear
                                        .time_ms = flag_given(invocation, "runs") ? INT64_MAX
                                                                                  : USUAL_TIME_MS};
     enum status status = flag_run_options(invocation, &options->seeds.run);
+    if (status == STATUS_OK) set_known_faults_apart(invocation, &options->seeds);
     if (status == STATUS_OK)
         status = flag_quantity(invocation, "seed", KNOB_COUNT, 0, &options->first_seed);
     if (status == STATUS_OK)
@@ -270,6 +310,7 @@ const struct subcommand explore_subcommand = {
               {"time", "DURATION", "Stop after this long, such as 30s or 5m"},
               {"jobs", "N", "Worker processes; one for each core unless given"},
               {"fault", "NAME", "Switch on a fault", true},
+              {"upstream", NULL, "Switch on every `live` fault; count what they break, and go on"},
               {"out", "FILE", "Where the shrunk failure goes; seed-N.scn unless given"},
               {"backend", "B", "sqlite, or a mongodb:// URI"},
               {"compare", "B", "Run on this backend too, and compare every row"}, ALLOW_FLAG,

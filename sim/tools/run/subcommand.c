@@ -29,7 +29,7 @@ const struct subcommand run_subcommand = {
     .flags =
         FLAGS({"backend", "B", "sqlite (in memory, the default), sqlite:FILE, or a mongodb:// URI"},
               {"keep", NULL, "Leave MongoDB's scratch databases on the server"},
-              {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true},
+              {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true}, UPSTREAM_FLAG,
               {"profile", "P", "current (the default) or rechunk, for files that name none"},
               {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
               {"update", NULL, "Fill in lone `>` lines, and correct `=` values, in the files"},

@@ -107,7 +107,7 @@ const struct subcommand shrink_subcommand = {
                    "scenario fails, the exit status is 1; it is 0 if there is nothing to shrink.\n",
     .example = "bucketsim shrink long.scn --fault rechunk-cursor-reread --out short.scn\n",
     .flags = FLAGS({"out", "FILE", "Save the result, which is printed in any case"},
-                   {"fault", "NAME", "Switch on a fault", true},
+                   {"fault", "NAME", "Switch on a fault", true}, UPSTREAM_FLAG,
                    {"profile", "P", "current (the default) or rechunk, if the file names none"},
                    {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
                    {"backend", "B", "sqlite (the default), or a mongodb:// URI"},
