@@ -131,8 +131,12 @@ static enum status read_page(struct snapshot *snapshot, struct snapshot_result *
     size_t limit = (size_t)writer->context->knobs.snapshot_chunk_rows;
     arena_reset(arena);
     snapshot->page.progress = item_copy(arena, table.last_key);
-    snapshot->page.count = source->methods->read_rows(source, table.name, table.last_key, limit,
-                                                      arena, &snapshot->page.rows);
+    source_row_list rows = {.arena = arena};
+    status = source->methods->read_rows(source, table.name, table.last_key, limit, &rows,
+                                        writer->context->error);
+    if (status != STATUS_OK) return status;
+    snapshot->page.rows = rows.items;
+    snapshot->page.count = rows.count;
     snapshot->page.saved = snapshot->page.flushed = 0;
     snapshot->page.is_last = snapshot->page.count < limit;
     snapshot->page.lsn = source_head(snapshot);

@@ -3,6 +3,7 @@
 #define CORE_REPLICATE_SOURCE_H
 
 #include "core/base/doc.h"
+#include "core/base/vector.h"
 
 enum entry_kind {
     ENTRY_INSERT,
@@ -39,6 +40,8 @@ struct source_row {
     struct text row;
 };
 
+typedef VECTOR(struct source_row) source_row_list;
+
 /* The first member of the implementation. */
 struct source {
     const struct source_methods *methods;
@@ -51,10 +54,10 @@ struct source_methods {
 
     /* Names the tables in order of creation. False past the last table. */
     bool (*table)(struct source *self, size_t index, struct text *name);
-    /* Copies a table's present rows in key order, from after `after` unless that is missing.
-     * Returns how many there were, at most `limit`. */
-    size_t (*read_rows)(struct source *self, struct text table, struct bson_item after,
-                        size_t limit, struct arena *arena, struct source_row **rows);
+    /* Appends a table's present rows in key order, from after `after` unless that is missing.
+     * Gives at most `limit` rows. STATUS_BAD_INPUT: the columns of a row are not known. */
+    enum status (*read_rows)(struct source *self, struct text table, struct bson_item after,
+                             size_t limit, source_row_list *rows, struct error *error);
 
     /* Appends a marker and gives its LSN. STATUS_FAILED: nothing was appended. STATUS_UNKNOWN: the
      * marker was appended, but the reply was lost and the retry was treated as a duplicate, so

@@ -14,6 +14,7 @@ struct keyed_row {
 
 struct loaded_key {
     struct keyed_row keyed;
+    struct text table;
     struct text row; /* No value if the dump lacks its columns. */
     bool is_unchanged, is_unreachable;
 };
@@ -121,20 +122,43 @@ void source_db_adopt(struct source_db *source, const struct loaded_row *row)
     if (!entry->value) {
         struct loaded_key *fresh = arena_new(&source->arena, struct loaded_key);
         *fresh = (struct loaded_key){{.key = item_copy(&source->arena, row->key), .loaded = fresh},
+                                     .table = table->name,
                                      .is_unchanged = true,
                                      .is_unreachable = true};
         entry->value = &fresh->keyed;
         vector_push(&table->rows, &fresh->keyed);
+        vector_push(&source->loaded, fresh);
         table->sorted = false;
     }
     struct keyed_row *keyed = entry->value;
     keyed->loaded->is_unreachable &= row->is_unreachable;
-    if (row->row.data) keyed->loaded->row = text_copy(&source->arena, row->row);
+    /* For a MongoDB source, the service stores an empty document in place of the columns. */
+    if (row->row.data && doc_count(row->row))
+        keyed->loaded->row = text_copy(&source->arena, row->row);
 
     struct bson_item key = row->key;
     bool is_plain = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID;
     name_loaded(source, table, source_key_spelling(&source->scratch, key), keyed);
     if (!is_plain && row->id.data) name_loaded(source, table, row->id, keyed);
+}
+
+struct source_entry source_db_loaded_row(const struct source_db *source, size_t index)
+{
+    const struct loaded_key *loaded = source->loaded.items[index];
+    return (struct source_entry){ENTRY_INSERT, .table = loaded->table, .key = loaded->keyed.key,
+                                 .row = loaded->row};
+}
+
+enum status source_db_allow_deploy(const struct source_db *source, struct error *error)
+{
+    vector_each (loaded, &source->loaded)
+        if ((*loaded)->is_unreachable)
+            return error_set(error, STATUS_BAD_INPUT,
+                             "a deploy would lose the loaded rows of %.*s, as the dump does not "
+                             "say which source table they came from: load one that has the sync "
+                             "config and the source records",
+                             TEXT_ARGS((*loaded)->table));
+    return STATUS_OK;
 }
 
 /* Null if the key names no loaded row. The entry's value is null if the key is ambiguous. */
@@ -151,6 +175,12 @@ find_loaded(struct source_db *source, const struct source_table_rows *table, str
 static bool is_present(const struct keyed_row *keyed)
 {
     return keyed->row.data || (keyed->loaded && keyed->loaded->is_unchanged);
+}
+
+/* No value if the row is deleted, or is as it was loaded from a dump that lacks its columns. */
+static struct text columns_of(const struct keyed_row *keyed)
+{
+    return keyed->loaded && keyed->loaded->is_unchanged ? keyed->loaded->row : keyed->row;
 }
 
 static void clear_row(struct keyed_row *keyed)
@@ -222,7 +252,7 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
     enum status status = find_or_add(source, rows, old_key, &old_keyed, error);
     if (status == STATUS_OK) status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
-    if (is_present(old_keyed) && !old_keyed->row.data && !old_keyed->loaded->row.data)
+    if (is_present(old_keyed) && !columns_of(old_keyed).data)
         return error_set(error, STATUS_BAD_INPUT,
                          "the dump lacks the columns of this loaded row: put it before the rekey");
     if (!is_present(old_keyed) || is_present(keyed)) {
@@ -276,8 +306,7 @@ struct text source_db_row(struct source_db *source, struct text table, struct bs
     const struct keyed_row *keyed =
         loaded ? loaded->value
                : map_get(&rows->by_spelling, source_key_spelling(&source->scratch, key));
-    if (!keyed) return (struct text){0};
-    return keyed->loaded && keyed->loaded->is_unchanged ? keyed->loaded->row : keyed->row;
+    return keyed ? columns_of(keyed) : (struct text){0};
 }
 
 static int64_t port_head(struct source *self) { return source_db_head((struct source_db *)self); }
@@ -316,20 +345,25 @@ static size_t first_after(struct source_table_rows *table, struct bson_item afte
     return low;
 }
 
-static size_t port_read_rows(struct source *self, struct text name, struct bson_item after,
-                             size_t limit, struct arena *arena, struct source_row **rows)
+static enum status port_read_rows(struct source *self, struct text name, struct bson_item after,
+                                  size_t limit, source_row_list *rows, struct error *error)
 {
-    struct source_table_rows *table = map_get(&((struct source_db *)self)->tables_by_name, name);
-    VECTOR(struct source_row) found = {.arena = arena};
-    if (table) {
-        for (size_t i = first_after(table, after); i < table->rows.count && found.count < limit;
-             i++) {
-            const struct keyed_row *keyed = table->rows.items[i];
-            if (keyed->row.data) vector_push(&found, (struct source_row){keyed->key, keyed->row});
-        }
+    struct source_db *source = (struct source_db *)self;
+    struct source_table_rows *table = map_get(&source->tables_by_name, name);
+    if (!table) return STATUS_OK;
+    for (size_t i = first_after(table, after); i < table->rows.count && rows->count < limit; i++) {
+        const struct keyed_row *keyed = table->rows.items[i];
+        if (!is_present(keyed)) continue;
+        struct source_row row = {keyed->key, columns_of(keyed)};
+        if (!row.row.data)
+            return error_set(
+                error, STATUS_BAD_INPUT,
+                "this deploy must snapshot table %.*s, but the dump lacks the columns of its "
+                "loaded rows: put or delete each of them first, or truncate the table",
+                TEXT_ARGS(name));
+        vector_push(rows, row);
     }
-    *rows = found.items;
-    return found.count;
+    return STATUS_OK;
 }
 
 static enum status port_write_marker(struct source *self, enum entry_kind kind, int64_t owner,
@@ -359,5 +393,6 @@ void source_db_free(struct source_db *source)
         vector_free(&(*table)->rows);
     }
     vector_free(&source->log);
+    vector_free(&source->loaded);
     arena_free(&source->arena);
 }

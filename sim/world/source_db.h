@@ -18,6 +18,7 @@ struct source_db {
     struct arena arena;
     VECTOR(struct logged_entry) log;
     VECTOR(struct source_table_rows *) tables;
+    VECTOR(struct loaded_key *) loaded;
     struct map tables_by_name;
     struct buffer scratch;
     int transaction_depth;
@@ -34,11 +35,15 @@ static inline int64_t source_db_head(const struct source_db *source)
 
 struct source_entry source_db_entry(const struct source_db *source, int64_t lsn);
 
-/* Registers the key of a row that a `load` brought, so that a later put is an update. Nothing is
- * logged, and snapshots skip the row until it is put. A change may name the row by its key's text,
- * without the type. If the key is not a string, an integer or an ObjectId, the row's id works too.
- */
+/* Adds a row that a `load` brought, so that a later put is an update. Nothing is logged. A snapshot
+ * reads the row, or is refused if the dump lacks its columns. A change may name the row by its
+ * key's text, without the type. If the key is not a string, an integer or an ObjectId, the row's id
+ * works too. */
 void source_db_adopt(struct source_db *source, const struct loaded_row *row);
+/* One of `loaded` as it was loaded, in the form of an insert at LSN 0. `row` may have no value. */
+struct source_entry source_db_loaded_row(const struct source_db *source, size_t index);
+/* Bad input if a loaded row's source table is unknown, as no snapshot would find the row. */
+enum status source_db_allow_deploy(const struct source_db *source, struct error *error);
 
 /* Each appends one entry, and copies what it is given. Two keys of one table that differ in type
  * alone are bad input. A put is an update if the table has the key, and an insert otherwise. */

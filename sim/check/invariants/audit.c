@@ -72,6 +72,7 @@ static struct audit *audit_of(struct instance_model *model, struct config_model 
     if (audit->model) return audit;
     audit->model = model;
     audit->config = config;
+    audit->reached.lsn = BEFORE_ALL_ROWS;
     audit->queries.arena = model->arena;
     vector_each (stream, &config->parsed->streams) add_queries(audit, &stream->queries);
     vector_each (bucket, &config->parsed->buckets) add_queries(audit, &bucket->data);

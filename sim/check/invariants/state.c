@@ -46,7 +46,8 @@ static void aim(struct client_model *client, const struct config_model *config)
                                         .connection = request->connection,
                                         .subscriptions = subscriptions,
                                         .subscription_count = request->subscription_count,
-                                        .joins_unknown = config->stream->loaded});
+                                        .joins_unknown = config->stream->loaded,
+                                        .is_loaded_config = config->is_loaded});
     rows_of(client)->aimed_at = config;
 }
 

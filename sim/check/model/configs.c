@@ -146,6 +146,7 @@ static void see_stage(struct instance_model *model, const struct actor *actor,
     if (entry->stage == config->stage) return;
     TELL_CHECKS(model, stage_changing, model, actor, entry);
     config->stage = entry->stage;
+    config->is_loaded |= actor->activity == ACTIVITY_LOAD;
     config->was_served |= stage_is_served(entry->stage);
     if (entry->stage == CONFIG_STOPPED) config->stopped_in_step = model->steps;
     model->stages_changed = true;

@@ -35,7 +35,7 @@ enum config_stage {
 struct config_model {
     size_t number; /* From 1, in the order of deploying. */
     struct text id;
-    bool is_stored;
+    bool is_stored, is_loaded;
     const struct config *parsed; /* Null if it does not parse, which only a load can bring. */
     struct stream_model *stream;
     bool has_event_ids; /* Legacy storage uses none, although its mapping has them. */

@@ -265,6 +265,7 @@ static void review_row(struct oracle *oracle, struct active_query *active,
     if (version_is_row(version)) {
         answer = active_query_selects(active, version->bson, &priority);
         if (answer == ANSWER_NO && active->joins_unknown) answer = ANSWER_MAYBE;
+        if (version->lsn == 0 && oracle->request.is_loaded_config) answer = ANSWER_NO;
     }
     if (answer != ANSWER_NO && !query_render(&active->run, version->bson, &id, &oracle->data))
         answer = ANSWER_NO;
@@ -306,7 +307,7 @@ static void review_table(struct oracle *oracle, struct active_query *active,
                          const struct past_table *table, bool wholly)
 {
     if (query_is_tied(active->run.query) && !active->joins_unknown) {
-        review_by_keys(oracle, active, table, wholly ? 0 : oracle->lsn);
+        review_by_keys(oracle, active, table, wholly ? BEFORE_ALL_ROWS : oracle->lsn);
         return;
     }
     int64_t lsn = active->run.lsn;

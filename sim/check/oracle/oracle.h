@@ -38,6 +38,7 @@ struct client_request {
     const struct oracle_subscription *subscriptions;
     size_t subscription_count;
     bool joins_unknown; /* Storage was loaded, so its lookups know of rows that the source lacks. */
+    bool is_loaded_config; /* For a loaded row, the loaded ops then say what is right. */
 };
 
 /* Data up to the first length is synced, and beyond the second is not. */

@@ -63,7 +63,7 @@ void row_index_find(struct query_plans *plans, struct query_run *run,
             if (version->lsn > run->lsn) continue;
             if (!version->newer || version->newer->lsn > run->lsn)
                 vector_push(found, version);
-            else if (list->items[i].leaves && after > 0)
+            else if (list->items[i].leaves && after != BEFORE_ALL_ROWS)
                 vector_push(found, past_row_at(version->row, run->lsn));
         }
     }

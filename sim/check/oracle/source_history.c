@@ -70,6 +70,10 @@ static void take_change(struct source_history *history, const struct source_entr
 
 void source_history_reach(struct source_history *history, int64_t lsn)
 {
+    while (history->lsn == 0 && history->loaded < history->source->loaded.count) {
+        struct source_entry row = source_db_loaded_row(history->source, history->loaded++);
+        take_change(history, &row);
+    }
     while (history->lsn < min_i64(lsn, source_db_head(history->source))) {
         struct source_entry entry = source_db_entry(history->source, ++history->lsn);
         if (!entry_is_marker(&entry)) take_change(history, &entry);

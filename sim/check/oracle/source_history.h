@@ -1,9 +1,12 @@
 /* Every version of every source row, so that the tables can be read as they were at any position.
- * It is built from the log alone, and only as far as someone has asked. */
+ * It is built from the loaded rows and the log, and only as far as a check has asked. */
 #ifndef SIM_CHECK_ORACLE_SOURCE_HISTORY_H
 #define SIM_CHECK_ORACLE_SOURCE_HISTORY_H
 
 #include "sim/world/source_db.h"
+
+/* A loaded row has a version at LSN 0, so this is the LSN at which the tables are empty. */
+enum { BEFORE_ALL_ROWS = -1 };
 
 /* All that has ever been stored under one key of one table. */
 struct past_row {
@@ -31,7 +34,8 @@ struct source_history {
     struct arena *arena;
     struct map tables;
     struct buffer key;
-    int64_t lsn; /* The last that has been taken in. */
+    int64_t lsn;   /* The last log entry that has been taken in. */
+    size_t loaded; /* How many loaded rows have been taken in. */
 };
 
 void source_history_free(struct source_history *history);

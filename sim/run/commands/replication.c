@@ -54,6 +54,7 @@ static enum status run_deploy(struct call *call)
     const struct argument *name = call_argument(call, "NAME");
     struct text yaml;
     enum status status = named_config_find(call, name, &yaml);
+    if (status == STATUS_OK) status = source_db_allow_deploy(&call->world->source, call->error);
     if (status != STATUS_OK) return status;
 
     bool given[2] = {false, false};

@@ -17,10 +17,10 @@ static bool table(struct source *self, size_t index, struct text *name)
     return inner_of(self)->methods->table(inner_of(self), index, name);
 }
 
-static size_t read_rows(struct source *self, struct text name, struct bson_item after, size_t limit,
-                        struct arena *arena, struct source_row **rows)
+static enum status read_rows(struct source *self, struct text name, struct bson_item after,
+                             size_t limit, source_row_list *rows, struct error *error)
 {
-    return inner_of(self)->methods->read_rows(inner_of(self), name, after, limit, arena, rows);
+    return inner_of(self)->methods->read_rows(inner_of(self), name, after, limit, rows, error);
 }
 
 static enum status write_marker(struct source *self, enum entry_kind kind, int64_t owner,

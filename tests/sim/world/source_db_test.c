@@ -60,10 +60,12 @@ Test(source_db, reads_present_rows_in_key_order_with_numbers_first)
     source_db_delete(&source, TEXT("t"), item_i64(11), &error);
 
     struct arena arena = {0};
-    struct source_row *rows;
+    source_row_list rows = {.arena = &arena};
     cr_assert_eq(
-        source.port.methods->read_rows(&source.port, TEXT("t"), item_i32(9), 5, &arena, &rows), 2);
-    cr_assert_eq(rows[0].key.integer, 10);
-    cr_assert(text_is(rows[1].key.bytes, "a"));
+        source.port.methods->read_rows(&source.port, TEXT("t"), item_i32(9), 5, &rows, &error),
+        STATUS_OK);
+    cr_assert_eq(rows.count, 2);
+    cr_assert_eq(rows.items[0].key.integer, 10);
+    cr_assert(text_is(rows.items[1].key.bytes, "a"));
     arena_free(&arena);
 }

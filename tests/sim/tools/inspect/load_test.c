@@ -165,6 +165,47 @@ static void expect_refusal(struct outcome outcome, const char *message)
     expect_to_hold(outcome.err, message);
 }
 
+#define DEPLOY(definitions)                                                                        \
+    "config next <<YAML\nbucket_definitions:\n" definitions "YAML\ndeploy next\n"
+#define ALL_PRODUCTS DEPLOY("  all:\n    data: [SELECT * FROM products]\n")
+
+/* The catalog has 150 products. `settle` compares every bucket with the source as well. */
+Test(load, a_deploy_snapshots_the_loaded_rows)
+{
+    static const char *const dumps[] = {"v3/dump", "v3/export-relaxed", "v1/dump"};
+    for (size_t i = 0; i < COUNT_OF(dumps); i++)
+        expect_to_pass(run_after_load(
+            dumps[i],
+            "delete products 1\ndelete products 2\nput products new\n" ALL_PRODUCTS
+            "client c\nsync c\n> ops=149\ndelete products 3\ncommit\nsync c\n> ops=1\nsettle\n",
+            NULL));
+    expect_to_pass(run_on_export("true",
+                                 DEPLOY("  team:\n    parameters: SELECT team_id FROM members "
+                                        "WHERE user_id = request.user_id()\n"
+                                        "    data: [SELECT * FROM tasks WHERE team_id = "
+                                        "bucket.team_id]\n"
+                                        "  own:\n    parameters: SELECT request.user_id() AS u\n"
+                                        "    data: [SELECT * FROM events WHERE user_id = "
+                                        "bucket.u]\n") "client ana\nsync ana\n> ops!=0\n"
+                                                       "put events 69557466ef66596c9fd9ee74 "
+                                                       "user_id=ben\ncommit\nsync ana\n> ops=1\n"
+                                                       "delete members m0\ncommit\nsync "
+                                                       "ana\nclient-buckets ana\n> "
+                                                       "stream=own\nsettle\n"));
+}
+
+Test(load, a_deploy_that_would_lose_loaded_rows_is_refused)
+{
+    const char *no_columns = "sed -i "
+                             "'s/\"data\":{\"$binary\":{\"base64\":\"[^\"]*/"
+                             "\"data\":{\"$binary\":{\"base64\":\"BQAAAAA=/' source_records*";
+    expect_refusal(run_on_export(no_columns, ALL_PRODUCTS), "must snapshot table products");
+    expect_refusal(run_on_export("rm source_*", ALL_PRODUCTS), "must snapshot table products");
+    expect_refusal(run_on_export("rm sync_*", ALL_PRODUCTS), "a deploy would lose the loaded rows");
+    expect_to_pass(run_on_export(no_columns, "truncate products\nput products a\n" ALL_PRODUCTS
+                                             "client c\nsync c\n> ops=1\nsettle\n"));
+}
+
 Test(load, what_cannot_be_served_is_refused)
 {
     expect_refusal(run_after_load("v3/dump/powersync/sync_rules.bson", "", NULL),
