@@ -194,6 +194,25 @@ Test(load, a_deploy_snapshots_the_loaded_rows)
                                                        "stream=own\nsettle\n"));
 }
 
+/* The export's config becomes one of sync streams, since only those deploy incrementally. */
+Test(load, an_incremental_deploy_snapshots_only_what_is_new)
+{
+    const char *as_streams =
+        "rm bucket_data_1_[12].json bucket_state* parameter_index*; sed -i "
+        "'s/catalog\\.1/catalog|0.1/g' *;"
+        "sed -i 's/\"content\".*/\"content\":\"{config: {edition: 3}, streams: {catalog: "
+        "{auto_subscribe: true, query: SELECT * FROM products}}}\","
+        "\"rule_mapping\":{\"definitions\":{\"catalog|0\":\"3\"},\"parameter_indexes\":{}}}/' "
+        "sync_config.json";
+    expect_to_pass(run_on_export(
+        as_streams,
+        "config next <<YAML\nconfig: {edition: 3}\nstreams:\n"
+        "  catalog: {auto_subscribe: true, query: SELECT * FROM products}\n"
+        "  copy: {auto_subscribe: true, query: SELECT id FROM products AS copies}\nYAML\n"
+        "client c\nsync c\n> ops=150\ndeploy next\n> stream=1 incremental=true\nsync c\n> "
+        "ops=150\nsettle\n"));
+}
+
 Test(load, a_deploy_that_would_lose_loaded_rows_is_refused)
 {
     const char *no_columns = "sed -i "
