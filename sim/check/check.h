@@ -18,8 +18,7 @@ struct check {
     /* Every event of the run. An event of no instance comes once for each instance. */
     void (*event)(struct instance_model *model, const struct run_event *event);
     /* Each write of a transaction, before its buckets and its `sync_rules` are taken in. */
-    void (*written)(struct instance_model *model, const struct actor *actor,
-                    const struct write *write);
+    void (*written)(struct instance_model *model, const struct write *write);
 
     /* Buckets. The model ignores the transaction if `document_storing` breaks `layout`, and the
      * edit if `bucket_editing` sets `edit->is_rejected`. */
@@ -32,25 +31,20 @@ struct check {
     /* The writer's transaction is taken in, with the bucket's state. */
     void (*ops_appended)(const struct bucket_edit *edit);
     /* `after->exists` is false for a deletion. Not called for a `load`. */
-    void (*bucket_state_changing)(struct instance_model *model, const struct stream_model *stream,
-                                  struct history *history, const struct bucket_state *after);
+    void (*bucket_state_changing)(struct instance_model *model, struct history *history,
+                                  const struct bucket_state *after);
 
     /* Source tables and configs. */
-    void (*table_added)(struct instance_model *model, const struct actor *actor,
-                        const struct stream_model *stream, struct table_model *table);
-    void (*table_changing)(struct instance_model *model, const struct actor *actor,
-                           const struct stream_model *stream, struct table_model *table,
+    void (*table_added)(struct instance_model *model, struct table_model *table);
+    void (*table_changing)(struct instance_model *model, struct table_model *table,
                            const struct table_model *after);
-    void (*stage_changing)(struct instance_model *model, const struct actor *actor,
-                           const struct config_entry *entry);
+    void (*stage_changing)(struct instance_model *model, const struct config_entry *entry);
     /* Not called for a `load`. */
-    void (*checkpoint_publishing)(struct instance_model *model, const struct actor *actor,
-                                  const struct config_entry *entry);
+    void (*checkpoint_publishing)(struct instance_model *model, const struct config_entry *entry);
     /* A config's entry has left `sync_rules`, or the stream is terminated. Not for a `load`. */
     void (*cleaned_up)(struct instance_model *model, struct stream_model *stream);
 
-    /* Clients. The first may set `announcement->is_rejected`, and the model then ignores the line.
-     */
+    /* Clients. The model ignores the line if the first sets `announcement->is_rejected`. */
     void (*checkpoint_announcing)(struct client_model *client, struct announcement *announcement);
     void (*checkpoint_announced)(struct client_model *client, const struct sync_line *line);
     /* `priority` is INT_MAX unless the completion is partial. */

@@ -16,8 +16,8 @@ void checker_free(struct checker *checker);
 /* For the world's setup. The checker must be there from the start, and outlive the world. */
 struct listener *checker_listener(struct checker *checker);
 
-/* All that broke in the first failing step: at most one violation of each invariant, the one that
- * was found first coming first. None while all holds. They live as long as the checker. */
+/* The violations of the first failing step, at most one for each invariant, in the order in which
+ * they were found. They live as long as the checker. */
 size_t checker_violations(const struct checker *checker, const struct violation **violations);
 
 #endif

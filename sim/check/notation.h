@@ -6,9 +6,9 @@
 #include "core/base/buffer.h"
 #include "sim/check/stored.h"
 
-/* From its BSON. The middle of a long document is left out. */
+/* `document` is BSON. The middle of a long document is left out. */
 void notation_document(struct buffer *out, struct text document);
-/* Of a long list, and of a long document, only the ends and what lies near op `focus`. */
+/* These two shorten a long list to its ends and the items near op `focus`. */
 void notation_documents(struct buffer *out, const struct stored_document *documents, size_t count,
                         int64_t focus);
 void notation_ops(struct buffer *out, const struct stored_op *ops, size_t count, int64_t focus);

@@ -1,4 +1,4 @@
-/* The checks' own reading of a bucket document, which takes nothing on trust. */
+/* The checks' own reading of a bucket document, which accepts any well-formed BSON. */
 #ifndef SIM_CHECK_STORED_H
 #define SIM_CHECK_STORED_H
 
@@ -13,7 +13,7 @@ struct stored_op {
     struct text source_table;
     struct bson_item source_key;
     size_t bytes;
-    bool has_numbers; /* Its id and its checksum. */
+    bool has_numbers; /* Its id and its checksum are both numbers. */
 };
 
 struct stored_document {
@@ -31,7 +31,7 @@ struct stored_document stored_document_read(struct text bson, struct arena *aren
 static inline bool kind_names_row(char kind) { return kind == 'P' || kind == 'R'; }
 const char *kind_name(char kind);
 
-/* From the source table and key, whatever subkey is stored. */
+/* Computes the subkey from the source table and key, and ignores the stored subkey. */
 struct text stored_op_derive_subkey(const struct stored_op *op, struct hasher *hasher,
                                     char room[SUBKEY_MAX_BYTES]);
 /* What the checksum of a PUT or a REMOVE with this subkey must be. */

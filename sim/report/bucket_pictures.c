@@ -20,7 +20,7 @@ struct pictured_bucket {
     size_t number;
     size_t instance;
     struct collection collection;
-    int64_t lowest, highest; /* The op ids that it has ever held. */
+    int64_t lowest, highest; /* The range of all the op ids that it has held. */
     bool has_changed;
     VECTOR(struct pictured_document) documents; /* By last op. */
 };
@@ -137,7 +137,7 @@ void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_even
     }
 }
 
-/* Of a long bucket, the documents around the first new one. */
+/* A long bucket is cut down to the documents around its first new document. */
 static void draw_bucket(const struct pictured_bucket *bucket, struct buffer *out)
 {
     size_t count = bucket->documents.count;

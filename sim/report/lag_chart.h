@@ -10,7 +10,7 @@ struct lag_point {
 
 struct lag_curve {
     struct text name;
-    int64_t lsn;       /* No row before this one in the source's log is still invisible. */
+    int64_t lsn;       /* Every change before this LSN is visible. */
     int64_t oldest_ms; /* When the oldest invisible row was written, or 0 if there is none. */
     VECTOR(struct lag_point) points;
 };

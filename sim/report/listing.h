@@ -4,7 +4,7 @@
 
 #include "sim/run/run.h"
 
-/* Takes what is in the buffer, and empties it. */
+/* Writes out the buffer, and empties it. */
 typedef void output_function(struct buffer *out);
 
 /* Commands, each with its rows as `>` lines. */
@@ -26,7 +26,7 @@ struct json_listing {
     output_function *output;
     int64_t results, rows;
     /* A run that runs out of memory stops anywhere. These say how to end its JSON properly. */
-    size_t whole_bytes; /* Of `out`: what follows is part of a row or of a result's head. */
+    size_t whole_bytes; /* The bytes of `out` past this count are an unfinished item. */
     bool result_is_open;
     struct buffer out;
 };

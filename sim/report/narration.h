@@ -6,10 +6,10 @@
 
 /* Who acted: "compact", or "sync alice". */
 void narrate_actor(struct buffer *out, const struct run_event *event);
-/* Whole lines that are safe for a terminal; none for a sighting of no interest. */
+/* Whole lines that are safe for a terminal; none for an event of no interest. */
 void narrate(struct buffer *out, const struct run_event *event);
 
-/* Prints each sighting, with its time and actor. */
+/* Prints each event, with its time and actor. */
 struct trace {
     struct listener listener;
     output_function *output;

@@ -99,7 +99,7 @@ static void write_uri(struct buffer *out, const char *uri)
     buffer_free(&shown);
 }
 
-/* A misspelt URI passes for a path. */
+/* A misspelt URI is taken for a path, so a path may hold a password too. */
 static void write_path(struct buffer *out, const char *path)
 {
     struct buffer shown = {0};

@@ -11,13 +11,13 @@
 #include "sim/report/lag_chart.h"
 #include "sim/report/narration.h"
 
-/* Of a long run the page keeps the beginning and the end. */
+/* The page keeps only the first and last rows of a long run. */
 enum { FIRST_ROWS = 300, LAST_ROWS = 1200, MOST_LANES = 12, MOST_RESULTS = 6, LINE_BYTES = 300 };
 
 extern const struct embedded_files timeline_files;
 
 struct timeline_row {
-    int line; /* A command's; 0 for a step. */
+    int line; /* The command's line in the scenario, or 0 for a step. */
     struct buffer cells;
 };
 
@@ -34,7 +34,7 @@ struct timeline {
     bool has_broken; /* Then the last row is the failing one. */
 
     struct arena arena;
-    struct map lanes; /* To their number. Those that find no room share the last. */
+    struct map lanes; /* To the lane's number. Actors beyond MOST_LANES share the last lane. */
     struct buffer titles[MOST_LANES];
     struct buffer story, words;
     size_t results;
@@ -93,7 +93,8 @@ static void see_result(struct row_sink *self, const struct statement *statement,
     buffer_free(&text);
 }
 
-/* Compactions and clients run side by side, so each has a lane. Other work has one for its kind. */
+/* Compactions and clients run side by side, so each has a lane. Other jobs share a lane per
+ * activity. */
 static size_t find_lane(struct timeline *timeline, struct run_event event)
 {
     struct actor actor = {0};

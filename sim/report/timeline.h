@@ -8,9 +8,9 @@
 struct timeline;
 
 struct timeline *timeline_new(void);
-void timeline_free(struct timeline *timeline); /* Takes null. */
+void timeline_free(struct timeline *timeline); /* Accepts null. */
 
-/* Give both to one run. */
+/* Put both in the options of one run. */
 struct row_sink *timeline_sink(struct timeline *timeline);
 struct listener *timeline_listener(struct timeline *timeline);
 

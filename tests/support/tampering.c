@@ -29,10 +29,10 @@ static void begin_command(struct row_sink *self, const struct statement *stateme
 }
 
 /* Gives what the checks said of the first violation, or "" if there was none. */
-static const char *replay(const struct tampering *tampering, struct arena *arena)
+static const char *replay(unsigned evidence, const struct tampering *tampering, struct arena *arena)
 {
     struct tampered_run run = {
-        {see}, {.begin = begin_command}, tampering, .checker = checker_new(EVIDENCE_ALL, false)};
+        {see}, {.begin = begin_command}, tampering, .checker = checker_new(evidence, false)};
     struct run_options options = {.no_checks = true, .sink = &run.sink, .listener = &run.listener};
     struct error error;
     struct scenario scenario;
@@ -57,11 +57,20 @@ static const char *replay(const struct tampering *tampering, struct arena *arena
     return said;
 }
 
+bool is_caught_with(unsigned evidence, struct tampering tampering)
+{
+    struct arena arena = {0};
+    bool is_caught = replay(evidence, &tampering, &arena)[0] != '\0';
+    arena_free(&arena);
+    return is_caught;
+}
+
 void expect_caught(struct tampering tampering, enum invariant invariant, const char *words)
 {
     struct arena arena = {0};
-    cr_expect_str_empty(replay(&(struct tampering){.scenario = tampering.scenario}, &arena));
-    const char *said = replay(&tampering, &arena), *name = invariant_name(invariant);
+    cr_expect_str_empty(
+        replay(EVIDENCE_ALL, &(struct tampering){.scenario = tampering.scenario}, &arena));
+    const char *said = replay(EVIDENCE_ALL, &tampering, &arena), *name = invariant_name(invariant);
     if (!words)
         cr_expect_str_empty(said, "a false alarm: %s", said);
     else

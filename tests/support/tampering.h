@@ -20,7 +20,7 @@ struct tampered_run {
 
 struct tampering {
     const char *scenario;
-    /* Either may be null. The first is called once; the second for every later sighting, in place
+    /* Either may be null. The first is called once; the second for every later event, in place
      * of tamper_show(). */
     void (*act)(struct tampered_run *run);
     void (*filter)(struct tampered_run *run, const struct run_event *event);
@@ -30,6 +30,9 @@ struct tampering {
 /* The scenario must hold as it is. With the harm done, `invariant` must be the first to break, and
  * its message and evidence must contain `words`. If that is null, nothing may break. */
 void expect_caught(struct tampering tampering, enum invariant invariant, const char *words);
+
+/* Whether the harm is noticed by the checks that this set of enum evidence allows. */
+bool is_caught_with(unsigned evidence, struct tampering tampering);
 
 void tamper_show(struct tampered_run *run, const struct run_event *event);
 

@@ -104,7 +104,7 @@ static void take_op(struct audit *audit, const struct pending_op *pending)
         touch(audit, source_history_row(model->source, table ? table->name : TEXT(""),
                                         doc_field(named->source, TEXT("k"))));
 
-    /* A holding whose row has been removed is used again, so the list stays as short as it can. */
+    /* Reuse the holding of a removed row, so that the list does not grow with every op. */
     struct holding *holding = NULL;
     for (struct holding *each = row->holdings; each; each = each->next)
         if (each->op ? each->row == named : !holding) holding = each;
@@ -163,7 +163,7 @@ static bool is_held_as(const struct holding *holding, const struct rendering *re
     return is_same_row(holding, rendering) && holding->data_hash == hash_bytes(rendering->data);
 }
 
-/* Either of the last two may be null. */
+/* `expected` is null for an extra row, and `actual` for a missing one. */
 static bool broken(const struct audit *audit, const struct rendering *expected,
                    const struct holding *actual)
 {

@@ -23,11 +23,10 @@ static int64_t *snapshots_ended_at(struct instance_model *model, struct config_m
     return state_of(model, &config->states, &type);
 }
 
-static void see_table(struct instance_model *model, const struct actor *actor,
-                      const struct stream_model *stream, struct table_model *table,
+static void see_table(struct instance_model *model, struct table_model *table,
                       const struct table_model *after)
 {
-    (void)actor;
+    const struct stream_model *stream = table->stream;
     if (table->done || !after->done) return;
     vector_each (config, &stream->configs)
         if (table_serves(after, *config))
@@ -77,11 +76,10 @@ static void judge_rise(struct instance_model *model, struct published_checkpoint
                   before.op, before.lsn, after.op, after.lsn);
 }
 
-static void judge_checkpoint(struct instance_model *model, const struct actor *actor,
-                             const struct config_entry *entry)
+static void judge_checkpoint(struct instance_model *model, const struct config_entry *entry)
 {
     judge_rise(model, config_checkpoint(entry->config), entry);
-    if (actor->activity == ACTIVITY_HAND_MADE) return;
+    if (model->actor->activity == ACTIVITY_HAND_MADE) return;
     judge_consistency(model, entry, "published a checkpoint");
     int64_t highest_op = min_i64(entry->last_persisted_op, model->op_counter);
     if (entry->checkpoint.op > highest_op)
@@ -90,15 +88,14 @@ static void judge_checkpoint(struct instance_model *model, const struct actor *a
                       entry->checkpoint.op, highest_op);
 }
 
-static void judge_stage(struct instance_model *model, const struct actor *actor,
-                        const struct config_entry *entry)
+static void judge_stage(struct instance_model *model, const struct config_entry *entry)
 {
     const struct config_model *config = entry->config, *served = model->served;
     if (entry->stage == CONFIG_UNLISTED && config_is_live(config))
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "config %zu was removed from its replication stream while it was live",
                       config->number);
-    if (entry->stage == CONFIG_UNLISTED || actor->activity == ACTIVITY_LOAD) return;
+    if (entry->stage == CONFIG_UNLISTED || model->actor->activity == ACTIVITY_LOAD) return;
     if (config->stopped_in_step)
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "config %zu came back to life after it had been stopped", config->number);
@@ -109,7 +106,7 @@ static void judge_stage(struct instance_model *model, const struct actor *actor,
 }
 
 /* One transaction may change several stages, so they are judged together only when it has ended. */
-static void judge_all_stages(struct instance_model *model, const struct actor *actor)
+static void judge_all_stages(struct instance_model *model)
 {
     const char *wrong = NULL;
     size_t served = 0, processing = 0;
@@ -124,18 +121,18 @@ static void judge_all_stages(struct instance_model *model, const struct actor *a
     struct deploys *deploys = deploys_of(model);
     if (deploys->was_serving && !served) wrong = "the served config was stopped, with no successor";
     deploys->was_serving = served > 0;
-    if (wrong && actor->activity != ACTIVITY_LOAD)
+    if (wrong && model->actor->activity != ACTIVITY_LOAD)
         violation_add(model->violations, INVARIANT_DEPLOY, "%s", wrong);
 }
 
-static void see_cleanup_step(struct instance_model *model, const struct actor *actor)
+static void see_cleanup_step(struct instance_model *model)
 {
     struct deploys *deploys = deploys_of(model);
-    if (actor->steps == 0) {
-        deploys->cleanup_serial = actor->serial;
+    if (model->actor->steps == 0) {
+        deploys->cleanup_serial = model->actor->serial;
         deploys->cleanup_first_step = model->steps;
     }
-    if (!actor->finished || actor->serial != deploys->cleanup_serial) return;
+    if (!model->actor->finished || model->actor->serial != deploys->cleanup_serial) return;
     vector_each (config, &model->configs) {
         if ((*config)->stage != CONFIG_STOPPED) continue;
         if ((*config)->stopped_in_step >= deploys->cleanup_first_step) continue;
@@ -147,9 +144,9 @@ static void see_cleanup_step(struct instance_model *model, const struct actor *a
 
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_APPLY && model->stages_changed) judge_all_stages(model, event->actor);
-    if (event->kind == EVENT_STEP_END && event->actor->activity == ACTIVITY_CLEANUP)
-        see_cleanup_step(model, event->actor);
+    if (event->kind == EVENT_APPLY && model->stages_changed) judge_all_stages(model);
+    if (event->kind == EVENT_STEP_END && model->actor->activity == ACTIVITY_CLEANUP)
+        see_cleanup_step(model);
 }
 
 const struct check deploy_check = {

@@ -36,7 +36,7 @@ static enum likeness compare(enum id_kind kind, struct text name, const struct c
     return likeness_of_lookups(before->parsed, after->parsed);
 }
 
-/* Null if nothing is wrong with the id. */
+/* What is wrong with the id, as the end of a sentence, or null. */
 static const char *objection(const struct instance_model *model, const struct config_model *config,
                              enum id_kind kind, const struct named_id *named)
 {
@@ -68,8 +68,7 @@ static void judge_mapping(struct instance_model *model, const struct config_mode
     }
 }
 
-static void see_write(struct instance_model *model, const struct actor *actor,
-                      const struct write *write)
+static void see_write(struct instance_model *model, const struct write *write)
 {
     if (write->collection.kind != COLLECTION_SYNC_CONFIG) return;
     struct config_model *config = model_config(model, doc_get(write->document, "_id").bytes);
@@ -84,7 +83,7 @@ static void see_write(struct instance_model *model, const struct actor *actor,
     }
 
     *first = (struct first_write){true, hash};
-    if (actor->activity != ACTIVITY_LOAD) judge_mapping(model, config);
+    if (model->actor->activity != ACTIVITY_LOAD) judge_mapping(model, config);
     int64_t *highest = given_ids_of(model, config->stream)->highest;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         vector_each (named, &config->mapping[kind])

@@ -35,11 +35,11 @@ static void broken(struct instance_model *model, const struct table_model *table
                   (uint64_t)id, reason);
 }
 
-static void see_new_table(struct instance_model *model, const struct actor *actor,
-                          const struct stream_model *stream, struct table_model *table)
+static void see_new_table(struct instance_model *model, struct table_model *table)
 {
+    const struct stream_model *stream = table->stream;
     *kept_rows(model, table) = keeps_rows(table);
-    if (actor->activity == ACTIVITY_LOAD) return;
+    if (model->actor->activity == ACTIVITY_LOAD) return;
     map_each (entry, &stream->tables) {
         const struct table_model *other = entry->value;
         if (other == table || other->deleted || !text_equal(other->name, table->name)) continue;
@@ -50,11 +50,11 @@ static void see_new_table(struct instance_model *model, const struct actor *acto
     }
 }
 
-static void judge_memberships(struct instance_model *model, const struct actor *actor,
-                              const struct stream_model *stream, struct table_model *before,
+static void judge_memberships(struct instance_model *model, struct table_model *before,
                               const struct table_model *after)
 {
-    if (actor->activity == ACTIVITY_LOAD) return;
+    const struct stream_model *stream = before->stream;
+    if (model->actor->activity == ACTIVITY_LOAD) return;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         vector_each (id, &after->ids[kind])
             if (!table_has_id(before, kind, *id)) broken(model, before, "gained", kind, *id, "");
@@ -130,15 +130,14 @@ static size_t find_collection(const collection_list *list, const struct collecti
     return at;
 }
 
-static void see_create(struct instance_model *model, const struct actor *actor,
-                       const struct collection *collection)
+static void see_create(struct instance_model *model, const struct collection *collection)
 {
     if (collection->stream == 0) return;
     struct stream_model *stream = model_stream(model, collection->stream);
     collection_list *known = collections_of(model, stream);
     if (find_collection(known, collection) < known->count) return;
     vector_push(known, *collection);
-    if (actor->activity != ACTIVITY_LOAD && is_leftover(model, stream, collection))
+    if (model->actor->activity != ACTIVITY_LOAD && is_leftover(model, stream, collection))
         collection_broken(model, collection, "was created, although no config uses it");
 }
 
@@ -181,9 +180,10 @@ static void see_drop(struct instance_model *model, const struct collection *coll
                        quoted_name(model->violations, table->name));
 }
 
-static void judge_bucket_state(struct instance_model *model, const struct stream_model *stream,
-                               struct history *history, const struct bucket_state *after)
+static void judge_bucket_state(struct instance_model *model, struct history *history,
+                               const struct bucket_state *after)
 {
+    const struct stream_model *stream = history->stream;
     const char *wrong = NULL;
     if (after->exists && !stream_lists_id(stream, BUCKET_IDS, after->definition))
         wrong = "written, although no config has its definition any more";
@@ -197,7 +197,7 @@ static void judge_bucket_state(struct instance_model *model, const struct stream
 
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CREATE) see_create(model, event->actor, event->collection);
+    if (event->kind == EVENT_CREATE) see_create(model, event->collection);
     if (event->kind == EVENT_DROP) see_drop(model, event->collection);
 }
 

@@ -1,6 +1,8 @@
-/* `keep` speaks of every client and every checkpoint, but comes down to three rules on single ops.
- * An op stays as it is; or it becomes a MOVE with its checksum, if its row has a later op within
- * the horizon; or it goes into a CLEAR that carries the sum so far, if it is no live PUT. */
+/* `keep`: compaction must not change what any client ends with, at any checkpoint from the horizon
+ * on. That holds if each op that a rewrite touches has one of three fates:
+ * - It stays as it is.
+ * - It becomes a MOVE with the same checksum, and its row has a later op within the horizon.
+ * - It goes into a CLEAR that carries the sum so far. A PUT needs such a later op here too. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
@@ -30,7 +32,7 @@ static bool broken(const struct bucket_edit *edit, int64_t focus, const char *fo
     return false;
 }
 
-/* Only a job that works from a stale read does this. It is how ops come to be stored twice. */
+/* A job that works from a stale read may store an op that another job has already replaced. */
 static bool has_come_back(const struct bucket_edit *edit, const struct observed_op *op)
 {
     struct violations *violations = edit->model->violations;
@@ -63,7 +65,8 @@ static fate_list deleted_ops(const struct bucket_edit *edit)
     return fates;
 }
 
-/* Gives each old op the new one with its id, or the CLEAR above it; it may be left with none. */
+/* Pairs each old op with the new op of the same id, or with a CLEAR above it. An old op may be left
+ * unpaired, but a new op may not. */
 static bool pair_ops(const struct bucket_edit *edit, fate_list *fates)
 {
     const struct past_op *past = edit->history->ops.items;
@@ -149,8 +152,9 @@ static bool judge_fate(const struct bucket_edit *edit, const struct fate *fate, 
     return true;
 }
 
-/* A new MOVE's target is at least the first later op of its row that compaction has left alone.
- * Going from the newest op back, that is known of the next op by the time that it is needed. */
+/* If op 1 was replaced by op 2 and op 2 by op 3, op 1's target_op must be at least the first of
+ * those that is still a PUT or REMOVE. The loop runs from the newest op back, so op 2's target is
+ * known before op 1 needs it. */
 static bool judge_targets(const struct bucket_edit *edit, const fate_list *fates)
 {
     struct past_op *ops = edit->history->ops.items;
@@ -184,11 +188,13 @@ static void note_fates(struct history *history, const fate_list *fates)
     }
 }
 
-/* With no checkpoint yet, the first one will cover the ops stored so far, and perhaps no others. */
+/* The horizon is the highest op id that the compaction may rely on. Before the first checkpoint it
+ * is the highest stored op, because the first checkpoint will cover at least that op. */
 static int64_t horizon_of(const struct bucket_edit *edit)
 {
-    int64_t checkpoint = stream_checkpoint(edit->stream).op;
-    return min_i64(edit->actor->max_op, checkpoint < 0 ? edit->model->highest_op : checkpoint);
+    int64_t checkpoint = stream_checkpoint(edit->history->stream).op;
+    return min_i64(edit->model->actor->max_op,
+                   checkpoint < 0 ? edit->model->highest_op : checkpoint);
 }
 
 static void judge_rewrite(struct bucket_edit *edit)

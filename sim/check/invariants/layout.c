@@ -155,10 +155,9 @@ static void judge_edit(struct bucket_edit *edit)
     edit->is_rejected |= edit->is_in_two_collections || !is_in_order(edit);
 }
 
-static void judge_last_op(struct instance_model *model, const struct stream_model *stream,
-                          struct history *history, const struct bucket_state *after)
+static void judge_last_op(struct instance_model *model, struct history *history,
+                          const struct bucket_state *after)
 {
-    (void)stream;
     if (after->exists && after->last_op < history->state.last_op)
         violation_add(model->violations, INVARIANT_LAYOUT,
                       "the last_op of bucket %s has fallen from %" PRId64 " to %" PRId64,
@@ -166,11 +165,9 @@ static void judge_last_op(struct instance_model *model, const struct stream_mode
                       after->last_op);
 }
 
-static void judge_op_counter(struct instance_model *model, const struct actor *actor,
-                             const struct write *write)
+static void judge_op_counter(struct instance_model *model, const struct write *write)
 {
     static const struct state_type last_counter = {.size = sizeof(int64_t)};
-    (void)actor;
     if (write->collection.kind != COLLECTION_OP_ID_SEQUENCE) return;
     int64_t *before = state_of(model, &model->states, &last_counter);
     if (model->op_counter < *before)

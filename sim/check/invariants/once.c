@@ -11,8 +11,8 @@ struct event_track {
     const struct config_event *definition;
     bool in_job;
     int64_t last_fired; /* In this run of the job. */
-    /* It has fired for every change up to here. Negative until it has its first checkpoint, which
-     * a snapshot stands in for. */
+    /* The event has fired for every change up to this LSN. Negative until the first checkpoint,
+     * because the snapshot covers the changes before that. */
     int64_t complete_to;
 };
 
@@ -114,7 +114,7 @@ static void see_job_start(struct instance_model *model, int64_t stream_id)
             vector_each (event, &(*config)->mapping[EVENT_IDS]) join_job(model, *config, *event);
 }
 
-/* It has fired for nothing since `complete_to`, and so must have had no cause to until there. */
+/* The event has not fired since `complete_to`, so no change up to `until` may be one to fire it. */
 static void judge_none_lost(struct instance_model *model, struct event_track *track, int64_t until)
 {
     const struct source_db *source = model->source->source;
@@ -133,19 +133,18 @@ static struct text firing_key(struct instance_model *model, int64_t event_id, st
     return buffer_text(model->key);
 }
 
-static void see_new_table(struct instance_model *model, const struct actor *actor,
-                          const struct stream_model *stream, struct table_model *table)
+static void see_new_table(struct instance_model *model, struct table_model *table)
 {
-    (void)actor, (void)stream;
     snapshot_of(model, table)->began_at = model->source->source->last_change;
 }
 
-/* A row that changed while the snapshot ran may have come by the stream alone. */
-static void judge_snapshot(struct instance_model *model, const struct actor *actor,
-                           const struct stream_model *stream, struct table_model *table,
+/* A finished snapshot must have fired for each row, except a row that changed while the snapshot
+ * ran: streaming may have delivered that row instead. */
+static void judge_snapshot(struct instance_model *model, struct table_model *table,
                            const struct table_model *after)
 {
-    if (actor->activity == ACTIVITY_LOAD || table->done || !after->done) return;
+    const struct stream_model *stream = table->stream;
+    if (model->actor->activity == ACTIVITY_LOAD || table->done || !after->done) return;
     const struct snapshot *snapshot = snapshot_of(model, table);
     vector_each (id, &table->ids[EVENT_IDS]) {
         const struct config_model *user = stream_live_user(stream, EVENT_IDS, *id);
@@ -217,10 +216,9 @@ static void see_change_saved(struct instance_model *model, int64_t stream, int64
     }
 }
 
-static void judge_published(struct instance_model *model, const struct actor *actor,
-                            const struct config_entry *entry)
+static void judge_published(struct instance_model *model, const struct config_entry *entry)
 {
-    if (actor->activity == ACTIVITY_HAND_MADE) return;
+    if (model->actor->activity == ACTIVITY_HAND_MADE) return;
     const struct config_model *config = entry->config;
     int64_t lsn = entry->checkpoint.lsn;
     vector_each (event, &config->mapping[EVENT_IDS]) {

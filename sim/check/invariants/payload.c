@@ -30,7 +30,8 @@ static struct value column_of_row(struct scalar_scope *scope, const struct expr 
     return value_of_item(doc_field(((struct row_scope *)scope)->row, column->name));
 }
 
-/* Null if there are several: which of them count then depends on the revision of the service. */
+/* Null if several payload queries read the table, because revisions of the service differ on which
+ * of them count. */
 static const struct select *only_payload(const struct config_event *event, struct text table)
 {
     const struct select *found = NULL;
@@ -55,7 +56,7 @@ static struct owed_checkpoint work_out(struct instance_model *model, const struc
     if (!row.data) return owed;
     struct row_scope scope = {{.arena = model->scratch, .column = column_of_row}, row};
     if (!scalar_passes(&scope.scope, select->where)) {
-        /* Later revisions pass over the filters of old editions. */
+        /* Later revisions of the service ignore a payload's filter in old config editions. */
         owed.is_known = !scope.scope.failure &&
                         model->instance->context.knobs.event_equality == EVENT_EQUALITY_DRAFT;
         return owed;

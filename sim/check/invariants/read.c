@@ -43,7 +43,7 @@ static bool is_as_stored(struct history *history, size_t index, const struct obs
            hash_bytes(op->data) == history->ops.items[index].data_hash;
 }
 
-/* What is wrong with an op that is not the stored one that comes next. */
+/* Says why a returned op is not the next stored op. */
 static const char *misfit(const struct call *call, size_t at)
 {
     const struct observed_op *op = &call->part->ops[at];

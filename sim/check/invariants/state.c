@@ -7,8 +7,7 @@
 struct client_rows {
     struct oracle oracle;
     const struct config_model *aimed_at; /* Null if the oracle must start over. */
-    /* The oracle knows the injected ops up to `injected_op`, in the buckets that `injected` lists.
-     */
+    /* The oracle knows the injected ops up to `injected_op`, in the buckets in `injected`. */
     struct buffer injected;
     int64_t injected_op;
 };
@@ -24,7 +23,7 @@ static struct client_rows *rows_of(struct client_model *client)
     return rows;
 }
 
-/* Lists of these are compared as bytes, so it has no padding. */
+/* Lists of this struct are compared as bytes, so it must have no padding. */
 struct injected_bucket {
     const struct history *history;
     int64_t documents, priority;
@@ -51,7 +50,7 @@ static void aim(struct client_model *client, const struct config_model *config)
     rows_of(client)->aimed_at = config;
 }
 
-/* A hand-made or loaded op has the last word on its row, until the writer stores another. */
+/* A hand-made or loaded op decides what its row must be, until the writer stores a later op. */
 static void expect_injected_ops(struct oracle *oracle, const struct injected_bucket *bucket,
                                 int64_t after, int64_t until)
 {
@@ -110,7 +109,7 @@ static void bring_oracle_to(struct client_model *client, const struct row_check 
     follow_injected_buckets(client, check);
 }
 
-/* The newest op that names the row, and its bucket, are where to start looking. */
+/* Shows the bucket with the row's newest op, preferring a bucket that the client holds. */
 static void show_bucket(const struct client_model *client, const struct row_check *check,
                         const struct wanted_row *row)
 {
@@ -213,10 +212,9 @@ static void judge_completion(struct client_model *client, int priority,
     rows_judge(client, &check, false);
 }
 
-static void judge_lsn(struct instance_model *model, const struct actor *actor,
-                      const struct config_entry *published)
+static void judge_lsn(struct instance_model *model, const struct config_entry *published)
 {
-    if (actor->activity == ACTIVITY_HAND_MADE || published->config->stream->loaded) return;
+    if (model->actor->activity == ACTIVITY_HAND_MADE || published->config->stream->loaded) return;
     int64_t lsn = published->checkpoint.lsn;
     const struct source_db *source = model->source->source;
     const char *wrong = NULL;

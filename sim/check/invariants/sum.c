@@ -30,7 +30,7 @@ static void judge_range(struct instance_model *model, struct history *history, i
     history_show(history, violations, "stored", until);
 }
 
-/* Storage's raw answer means nothing below a CLEAR, where the ops are gone. */
+/* A sum that ends below a CLEAR is not judged, because storage no longer has those ops. */
 static void judge_query(struct instance_model *model, const struct run_event *event)
 {
     struct history *history = model_bucket(model, event->sum.stream, event->sum.bucket);
@@ -39,10 +39,9 @@ static void judge_query(struct instance_model *model, const struct run_event *ev
                 (uint32_t)event->sum.checksum, "storage's sum");
 }
 
-static void judge_saved(struct instance_model *model, const struct stream_model *stream,
-                        struct history *history, const struct bucket_state *after)
+static void judge_saved(struct instance_model *model, struct history *history,
+                        const struct bucket_state *after)
 {
-    (void)stream;
     bool is_new =
         after->saved_op != history->state.saved_op || after->saved_sum != history->state.saved_sum;
     if (after->exists && is_new && !history->dropped && after->saved_op >= history->clear)

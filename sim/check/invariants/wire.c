@@ -66,9 +66,9 @@ static void see_line(struct instance_model *model, const struct run_event *event
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
     if (event->kind == EVENT_LINE) see_line(model, event);
-    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL && event->actor &&
-        event->actor->activity == ACTIVITY_SYNC)
-        see_read_call(model, event->actor->name, &event->notice->read);
+    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL && model->actor &&
+        model->actor->activity == ACTIVITY_SYNC)
+        see_read_call(model, model->actor->name, &event->notice->read);
 }
 
 const struct check wire_check = {

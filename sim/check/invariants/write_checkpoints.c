@@ -7,14 +7,13 @@
 
 struct request_record {
     int64_t number, stored_head;
-    int64_t head; /* The source's when the request was made, if that is known and later. */
+    int64_t head; /* The source's head at the request, if that is past `stored_head`. */
     int64_t step;
 };
 
 struct queued_custom {
     int64_t stream, event_id, value;
-    /* A streamed change brought it, so it survives a crash for as long as the handler is the same.
-     */
+    /* A streamed change is replayed after a crash, so its value lasts while the handler does. */
     bool is_durable;
     int64_t handler_changes;
 };
@@ -30,7 +29,7 @@ struct checkpoint_user {
     size_t first_unexpired; /* Retention has deleted the requests before this one. */
     VECTOR(struct request_record) requests;
     VECTOR(struct queued_custom) customs;
-    bool is_owed; /* A request has returned, with that number. */
+    bool is_owed; /* A request has returned, and `owed` is its number. */
     int64_t owed;
 };
 
@@ -104,12 +103,11 @@ static struct stored_record *record_of(struct instance_model *model, const struc
     return entry->value;
 }
 
-static void see_deletion(struct instance_model *model, const struct actor *actor,
-                         const struct write *write)
+static void see_deletion(struct instance_model *model, const struct write *write)
 {
     const struct stored_record *record = record_of(model, write);
     if (!record->user) return;
-    if (actor->activity != ACTIVITY_COMPACT) {
+    if (model->actor->activity != ACTIVITY_COMPACT) {
         const struct stream_model *stream =
             record->legacy_stream ? model_stream(model, record->legacy_stream) : NULL;
         if (stream && !stream->stopped && !stream->clearing)
@@ -132,8 +130,7 @@ static void see_deletion(struct instance_model *model, const struct actor *actor
     record->user->first_unexpired = record->user->requests.count;
 }
 
-static void see_write(struct instance_model *model, const struct actor *actor,
-                      const struct write *write)
+static void see_write(struct instance_model *model, const struct write *write)
 {
     enum collection_kind kind = write->collection.kind;
     bool is_managed = kind == COLLECTION_WRITE_CHECKPOINTS;
@@ -141,7 +138,7 @@ static void see_write(struct instance_model *model, const struct actor *actor,
         kind != COLLECTION_LEGACY_CHECKPOINTS)
         return;
     if (write->kind == WRITE_DELETE) {
-        see_deletion(model, actor, write);
+        see_deletion(model, write);
         return;
     }
     struct checkpoint_user *user = user_of(model, doc_get(write->document, "user_id").bytes);
@@ -293,7 +290,8 @@ static void judge_line(struct client_model *client, const struct sync_line *line
         judge_managed(client, line->write_checkpoint);
 }
 
-/* A later request, cut short before its marker, has replaced the record and may never show. */
+/* Nothing is owed if a later request replaced the user's record and then failed before writing its
+ * marker: no checkpoint may ever reach that record. */
 static bool owed_managed(const struct client_model *client, int64_t *number)
 {
     const struct checkpoint_user *user = user_of(client->model, client->connection->user);

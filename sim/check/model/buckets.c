@@ -9,7 +9,7 @@ static bool is_injected(const struct actor *actor)
     return actor->activity == ACTIVITY_HAND_MADE || actor->activity == ACTIVITY_LOAD;
 }
 
-static struct bucket_edit *edit_of(struct instance_model *model, const struct actor *actor,
+static struct bucket_edit *edit_of(struct instance_model *model,
                                    const struct collection *collection, struct text bucket,
                                    edit_list *edits)
 {
@@ -18,8 +18,7 @@ static struct bucket_edit *edit_of(struct instance_model *model, const struct ac
 
     if (!history->edit) {
         struct bucket_edit edit = {.model = model,
-                                   .actor = actor,
-                                   .stream = model_stream(model, collection->stream),
+
                                    .history = history,
                                    .added.arena = model->scratch,
                                    .start = history->documents.count};
@@ -50,11 +49,10 @@ static void delete_document(struct bucket_edit *edit, int64_t key)
         if (edit->added.items[i].key == key) vector_remove(&edit->added, i, 1);
 }
 
-static void take_write(struct instance_model *model, const struct actor *actor,
-                       const struct write *write, edit_list *edits)
+static void take_write(struct instance_model *model, const struct write *write, edit_list *edits)
 {
     struct stored_document document = stored_document_read(write->document, model->scratch);
-    struct bucket_edit *edit = edit_of(model, actor, &write->collection, document.bucket, edits);
+    struct bucket_edit *edit = edit_of(model, &write->collection, document.bucket, edits);
     if (write->kind != WRITE_INSERT) delete_document(edit, document.key);
     if (write->kind == WRITE_DELETE) return;
     TELL_CHECKS(model, document_storing, edit, &document);
@@ -69,7 +67,7 @@ static int compare_keys(const void *a, const void *b)
                        ((const struct stored_document *)b)->key);
 }
 
-/* The documents that take the place of those from `start` to `end`. */
+/* The surviving documents from `start` to `end`, merged with the added ones by key. */
 static document_span span_after(const struct bucket_edit *edit)
 {
     document_span span = {.arena = edit->model->scratch};
@@ -135,7 +133,7 @@ static void add_ops(const struct bucket_edit *edit, const struct stored_document
     }
     if (!injected) TELL_CHECKS(edit->model, ops_appending, edit, document, ops);
     history_add(edit->history, ops, document->op_count);
-    edit->stream->has_injected_ops |= injected;
+    edit->history->stream->has_injected_ops |= injected;
 }
 
 /* False if a check has rejected the edit. */
@@ -148,13 +146,13 @@ static bool finish_edit(struct bucket_edit *edit)
     TELL_CHECKS(edit->model, bucket_editing, edit);
     if (edit->is_rejected) return false;
     if (!edit_is_rewrite(edit))
-        vector_each (document, &edit->added) add_ops(edit, document, is_injected(edit->actor));
+        vector_each (document, &edit->added)
+            add_ops(edit, document, is_injected(edit->model->actor));
     replace_span(edit);
     return true;
 }
 
-static void take_state(struct instance_model *model, const struct actor *actor,
-                       const struct write *write)
+static void take_state(struct instance_model *model, const struct write *write)
 {
     struct doc_reader state = doc_reader(write->document);
     struct doc_reader key = doc_reader(item_bytes(doc_take(&state, "_id"), ITEM_DOCUMENT));
@@ -170,19 +168,16 @@ static void take_state(struct instance_model *model, const struct actor *actor,
         after.saved_op = doc_take_integer(&saved, "op_id");
         after.saved_sum = doc_take_integer(&saved, "checksum");
     }
-    const struct stream_model *stream = model_stream(model, write->collection.stream);
-    if (actor->activity != ACTIVITY_LOAD)
-        TELL_CHECKS(model, bucket_state_changing, model, stream, history, &after);
+    if (model->actor->activity != ACTIVITY_LOAD)
+        TELL_CHECKS(model, bucket_state_changing, model, history, &after);
     history->state = after;
 }
 
-void model_edit_buckets(struct instance_model *model, const struct actor *actor,
-                        const struct transaction *transaction)
+void model_edit_buckets(struct instance_model *model, const struct transaction *transaction)
 {
     edit_list edits = {.arena = model->scratch};
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_BUCKET_DATA)
-            take_write(model, actor, write, &edits);
+        if (write->collection.kind == COLLECTION_BUCKET_DATA) take_write(model, write, &edits);
 
     bool holds = !violations_have(model->violations, INVARIANT_LAYOUT);
     vector_each (edit, &edits) {
@@ -192,17 +187,18 @@ void model_edit_buckets(struct instance_model *model, const struct actor *actor,
     if (!holds) return;
 
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_BUCKET_STATE) take_state(model, actor, write);
+        if (write->collection.kind == COLLECTION_BUCKET_STATE) take_state(model, write);
     vector_each (each, &edits) {
         const struct bucket_edit *edit = *each;
         if (edit->deletes || edit->added.count == 0 || edit->history->dropped) continue;
         model->highest_op = max_i64(model->highest_op, vector_last(&edit->added)->key);
-        if (!is_injected(actor)) TELL_CHECKS(model, ops_appended, edit);
+        if (!is_injected(model->actor)) TELL_CHECKS(model, ops_appended, edit);
     }
 }
 
-/* A dropped bucket keeps its history, as a line that was already on its way is still judged by it.
- * The buckets of a stream that is being cleared begin again from nothing. */
+/* A dropped bucket keeps its history, because a line that was already on its way is judged against
+ * that history. If a live config still uses the bucket, its stream is being cleared, and the
+ * history starts again empty. */
 void model_drop_buckets(struct instance_model *model, const struct collection *collection)
 {
     bool is_data = collection->kind == COLLECTION_BUCKET_DATA;

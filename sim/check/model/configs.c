@@ -71,8 +71,7 @@ static void update_table(struct table_model *table, const struct table_model *af
     }
 }
 
-void model_write_table(struct instance_model *model, const struct actor *actor,
-                       const struct write *write)
+void model_write_table(struct instance_model *model, const struct write *write)
 {
     struct stream_model *stream = model_stream(model, write->collection.stream);
     struct text document = write->document, id = doc_get(document, "_id").bytes;
@@ -80,14 +79,15 @@ void model_write_table(struct instance_model *model, const struct actor *actor,
     if (table) {
         struct table_model after = {.deleted = true};
         if (write->kind != WRITE_DELETE) after = read_table(document, model->scratch);
-        TELL_CHECKS(model, table_changing, model, actor, stream, table, &after);
+        TELL_CHECKS(model, table_changing, model, table, &after);
         update_table(table, &after);
     } else if (write->kind != WRITE_DELETE) {
         table = arena_new(model->arena, struct table_model);
         *table = read_table(document, model->arena);
         table->name = physical_name(document, model->arena);
+        table->stream = stream;
         map_add(&stream->tables, id, model->arena)->value = table;
-        TELL_CHECKS(model, table_added, model, actor, stream, table);
+        TELL_CHECKS(model, table_added, model, table);
     }
 }
 
@@ -119,8 +119,7 @@ static struct config_entry read_entry(struct instance_model *model, struct text 
     return entry;
 }
 
-static void see_checkpoint(struct instance_model *model, const struct actor *actor,
-                           const struct config_entry *entry)
+static void see_checkpoint(struct instance_model *model, const struct config_entry *entry)
 {
     struct config_model *config = entry->config;
     struct published_checkpoint before = config_checkpoint(config), after = entry->checkpoint;
@@ -131,22 +130,21 @@ static void see_checkpoint(struct instance_model *model, const struct actor *act
         return;
     }
     if (after.op == before.op && after.lsn == before.lsn) return;
-    if (actor->activity != ACTIVITY_LOAD)
-        TELL_CHECKS(model, checkpoint_publishing, model, actor, entry);
-    if (actor->activity == ACTIVITY_HAND_MADE)
+    if (model->actor->activity != ACTIVITY_LOAD)
+        TELL_CHECKS(model, checkpoint_publishing, model, entry);
+    if (model->actor->activity == ACTIVITY_HAND_MADE)
         after.is_unplaced = before.is_unplaced || config->stream->highest_op > before.op;
     config->stream->clearing = false;
     vector_push(&config->published, after);
 }
 
-static void see_stage(struct instance_model *model, const struct actor *actor,
-                      const struct config_entry *entry)
+static void see_stage(struct instance_model *model, const struct config_entry *entry)
 {
     struct config_model *config = entry->config;
     if (entry->stage == config->stage) return;
-    TELL_CHECKS(model, stage_changing, model, actor, entry);
+    TELL_CHECKS(model, stage_changing, model, entry);
     config->stage = entry->stage;
-    config->is_loaded |= actor->activity == ACTIVITY_LOAD;
+    config->is_loaded |= model->actor->activity == ACTIVITY_LOAD;
     config->was_served |= stage_is_served(entry->stage);
     if (entry->stage == CONFIG_STOPPED) config->stopped_in_step = model->steps;
     model->stages_changed = true;
@@ -160,21 +158,19 @@ static void list_config(struct stream_model *stream, struct config_model *config
 }
 
 /* True if the stream's document has lost the entry of any config. */
-static bool see_unlisted(struct instance_model *model, const struct actor *actor,
-                         const struct stream_model *stream)
+static bool see_unlisted(struct instance_model *model, const struct stream_model *stream)
 {
     bool any = false;
     vector_each (each, &stream->configs) {
         struct config_model *config = *each;
         if (config->stage == CONFIG_UNLISTED || config->listed_by_write == stream->writes) continue;
-        see_stage(model, actor, &(struct config_entry){config, .stage = CONFIG_UNLISTED});
+        see_stage(model, &(struct config_entry){config, .stage = CONFIG_UNLISTED});
         any = true;
     }
     return any;
 }
 
-static void see_stream(struct instance_model *model, const struct actor *actor,
-                       const struct write *write)
+static void see_stream(struct instance_model *model, const struct write *write)
 {
     struct doc_reader fields = doc_reader(write->document);
     int64_t id = doc_take_integer(&fields, "_id");
@@ -185,7 +181,7 @@ static void see_stream(struct instance_model *model, const struct actor *actor,
     struct stream_model *stream = model_stream(model, id);
     bool was_terminated = stream->terminated, was_stopped = stream->stopped;
     stream->writes++;
-    stream->loaded |= actor->activity == ACTIVITY_LOAD;
+    stream->loaded |= model->actor->activity == ACTIVITY_LOAD;
     stream->stopped = stage_of(state) == CONFIG_STOPPED;
     stream->terminated = text_equal(state, TEXT("TERMINATED"));
     model->stages_changed |= stream->stopped != was_stopped;
@@ -194,20 +190,19 @@ static void see_stream(struct instance_model *model, const struct actor *actor,
         struct config_entry entry = read_entry(model, element.item.bytes);
         entry.last_persisted_op = highest_op;
         list_config(stream, entry.config, stream->writes);
-        see_stage(model, actor, &entry);
-        see_checkpoint(model, actor, &entry);
+        see_stage(model, &entry);
+        see_checkpoint(model, &entry);
     }
     stream->highest_op = highest_op;
-    bool is_cleaned = see_unlisted(model, actor, stream) || (stream->terminated && !was_terminated);
-    if (is_cleaned && actor->activity != ACTIVITY_LOAD)
+    bool is_cleaned = see_unlisted(model, stream) || (stream->terminated && !was_terminated);
+    if (is_cleaned && model->actor->activity != ACTIVITY_LOAD)
         TELL_CHECKS(model, cleaned_up, model, stream);
 }
 
-void model_write_streams(struct instance_model *model, const struct actor *actor,
-                         const struct transaction *transaction)
+void model_write_streams(struct instance_model *model, const struct transaction *transaction)
 {
     vector_each (write, &transaction->writes)
-        if (write->collection.kind == COLLECTION_SYNC_RULES) see_stream(model, actor, write);
+        if (write->collection.kind == COLLECTION_SYNC_RULES) see_stream(model, write);
     if (!model->stages_changed) return;
     model->served = model->processing = NULL;
     vector_each (config, &model->configs) {

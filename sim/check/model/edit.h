@@ -8,8 +8,6 @@ typedef VECTOR(struct past_document) document_span;
 
 struct bucket_edit {
     struct instance_model *model;
-    const struct actor *actor;
-    struct stream_model *stream;
     struct history *history;
     VECTOR(struct stored_document) added; /* By key, once all the writes are in. */
     bool deletes, is_in_two_collections, is_rejected;
@@ -21,7 +19,7 @@ struct bucket_edit {
 /* A rewrite may only replace stored ops. Any other edit brings new ops. */
 static inline bool edit_is_rewrite(const struct bucket_edit *edit)
 {
-    return edit->deletes || edit->actor->activity == ACTIVITY_COMPACT;
+    return edit->deletes || edit->model->actor->activity == ACTIVITY_COMPACT;
 }
 
 /* Adds the bucket and its documents, before and after, to the evidence. */

@@ -8,7 +8,7 @@
 #include "sim/check/stored.h"
 #include "sim/check/violations.h"
 
-/* What PUTs and REMOVEs replace: one source row's version of one client row. */
+/* A PUT or REMOVE replaces the earlier ops of the same client row from the same source row. */
 struct bucket_row {
     struct text table, row_id, subkey;
     struct text source;  /* BSON: `t`, the source table's id, and `k`, the source key. */
@@ -20,18 +20,18 @@ struct bucket_row {
 
 struct past_op {
     int64_t id;
-    int64_t target;         /* Once it is a MOVE or CLEAR, the least that its document must name. */
+    int64_t target;         /* The lowest target_op allowed, once it is a MOVE or CLEAR. */
     struct bucket_row *row; /* Null if it was written as a MOVE or CLEAR. */
     uint64_t data_hash;
-    uint32_t checksum, sum; /* The latter is the bucket's, up to and including this op. */
+    uint32_t checksum, sum; /* `sum` is the bucket's, up to and including this op. */
     uint32_t next;          /* The index of its row's next op, or NO_INDEX. */
-    char written, stored;   /* Its kind then, and now. */
+    char written, stored;   /* Its kind as first written, and as stored now. */
     bool injected;          /* Hand-made or loaded, so no source row stands behind it. */
 };
 
 struct past_document {
     int64_t first, last, target;
-    bool has_clear, deleted; /* The latter only within a transaction. */
+    bool has_clear, deleted; /* `deleted` is set only during a transaction. */
 };
 
 /* A bucket's document in `bucket_state`. Compaction saves the sum up to `saved_op` there. */
@@ -42,14 +42,15 @@ struct bucket_state {
 
 struct history {
     struct text name;
+    struct stream_model *stream;
     int64_t definition;
     VECTOR(struct past_op) ops; /* By id. Those before a CLEAR are no longer stored. */
     VECTOR(struct past_document) documents;
     struct map rows;
     int64_t clear;   /* The id of the stored CLEAR, or 0. */
-    int64_t horizon; /* The highest that a compaction has used. */
+    int64_t horizon; /* The highest horizon of any compaction so far. */
     int64_t injected_documents;
-    bool tangled; /* An op went in below another, so sums and links are out of date. */
+    bool tangled; /* An op was inserted out of order, so `sum` and `next` are stale. */
     bool dropped; /* Its collection has gone. */
 
     struct bucket_state state;
@@ -69,13 +70,13 @@ size_t history_document_at(const struct history *history, int64_t id);
 void history_untangle(struct history *history);
 uint32_t history_sum(struct history *history, int64_t until);
 
-/* The op's row, which is added if it is new: then it has no subkey yet. */
+/* Finds or adds the op's row. A new row has no subkey yet. */
 struct bucket_row *history_row(struct history *history, const struct stored_op *op,
                                struct arena *arena, struct buffer *scratch);
-/* Adds the ops of one new document. No op of the history may lie among them. */
+/* Adds the ops of one new document. No existing op id may lie between theirs. */
 void history_add(struct history *history, const struct past_op *ops, size_t count);
 
-/* An op as it is stored now, but for its data. */
+/* An op as it is stored now, without its data. */
 struct observed_op history_recall_op(struct history *history, size_t index);
 struct stored_document history_recall_document(struct history *history, size_t index,
                                                struct arena *arena);

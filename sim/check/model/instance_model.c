@@ -34,8 +34,7 @@ static void begin_step(struct instance_model *model)
     model->row_limit.high = max_i64(model->row_limit.high, limit);
 }
 
-static void see_transaction(struct instance_model *model, const struct actor *actor,
-                            const struct transaction *transaction)
+static void see_transaction(struct instance_model *model, const struct transaction *transaction)
 {
     model->stages_changed = false;
     /* Once `layout` or `keep` is broken, the histories no longer match storage. */
@@ -45,21 +44,22 @@ static void see_transaction(struct instance_model *model, const struct actor *ac
     vector_each (write, &transaction->writes) {
         enum collection_kind kind = write->collection.kind;
         if (kind == COLLECTION_SYNC_CONFIG) model_write_config(model, write);
-        if (kind == COLLECTION_SOURCE_TABLE) model_write_table(model, actor, write);
+        if (kind == COLLECTION_SOURCE_TABLE) model_write_table(model, write);
         if (kind == COLLECTION_OP_ID_SEQUENCE &&
             text_is(doc_get(write->document, "_id").bytes, "main"))
             model->op_counter = doc_integer(write->document, "op_id");
-        TELL_CHECKS(model, written, model, actor, write);
+        TELL_CHECKS(model, written, model, write);
     }
-    model_edit_buckets(model, actor, transaction);
-    model_write_streams(model, actor, transaction);
+    model_edit_buckets(model, transaction);
+    model_write_streams(model, transaction);
 }
 
 void model_see(struct instance_model *model, const struct run_event *event)
 {
+    model->actor = event->actor;
     switch (event->kind) {
     case EVENT_STEP_BEGIN: begin_step(model); break;
-    case EVENT_APPLY: see_transaction(model, event->actor, event->transaction); break;
+    case EVENT_APPLY: see_transaction(model, event->transaction); break;
     case EVENT_DROP:
         model_drop_tables(model, event->collection);
         model_drop_buckets(model, event->collection);
@@ -113,6 +113,7 @@ struct history *model_bucket(struct instance_model *model, int64_t stream, struc
     if (!entry->value) {
         struct history *history = entry->value = arena_new(model->arena, struct history);
         history->name = entry->key;
+        history->stream = model_stream(model, stream);
     }
     return entry->value;
 }

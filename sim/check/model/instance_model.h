@@ -19,8 +19,8 @@ struct named_id {
 
 struct published_checkpoint {
     int64_t op, lsn;
-    /* A `chunk` raised it past ops that were flushed but not committed. Its rows are then those of
-     * no one position. */
+    /* A `chunk` command raised the op id past ops that were flushed but not committed, so the rows
+     * match the source at no single LSN. */
     bool is_unplaced;
 };
 
@@ -36,21 +36,22 @@ struct config_model {
     size_t number; /* From 1, in the order of deploying. */
     struct text id;
     bool is_stored, is_loaded;
-    const struct config *parsed; /* Null if it does not parse, which only a load can bring. */
+    const struct config *parsed; /* Null if a loaded config does not parse. */
     struct stream_model *stream;
-    bool has_event_ids; /* Legacy storage uses none, although its mapping has them. */
+    bool has_event_ids; /* False in legacy storage, whatever the mapping holds. */
     VECTOR(struct named_id) mapping[ID_KINDS];
 
     enum config_stage stage;
     bool was_served;
-    int64_t stopped_in_step; /* 0 if it never was. */
-    int64_t listed_by_write; /* The last write of its stream's document that had its entry. */
+    int64_t stopped_in_step; /* 0 if it was never stopped. */
+    int64_t listed_by_write; /* The stream's `writes` when `sync_rules` last listed it. */
     VECTOR(struct published_checkpoint) published; /* Its checkpoints, oldest first. */
     struct owned_state *states;
 };
 
 struct table_model {
     struct text name;
+    const struct stream_model *stream;
     VECTOR(int64_t) ids[ID_KINDS];
     bool done, deleted;
     struct owned_state *states;
@@ -61,8 +62,8 @@ struct stream_model {
     VECTOR(struct config_model *) configs; /* Those that `sync_rules` has ever listed. */
     struct map tables;                     /* By ObjectId. */
     struct map buckets;                    /* Name to struct history. */
-    int64_t highest_op;                    /* As stored before the write that is being seen. */
-    int64_t writes;                        /* Of its document. */
+    int64_t highest_op;                    /* `last_persisted_op` before the present write. */
+    int64_t writes; /* How often its `sync_rules` document has been written. */
 
     bool stopped, terminated;
     bool clearing; /* Its checkpoints were wiped, and it has published none since. */
@@ -105,6 +106,7 @@ struct run_model {
 
 struct instance_model {
     struct instance *instance;
+    const struct actor *actor; /* Of the present event. Null outside a step. */
 
     /* These are the same for all the instances of a run. */
     struct run_model *run;
@@ -140,15 +142,12 @@ void states_free(struct run_model *run);
 /* Takes the event in, and calls the checks' handlers. */
 void model_see(struct instance_model *model, const struct run_event *event);
 /* The parts of model_see(), in buckets.c, configs.c and clients.c. */
-void model_edit_buckets(struct instance_model *model, const struct actor *actor,
-                        const struct transaction *transaction);
+void model_edit_buckets(struct instance_model *model, const struct transaction *transaction);
 void model_drop_buckets(struct instance_model *model, const struct collection *collection);
 void model_write_config(struct instance_model *model, const struct write *write);
-void model_write_table(struct instance_model *model, const struct actor *actor,
-                       const struct write *write);
+void model_write_table(struct instance_model *model, const struct write *write);
 void model_drop_tables(struct instance_model *model, const struct collection *collection);
-void model_write_streams(struct instance_model *model, const struct actor *actor,
-                         const struct transaction *transaction);
+void model_write_streams(struct instance_model *model, const struct transaction *transaction);
 void model_see_line(struct client_model *client, const struct run_event *event);
 
 void model_free(struct instance_model *model);
@@ -172,9 +171,9 @@ static inline bool config_is_live(const struct config_model *config)
     return config->stage != CONFIG_UNLISTED && config->stage != CONFIG_STOPPED;
 }
 
-/* Op id and position are both -1 if it has none. */
+/* The config's latest checkpoint. Op id and LSN are both -1 if it has none. */
 struct published_checkpoint config_checkpoint(const struct config_model *config);
-/* The highest of the stream's, likewise. */
+/* The highest op id and LSN that any config of the stream has published, or -1. */
 struct published_checkpoint stream_checkpoint(const struct stream_model *stream);
 
 /* Each gives null if there is none. */
@@ -191,7 +190,7 @@ bool table_has_id(const struct table_model *table, enum id_kind kind, int64_t id
 bool table_serves(const struct table_model *table, const struct config_model *config);
 
 const char *id_kind_name(enum id_kind kind);
-/* A definition id or a position as it is stored. Each gives -1 for anything else. */
+/* Parse a stored definition id or LSN. Each gives -1 if the value is malformed. */
 int64_t stored_id(struct bson_item item);
 int64_t stored_lsn(struct bson_item item);
 

@@ -17,7 +17,7 @@ struct key_source {
 struct active_query {
     struct query_run run;
     int priority;
-    const struct key_source *keys; /* Null but for a legacy definition with parameters. */
+    const struct key_source *keys; /* Set only for a legacy definition with parameters. */
     bool joins_unknown;
     struct map versions; /* By the address of the source row. */
 };
@@ -81,7 +81,8 @@ void oracle_mark_judged(struct oracle *oracle)
     oracle->unjudged.count = 0;
 }
 
-/* The claim that `origin` has on the row. Any that it had on another is abandoned. */
+/* The version of the row that `origin` gives. If `origin` gave another row before, as when its id
+ * has changed, that version is abandoned. */
 static struct expected_version *expect_version(struct oracle *oracle, struct map *versions,
                                                const void *origin, struct wanted_row *row)
 {
@@ -199,7 +200,7 @@ static bool may_join(struct query_run *run, const struct past_version *version)
     return version_is_row(version) && query_may_join(run, version->row->table->name, version->bson);
 }
 
-/* Moves the run to the position. True if a row that it may join has changed on the way. */
+/* Moves the run to the LSN. True if a row that it may join has changed on the way. */
 static bool move_run(const struct oracle *oracle, struct query_run *run, int64_t lsn)
 {
     run->lsn = lsn;

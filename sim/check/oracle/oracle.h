@@ -1,22 +1,23 @@
-/* The rows that one client must hold, worked out from the source and the queries. It moves from
- * one position to the next by looking only at the source rows that changed in between; a change to
- * a joined row that concerns this client has it run that query afresh. */
+/* The rows that one client must hold, worked out from the source and the queries. To move from one
+ * LSN to the next, the oracle looks only at the source rows that changed in between. If a joined
+ * row that concerns this client has changed, the oracle reruns that query on the whole table. */
 #ifndef SIM_CHECK_ORACLE_ORACLE_H
 #define SIM_CHECK_ORACLE_ORACLE_H
 
 #include "core/rules/config.h"
 #include "sim/check/oracle/query.h"
 
-/* One way for a client to have a row. Any that is not ANSWER_NO is right. */
+/* One version of a row. ANSWER_YES requires the client to hold the row, and ANSWER_MAYBE only
+ * allows it. If a row has several such versions, the client may hold any of them. */
 struct expected_version {
     struct wanted_row *row; /* Null once it has been abandoned. */
     struct expected_version *next;
     enum answer answer;
     int priority;
     uint64_t data_hash;
-    bool excuses; /* An op with no source row behind it has replaced what the source gives. */
+    bool excuses; /* An injected op has replaced the source's version of the row. */
     bool injected;
-    const struct past_version *version; /* With `run`, unless it is foreign. */
+    const struct past_version *version; /* Null, like `run`, if the version is injected. */
     struct query_run *run;
 };
 
@@ -28,7 +29,7 @@ struct wanted_row {
 
 struct oracle_subscription {
     struct text stream, parameters;
-    int priority; /* Negative for the stream's own. */
+    int priority; /* Negative to use the stream definition's priority. */
 };
 
 /* Whose rows are wanted. All of it must last until the oracle is next aimed. */
@@ -41,7 +42,8 @@ struct client_request {
     bool is_loaded_config; /* For a loaded row, the loaded ops then say what is right. */
 };
 
-/* Data up to the first length is synced, and beyond the second is not. */
+/* Data up to `low` characters is synced, data beyond `high` is not, and between them either is
+ * right. */
 struct row_limit {
     int64_t low, high;
 };
@@ -54,7 +56,7 @@ struct oracle {
     struct query_plans *plans;
 
     struct map rows;
-    VECTOR(struct wanted_row *) unjudged; /* Those whose claims have changed. */
+    VECTOR(struct wanted_row *) unjudged; /* Rows whose expected versions have changed. */
 
     struct client_request request;
     int64_t lsn;
@@ -69,26 +71,27 @@ struct oracle {
 
 void oracle_free(struct oracle *oracle);
 
-/* Starts over for another config or request. No position may be below the one before it. */
+/* Starts over for another config or request. Until the next start, the LSN may only rise. */
 void oracle_aim(struct oracle *oracle, const struct client_request *request);
 void oracle_advance(struct oracle *oracle, int64_t lsn, struct row_limit limit);
 
-/* Adds the row, with no claims, if need be; and adds it to `unjudged`. */
+/* Finds or adds the row, and puts it in `unjudged`. */
 struct wanted_row *oracle_touch(struct oracle *oracle, struct text table, struct text id);
 
 /* Empties `unjudged`. */
 void oracle_mark_judged(struct oracle *oracle);
 
-/* Claims that come from a hand-made or loaded history. `origin` tells them apart. */
+/* Withdraws all the versions that came from hand-made or loaded ops. */
 void oracle_drop_injected(struct oracle *oracle);
-/* It starts with no force. */
+/* Gives the injected version that `origin` identifies. It neither requires nor allows the row until
+ * the caller sets `answer`. */
 struct expected_version *oracle_expect_injected(struct oracle *oracle, const void *origin,
                                                 struct text table, struct text id);
 
-/* The claim that obliges a client to have the row once that priority is complete, or null. */
+/* The version that obliges a client to have the row once that priority is complete, or null. */
 const struct expected_version *wanted_row_duty(const struct wanted_row *row, int priority);
 bool wanted_row_allows(const struct wanted_row *row, struct text data);
-/* The data of a claim that is not foreign. Valid until the oracle is next used. */
+/* The data of a version that is not injected. Valid until the oracle is next used. */
 struct text oracle_expected_data(struct oracle *oracle, const struct expected_version *expected);
 
 #endif

@@ -1,4 +1,4 @@
-/* Every version of every source row, so that the tables can be read as they were at any position.
+/* Every version of every source row, so that the tables can be read as they were at any LSN.
  * It is built from the loaded rows and the log, and only as far as a check has asked. */
 #ifndef SIM_CHECK_ORACLE_SOURCE_HISTORY_H
 #define SIM_CHECK_ORACLE_SOURCE_HISTORY_H
@@ -24,7 +24,7 @@ struct past_version {
 
 struct past_table {
     struct text name;
-    struct map rows;                       /* To struct past_row, in order of birth. */
+    struct map rows;                       /* To struct past_row, in order of first write. */
     VECTOR(struct past_version *) changes; /* In log order. */
 };
 
@@ -40,17 +40,17 @@ struct source_history {
 
 void source_history_free(struct source_history *history);
 
-/* Call before reading at a position. One beyond the log stands for its end. */
+/* Call before reading at an LSN. An LSN beyond the log means the log's end. */
 void source_history_reach(struct source_history *history, int64_t lsn);
 /* Adds the row, with no versions, if the log has not named it. */
 struct past_row *source_history_row(struct source_history *history, struct text table,
                                     struct bson_item key);
-/* The first change in (after, until], or 0. Markers are no changes. */
+/* The first change in (after, until], or 0. A marker is not a change. */
 int64_t source_first_change(const struct source_db *source, int64_t after, int64_t until);
 
 /* The version in force, which may be a deletion; null before the first. */
 const struct past_version *past_row_at(const struct past_row *row, int64_t lsn);
-/* The index of the first of the table's changes that comes after the position. */
+/* The index of the first of the table's changes that comes after the LSN. */
 size_t past_table_changes_after(const struct past_table *table, int64_t lsn);
 
 static inline bool version_is_row(const struct past_version *version)
