@@ -1,0 +1,35 @@
+// Tells the service's refusals from the errors that it should not have thrown.
+import { Failure, messageOf, type Reply } from './protocol.ts';
+
+/** The scenario's code for each refusal, which is known by the error's class or words. */
+const REFUSALS: [RegExp, string][] = [
+    [/^CheckpointChecksumInvalidatedError:/, 'checkpoint-invalidated'],
+    [/Too many buckets/, 'too-many-buckets'],
+    [/Too many parameter query results/, 'too-many-lookup-results'],
+    [/requires an eventName/, 'event-name-required'],
+    [/require an event definition id/, 'event-id-required'],
+    [
+        /Unknown custom checkpoint event definition[^]*validateCustomCheckpointEventId/,
+        'unknown-event-id',
+    ],
+    [/Unknown custom checkpoint event definition/, 'unknown-event'],
+];
+
+const SERVER_IS_GONE = /^Mongo(Network|ServerSelection|TopologyClosed|PoolCleared)/;
+
+export function failureOf(error: unknown): NonNullable<Reply['failure']> {
+    const message = messageOf(error);
+    if (error instanceof Failure) return { kind: error.kind, code: error.code, message };
+    if (!(error instanceof Error)) return { kind: 'threw', code: 'unknown', message };
+
+    const code = error.constructor.name;
+    if (SERVER_IS_GONE.test(code))
+        return { kind: 'environment', code, message: `MongoDB: ${message}` };
+    const frames = (error.stack ?? '').split('\n').filter((line) => line.startsWith('    at '));
+    const refusal = REFUSALS.find(([pattern]) =>
+        pattern.test([`${code}: ${message}`, ...frames].join('\n')),
+    );
+    if (refusal) return { kind: 'refused', code: refusal[1], message };
+    const place = frames[0]?.trim().replace(/file:\S*\/(?=[^/]+\/[^/]+$)/, '');
+    return { kind: 'threw', code, message: `${code}: ${message}${place ? `, ${place}` : ''}` };
+}

@@ -1,0 +1,200 @@
+// The scenario's source log, written to a real MongoDB database for the service to replicate.
+//
+// A row is stored as `{_id, position, row}`, with its columns as BSON in `row`. So a column may have
+// any name, and an update that changes nothing still reaches the change stream. Each entry of the log
+// has one write that stands for it, whose cluster time ties the entry's position to the service's LSNs.
+// What MongoDB has no event for (a truncate, a new key, the delete of an unknown row) takes further
+// writes before that one, which the replication loop is not shown.
+import {
+    type Binary,
+    type Db,
+    type Document,
+    type Driver,
+    EXACT_TYPES,
+    fromHex,
+} from './mongodb.ts';
+import { Failure, type SourceEntry } from './protocol.ts';
+
+export const MARKERS = '_powersync_checkpoints';
+
+/** MongoDB's limit on a document, less room for what a change event adds to it. */
+const ROW_MAX_BYTES = (16 << 20) - (64 << 10);
+
+export class Source {
+    readonly db: Db;
+    readonly #driver: Driver;
+    /** In the order of their birth. */
+    #tables: string[] = [];
+    /** Tables that a config has named before the log did. */
+    #awaited = new Set<string>();
+    #log: { entry: SourceEntry; time: bigint }[] = [];
+    /** Entries that have come, and are written before the next step. */
+    #waiting: SourceEntry[] = [];
+    /** Collections are emptied and used again, as making one takes far longer than a scenario's writes. */
+    readonly #collections = new Set<string>();
+
+    constructor(driver: Driver, db: Db) {
+        this.#driver = driver;
+        this.db = db;
+    }
+
+    get tables(): string[] {
+        return [...this.#tables, ...this.#awaited];
+    }
+
+    get head(): number {
+        return this.#log.length;
+    }
+
+    async reset(): Promise<void> {
+        for (const table of this.#tables) await this.#deleteAll(table, {});
+        this.#tables = [];
+        this.#awaited = new Set();
+        this.#log = [];
+        this.#waiting = [];
+    }
+
+    async #addTable(name: string): Promise<void> {
+        await this.#create(name);
+        this.#awaited.delete(name);
+        if (!this.#tables.includes(name)) this.#tables.push(name);
+    }
+
+    /** A table that a config names exists from then on. */
+    async awaitTable(name: string): Promise<void> {
+        await this.#create(name);
+        if (!this.#tables.includes(name)) this.#awaited.add(name);
+    }
+
+    async #create(name: string): Promise<void> {
+        if (this.#collections.has(name)) return;
+        if (
+            /^$|^\.|^system\.|[$\0]/.test(name) ||
+            name === MARKERS ||
+            Buffer.byteLength(name) > 150
+        )
+            throw new Failure(
+                'lacks',
+                'any-table-name',
+                `MongoDB cannot have a collection named ${JSON.stringify(name)}`,
+            );
+        await this.db.createCollection(name, { writeConcern: { w: 1 } });
+        this.#collections.add(name);
+    }
+
+    append(entry: SourceEntry): void {
+        this.#waiting.push(entry);
+    }
+
+    async makeWaitingTables(): Promise<void> {
+        for (const entry of this.#waiting)
+            if (entry.kind !== 'marker') await this.#addTable(entry.table);
+    }
+
+    async writeWaitingEntries(): Promise<void> {
+        await this.makeWaitingTables();
+        for (const entry of this.#waiting.splice(0))
+            this.#log.push({ entry, time: await this.#write(entry) });
+    }
+
+    async #write(entry: SourceEntry): Promise<bigint> {
+        if (entry.kind === 'marker') return this.writeMarker();
+        if (entry.kind === 'truncate') {
+            const _id = { truncate: true };
+            await this.#deleteAll(entry.table, {});
+            await this.#put(entry.table, { _id });
+            return this.#deleteAll(entry.table, { _id });
+        }
+        const key = fromHex(this.#driver, entry.key, EXACT_TYPES);
+        if (entry.kind === 'delete') {
+            await this.#put(entry.table, key);
+            return this.#deleteAll(entry.table, key);
+        }
+        if (entry.row.length / 2 > ROW_MAX_BYTES)
+            throw new Failure(
+                'lacks',
+                'large-rows',
+                'MongoDB cannot hold a row of more than 16 MiB',
+            );
+        if (entry.old_key)
+            await this.#deleteAll(entry.table, fromHex(this.#driver, entry.old_key, EXACT_TYPES));
+        const row = new this.#driver.Binary(Buffer.from(entry.row, 'hex'));
+        return this.#put(entry.table, { ...key, position: this.head + 1, row });
+    }
+
+    #put(table: string, document: Document): Promise<bigint> {
+        return this.#run({
+            update: table,
+            updates: [{ q: { _id: document._id }, u: document, upsert: true }],
+        });
+    }
+
+    #deleteAll(table: string, filter: Document): Promise<bigint> {
+        return this.#run({ delete: table, deletes: [{ q: filter, limit: 0 }] });
+    }
+
+    /** A marker that asks no replication job for a commit. */
+    writeMarker(): Promise<bigint> {
+        return this.#run({
+            update: MARKERS,
+            updates: [{ q: { _id: 'bucketsim' }, u: { $inc: { i: 1 } }, upsert: true }],
+        });
+    }
+
+    async #run(write: Document): Promise<bigint> {
+        const reply = await this.db.command({ ...write, writeConcern: { w: 1 } });
+        if (reply.writeErrors)
+            throw new Failure(
+                'environment',
+                'source',
+                `MongoDB refused a source write: ${JSON.stringify(reply.writeErrors)}`,
+            );
+        return reply.operationTime.toBigInt();
+    }
+
+    /** The key of a stored row, and its columns as BSON. */
+    unpack(stored: Uint8Array): { _id: unknown; columns: Uint8Array } {
+        const { _id, row } = this.#driver.BSON.deserialize(stored, { useBigInt64: true });
+        return { _id, columns: (row as Binary).value() };
+    }
+
+    entry(position: number): SourceEntry | undefined {
+        return this.#log[position - 1]?.entry;
+    }
+
+    timeOf(position: number): bigint | undefined {
+        return this.#log[position - 1]?.time;
+    }
+
+    /** The last entry that had been written by this cluster time, or 0. */
+    positionAt(time: bigint): number {
+        let [low, high] = [0, this.head];
+        while (low < high) {
+            const middle = Math.ceil((low + high) / 2);
+            if ((this.timeOf(middle) ?? 0n) <= time) low = middle;
+            else high = middle - 1;
+        }
+        return low;
+    }
+
+    positionOfLsn(lsn: string): number {
+        return this.positionAt(timeOfLsn(lsn));
+    }
+
+    /** The end of the transaction that holds the last of so many changes after a position. */
+    positionAfter(position: number, changes: number): number {
+        for (; changes > 0 && position < this.head; position++)
+            if (this.entry(position + 1)?.kind !== 'marker') changes--;
+        for (
+            let entry;
+            (entry = this.entry(position)) && entry.kind !== 'marker' && !entry.ends_transaction;
+        )
+            position++;
+        return position;
+    }
+}
+
+/** An LSN of a MongoDB source begins with its cluster time, in 16 hexadecimal digits. */
+export function timeOfLsn(lsn: string): bigint {
+    return BigInt(`0x${lsn.slice(0, 16)}`);
+}
