@@ -152,3 +152,13 @@ enum status mongodb_connect(const char *uri, bool needs_transactions, mongoc_cli
     }
     return status;
 }
+
+void mongodb_unique_tag(char tag[MONGODB_TAG_BYTES])
+{
+    /* The default context may have come through a fork, and would then repeat the parent's ids. */
+    bson_context_t *context = bson_context_new(BSON_CONTEXT_NONE);
+    bson_oid_t unique;
+    bson_oid_init(&unique, context);
+    bson_oid_to_string(&unique, tag);
+    bson_context_destroy(context);
+}

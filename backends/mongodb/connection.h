@@ -20,6 +20,11 @@ enum status mongodb_failure(const char *doing, const bson_error_t *cause, struct
 /* STATUS_ENVIRONMENT once the user has interrupted, so that a long step ends early. */
 enum status mongodb_heed_interrupt(struct error *error);
 
+enum { MONGODB_TAG_BYTES = 25 };
+
+/* Gives a part for the names of scratch databases that no other process has. */
+void mongodb_unique_tag(char tag[MONGODB_TAG_BYTES]);
+
 static inline struct text text_of_bson(const bson_t *document)
 {
     return (struct text){(const char *)bson_get_data(document), document->len};

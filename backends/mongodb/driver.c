@@ -11,7 +11,7 @@ struct mongodb_driver {
     mongoc_client_t *client;
     mongoc_client_session_t *session;
     struct retry retry;
-    char tag[25]; /* Sets this process's databases apart from all others. */
+    char tag[MONGODB_TAG_BYTES]; /* Sets this process's databases apart from all others. */
 };
 
 /* Runs a command that is safe to repeat. A try whose reply was lost may have taken effect, and the
@@ -216,12 +216,7 @@ enum status mongodb_driver_open(const char *uri, bool keep, struct driver **driv
     struct mongodb_driver *self = heap_new(struct mongodb_driver);
     *self = (struct mongodb_driver){{&methods, keep}, client, session, retry, ""};
 
-    /* With a context of its own, as the default one may have come through a fork. */
-    bson_context_t *context = bson_context_new(BSON_CONTEXT_NONE);
-    bson_oid_t unique;
-    bson_oid_init(&unique, context);
-    bson_oid_to_string(&unique, self->tag);
-    bson_context_destroy(context);
+    mongodb_unique_tag(self->tag);
     *driver = &self->driver;
     return STATUS_OK;
 }

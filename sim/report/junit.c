@@ -25,6 +25,13 @@ void junit_add(struct junit *junit, const char *file, const struct run_outcome *
         return;
     }
 
+    if (outcome_skipped(outcome)) {
+        buffer_string(out, ">\n      <skipped");
+        write_attribute(out, "message", outcome->error.message);
+        buffer_string(out, "/>\n    </testcase>\n");
+        return;
+    }
+
     bool is_failure = outcome->status == STATUS_BROKEN;
     const char *element = is_failure ? "failure" : "error";
     junit->failures += is_failure;

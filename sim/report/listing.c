@@ -1,5 +1,6 @@
 #include "sim/report/listing.h"
 
+#include "core/base/json.h"
 #include "core/base/passwords.h"
 #include "sim/host/terminal.h"
 #include "sim/results/value.h"
@@ -119,10 +120,16 @@ void json_listing_close(struct json_listing *listing, const struct run_outcome *
     if (listing->result_is_open) buffer_string(out, "]}");
     if (outcome->status == STATUS_OK) {
         buffer_string(out, "],\"ok\":true,\"failure\":null");
+    } else if (outcome_skipped(outcome)) {
+        buffer_string(out, "],\"ok\":false,\"failure\":null");
     } else {
         buffer_string(out, "],\"ok\":false,\"failure\":");
         write_failure(out, outcome);
     }
+    if (listing->tells_skipped)
+        json_field_string(out, "skipped",
+                          outcome_skipped(outcome) ? text_of(outcome_skipped(outcome))
+                                                   : (struct text){0});
     buffer_string(out, "}\n");
     listing->output(out);
     buffer_free(out);

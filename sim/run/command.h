@@ -81,6 +81,7 @@ struct command {
     const struct command *line; /* For BODY_LINES: a name, a usage, parameters and maybe a check. */
     const char *const *fields;  /* Null if it yields no rows. */
 
+    unsigned needs;        /* Of enum capability. A service that lacks any skips the scenario. */
     bool needs_storage;    /* The default config is deployed first, if none has been. */
     bool is_change;        /* It may stand in a transaction. */
     bool pausable;         /* It also takes steps=N and as=JOB. See call_run_job(). */
@@ -135,6 +136,7 @@ struct call {
     struct allowances allowed; /* --allow */
     bool shows_data;           /* --show-data */
     bool saves_files; /* False in a second replay and while shrinking: write no file then. */
+    unsigned needs;   /* A `check` adds the capabilities that these arguments need. */
     bool did_nothing; /* The command sets this if it had nothing to act on. */
 
     struct states *states; /* These two are for the functions below. */

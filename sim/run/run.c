@@ -3,7 +3,9 @@
 #include "core/base/hash.h"
 #include "core/rules/rules.h"
 #include "sim/host/process.h"
+#include "sim/run/needs.h"
 #include "sim/run/session.h"
+#include "sim/service/powersync/provider.h"
 
 enum status runner_open(const char *backend, bool keep, struct runner **runner, struct error *error)
 {
@@ -20,10 +22,30 @@ enum status runner_open(const char *backend, bool keep, struct runner **runner, 
     return STATUS_OK;
 }
 
+enum status runner_open_service(const char *checkout, const char *backend, bool keep,
+                                struct runner **runner, struct error *error)
+{
+    if (!checkout) return runner_open(backend, keep, runner, error);
+    enum status status = runner_open(NULL, false, runner, error);
+    if (status != STATUS_OK) return status;
+    struct powersync_options options = {checkout, backend, keep, (*runner)->model.storage};
+    status = powersync_open(&options, &(*runner)->real, error);
+    if (status == STATUS_OK) return status;
+    runner_close(*runner, &(struct error){0});
+    *runner = NULL;
+    return status;
+}
+
+const struct lacks *runner_lacks(const struct runner *runner)
+{
+    return runner->real ? &runner->real->lacks : &runner->model.provider.lacks;
+}
+
 enum status runner_close(struct runner *runner, struct error *error)
 {
     if (!runner) return STATUS_OK;
     enum status status = storage_clean_up(runner->model.storage, error);
+    if (runner->real && powersync_close(runner->real, error) != STATUS_OK) status = error->status;
     storage_close(runner->model.storage);
     hasher_free(runner->hasher);
     rules_cache_free(runner->rules_cache);
@@ -35,6 +57,7 @@ enum status runner_close(struct runner *runner, struct error *error)
 
 const char *runner_kept(const struct runner *runner, size_t index)
 {
+    if (runner->real) return powersync_kept(runner->real, index);
     return storage_kept(runner->model.storage, index);
 }
 
@@ -43,6 +66,11 @@ bool outcome_breaks(const struct run_outcome *outcome, const char *invariant)
     for (size_t i = 0; i < outcome->invariant_count; i++)
         if (strcmp(outcome->invariants[i], invariant) == 0) return true;
     return false;
+}
+
+const char *outcome_skipped(const struct run_outcome *outcome)
+{
+    return outcome->status == STATUS_BAD_INPUT ? outcome->error.code : NULL;
 }
 
 const char *outcome_failure_name(const struct run_outcome *outcome)
@@ -122,6 +150,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
     struct error error;
     enum status status =
         script_prepare(scenario, options, &runner->arena, runner->scratch, &script, &error);
+    if (status == STATUS_OK && runner->real)
+        status = script_check_needs(&script, options, &runner->real->lacks, &error);
     if (status != STATUS_OK) {
         *outcome = (struct run_outcome){.status = status, .error = error};
         return status;
@@ -129,7 +159,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
 
     struct update update = {scenario->text, &runner->arena, .edits.list.arena = &runner->arena};
     status = replay(runner, &script, options, options->updated ? &update : NULL, outcome);
-    if (options->no_expectations || options->faults) return status;
+    /* Marks and fault switches are the model's. */
+    if (options->no_expectations || options->faults || runner->real) return status;
     if (status == STATUS_OK) status = judge_reaches(&script, outcome);
     for (size_t i = 0; i < script.catches.count && status == STATUS_OK && !options->no_checks; i++)
         status = judge_catch(runner, &script, &script.catches.items[i], *options, outcome);

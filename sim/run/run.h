@@ -6,6 +6,7 @@
 #include "sim/results/row.h"
 #include "sim/run/access.h"
 #include "sim/scenario/scenario.h"
+#include "sim/service/capability.h"
 #include "sim/service/event.h"
 
 enum { RUN_MAX_COMMANDS = 20000000, OUTCOME_MAX_INVARIANTS = 16 };
@@ -17,6 +18,12 @@ struct runner;
  * databases are left on the server. */
 enum status runner_open(const char *backend, bool keep, struct runner **runner,
                         struct error *error);
+/* The same, but runs take place on the real service from that checkout, unless it is null.
+ * `backend` must then be a MongoDB URI. Such runs judge no `catches` or `reaches`, and take no
+ * faults. */
+enum status runner_open_service(const char *checkout, const char *backend, bool keep,
+                                struct runner **runner, struct error *error);
+const struct lacks *runner_lacks(const struct runner *runner);
 /* Fails if scratch databases could not be dropped, and frees the runner anyway. Takes null. */
 enum status runner_close(struct runner *runner, struct error *error);
 /* The files or databases that were left to look at, from 0. Null past the last one. */
@@ -100,6 +107,9 @@ enum status scenario_check(const struct scenario *scenario, const struct run_opt
 /* Marks the outcome as having broken `invariant`. Set the message of its error first. */
 enum status outcome_fail_as(struct run_outcome *outcome, const char *invariant);
 bool outcome_breaks(const struct run_outcome *outcome, const char *invariant);
+/* What the service lacked, if the run was skipped for that, and else null. The status of a skipped
+ * run is STATUS_BAD_INPUT. */
+const char *outcome_skipped(const struct run_outcome *outcome);
 /* The first invariant if the outcome is broken, and else "input" or "environment". */
 const char *outcome_failure_name(const struct run_outcome *outcome);
 

@@ -104,7 +104,10 @@ static enum status open_world(void *argument)
 {
     struct session *session = argument;
     const struct run_options *options = session->engine.options;
-    if (!options->no_checks) session->checker = checker_new(EVIDENCE_ALL, options->show_data);
+    unsigned evidence = EVIDENCE_ALL;
+    if (lacks_capability(runner_lacks(session->runner), CAN_VIRTUAL_TIME))
+        evidence &= ~(unsigned)EVIDENCE_VIRTUAL_TIME;
+    if (!options->no_checks) session->checker = checker_new(evidence, options->show_data);
     world_listen(&session->world, &session->listener);
     world_listen(&session->world, options->listener);
     world_listen(&session->world, options->recorder);
@@ -138,7 +141,7 @@ enum status session_open(struct session *session, struct runner *runner,
         knobs_set(&context.knobs, options->settings[i]);
     for (size_t i = 0; i < options->override_count; i++)
         knobs_set(&context.knobs, options->overrides[i]);
-    world_init(&session->world, &context, &runner->model.provider);
+    world_init(&session->world, &context, runner->real ? runner->real : &runner->model.provider);
     return guard(session, open_world);
 }
 

@@ -9,6 +9,7 @@
 
 struct runner {
     struct model_provider model;
+    struct service_provider *real; /* If not null, runs use it and not the model. */
     struct hasher *hasher;
     struct rules_cache *rules_cache;
     struct arena arena; /* For one scenario and its outcome. */

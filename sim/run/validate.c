@@ -7,6 +7,7 @@
 #include "sim/run/bind.h"
 #include "sim/run/command.h"
 #include "sim/run/expect.h"
+#include "sim/run/needs.h"
 
 struct validator {
     struct script *script;
@@ -201,6 +202,7 @@ static enum status check_command(struct validator *validator, const struct state
     status = charge(validator, statement, passes, value_bytes);
     if (status != STATUS_OK) return status;
 
+    script_note_needs(validator->script, &call);
     if (call.command->prepare) note_to_prepare(validator->script, call.command);
     int64_t commands_before = validator->commands;
     status = check_block(validator, statement->body, call.command, passes);
@@ -256,6 +258,7 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
                               .commands = scenario->statements,
                               .catches.arena = arena,
                               .reaches.arena = arena,
+                              .needs.arena = arena,
                               .to_prepare.arena = arena};
 
     enum status status = memory_guard(check_script, &validator, error);

@@ -22,6 +22,13 @@ struct reach_claim {
     enum mark mark;
 };
 
+/* Capabilities that a command needs, or else a setting that it makes. */
+struct need {
+    unsigned capabilities;
+    struct setting setting;
+    int line, column;
+};
+
 struct script {
     const char *file;
     struct statements commands; /* All that follows the header. */
@@ -29,6 +36,7 @@ struct script {
     enum profile profile;
     VECTOR(struct catch_claim) catches;
     VECTOR(struct reach_claim) reaches;
+    VECTOR(struct need) needs;
     VECTOR(const struct command *) to_prepare; /* Its commands that have a `prepare`. */
 };
 

@@ -35,6 +35,7 @@
 
 #include "core/replicate/source.h"
 #include "core/service/schedule.h"
+#include "sim/service/capability.h"
 #include "sim/service/event.h"
 
 /* All that it points to outlives the service. */
@@ -81,6 +82,7 @@ struct service_methods {
 struct service_provider {
     enum status (*open)(struct service_provider *self, const struct service_setup *setup,
                         struct service_port **port);
+    struct lacks lacks;
 };
 
 #endif

@@ -51,8 +51,13 @@ static enum status deploy_from_beginning(struct instance *instance, struct text 
 {
     struct job *job;
     instance->world->steps_left = INT64_MAX;
+    /* The real service snapshots the still empty tables, and the checks must know them as empty. */
+    struct source_db *source = &instance->world->source;
+    int64_t last_change = source->last_change;
+    source->last_change = 0;
     enum status status = start(instance, (struct text){0}, yaml, false, "from_beginning", &job);
     if (status == STATUS_OK) status = job_run(job, ALL_STEPS);
+    source->last_change = last_change;
     instance->world->default_deployed_at = default_deployed_at;
     return status;
 }

@@ -30,6 +30,7 @@ const struct command load_commands[] = {
                               {"database", TYPE_NAME, OPTIONAL}),
      .fields = FIELDS("note"),
      .brings_real_data = true,
+     .needs = CAN_LOAD,
      .run = run_load},
     {0},
 };

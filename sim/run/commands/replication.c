@@ -125,6 +125,7 @@ const struct command replication_commands[] = {
      .fields = FIELDS("chunks", "stored_bytes", "writes", "written_bytes", "rewritten_bytes",
                       "reads", "read_bytes", "wasted_bytes"),
      .needs_storage = true,
+     .needs = CAN_COUNT_COSTS,
      .run = call_pass_on},
     {0},
 };

@@ -157,6 +157,13 @@ static enum status run_state(struct call *call)
     return STATUS_OK;
 }
 
+static enum status check_compact(struct call *call)
+{
+    const struct argument *mode = call_argument(call, "mode");
+    if (mode && text_is(argument_word(mode).bytes, "due")) call->needs |= CAN_VIRTUAL_TIME;
+    return STATUS_OK;
+}
+
 const struct command storage_commands[] = {
     {.name = "compact",
      .usage = "compact [BUCKET] [mode=full|chunks|due] [max_op=N]",
@@ -166,6 +173,7 @@ const struct command storage_commands[] = {
                               {"max_op", TYPE_COUNT, OPTIONAL}),
      .needs_storage = true,
      .pausable = true,
+     .check = check_compact,
      .run = run_compact},
     {.name = "buckets",
      .usage = "buckets",

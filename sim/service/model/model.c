@@ -150,5 +150,5 @@ static enum status open_model(struct service_provider *self, const struct servic
 
 struct model_provider model_provider_of(struct storage *storage)
 {
-    return (struct model_provider){{open_model}, storage};
+    return (struct model_provider){{.open = open_model}, storage};
 }

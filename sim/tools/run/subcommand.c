@@ -6,6 +6,7 @@ static enum status run(const struct invocation *invocation)
     struct suite_options options = {.paths = invocation->operands,
                                     .path_count = invocation->operand_count,
                                     .backend = flag_value(invocation, "backend"),
+                                    .service = flag_value(invocation, "service"),
                                     .junit = flag_value(invocation, "junit"),
                                     .timeline = flag_value(invocation, "timeline"),
                                     .keep = flag_given(invocation, "keep"),
@@ -28,6 +29,7 @@ const struct subcommand run_subcommand = {
                "bucketsim run --fault rechunk-cursor-reread --trace case.scn\n",
     .flags =
         FLAGS({"backend", "B", "sqlite (in memory, the default), sqlite:FILE, or a mongodb:// URI"},
+              {"service", "DIR", "Run on the real service, from this built checkout"},
               {"keep", NULL, "Leave MongoDB's scratch databases on the server"},
               {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true}, UPSTREAM_FLAG,
               {"profile", "P", "current (the default) or rechunk, for files that name none"},

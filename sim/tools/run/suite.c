@@ -19,7 +19,7 @@ struct suite {
     struct run_files uses;
     struct runner *runner;
     struct junit junit;
-    size_t finished, failed;
+    size_t finished, failed, skipped;
     enum status worst;
     bool cannot_go_on;
     bool has_clash; /* An output is also an input or another output, so write no report. */
@@ -116,12 +116,20 @@ static void write_outcome(struct buffer *out, const struct suite_options *option
         write_success(out, replay, colour);
         return;
     }
+    if (outcome_skipped(outcome)) {
+        terminal_safe(out, text_of(replay->scenario.file));
+        buffer_string(out, ": skipped, as ");
+        terminal_safe(out, text_of(outcome->error.message));
+        if (outcome->error.line) buffer_format(out, " (line %d)", outcome->error.line);
+        buffer_byte(out, '\n');
+        return;
+    }
     if (outcome->status != STATUS_BROKEN) {
         report_error(out, &outcome->error, &replay->scenario, colour);
         return;
     }
     struct buffer rerun = {0};
-    report_rerun(&rerun, replay->scenario.file, &options->run, options->backend);
+    report_rerun(&rerun, replay->scenario.file, &options->run, options->backend, options->service);
     report_failure(out, outcome, &replay->scenario, buffer_text(&rerun), colour);
     buffer_free(&rerun);
     if (!options->update) return;
@@ -136,7 +144,8 @@ static void write_outcome(struct buffer *out, const struct suite_options *option
 static void report(struct suite *suite, struct replay *replay, double seconds)
 {
     const struct suite_options *options = suite->options;
-    enum status status = replay->outcome.status;
+    bool is_skipped = outcome_skipped(&replay->outcome) != NULL;
+    enum status status = is_skipped ? STATUS_OK : replay->outcome.status;
     struct buffer out = {.arena = &replay->arena};
     if (options->junit) {
         write_outcome(&out, options, replay, false);
@@ -153,6 +162,7 @@ static void report(struct suite *suite, struct replay *replay, double seconds)
     }
     suite->cannot_go_on |= status == STATUS_ENVIRONMENT;
     suite->finished++;
+    suite->skipped += is_skipped;
     suite->failed += status != STATUS_OK;
     if (status > suite->worst) suite->worst = status;
 }
@@ -190,7 +200,8 @@ static enum status load_and_run(void *argument)
     if (status == STATUS_OK && !suite->runner)
         status = scenario_check(&replay->scenario, options, error);
     if (status == STATUS_OK && !suite->runner) {
-        status = runner_open(suite->options->backend, suite->options->keep, &suite->runner, error);
+        status = runner_open_service(suite->options->service, suite->options->backend,
+                                     suite->options->keep, &suite->runner, error);
         suite->cannot_go_on = status != STATUS_OK;
     }
     if (status != STATUS_OK) return status;
@@ -207,6 +218,7 @@ static void run_file(struct suite *suite, const char *path)
     if (options->json) {
         json = json_listing_new(cli_print, path);
         add_sink(&replay, &json.sink);
+        json.tells_skipped = options->service != NULL;
     }
 
     replay.outcome.status = memory_guard(load_and_run, &replay, &replay.outcome.error);
@@ -221,7 +233,11 @@ static void run_file(struct suite *suite, const char *path)
 static enum status check_options(const struct suite *suite, struct error *error)
 {
     const struct suite_options *options = suite->options;
-    if (options->update && options->run.no_checks)
+    if (options->service && options->run.faults)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "a fault is a switch of the model, so --service takes none");
+    /* A recording is of what the service does, even where that breaks an invariant. */
+    if (options->update && options->run.no_checks && !options->service)
         return error_set(error, STATUS_BAD_INPUT,
                          "--update records only runs that keep the invariants: drop --no-checks");
     if (options->timeline && suite->files.list.count > 1)
@@ -235,7 +251,9 @@ static void write_summary(const struct suite *suite, struct buffer *out)
     const struct suite_options *options = suite->options;
     if (suite->files.list.count > 1 && !options->json && !interrupt_signal()) {
         report_count(out, (int64_t)suite->files.list.count, "scenario");
-        buffer_format(out, ": %zu ok, %zu failed", suite->finished - suite->failed, suite->failed);
+        buffer_format(out, ": %zu ok, %zu failed", suite->finished - suite->failed - suite->skipped,
+                      suite->failed);
+        if (suite->skipped) buffer_format(out, ", %zu skipped", suite->skipped);
         if (suite->finished < suite->files.list.count)
             buffer_format(out, ", %zu not run", suite->files.list.count - suite->finished);
         buffer_byte(out, '\n');
@@ -276,5 +294,7 @@ enum status suite_run(const struct suite_options *options, struct error *error)
     arena_free(&arena);
     if (interrupt_signal()) return STATUS_ENVIRONMENT;
     if (closing != STATUS_OK) return closing;
+    if (status == STATUS_OK && suite.skipped && suite.skipped == suite.files.list.count)
+        return error_set(error, STATUS_BAD_INPUT, "every scenario was skipped, so nothing has run");
     return status > suite.worst ? status : suite.worst;
 }

@@ -10,6 +10,7 @@ struct suite_options {
     struct run_options run;
     const char *backend; /* May be null, as may the two files. */
     const char *junit, *timeline;
+    const char *service; /* The checkout of the real service, or null for the model. */
     bool keep, update, trace, json;
 };
 

@@ -176,7 +176,7 @@ static void write_result(struct buffer *out, struct shrinker *shrinker)
     if (options->origin) report_comment(out, text_of(options->origin));
     buffer_string(out, "# To rerun: ");
     struct run_options rerun = {.faults = faults, .allowed = allowances_of_result(shrinker)};
-    report_rerun(out, options->out ? options->out : "-", &rerun, NULL);
+    report_rerun(out, options->out ? options->out : "-", &rerun, NULL, NULL);
     buffer_byte(out, '\n');
 
     const struct node *first = shrinker->nodes.items;

@@ -1,0 +1,41 @@
+#include "sim/run/needs.h"
+
+void script_note_needs(struct script *script, const struct call *call)
+{
+    struct need need = {call->command->needs | call->needs, .line = call->line,
+                        .column = call->column};
+    if (need.capabilities) vector_push(&script->needs, need);
+    for (size_t i = 0; i < call->argument_count; i++) {
+        const struct argument *argument = &call->arguments[i];
+        if (argument->setting.knob)
+            vector_push(&script->needs,
+                        (struct need){0, argument->setting, call->line, argument->column});
+    }
+}
+
+static const char *lacked_by_settings(const struct lacks *lacks, const struct setting *settings,
+                                      size_t count)
+{
+    const char *lacked = NULL;
+    for (size_t i = 0; i < count && !lacked; i++) lacked = lacks_setting(lacks, settings[i]);
+    return lacked;
+}
+
+enum status script_check_needs(const struct script *script, const struct run_options *options,
+                               const struct lacks *lacks, struct error *error)
+{
+    enum profile profile = script->names_profile ? script->profile : options->profile;
+    const char *lacked = lacks_capability(lacks, profile == PROFILE_RECHUNK ? CAN_RECHUNK : 0);
+    if (!lacked) lacked = lacked_by_settings(lacks, options->settings, options->setting_count);
+    if (!lacked) lacked = lacked_by_settings(lacks, options->overrides, options->override_count);
+
+    struct need need = {0};
+    for (size_t i = 0; i < script->needs.count && !lacked; i++) {
+        need = script->needs.items[i];
+        lacked = need.setting.knob ? lacks_setting(lacks, need.setting)
+                                   : lacks_capability(lacks, need.capabilities);
+    }
+    if (!lacked) return STATUS_OK;
+    error_lacks(error, lacked, NULL);
+    return error_locate(error, script->file, need.line, need.column);
+}
