@@ -157,9 +157,8 @@ static void yield_sync(struct call *call, struct job *self)
 {
     const struct client_sync *job = (const struct client_sync *)self;
     const struct client_checkpoint *completed = &job->connection->client->completed;
-    call_yield(call, completed->exists ? item_i64(completed->last_op_id) : item_null(),
-               completed->has_write_checkpoint ? item_i64(completed->write_checkpoint)
-                                               : item_null(),
+    call_yield(call, integer_if(completed->exists, completed->last_op_id),
+               integer_if(completed->has_write_checkpoint, completed->write_checkpoint),
                item_i64(job->ops), item_i64(job->redownloads));
 }
 

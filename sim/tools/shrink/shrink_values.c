@@ -3,22 +3,18 @@
 
 #include "sim/tools/shrink/shrinker.h"
 
-static const struct word *word_at(const struct shrinker *shrinker, size_t node, size_t index)
+/* Look the words up again after each try, because adopting a candidate moves them. */
+static struct words words_of(const struct shrinker *shrinker, size_t node)
 {
-    return &shrinker->nodes.items[node].statement->words.items[index];
-}
-
-static size_t word_count(const struct shrinker *shrinker, size_t node)
-{
-    return shrinker->nodes.items[node].statement->words.count;
+    return shrinker->nodes.items[node].statement->words;
 }
 
 void drop_words(struct shrinker *shrinker)
 {
     bool needs_bound = shrinker_exceeds_steps(shrinker);
     for (size_t node = 0; node < shrinker->nodes.count; node++)
-        for (size_t i = word_count(shrinker, node); i-- > 0;) {
-            const struct word *word = word_at(shrinker, node, i);
+        for (size_t i = words_of(shrinker, node).count; i-- > 0;) {
+            const struct word *word = &words_of(shrinker, node).items[i];
             if (!(needs_bound && word_is_step_bound(word)))
                 shrinker_try_edit(shrinker, word_text(word), TEXT(""));
         }
@@ -56,7 +52,7 @@ static bool try_lower_number(struct shrinker *shrinker, struct text digits)
 static void lower_value(struct shrinker *shrinker, size_t node, size_t index)
 {
     const struct statement *statement = shrinker->nodes.items[node].statement;
-    const struct word *word = word_at(shrinker, node, index);
+    const struct word *word = &words_of(shrinker, node).items[index];
     bool is_column = text_is(statement->name, "put") && word->name.data;
     bool is_key = !word->name.data && index > 0;
     if (word_is_step_bound(word) || is_key) return;
@@ -68,7 +64,7 @@ static void lower_value(struct shrinker *shrinker, size_t node, size_t index)
 void lower_values(struct shrinker *shrinker)
 {
     for (size_t node = 0; node < shrinker->nodes.count; node++)
-        for (size_t i = 0; i < word_count(shrinker, node); i++) lower_value(shrinker, node, i);
+        for (size_t i = 0; i < words_of(shrinker, node).count; i++) lower_value(shrinker, node, i);
 }
 
 static const char *next_line(const char *line) { return line + strcspn(line, "\n") + 1; }

@@ -89,24 +89,20 @@ static void add_server(struct table *table, const struct point *point)
 struct table table_of(const struct sweep *sweep, const struct workload *workload,
                       enum table_kind kind)
 {
-    static const struct {
-        struct table empty;
-        void (*add)(struct table *table, const struct point *point);
-    } kinds[TABLE_KINDS] = {
-        {{"Counted costs, the same on every backend", cost_columns, COUNT_OF(cost_columns), {0}},
-         add_costs},
-        {{"Lag, in virtual time", lag_columns, COUNT_OF(lag_columns), {0}}, add_lag},
-        {{"Measured on MongoDB: median times, and sizes of bucket data",
-          server_columns,
-          COUNT_OF(server_columns),
-          {0}},
-         add_server},
-    };
-    struct table table = kinds[kind].empty;
+    static const struct table empty[TABLE_KINDS] = {
+        {"Counted costs, the same on every backend", cost_columns, COUNT_OF(cost_columns), {0}},
+        {"Lag, in virtual time", lag_columns, COUNT_OF(lag_columns), {0}},
+        {"Measured on MongoDB: median times, and sizes of bucket data",
+         server_columns,
+         COUNT_OF(server_columns),
+         {0}}};
+    struct table table = empty[kind];
     table.rows.arena = sweep->arena;
-    if (kind == TABLE_SERVER && !sweep->repeats) return table;
-    for (size_t i = 0; i < sweep_point_count(sweep); i++)
-        kinds[kind].add(&table, &workload->points[i]);
+    for (size_t i = 0; i < sweep_point_count(sweep); i++) {
+        if (kind == TABLE_COSTS) add_costs(&table, &workload->points[i]);
+        if (kind == TABLE_LAG) add_lag(&table, &workload->points[i]);
+        if (kind == TABLE_SERVER && sweep->repeats) add_server(&table, &workload->points[i]);
+    }
     return table;
 }
 
