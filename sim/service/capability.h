@@ -15,7 +15,8 @@ enum capability {
     CAN_SCHEMAS = 1 << 7,        /* Configs that name a schema or a connection. */
     CAN_ANY_TABLE_NAME = 1 << 8,
     CAN_LARGE_ROWS = 1 << 9, /* Rows of more than 16 MiB. */
-    CAN_EVERYTHING = (1 << 10) - 1,
+    CAN_STORAGE_VERSION_4 = 1 << 10,
+    CAN_EVERYTHING = (1 << 11) - 1,
 };
 
 /* What a service cannot do. Zeroed, it can do everything. */

@@ -19,6 +19,7 @@ const NEEDED: Record<string, string[]> = {
     'packages/service-core/dist/index.js': [
         'CHECKPOINT_INVALIDATE_ALL',
         'updateSyncRulesFromYaml',
+        'SUPPORTED_STORAGE_VERSIONS',
         'hashData',
         'hashDelete',
         'JwtPayload',

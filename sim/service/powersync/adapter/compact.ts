@@ -3,6 +3,7 @@ import { inSteps, type Steps } from './gate.ts';
 import type { Installation } from './installation.ts';
 import type { Document } from './mongodb.ts';
 import type { JobArguments } from './protocol.ts';
+import { SCENARIO_NOW_MS } from './translate.ts';
 import type { BucketState, Compactor, Storage } from './upstream.ts';
 import { wrap } from './wrap.ts';
 
@@ -84,7 +85,7 @@ async function bucketsOf(
 }
 
 async function optionsFor(
-    { knobs, startedMs }: Installation,
+    { knobs, translator }: Installation,
     storage: Storage,
     { max_op: limit }: JobArguments['compact'],
 ): Promise<Document> {
@@ -103,8 +104,8 @@ async function optionsFor(
         moveBatchByteLimit: batchBytes === 0 ? undefined : batchBytes,
         clearBatchLimit: knobs.get('clear_batch_docs'),
         compactParameterData: true,
-        deleteCheckpointRequestsBefore: new Date(
-            startedMs - (knobs.get('retention') ?? DEFAULT_RETENTION_MS),
+        deleteCheckpointRequestsBefore: translator.realTime(
+            SCENARIO_NOW_MS - (knobs.get('retention') ?? DEFAULT_RETENTION_MS),
         ),
     };
 }

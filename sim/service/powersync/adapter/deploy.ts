@@ -6,6 +6,14 @@ import { snapshotAndCommit } from './replicate.ts';
 import { CONNECTION_TAG } from './replication-job.ts';
 import type { ConfigUpdate } from './upstream.ts';
 
+function lacksVersion4(): Failure {
+    return new Failure(
+        'lacks',
+        'storage-version-4',
+        'this checkout knows that format as version 3',
+    );
+}
+
 function compile({ checkout, knobs, source }: Installation, yaml: string): ConfigUpdate {
     let update: ConfigUpdate;
     try {
@@ -14,6 +22,7 @@ function compile({ checkout, knobs, source }: Installation, yaml: string): Confi
             defaultSchema: source.db.databaseName,
         });
     } catch (error) {
+        if (messageOf(error).includes('Storage version 4 is not supported')) throw lacksVersion4();
         throw new Failure('refused', 'invalid-config', messageOf(error));
     }
     const { config } = update.config.parsed;
@@ -24,8 +33,8 @@ function compile({ checkout, knobs, source }: Installation, yaml: string): Confi
             'legacy-storage',
             'the checks cannot read storage before version 3',
         );
-    // Both numbers name one format, and a checkout may know only the first.
-    return { ...update, storageVersion: 3 };
+    if (!checkout.core.SUPPORTED_STORAGE_VERSIONS.includes(storageVersion)) throw lacksVersion4();
+    return { ...update, storageVersion };
 }
 
 /** Makes the collections that the config names. No config may reach beyond the scratch database. */

@@ -5,7 +5,15 @@ import { Failure, messageOf, type Reply } from './protocol.ts';
 const REFUSALS: [RegExp, string][] = [
     [/^CheckpointChecksumInvalidatedError:/, 'checkpoint-invalidated'],
     [/Too many buckets/, 'too-many-buckets'],
-    [/Too many parameter query results/, 'too-many-lookup-results'],
+    [
+        /Too many parameter query results|Attempted to fetch \d+ lookups at once/,
+        'too-many-lookup-results',
+    ],
+    // Lookups that were made at once have overdrawn the limit, and the next asks MongoDB for no rows.
+    [
+        /evaluating parameter queries[^]*(limit must be positive|argument to \$limit)/,
+        'too-many-lookup-results',
+    ],
     [/requires an eventName/, 'event-name-required'],
     [/require an event definition id/, 'event-id-required'],
     [

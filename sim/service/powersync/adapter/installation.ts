@@ -5,6 +5,7 @@ import type { Knobs } from './knobs.ts';
 import type { Client, Db, ObjectId } from './mongodb.ts';
 import { ReplicationJob } from './replication-job.ts';
 import { Source } from './source.ts';
+import { Translator } from './translate.ts';
 import type {
     Checkout,
     DeployedConfig,
@@ -35,11 +36,10 @@ export class Installation {
     readonly client: Client;
     readonly db: Db;
     readonly source: Source;
+    readonly translator: Translator;
     readonly journal: Journal;
     readonly firings: Firings;
     factory: StorageFactory;
-    /** When the scenario began. Its virtual clock stands still there. */
-    startedMs = 0;
 
     readonly #jobs = new Map<number, ReplicationJob>();
     #streams: ReplicationStream[] | undefined;
@@ -56,7 +56,8 @@ export class Installation {
         this.client = client;
         this.db = client.db(names.storage);
         this.source = new Source(checkout.driver, client.db(names.source));
-        this.journal = new Journal(checkout.driver, client, names.storage, this.source);
+        this.translator = new Translator(this.source);
+        this.journal = new Journal(checkout.driver, client, names.storage, this.translator);
         this.firings = new Firings(checkout.driver, this.journal);
         this.factory = this.#newFactory();
     }
@@ -102,7 +103,7 @@ export class Installation {
 
         this.firings.checkpointEvent = null;
         this.#tablesMade = 0;
-        this.startedMs = Date.now();
+        this.translator.startedMs = Date.now();
     }
 
     /** As the service's migrations would have made them. They are reported with the first deploy. */

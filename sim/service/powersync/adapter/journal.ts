@@ -11,7 +11,7 @@ import {
 } from './mongodb.ts';
 import { applyDiff } from './oplog-diff.ts';
 import type { Activity, Actor, Event, Write } from './protocol.ts';
-import type { Source } from './source.ts';
+import type { Translator } from './translate.ts';
 
 interface OplogEntry {
     ts: Timestamp;
@@ -34,7 +34,7 @@ export class Journal {
     readonly #driver: Driver;
     readonly #client: Client;
     readonly #database: string;
-    readonly #source: Source;
+    readonly #translator: Translator;
 
     /** Each collection's documents by key, since the oplog has only the difference that an update made. */
     readonly #stored = new Map<string, Map<string, Document>>();
@@ -44,11 +44,11 @@ export class Journal {
     readonly #writes = new Map<string, Write>();
     #actor: Actor = { activity: 'query', serial: 0, steps: 0 };
 
-    constructor(driver: Driver, client: Client, database: string, source: Source) {
+    constructor(driver: Driver, client: Client, database: string, translator: Translator) {
         this.#driver = driver;
         this.#client = client;
         this.#database = database;
-        this.#source = source;
+        this.#translator = translator;
     }
 
     get #now(): bigint {
@@ -167,36 +167,8 @@ export class Journal {
         const document = diff ? (documents.get(key) ?? {}) : o;
         if (diff) applyDiff(document, diff);
         documents.set(key, document);
-        const reported = toHex(this.#driver, this.#withPositions(collection, document));
+        const reported = toHex(this.#driver, this.#translator.translate(collection, document));
         const kind = this.#writes.get(place)?.kind ?? (op === 'i' ? 'insert' : 'replace');
         this.#writes.set(place, { kind, collection, document: reported });
     }
-
-    /** The checks know the source by its positions, so those take the place of the LSNs. */
-    #withPositions(collection: string, document: Document): Document {
-        const translate = (fields: Document, names: string[]): Document => {
-            const copy = { ...fields };
-            for (const name of names) {
-                const lsn = copy[name];
-                if (typeof lsn === 'string')
-                    copy[name] = positionText(this.#source.positionOfLsn(lsn));
-            }
-            return copy;
-        };
-        if (collection === 'write_checkpoints')
-            return {
-                ...translate(document, ['processed_at_lsn']),
-                lsns: translate(document.lsns as Document, ['1']),
-            };
-        if (collection !== 'sync_rules') return document;
-        const configs = (document.sync_configs as Document[]).map((config) =>
-            translate(config, ['last_checkpoint_lsn', 'no_checkpoint_before']),
-        );
-        return { ...translate(document, ['resume_lsn']), sync_configs: configs };
-    }
-}
-
-/** A position as bucketsim stores it. */
-function positionText(position: number): string {
-    return `00000000/${position.toString(16).toUpperCase().padStart(8, '0')}`;
 }

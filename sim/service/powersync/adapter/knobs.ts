@@ -36,11 +36,7 @@ const REWRITES: Rewrite[] = [
     constant('chunk_bytes', 'v3/chunking.js', 'DEFAULT_MAX_DOC_SIZE_BYTES'),
     constant('read_limit', 'storage/BucketStorage.js', 'DEFAULT_DOCUMENT_BATCH_LIMIT'),
     constant('read_bytes', 'storage/BucketStorage.js', 'DEFAULT_DOCUMENT_CHUNK_LIMIT_BYTES'),
-    constant(
-        'read_batch_bytes',
-        'v3/MongoSyncBucketStorageV3.js',
-        'BUCKET_DATA_FETCH_BATCH_LIMIT_BYTES',
-    ),
+
     constant('cache_entries', 'storage/ChecksumCache.js', 'DEFAULT_MAX_SIZE'),
     constant('merge_min_chunks', 'v3/compact-utils.js', 'MERGE_CHUNKS_THRESHOLD'),
     constant('flush_max_rows', 'implementation/OperationBatch.js', 'MAX_BATCH_COUNT'),

@@ -6,6 +6,7 @@ import type { Installation } from './installation.ts';
 import { byBytes } from './mongodb.ts';
 import type {
     Checkout,
+    SnapshotPage,
     SnapshotQuery,
     Snapshotter,
     SourceTable,
@@ -28,10 +29,9 @@ export function holdSnapshotReads({ ChunkedSnapshotQuery: { prototype } }: Check
     prototype.nextChunk = function (this: SnapshotQuery) {
         const snapshots = running.getStore();
         const read = () => nextChunk.call(this);
-        let page: ReturnType<typeof read> | undefined;
+        let page: PromiseLike<SnapshotPage> | undefined;
         return {
-            then: (...next) =>
-                (page ??= snapshots?.readPage(read, this.batchSize) ?? read()).then(...next),
+            then: (...next) => (page ??= snapshots?.readPage(this, read) ?? read()).then(...next),
         };
     };
 }
@@ -45,7 +45,7 @@ export class Snapshots {
     readonly #copied = new Set<SourceTable>();
     /** A queued table that is to be copied ahead of its turn. */
     #chosen: SourceTable | undefined;
-    #progress = { rows: 0, lastPageWasShort: false, transactions: 0 };
+    #progress = { table: '', rows: 0, lastPageWasShort: false, transactions: 0 };
 
     constructor(installation: Installation, snapshotter: Snapshotter, rules: SyncRules) {
         this.#installation = installation;
@@ -68,7 +68,12 @@ export class Snapshots {
         wrap(snapshotter, 'snapshotTable', (real) => async (writer, table) => {
             snapshotter.snapshotChunkLength =
                 installation.knobs.get('snapshot_chunk_rows') ?? snapshotter.snapshotChunkLength;
-            this.#progress = { rows: 0, lastPageWasShort: false, transactions: 0 };
+            this.#progress = {
+                table: table.name,
+                rows: 0,
+                lastPageWasShort: false,
+                transactions: 0,
+            };
             await real(writer, table);
             this.copiedRows.push([table.name, this.#progress.rows]);
         });
@@ -112,16 +117,26 @@ export class Snapshots {
     }
 
     /** Reading a page is a step and storing it another. The read after a short page belongs to the table's last step. */
-    async readPage<Page extends { docs: unknown[] }>(
-        read: () => PromiseLike<Page>,
-        pageRows: number,
-    ): Promise<Page> {
+    async readPage(
+        query: SnapshotQuery,
+        read: () => PromiseLike<SnapshotPage>,
+    ): Promise<SnapshotPage> {
+        const { source } = this.#installation;
         const progress = this.#progress;
+        const lastKey = query.lastKey;
         await this.gate.hold('step');
+        const readAt = source.head;
         const page = await read();
         if (page.docs.length > 0 || !progress.lastPageWasShort) await this.gate.hold('step');
+
+        // An emulated truncate leaves no tombstones, so storing the page would bring its rows back.
+        // That is no fault of the service, whose MongoDB source has no truncate.
+        if (page.docs.length > 0 && source.wasTruncated(progress.table, readAt)) {
+            Object.assign(query, { lastKey, lastCursor: null });
+            return this.readPage(query, read);
+        }
         progress.rows += page.docs.length;
-        progress.lastPageWasShort = page.docs.length < pageRows;
+        progress.lastPageWasShort = page.docs.length < query.batchSize;
         progress.transactions = 0;
         return page;
     }

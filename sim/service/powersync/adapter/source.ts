@@ -162,6 +162,12 @@ export class Source {
         return this.#log[position - 1]?.entry;
     }
 
+    wasTruncated(table: string, after: number): boolean {
+        return this.#log
+            .slice(after)
+            .some(({ entry }) => entry.kind === 'truncate' && entry.table === table);
+    }
+
     timeOf(position: number): bigint | undefined {
         return this.#log[position - 1]?.time;
     }

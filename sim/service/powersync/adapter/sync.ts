@@ -66,6 +66,8 @@ class Connection {
     readonly #running = new Set<Promise<unknown>>();
     #pickedUp: PromiseWithResolvers<void> | undefined;
     #owesSum = false;
+    #pickedUpInDownload = false;
+    #isInterrupted = false;
     #announcedPosition = 0;
     #nextRead = '';
     #end: { error?: unknown } | undefined;
@@ -142,11 +144,26 @@ class Connection {
             ...buckets.flatMap(({ bucket, start }) => [bucket, start]),
         ].join('\n');
         await this.#hold('read');
-        const { items } = await this.#follow(callReadPath(this.#installation, storage, ...call));
+        const items = this.#isInterrupted
+            ? []
+            : (await this.#follow(callReadPath(this.#installation, storage, ...call))).items;
         for (const item of items) {
             if ('chunkData' in item && item.chunkData.data.length > 0) await this.#hold('chunk');
+            if (this.#isInterrupted) break;
             yield item;
         }
+        if (this.#isInterrupted) yield { hasMore: true };
+    }
+
+    /**
+     * The stream looks for a newer checkpoint only after it has sent a chunk, and one is picked up here
+     * only later. To settle that race, storage then gives no further chunk, and says that it has more.
+     */
+    async #letNewerCheckpointIn(): Promise<void> {
+        if (this.#checkpoints.isAwaited) return; // The checkpoint has changed nothing for this client.
+        this.#isInterrupted = true;
+        await this.#release(this.#held.has('read') ? 'read' : 'chunk');
+        this.#isInterrupted = false;
     }
 
     #hold(use: 'sum' | 'read' | 'chunk'): Promise<void> {
@@ -184,6 +201,7 @@ class Connection {
                     (...query) =>
                         this.#follow(real(...query)),
             );
+        this.#pickedUpInDownload = this.#held.has('read') || this.#held.has('chunk');
         this.#pickedUp = Promise.withResolvers();
         void this.#follow(this.#pickedUp.promise);
         this.#checkpoints.handOver(checkpoint);
@@ -221,6 +239,7 @@ class Connection {
         if (this.#owesSum) {
             this.#owesSum = false;
             await this.#release('sum');
+            if (this.#pickedUpInDownload) await this.#letNewerCheckpointIn();
         } else if (this.#lines.length > 0) {
             this.#sendLine();
         } else if (!this.#end) {

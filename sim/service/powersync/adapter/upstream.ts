@@ -236,9 +236,14 @@ export interface RowConverter {
     rawToSqliteRow(document: Buffer): { row: Document; replicaId: unknown };
 }
 
+export interface SnapshotPage {
+    docs: unknown[];
+}
+
 export interface SnapshotQuery {
     readonly batchSize: number;
-    nextChunk(): PromiseLike<{ docs: unknown[] }>;
+    readonly lastKey: unknown;
+    nextChunk(): PromiseLike<SnapshotPage>;
 }
 
 export interface Snapshotter {
@@ -281,6 +286,7 @@ export interface SyncLimits {
 
 export interface Core {
     CHECKPOINT_INVALIDATE_ALL: unknown;
+    SUPPORTED_STORAGE_VERSIONS: number[];
     updateSyncRulesFromYaml(
         yaml: string,
         options: { validate: boolean; defaultSchema: string },

@@ -5,9 +5,6 @@ import type { Installation } from './installation.ts';
 import { Failure, type JobArguments } from './protocol.ts';
 import type { Checkpoint, DeployedConfig, SourceHead } from './upstream.ts';
 
-/** When a scenario's clock starts. */
-const START_OF_RUN_MS = Date.UTC(2026, 0, 1);
-
 function noteCustomRead({ journal }: Installation, user: string, number: bigint): void {
     journal.note({ event: 'custom-read', stream: 0, id: 0, user, number });
 }
@@ -93,7 +90,7 @@ export async function* queueCheckpoint(
         checkpoint_requested_at:
             request.requested_at === undefined
                 ? undefined
-                : new Date(installation.startedMs + Number(request.requested_at) - START_OF_RUN_MS),
+                : installation.translator.realTime(Number(request.requested_at)),
     });
 }
 
