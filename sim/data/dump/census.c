@@ -1,6 +1,8 @@
 #include "sim/data/dump/census.h"
 
+#include "core/base/hash.h"
 #include "core/bucket/name.h"
+#include "sim/data/dump/references.h"
 #include "sim/host/terminal.h"
 
 enum { MOST_NAMES_SHOWN = 5 };
@@ -18,6 +20,8 @@ void census_free(struct dump_census *census)
     map_free(&census->definitions);
     map_free(&census->streams);
     map_free(&census->configs);
+    map_free(&census->indexes);
+    map_free(&census->references);
     buffer_free(&census->passed);
     arena_free(&census->arena);
 }
@@ -27,6 +31,11 @@ struct collection_key collection_key_of(enum dump_kind kind, int64_t stream, int
     if (kind == DUMP_SINGLE_OP) kind = DUMP_CHUNK;
     return (struct collection_key){kind, definition ? stream : 0,
                                    kind == DUMP_CHUNK ? definition : 0};
+}
+
+struct collection_key collection_key_of_name(struct text name)
+{
+    return (struct collection_key){.kind = DUMP_KINDS, .definition = (int64_t)hash_bytes(name)};
 }
 
 void census_add_collection(struct dump_census *census, struct collection_key collection)
@@ -73,6 +82,10 @@ void census_add_document(struct dump_census *census, const struct dump_document 
     } else if (document->kind == DUMP_SYNC_CONFIG && doc_get(bson, "_id").type == ITEM_OID) {
         keep(census, &census->configs, doc_get(bson, "_id").bytes,
              doc_bytes(bson, "rule_mapping.definitions", ITEM_DOCUMENT));
+        keep(census, &census->indexes, doc_get(bson, "_id").bytes,
+             doc_bytes(bson, "rule_mapping.parameter_indexes", ITEM_DOCUMENT));
+    } else if (document->kind == DUMP_SOURCE_RECORD || document->kind == DUMP_PARAMETER_ENTRY) {
+        references_add(census, document);
     }
 }
 
@@ -146,6 +159,19 @@ bool census_is_clearing(const struct dump_census *census, int64_t stream, int64_
     int64_t key[] = {stream, definition};
     const struct definition_tally *tally = map_get(&census->definitions, KEY(key));
     return census->configs.count || !tally || !tally->has_ops || !tally->has_states;
+}
+
+bool census_uses_index(const struct dump_census *census, int64_t stream, int64_t index)
+{
+    struct text document = kept(&census->streams, KEY(stream));
+    if (!document.data || census_is_clearing(census, stream, 0)) return false;
+    struct text entries = doc_bytes(document, "sync_configs", ITEM_ARRAY);
+    for (struct doc_cursor entry = doc_fields(entries); doc_next(&entry);) {
+        struct text config = item_bytes(entry.item, ITEM_DOCUMENT);
+        struct text mapping = kept(&census->indexes, doc_bytes(config, "_id", ITEM_OID));
+        if (!is_stopped(config) && maps_definition(mapping, index)) return true;
+    }
+    return index == 0;
 }
 
 bool census_lost_states(const struct dump_census *census, int64_t stream, int64_t definition)

@@ -19,6 +19,8 @@ struct dump_census {
     struct map definitions; /* Of struct definition_tally, by stream and definition. */
     struct map streams;     /* By stream: its document of sync_rules. */
     struct map configs;     /* By config id: its `rule_mapping.definitions`. */
+    struct map indexes;     /* By config id: its `rule_mapping.parameter_indexes`. */
+    struct map references;  /* Kept by references.c. */
     unsigned kinds;         /* DUMP_KIND_BIT() of each kind that has a document. */
 
     bool is_whole;        /* The dump is a whole database, so a missing collection is lost. */
@@ -34,6 +36,10 @@ void census_free(struct dump_census *census);
 bool census_covers(const struct dump_census *census, struct collection_key collection);
 /* The collection that holds a definition's ops or states. Before version 3 the definition is 0. */
 struct collection_key collection_key_of(enum dump_kind kind, int64_t stream, int64_t definition);
+/* A key for exactly this collection. All of a stream's source records share one ordinary key. */
+struct collection_key collection_key_of_name(struct text name);
+/* Whether the service still writes to this parameter index. Before version 3 the index is 0. */
+bool census_uses_index(const struct dump_census *census, int64_t stream, int64_t index);
 /* Whether the service is deleting this definition's buckets, one collection after another. Its
  * states and ops need not agree then. */
 bool census_is_clearing(const struct dump_census *census, int64_t stream, int64_t definition);

@@ -87,8 +87,10 @@ static struct text listing_key(struct reading *reading, struct text folder, stru
 void reading_list(struct reading *reading, const struct origin *origin)
 {
     if (!origin->is_named || origin->is_foreign) return;
-    map_add(&reading->listed, listing_key(reading, origin->folder, origin->database, origin->key),
-            &reading->arena);
+    struct collection_key keys[] = {origin->key, collection_key_of_name(origin->collection)};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        map_add(&reading->listed, listing_key(reading, origin->folder, origin->database, keys[i]),
+                &reading->arena);
 }
 
 bool reading_has_listed(struct reading *reading, struct text folder, struct text database,

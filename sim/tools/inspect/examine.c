@@ -198,6 +198,5 @@ enum status examine_bucket(struct inspector *inspector, struct gathered *bucket,
     if (!exam.is_sound) return STATUS_OK;
     status = forecast_compact(forecaster);
     if (status != STATUS_OK) return status;
-    return forecast_report(forecaster, inspector->request->shows_data, &inspector->result->arena,
-                           &bucket->report);
+    return forecast_report(inspector, &bucket->report);
 }

@@ -28,6 +28,7 @@ void figures_add_chunk(struct bucket_figures *figures, int64_t size)
 }
 
 struct remains {
+    struct inspector *inspector;
     struct bucket_report *report;
     struct arena *arena;
     bool shows_data;
@@ -56,6 +57,9 @@ static void read_remains(void *state, const struct chunk *chunk, const op_list *
     if (chunk->last > remains->horizon) report->unpublished_ops += (int64_t)ops->count;
 
     vector_each (op, ops) {
+        if (op->kind == OP_PUT && op->source_table.data)
+            map_add(&remains->inspector->put_tables, op->source_table,
+                    &remains->inspector->table_arena);
         if (op->kind != OP_PUT) {
             remains->others++;
             if (!remains->puts) continue;
@@ -128,10 +132,17 @@ static enum status count_live_rows(struct forecaster *forecaster, struct bucket_
     return status;
 }
 
-enum status forecast_report(struct forecaster *forecaster, bool shows_data, struct arena *arena,
-                            struct bucket_report *report)
+enum status forecast_report(struct inspector *inspector, struct bucket_report *report)
 {
-    struct remains remains = {report, arena, shows_data, forecaster->horizon, 0, 0};
+    struct forecaster *forecaster = &inspector->forecaster;
+    map_free(&inspector->put_tables);
+    arena_reset(&inspector->table_arena);
+    inspector->put_tables = (struct map){0};
+    struct remains remains = {.inspector = inspector,
+                              .report = report,
+                              .arena = &inspector->result->arena,
+                              .shows_data = inspector->request->shows_data,
+                              .horizon = forecaster->horizon};
     enum status status = forecast_walk(forecaster, read_remains, &remains);
     if (status != STATUS_OK) return status;
 

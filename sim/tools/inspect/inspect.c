@@ -3,6 +3,7 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "sim/data/dump/references.h"
 #include "sim/tools/inspect/inspector.h"
 
 enum { PROGRESS_EVERY_BYTES = 1 << 20, MESSAGE_MAX_BYTES = 4096 };
@@ -193,6 +194,38 @@ static void check_catalog(struct inspector *inspector, const struct gathered *bu
     }
 }
 
+/* Whether the loss of this collection is yet to be reported. */
+static bool is_new_loss(struct inspector *inspector, const char *name)
+{
+    if (inspector->lost_kinds & DUMP_KIND_BIT(DUMP_SOURCE_RECORD)) return false;
+    return map_add(&inspector->lost_names, text_of(name), &inspector->result->arena)->number++ == 0;
+}
+
+/* The forecast's PUTs show which tables have live rows, provided that every one of them is live. */
+static void check_records(struct inspector *inspector, const struct gathered *bucket)
+{
+    const struct bucket_report *report = &bucket->report;
+    if (!bucket->definition || !report->has_forecast || report->live_rows != report->compacted.puts)
+        return;
+    char name[COLLECTION_NAME_BYTES];
+    map_each (table, &inspector->put_tables)
+        if (references_lack_records(&inspector->census, report->stream, table->key, name) &&
+            is_new_loss(inspector, name))
+            add_violation(inspector, "layout", report->name, 0,
+                          "the bucket has live rows, but the dump has lost their records, %s",
+                          name);
+}
+
+static void check_lookups(struct inspector *inspector)
+{
+    sentence_list lost = {.arena = &inspector->result->arena};
+    references_find_lost(&inspector->census, lost.arena, &lost);
+    vector_each (name, &lost)
+        if (is_new_loss(inspector, *name))
+            add_violation(inspector, "layout", (struct text){0}, 0,
+                          "live rows have lookups, but the dump has lost %s", *name);
+}
+
 static enum status inspect_bucket(struct inspector *inspector, struct gathered *bucket)
 {
     bool is_clearing =
@@ -215,7 +248,10 @@ static enum status inspect_bucket(struct inspector *inspector, struct gathered *
                      : "The dump gives no checkpoint, so the forecast compacts up to the last op.");
     enum status status =
         examine_bucket(inspector, bucket, checkpoint ? checkpoint->number : INT64_MAX);
-    if (!is_clearing) check_catalog(inspector, bucket);
+    if (!is_clearing) {
+        check_catalog(inspector, bucket);
+        check_records(inspector, bucket);
+    }
     vector_push(&inspector->result->buckets, &bucket->report);
     inspector->result->offloaded_buckets += bucket->report.offloaded_chunks > 0;
     return status;
@@ -269,6 +305,7 @@ static enum status inspect_buckets(struct inspector *inspector)
     vector_sort(&inspector->result->buckets, compare_worst_first);
 
     const struct inspect_request *request = inspector->request;
+    if (!request->bucket) check_lookups(inspector);
     if (!latest && inspector->result->violation_count) return STATUS_OK;
     if (request->bucket && !latest)
         return error_set(inspector->error, STATUS_BAD_INPUT,
@@ -312,6 +349,9 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
     spool_close(&inspector.spool);
     map_free(&inspector.buckets);
     map_free(&inspector.checkpoints);
+    map_free(&inspector.lost_names);
+    map_free(&inspector.put_tables);
+    arena_free(&inspector.table_arena);
     census_free(&inspector.census);
     buffer_free(&inspector.scratch);
     vector_free(&inspector.ops);

@@ -31,10 +31,13 @@ struct inspector {
     struct map buckets;     /* Of struct gathered. */
     struct map checkpoints; /* By stream. */
     struct dump_census census;
-    unsigned lost_kinds; /* DUMP_KIND_BIT()s of the missing collections already reported. */
+    unsigned lost_kinds;   /* DUMP_KIND_BIT()s of the missing collections already reported. */
+    struct map lost_names; /* The same for collections of one source table or parameter index. */
     struct spool spool;
     struct forecaster forecaster;
 
+    struct map put_tables; /* The source tables of the PUTs in the latest bucket's forecast. */
+    struct arena table_arena;
     struct buffer scratch;
     op_list ops;
     struct progress progress;
@@ -62,9 +65,8 @@ enum status examine_bucket(struct inspector *inspector, struct gathered *bucket,
 /* Writes the bucket that has just been examined as a scenario, unless it has no forecast. */
 enum status extract_bucket(struct inspector *inspector, const struct gathered *bucket);
 
-/* Fills in the report's forecast from what the compaction left. Its texts go into `arena`. */
-enum status forecast_report(struct forecaster *forecaster, bool shows_data, struct arena *arena,
-                            struct bucket_report *report);
+/* Fills in `put_tables` and the report's forecast from what the compaction left. */
+enum status forecast_report(struct inspector *inspector, struct bucket_report *report);
 void figures_add_ops(struct bucket_figures *figures, const op_list *ops);
 void figures_add_chunk(struct bucket_figures *figures, int64_t size);
 

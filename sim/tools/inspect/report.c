@@ -78,7 +78,7 @@ static void write_violations(struct buffer *out, const struct inspection *inspec
     for (int64_t i = 0; i < min_i64(count, MOST_VIOLATIONS_SHOWN); i++) {
         const struct storage_violation *violation = &inspection->violations.items[i];
         buffer_format(out, "  %s: ", violation->invariant);
-        terminal_safe(out, violation->bucket);
+        terminal_safe(out, violation->bucket.data ? violation->bucket : TEXT("lookups"));
         if (violation->op) buffer_format(out, " op %" PRId64, violation->op);
         buffer_string(out, ": ");
         terminal_safe(out, violation->message);

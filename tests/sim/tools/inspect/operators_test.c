@@ -76,6 +76,12 @@ Test(operators, a_lost_collection_is_a_violation)
         {"v3/dump", "rm powersync/bucket_data_1_2.*", "has no ops"},
         {"v3/dump", "cd powersync; mv bucket_data_1_2.bson bucket_data_1_2_x.bson", "has no ops"},
         {"v3/dump", "rm powersync/bucket_state_1.*", "no document in bucket_state"},
+        {"v3/dump", "rm powersync/parameter_index_1_1.*", "lost parameter_index_1_1"},
+        {"v3/export-relaxed", ": > parameter_index_1_1.json", "lost parameter_index_1_1"},
+        {"v1/dump", ": > powersync/bucket_parameters.bson", "lost bucket_parameters"},
+        {"v3/dump", "rm powersync/source_records_1_*04.*", "records, source_records_1_aa"},
+        {"v3/export-relaxed", "truncate -s 0 source_records*03.json", "records, source_records"},
+        {"v3/dump", "rm powersync/source_records_1_*02.*", "lost source_records_1_aa"},
         {"v1/dump", ": > powersync/bucket_data.bson", "has no ops"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -90,6 +96,8 @@ Test(operators, a_collection_that_was_left_out_is_not)
     expect_outcome(edited("v3/export-relaxed", "rm bucket_data_1_2.json", INSPECT), 0, note);
     expect_outcome(edited("v3/dump/powersync", "rm bucket_data_1_2.* op_id* source*", INSPECT), 0,
                    note);
+    expect_recorded(&box, edited("v3/export-relaxed", "rm param* source_records*03.json", INSPECT),
+                    "v3");
 }
 
 #define STOP_STREAM "sed -i s/ACTIVE/STOP/g sync_rules.json;"
@@ -104,6 +112,8 @@ Test(operators, what_is_being_cleared_is_no_violation)
     static const char *const edits[] = {
         STOP_STREAM "sed -i '$d' bucket_data_1_1.json; : > bucket_data_1_2.json",
         STOP_STREAM "for f in bucket_data*; do : > $f; done",
+        STOP_STREAM
+        "truncate -s 0 parameter_index* source_records*1.json; : > bucket_data_1_2.json",
         STOP_CONFIG ": > bucket_data_1_2.json",
         "echo '{\"_id\":1,\"state\":\"PROCESSING\",\"storage_version\":3}' > sync_rules.json;"
         ": > bucket_data_1_2.json",
