@@ -126,6 +126,8 @@ static char *hide_in_stretch(char *start)
     for (char *at = start; at < end; at++) {
         struct text before = {name, (size_t)(at - name)};
         if (*at == ':' && is_scheme(before, at)) return hide_uri(at + strspn(at, ":/"));
+        if (*at == '/' && at[1] == '/' && holds_in_any_case(before, "mongo"))
+            return hide_uri(at + 2);
         if (*at == ':' && at > start && begins_password(before, at, last_at_sign))
             return hide_uri(name);
         if (!isalnum((unsigned char)*at) && *at != '+') name = at + 1;
@@ -148,6 +150,13 @@ struct text passwords_hidden(struct buffer *copy, struct text text)
     struct text hidden = buffer_text(copy);
     if (copy->data) passwords_hide(copy->data);
     return hidden;
+}
+
+bool passwords_in_uri(struct text text)
+{
+    return holds_in_any_case(text, "://") &&
+           (holds_in_any_case(text, "@") || holds_in_any_case(text, "password=") ||
+            holds_in_any_case(text, "authMechanismProperties="));
 }
 
 void passwords_remove(struct buffer *out, const char *uri)

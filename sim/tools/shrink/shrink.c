@@ -2,6 +2,7 @@
 
 #include "backends/storage.h"
 #include "core/base/faults.h"
+#include "core/base/passwords.h"
 #include "sim/check/invariants.h"
 #include "sim/host/files.h"
 #include "sim/host/paths.h"
@@ -161,6 +162,22 @@ static struct allowances allowances_of_result(struct shrinker *shrinker)
     return (struct allowances){needed.items, needed.count};
 }
 
+/* People share the result, so a `load` loses the secrets in its URI. Other lines stay as they are,
+ * because a row's value may look like a URI, and the failure may depend on that value. */
+static void hide_credentials(struct buffer *out, const struct shrinker *shrinker, size_t copied_at)
+{
+    struct buffer copy = {.arena = out->arena};
+    bool has_hidden = false;
+    vector_each (node, &shrinker->nodes) {
+        struct text line = node->statement->text;
+        if (!text_is(node->statement->name, "load") || !passwords_in_uri(line)) continue;
+        size_t offset = (size_t)(line.data - shrinker->scenario.text.data);
+        memcpy(out->data + copied_at + offset, passwords_hidden(&copy, line).data, line.size);
+        has_hidden = true;
+    }
+    if (has_hidden) report_comment(out, TEXT("To rerun, fill in what the stars hide in `load`."));
+}
+
 static void write_result(struct buffer *out, struct shrinker *shrinker)
 {
     const struct shrink_options *options = shrinker->child_runner.options;
@@ -187,8 +204,10 @@ static void write_result(struct buffer *out, struct shrinker *shrinker)
         if (faults == fault_bit(fault) && is_invariant && shrinker->must_hold_without_faults)
             buffer_format(out, "catches %s %s\n", fault_table[fault].name, failure->invariant);
     buffer_byte(out, '\n');
+    size_t copied_at = out->size - header_size;
     buffer_append(out,
                   text_slice(shrinker->scenario.text, header_size, shrinker->scenario.text.size));
+    hide_credentials(out, shrinker, copied_at);
 }
 
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,

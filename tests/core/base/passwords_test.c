@@ -8,6 +8,7 @@ Test(passwords, are_hidden_in_place_and_other_text_is_left_alone)
         {"load mongodb://u:p@s/s@h/db?x=1 # c", "load mongodb://u:*****@h/db?*** # c"},
         {"'MONGO:/u:pw@h'", "'MONGO:/u:**@h'"},
         {"mongodb//u:pw@h", "mongodb//u:**@h"},
+        {"mongodb//u:a b\":c@h", "mongodb//u:******@h"},
         {"a/b/u:pw@h:1", "a/b/u:**@h:1"},
         {"postgres://u;pw@h", "postgres://****@h"},
         {"mongodb://u:pw.h/db", "mongodb://u:*******"},
