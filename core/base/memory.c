@@ -64,6 +64,11 @@ enum status memory_guard(guarded_work *work, void *argument, struct error *error
     return memory_guard_until(NULL, work, argument, error);
 }
 
+bool memory_ran_out(const struct error *error)
+{
+    return error->status == STATUS_ENVIRONMENT && strcmp(error->message, "out of memory") == 0;
+}
+
 void memory_exhausted(void)
 {
     if (!thread.innermost) require_failed("out of memory outside any guard", __FILE__, __LINE__);

@@ -18,6 +18,9 @@ enum status memory_guard(guarded_work *work, void *argument, struct error *error
 enum status memory_guard_until(bool (*must_stop)(void), guarded_work *work, void *argument,
                                struct error *error);
 
+/* Whether a guard gave this error. */
+bool memory_ran_out(const struct error *error);
+
 /* Abandons the guarded work. Call it when a library reports that it has no memory. */
 _Noreturn void memory_exhausted(void);
 

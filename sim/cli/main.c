@@ -168,6 +168,17 @@ static enum status dispatch_guarded(void *argument)
     return dispatch(line->words, line->count, &line->invocation);
 }
 
+/* When no one line is to blame for running out of memory, the error names the inputs. */
+static void locate_at_operands(const struct invocation *invocation)
+{
+    char names[sizeof invocation->error->file] = "";
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", invocation->operands[i]);
+    }
+    if (names[0]) error_locate(invocation->error, names, 0, 0);
+}
+
 int main(int argc, char **argv)
 {
     struct arena arena = {0};
@@ -179,7 +190,10 @@ int main(int argc, char **argv)
     libraries_use_our_allocator();
     interrupt_catch();
     enum status status = memory_guard(dispatch_guarded, &line, &error);
+    bool ran_out = status == STATUS_ENVIRONMENT && memory_ran_out(&error) && !interrupt_signal();
+    if (ran_out) locate_at_operands(&line.invocation);
     arena_free(&arena);
+    if (ran_out && line.invocation.json) cli_print_json_failure(&error);
     int exit_status = exit_status_of(status, &error);
     scratch_list_print();
     return exit_status;

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
@@ -8,6 +9,7 @@
 #include "sim/tools/subcommand.h"
 
 static int output_failure;
+static bool has_printed;
 
 /* If results cannot be written there is no point in going on, so stop as for Ctrl-C. */
 static void note_failure(void)
@@ -19,6 +21,7 @@ static void note_failure(void)
 void cli_print(struct buffer *out)
 {
     if (out->size && fwrite(out->data, 1, out->size, stdout) != out->size) note_failure();
+    has_printed |= out->size > 0;
     out->size = 0;
 }
 
@@ -50,4 +53,24 @@ void cli_print_error(const struct error *error)
     struct error copy = *error;
     if (memory_guard(print_error, &copy, &copy) != STATUS_OK)
         fputs("bucketsim: out of memory\n", stderr);
+}
+
+static enum status print_json_failure(void *argument)
+{
+    const struct error *error = argument;
+    struct buffer out = {0};
+    buffer_string(&out, "{\"ok\":false,\"failure\":{\"invariant\":\"environment\"");
+    json_field_string(&out, "file", error->file[0] ? text_of(error->file) : (struct text){0});
+    json_field_i64(&out, "line", error->line);
+    json_field_string(&out, "message", text_of(error->message));
+    buffer_string(&out, "}}\n");
+    cli_print(&out);
+    buffer_free(&out);
+    return STATUS_OK;
+}
+
+void cli_print_json_failure(const struct error *error)
+{
+    struct error copy = *error;
+    if (!has_printed) memory_guard(print_json_failure, &copy, &copy);
 }

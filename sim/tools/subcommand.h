@@ -82,5 +82,7 @@ void cli_message(struct buffer *out);
 int cli_flush(void);
 /* "FILE:LINE:COLUMN: cause" on standard error, safe for a terminal. */
 void cli_print_error(const struct error *error);
+/* The error as the whole --json output, unless the subcommand has printed its own. */
+void cli_print_json_failure(const struct error *error);
 
 #endif

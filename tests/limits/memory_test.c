@@ -118,13 +118,17 @@ Test(memory, a_parser_that_runs_out_does_not_blame_its_input)
                                 "{ printf 'flush\\nput t a x=['; cat items; echo '1]'; } >a;" CAPPED
                                 "bucketsim run a"),
                       "a:2:");
-    expect_exhaustion(shell_run(&sandbox, NULL,
-                                "{ printf '{\"x\":['; cat items; echo '1]}'; } >a.json;" CAPPED
-                                "bucketsim verify a.json"),
-                      "");
-    expect_exhaustion(shell_run(&sandbox, NULL,
-                                "{ printf '{\"_id\":['; cat items items; echo '1]}'; } >a;" CAPPED
-                                "bucketsim inspect - <a"),
-                      "");
+    shell_run(&sandbox, NULL,
+              "{ echo; printf '{\"x\":['; cat items; echo '1]}'; } >a.json;"
+              "{ printf '{\"_id\":['; cat items items; echo '1]}'; } >dump");
+    const char *const cases[][2] = {{CAPPED "bucketsim verify --json a.json", "a.json:2:"},
+                                    {CAPPED "bucketsim inspect --json dump", "dump:"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct outcome outcome = shell_run(&sandbox, NULL, cases[i][0]);
+        expect_exhaustion(outcome, cases[i][1]);
+        json_t *json = json_loads(outcome.out, 0, NULL);
+        cr_expect(json_is_false(json_object_get(json, "ok")), "%.300s", outcome.out);
+        json_decref(json);
+    }
 }
 #endif

@@ -1,7 +1,10 @@
 #include "sim/tools/verify/verify.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
+#include "core/base/memory.h"
+#include "core/base/number.h"
 #include "sim/data/capture.h"
 #include "sim/host/process.h"
 
@@ -51,8 +54,9 @@ static enum status reject_without_lines(const struct verification *run)
     return error_locate(run->error, run->capture.input.name, 0, 0);
 }
 
-static enum status take_all(struct verification *run)
+static enum status take_all(void *argument)
 {
+    struct verification *run = argument;
     enum status status = STATUS_OK;
     while (status == STATUS_OK && !run->result->failed) {
         struct frame next;
@@ -76,7 +80,9 @@ enum status verify_capture(const struct verify_request *request, struct arena *a
     struct verification run = {.request = request, .result = result, .error = error};
     run.verifier = verifier_new(arena, request->starts, request->start_count, result);
     enum status status = capture_open(&run.capture, request->path, error);
-    if (status == STATUS_OK) status = take_all(&run);
+    if (status == STATUS_OK) status = memory_guard(take_all, &run, error);
+    if (status != STATUS_OK && memory_ran_out(error))
+        error_locate(error, request->path, (int)min_i64(run.capture.framer.line, INT_MAX), 0);
     if (run.unknown_lines) {
         struct text message = text_format(
             arena, "lines of an unknown kind were passed over: %" PRId64 ", from here on",
