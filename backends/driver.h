@@ -2,6 +2,8 @@
 #ifndef BACKENDS_DRIVER_H
 #define BACKENDS_DRIVER_H
 
+#include <sys/types.h>
+
 #include "core/store/backend.h"
 
 /* The first member of each implementation. */
@@ -25,5 +27,6 @@ struct driver_methods {
 struct driver *sqlite_driver_open(const char *path);
 enum status mongodb_driver_open(const char *uri, bool keep, struct driver **driver,
                                 struct error *error);
+void mongodb_drop_orphans(const char *uri, pid_t owner);
 
 #endif

@@ -139,3 +139,8 @@ void storage_spec_redact(struct buffer *out, const char *spec)
     else
         passwords_remove(out, spec);
 }
+
+void storage_drop_orphans(const char *spec, pid_t child)
+{
+    if (storage_spec_is_server(spec)) mongodb_drop_orphans(spec, child);
+}

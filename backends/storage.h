@@ -3,6 +3,8 @@
 #ifndef BACKENDS_STORAGE_H
 #define BACKENDS_STORAGE_H
 
+#include <sys/types.h>
+
 #include "core/store/backend.h"
 
 struct storage;
@@ -25,6 +27,10 @@ void storage_release(struct storage *storage, struct backend *backend);
 /* Says that work was abandoned, perhaps in the middle of a backend's call. The backends in use are
  * then dropped instead of reused, when they are released or else by storage_clean_up(). */
 void storage_abandon(struct storage *storage);
+
+/* Drops the scratch databases that a child process, which has crashed or been killed, had under
+ * this spec. Any that cannot be dropped are named when the program ends. */
+void storage_drop_orphans(const char *spec, pid_t child);
 
 /* The file or database that was left for the `index`th backend acquired; null if there is none.
  * After FILE come FILE.2, FILE.3 and so on. */

@@ -84,9 +84,8 @@ static enum status greet(mongoc_client_t *client, const char *shown, bool needs_
 {
     bson_t hello = BSON_INITIALIZER;
     BSON_APPEND_INT32(&hello, "hello", 1);
-    mongoc_read_prefs_t *from = needs_transactions
-                                    ? mongoc_read_prefs_new(MONGOC_READ_PRIMARY_PREFERRED)
-                                    : mongoc_read_prefs_copy(mongoc_client_get_read_prefs(client));
+    /* Any member may answer, because there is no primary during an election. */
+    mongoc_read_prefs_t *from = mongoc_read_prefs_new(MONGOC_READ_PRIMARY_PREFERRED);
     struct retry retry = retry_new(client);
     bson_error_t cause;
     const char *trouble = NULL;

@@ -1,8 +1,11 @@
 #include "backends/driver.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 #include "backends/mongodb/query.h"
 #include "backends/mongodb/scratch.h"
-#include "backends/mongodb/scratch_list.h"
+#include "core/base/hash.h"
 
 enum { NAMESPACE_NOT_FOUND = 26, NAMESPACE_EXISTS = 48 };
 
@@ -12,6 +15,7 @@ struct mongodb_driver {
     mongoc_client_session_t *session;
     struct retry retry;
     char tag[MONGODB_TAG_BYTES]; /* Sets this process's databases apart from all others. */
+    uint64_t server;             /* The hash of the URI. */
 };
 
 /* Runs a command that is safe to repeat. A try whose reply was lost may have taken effect, and the
@@ -58,7 +62,7 @@ static enum status create(struct backend *self, const struct collection *collect
         enum status status = mongodb_heed_interrupt(error);
         if (status != STATUS_OK) return status;
         arena_reset(&scratch->arena);
-        if (!scratch->may_exist) scratch_list_add(mongoc_database_get_name(scratch->database));
+        if (!scratch->may_exist) scratch_list_add(&scratch->listing);
         scratch->may_exist = true;
         bson_view(&command, creation_command(&scratch->arena, entry));
         if (!write_command(scratch, &command, NAMESPACE_EXISTS))
@@ -126,6 +130,14 @@ static enum status make(struct driver *self, size_t number, struct backend **bac
     scratch->retry = &driver->retry;
     scratch->database = mongoc_client_get_database(driver->client, buffer_text(place).data);
     scratch->really_drops = self->keeps;
+
+    struct listed_database *listing = &scratch->listing;
+    *listing = (struct listed_database){.owner = getpid(), .server = driver->server};
+    snprintf(listing->name, sizeof listing->name, "%s", buffer_text(place).data);
+    struct text session =
+        doc_get(text_of_bson(mongoc_client_session_get_lsid(driver->session)), "id").bytes;
+    REQUIRE(session.size == sizeof listing->session);
+    memcpy(listing->session, session.data, session.size);
     *backend = &scratch->backend;
     return STATUS_OK;
 }
@@ -214,9 +226,43 @@ enum status mongodb_driver_open(const char *uri, bool keep, struct driver **driv
         return mongodb_failure("starting a session", &retry.cause, error);
     }
     struct mongodb_driver *self = heap_new(struct mongodb_driver);
-    *self = (struct mongodb_driver){{&methods, keep}, client, session, retry, ""};
+    *self = (struct mongodb_driver){{&methods, keep},        client, session, retry, "",
+                                    hash_bytes(text_of(uri))};
 
     mongodb_unique_tag(self->tag);
     *driver = &self->driver;
     return STATUS_OK;
+}
+
+/* The dead process may have left a transaction open, which would block the drop for a minute. */
+static void kill_session(mongoc_client_t *client, const struct listed_database *orphan)
+{
+    bson_t *command =
+        BCON_NEW("killSessions", "[", "{", "id",
+                 BCON_BIN(BSON_SUBTYPE_UUID, orphan->session, sizeof orphan->session), "}", "]");
+    mongoc_client_command_simple(client, "admin", command, NULL, NULL, NULL);
+    bson_destroy(command);
+}
+
+void mongodb_drop_orphans(const char *uri, pid_t owner)
+{
+    uint64_t server = hash_bytes(text_of(uri));
+    struct listed_database orphan;
+    struct error error;
+    mongoc_client_t *client;
+    if (!scratch_list_find(owner, server, &orphan) ||
+        mongodb_connect(uri, true, &client, &error) != STATUS_OK)
+        return;
+    require_consistency(client);
+    struct retry retry = retry_new(client);
+    enum status status;
+    do {
+        kill_session(client, &orphan);
+        struct scratch scratch = {.retry = &retry,
+                                  .database = mongoc_client_get_database(client, orphan.name)};
+        status = drop_database(&scratch, &error);
+        mongoc_database_destroy(scratch.database);
+        if (status == STATUS_OK) scratch_list_remove(orphan.name);
+    } while (status == STATUS_OK && scratch_list_find(owner, server, &orphan));
+    mongoc_client_destroy(client);
 }

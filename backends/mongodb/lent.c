@@ -34,8 +34,13 @@ const char *lent_database_name(const struct lent_databases *lent, size_t which)
 
 void lent_databases_hand_over(struct lent_databases *lent)
 {
-    for (size_t i = 0; i < LENT_DATABASES && !lent->are_handed_over; i++)
-        scratch_list_add(lent->names[i]);
+    for (size_t i = 0; i < LENT_DATABASES && !lent->are_handed_over; i++) {
+        /* It has no owner, so after a crash it is named and not dropped: the service that it was
+         * lent to may still be writing. */
+        struct listed_database listing = {0};
+        snprintf(listing.name, sizeof listing.name, "%s", lent->names[i]);
+        scratch_list_add(&listing);
+    }
     lent->are_handed_over = true;
 }
 

@@ -5,6 +5,7 @@
 #include "backends/directory.h"
 #include "backends/mongodb/connection.h"
 #include "backends/mongodb/retry.h"
+#include "backends/mongodb/scratch_list.h"
 
 struct scratch {
     struct backend backend;
@@ -16,7 +17,8 @@ struct scratch {
      * documents, unless `really_drops` is set for --keep. */
     struct directory directory;
     bool really_drops;
-    bool may_exist;     /* A command that creates the database has been sent. */
+    bool may_exist; /* A command that creates the database has been sent. */
+    struct listed_database listing;
     struct arena arena; /* Reset by each call. */
 };
 

@@ -5,12 +5,24 @@
 #define BACKENDS_MONGODB_SCRATCH_LIST_H
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A database, with what another process needs in order to drop it. */
+struct listed_database {
+    char name[60];
+    pid_t owner;
+    uint64_t server;     /* The hash of its server's URI. */
+    uint8_t session[16]; /* The UUID of the session that writes to it. */
+};
 
 /* Call it once, before any fork. */
 void scratch_list_open(void);
 
 void scratch_list_note_connection(void);
-void scratch_list_add(const char *database);
+void scratch_list_add(const struct listed_database *database);
+/* Copies out one of the databases that this process has on this server. False if there is none. */
+bool scratch_list_find(pid_t owner, uint64_t server, struct listed_database *found);
 void scratch_list_remove(const char *database);
 /* Whether scratch_list_interrupt() was called in this process. Only dropping databases goes on
  * then. */

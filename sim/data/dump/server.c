@@ -1,5 +1,6 @@
 /* A live server. Nothing but hello, listDatabases, listCollections and find is sent to it. */
 #include "backends/mongodb/connection.h"
+#include "backends/mongodb/retry.h"
 #include "sim/data/dump/reading.h"
 
 enum { SNAPSHOT_WIRE_VERSION = 13 /* MongoDB 5.0 */, SNAPSHOT_TOO_OLD = 239 };
@@ -8,18 +9,22 @@ struct server {
     struct reading *reading;
     mongoc_client_t *client;
     mongoc_client_session_t *snapshot; /* Null if the server is read as it changes. */
+    struct retry retry;
     int64_t bytes;
 };
 
 typedef VECTOR(struct origin) origin_list;
 
-/* A `limit` of 0 is none. */
+/* A `limit` of 0 is none. The order is that of the key, which every member of a replica set shares,
+ * so a reading that an election cut off can go on by skipping what it has. */
 static mongoc_cursor_t *find(struct server *server, const char *database, const char *name,
-                             int32_t limit)
+                             int64_t skip, int64_t limit)
 {
     mongoc_collection_t *collection = mongoc_client_get_collection(server->client, database, name);
     bson_t everything = BSON_INITIALIZER, options = BSON_INITIALIZER;
-    if (limit) BSON_APPEND_INT32(&options, "limit", limit);
+    BCON_APPEND(&options, "sort", "{", "_id", BCON_INT32(1), "}");
+    if (skip) BSON_APPEND_INT64(&options, "skip", skip);
+    if (limit) BSON_APPEND_INT64(&options, "limit", limit);
     if (server->snapshot) REQUIRE(mongoc_client_session_append(server->snapshot, &options, NULL));
     mongoc_cursor_t *cursor =
         mongoc_collection_find_with_opts(collection, &everything, &options, NULL);
@@ -28,46 +33,62 @@ static mongoc_cursor_t *find(struct server *server, const char *database, const 
     return cursor;
 }
 
-static enum status close_cursor(struct server *server, mongoc_cursor_t *cursor, enum status status)
+/* Returns whether the cursor had no error. */
+static bool close_cursor(struct server *server, mongoc_cursor_t *cursor)
 {
-    bson_error_t cause;
-    bool failed = status == STATUS_OK && mongoc_cursor_error(cursor, &cause);
+    bool failed = mongoc_cursor_error(cursor, &server->retry.cause);
     mongoc_cursor_destroy(cursor);
-    if (!failed) return status;
-    if (cause.domain != MONGOC_ERROR_SERVER || cause.code != SNAPSHOT_TOO_OLD)
-        return mongodb_failure("reading a collection", &cause, server->reading->error);
+    return !failed;
+}
+
+static enum status fail(struct server *server, const char *doing)
+{
+    const bson_error_t *cause = &server->retry.cause;
+    if (cause->domain != MONGOC_ERROR_SERVER || cause->code != SNAPSHOT_TOO_OLD)
+        return mongodb_failure(doing, cause, server->reading->error);
     return error_set(server->reading->error, STATUS_ENVIRONMENT,
                      "MongoDB dropped the snapshot before all was read: raise its "
                      "minSnapshotHistoryWindowInSeconds, or stop the service and add "
                      "readConcernLevel=local to the URI");
 }
 
-/* The census needs only one document from each of the other collections. */
-static bool is_read_in_full(const struct reading *reading, const struct origin *origin)
+/* How many documents to read, or 0 for all. The census needs only to know that the other
+ * collections are not empty, and a sample of source records shows which indexes they refer to. */
+static int64_t limit_of(const struct reading *reading, const struct origin *origin)
 {
+    enum { SAMPLE = 1000 };
     unsigned for_census = DUMP_OP_KINDS | DUMP_KIND_BIT(DUMP_BUCKET_STATE) |
-                          DUMP_KIND_BIT(DUMP_SYNC_RULES) | DUMP_KIND_BIT(DUMP_SYNC_CONFIG);
-    return (reading->request->kinds | for_census) & DUMP_KIND_BIT(origin->key.kind);
+                          DUMP_KIND_BIT(DUMP_SYNC_RULES) | DUMP_KIND_BIT(DUMP_SYNC_CONFIG) |
+                          DUMP_KIND_BIT(DUMP_PARAMETER_ENTRY);
+    if ((reading->request->kinds | for_census) & DUMP_KIND_BIT(origin->key.kind)) return 0;
+    return origin->key.kind == DUMP_SOURCE_RECORD ? SAMPLE : 1;
 }
 
 static enum status read_collection(struct server *server, struct origin *origin)
 {
     struct reading *reading = server->reading;
-    mongoc_cursor_t *cursor = find(server, origin->database.data, origin->collection.data,
-                                   is_read_in_full(reading, origin) ? 0 : 1);
-
     enum status status = STATUS_OK;
-    const bson_t *document = NULL;
-    while (status == STATUS_OK && !origin->is_foreign && mongoc_cursor_next(cursor, &document)) {
-        size_t within = 0;
-        struct text bson = {(const char *)bson_get_data(document), document->len};
-        server->bytes += document->len;
-        status = reading_take(reading, origin, bson, false, &within);
-        if (status == STATUS_OK) status = reading_advance(reading, server->bytes);
-    }
+    int64_t taken = 0;
+    bool done;
+    do {
+        mongoc_cursor_t *cursor = find(server, origin->database.data, origin->collection.data,
+                                       taken, limit_of(reading, origin));
+        const bson_t *document = NULL;
+        while (status == STATUS_OK && !origin->is_foreign &&
+               mongoc_cursor_next(cursor, &document)) {
+            size_t within = 0;
+            server->retry.deadline = 0;
+            server->bytes += document->len;
+            taken++;
+            status = reading_take(reading, origin, text_of_bson(document), false, &within);
+            if (status == STATUS_OK) status = reading_advance(reading, server->bytes);
+        }
+        done = close_cursor(server, cursor) || status != STATUS_OK;
+    } while (retry_again(&server->retry, done));
+
     if (status == STATUS_BAD_INPUT) error_locate(reading->error, origin->collection.data, 0, 0);
     if (origin->is_copy) census_pass_over(reading->census, origin->collection);
-    return close_cursor(server, cursor, status);
+    return done ? status : fail(server, "reading a collection");
 }
 
 static int compare_names(const void *a, const void *b)
@@ -87,12 +108,13 @@ static enum status list_collections(struct server *server, const char *name, cha
 {
     mongoc_database_t *database = mongoc_client_get_database(server->client, name);
     bson_t *options = BCON_NEW("filter", "{", "type", BCON_UTF8("collection"), "}");
-    bson_error_t cause;
-    *collections = mongoc_database_get_collection_names_with_opts(database, options, &cause);
+    do {
+        *collections =
+            mongoc_database_get_collection_names_with_opts(database, options, &server->retry.cause);
+    } while (retry_again(&server->retry, *collections != NULL));
     bson_destroy(options);
     mongoc_database_destroy(database);
-    if (!*collections)
-        return mongodb_failure("listing collections", &cause, server->reading->error);
+    if (!*collections) return fail(server, "listing collections");
     sort_names(*collections);
     return STATUS_OK;
 }
@@ -106,10 +128,14 @@ static enum status fix_snapshot(struct server *server, const char *database)
     struct collection_key key;
     for (char **name = names; name && *name; name++) {
         if (!collection_is_named(text_of(*name), &key)) continue;
-        mongoc_cursor_t *cursor = find(server, database, *name, 1);
-        const bson_t *document = NULL;
-        mongoc_cursor_next(cursor, &document);
-        status = close_cursor(server, cursor, status);
+        bool done;
+        do {
+            mongoc_cursor_t *cursor = find(server, database, *name, 0, 1);
+            const bson_t *document = NULL;
+            mongoc_cursor_next(cursor, &document);
+            done = close_cursor(server, cursor);
+        } while (retry_again(&server->retry, done));
+        if (!done) status = fail(server, "starting a snapshot");
         break;
     }
     bson_strfreev(names);
@@ -140,9 +166,12 @@ static bool is_system_database(const char *name)
 
 static enum status read_databases(struct server *server)
 {
-    bson_error_t cause;
-    char **names = mongoc_client_get_database_names_with_opts(server->client, NULL, &cause);
-    if (!names) return mongodb_failure("listing databases", &cause, server->reading->error);
+    char **names;
+    do {
+        names =
+            mongoc_client_get_database_names_with_opts(server->client, NULL, &server->retry.cause);
+    } while (retry_again(&server->retry, names != NULL));
+    if (!names) return fail(server, "listing databases");
 
     sort_names(names);
     enum status status = STATUS_OK;
@@ -159,25 +188,31 @@ static enum status open_snapshot(struct server *server)
     const char *level = mongoc_read_concern_get_level(mongoc_client_get_read_concern(client));
     if (level && strcmp(level, MONGOC_READ_CONCERN_LEVEL_SNAPSHOT) != 0) return STATUS_OK;
 
-    bson_t *hello = BCON_NEW("hello", BCON_INT32(1)), reply;
-    bson_error_t cause;
-    bool answered = mongoc_client_command_simple(
-        client, "admin", hello, mongoc_client_get_read_prefs(client), &reply, &cause);
-    struct text answer = text_of_bson(&reply);
-    bool has_snapshots = answered &&
-                         doc_integer(answer, "maxWireVersion") >= SNAPSHOT_WIRE_VERSION &&
-                         (item_has_value(doc_get(answer, "setName")) ||
-                          text_is(doc_get(answer, "msg").bytes, "isdbgrid"));
-    bson_destroy(&reply);
+    bson_t *hello = BCON_NEW("hello", BCON_INT32(1));
+    bson_error_t *cause = &server->retry.cause;
+    bool answered, has_snapshots;
+    do {
+        bson_t reply;
+        answered = mongoc_client_command_simple(
+            client, "admin", hello, mongoc_client_get_read_prefs(client), &reply, cause);
+        struct text answer = text_of_bson(&reply);
+        has_snapshots = answered &&
+                        doc_integer(answer, "maxWireVersion") >= SNAPSHOT_WIRE_VERSION &&
+                        (item_has_value(doc_get(answer, "setName")) ||
+                         text_is(doc_get(answer, "msg").bytes, "isdbgrid"));
+        bson_destroy(&reply);
+    } while (retry_again(&server->retry, answered));
     bson_destroy(hello);
     if (has_snapshots) {
         mongoc_session_opt_t *options = mongoc_session_opts_new();
         mongoc_session_opts_set_snapshot(options, true);
-        server->snapshot = mongoc_client_start_session(client, options, &cause);
+        do {
+            server->snapshot = mongoc_client_start_session(client, options, cause);
+        } while (retry_again(&server->retry, server->snapshot != NULL));
         mongoc_session_opts_destroy(options);
     }
     if (answered && (server->snapshot || !has_snapshots)) return STATUS_OK;
-    return mongodb_failure("starting a snapshot", &cause, server->reading->error);
+    return fail(server, "starting a snapshot");
 }
 
 enum status read_server(struct reading *reading)
@@ -186,6 +221,8 @@ enum status read_server(struct reading *reading)
     enum status status =
         mongodb_connect(reading->request->source, false, &server.client, reading->error);
     if (status != STATUS_OK) return status;
+
+    server.retry = retry_new(server.client);
 
     /* A URI that ends in /admin names only where its user is kept. */
     const char *database = reading->request->database;

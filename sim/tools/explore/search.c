@@ -104,9 +104,12 @@ static bool check_worker(const struct search_options *options, struct shared *sh
     if (worker->pid <= 0) return false;
     int ending;
     if (waitpid(worker->pid, &ending, wait_flags) == worker->pid) {
-        worker->pid = 0;
-        if (!WIFEXITED(ending) || (WEXITSTATUS(ending) != 0 && !interrupt_signal()))
+        if (!WIFEXITED(ending) || (WEXITSTATUS(ending) != 0 && !interrupt_signal())) {
             record_death(shared, worker, "crash", "a worker crashed");
+            storage_drop_orphans(options->seeds.backend, worker->pid);
+            storage_drop_orphans(options->seeds.compare, worker->pid);
+        }
+        worker->pid = 0;
         return false;
     }
     /* Pass the signal on: Ctrl-C reaches the workers too, but `kill` does not. */

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backends/storage.h"
 #include "core/base/memory.h"
 #include "sim/host/process.h"
 #include "sim/tools/explore/seed_runner.h"
@@ -207,13 +208,16 @@ void child_runner_run(struct child_runner *child_runner, struct text text, uint6
         return;
     }
 
-    kill(child_runner->child, SIGTERM);
+    pid_t child = child_runner->child;
+    kill(child, SIGTERM);
     result->status = STATUS_OK;
     end_child(child_runner, child_runner->timeout_seconds / 4, result);
     if (interrupt_signal()) {
         fill_result(result, error_set(&error, STATUS_ENVIRONMENT, "interrupted"), &error);
         return;
     }
+    storage_drop_orphans(child_runner->options->backend, child);
+    storage_drop_orphans(child_runner->options->compare, child);
     /* A child that ran out of memory has reported that before exiting, so this is no crash. */
     if (arrival == PEER_GONE && result->status == STATUS_ENVIRONMENT) return;
     error_set(&error, STATUS_BROKEN, "the simulator %s", arrival == TOO_LATE ? "hangs" : "crashes");

@@ -221,6 +221,55 @@ Test(trouble, a_run_that_starts_during_an_election_waits_for_it)
         program_run(&sandbox, BUSY, "run", "-", "--json", "--backend", server.uri));
 }
 
+Test(trouble, inspect_reads_each_document_once_through_an_election)
+{
+    start_replica_set();
+    /* This makes 150 bucket states, and the server sends 101 documents first. */
+    const char *scenario = "config c <<END\nbucket_definitions:\n  b:\n"
+                           "    parameters: SELECT request.user_id() AS u\n"
+                           "    data: [SELECT * FROM t WHERE u = bucket.u]\nEND\ndeploy c\n"
+                           "repeat 150\nput t r$i u=u$i\nend\ncommit\n";
+    cr_assert_eq(
+        program_run(&sandbox, scenario, "run", "-", "--keep", "--backend", server.uri).status, 0);
+    const char *uri =
+        text_format(&sandbox.arena, "mongodb://127.0.0.1:%d/?replicaSet=rs0", server.port).data;
+    struct outcome calm = program_run(&sandbox, NULL, "inspect", uri, "--json");
+    cr_assert_eq(calm.status, 0, "%s%s", calm.out, calm.err);
+
+    static const char *const commands[] = {"listDatabases", "listCollections", "find", "getMore",
+                                           NULL};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i])
+            fail_command(commands[i], 2, "'errorCode': 11602");
+        else
+            step_down();
+        struct outcome troubled = program_run(&sandbox, NULL, "inspect", uri, "--json");
+        cr_expect_str_eq(troubled.out, calm.out, "case %zu: %s", i, troubled.err);
+    }
+}
+
+Test(trouble, the_file_that_shrink_saves_holds_no_password)
+{
+    start_replica_set();
+    cr_assert_eq(program_run(&sandbox, "put items a\ncommit\n", "run", "-", "--keep", "--backend",
+                             server.uri)
+                     .status,
+                 0);
+    bare_command(
+        client, "admin",
+        document_from_json(&sandbox.arena, "{'createUser': 'me', 'pwd': 'hunter2', 'roles': []}"),
+        &sandbox.arena);
+    const char *uri =
+        text_format(&sandbox.arena, "mongodb://me:hunter2@127.0.0.1:%d", server.port).data;
+    const char *scenario = text_format(&sandbox.arena, "load %s\n> note=absent\n", uri).data;
+    struct outcome run =
+        program_run(&sandbox, scenario, "shrink", "-", "--allow", uri, "--out", "short.scn");
+    cr_assert_eq(run.status, 1, "%s", run.err);
+    const char *saved = sandbox_read(&sandbox, "short.scn").data;
+    cr_expect(strstr(saved, "load mongodb://me:*******@127") && !strstr(saved, "hunter2"), "%s",
+              saved);
+}
+
 static const struct {
     const char *arguments;
     int signal_number;
@@ -275,6 +324,19 @@ Test(trouble, each_subcommand_names_the_databases_that_it_could_not_drop)
         const char *name = text_copy(arena, doc_get(database.item.bytes, "name").bytes).data;
         cr_expect(strstr(buffer_text(&said).data, name), "%s is not named", name);
     }
+}
+
+Test(trouble, a_worker_that_crashes_leaves_no_scratch_database)
+{
+    start_replica_set();
+    struct process run = start_on(server.uri, NULL, "explore --jobs 1 --runs 1");
+    const char *list =
+        text_format(&sandbox.arena, "/proc/%d/task/%d/children", run.id, run.id).data;
+    const char *line = text_format(&sandbox.arena, "kill -KILL $(cat %s)", list).data;
+    cr_expect_eq(shell_run(&sandbox, NULL, line).status, 0);
+    struct outcome outcome = process_wait(&sandbox, run);
+    cr_expect(outcome.status != 0 && !strstr(outcome.err, "could not drop"), "%s", outcome.err);
+    cr_expect_eq(scratch_databases(client, &sandbox.arena), 0);
 }
 
 Test(trouble, ctrl_c_leaves_no_scratch_database)
