@@ -1,5 +1,8 @@
 #include "sim/tools/run/suite_files.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 #include "backends/storage.h"
 #include "sim/host/paths.h"
 #include "sim/host/process.h"
@@ -66,6 +69,26 @@ static enum status note_report(const char *flag, const char *path, const char *d
     return run_files_write(files, flag, path, error);
 }
 
+/* A misspelt scenario does not say which files it was meant to read, so those files are not known
+ * as inputs. A report therefore replaces only a file that is empty, or is markup by name or
+ * content. */
+static enum status check_replaceable(const char *flag, const char *path, struct error *error)
+{
+    struct stat about;
+    if (!path || path_has_suffix(path, ".xml") || path_has_suffix(path, ".html") ||
+        text_starts_with(text_of(path), TEXT("/dev/")) || stat(path, &about) != 0 ||
+        !S_ISREG(about.st_mode))
+        return STATUS_OK;
+    FILE *file = fopen(path, "rb");
+    int first = file ? fgetc(file) : 0;
+    if (file) fclose(file);
+    if (first == EOF || first == '<') return STATUS_OK;
+    return error_set(
+        error, STATUS_BAD_INPUT,
+        "%s would write over %s, which is not a report; remove it, or give another name", flag,
+        path);
+}
+
 /* A scenario that cannot be read or parsed is reported when its turn comes. */
 static enum status note_scenario(const struct suite_options *options, const char *path,
                                  struct run_files *files, struct error *error)
@@ -97,5 +120,7 @@ enum status suite_note_files(const struct suite_options *options, const struct p
     vector_each (path, &scenarios->list)
         if (status == STATUS_OK && !interrupt_signal())
             status = note_scenario(options, *path, files, error);
+    if (status == STATUS_OK) status = check_replaceable("--junit", options->junit, error);
+    if (status == STATUS_OK) status = check_replaceable("--timeline", options->timeline, error);
     return status;
 }

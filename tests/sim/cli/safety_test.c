@@ -142,8 +142,8 @@ Test(safety, no_output_replaces_an_input)
     const char *scenario = "config c file=../work/c.yaml\ncommit\n> checkpoint=7\n";
     const char *reads = "which this run reads";
     expect_no_change(scenario, RUN " --junit hard", reads);
-    expect_no_change(scenario, "bucketsim run - --timeline ./soft", reads);
-    expect_no_change(scenario, "bucketsim run ok.scn - --junit dump/../c.yaml", reads);
+    expect_no_change(scenario, "bucketsim run - --timeline ./soft", "would write over");
+    expect_no_change(scenario, "bucketsim run ok.scn - --junit dump/../c.yaml", "would write over");
     expect_no_change(scenario, "bucketsim shrink ../mail/s.scn --out c.yaml", reads);
     expect_no_change("comit\nconfig c file=../work/c.yaml\n", RUN " --junit c.yaml", reads);
     expect_no_change("repeat 2\nconfig c file=../work/c$i\nend\n", RUN " --junit c2", reads);
@@ -233,4 +233,13 @@ Test(safety, an_empty_scenario_is_bad_input_and_a_suffix_may_be_in_capitals)
     expect("", RUN, 2, "is empty");
     expect("# Soon.\n\nprofile current\n", "bucketsim shrink -", 2, "is empty");
     expect("commit\n", "cp bad.scn ../mail/B.SCN; bucketsim run ../mail", 1, "1 ok, 1 failed");
+}
+
+Test(safety, a_report_does_not_replace_a_file_that_a_misspelt_scenario_names)
+{
+    const char *words = "c.yaml, which is not a report";
+    expect_no_change("config a file=../work/c.yaml\nrepeat 2\n", RUN " --junit c.yaml", words);
+    expect_no_change("confg a file=c.yaml\n", "bucketsim run - --timeline c.yaml", words);
+    expect(NULL, ": >report; for i in 1 2; do bucketsim run ok.scn --junit report || exit; done", 0,
+           "ok");
 }
