@@ -1,4 +1,4 @@
-/* The benchmarks behind docs/performance.md. Run from the project's root:
+/* The benchmarks behind docs/reference/performance.md. Run from the project's root:
  *
  *     build/bench build/bucketsim [SECTION...]
  *
@@ -11,7 +11,7 @@
 
 enum { ROUNDS = 5, SERVER_ROUNDS = 3, EXPLORE_RUNS = 2000 };
 
-/* Writing and compacting W1 in the real service, as docs/performance.md records it. */
+/* Writing and compacting W1 in the real service, as docs/reference/performance.md records it. */
 #define SERVICE_W1_SECONDS (20.9 + 7.3)
 
 struct bench {

@@ -10,7 +10,7 @@ VERSION := $(shell sed -n 's/.*define VERSION_NUMBER "\(.*\)"/\1/p' sim/host/ver
 SONAME := libbucketsim.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_LIBRARY := libbucketsim.so.$(VERSION)
 DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench,*.scn) $(call find_files,bench,*.yaml))
-DOC_FILES = README.md LICENSE $(wildcard docs/*.*)
+DOC_FILES = README.md LICENSE $(sort $(shell find docs -type f))
 
 .PHONY: library install uninstall dist test-install
 

@@ -1,4 +1,5 @@
-/* Watches one run and judges every invariant as it goes, as docs/invariants.md describes. */
+/* Watches one run and judges every invariant as it goes, as docs/reference/invariants.md describes.
+ */
 #ifndef SIM_CHECK_CHECKER_H
 #define SIM_CHECK_CHECKER_H
 

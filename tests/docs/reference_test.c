@@ -63,8 +63,8 @@ static void expect_parameters(const char *row, const struct command *command)
 
 Test(reference, every_command_has_its_options_and_fields)
 {
-    const char *commands = section("docs/scenarios.md", "Commands");
-    const char *pausing = section("docs/scenarios.md", "Pausing");
+    const char *commands = section("docs/reference/scenarios.md", "Commands");
+    const char *pausing = section("docs/reference/scenarios.md", "Pausing");
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++) {
         const char *row = part(commands, format("\n| `%s ", command->name), "\n");
@@ -90,7 +90,8 @@ Test(reference, every_documented_command_exists)
 {
     const struct command *command;
     struct error error;
-    for (const char *at = section("docs/scenarios.md", "Commands"); (at = strstr(at, "\n| `"));) {
+    for (const char *at = section("docs/reference/scenarios.md", "Commands");
+         (at = strstr(at, "\n| `"));) {
         at += strlen("\n| `");
         cr_expect_eq(command_find(name_at(at), &command, &error), STATUS_OK, "%s", error.message);
     }
@@ -98,7 +99,7 @@ Test(reference, every_documented_command_exists)
 
 Test(reference, every_knob_has_its_default)
 {
-    const char *knobs = section("docs/scenarios.md", "Knobs");
+    const char *knobs = section("docs/reference/scenarios.md", "Knobs");
     size_t rows = 0;
     for (const char *at = knobs; (at = strstr(at, "\n| `")); at++) rows++;
     cr_expect_eq(rows, KNOB_TOTAL, "%zu rows for %d knobs", rows, KNOB_TOTAL);
@@ -120,7 +121,7 @@ Test(reference, every_knob_has_its_default)
 
 Test(reference, every_invariant_is_explained)
 {
-    const char *page = read_page("docs/invariants.md");
+    const char *page = read_page("docs/reference/invariants.md");
     for (size_t i = 0; i < INVARIANT_TOTAL; i++)
         cr_expect(strstr(page, format("`%s`", invariant_name(i))), "%s", invariant_name(i));
 }
@@ -150,7 +151,7 @@ Test(reference, every_subcommand_has_its_flags)
         if (*at == ' ') continue;
         const char *name = format("%.*s", TEXT_ARGS(name_at(at)));
         const char *help = program_run(&sandbox, NULL, name, "--help").out;
-        const char *manual = section("docs/command-line.md", name);
+        const char *manual = section("docs/reference/command-line.md", name);
         expect_flags(name, help, "\n  --", manual);
         expect_flags(name, manual, "| `--", help);
         cr_expect(strstr(part(help, "\nExample:\n", "\n\n"), format("bucketsim %s", name)), "%s",
@@ -158,13 +159,16 @@ Test(reference, every_subcommand_has_its_flags)
         subcommands++;
     }
     int sections = 0;
-    for (const char *at = read_page("docs/command-line.md"); (at = strstr(at, "\n## ")); at++)
+    for (const char *at = read_page("docs/reference/command-line.md"); (at = strstr(at, "\n## "));
+         at++)
         sections++;
     cr_expect_eq(sections, subcommands);
 }
 
-static void expect_links(const char *path, const char *folder)
+static void expect_links(const char *path)
 {
+    const char *slash = strrchr(path, '/');
+    const char *folder = slash ? format("%.*s", (int)(slash - path), path) : ".";
     for (const char *at = read_page(path); (at = strstr(at, "]("));) {
         at += 2;
         const char *target = format("%s/%.*s", folder, (int)strcspn(at, "#)"), at);
@@ -178,6 +182,6 @@ Test(reference, every_link_leads_to_a_file)
     struct paths pages = {.list.arena = &sandbox.arena};
     struct error error;
     cr_assert_eq(folder_list("docs", ".md", &sandbox.arena, &pages, &error), STATUS_OK);
-    vector_each (path, &pages.list) expect_links(*path, "docs");
-    expect_links("README.md", ".");
+    vector_each (path, &pages.list) expect_links(*path);
+    expect_links("README.md");
 }

@@ -1,5 +1,5 @@
-/* Input just past each limit of docs/limits.md is refused, within a cap on memory and on processor
- * time that carrying it out would break. */
+/* Input just past each limit of docs/reference/limits.md is refused, within a cap on memory and on
+ * processor time that carrying it out would break. */
 #include <criterion/criterion.h>
 
 #include "core/base/sanitizer.h"

@@ -9,7 +9,8 @@
 
 enum { MOST_ROWS = 100000000, MOST_ROW_BYTES = 15 << 20, USUAL_ROW_BYTES = 200, ID_DIGITS = 8 };
 
-/* A run keeps every change, so these are what a large workstation can hold: see docs/limits.md. */
+/* A run keeps every change, so these are what a large workstation can hold: see
+ * docs/reference/limits.md. */
 enum { MOST_CHANGES = 10000000 };
 #define MOST_BYTES (INT64_C(2) << 30)
 
