@@ -10,7 +10,7 @@ VERSION := $(shell sed -n 's/.*define VERSION_NUMBER "\(.*\)"/\1/p' sim/host/ver
 SONAME := libbucketsim.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_LIBRARY := libbucketsim.so.$(VERSION)
 DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench,*.scn) $(call find_files,bench,*.yaml))
-DOC_FILES = README.md LICENSE $(sort $(shell find docs -type f))
+DOC_FILES = README.md CHANGELOG.md LICENSE $(sort $(shell find docs -type f))
 
 .PHONY: library install uninstall dist test-install
 
@@ -64,8 +64,8 @@ uninstall: ## Remove what `make install` put there.
 	@$(call uninstall_files,$(DOC_FILES),$(DESTDIR)$(DATADIR)/doc/bucketsim)
 
 DIST_NAME := bucketsim-$(VERSION)
-DIST_PARTS := Makefile README.md LICENSE .ci .clang-format .clang-tidy .gitignore mk scripts docs \
-    core backends sim scenarios tests bench
+DIST_PARTS := Makefile README.md CHANGELOG.md LICENSE .ci .clang-format .clang-tidy .gitignore mk \
+    scripts docs core backends sim scenarios tests bench
 
 # The tarball's folder is a link to the project's.
 dist: ## Make the source tarball, build/bucketsim-VERSION.tar.gz.

@@ -63,8 +63,8 @@ static void expect_parameters(const char *row, const struct command *command)
 
 Test(reference, every_command_has_its_options_and_fields)
 {
-    const char *commands = section("docs/reference/scenarios.md", "Commands");
-    const char *pausing = section("docs/reference/scenarios.md", "Pausing");
+    const char *commands = section("docs/reference/commands.md", "Commands");
+    const char *pausing = section("docs/reference/commands.md", "Pausing");
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++) {
         const char *row = part(commands, format("\n| `%s ", command->name), "\n");
@@ -90,7 +90,7 @@ Test(reference, every_documented_command_exists)
 {
     const struct command *command;
     struct error error;
-    for (const char *at = section("docs/reference/scenarios.md", "Commands");
+    for (const char *at = section("docs/reference/commands.md", "Commands");
          (at = strstr(at, "\n| `"));) {
         at += strlen("\n| `");
         cr_expect_eq(command_find(name_at(at), &command, &error), STATUS_OK, "%s", error.message);
@@ -99,7 +99,7 @@ Test(reference, every_documented_command_exists)
 
 Test(reference, every_knob_has_its_default)
 {
-    const char *knobs = section("docs/reference/scenarios.md", "Knobs");
+    const char *knobs = read_page("docs/reference/knobs.md");
     size_t rows = 0;
     for (const char *at = knobs; (at = strstr(at, "\n| `")); at++) rows++;
     cr_expect_eq(rows, KNOB_TOTAL, "%zu rows for %d knobs", rows, KNOB_TOTAL);
@@ -154,6 +154,7 @@ Test(reference, every_subcommand_has_its_flags)
         const char *manual = section("docs/reference/command-line.md", name);
         expect_flags(name, help, "\n  --", manual);
         expect_flags(name, manual, "| `--", help);
+        expect_flags(name, manual, "`, `--", help);
         cr_expect(strstr(part(help, "\nExample:\n", "\n\n"), format("bucketsim %s", name)), "%s",
                   name);
         subcommands++;
@@ -165,6 +166,19 @@ Test(reference, every_subcommand_has_its_flags)
     cr_expect_eq(sections, subcommands);
 }
 
+/* Whether the page has a heading that GitHub would give this anchor. */
+static bool has_anchor(const char *path, struct text anchor)
+{
+    for (const char *at = read_page(path); (at = strstr(at, "\n#"));) {
+        struct buffer slug = {.arena = &sandbox.arena};
+        for (at += 1 + strspn(at + 1, "# "); *at && *at != '\n'; at++)
+            if (isalnum((unsigned char)*at) || strchr(" -_", *at))
+                buffer_format(&slug, "%c", *at == ' ' ? '-' : tolower((unsigned char)*at));
+        if (text_equal(buffer_text(&slug), anchor)) return true;
+    }
+    return false;
+}
+
 static void expect_links(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -172,16 +186,21 @@ static void expect_links(const char *path)
     for (const char *at = read_page(path); (at = strstr(at, "]("));) {
         at += 2;
         const char *target = format("%s/%.*s", folder, (int)strcspn(at, "#)"), at);
-        cr_expect(strstr(target, "://") || access(target, F_OK) == 0, "%s links to %s", path,
-                  target);
+        if (strstr(target, "://")) continue;
+        cr_assert_eq(access(target, F_OK), 0, "%s links to %s", path, target);
+        const char *hash = at + strcspn(at, "#)");
+        if (*hash == '#')
+            cr_expect(has_anchor(hash == at ? path : target, name_at(hash + 1)),
+                      "%s links to no heading: %.*s", path, (int)strcspn(at, ")"), at);
     }
 }
 
-Test(reference, every_link_leads_to_a_file)
+Test(reference, every_link_leads_to_a_file_and_a_heading)
 {
     struct paths pages = {.list.arena = &sandbox.arena};
     struct error error;
     cr_assert_eq(folder_list("docs", ".md", &sandbox.arena, &pages, &error), STATUS_OK);
     vector_each (path, &pages.list) expect_links(*path);
     expect_links("README.md");
+    expect_links("CHANGELOG.md");
 }
