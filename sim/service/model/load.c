@@ -3,6 +3,7 @@
 #include "core/bucket/append.h"
 #include "core/catalog/sequence.h"
 #include "core/deploy/deploy.h"
+#include "sim/data/dump/references.h"
 #include "sim/service/model/loader.h"
 
 enum { TRANSACTION_BYTES = 4 << 20, TRANSACTION_WRITES = 2000 };
@@ -225,7 +226,13 @@ enum status dump_load(struct context *context, const char *source, const char *d
     if (status == STATUS_OK) status = load_counters(&loader);
 
     sentence_list notes = {.arena = &loader.arena};
-    if (status == STATUS_OK) census_add_notes(&loader.census, true, &loader.arena, &notes);
+    if (status == STATUS_OK) {
+        references_find_lost(&loader.census, &loader.arena, &notes);
+        vector_each (name, &notes)
+            *name =
+                text_format(&loader.arena, "The dump has lost %s, which lookups need.", *name).data;
+        census_add_notes(&loader.census, true, &loader.arena, &notes);
+    }
     vector_each (note, &notes) {
         struct bson_item sentence = item_string(text_of(*note));
         listener->see(listener, &(struct run_event){EVENT_ROW, .row = {NULL, &sentence, 1}});

@@ -88,6 +88,9 @@ Test(operators, a_lost_collection_is_a_violation)
         expect_outcome(edited(cases[i][0], cases[i][1], INSPECT), 1, cases[i][2]);
     expect_outcome(edited("v3/dump", "rm powersync/bucket_data_1_2.*", SWEEP), 2,
                    "lost the ops of bucket_data_1_2");
+    expect_outcome(
+        edited("v3/dump", "rm powersync/parameter_index*", "echo load d | bucketsim run -"), 0,
+        "has lost parameter_index_1_1");
 }
 
 Test(operators, a_collection_that_was_left_out_is_not)
