@@ -33,7 +33,7 @@ static void list_table(struct writer *writer, struct text name)
 /* A table that a config names gets a source table even if the source has no rows for it. */
 static void list_named_table(struct writer *writer, const struct table_pattern *pattern)
 {
-    if (table_pattern_is_wildcard(pattern)) return;
+    if (!table_pattern_names_one_table(pattern)) return;
     vector_each (name, &writer->tables_to_reconcile)
         if (table_pattern_matches(pattern, *name)) return;
 

@@ -1,5 +1,4 @@
 /* Integers never overflow: past 64 bits, OpenSSL's big numbers take over. */
-#include <math.h>
 #include <openssl/bn.h>
 #include <openssl/crypto.h>
 
@@ -9,8 +8,7 @@
 static struct value on_reals(int sign, double a, double b)
 {
     if (sign == '/' && b == 0) return value_null();
-    double result = sign == '+' ? a + b : sign == '-' ? a - b : sign == '*' ? a * b : a / b;
-    return isnan(result) ? value_null() : value_real(result);
+    return value_real(sign == '+' ? a + b : sign == '-' ? a - b : sign == '*' ? a * b : a / b);
 }
 
 static bool fits_64_bits(int sign, int64_t a, int64_t b, int64_t *result)

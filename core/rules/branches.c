@@ -15,7 +15,35 @@ static bool stands_alone(struct uses uses)
     return uses_count(uses) <= 1 && !uses.bucket_key && !uses.subquery;
 }
 
-bool term_is_link(const struct expr *term) { return !stands_alone(expr_uses(term)); }
+static bool reads_only(const struct expr *expr, const struct from *a, const struct from *b)
+{
+    if (!expr) return true;
+    bool only =
+        expr->kind != EXPR_PARAMETERS && (!expr->from || expr->from == a || expr->from == b);
+    for (size_t i = 0; i < expr->count; i++) only = only && reads_only(expr->operands[i], a, b);
+    return only;
+}
+
+/* The table, if the expression reads just a table and one json_each that is of that table or of a
+ * constant. Such an expression is a filter on the table. */
+static const struct from *table_with_json_each(const struct expr *expr)
+{
+    struct uses uses = expr_uses(expr);
+    if (!uses.other_column || uses.bucket_key) return NULL;
+    const struct from *table = uses.column->from, *each = uses.other_column->from;
+    if (table->json_each) {
+        each = table;
+        table = uses.other_column->from;
+    }
+    if (table->json_each || !each->json_each || !reads_only(expr, table, each)) return NULL;
+    bool is_free = !each->host && uses_count(expr_uses(each->json_each)) == 0;
+    return is_free || from_table(each) == table ? table : NULL;
+}
+
+bool term_is_link(const struct expr *term)
+{
+    return !stands_alone(expr_uses(term)) && !table_with_json_each(term);
+}
 
 static void require_alone(struct rewriter *rewriter, const struct expr *expr)
 {
@@ -33,7 +61,8 @@ static void require_alone(struct rewriter *rewriter, const struct expr *expr)
                    "comparison with =, and join them with OR");
     else if (!stands_alone(uses))
         refuse_sql(rewriter->diagnosis, expr->span,
-                   "a row can be compared with a parameter or another table only by = or IN");
+                   "a row can be compared with a parameter or another table only by = or IN, and "
+                   "not under NOT");
 }
 
 static struct expr *make_link(struct rewriter *rewriter, struct expr *a, struct expr *b)
@@ -43,77 +72,107 @@ static struct expr *make_link(struct rewriter *rewriter, struct expr *a, struct 
     return expr_pair(rewriter->arena, EXPR_EQUAL, a, b);
 }
 
-/* Each element of an array in turn. A constant one is tried on each row of `host`, if given. */
+/* Stands for each element of the array in turn. */
 static struct expr *element_of(struct rewriter *rewriter, struct expr *array,
-                               const struct from *host)
+                               enum expansion expansion)
 {
     require_alone(rewriter, array);
+    if (expr_json_each(array))
+        refuse_sql(rewriter->diagnosis, array->span, "json_each cannot read another json_each");
     if (++rewriter->arrays > QUERY_MAX_TABLES)
         refuse_sql(rewriter->diagnosis, array->span, "the query expands more than %d arrays",
                    QUERY_MAX_TABLES);
     struct from *from = arena_new(rewriter->arena, struct from);
-    *from = (struct from){.json_each = array, .span = array->span};
-    if (uses_count(expr_uses(array)) == 0) from->host = host;
+    *from = (struct from){.json_each = array, .expansion = expansion, .span = array->span};
     return expr_column(rewriter->arena, from, TEXT("value"));
 }
 
-static struct expr *splitting(struct rewriter *rewriter, enum expr_kind kind, struct expr *a,
-                              struct expr *b)
+/* Edition 3 turns IN and && into joins wherever they stand, even under a NOT. So NOT (x IN a)
+ * holds if any one element of `a` differs from x. */
+static struct expr *spell_out_joins(struct rewriter *rewriter, struct expr *written)
 {
-    struct expr *expr = expr_pair(rewriter->arena, kind, a, b);
-    expr->splits = true;
-    return expr;
+    if (!written || rewriter->diagnosis->failed || written->count == 0) return written;
+    struct arena *arena = rewriter->arena;
+    struct expr *expr = arena_copy(arena, written, sizeof *written);
+    struct expr **sides = expr->operands = arena_array(arena, struct expr *, expr->count);
+    for (size_t i = 0; i < expr->count; i++)
+        sides[i] = spell_out_joins(rewriter, written->operands[i]);
+    if (expr->expansion != EXPAND_JSON_EACH) return expr;
+
+    struct expr *left = sides[0];
+    if (expr->kind == EXPR_OVERLAP || expr->kind == EXPR_OVERLAP_SELECT)
+        left = element_of(rewriter, left, EXPAND_JSON_EACH);
+    if (!expr->select)
+        return expr_pair(arena, EXPR_EQUAL, left, element_of(rewriter, sides[1], EXPAND_JSON_EACH));
+    struct expr *column = spell_out_joins(rewriter, expr->select->columns.items[0].expr);
+    struct expr *link = expr_pair(arena, EXPR_EQUAL, left, column);
+    link->span = expr->span;
+    return expr_join(arena, EXPR_AND, link, spell_out_joins(rewriter, expr->select->where));
 }
 
-static struct expr *rewrite(struct rewriter *rewriter, struct expr *expr, bool negated);
-
-static struct expr *rewrite_subquery(struct rewriter *rewriter, struct expr *left,
-                                     const struct select *select)
+static struct expr *keeping_null(struct rewriter *rewriter, const struct expr *key)
 {
-    const struct select_column *column = &select->columns.items[0];
-    /* Before edition 3 a subquery is one lookup, whatever its filter. */
-    const struct from *from = select->froms.count ? select->froms.items[0] : NULL;
-    if (rewriter->dialect == DIALECT_EDITION_2 && from && !from->json_each)
-        return make_link(rewriter, left, expr_column(rewriter->arena, from, column->name));
-    struct expr *joined = make_link(rewriter, left, column->expr);
-    if (!select->where) return joined;
-    return splitting(rewriter, EXPR_AND, joined, rewrite(rewriter, select->where, false));
+    struct expr *copy = arena_copy(rewriter->arena, key, sizeof *key);
+    copy->keeps_null = true;
+    return copy;
+}
+
+/* Before edition 3, a subquery is one lookup whatever its filter, and its null matches a null. */
+static struct expr *link_subquery(struct rewriter *rewriter, struct expr *left,
+                                  const struct expr *in)
+{
+    struct expr *result = expr_column(rewriter->arena, in->select->froms.items[0], TEXT("result"));
+    return make_link(rewriter, expr_uses(left).column ? keeping_null(rewriter, left) : left,
+                     result);
 }
 
 static struct expr *rewrite_term(struct rewriter *rewriter, struct expr *term)
 {
     struct expr **sides = term->operands;
-    switch (term->kind) {
-    case EXPR_EQUAL: return make_link(rewriter, sides[0], sides[1]);
-    case EXPR_IN_JSON:
-        return make_link(rewriter, sides[0], element_of(rewriter, sides[1], expr_table(sides[0])));
-    case EXPR_OVERLAP: {
-        struct expr *left = element_of(rewriter, sides[0], NULL);
-        return make_link(rewriter, left, element_of(rewriter, sides[1], NULL));
+    if (term->kind == EXPR_EQUAL) return make_link(rewriter, sides[0], sides[1]);
+    if (term->kind == EXPR_IN_SELECT) return link_subquery(rewriter, sides[0], term);
+    if (term->kind == EXPR_OVERLAP_SELECT)
+        return link_subquery(rewriter, element_of(rewriter, sides[0], EXPAND_ARRAY), term);
+    if (rewriter->dialect == DIALECT_EDITION_3 ||
+        (term->kind != EXPR_IN_JSON && term->kind != EXPR_OVERLAP)) {
+        require_alone(rewriter, term);
+        return term;
     }
-    case EXPR_IN_SELECT: return rewrite_subquery(rewriter, sides[0], term->select);
-    case EXPR_OVERLAP_SELECT:
-        return rewrite_subquery(rewriter, element_of(rewriter, sides[0], NULL), term->select);
-    default: require_alone(rewriter, term); return term;
-    }
+    struct expr *left = sides[0];
+    if (term->kind == EXPR_OVERLAP) left = element_of(rewriter, left, EXPAND_ARRAY);
+    struct expr *right = element_of(rewriter, sides[1], EXPAND_ARRAY);
+    if (rewriter->dialect != DIALECT_LEGACY) return make_link(rewriter, left, right);
+    /* In bucket_definitions, IN finds a null in the array. */
+    return make_link(rewriter, keeping_null(rewriter, left), keeping_null(rewriter, right));
 }
 
-/* Before edition 3, a part of the filter that reads only one thing is never split. */
-static bool is_whole(const struct rewriter *rewriter, const struct expr *expr)
+/* A filter that reads a constant json_each is tried on each row of its table. */
+static bool filters_one_table(const struct expr *expr)
 {
-    return rewriter->dialect != DIALECT_EDITION_3 && stands_alone(expr_uses(expr));
+    const struct from *table = table_with_json_each(expr);
+    if (table) ((struct from *)expr_json_each(expr))->host = table;
+    return table;
 }
 
 static struct expr *rewrite(struct rewriter *rewriter, struct expr *expr, bool negated)
 {
     if (rewriter->diagnosis->failed) return expr;
-    if (is_whole(rewriter, expr)) return negated ? expr_not(rewriter->arena, expr) : expr;
-    if (expr->kind == EXPR_NOT) return rewrite(rewriter, expr->operands[0], !negated);
-    if (expr->kind == EXPR_AND || expr->kind == EXPR_OR) {
+    bool is_logic = expr->kind == EXPR_AND || expr->kind == EXPR_OR || expr->kind == EXPR_NOT;
+    /* Before edition 3, a part of the filter that reads only one thing is never split. */
+    bool is_whole = rewriter->dialect == DIALECT_EDITION_3 ? !is_logic && filters_one_table(expr)
+                                                           : stands_alone(expr_uses(expr));
+    if (is_whole) return negated ? expr_not(rewriter->arena, expr) : expr;
+    if (expr->kind == EXPR_NOT) {
+        if (rewriter->dialect == DIALECT_LEGACY) require_alone(rewriter, expr);
+        return rewrite(rewriter, expr->operands[0], !negated);
+    }
+    if (is_logic) {
         struct expr *left = rewrite(rewriter, expr->operands[0], negated);
         struct expr *right = rewrite(rewriter, expr->operands[1], negated);
-        return splitting(rewriter, (expr->kind == EXPR_AND) != negated ? EXPR_AND : EXPR_OR, left,
-                         right);
+        enum expr_kind kind = (expr->kind == EXPR_AND) != negated ? EXPR_AND : EXPR_OR;
+        struct expr *both = expr_pair(rewriter->arena, kind, left, right);
+        both->splits = true;
+        return both;
     }
     if (!negated) return rewrite_term(rewriter, expr);
     require_alone(rewriter, expr);
@@ -228,7 +287,8 @@ static void charge(struct compiler *compiler, const struct select *select, struc
 branch_list filter_branches(struct compiler *compiler, const struct select *select)
 {
     struct rewriter rewriter = {&compiler->diagnosis, compiler->arena, select->dialect, 0};
-    struct expr *filter = select->where ? rewrite(&rewriter, select->where, false) : NULL;
+    struct expr *filter = spell_out_joins(&rewriter, select->where);
+    if (filter) filter = rewrite(&rewriter, filter, false);
     if (compiler->diagnosis.failed) return (branch_list){0};
     charge(compiler, select, filter ? extent_of(filter) : (struct extent){1, 0},
            filter ? filter->weight : 0);

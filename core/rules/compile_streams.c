@@ -13,7 +13,8 @@ typedef VECTOR(struct group) group_list;
 static void group_add(group_list *groups, enum expr_kind joiner, struct expr *filter)
 {
     const struct expr *column = expr_uses(filter).column;
-    const struct from *from = column ? column->from : NULL;
+    const struct from *from = expr_json_each(filter);
+    if (!from && column) from = column->from;
     vector_each (group, groups) {
         if (group->from != from) continue;
         group->filter = expr_pair(groups->arena, joiner, group->filter, filter);

@@ -14,8 +14,9 @@ struct evaluator {
     const struct from *from;
     const struct select *select;          /* For the columns of a put or a payload. */
     VECTOR(struct select_column) outputs; /* A lookup's. */
-    bool keeps_null_outputs;              /* In bucket_definitions only. */
-    bool needs_sqlite; /* The config asks for that engine, and the result could show it. */
+    bool keeps_null_outputs;              /* Before edition 3. */
+    bool fails_with_query; /* In bucket_definitions, a failure in one branch drops them all. */
+    bool needs_sqlite;     /* The config asks for that engine, and the result could show it. */
     struct expr *filter;
     expr_list keys;
     from_list expansions; /* It runs once for each combination of their elements. */
@@ -29,6 +30,7 @@ struct step {
     const struct from *from;
     const struct definition *lookup;
     expr_list keys;
+    bool is_repeat;   /* The service reads this lookup once, for an earlier step: see pairing.c. */
     expr_list checks; /* Those that can be judged once this step is bound. */
     size_t last_use;  /* The last step that reads it; their count if a bucket's key does. */
 };
@@ -36,7 +38,7 @@ struct step {
 struct querier {
     const struct definition *bucket;
     int priority;
-    bool null_is_key; /* In bucket_definitions only. */
+    bool null_is_key; /* Before edition 3. */
     expr_list checks; /* Those that need no step. */
     VECTOR(struct step) steps;
     expr_list keys;

@@ -4,15 +4,25 @@
 #include "core/base/number.h"
 #include "core/rules/functions.h"
 
-void key_list_add(key_list *keys, struct expr *row, struct expr *source)
+/* The service takes two json_each of one array for one key. */
+static bool is_same_key(struct arena *arena, struct expr *a, const struct expr *b)
+{
+    const struct from *first = expr_json_each(a), *second = expr_json_each(b);
+    if (first && second && first != second && expr_same(first->json_each, second->json_each))
+        a = expr_rebind(arena, a, first, second);
+    return expr_same(a, b);
+}
+
+const struct key *key_list_add(key_list *keys, struct expr *row, struct expr *source)
 {
     size_t index = 0;
-    while (index < keys->count && !expr_same(keys->items[index].row, row)) index++;
+    while (index < keys->count && !is_same_key(keys->arena, keys->items[index].row, row)) index++;
     if (index == keys->count) vector_push(keys, (struct key){row, {.arena = keys->arena}});
-    expr_list *sources = &keys->items[index].sources;
-    vector_each (known, sources)
-        if (expr_same(*known, source)) return;
-    vector_push(sources, source);
+    struct key *key = &keys->items[index];
+    vector_each (known, &key->sources)
+        if (expr_same(*known, source)) return key;
+    vector_push(&key->sources, source);
+    return key;
 }
 
 struct evaluator *evaluator_new(struct compiler *compiler, const struct from *from,
@@ -30,6 +40,17 @@ struct evaluator *evaluator_new(struct compiler *compiler, const struct from *fr
 void evaluator_add_filter(struct compiler *compiler, struct evaluator *evaluator, struct expr *term)
 {
     evaluator->filter = expr_join(compiler->arena, EXPR_AND, evaluator->filter, term);
+}
+
+void evaluator_add_unused_key(struct compiler *compiler, struct evaluator *evaluator,
+                              struct expr *key)
+{
+    struct expr *term = expr_pair(compiler->arena, EXPR_EQUAL, key, key);
+    if (key->keeps_null || expr_json_each(key)) {
+        term->kind = EXPR_CALL;
+        term->function = function_find(FORM_INFIX, TEXT("IS"), false);
+    }
+    evaluator_add_filter(compiler, evaluator, term);
 }
 
 /* How much a comparison overlooks: nothing, the order of operands, or also that of columns and
@@ -235,20 +256,6 @@ struct querier *querier_new(struct compiler *compiler, int priority)
                                 .steps.arena = compiler->arena,
                                 .keys.arena = compiler->arena};
     return querier;
-}
-
-expr_list querier_take_sources(struct compiler *compiler, struct querier *querier,
-                               const key_list *keys)
-{
-    expr_list values = {.arena = compiler->arena};
-    vector_each (key, keys) {
-        struct expr **sources = key->sources.items;
-        vector_push(&values, sources[0]);
-        for (size_t i = 1; i < key->sources.count; i++)
-            vector_push(&querier->checks,
-                        expr_pair(compiler->arena, EXPR_EQUAL, sources[0], sources[i]));
-    }
-    return values;
 }
 
 static void collect_expansions(const expr_list *exprs, from_list *expansions)

@@ -35,12 +35,18 @@ struct key {
 
 typedef VECTOR(struct key) key_list;
 
-void key_list_add(key_list *keys, struct expr *row, struct expr *source);
+/* Gives the key, which is an earlier one if that has the same `row`. */
+const struct key *key_list_add(key_list *keys, struct expr *row, struct expr *source);
 
 struct evaluator *evaluator_new(struct compiler *compiler, const struct from *from,
                                 const struct select *select);
 void evaluator_add_filter(struct compiler *compiler, struct evaluator *evaluator,
                           struct expr *term);
+
+/* For a key that the service works out and then leaves out of the bucket's name. It must not be
+ * null, and the row is put once for each of its values. */
+void evaluator_add_unused_key(struct compiler *compiler, struct evaluator *evaluator,
+                              struct expr *key);
 
 /* A definition gathers its evaluators, and then joins the rules in one of two ways. */
 struct definition *definition_new(struct compiler *compiler, enum definition_kind kind,
@@ -55,9 +61,6 @@ struct stream_definition *stream_definition_new(struct compiler *compiler, struc
 /* Add the lookups' steps in order, and the checks and keys; then finish, which adds the steps for
  * json_each and moves each check to the first point where it can be judged. */
 struct querier *querier_new(struct compiler *compiler, int priority);
-/* The first source of each key gives its value, and the others become checks on that. */
-expr_list querier_take_sources(struct compiler *compiler, struct querier *querier,
-                               const key_list *keys);
 void querier_finish(struct compiler *compiler, struct querier *querier);
 
 #endif

@@ -268,14 +268,19 @@ static void read_stream(struct reader *reader, struct entry entry)
 }
 
 /* A column named `_priority` is no key: it sets the priority of the query's buckets. */
-static void settle_parameter_columns(struct reader *reader, struct select *query, int priority)
+static void settle_parameter_columns(struct reader *reader, struct select *query, int priority,
+                                     bool has_priority)
 {
     query->priority = priority;
+    bool reads_json_each = query->froms.count > 0 && query->froms.items[0]->json_each;
     for (size_t i = query->columns.count; i-- > 0;) {
         const struct select_column *column = &query->columns.items[i];
         if (!column->expr) {
             refuse_sql(&reader->diagnosis, column->span, "a parameter query cannot select *");
-        } else if (text_is(column->name, "_priority")) {
+        } else if (text_is(column->name, "_priority") && !reads_json_each) {
+            if (has_priority)
+                refuse_sql(&reader->diagnosis, column->span, "the priority is already set");
+            has_priority = true;
             struct value value = column->expr->value;
             if (value.type != VALUE_INTEGER || value.integer < 0 ||
                 value.integer > CONFIG_MAX_PRIORITY)
@@ -305,7 +310,7 @@ static void read_bucket(struct reader *reader, struct entry entry)
         bucket.parameters = read_queries(reader, keys[PARAMETERS], parameters->kind == NODE_LIST,
                                          options_for(reader, QUERY_PARAMETERS));
     vector_each (query, &bucket.parameters)
-        settle_parameter_columns(reader, *query, bucket.priority);
+        settle_parameter_columns(reader, *query, bucket.priority, keys[PRIORITY].key);
     bucket.data = read_queries(reader, keys[DATA], true, options_for(reader, QUERY_DATA));
     warn_of_danger(reader, keys[DANGEROUS], &bucket.parameters);
     vector_push(&reader->config->buckets, bucket);

@@ -123,6 +123,13 @@ void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *f
     config_refuse(diagnosis->error, place.line, place.column, buffer_text(&message));
 }
 
+void refuse_unsupported_sql(struct diagnosis *diagnosis, struct sql_span span, const char *why)
+{
+    if (diagnosis->failed) return;
+    refuse_sql(diagnosis, span, "%s", why);
+    diagnosis->error->code = "unsupported";
+}
+
 void count_tokens(struct diagnosis *diagnosis, struct sql_span span, size_t tokens)
 {
     diagnosis->tokens += tokens;

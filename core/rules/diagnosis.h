@@ -20,6 +20,9 @@ void refuse_node(struct diagnosis *diagnosis, const struct node *node, const cha
 void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *format, ...)
     PRINTF_LIKE(3);
 
+/* Refuses with `unsupported`: the service accepts this, and bucketsim does not follow it. */
+void refuse_unsupported_sql(struct diagnosis *diagnosis, struct sql_span span, const char *why);
+
 /* Refuses once the config has too many. */
 void count_tokens(struct diagnosis *diagnosis, struct sql_span span, size_t tokens);
 

@@ -18,7 +18,8 @@ struct pass {
     struct text table, row;
     void (*yield)(struct pass *pass); /* Called for each combination that passes the filter. */
 
-    struct value *elements, *keys;
+    struct element *elements;
+    struct value *keys;
     size_t combinations;
     struct text id, data; /* Rendered once, when first needed. */
 };
@@ -26,39 +27,35 @@ struct pass {
 static struct value read_column(struct scalar_scope *scope, const struct expr *column)
 {
     const struct pass *pass = (struct pass *)scope;
-    if (!column->from->json_each) return value_of_item(doc_field(pass->row, column->name));
-    return pass->elements[from_list_index(&pass->evaluator->expansions, column->from)];
-}
-
-/* bucket_definitions lets a null element of an array name a bucket. */
-static bool keeps_null(const struct evaluator *evaluator, const struct expr *key)
-{
-    return evaluator->select && evaluator->select->dialect == DIALECT_LEGACY && key->from &&
-           key->from->json_each;
+    if (!column->from->json_each) return row_column(pass->table, pass->row, column);
+    size_t index = from_list_index(&pass->evaluator->expansions, column->from);
+    return element_column(&pass->elements[index], column);
 }
 
 static bool evaluate_keys(struct pass *pass)
 {
     const expr_list *keys = &pass->evaluator->keys;
+    bool usable = true;
     for (size_t i = 0; i < keys->count; i++) {
         pass->keys[i] = scalar_evaluate(&pass->scope, keys->items[i]);
-        if (!value_is_key(pass->keys[i]) && !keeps_null(pass->evaluator, keys->items[i]))
-            return false;
+        usable &= value_is_key(pass->keys[i]) ||
+                  (keys->items[i]->keeps_null && value_is_null(pass->keys[i]));
     }
-    return true;
+    return usable;
 }
 
 static void expand(struct pass *pass, size_t depth)
 {
     const struct evaluator *evaluator = pass->evaluator;
     if (depth == evaluator->expansions.count) {
-        if (scalar_passes(&pass->scope, evaluator->filter) && evaluate_keys(pass))
+        bool passes = scalar_passes(&pass->scope, evaluator->filter);
+        if ((passes || evaluator->fails_with_query) && evaluate_keys(pass) && passes)
             pass->yield(pass);
         return;
     }
-    struct value array =
-        scalar_evaluate(&pass->scope, evaluator->expansions.items[depth]->json_each);
-    value_list elements = scalar_elements(&pass->scope, array);
+    const struct from *from = evaluator->expansions.items[depth];
+    struct value json = scalar_evaluate(&pass->scope, from->json_each);
+    element_list elements = scalar_elements(&pass->scope, json, from->expansion);
     pass->combinations += elements.count;
     if (pass->combinations > ROW_MAX_EXPANSIONS)
         scalar_unsupported(&pass->scope,
@@ -78,11 +75,11 @@ static struct pass begin(struct evaluation *evaluation, const struct evaluator *
                         .table = table,
                         .row = row};
     if (evaluator->needs_sqlite) scalar_unsupported(&pass.scope, unsupported_engine);
-    size_t count = evaluator->expansions.count + evaluator->keys.count;
-    if (count > 0) {
-        pass.elements = arena_alloc(&evaluation->arena, count * sizeof(struct value));
-        pass.keys = pass.elements + evaluator->expansions.count;
-    }
+    if (evaluator->expansions.count > 0)
+        pass.elements =
+            arena_array(&evaluation->arena, struct element, evaluator->expansions.count);
+    if (evaluator->keys.count > 0)
+        pass.keys = arena_array(&evaluation->arena, struct value, evaluator->keys.count);
     return pass;
 }
 
@@ -127,13 +124,21 @@ void evaluate_bucket(struct evaluation *evaluation, const struct definition *buc
 {
     clear_failure(evaluation);
     evaluation->puts.count = 0;
-    vector_each (evaluator, &bucket->evaluators) {
-        if (!table_pattern_matches(&(*evaluator)->from->table, table)) continue;
-        size_t before = evaluation->puts.count;
-        struct pass pass = begin(evaluation, *evaluator, table, row);
+    const struct select *query = NULL, *failed = NULL;
+    size_t before = 0;
+    vector_each (each, &bucket->evaluators) {
+        const struct evaluator *evaluator = *each;
+        if (evaluator->select == failed || !table_pattern_matches(&evaluator->from->table, table))
+            continue;
+        if (evaluator->select != query || !evaluator->fails_with_query)
+            before = evaluation->puts.count;
+        query = evaluator->select;
+        struct pass pass = begin(evaluation, evaluator, table, row);
         pass.yield = yield_put;
         expand(&pass, 0);
-        if (!succeeded(&pass)) evaluation->puts.count = before;
+        if (succeeded(&pass)) continue;
+        evaluation->puts.count = before;
+        if (evaluator->fails_with_query) failed = query;
     }
 }
 

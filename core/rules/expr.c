@@ -107,6 +107,26 @@ struct uses expr_uses(const struct expr *expr)
     return uses;
 }
 
+static bool reads_json_each(const struct expr *expr) { return expr->from && expr->from->json_each; }
+
+const struct from *expr_json_each(const struct expr *expr)
+{
+    const struct expr *column = expr_find(expr, reads_json_each);
+    return column ? column->from : NULL;
+}
+
+struct expr *expr_rebind(struct arena *arena, struct expr *expr, const struct from *from,
+                         const struct from *other)
+{
+    if (!expr) return NULL;
+    struct expr *copy = arena_copy(arena, expr, sizeof *expr);
+    if (expr->from == from) copy->from = other;
+    if (expr->count) copy->operands = arena_array(arena, struct expr *, expr->count);
+    for (size_t i = 0; i < expr->count; i++)
+        copy->operands[i] = expr_rebind(arena, expr->operands[i], from, other);
+    return copy;
+}
+
 size_t from_list_index(const from_list *list, const struct from *from)
 {
     size_t index = 0;

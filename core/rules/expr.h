@@ -39,6 +39,12 @@ static inline int uses_count(struct uses uses)
     return !!uses.column + !!uses.other_column + !!uses.request + !!uses.bucket_key;
 }
 
+const struct from *expr_json_each(const struct expr *expr); /* The first that it reads, or null. */
+
+/* A copy in which the columns of `from` are those of `other`. */
+struct expr *expr_rebind(struct arena *arena, struct expr *expr, const struct from *from,
+                         const struct from *other);
+
 size_t from_list_index(const from_list *list, const struct from *from); /* The count if absent. */
 
 /* Adds each json_each that the expression reads and the list lacks, after those that it needs. */

@@ -4,9 +4,11 @@
 
 #include "core/base/number.h"
 #include "core/rules/key_hash.h"
+#include "core/rules/pairing.h"
 
 enum visit { UNSEEN, OPEN, CLOSED };
 
+/* A table, or a json_each of the request. */
 struct table {
     struct evaluator *evaluator;
     key_list keys;
@@ -26,6 +28,7 @@ struct graph {
     VECTOR(struct table *) tables; /* The selected one first. */
     VECTOR(struct link) links;
     expr_list request_filters;
+    VECTOR(struct table *) filtered; /* In the order of their filters. */
 
     from_list steps;
     VECTOR(size_t) labels;
@@ -44,18 +47,37 @@ static struct table *table_of(struct graph *graph, const struct from *from)
     return table;
 }
 
+/* Null for an expression that reads only the request. */
+static struct table *table_read_by(struct graph *graph, const struct expr *expr)
+{
+    const struct from *table = expr_table(expr);
+    return table_of(graph, table ? table : expr_json_each(expr));
+}
+
+static bool is_json_each(const struct table *table) { return table->evaluator->from->json_each; }
+
+static void refuse_unconnected(struct graph *graph, struct sql_span span)
+{
+    refuse_sql(&graph->compiler->diagnosis, span,
+               "neither side of this comparison leads to the selected table or to a parameter");
+}
+
 static void add_term(struct graph *graph, struct expr *term)
 {
     bool is_link = term_is_link(term);
-    struct table *first = table_of(graph, expr_table(is_link ? term->operands[0] : term));
-    struct table *second = is_link ? table_of(graph, expr_table(term->operands[1])) : first;
+    struct table *first = table_read_by(graph, is_link ? term->operands[0] : term);
+    struct table *second = is_link ? table_read_by(graph, term->operands[1]) : first;
     if (first != second)
         vector_push(&graph->links,
                     (struct link){{term->operands[0], term->operands[1]}, {first, second}, false});
+    else if (is_link)
+        refuse_sql(&graph->compiler->diagnosis, term->span,
+                   "two arrays of one row cannot be compared with each other");
     else if (first)
         evaluator_add_filter(graph->compiler, first->evaluator, term);
     else
         vector_push(&graph->request_filters, term);
+    if (first && !is_link) vector_push(&graph->filtered, first);
 }
 
 /* How a querier reads that output of the table's lookup. */
@@ -84,10 +106,33 @@ static void walk(struct graph *graph, struct table *table, size_t distance, size
         if (link->followed || link->tables[near] != table || (far && far->visit == OPEN)) continue;
         link->followed = true;
         if (far && far->visit == UNSEEN) walk(graph, far, distance + 1, i);
-        struct expr *source = far ? output_of(graph, far, link->sides[!near]) : link->sides[!near];
-        key_list_add(&table->keys, link->sides[near], source);
+        struct expr *row = link->sides[near], *source = link->sides[!near];
+        if (is_json_each(table))
+            refuse_sql(&graph->compiler->diagnosis, row->span,
+                       "an array of the request can be compared with one table only, and with no "
+                       "other parameter");
+        if (far && !is_json_each(far)) source = output_of(graph, far, source);
+        if (expr_json_each(key_list_add(&table->keys, row, source)->row) != expr_json_each(row))
+            evaluator_add_unused_key(graph->compiler, table->evaluator, row);
     }
     table->visit = CLOSED;
+}
+
+/* Tables that no link joins to the selected one are walked from one that is compared with a
+ * parameter, or else from one that has a filter. */
+static void walk_all(struct graph *graph)
+{
+    size_t order = graph->links.count;
+    walk(graph, graph->tables.items[0], 0, order++);
+    vector_each (link, &graph->links) {
+        struct table *table = link->tables[link->tables[0] == NULL];
+        if ((!link->tables[0] || !link->tables[1]) && table->visit == UNSEEN)
+            walk(graph, table, 1, order++);
+    }
+    vector_each (table, &graph->filtered)
+        if ((*table)->visit == UNSEEN) walk(graph, *table, 1, order++);
+    vector_each (link, &graph->links)
+        if (!link->followed) refuse_unconnected(graph, link->sides[0]->span);
 }
 
 /* An insertion sort, since keys with one hash keep their written order. */
@@ -180,14 +225,18 @@ static struct text describe_request(struct graph *graph, const key_list *keys)
     return text_list_join(graph->arena, &texts, ":");
 }
 
-static void add_lookup(struct graph *graph, struct querier *querier, struct table *table)
+static struct source source_of(struct graph *graph, struct table *table)
 {
-    struct step step = {.from = table->evaluator->from};
+    struct source source = {.from = table->evaluator->from, .keys = &table->keys};
+    if (is_json_each(table)) {
+        source.filter = table->evaluator->filter;
+        if (source.filter) vector_push(&graph->request_filters, source.filter);
+        return source;
+    }
     settle_keys(graph, table);
-    step.lookup = share_lookup(graph->compiler, table->evaluator);
-    step.keys = querier_take_sources(graph->compiler, querier, &table->keys);
-    vector_push(&querier->steps, step);
-    label_step(graph, step.from, describe_sources(graph, step.lookup->name, &table->keys));
+    source.lookup = share_lookup(graph->compiler, table->evaluator);
+    label_step(graph, source.from, describe_sources(graph, source.lookup->name, &table->keys));
+    return source;
 }
 
 struct compiled_branch compile_branch(struct compiler *compiler, const struct select *select,
@@ -199,23 +248,23 @@ struct compiled_branch compile_branch(struct compiler *compiler, const struct se
                           .tables.arena = arena,
                           .links.arena = arena,
                           .request_filters.arena = arena,
+                          .filtered.arena = arena,
                           .steps.arena = arena,
                           .labels.arena = arena,
                           .step_labels = step_labels};
     struct table *selected = table_of(&graph, select->output);
     selected->evaluator->select = select;
     vector_each (term, terms) add_term(&graph, *term);
-    for (size_t i = 0; i < graph.tables.count; i++)
-        if (graph.tables.items[i]->visit == UNSEEN)
-            walk(&graph, graph.tables.items[i], i > 0, graph.links.count + i);
+    walk_all(&graph);
 
     struct querier *querier = querier_new(compiler, PRIORITY_DEFAULT);
     vector_each (filter, &graph.request_filters) vector_push(&querier->checks, *filter);
     vector_sort(&graph.tables, compare_farthest_first);
+    source_list sources = {.arena = arena};
     vector_each (table, &graph.tables)
-        if (*table != selected) add_lookup(&graph, querier, *table);
+        if (*table != selected) vector_push(&sources, source_of(&graph, *table));
     settle_keys(&graph, selected);
-    querier->keys = querier_take_sources(compiler, querier, &selected->keys);
+    querier_pair_sources(compiler, querier, &sources, &selected->keys);
     querier_finish(compiler, querier);
     return (struct compiled_branch){selected->evaluator, querier,
                                     describe_request(&graph, &selected->keys)};

@@ -9,6 +9,7 @@ struct reader {
     size_t at;
     int max_depth;
     bool is_too_deep;
+    enum json_parser parser;
 };
 
 static char peek(const struct reader *reader)
@@ -62,6 +63,7 @@ static bool read_number(struct reader *reader, struct value *value)
     }
     *value =
         value_parse_number(reader->arena, text_slice(reader->text, start, reader->at), &length);
+    if (reader->parser == JSON_JAVASCRIPT) *value = value_to_real(*value);
     return true;
 }
 
@@ -117,6 +119,18 @@ static bool read_string(struct reader *reader, struct text *string)
 
 static bool read_value(struct reader *reader, int depth, struct member *json);
 
+/* Fails if the object already has another value under that name, and the parser forbids it. */
+static bool add_member(const struct reader *reader, struct members *members, struct member child)
+{
+    struct member *slot = members_slot(members, child.name);
+    bool is_repeated = slot->nested || slot->value.type != VALUE_MISSING;
+    if (is_repeated && reader->parser == JSON_EXACT &&
+        !text_equal(json_tree_text(reader->arena, slot), json_tree_text(reader->arena, &child)))
+        return false;
+    *slot = child;
+    return true;
+}
+
 static bool read_container(struct reader *reader, int depth, enum json_shape shape,
                            struct member *json)
 {
@@ -131,10 +145,10 @@ static bool read_container(struct reader *reader, int depth, enum json_shape sha
             !(take_mark(reader, '"') && read_string(reader, &child.name) && take_mark(reader, ':')))
             return false;
         if (!read_value(reader, depth + 1, &child)) return false;
-        if (shape == SHAPE_OBJECT)
-            *members_slot(&members, child.name) = child;
-        else
+        if (shape == SHAPE_ARRAY)
             vector_push(&members.list, child);
+        else if (!add_member(reader, &members, child))
+            return false;
     }
     members_finish(&members);
     struct json_node node = {shape, members.list.items, members.list.count};
@@ -172,15 +186,18 @@ static bool read_whole(struct reader *reader, struct member *root)
 bool json_tree_read(struct arena *arena, struct text text, int max_depth, struct member *root,
                     size_t *stop)
 {
-    struct reader reader = {.arena = arena, .text = text, .max_depth = max_depth};
+    struct reader reader = {
+        .arena = arena, .text = text, .max_depth = max_depth, .parser = JSON_CLIENT};
     bool is_json = read_whole(&reader, root);
     *stop = reader.at;
     return is_json;
 }
 
-enum json_parsing json_tree_parse(struct arena *arena, struct text text, struct member *root)
+enum json_parsing json_tree_parse(struct arena *arena, struct text text, enum json_parser parser,
+                                  struct member *root)
 {
-    struct reader reader = {.arena = arena, .text = text, .max_depth = JSON_MAX_DEPTH};
+    struct reader reader = {
+        .arena = arena, .text = text, .max_depth = JSON_MAX_DEPTH, .parser = parser};
     if (read_whole(&reader, root)) return JSON_PARSED;
     return reader.is_too_deep ? JSON_TOO_DEEP : JSON_MALFORMED;
 }

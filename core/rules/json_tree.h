@@ -16,10 +16,21 @@ struct json_node {
     size_t count;
 };
 
+/* The service has two JSON parsers, and a client has a third. */
+enum json_parser {
+    /* For columns. Integers stay exact, and a key that comes twice must have one value. */
+    JSON_EXACT,
+    /* For requests and json_each. Every number is a real, and a key's last value wins. */
+    JSON_JAVASCRIPT,
+    JSON_CLIENT, /* Integers stay exact, and a key's last value wins. */
+};
+
 enum json_parsing { JSON_PARSED, JSON_MALFORMED, JSON_TOO_DEEP };
 
-enum json_parsing json_tree_parse(struct arena *arena, struct text text, struct member *root);
-/* The same with another limit on nesting. On failure, `*stop` is the offset of the trouble. */
+enum json_parsing json_tree_parse(struct arena *arena, struct text text, enum json_parser parser,
+                                  struct member *root);
+/* The same for a client, with another limit on nesting. On failure, `*stop` is the offset of the
+ * trouble. */
 bool json_tree_read(struct arena *arena, struct text text, int max_depth, struct member *root,
                     size_t *stop);
 

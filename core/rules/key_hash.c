@@ -1,5 +1,6 @@
 /* The service hashes a key's SQLite text, with `?` for each column, and then the columns' names.
- * So its spelling matters here, down to the case of a keyword. */
+ * A key that reads a json_each starts with that call. So the spelling matters here, down to the
+ * case of a keyword. */
 #include "core/rules/key_hash.h"
 
 #include "core/base/utf8.h"
@@ -13,7 +14,7 @@ struct spelling {
 };
 
 /* SQLite's operators from the loosest binding to the tightest. */
-enum { ANY, OR, AND, NOT, EQUALITY, ORDER, BITS, SUM, PRODUCT, CONCATENATION, ATOM };
+enum { ANY, OR, AND, NOT, EQUALITY, ORDER, BITS, SUM, PRODUCT, CONCATENATION, PREFIX, ATOM };
 
 static bool is_arrow(const struct function *function)
 {
@@ -37,6 +38,7 @@ static int binding_of(const struct expr *expr)
     case EXPR_EQUAL:
     case EXPR_IN_LIST: return EQUALITY;
     case EXPR_CALL:
+        if (expr->function->form == FORM_PREFIX) return PREFIX;
         for (size_t i = 0; i < COUNT_OF(operators); i++)
             if (strcmp(expr->function->name, operators[i].name) == 0) return operators[i].binding;
         return ATOM;
@@ -69,6 +71,8 @@ static void spell_call(struct spelling *spelling, const struct expr *expr)
     if (function->form == FORM_CAST) {
         spell(spelling, "CAST(", expr->operands[0], ANY);
         buffer_format(&spelling->sql, " AS %s)", function->name);
+    } else if (function->form == FORM_PREFIX) {
+        spell(spelling, "+ ", expr->operands[0], PREFIX);
     } else if (function->form == FORM_CALL || is_arrow(function)) {
         buffer_format(&spelling->sql, "\"%s\"", function->name);
         spell_arguments(spelling, expr, 0);
@@ -84,9 +88,10 @@ static void spell_bare(struct spelling *spelling, const struct expr *expr)
     case EXPR_LITERAL:
         if (expr->value.type == VALUE_TEXT)
             append_quoted(sql, expr->value.bytes, '\'');
+        else if (value_is_null(expr->value))
+            buffer_string(sql, "NULL");
         else
-            buffer_append(sql, value_is_null(expr->value) ? TEXT("NULL")
-                                                          : value_to_text(sql->arena, expr->value));
+            value_write_json(sql, expr->value);
         break;
     case EXPR_OR: spell_infix(spelling, expr, "or"); break;
     case EXPR_AND: spell_infix(spelling, expr, "and"); break;
@@ -98,6 +103,10 @@ static void spell_bare(struct spelling *spelling, const struct expr *expr)
         buffer_string(sql, " IN ");
         spell_arguments(spelling, expr, 1);
         break;
+    case EXPR_IN_JSON:
+        buffer_string(sql, "\"ps_json_contains\"");
+        spell_arguments(spelling, expr, 0);
+        break;
     case EXPR_CASE:
         buffer_string(sql, "CASE");
         for (size_t i = 0; i < expr->count; i++)
@@ -106,6 +115,7 @@ static void spell_bare(struct spelling *spelling, const struct expr *expr)
         break;
     case EXPR_COLUMN:
         buffer_byte(sql, '?');
+        if (expr->metadata) buffer_string(&spelling->names, "table.");
         buffer_append(&spelling->names, expr->name);
         break;
     default: spell_arguments(spelling, expr, 0);
@@ -128,12 +138,20 @@ static uint32_t mix(uint32_t hash, uint32_t unit)
     return hash ^ hash >> 6;
 }
 
+static void spell_with_names(struct spelling *spelling, const char *before, const struct expr *expr)
+{
+    spell(spelling, before, expr, ANY);
+    buffer_append(&spelling->sql, buffer_text(&spelling->names));
+    spelling->names.size = 0;
+}
+
 uint32_t key_hash(const struct expr *key)
 {
     struct arena scratch = {0};
     struct spelling spelling = {{.arena = &scratch}, {.arena = &scratch}};
-    spell(&spelling, "", key, ANY);
-    buffer_append(&spelling.sql, buffer_text(&spelling.names));
+    const struct from *each = expr_json_each(key);
+    if (each) spell_with_names(&spelling, "json_each", each->json_each);
+    spell_with_names(&spelling, "", key);
 
     uint32_t hash = SEED;
     struct text text = buffer_text(&spelling.sql);

@@ -15,6 +15,7 @@ enum {
     SQL_MAX_NESTING = 64, /* Parentheses, calls and subqueries within each other. */
     SQL_MAX_DEPTH = 500,  /* Of an expression's tree: `a OR b OR c` has three levels. */
     QUERY_MAX_TABLES = 64,
+    QUERIER_MAX_STEPS = 256, /* Lookups and json_each of one branch, with their repeats. */
 
     /* A node weighs one, and one more for each NODE_BYTES of its text. */
     NODE_BYTES = 16,

@@ -12,7 +12,7 @@
 /* What a step is bound to: a lookup's result, or an element. Equal ones share one address. */
 struct binding {
     struct text document;
-    struct value element;
+    struct element element;
 };
 
 typedef VECTOR(const struct binding *) binding_list;
@@ -44,7 +44,7 @@ static struct value read_column(struct scalar_scope *scope, const struct expr *c
     size_t index = 0;
     while (search->querier->steps.items[index].from != column->from) index++;
     const struct binding *binding = search->path[index];
-    if (column->from->json_each) return binding->element;
+    if (column->from->json_each) return element_column(&binding->element, column);
     return value_of_item(doc_field(binding->document, column->name));
 }
 
@@ -80,7 +80,7 @@ static struct map_entry *entry_for(struct search *search, struct map *map, const
 
 static const struct binding *intern(struct search *search, struct binding binding)
 {
-    struct value element = binding.element;
+    struct value element = binding.element.value;
     int64_t head[] = {element.type, element.integer};
     struct map_entry *entry = entry_for(search, &search->bindings, head, sizeof head,
                                         binding.document.data ? binding.document : element.bytes);
@@ -91,7 +91,7 @@ static const struct binding *intern(struct search *search, struct binding bindin
 static binding_list look_up(struct search *search, const struct step *step)
 {
     binding_list found = {.arena = search->arena};
-    const struct value *values = evaluate_keys(search, &step->keys, false);
+    const struct value *values = evaluate_keys(search, &step->keys, search->querier->null_is_key);
     if (!values) return found;
     struct text key = lookup_key(search->arena, values, step->keys.count);
     struct map_entry *known =
@@ -112,9 +112,13 @@ static binding_list elements_of(struct search *search, const struct step *step)
     binding_list found = {.arena = search->arena};
     search->scope.failure = NULL;
     struct value array = scalar_evaluate(&search->scope, step->from->json_each);
-    value_list elements = scalar_elements(&search->scope, array);
-    for (size_t i = 0; i < elements.count && !search->scope.failure; i++)
-        vector_push(&found, intern(search, (struct binding){.element = elements.items[i]}));
+    element_list elements = scalar_elements(&search->scope, array, step->from->expansion);
+    for (size_t i = 0; i < elements.count && !search->scope.failure; i++) {
+        struct binding binding = {.element = elements.items[i]};
+        vector_push(&found, step->from->reads_key
+                                ? arena_copy(search->arena, &binding, sizeof binding)
+                                : intern(search, binding));
+    }
     return found;
 }
 

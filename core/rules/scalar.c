@@ -14,16 +14,38 @@ struct value scalar_unsupported(struct scalar_scope *scope, const char *reason)
     return scalar_fail(scope, reason);
 }
 
-/* Only a bare column can be missing: as an operand it is null. */
-static struct value operand(struct scalar_scope *scope, const struct expr *expr, size_t index)
+int scalar_compare(struct scalar_scope *scope, struct value a, struct value b)
 {
-    struct value value = scalar_evaluate(scope, expr->operands[index]);
-    return value_is_null(value) ? value_null() : value;
+    if (a.type == VALUE_BLOB && b.type == VALUE_BLOB)
+        scalar_fail(scope, "the service cannot compare two blobs");
+    return value_compare(a, b);
 }
 
-static bool values_match(struct value a, struct value b)
+struct value row_column(struct text source_table, struct text row, const struct expr *column)
 {
-    return !value_is_null(a) && value_compare(a, b) == 0;
+    if (column->metadata == METADATA_NONE) return value_of_item(doc_field(row, column->name));
+    return value_text(table_metadata(&column->from->table, source_table, column->metadata));
+}
+
+static struct value operand(struct scalar_scope *scope, const struct expr *expr, size_t index)
+{
+    return scalar_evaluate(scope, expr->operands[index]);
+}
+
+static bool values_match(struct scalar_scope *scope, struct value a, struct value b)
+{
+    return !value_is_null(a) && scalar_compare(scope, a, b) == 0;
+}
+
+/* Unlike IN, && finds a null in both arrays. */
+static bool arrays_overlap(struct scalar_scope *scope, struct value a, struct value b)
+{
+    element_list left = scalar_elements(scope, a, EXPAND_ARRAY);
+    element_list right = scalar_elements(scope, b, EXPAND_ARRAY);
+    vector_each (one, &left)
+        vector_each (other, &right)
+            if (value_compare(one->value, other->value) == 0) return true;
+    return false;
 }
 
 static struct value evaluate_pair(struct scalar_scope *scope, const struct expr *expr)
@@ -32,25 +54,35 @@ static struct value evaluate_pair(struct scalar_scope *scope, const struct expr 
     if (expr->kind == EXPR_AND) return value_bool(value_is_true(a) && value_is_true(b));
     if (expr->kind == EXPR_OR) return value_bool(value_is_true(a) || value_is_true(b));
     if (value_is_null(a) || value_is_null(b)) return value_null();
-    if (expr->kind == EXPR_EQUAL) return value_bool(values_match(a, b));
+    if (expr->kind == EXPR_EQUAL) return value_bool(values_match(scope, a, b));
+    if (expr->kind == EXPR_OVERLAP) return value_bool(arrays_overlap(scope, a, b));
 
-    value_list wanted = {.items = &a, .count = 1}, present = scalar_elements(scope, b);
-    if (expr->kind == EXPR_OVERLAP) wanted = scalar_elements(scope, a);
-    vector_each (one, &wanted)
-        vector_each (other, &present)
-            if (values_match(*one, *other)) return value_bool(true);
+    element_list elements = scalar_elements(scope, b, expr->expansion);
+    vector_each (element, &elements)
+        if (values_match(scope, a, element->value)) return value_bool(true);
     return value_bool(false);
+}
+
+static struct text request_json(const struct scalar_scope *scope, const struct expr *parameters)
+{
+    struct text json = scope->parameters[parameters->parameters];
+    return json.data ? json : TEXT("{}");
 }
 
 static struct value evaluate_call(struct scalar_scope *scope, const struct expr *expr)
 {
-    struct call call = {.scope = scope, .function = expr->function, .count = expr->count};
-    bool any_null = false;
-    for (size_t i = 0; i < expr->count; i++) {
-        call.arguments[i] = operand(scope, expr, i);
-        any_null |= value_is_null(call.arguments[i]);
+    struct call call = {.scope = scope, .function = expr->function};
+    /* Most uses of a request take one member of it, which needs no printing of the whole. */
+    call.reads_request = expr->count > 0 && expr->operands[0]->kind == EXPR_PARAMETERS &&
+                         function_extracts_json(expr->function);
+    if (call.reads_request) call.arguments[0] = value_text(request_json(scope, expr->operands[0]));
+    for (size_t i = call.reads_request; i < expr->count; i++) {
+        struct value argument = operand(scope, expr, i);
+        if (i < FUNCTION_MAX_ARGUMENTS) call.arguments[i] = argument;
     }
-    return any_null && !expr->function->takes_null ? value_null() : expr->function->run(&call);
+    for (size_t i = 0; i < expr->function->least && !expr->function->takes_null; i++)
+        if (value_is_null(call.arguments[i])) return value_null();
+    return expr->function->run(&call);
 }
 
 static struct value evaluate_case(struct scalar_scope *scope, const struct expr *expr)
@@ -59,7 +91,7 @@ static struct value evaluate_case(struct scalar_scope *scope, const struct expr 
     struct value subject = expr->operands[0] ? operand(scope, expr, 0) : value_null();
     for (size_t when = 1; when < otherwise; when += 2) {
         struct value test = operand(scope, expr, when);
-        if (expr->operands[0] ? values_match(subject, test) : value_is_true(test))
+        if (expr->operands[0] ? values_match(scope, subject, test) : value_is_true(test))
             return operand(scope, expr, when + 1);
     }
     return expr->operands[otherwise] ? operand(scope, expr, otherwise) : value_null();
@@ -71,7 +103,7 @@ static struct value evaluate_in_list(struct scalar_scope *scope, const struct ex
     bool unknown = value_is_null(wanted);
     for (size_t i = 1; i < expr->count; i++) {
         struct value listed = operand(scope, expr, i);
-        if (values_match(wanted, listed)) return value_bool(true);
+        if (values_match(scope, wanted, listed)) return value_bool(true);
         unknown |= value_is_null(listed);
     }
     return unknown ? value_null() : value_bool(false);
@@ -83,10 +115,7 @@ struct value scalar_evaluate(struct scalar_scope *scope, const struct expr *expr
     case EXPR_LITERAL: return expr->value;
     case EXPR_COLUMN:
     case EXPR_BUCKET_KEY: return scope->column(scope, expr);
-    case EXPR_PARAMETERS: {
-        struct text json = scope->parameters[expr->parameters];
-        return value_text(json.data ? json : TEXT("{}"));
-    }
+    case EXPR_PARAMETERS: return scalar_request_text(scope, request_json(scope, expr));
     case EXPR_NOT: return value_bool(!value_is_true(operand(scope, expr, 0)));
     case EXPR_AND:
     case EXPR_OR:

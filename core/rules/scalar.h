@@ -24,8 +24,25 @@ struct value scalar_evaluate(struct scalar_scope *scope, const struct expr *expr
 /* A null filter passes. Nothing passes once the scope has failed. */
 bool scalar_passes(struct scalar_scope *scope, const struct expr *filter);
 
-/* What json_each yields. The list is in the scope's arena; a null has no elements. */
-value_list scalar_elements(struct scalar_scope *scope, struct value json);
+/* A row of json_each. */
+struct element {
+    struct value key, value;
+};
+
+typedef VECTOR(struct element) element_list;
+
+/* The list is in the scope's arena. A null has no elements. */
+element_list scalar_elements(struct scalar_scope *scope, struct value json, enum expansion how);
+struct value element_column(const struct element *element, const struct expr *column);
+
+/* The value of a table's column, or of its metadata, for a row of `source_table`. */
+struct value row_column(struct text source_table, struct text row, const struct expr *column);
+
+/* A request's JSON as the service prints it again, with 4.0 for 4. */
+struct value scalar_request_text(struct scalar_scope *scope, struct text json);
+
+/* value_compare(), but it fails on two blobs, which the service cannot compare. */
+int scalar_compare(struct scalar_scope *scope, struct value a, struct value b);
 
 /* Records a failure, unless there is one already, and gives null. */
 struct value scalar_fail(struct scalar_scope *scope, const char *failure);

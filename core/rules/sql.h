@@ -23,7 +23,7 @@ enum { PARAMETER_SOURCES = 3 };
 
 enum expr_kind {
     EXPR_LITERAL,    /* `value` */
-    EXPR_COLUMN,     /* `name` of `from`; json_each has only `value` */
+    EXPR_COLUMN,     /* `name` or `metadata` of `from`; json_each has `key` and `value` */
     EXPR_PARAMETERS, /* The JSON text of `parameters` */
     EXPR_BUCKET_KEY, /* Legacy `bucket.NAME` */
     EXPR_AND,
@@ -38,6 +38,15 @@ enum expr_kind {
     EXPR_IN_SELECT,      /* The operand, among the values of the one column of `select` */
     EXPR_OVERLAP_SELECT, /* An element of the operand, likewise */
 };
+
+/* How a JSON value becomes several values. */
+enum expansion {
+    EXPAND_ARRAY,     /* The elements of an array. Any other value is a failure. */
+    EXPAND_JSON_EACH, /* Also an object's values, or a scalar itself. Every number is a real. */
+};
+
+/* What a query can ask about the source table of a row. */
+enum metadata { METADATA_NONE, METADATA_SCHEMA, METADATA_TABLE_NAME, METADATA_TABLE_SUFFIX };
 
 /* A query as it stands in the YAML. */
 struct sql_source {
@@ -60,30 +69,42 @@ struct expr {
     struct value value;
     struct text qualifier, name;
     const struct from *from; /* It may belong to an enclosing SELECT. */
+    enum metadata metadata;
     enum parameters parameters;
+    enum expansion expansion; /* Of IN and &&. With json_each, the service makes a join of it. */
+    bool is_not_in;           /* An EXPR_NOT that was written as NOT IN. */
     const struct function *function;
     struct select *select;
 
     struct sql_span span;
     size_t depth, weight; /* Of the whole tree from here down, in nodes. */
     bool splits;          /* The compiler's: an AND or an OR that it takes apart. */
+    bool keeps_null;      /* The compiler's: as a key, a null counts like any other value. */
 };
 
+/* A schema or a name that ends in `%` stands for every one with that prefix. */
 struct table_pattern {
     struct text schema; /* No value unless written. */
-    struct text name;   /* With a last `%`, it stands for every table with that prefix. */
+    struct text name;
+    bool is_on_other_connection; /* Then it matches no table: there is one source, `default`. */
 };
 
 /* A source table is `t` in the default schema, which is `public`, or `s.t`. */
 bool table_pattern_matches(const struct table_pattern *pattern, struct text source_table);
-bool table_pattern_is_wildcard(const struct table_pattern *pattern);
+bool table_pattern_is_wildcard(const struct table_pattern *pattern); /* In its name. */
+bool table_pattern_names_one_table(const struct table_pattern *pattern);
 struct table_pattern table_pattern_plain(struct table_pattern pattern); /* Without `public`. */
+/* For a source table that matches the pattern. */
+struct text table_metadata(const struct table_pattern *pattern, struct text source_table,
+                           enum metadata metadata);
 
 struct from {
     struct table_pattern table;
     struct expr *json_each; /* The argument, or null for a table. It may name other froms. */
-    struct text alias;      /* No value unless written. */
-    size_t index;           /* Unique within the whole query, and below its `from_total`. */
+    enum expansion expansion;
+    bool reads_key;    /* The query reads json_each's `key`, so equal values are different rows. */
+    struct text alias; /* No value unless written. */
+    size_t index;      /* Unique within the whole query, and below its `from_total`. */
     struct sql_span span;
     struct select *subquery; /* Only until names are resolved. */
     const struct from *host; /* The compiler's: the table that a constant array is tried on. */

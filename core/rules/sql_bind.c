@@ -22,11 +22,12 @@ static bool is_named(const struct scope *scope, const struct from *from, struct 
                                                : text_equal(from_name(from), qualifier);
 }
 
-static const struct from *find_from(const struct scope *scope, struct text qualifier,
-                                    struct sql_span span)
+static struct from *find_from(const struct scope *scope, struct text qualifier,
+                              struct sql_span span)
 {
     if (!qualifier.data) {
         if (scope->count == 1) return scope->froms[0];
+        if (scope->count == 0 && scope->outer) return find_from(scope->outer, qualifier, span);
         refuse_sql(scope->diagnosis, span,
                    scope->count ? "with several tables in scope, this needs a qualifier"
                                 : "there is no table to take this from");
@@ -41,13 +42,12 @@ static const struct from *find_from(const struct scope *scope, struct text quali
 
 static void bind_column(const struct scope *scope, struct expr *column)
 {
-    const struct from *from = find_from(scope, column->qualifier, column->span);
+    struct from *from = find_from(scope, column->qualifier, column->span);
     if (!from) return;
     column->from = from;
-    if (from->json_each && !text_is(column->name, "value"))
-        refuse_sql(scope->diagnosis, column->span, "json_each has only the column 'value'");
-    if (table_pattern_is_wildcard(&from->table) && text_is(column->name, "_table_suffix"))
-        refuse_sql(scope->diagnosis, column->span, "_table_suffix is not supported");
+    from->reads_key |= from->json_each && text_is(column->name, "key");
+    if (column->metadata && (from->json_each || from->subquery))
+        refuse_sql(scope->diagnosis, column->span, "%s() needs a table", column->name.data);
     if (!from->subquery) return;
     vector_each (offered, &from->subquery->columns) {
         if (!text_equal(offered->name, column->name)) continue;
@@ -87,6 +87,8 @@ static void bind_expr(const struct scope *scope, struct expr *expr)
     check_size(scope->diagnosis, expr);
 }
 
+static bool joins_json_each(const struct expr *expr) { return expr->expansion == EXPAND_JSON_EACH; }
+
 /* A value, unlike a condition, may read only one table or only the request. */
 static void bind_value(const struct scope *scope, struct expr *expr, const char *what)
 {
@@ -95,9 +97,33 @@ static void bind_value(const struct scope *scope, struct expr *expr, const char 
     struct uses uses = expr_uses(expr);
     if (uses.subquery)
         refuse_sql(scope->diagnosis, uses.subquery->span, "%s cannot hold a subquery", what);
-    if (uses_count(uses) > 1)
+    /* A legacy parameter query works its json_each out for each request. */
+    bool is_request_alone =
+        scope->dialect == DIALECT_LEGACY && !expr_table(expr) && !uses.bucket_key;
+    if (uses_count(uses) > 1 && !is_request_alone)
         refuse_sql(scope->diagnosis, expr->span,
                    "%s cannot mix a row with a parameter or another table", what);
+}
+
+static void bind_json_each(const struct scope *scope, struct expr *argument)
+{
+    bind_value(scope, argument, "the argument of json_each");
+    if (scope->diagnosis->failed) return;
+    const struct expr *column = expr_uses(argument).column;
+    if ((column && column->from->json_each) || expr_find(argument, joins_json_each))
+        refuse_sql(scope->diagnosis, argument->span, "json_each cannot read another json_each");
+}
+
+/* A subquery that stands for a table: one in FROM, or a CTE. */
+static void bind_table_subquery(struct diagnosis *diagnosis, const struct scope *outer,
+                                struct select *select)
+{
+    bind_subquery(diagnosis, outer, select);
+    struct map names = {.arena = diagnosis->arena};
+    vector_each (column, &select->columns)
+        if (!diagnosis->failed && map_add(&names, column->name, NULL)->number++)
+            refuse_sql(diagnosis, column->span, "the subquery has two columns named '%s'",
+                       column->name.data);
 }
 
 static struct scope bind_froms(struct diagnosis *diagnosis, const struct scope *outer,
@@ -106,8 +132,8 @@ static struct scope bind_froms(struct diagnosis *diagnosis, const struct scope *
     struct scope scope = {diagnosis, outer, select->froms.items, 0, select->dialect};
     for (; scope.count < select->froms.count && !diagnosis->failed; scope.count++) {
         struct from *from = scope.froms[scope.count];
-        if (from->subquery) bind_subquery(diagnosis, outer, from->subquery);
-        if (from->json_each) bind_value(&scope, from->json_each, "the argument of json_each");
+        if (from->subquery) bind_table_subquery(diagnosis, outer, from->subquery);
+        if (from->json_each) bind_json_each(&scope, from->json_each);
         for (size_t i = 0; i < scope.count; i++)
             if (from_name(from).data && is_named(&scope, scope.froms[i], from_name(from)))
                 refuse_sql(diagnosis, from->span,
@@ -152,49 +178,80 @@ static struct scope bind_select(struct diagnosis *diagnosis, const struct scope 
 static void bind_subquery(struct diagnosis *diagnosis, const struct scope *outer,
                           struct select *select)
 {
-    vector_each (column, &select->columns)
+    vector_each (column, &select->columns) {
+        if (!column->expr && select->dialect == DIALECT_EDITION_2)
+            refuse_unsupported_sql(
+                diagnosis, column->span,
+                "with * in a subquery, edition 2 drops the filter and syncs every row");
         if (!column->expr) refuse_sql(diagnosis, column->span, "* is not supported in a subquery");
+    }
     bind_select(diagnosis, outer, select);
+}
+
+/* Before edition 3 there is one table, and the service does not look at the qualifier of a `*`. */
+static const struct from *table_of_star(const struct scope *scope, const struct select_column *star)
+{
+    return find_from(scope, scope->dialect == DIALECT_EDITION_3 ? star->name : (struct text){0},
+                     star->span);
+}
+
+/* Replaces each `*` of a subquery by the subquery's columns. */
+static void spell_out_stars(const struct scope *scope, struct select *select)
+{
+    struct select written = *select;
+    select->columns.items = NULL;
+    select->columns.count = select->columns.capacity = 0;
+    vector_each (column, &written.columns) {
+        const struct from *from = column->expr ? NULL : table_of_star(scope, column);
+        if (!from || !from->subquery) {
+            vector_push(&select->columns, *column);
+            continue;
+        }
+        for (size_t i = 0; i < from->subquery->columns.count && !scope->diagnosis->failed; i++) {
+            struct select_column offered = from->subquery->columns.items[i];
+            count_tokens(scope->diagnosis, column->span, offered.expr->weight);
+            vector_push(&select->columns, offered);
+        }
+    }
 }
 
 static const struct from *output_of_column(const struct scope *scope,
                                            const struct select_column *column)
 {
-    if (!column->expr) return find_from(scope, column->name, column->span);
+    if (!column->expr) return table_of_star(scope, column);
     struct uses uses = expr_uses(column->expr);
     if (uses.request || uses.bucket_key)
         refuse_sql(scope->diagnosis, column->span, "a parameter cannot be an output column");
+    if (expr_find(column->expr, joins_json_each))
+        refuse_sql(scope->diagnosis, column->span,
+                   "in edition 3, an output column cannot hold && or IN a JSON array");
     return uses.column ? uses.column->from : NULL;
 }
 
-static void find_output(const struct scope *scope, struct select *select)
+static void find_output(const struct scope *scope, struct select *select, enum query_role role)
 {
+    spell_out_stars(scope, select);
     vector_each (column, &select->columns) {
         const struct from *from = output_of_column(scope, column);
         if (!from) continue;
-        if (from->subquery || from->json_each)
+        if (from->json_each)
             refuse_sql(scope->diagnosis, column->span, "output columns must come from a table");
         if (select->output && select->output != from)
             refuse_sql(scope->diagnosis, column->span, "output columns must come from one table");
         select->output = from;
     }
-    if (!select->output && select->froms.count == 1 && !select->froms.items[0]->json_each)
+    bool may_be_constant = select->dialect != DIALECT_EDITION_3 || role == QUERY_PAYLOAD;
+    if (!select->output && may_be_constant && select->froms.count == 1 &&
+        !select->froms.items[0]->json_each)
         select->output = select->froms.items[0];
     if (!select->output)
         refuse_sql(scope->diagnosis, select->span, "the query must select from a table");
 }
 
-static void check_has_id(struct diagnosis *diagnosis, const struct select *select)
-{
-    vector_each (column, &select->columns)
-        if (!column->expr || text_is(column->name, "id")) return;
-    refuse_sql(diagnosis, select->span, "a data query must select an id, or *");
-}
-
 void sql_bind(struct diagnosis *diagnosis, struct select *select, enum query_role role)
 {
     if (role == QUERY_CTE) {
-        bind_subquery(diagnosis, NULL, select);
+        bind_table_subquery(diagnosis, NULL, select);
         return;
     }
     if (role == QUERY_PAYLOAD)
@@ -204,6 +261,5 @@ void sql_bind(struct diagnosis *diagnosis, struct select *select, enum query_rol
                            "an event payload reads one table: no joins, subqueries or json_each");
     struct scope scope = bind_select(diagnosis, NULL, select);
     if (diagnosis->failed) return;
-    if (role != QUERY_PARAMETERS) find_output(&scope, select);
-    if (role == QUERY_DATA) check_has_id(diagnosis, select);
+    if (role != QUERY_PARAMETERS) find_output(&scope, select, role);
 }

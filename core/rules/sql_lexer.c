@@ -7,14 +7,26 @@ static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 static bool is_letter(char c) { return is_upper(c) || (c >= 'a' && c <= 'z') || c == '_'; }
 
+/* Comments nest. Gives the offset after the one at `at`, or 0 if it is never closed. */
+static size_t comment_end(const char *sql, size_t at)
+{
+    for (size_t open = 0; sql[at];) {
+        bool opens = sql[at] == '/' && sql[at + 1] == '*';
+        bool closes = sql[at] == '*' && sql[at + 1] == '/';
+        at += opens || closes ? 2 : 1;
+        open += opens;
+        if (closes && --open == 0) return at;
+    }
+    return 0;
+}
+
 static size_t skip_blanks_and_comments(const char *sql, size_t at)
 {
     for (;;) {
         at += strspn(sql + at, " \t\n\r\f\v");
-        const char *closer =
-            sql[at] == '/' && sql[at + 1] == '*' ? strstr(sql + at + 2, "*/") : NULL;
-        if (closer)
-            at = (size_t)(closer - sql) + 2;
+        size_t after = sql[at] == '/' && sql[at + 1] == '*' ? comment_end(sql, at) : 0;
+        if (after)
+            at = after;
         else if (sql[at] == '-' && sql[at + 1] == '-')
             at += strcspn(sql + at, "\n");
         else if (sql[at] == '\xc2' && sql[at + 1] == '\xa0') /* As pasted from a web page. */
@@ -79,12 +91,29 @@ static void read_number(struct diagnosis *diagnosis, const char *sql, struct tok
         refuse_sql(diagnosis, token->span, "a number may not have an exponent or other letters");
 }
 
+/* In E'...', a backslash before one of these letters is a control character. Before any other
+ * character, it stands for that character. */
+static char escaped(char c)
+{
+    static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
+    const char *known = strchr(letters, c);
+    if (known) c = controls[known - letters];
+    return c;
+}
+
 static void read_quoted(struct diagnosis *diagnosis, const char *sql, struct token *token)
 {
     size_t *end = &token->span.end;
+    bool has_escapes = is_letter(sql[*end]);
+    *end += has_escapes;
     char quote = sql[(*end)++];
     struct buffer out = {.arena = diagnosis->arena};
     while (sql[*end] && (sql[*end] != quote || sql[*end + 1] == quote)) {
+        if (has_escapes && sql[*end] == '\\' && sql[*end + 1]) {
+            buffer_byte(&out, escaped(sql[*end + 1]));
+            *end += 2;
+            continue;
+        }
         buffer_byte(&out, sql[*end]);
         *end += sql[*end] == quote ? 2 : 1;
     }
@@ -130,12 +159,14 @@ struct token sql_token(struct diagnosis *diagnosis, const struct sql_source *sou
     if (diagnosis->failed || !sql[start]) return end;
 
     struct token token = {.span = {source, start, start}};
-    if (is_letter(sql[start]))
+    bool is_quoted = sql[start] == '\'' || sql[start] == '"' ||
+                     (folded_letter(sql[start]) == 'e' && sql[start + 1] == '\'');
+    if (is_quoted)
+        read_quoted(diagnosis, sql, &token);
+    else if (is_letter(sql[start]))
         read_word(diagnosis, sql, &token);
     else if (starts_number(sql + start))
         read_number(diagnosis, sql, &token);
-    else if (sql[start] == '\'' || sql[start] == '"')
-        read_quoted(diagnosis, sql, &token);
     else
         read_mark(diagnosis, &token);
     return diagnosis->failed ? end : token;

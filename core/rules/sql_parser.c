@@ -3,76 +3,68 @@
 
 #include "core/rules/limits.h"
 
-/* Reserved words. Those that begin what PowerSync rejects come with its name. */
-static const struct keyword {
-    const char *word, *rejected;
-} keywords[] = {
-    {"and", NULL},
-    {"array", NULL},
-    {"as", NULL},
-    {"between", NULL},
-    {"case", NULL},
-    {"cast", NULL},
+/* In alphabetical order. */
+static const char *const reserved_words[] = {
+    /* clang-format off */
+    "all", "analyse", "analyze", "and", "any", "array", "as", "asc", "asymmetric", "authorization",
+    "binary", "both", "case", "cast", "check", "collate", "collation", "concurrently", "constraint",
+    "create", "cross", "current_catalog", "current_date", "current_role", "current_schema",
+    "current_time", "current_timestamp", "current_user", "default", "deferrable", "desc",
+    "distinct", "do", "else", "end", "except", "false", "fetch", "for", "foreign", "freeze", "from",
+    "full", "grant", "group", "having", "ilike", "in", "initially", "inner", "intersect", "into",
+    "is", "isnull", "join", "lateral", "leading", "left", "like", "limit", "localtime",
+    "localtimestamp", "natural", "not", "notnull", "null", "offset", "on", "only", "or", "order",
+    "outer", "overlaps", "placing", "precision", "references", "returning", "right", "select",
+    "session_user", "similar", "some", "symmetric", "table", "tablesample", "then", "to",
+    "trailing", "true", "union", "user", "using", "variadic", "verbose", "when", "where", "window",
+    "with",
+    /* clang-format on */
+};
+
+/* Reserved words that begin a construct which PowerSync rejects. */
+static const struct {
+    const char *word, *construct;
+} rejections[] = {
     {"collate", "COLLATE"},
     {"cross", "CROSS JOIN"},
-    {"distinct", NULL},
-    {"else", NULL},
-    {"end", NULL},
     {"except", "EXCEPT"},
-    {"false", NULL},
     {"fetch", "FETCH"},
     {"for", "FOR"},
-    {"from", NULL},
     {"full", "an outer join"},
     {"group", "GROUP BY"},
     {"having", "HAVING"},
     {"ilike", "ILIKE"},
-    {"in", NULL},
-    {"inner", NULL},
     {"intersect", "INTERSECT"},
-    {"is", NULL},
-    {"isnull", NULL},
-    {"join", NULL},
     {"left", "an outer join"},
     {"like", "LIKE"},
     {"limit", "LIMIT"},
     {"natural", "NATURAL JOIN"},
-    {"not", NULL},
-    {"notnull", NULL},
-    {"null", NULL},
     {"offset", "OFFSET"},
-    {"on", NULL},
-    {"or", NULL},
     {"order", "ORDER BY"},
     {"outer", "an outer join"},
     {"right", "an outer join"},
-    {"select", NULL},
-    {"then", NULL},
-    {"true", NULL},
     {"union", "UNION"},
     {"using", "USING"},
-    {"when", NULL},
-    {"where", NULL},
     {"window", "WINDOW"},
     {"with", "WITH inside a query (use the YAML key 'with')"},
 };
 
-static int compare_keyword(const void *word, const void *keyword)
+static int compare_words(const void *word, const void *reserved)
 {
-    return strcmp(word, ((const struct keyword *)keyword)->word);
+    return strcmp(word, *(const char *const *)reserved);
 }
 
-static const struct keyword *keyword_of(const struct token *token)
+static bool is_reserved(const struct token *token)
 {
-    if (token->kind != TOKEN_WORD) return NULL;
-    return bsearch(token->text.data, keywords, COUNT_OF(keywords), sizeof *keywords,
-                   compare_keyword);
+    return token->kind == TOKEN_WORD &&
+           bsearch(token->text.data, reserved_words, COUNT_OF(reserved_words),
+                   sizeof *reserved_words, compare_words);
 }
 
 void parser_advance(struct parser *parser)
 {
     struct sql_span last = parser->token.span;
-    parser->last_end = last.end;
+    parser->last_end = parser->bare_end = last.end;
     parser->token = sql_token(parser->diagnosis, last.source, last.end);
     count_tokens(parser->diagnosis, last, 1 + (parser->token.span.end - last.end) / NODE_BYTES);
 }
@@ -94,10 +86,11 @@ bool parser_take(struct parser *parser, const char *spelling)
 void parser_unexpected(struct parser *parser, const char *wanted)
 {
     const struct token *token = &parser->token;
-    const struct keyword *keyword = keyword_of(token);
-    if (keyword && keyword->rejected)
-        refuse_sql(parser->diagnosis, token->span, "%s is not supported", keyword->rejected);
-    else if (token->kind == TOKEN_NUMBER && token->text.data[0] == '-')
+    for (size_t i = 0; i < COUNT_OF(rejections); i++)
+        if (parser_at(parser, rejections[i].word))
+            refuse_sql(parser->diagnosis, token->span, "%s is not supported",
+                       rejections[i].construct);
+    if (token->kind == TOKEN_NUMBER && token->text.data[0] == '-')
         refuse_sql(parser->diagnosis, token->span,
                    "this is read as a negative number; to subtract, put a blank after the minus");
     else
@@ -115,7 +108,7 @@ bool parser_at_name(const struct parser *parser)
 {
     const struct token *token = &parser->token;
     return !parser->diagnosis->failed &&
-           (token->kind == TOKEN_QUOTED_NAME || (token->kind == TOKEN_WORD && !keyword_of(token)));
+           (token->kind == TOKEN_QUOTED_NAME || (token->kind == TOKEN_WORD && !is_reserved(token)));
 }
 
 struct text parser_any_name(struct parser *parser)
@@ -125,6 +118,16 @@ struct text parser_any_name(struct parser *parser)
         parser_unexpected(parser, "a name");
     parser_advance(parser);
     return token.text;
+}
+
+struct text parser_name(struct parser *parser)
+{
+    const struct token *token = &parser->token;
+    if (is_reserved(token))
+        refuse_sql(parser->diagnosis, token->span,
+                   "%s is a reserved word; as a name, write it \"%s\"", token->text.data,
+                   token->text.data);
+    return parser_any_name(parser);
 }
 
 struct sql_span parser_span_from(const struct parser *parser, struct sql_span start)
@@ -149,16 +152,19 @@ void parser_need_edition_3(struct parser *parser, struct sql_span span, const ch
 static struct text parse_alias(struct parser *parser)
 {
     bool has_alias = parser_take(parser, "as") || parser_at_name(parser);
-    return has_alias ? parser_any_name(parser) : (struct text){0};
+    return has_alias ? parser_name(parser) : (struct text){0};
 }
 
-/* Takes `*` or `t.*`, if that is what comes next. */
+/* Takes `*`, `t.*` or `s.t.*`, if that is what comes next. */
 static bool take_star(struct parser *parser, struct text *qualifier)
 {
-    if (!parser_at_name(parser)) return parser_take(parser, "*");
     struct parser ahead = *parser;
-    struct text name = parser_any_name(&ahead);
-    if (!parser_take(&ahead, ".") || !parser_take(&ahead, "*")) return false;
+    struct text name = {0};
+    for (int names = 0; names < 2 && parser_at_name(&ahead); names++) {
+        name = parser_name(&ahead);
+        if (!parser_take(&ahead, ".")) return false;
+    }
+    if (!parser_take(&ahead, "*")) return false;
     *parser = ahead;
     *qualifier = name;
     return true;
@@ -175,37 +181,72 @@ static struct text qualified_name(struct parser start, struct sql_span column)
 
 static struct select_column parse_column(struct parser *parser, bool is_outermost)
 {
-    const struct parser start = *parser;
+    struct parser start = *parser;
     struct select_column column = {.span = parser->token.span};
     if (!take_star(parser, &column.name)) column.expr = parse_expr(parser);
     column.span = parser_span_from(parser, column.span);
     if (!column.expr) return column;
 
+    size_t bare_end = parser->bare_end;
     column.name = parse_alias(parser);
-    if (!column.name.data && column.expr->kind == EXPR_COLUMN) column.name = column.expr->name;
+    if (!column.name.data && column.expr->kind == EXPR_COLUMN && !column.expr->metadata)
+        column.name = column.expr->name;
     if (!column.name.data) column.name = qualified_name(start, column.span);
     if (column.name.data) return column;
     if (is_outermost) parser_need_edition_3(parser, column.span, "an expression without AS");
-    column.name = text_copy(
-        parser->arena, text_slice(column.span.source->text, column.span.start, column.span.end));
+    /* The name is the text from the first operand to the last: `(a) + (1)` is named `a) + (1`. */
+    while (parser_at(&start, "(")) parser_advance(&start);
+    if (!parser->diagnosis->failed)
+        column.name = text_copy(
+            parser->arena, text_slice(column.span.source->text, start.token.span.start, bare_end));
     return column;
+}
+
+/* A quoted schema may name its connection first: "default.public". Edition 3 ignores the name. */
+static void take_connection(struct parser *parser, struct from *from)
+{
+    struct text schema = from->table.schema;
+    const char *dot = strchr(schema.data, '.');
+    if (!dot) return;
+    struct text connection = {schema.data, (size_t)(dot - schema.data)};
+    from->table.schema = text_of(dot + 1);
+    from->table.is_on_other_connection =
+        parser->options.dialect != DIALECT_EDITION_3 && !text_is(connection, "default");
+    if (strchr(dot + 1, '.'))
+        refuse_sql(parser->diagnosis, from->span,
+                   "a schema is written as schema or \"tag.schema\"");
 }
 
 static void parse_table(struct parser *parser, struct from *from)
 {
-    if (!parser_at_name(parser)) parser_unexpected(parser, "a table");
-    from->table.name = parser_any_name(parser);
+    from->table.name = parser_name(parser);
     if (parser_take(parser, ".")) {
         from->table.schema = from->table.name;
         from->table.name = parser_any_name(parser);
+        take_connection(parser, from);
     }
-    if (from->table.schema.data && text_ends_with(from->table.schema, TEXT("%")))
-        refuse_sql(parser->diagnosis, from->span, "a wildcard schema is not supported");
     if (!parser_take(parser, "(")) return;
     if (from->table.schema.data || !text_is(from->table.name, "json_each"))
         refuse_sql(parser->diagnosis, from->span, "json_each is the only table-valued function");
     from->json_each = parse_expr(parser);
+    from->expansion = EXPAND_JSON_EACH;
     parser_expect(parser, ")");
+}
+
+/* `AS x(a, b)` renames a subquery's columns. The service ignores the list after a table. */
+static void parse_column_aliases(struct parser *parser, const struct from *from)
+{
+    size_t count = 0;
+    do {
+        struct text name = parser_name(parser);
+        if (from->subquery && count < from->subquery->columns.count)
+            from->subquery->columns.items[count].name = name;
+        count++;
+    } while (parser_take(parser, ","));
+    parser_expect(parser, ")");
+    if (from->subquery && count != from->subquery->columns.count)
+        refuse_sql(parser->diagnosis, from->span,
+                   "the alias must name each of the subquery's columns");
 }
 
 static struct from *parse_from(struct parser *parser)
@@ -219,7 +260,8 @@ static struct from *parse_from(struct parser *parser)
                    QUERY_MAX_TABLES);
 
     struct text name = parser->token.text;
-    if (parser_take(parser, "(")) {
+    bool needs_alias = parser_take(parser, "(");
+    if (needs_alias) {
         parser_need_edition_3(parser, from->span, "a subquery in FROM");
         from->subquery = parse_select(parser);
         parser_expect(parser, ")");
@@ -232,6 +274,11 @@ static struct from *parse_from(struct parser *parser)
     }
     from->span = parser_span_from(parser, from->span);
     from->alias = parse_alias(parser);
+    if (from->alias.data && parser_take(parser, "(")) parse_column_aliases(parser, from);
+    if (needs_alias && !from->alias.data)
+        refuse_sql(parser->diagnosis, from->span, "a subquery in FROM needs an alias");
+    if (parser->options.dialect != DIALECT_EDITION_3 && text_equal(from->alias, from->table.name))
+        from->alias = (struct text){0};
     return from;
 }
 
@@ -240,9 +287,28 @@ static void parse_condition(struct parser *parser, struct select *select)
     select->where = expr_join(parser->arena, EXPR_AND, select->where, parse_expr(parser));
 }
 
+static void parse_froms(struct parser *parser, struct select *select);
+
+/* One table, or several that are joined within parentheses. */
+static void parse_from_item(struct parser *parser, struct select *select)
+{
+    struct parser ahead = *parser;
+    if (!parser_take(&ahead, "(") || parser_at(&ahead, "select")) {
+        vector_push(&select->froms, parse_from(parser));
+        return;
+    }
+    *parser = ahead;
+    size_t before = select->froms.count;
+    parser_descend(parser);
+    parse_froms(parser, select);
+    parser->nesting--;
+    if (select->froms.count == before + 1) parser_unexpected(parser, "JOIN");
+    parser_expect(parser, ")");
+}
+
 static void parse_froms(struct parser *parser, struct select *select)
 {
-    vector_push(&select->froms, parse_from(parser));
+    parse_from_item(parser, select);
     while (parser_at(parser, ",") || parser_at(parser, "join") || parser_at(parser, "inner")) {
         parser_need_edition_3(parser, parser->token.span, "a join");
         bool is_comma = parser_take(parser, ",");
@@ -255,6 +321,18 @@ static void parse_froms(struct parser *parser, struct select *select)
     }
 }
 
+/* Edition 3 accepts ALL, DISTINCT and DISTINCT ON, and they change nothing. */
+static void skip_distinct(struct parser *parser)
+{
+    if (!parser_at(parser, "distinct") && !parser_at(parser, "all")) return;
+    parser_need_edition_3(parser, parser->token.span,
+                          parser_at(parser, "all") ? "ALL" : "DISTINCT");
+    parser_advance(parser);
+    if (!parser_take(parser, "on")) return;
+    parser_expect(parser, "(");
+    parse_list(parser, NULL, ")");
+}
+
 struct select *parse_select(struct parser *parser)
 {
     struct select *select = arena_new(parser->arena, struct select);
@@ -265,13 +343,11 @@ struct select *parse_select(struct parser *parser)
     bool is_outermost = parser->nesting == 0;
     parser_descend(parser);
     parser_expect(parser, "select");
-    if (parser_at(parser, "distinct") && select->dialect == DIALECT_LEGACY)
-        refuse_sql(parser->diagnosis, parser->token.span,
-                   "DISTINCT is not supported in bucket_definitions");
-    parser_take(parser, "distinct");
+    skip_distinct(parser);
     /* A parameter query with no columns only decides who gets the one bucket. */
     bool has_columns = parser->options.role != QUERY_PARAMETERS || !is_outermost ||
-                       !(parser_at(parser, "from") || parser_at(parser, "where"));
+                       !(parser_at(parser, "from") || parser_at(parser, "where") ||
+                         parser_at(parser, ";") || parser->token.kind == TOKEN_END);
     for (; has_columns; has_columns = parser_take(parser, ","))
         vector_push(&select->columns, parse_column(parser, is_outermost));
     if (parser_take(parser, "from")) parse_froms(parser, select);
@@ -285,7 +361,11 @@ static struct select *parse_statement(struct parser *parser, const struct sql_so
     parser->token.span = (struct sql_span){source, 0, 0};
     parser_advance(parser);
     struct select *select = parse_select(parser);
-    parser_take(parser, ";");
+    bool has_ended = false;
+    while (parser_take(parser, ";")) has_ended = true;
+    if (has_ended && parser_at(parser, "select") && select->dialect == DIALECT_EDITION_3)
+        refuse_unsupported_sql(parser->diagnosis, parser->token.span,
+                               "the service ignores a second statement; list it under 'queries'");
     if (parser->token.kind != TOKEN_END) parser_unexpected(parser, "the end of the query");
     return select;
 }
@@ -318,5 +398,7 @@ struct select *sql_parse(struct diagnosis *diagnosis, const struct sql_source *s
     struct select *select = parse_statement(&parser, source);
     select->from_total = parser.from_total;
     if (!diagnosis->failed) sql_bind(diagnosis, select, options->role);
+    if (!diagnosis->failed && options->dialect != DIALECT_EDITION_3)
+        sql_check_before_edition_3(diagnosis, select, options->role);
     return select;
 }

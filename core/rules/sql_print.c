@@ -121,6 +121,8 @@ static void print_call(struct printer *printer, const struct expr *expr)
     const char *name = expr->function->name;
     struct buffer *out = &printer->out;
     switch (expr->function->form) {
+    case FORM_PREFIX:
+    case FORM_INTERNAL:
     case FORM_CALL:
         buffer_format(out, "%s(", name);
         print_list(printer, expr, 0);
@@ -167,6 +169,7 @@ static void print_column(struct printer *printer, const struct expr *column)
     if (column->from->json_each)
         print_between(printer, "json_each(", column->from->json_each, ").");
     buffer_append(&printer->out, name_print(printer->out.arena, column->name));
+    if (column->metadata) buffer_string(&printer->out, "()");
     size_t index = labelled ? from_list_index(labelled, column->from) : 0;
     if (!labelled || index == labelled->count) return;
     size_t label = printer->style.labels ? printer->style.labels[index] : index;
@@ -228,9 +231,9 @@ bool expr_same(const struct expr *a, const struct expr *b)
 {
     if (!a || !b) return a == b;
     if (a->kind != b->kind || a->count != b->count || a->from != b->from ||
-        a->function != b->function || a->parameters != b->parameters ||
-        !text_equal(a->name, b->name) || a->value.type != b->value.type ||
-        value_compare(a->value, b->value) != 0)
+        a->function != b->function || a->metadata != b->metadata ||
+        a->parameters != b->parameters || !text_equal(a->name, b->name) ||
+        a->value.type != b->value.type || value_compare(a->value, b->value) != 0)
         return false;
     for (size_t i = 0; i < a->count; i++)
         if (!expr_same(a->operands[i], b->operands[i])) return false;

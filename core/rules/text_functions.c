@@ -66,7 +66,7 @@ static int64_t position_argument(const struct call *call, size_t index)
     return max_i64(INT32_MIN, min_i64(value.integer, INT32_MAX));
 }
 
-static struct text slice_units(struct arena *arena, struct text text, int64_t start, int64_t end)
+struct text utf16_slice(struct arena *arena, struct text text, int64_t start, int64_t end)
 {
     struct buffer out = {.arena = arena};
     int64_t unit = 0;
@@ -95,12 +95,14 @@ static struct text slice_units(struct arena *arena, struct text text, int64_t st
 /* Positions count from 1, or from the end if negative. A negative length reaches backwards. */
 struct value run_substring(const struct call *call)
 {
+    if (call->arguments[2].type == VALUE_NULL) return value_null();
+    bool has_length = call->arguments[2].type != VALUE_MISSING;
     struct text text = call_text(call, 0);
     int64_t length = (int64_t)utf16_length(text), position = position_argument(call, 1);
     int64_t start = position < 0 ? length + position : position - 1;
-    int64_t end = call->count > 2 ? start + position_argument(call, 2) : max_i64(start, length);
+    int64_t end = has_length ? start + position_argument(call, 2) : max_i64(start, length);
     return value_text(
-        slice_units(call->scope->arena, text, min_i64(start, end), max_i64(start, end)));
+        utf16_slice(call->scope->arena, text, min_i64(start, end), max_i64(start, end)));
 }
 
 struct value run_instr(const struct call *call)

@@ -53,11 +53,21 @@ static size_t skip_digits(struct text text, size_t at)
     return at;
 }
 
-/* Where the digits of a leading number would start. */
+/* JavaScript's white space, which it skips before a number. */
+static bool is_space(int32_t character)
+{
+    static const int32_t wide[] = {0xa0, 0x1680, 0x2028, 0x2029, 0x202f, 0x205f, 0x3000, 0xfeff};
+    if (character < 0x80) return character == ' ' || (character >= '\t' && character <= '\r');
+    for (size_t i = 0; i < COUNT_OF(wide); i++)
+        if (character == wide[i]) return true;
+    return character >= 0x2000 && character <= 0x200a;
+}
+
+/* Gives the offset at which the digits of a leading number would start. */
 static size_t skip_sign(struct text text, bool *negative)
 {
     size_t at = 0;
-    while (is_one_of_at(text, at, " \t\n\r\f\v")) at++;
+    for (size_t next = 0; next < text.size && is_space(utf8_next(text, &next));) at = next;
     *negative = is_one_of_at(text, at, "-");
     return at + is_one_of_at(text, at, "+-");
 }
@@ -89,7 +99,8 @@ struct value value_parse_number(struct arena *arena, struct text text, size_t *l
     }
     *length = end > start ? end : 0;
     if (end == whole_end) return leading_integer(arena, text);
-    return value_real(strtod(text_copy(arena, text_slice(text, 0, end)).data, NULL));
+    double size = strtod(text_copy(arena, text_slice(text, start, end)).data, NULL);
+    return value_real(negative ? -size : size);
 }
 
 struct value value_to_numeric(struct arena *arena, struct value value)
@@ -118,6 +129,16 @@ struct value value_to_real(struct value value)
     return value_real(strtod(value.bytes.data, NULL));
 }
 
+struct value value_cast_to_real(struct arena *arena, struct value value)
+{
+    if (value.type < VALUE_TEXT) return value_to_real(value);
+    bool negative;
+    size_t start = skip_sign(value.bytes, &negative);
+    if (text_starts_with(text_slice(value.bytes, start, value.bytes.size), TEXT("Infinity")))
+        return value_real(negative ? -INFINITY : INFINITY);
+    return value_to_real(value_to_numeric(arena, value));
+}
+
 /* Each malformed byte of a blob becomes U+FFFD. */
 static struct text decode_blob(struct arena *arena, struct text blob)
 {
@@ -128,6 +149,11 @@ static struct text decode_blob(struct arena *arena, struct text blob)
         utf8_append(&out, character < 0 ? 0xfffd : (uint32_t)character);
     }
     return buffer_text(&out);
+}
+
+static const char *non_finite_name(double real)
+{
+    return isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity";
 }
 
 struct text value_to_text(struct arena *arena, struct value value)
@@ -142,8 +168,19 @@ struct text value_to_text(struct arena *arena, struct value value)
     else if (isfinite(value.real))
         json_number(&out, value.real);
     else
-        buffer_string(&out, isnan(value.real) ? "NaN" : value.real < 0 ? "-Infinity" : "Infinity");
+        buffer_string(&out, non_finite_name(value.real));
     return buffer_text(&out);
+}
+
+/* Text is true if it starts with an integer other than 0, in decimal or after 0x in hexadecimal. */
+static bool text_is_true(struct text text)
+{
+    bool negative;
+    size_t at = skip_sign(text, &negative);
+    bool is_hex = is_one_of_at(text, at, "0") && is_one_of_at(text, at + 1, "xX");
+    if (is_hex) at += 2;
+    while (is_one_of_at(text, at, "0")) at++;
+    return is_digit_at(text, at) || (is_hex && is_one_of_at(text, at, "abcdefABCDEF"));
 }
 
 bool value_is_true(struct value value)
@@ -152,12 +189,7 @@ bool value_is_true(struct value value)
     case VALUE_INTEGER: return value.integer != 0;
     case VALUE_BIG: return true;
     case VALUE_REAL: return value.real < 0 || value.real > 0;
-    case VALUE_TEXT: {
-        bool negative;
-        size_t at = skip_sign(value.bytes, &negative);
-        while (is_one_of_at(value.bytes, at, "0")) at++;
-        return is_digit_at(value.bytes, at);
-    }
+    case VALUE_TEXT: return text_is_true(value.bytes);
     default: return false;
     }
 }
@@ -175,6 +207,8 @@ static int compare_bigs(struct text a, struct text b)
 
 static int compare_numbers(struct value a, struct value b)
 {
+    if ((a.type == VALUE_REAL && isnan(a.real)) || (b.type == VALUE_REAL && isnan(b.real)))
+        return -1;
     if (a.type > b.type) return -compare_numbers(b, a);
     if (b.type == VALUE_INTEGER) return compare_i64(a.integer, b.integer);
     if (b.type == VALUE_BIG && a.type == VALUE_BIG) return compare_bigs(a.bytes, b.bytes);
@@ -272,7 +306,12 @@ void value_write_json(struct buffer *out, struct value value)
     switch (value.type) {
     case VALUE_INTEGER: buffer_i64(out, value.integer); break;
     case VALUE_BIG: buffer_append(out, value.bytes); break;
-    case VALUE_REAL: json_fraction(out, value.real); break;
+    case VALUE_REAL:
+        if (isfinite(value.real))
+            json_fraction(out, value.real);
+        else
+            buffer_string(out, non_finite_name(value.real));
+        break;
     case VALUE_TEXT: write_text(out, value.bytes); break;
     default: buffer_string(out, "null");
     }

@@ -52,6 +52,8 @@ struct text value_to_text(struct arena *arena, struct value value); /* No value 
 struct value value_to_integer(struct arena *arena, struct value value);
 struct value value_to_numeric(struct arena *arena, struct value value);
 struct value value_to_real(struct value value); /* Of a number or null. */
+/* CAST(value AS real), which unlike arithmetic also reads the text Infinity. */
+struct value value_cast_to_real(struct arena *arena, struct value value);
 /* The number that the text starts with, or 0; `*length` is how many bytes spell it. */
 struct value value_parse_number(struct arena *arena, struct text text, size_t *length);
 

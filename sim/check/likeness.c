@@ -5,17 +5,17 @@
 static bool same_select(const struct select *a, const struct select *b);
 
 /* The service gives a CASE, or a wildcard table, a new id even when nothing has changed. */
-static bool same_expr(const struct expr *a, const struct expr *b)
+bool likeness_same_expr(const struct expr *a, const struct expr *b)
 {
     if (!a || !b) return a == b;
     if (a->kind != b->kind || a->kind == EXPR_CASE || a->count != b->count ||
-        a->function != b->function || a->parameters != b->parameters ||
-        !text_equal(a->name, b->name) || a->value.type != b->value.type ||
-        value_compare(a->value, b->value) != 0)
+        a->function != b->function || a->metadata != b->metadata || a->expansion != b->expansion ||
+        a->parameters != b->parameters || !text_equal(a->name, b->name) ||
+        a->value.type != b->value.type || value_compare(a->value, b->value) != 0)
         return false;
     if (a->kind == EXPR_COLUMN && a->from->index != b->from->index) return false;
     for (size_t i = 0; i < a->count; i++)
-        if (!same_expr(a->operands[i], b->operands[i])) return false;
+        if (!likeness_same_expr(a->operands[i], b->operands[i])) return false;
     return same_select(a->select, b->select);
 }
 
@@ -23,7 +23,7 @@ static bool same_from(const struct from *a, const struct from *b)
 {
     return a->index == b->index && text_equal(a->table.schema, b->table.schema) &&
            text_equal(a->table.name, b->table.name) && !table_pattern_is_wildcard(&a->table) &&
-           text_equal(a->alias, b->alias) && same_expr(a->json_each, b->json_each);
+           text_equal(a->alias, b->alias) && likeness_same_expr(a->json_each, b->json_each);
 }
 
 static bool same_select(const struct select *a, const struct select *b)
@@ -33,11 +33,11 @@ static bool same_select(const struct select *a, const struct select *b)
     if (a->output && b->output && a->output->index != b->output->index) return false;
     for (size_t i = 0; i < a->columns.count; i++)
         if (!text_equal(a->columns.items[i].name, b->columns.items[i].name) ||
-            !same_expr(a->columns.items[i].expr, b->columns.items[i].expr))
+            !likeness_same_expr(a->columns.items[i].expr, b->columns.items[i].expr))
             return false;
     for (size_t i = 0; i < a->froms.count; i++)
         if (!same_from(a->froms.items[i], b->froms.items[i])) return false;
-    return same_expr(a->where, b->where);
+    return likeness_same_expr(a->where, b->where);
 }
 
 static bool same_selects(const select_list *a, const select_list *b)

@@ -7,6 +7,9 @@
 
 enum likeness { LIKENESS_UNKNOWN, LIKENESS_SAME, LIKENESS_DIFFERENT };
 
+/* Written alike, over the tables in the same places of their queries. */
+bool likeness_same_expr(const struct expr *a, const struct expr *b);
+
 enum likeness likeness_of_buckets(const struct config *a, const struct config *b, struct text name);
 enum likeness likeness_of_lookups(const struct config *a, const struct config *b);
 enum likeness likeness_of_events(const struct config *a, const struct config *b, struct text name);

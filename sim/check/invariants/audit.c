@@ -139,10 +139,9 @@ static rendering_list render(struct audit *audit, const struct audited_row *row)
         const struct from *output = query_select(run->query)->output;
         if (!table_pattern_matches(&output->table, table)) continue;
         struct rendering rendering = {.table = from_output_table(output, table),
-                                      .answer = query_stores(run, row->version->bson)};
+                                      .answer = query_stores(run, row->version)};
         struct buffer data = {.arena = &audit->scratch};
-        if (rendering.answer == ANSWER_NO ||
-            !query_render(run, row->version->bson, &rendering.id, &data))
+        if (rendering.answer == ANSWER_NO || !query_render(run, row->version, &rendering.id, &data))
             continue;
         rendering.data = buffer_text(&data);
         enum answer fits = row_limit_allows(audit->model->row_limit, rendering.data);

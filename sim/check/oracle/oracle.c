@@ -197,7 +197,7 @@ void oracle_aim(struct oracle *oracle, const struct client_request *request)
 
 static bool may_join(struct query_run *run, const struct past_version *version)
 {
-    return version_is_row(version) && query_may_join(run, version->row->table->name, version->bson);
+    return version_is_row(version) && query_may_join(run, version);
 }
 
 /* Moves the run to the LSN. True if a row that it may join has changed on the way. */
@@ -239,7 +239,8 @@ static void advance_keys(struct oracle *oracle, struct key_source *keys, int64_t
     keys->changed = !text_equal(before, keys->spelling);
 }
 
-static enum answer active_query_selects(struct active_query *active, struct text row, int *priority)
+static enum answer active_query_selects(struct active_query *active, const struct past_version *row,
+                                        int *priority)
 {
     *priority = active->priority;
     if (!active->keys) return query_selects(&active->run, row);
@@ -264,11 +265,11 @@ static void review_row(struct oracle *oracle, struct active_query *active,
     struct text id = {0};
     enum answer answer = ANSWER_NO;
     if (version_is_row(version)) {
-        answer = active_query_selects(active, version->bson, &priority);
+        answer = active_query_selects(active, version, &priority);
         if (answer == ANSWER_NO && active->joins_unknown) answer = ANSWER_MAYBE;
         if (version->lsn == 0 && oracle->request.is_loaded_config) answer = ANSWER_NO;
     }
-    if (answer != ANSWER_NO && !query_render(&active->run, version->bson, &id, &oracle->data))
+    if (answer != ANSWER_NO && !query_render(&active->run, version, &id, &oracle->data))
         answer = ANSWER_NO;
     if (answer == ANSWER_NO) {
         const void *origin = version->row;
@@ -395,6 +396,6 @@ bool wanted_row_allows(const struct wanted_row *row, struct text data)
 struct text oracle_expected_data(struct oracle *oracle, const struct expected_version *expected)
 {
     struct text id;
-    query_render(expected->run, expected->version->bson, &id, &oracle->data);
+    query_render(expected->run, expected->version, &id, &oracle->data);
     return buffer_text(&oracle->data);
 }

@@ -1,12 +1,12 @@
 #include "core/rules/row_json.h"
 #include "sim/check/oracle/query_plan.h"
 
-typedef VECTOR(struct text) row_list;
+typedef VECTOR(const struct past_version *) row_list;
 
 /* The row that one table of the query stands for at the moment. */
 struct binding {
-    struct text row;
-    struct value element; /* For json_each. */
+    const struct past_version *row;
+    struct element element; /* For json_each. */
     bool present;
     struct map *index; /* From a key to a row_list. Without a probe, all rows are under one key. */
 };
@@ -31,8 +31,8 @@ static struct value column_value(struct scalar_scope *scope, const struct expr *
     if (column->kind == EXPR_BUCKET_KEY) return bucket_key(run, column->name);
     const struct binding *binding = &run->bindings[column->from->index];
     if (!binding->present) return scalar_fail(scope, "the table has no row");
-    if (column->from->json_each) return binding->element;
-    return value_of_item(doc_field(binding->row, column->name));
+    if (column->from->json_each) return element_column(&binding->element, column);
+    return row_column(binding->row->row->table->name, binding->row->bson, column);
 }
 
 struct query_run query_run_new(const struct query *query, const struct source_history *source,
@@ -65,15 +65,13 @@ static value_list values_of(struct query_run *run, const struct operand *operand
 {
     *single = scalar_evaluate(&run->scope, operand->expr);
     value_list values = {.items = single, .count = 1};
-    if (operand->expands) values = scalar_elements(&run->scope, *single);
+    if (operand->expands) {
+        element_list elements = scalar_elements(&run->scope, *single, operand->expansion);
+        values = (value_list){.arena = run->scope.arena};
+        vector_each (element, &elements) vector_push(&values, element->value);
+    }
     if (has_failed(run)) values.count = 0;
     return values;
-}
-
-/* The one null that links: a legacy bucket [null] gets the rows whose array holds a null. */
-static bool links_null(const struct condition *link)
-{
-    return link->operands[0].expr->kind == EXPR_BUCKET_KEY && link->operands[1].expands;
 }
 
 static bool link_holds(struct query_run *run, const struct condition *link)
@@ -82,7 +80,7 @@ static bool link_holds(struct query_run *run, const struct condition *link)
     value_list left = values_of(run, &link->operands[0], &room[0]);
     value_list right = values_of(run, &link->operands[1], &room[1]);
     vector_each (a, &left) {
-        if (!value_is_key(*a) && !(value_is_null(*a) && links_null(link))) continue;
+        if (!value_is_key(*a) && !(value_is_null(*a) && link->links_null)) continue;
         vector_each (b, &right)
             if (value_is_null(*a) ? value_is_null(*b) : value_compare(*a, *b) == 0) return true;
     }
@@ -105,6 +103,7 @@ static bool condition_holds(struct query_run *run, const struct condition *condi
     switch (condition->kind) {
     case CONDITION_ALL: return holding == condition->parts.count;
     case CONDITION_ANY: return holding > 0;
+    case CONDITION_PERHAPS: run->doubtful |= holding == 0; return true;
     case CONDITION_SCALAR: return scalar_holds(run, condition);
     case CONDITION_LINK: return link_holds(run, condition);
     case CONDITION_EXISTS: {
@@ -123,10 +122,10 @@ static bool filters_hold(struct query_run *run, const condition_list *filters)
     return true;
 }
 
-bool query_may_join(struct query_run *run, struct text table, struct text row)
+bool query_may_join(struct query_run *run, const struct past_version *row)
 {
     vector_each (join, &run->query->joins) {
-        if (!table_pattern_matches(&join->from->table, table)) continue;
+        if (!table_pattern_matches(&join->from->table, row->row->table->name)) continue;
         run->bindings[join->from->index].row = row;
         run->bindings[join->from->index].present = true;
         if (filters_hold(run, &join->filters)) return true;
@@ -141,7 +140,8 @@ struct text query_index_key(struct value value, double *room)
     return (struct text){(const char *)room, sizeof *room};
 }
 
-static void index_row(struct query_run *run, const struct search_step *step, struct text row)
+static void index_row(struct query_run *run, const struct search_step *step,
+                      const struct past_version *row)
 {
     struct binding *binding = &run->bindings[step->from->index];
     binding->row = row;
@@ -172,7 +172,7 @@ static const struct map *index_of(struct query_run *run, const struct search_ste
         if (!table_pattern_matches(&step->from->table, table->name)) continue;
         map_each (entry, &table->rows) {
             const struct past_version *version = past_row_at(entry->value, run->lsn);
-            if (version_is_row(version)) index_row(run, step, version->bson);
+            if (version_is_row(version)) index_row(run, step, version);
         }
     }
     run->doubtful = doubtful; /* A row whose key fails links to nothing, beyond doubt. */
@@ -207,9 +207,9 @@ static bool try_binding(struct query_run *run, const struct descent *descent, si
 static bool try_elements(struct query_run *run, const struct descent *descent, size_t depth)
 {
     const struct from *from = descent->search->steps.items[depth].from;
-    struct value room;
-    value_list elements =
-        values_of(run, &(struct operand){.expr = from->json_each, .expands = true}, &room);
+    struct value json = scalar_evaluate(&run->scope, from->json_each);
+    element_list elements = scalar_elements(&run->scope, json, from->expansion);
+    if (has_failed(run)) return false;
     vector_each (element, &elements) {
         run->bindings[from->index] = (struct binding){.element = *element, .present = true};
         if (try_binding(run, descent, depth)) return true;
@@ -262,21 +262,22 @@ static bool search_finds(struct query_run *run, const struct descent *descent)
     return filters_hold(run, &descent->search->filters) && descend(run, descent, 0);
 }
 
-static void bind_output(struct query_run *run, struct text row)
+static void bind_output(struct query_run *run, const struct past_version *row)
 {
     run->doubtful = false;
     run->bindings[run->query->select->output->index] =
         (struct binding){.row = row, .present = true};
 }
 
-enum answer query_selects(struct query_run *run, struct text row)
+enum answer query_selects(struct query_run *run, const struct past_version *row)
 {
     bind_output(run, row);
-    if (!search_finds(run, &(struct descent){run->query->search, NULL})) return ANSWER_NO;
-    return run->doubtful ? ANSWER_MAYBE : ANSWER_YES;
+    if (!search_finds(run, &(struct descent){run->query->search, NULL}))
+        return run->query->may_give_more ? ANSWER_MAYBE : ANSWER_NO;
+    return run->doubtful || run->query->may_give_less ? ANSWER_MAYBE : ANSWER_YES;
 }
 
-value_list query_row_keys(struct query_run *run, struct text row)
+value_list query_row_keys(struct query_run *run, const struct past_version *row)
 {
     bind_output(run, row);
     return values_of(run, run->query->row_key, arena_new(run->scope.arena, struct value));
@@ -293,11 +294,12 @@ void query_key_tuples(struct query_run *run, key_tuples *tuples)
     search_finds(run, &(struct descent){run->query->search, tuples});
 }
 
-bool query_render(struct query_run *run, struct text row, struct text *id, struct buffer *data)
+bool query_render(struct query_run *run, const struct past_version *row, struct text *id,
+                  struct buffer *data)
 {
     bind_output(run, row);
     data->size = 0;
-    *id = row_json(&run->scope, run->query->select, row, data);
+    *id = row_json(&run->scope, run->query->select, row->bson, data);
     return !has_failed(run);
 }
 
@@ -315,7 +317,7 @@ static enum answer link_could_hold(struct query_run *run, const struct condition
     value_list values = values_of(run, own, &room);
     vector_each (value, &values)
         if (value_is_key(*value)) return ANSWER_YES;
-    return values.count && links_null(link) ? ANSWER_MAYBE : ANSWER_NO;
+    return values.count && link->links_null ? ANSWER_MAYBE : ANSWER_NO;
 }
 
 static enum answer could_hold(struct query_run *run, const struct condition *condition);
@@ -339,6 +341,7 @@ static enum answer could_hold(struct query_run *run, const struct condition *con
     case CONDITION_ALL: return list_could_hold(run, &condition->parts, true);
     case CONDITION_ANY: return list_could_hold(run, &condition->parts, false);
     case CONDITION_EXISTS: return list_could_hold(run, &condition->search->conditions, true);
+    case CONDITION_PERHAPS: return ANSWER_MAYBE;
     case CONDITION_LINK: return link_could_hold(run, condition);
     case CONDITION_SCALAR:
         if (owner.kind == OWNER_NONE || owner.kind == OWNER_SEVERAL) return ANSWER_MAYBE;
@@ -348,7 +351,7 @@ static enum answer could_hold(struct query_run *run, const struct condition *con
     UNREACHABLE();
 }
 
-enum answer query_stores(struct query_run *run, struct text row)
+enum answer query_stores(struct query_run *run, const struct past_version *row)
 {
     bind_output(run, row);
     enum answer answer = list_could_hold(run, &run->query->search->conditions, true);

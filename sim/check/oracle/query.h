@@ -45,20 +45,21 @@ struct query_run query_run_new(const struct query *query, const struct source_hi
                                struct arena *arena);
 /* Whether a row of that table could take part in a join for this request. If not, its coming and
  * going changes nothing. */
-bool query_may_join(struct query_run *run, struct text table, struct text row);
+bool query_may_join(struct query_run *run, const struct past_version *row);
 /* Call when such a row has come or gone at the new position, and at the end. */
 void query_run_forget(struct query_run *run);
 
 /* Whether the query gives this row of its output table. */
-enum answer query_selects(struct query_run *run, struct text row);
+enum answer query_selects(struct query_run *run, const struct past_version *row);
 /* Whether some request could be given it, so that it must lie in a bucket. Reads no other table. */
-enum answer query_stores(struct query_run *run, struct text row);
+enum answer query_stores(struct query_run *run, const struct past_version *row);
 /* What the client is sent for the row. False if that fails. */
-bool query_render(struct query_run *run, struct text row, struct text *id, struct buffer *data);
+bool query_render(struct query_run *run, const struct past_version *row, struct text *id,
+                  struct buffer *data);
 
 /* A query is tied if it gives a row only to a request that shares a key with it. */
 bool query_is_tied(const struct query *query);
-value_list query_row_keys(struct query_run *run, struct text row);
+value_list query_row_keys(struct query_run *run, const struct past_version *row);
 value_list query_request_keys(struct query_run *run);
 /* For a map. Equal values have equal keys; so may others, so try the link on whatever is found. */
 struct text query_index_key(struct value value, double *room);

@@ -1,9 +1,12 @@
 #include "sim/check/oracle/query_plan.h"
 
+#include "sim/check/likeness.h"
+
 struct planner {
     struct arena *arena;
     struct query *query;
     bool *waiting; /* By index: the tables of the SELECT being ordered that have no row yet. */
+    condition_list links;
 };
 
 static struct owner merge_owners(struct owner a, struct owner b)
@@ -25,9 +28,19 @@ static struct owner owner_of(const struct expr *expr)
     return owner;
 }
 
-static struct operand operand_of(const struct expr *expr, bool expands)
+static struct operand operand_of(const struct expr *expr)
 {
-    return (struct operand){expr, owner_of(expr), expands};
+    return (struct operand){.expr = expr, .owner = owner_of(expr)};
+}
+
+/* One side of =, IN or &&. */
+static struct operand side_of(const struct expr *comparison, size_t side)
+{
+    struct operand operand = operand_of(comparison->operands[side]);
+    operand.expands = comparison->kind == EXPR_OVERLAP || comparison->kind == EXPR_OVERLAP_SELECT ||
+                      (comparison->kind == EXPR_IN_JSON && side == 1);
+    operand.expansion = comparison->expansion;
+    return operand;
 }
 
 static struct condition *new_condition(struct planner *planner, enum condition_kind kind)
@@ -38,12 +51,22 @@ static struct condition *new_condition(struct planner *planner, enum condition_k
     return condition;
 }
 
-static const struct condition *new_link(struct planner *planner, struct operand a, struct operand b)
+static const struct condition *new_link(struct planner *planner, struct operand a, struct operand b,
+                                        bool links_null)
 {
     struct condition *link = new_condition(planner, CONDITION_LINK);
     link->operands[0] = a;
     link->operands[1] = b;
+    link->links_null = links_null;
+    vector_push(&planner->links, link);
     return link;
+}
+
+static const struct condition *perhaps(struct planner *planner, const struct condition *sure)
+{
+    struct condition *condition = new_condition(planner, CONDITION_PERHAPS);
+    if (sure) vector_push(&condition->parts, sure);
+    return condition;
 }
 
 static const struct search *plan_search(struct planner *planner, const struct select *select,
@@ -53,35 +76,74 @@ static const struct condition *plan_subquery(struct planner *planner, const stru
 {
     struct condition *exists = new_condition(planner, CONDITION_EXISTS);
     exists->subquery = expr->select;
-    exists->operands[0] = operand_of(expr->operands[0], expr->kind == EXPR_OVERLAP_SELECT);
-    struct operand column = operand_of(expr->select->columns.items[0].expr, false);
+    struct operand left = exists->operands[0] = side_of(expr, 0);
+    struct operand column = operand_of(expr->select->columns.items[0].expr);
+    bool links_null = expr->select->dialect == DIALECT_EDITION_2 && left.owner.kind == OWNER_TABLE;
     exists->search =
-        plan_search(planner, expr->select, new_link(planner, column, exists->operands[0]));
+        plan_search(planner, expr->select, new_link(planner, column, left, links_null));
     return exists;
 }
 
 /* Null if the expression is no form of link. */
 static const struct condition *plan_link(struct planner *planner, const struct expr *expr)
 {
+    bool is_legacy = planner->query->select->dialect == DIALECT_LEGACY;
     switch (expr->kind) {
     case EXPR_EQUAL:
     case EXPR_IN_JSON:
     case EXPR_OVERLAP:
-        return new_link(planner, operand_of(expr->operands[0], expr->kind == EXPR_OVERLAP),
-                        operand_of(expr->operands[1], expr->kind != EXPR_EQUAL));
-    case EXPR_IN_LIST: {
-        struct condition *any = new_condition(planner, CONDITION_ANY);
-        for (size_t i = 1; i < expr->count; i++) {
-            const struct condition *link = new_link(planner, operand_of(expr->operands[0], false),
-                                                    operand_of(expr->operands[i], false));
-            vector_push(&any->parts, link);
-        }
-        return any;
-    }
+        return new_link(planner, side_of(expr, 0), side_of(expr, 1),
+                        is_legacy && expr->kind == EXPR_IN_JSON);
     case EXPR_IN_SELECT:
     case EXPR_OVERLAP_SELECT: return plan_subquery(planner, expr);
     default: return NULL;
     }
+}
+
+/* Whether edition 3 makes a join of this expression or of a part of it. */
+static bool holds_join(const struct expr *expr)
+{
+    bool found = expr && expr->expansion == EXPAND_JSON_EACH;
+    for (size_t i = 0; expr && i < expr->count; i++) found |= holds_join(expr->operands[i]);
+    return found;
+}
+
+/* A join means what SQL means only as a condition of its own, and not under NOT. */
+static bool misplaces_join(const struct expr *expr, bool negated)
+{
+    bool found = negated && holds_join(expr);
+    for (size_t i = 0; i < expr->count; i++) found |= holds_join(expr->operands[i]);
+    return found || (expr->select && holds_join(expr->select->columns.items[0].expr));
+}
+
+/* The side of a legacy condition that the request gives, or null. */
+static const struct operand *request_side(const struct condition *condition)
+{
+    for (size_t side = 0; side < 2; side++)
+        if (condition->operands[side].owner.kind == OWNER_REQUEST)
+            return &condition->operands[side];
+    return NULL;
+}
+
+static bool ties_value(const struct condition *condition, const struct operand *value)
+{
+    const struct operand *own = request_side(condition);
+    bool found =
+        own && own->expands == value->expands && likeness_same_expr(own->expr, value->expr);
+    vector_each (part, &condition->parts) found |= ties_value(*part, value);
+    return found;
+}
+
+/* Of two ANDed terms that tie one value, bucket_definitions heeds only the first. */
+static const struct condition *loosen_repeats(struct planner *planner,
+                                              const struct condition *first,
+                                              const struct condition *later)
+{
+    const struct operand *value = request_side(later);
+    if (value) return ties_value(first, value) ? perhaps(planner, later) : later;
+    if (later->kind != CONDITION_ALL && later->kind != CONDITION_ANY) return later;
+    vector_each (part, &later->parts) *part = loosen_repeats(planner, first, *part);
+    return later;
 }
 
 /* NOT, AND and OR read null as false and never give it, so De Morgan's laws hold. */
@@ -92,16 +154,19 @@ static const struct condition *plan_condition(struct planner *planner, const str
     if (expr->kind == EXPR_AND || expr->kind == EXPR_OR) {
         bool needs_all = (expr->kind == EXPR_AND) != negated;
         struct condition *list = new_condition(planner, needs_all ? CONDITION_ALL : CONDITION_ANY);
-        for (size_t i = 0; i < expr->count; i++) {
-            const struct condition *part = plan_condition(planner, expr->operands[i], negated);
-            vector_push(&list->parts, part);
-        }
+        const struct condition *left = plan_condition(planner, expr->operands[0], negated);
+        const struct condition *right = plan_condition(planner, expr->operands[1], negated);
+        if (needs_all && planner->query->select->dialect == DIALECT_LEGACY)
+            right = loosen_repeats(planner, left, right);
+        vector_push(&list->parts, left);
+        vector_push(&list->parts, right);
         return list;
     }
+    if (misplaces_join(expr, negated)) return perhaps(planner, NULL);
 
-    struct operand whole = operand_of(expr, false);
-    const struct condition *link =
-        whole.owner.kind == OWNER_SEVERAL && !negated ? plan_link(planner, expr) : NULL;
+    struct operand whole = operand_of(expr);
+    bool is_link = whole.owner.kind == OWNER_SEVERAL || expr->expansion == EXPAND_JSON_EACH;
+    const struct condition *link = is_link && !negated ? plan_link(planner, expr) : NULL;
     if (link) return link;
     struct condition *scalar = new_condition(planner, CONDITION_SCALAR);
     scalar->operands[0] = whole;
@@ -264,9 +329,11 @@ const struct query *query_plan(struct query_plans *plans, const struct select *s
         struct query *query = entry->value = arena_new(arena, struct query);
         query->select = select;
         query->joins.arena = arena;
-        struct planner planner = {arena, query, arena_array(arena, bool, select->from_total)};
+        struct planner planner = {
+            arena, query, arena_array(arena, bool, select->from_total), {.arena = arena}};
         query->search = plan_search(&planner, select, NULL);
         find_tie(query);
+        if (select->dialect == DIALECT_EDITION_3) query_note_departures(query, &planner.links);
     }
     return entry->value;
 }

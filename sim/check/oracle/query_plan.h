@@ -15,7 +15,8 @@ struct owner {
 struct operand {
     const struct expr *expr;
     struct owner owner;
-    bool expands; /* It stands for each element of a JSON array. */
+    bool expands; /* It stands for each element of a JSON value. */
+    enum expansion expansion;
 };
 
 enum condition_kind {
@@ -24,6 +25,8 @@ enum condition_kind {
     CONDITION_SCALAR, /* `operands[0]` is true, or is not if `negated` */
     CONDITION_LINK,   /* Both `operands` give one key */
     CONDITION_EXISTS, /* `search` finds rows that give `operands[0]`, of the `subquery` */
+    /* The service departs from SQL here. It holds if `parts` has one that holds, and else may. */
+    CONDITION_PERHAPS,
 };
 
 typedef VECTOR(const struct condition *) condition_list;
@@ -31,6 +34,7 @@ typedef VECTOR(const struct condition *) condition_list;
 struct condition {
     enum condition_kind kind;
     bool negated;
+    bool links_null; /* For this link, a null equals a null. */
     struct operand operands[2];
     condition_list parts;
     const struct search *search;
@@ -61,6 +65,10 @@ struct query {
     VECTOR(struct join) joins;
     const struct operand *row_key, *request_key; /* Null unless it is tied. */
     bool has_json_each;
+    bool may_give_more, may_give_less; /* Than SQL would, for any row. */
 };
+
+/* Sets `may_give_more` and `may_give_less` from all of the query's links. */
+void query_note_departures(struct query *query, const condition_list *links);
 
 #endif

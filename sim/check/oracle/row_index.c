@@ -17,7 +17,7 @@ static void post(struct row_index *index, struct query_run *run, const struct pa
 {
     if (!version_is_row(keyed)) return;
     struct arena *arena = index->by_key.arena;
-    value_list keys = query_row_keys(run, keyed->bson);
+    value_list keys = query_row_keys(run, keyed);
     vector_each (key, &keys) {
         double room;
         struct map_entry *entry = map_add(&index->by_key, query_index_key(*key, &room), arena);

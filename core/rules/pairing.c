@@ -1,0 +1,200 @@
+/* In SQL, all columns that a query takes from one table come from one row of it. The service is
+ * looser, and so gives some clients more buckets than SQL would. It remembers a value's row
+ *
+ * - always, for a json_each of the request;
+ * - never, for a lookup with one output: `t.a = m.x AND t.b = m.x` pairs every x with every other;
+ * - for a lookup with several outputs, only among the results of one key;
+ * - for a key with several sources, from any one of them.
+ *
+ * A querier binds each step to one row. So where the service forgets the row, the querier gets
+ * another step over the same lookup. Most branches read each source once, and need none. */
+#include "core/rules/pairing.h"
+
+#include "core/rules/limits.h"
+
+struct source_facts {
+    size_t uses;
+    bool is_pinned;    /* All its uses read one row, so one step serves them. */
+    bool carries_rows; /* Its values remember a row of it, or of a source before it. */
+    bool is_reused;    /* It, or a source before it, has several uses. */
+    bool has_step;
+};
+
+/* The steps whose rows must agree with each other. */
+struct binding {
+    size_t source;
+    struct step step;
+};
+
+typedef VECTOR(struct binding) binding_list;
+
+struct pairing {
+    struct compiler *compiler;
+    struct arena *arena;
+    struct querier *querier;
+    const source_list *sources;
+    struct source_facts *facts;
+    size_t bindings;
+};
+
+/* Null if the expression reads only the request. */
+static struct source_facts *facts_of(const struct pairing *pairing, const struct expr *expr)
+{
+    const struct expr *column = expr_uses(expr).column;
+    for (size_t i = 0; column && i < pairing->sources->count; i++)
+        if (pairing->sources->items[i].from == column->from) return &pairing->facts[i];
+    return NULL;
+}
+
+static size_t count_outputs(const struct source *source)
+{
+    return source->lookup->evaluators.items[0]->outputs.count;
+}
+
+static void count_uses(const struct pairing *pairing, const key_list *keys)
+{
+    vector_each (key, keys) {
+        vector_each (value, &key->sources) {
+            struct source_facts *facts = facts_of(pairing, *value);
+            if (facts) facts->uses++;
+        }
+    }
+}
+
+/* What a key passes on from its sources. One that reads only the request pins it to that value. */
+static struct source_facts facts_of_key(const struct pairing *pairing, const struct key *key)
+{
+    struct source_facts all = {.carries_rows = true};
+    vector_each (value, &key->sources) {
+        const struct source_facts *facts = facts_of(pairing, *value);
+        all.is_pinned |= !facts || (facts->is_pinned && key->sources.count == 1);
+        all.carries_rows &= facts && facts->carries_rows;
+        all.is_reused |= facts && facts->is_reused;
+    }
+    return all;
+}
+
+static void find_facts(const struct pairing *pairing, size_t index)
+{
+    const struct source *source = &pairing->sources->items[index];
+    struct source_facts *facts = &pairing->facts[index];
+    facts->is_pinned = facts->carries_rows = !source->lookup || count_outputs(source) > 1;
+    facts->is_reused = facts->uses > 1;
+    vector_each (key, source->keys) {
+        struct source_facts passed = facts_of_key(pairing, key);
+        facts->is_pinned &= passed.is_pinned;
+        facts->carries_rows |= passed.carries_rows;
+        facts->is_reused |= passed.is_reused;
+    }
+}
+
+static struct expr *equal(const struct pairing *pairing, struct expr *a, struct expr *b)
+{
+    return expr_pair(pairing->arena, EXPR_EQUAL, a, b);
+}
+
+/* Two steps over one lookup read the same row whenever they have the same key. */
+static void tie_steps(const struct pairing *pairing, const struct step *a, const struct step *b)
+{
+    struct arena *arena = pairing->arena;
+    struct expr *same_key = NULL, *same_row = NULL;
+    for (size_t i = 0; i < a->keys.count; i++)
+        same_key = expr_join(arena, EXPR_AND, same_key,
+                             equal(pairing, a->keys.items[i], b->keys.items[i]));
+    vector_each (output, &a->lookup->evaluators.items[0]->outputs)
+        same_row = expr_join(arena, EXPR_AND, same_row,
+                             equal(pairing, expr_column(arena, a->from, output->name),
+                                   expr_column(arena, b->from, output->name)));
+    vector_push(&pairing->querier->checks,
+                expr_pair(arena, EXPR_OR, expr_not(arena, same_key), same_row));
+}
+
+static expr_list bind_keys(struct pairing *pairing, binding_list *bound, const key_list *keys);
+
+/* Gives the `from` of the step that serves one more use of the source. */
+static const struct from *bind_source(struct pairing *pairing, binding_list *bound, size_t index)
+{
+    const struct source *source = &pairing->sources->items[index];
+    struct source_facts *facts = &pairing->facts[index];
+    vector_each (known, bound)
+        if (known->source == index && facts->is_pinned) return known->step.from;
+    if (++pairing->bindings > QUERIER_MAX_STEPS)
+        refuse_unsupported_sql(&pairing->compiler->diagnosis, source->from->span,
+                               "too many of the query's tables are joined to each other twice");
+    if (pairing->compiler->diagnosis.failed) return source->from;
+
+    struct step step = {
+        .from = source->from, .lookup = source->lookup, .is_repeat = facts->has_step};
+    if (step.is_repeat) step.from = arena_copy(pairing->arena, source->from, sizeof *source->from);
+    facts->has_step = true;
+    step.keys = bind_keys(pairing, bound, source->keys);
+    vector_push(&pairing->querier->steps, step);
+    if (source->filter)
+        vector_push(&pairing->querier->checks,
+                    expr_rebind(pairing->arena, source->filter, source->from, step.from));
+    vector_each (known, bound)
+        if (known->source == index && count_outputs(source) > 1)
+            tie_steps(pairing, &known->step, &step);
+    vector_push(bound, (struct binding){index, step});
+    return step.from;
+}
+
+static struct expr *bind_value(struct pairing *pairing, binding_list *bound, struct expr *value)
+{
+    const struct source_facts *facts = facts_of(pairing, value);
+    if (!facts) return value;
+    size_t index = (size_t)(facts - pairing->facts);
+    return expr_rebind(pairing->arena, value, pairing->sources->items[index].from,
+                       bind_source(pairing, bound, index));
+}
+
+/* The first source gives the key's value, and each other one must have that value too. */
+static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const struct key *key)
+{
+    struct source_facts facts = facts_of_key(pairing, key);
+    binding_list apart = {.arena = pairing->arena};
+    bool is_apart = key->sources.count > 1 && facts.is_reused;
+    struct expr *first = bind_value(pairing, is_apart ? &apart : bound, key->sources.items[0]);
+    for (size_t i = 1; i < key->sources.count; i++) {
+        struct expr *other = bind_value(pairing, is_apart ? &apart : bound, key->sources.items[i]);
+        vector_push(&pairing->querier->checks, equal(pairing, first, other));
+    }
+    if (!is_apart || !facts.carries_rows) return first;
+
+    struct expr *from_any = NULL;
+    vector_each (value, &key->sources)
+        from_any = expr_join(pairing->arena, EXPR_OR, from_any,
+                             equal(pairing, first, bind_value(pairing, bound, *value)));
+    vector_push(&pairing->querier->checks, from_any);
+    return first;
+}
+
+static expr_list bind_keys(struct pairing *pairing, binding_list *bound, const key_list *keys)
+{
+    expr_list values = {.arena = pairing->arena};
+    vector_each (key, keys) {
+        struct expr *value = bind_key(pairing, bound, key);
+        vector_push(&values, value);
+    }
+    return values;
+}
+
+void querier_pair_sources(struct compiler *compiler, struct querier *querier,
+                          const source_list *sources, const key_list *bucket_keys)
+{
+    struct pairing pairing = {compiler,
+                              compiler->arena,
+                              querier,
+                              sources,
+                              arena_array(compiler->arena, struct source_facts, sources->count),
+                              0};
+    count_uses(&pairing, bucket_keys);
+    vector_each (source, sources) count_uses(&pairing, source->keys);
+    for (size_t i = 0; i < sources->count; i++) find_facts(&pairing, i);
+
+    binding_list bound = {.arena = compiler->arena};
+    querier->keys = bind_keys(&pairing, &bound, bucket_keys);
+    /* A source that feeds no key must still find something. */
+    for (size_t i = 0; i < sources->count; i++)
+        if (pairing.facts[i].uses == 0) bind_source(&pairing, &bound, i);
+}
