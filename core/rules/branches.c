@@ -97,13 +97,13 @@ static struct expr *spell_out_joins(struct rewriter *rewriter, struct expr *writ
     struct expr **sides = expr->operands = arena_array(arena, struct expr *, expr->count);
     for (size_t i = 0; i < expr->count; i++)
         sides[i] = spell_out_joins(rewriter, written->operands[i]);
-    if (expr->expansion != EXPAND_JSON_EACH) return expr;
+    if (expr->expansion == EXPAND_ARRAY) return expr;
 
     struct expr *left = sides[0];
     if (expr->kind == EXPR_OVERLAP || expr->kind == EXPR_OVERLAP_SELECT)
-        left = element_of(rewriter, left, EXPAND_JSON_EACH);
+        left = element_of(rewriter, left, expr->expansion);
     if (!expr->select)
-        return expr_pair(arena, EXPR_EQUAL, left, element_of(rewriter, sides[1], EXPAND_JSON_EACH));
+        return expr_pair(arena, EXPR_EQUAL, left, element_of(rewriter, sides[1], expr->expansion));
     struct expr *column = spell_out_joins(rewriter, expr->select->columns.items[0].expr);
     struct expr *link = expr_pair(arena, EXPR_EQUAL, left, column);
     link->span = expr->span;
@@ -203,6 +203,10 @@ static void append_terms(expr_list *to, const expr_list *terms)
 
 static branch_list cross(struct arena *arena, branch_list slow, branch_list fast)
 {
+    if (fast.count == 1) {
+        vector_each (branch, &slow) append_terms(branch, fast.items);
+        return slow;
+    }
     branch_list product = {.arena = arena};
     vector_each (first, &slow) {
         vector_each (second, &fast) {
@@ -246,17 +250,21 @@ static branch_list split(const struct rewriter *rewriter, struct expr *expr)
         vector_each (branch, &right) vector_push(&left, *branch);
         return left;
     }
-    /* Edition 3 puts the terms taken from ORs before the rest. */
+    if (rewriter->dialect != DIALECT_EDITION_3) {
+        branch_list left = split(rewriter, expr->operands[0]);
+        branch_list right = split(rewriter, expr->operands[1]);
+        /* Edition 2 puts the terms taken from an OR before a plain term that was written first. */
+        bool swaps = rewriter->dialect == DIALECT_EDITION_2 && left.count == 1 && right.count > 1;
+        return swaps ? cross(arena, right, left) : cross(arena, left, right);
+    }
+    /* Edition 3 puts the terms taken from ORs before all the rest. */
     branch_list product = one_branch(arena, (expr_list){.arena = arena});
     gather_factors(expr, &factors);
     vector_each (factor, &factors) {
-        if ((*factor)->splits) {
+        if ((*factor)->splits)
             product = cross(arena, product, split(rewriter, *factor));
-        } else if (rewriter->dialect == DIALECT_EDITION_3) {
+        else
             vector_push(&plain, *factor);
-        } else {
-            vector_each (branch, &product) vector_push(branch, *factor);
-        }
     }
     vector_each (branch, &product) append_terms(branch, &plain);
     return product;

@@ -19,8 +19,6 @@ const struct key *key_list_add(key_list *keys, struct expr *row, struct expr *so
     while (index < keys->count && !is_same_key(keys->arena, keys->items[index].row, row)) index++;
     if (index == keys->count) vector_push(keys, (struct key){row, {.arena = keys->arena}});
     struct key *key = &keys->items[index];
-    vector_each (known, &key->sources)
-        if (expr_same(*known, source)) return key;
     vector_push(&key->sources, source);
     return key;
 }

@@ -261,6 +261,8 @@ static void read_stream(struct reader *reader, struct entry entry)
     struct config_stream stream = {.name = entry.key->text};
     stream.auto_subscribe = read_bool(reader, keys[AUTO_SUBSCRIBE], false);
     stream.priority = read_int(reader, keys[PRIORITY], 0, CONFIG_MAX_PRIORITY, PRIORITY_DEFAULT);
+    /* Edition 2 checks the priority, and then does not use it. */
+    if (reader->config->edition < 3) stream.priority = PRIORITY_DEFAULT;
     stream.queries = read_queries(reader, keys[is_list ? QUERIES : QUERY], is_list, options);
     warn_of_unused(reader, &ctes);
     warn_of_danger(reader, keys[DANGEROUS], &stream.queries);

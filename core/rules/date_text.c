@@ -29,7 +29,7 @@ int64_t days_since_1970(int64_t year, int64_t month, int64_t day)
 }
 
 static size_t digits_at(const char *at) { return strspn(at, "0123456789"); }
-static bool is_letter(char c) { return (uint8_t)c >= 'A' && !strchr("[\\]^_`", c); }
+static bool is_letter(char c) { return (uint8_t)c >= 'A'; } /* Even [ and {. */
 
 static bool take(struct reading *reading, const char *choices)
 {

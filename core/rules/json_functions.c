@@ -56,11 +56,11 @@ static const struct member *follow(const struct call *call, const struct member 
     struct arena *arena = call->scope->arena;
     struct text path = call_text(call, 1);
     bool is_rooted = text_starts_with(path, TEXT("$"));
+    if (is_json_null(json)) return NULL;
     if (!is_rooted && call->function->form == FORM_CALL) {
         scalar_fail(call->scope, "a function's JSON path must start with $");
         return NULL;
     }
-    if (is_json_null(json)) return NULL;
     if (!is_rooted && call->function->variant & JSON_FIXED) return property(arena, json, path);
     for (size_t start = 0; json && !is_json_null(json) && start <= path.size;) {
         size_t end = start;
@@ -163,6 +163,9 @@ element_list scalar_elements(struct scalar_scope *scope, struct value json, enum
             vector_push(&elements, (struct element){key, json_tree_value(scope->arena, child)});
         }
     }
+    vector_each (element, &elements)
+        if (how == EXPAND_JSON_EACH_UNFIXED && value_is_null(element->value))
+            element->value = value_text(TEXT("null"));
     return elements;
 }
 

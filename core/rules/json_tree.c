@@ -54,8 +54,10 @@ static bool take_digits(struct reader *reader)
 static bool read_number(struct reader *reader, struct value *value)
 {
     size_t start = reader->at, length;
+    /* The service's exact parser also takes .5 for a number. */
+    bool is_fraction = reader->parser == JSON_EXACT && peek(reader) == '.';
     take(reader, '-');
-    if (!take(reader, '0') && !take_digits(reader)) return false;
+    if (!is_fraction && !take(reader, '0') && !take_digits(reader)) return false;
     if (take(reader, '.') && !take_digits(reader)) return false;
     if (take(reader, 'e') || take(reader, 'E')) {
         if (!take(reader, '+')) take(reader, '-');

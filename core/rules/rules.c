@@ -1,11 +1,23 @@
 #include "core/rules/compiler.h"
 
+/* Moves each NOT inward to a single term, as the service does before it compares two events. */
+static struct expr *push_not(struct arena *arena, struct expr *expr, bool negated)
+{
+    if (expr->kind == EXPR_NOT) return push_not(arena, expr->operands[0], !negated);
+    if (expr->kind != EXPR_AND && expr->kind != EXPR_OR)
+        return negated ? expr_not(arena, expr) : expr;
+    struct expr *left = push_not(arena, expr->operands[0], negated);
+    struct expr *right = push_not(arena, expr->operands[1], negated);
+    return expr_pair(arena, (expr->kind == EXPR_AND) != negated ? EXPR_AND : EXPR_OR, left, right);
+}
+
 static void compile_event(struct compiler *compiler, const struct config_event *config)
 {
     struct definition *event = definition_new(compiler, DEFINITION_EVENT, config->name);
     vector_each (payload, &config->payloads) {
         struct evaluator *evaluator = evaluator_new(compiler, (*payload)->output, *payload);
-        evaluator->filter = (*payload)->where;
+        if ((*payload)->where)
+            evaluator->filter = push_not(compiler->arena, (*payload)->where, false);
         vector_push(&event->evaluators, evaluator);
     }
     event->filters_are_optional = compiler->rules->config->edition < 3;

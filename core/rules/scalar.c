@@ -23,6 +23,7 @@ int scalar_compare(struct scalar_scope *scope, struct value a, struct value b)
 
 struct value row_column(struct text source_table, struct text row, const struct expr *column)
 {
+    if (column->is_unreadable) return value_null();
     if (column->metadata == METADATA_NONE) return value_of_item(doc_field(row, column->name));
     return value_text(table_metadata(&column->from->table, source_table, column->metadata));
 }

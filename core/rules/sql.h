@@ -43,6 +43,8 @@ enum expr_kind {
 enum expansion {
     EXPAND_ARRAY,     /* The elements of an array. Any other value is a failure. */
     EXPAND_JSON_EACH, /* Also an object's values, or a scalar itself. Every number is a real. */
+    EXPAND_JSON_EACH_UNFIXED, /* Without fixed_json_extract, it also gives null as the text 'null'.
+                               */
 };
 
 /* What a query can ask about the source table of a row. */
@@ -72,6 +74,7 @@ struct expr {
     enum metadata metadata;
     enum parameters parameters;
     enum expansion expansion; /* Of IN and &&. With json_each, the service makes a join of it. */
+    bool is_unreadable;       /* A column that the service finds in no row. */
     bool is_not_in;           /* An EXPR_NOT that was written as NOT IN. */
     const struct function *function;
     struct select *select;

@@ -87,7 +87,7 @@ static void bind_expr(const struct scope *scope, struct expr *expr)
     check_size(scope->diagnosis, expr);
 }
 
-static bool joins_json_each(const struct expr *expr) { return expr->expansion == EXPAND_JSON_EACH; }
+static bool joins_json_each(const struct expr *expr) { return expr->expansion != EXPAND_ARRAY; }
 
 /* A value, unlike a condition, may read only one table or only the request. */
 static void bind_value(const struct scope *scope, struct expr *expr, const char *what)

@@ -236,7 +236,7 @@ static struct expr *parse_product(struct parser *parser)
 static struct expr *expanding(const struct parser *parser, struct expr *expr)
 {
     if (parser->options.dialect == DIALECT_EDITION_3 && parser->options.role != QUERY_PAYLOAD)
-        expr->expansion = EXPAND_JSON_EACH;
+        expr->expansion = parser_json_each(parser);
     return expr;
 }
 

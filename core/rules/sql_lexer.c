@@ -20,20 +20,21 @@ static size_t comment_end(const char *sql, size_t at)
     return 0;
 }
 
-static size_t skip_blanks_and_comments(const char *sql, size_t at)
+static size_t skip_blanks_and_comments(struct text text, size_t at)
 {
-    for (;;) {
-        at += strspn(sql + at, " \t\n\r\f\v");
-        size_t after = sql[at] == '/' && sql[at + 1] == '*' ? comment_end(sql, at) : 0;
-        if (after)
-            at = after;
+    const char *sql = text.data;
+    while (sql[at]) {
+        size_t after = at;
+        if (sql[at] == '/' && sql[at + 1] == '*')
+            after = comment_end(sql, at);
         else if (sql[at] == '-' && sql[at + 1] == '-')
-            at += strcspn(sql + at, "\n");
-        else if (sql[at] == '\xc2' && sql[at + 1] == '\xa0') /* As pasted from a web page. */
-            at += 2;
-        else
-            return at;
+            after += strcspn(sql + at, "\n");
+        else if (!javascript_is_space(utf8_next(text, &after)))
+            break;
+        if (after == 0) break;
+        at = after;
     }
+    return at;
 }
 
 static struct text spelling(const struct token *token)
@@ -91,14 +92,13 @@ static void read_number(struct diagnosis *diagnosis, const char *sql, struct tok
         refuse_sql(diagnosis, token->span, "a number may not have an exponent or other letters");
 }
 
-/* In E'...', a backslash before one of these letters is a control character. Before any other
- * character, it stands for that character. */
+/* What a backslash and this character stand for in E'...', or 0. */
 static char escaped(char c)
 {
-    static const char letters[] = "bfnrt", controls[] = "\b\f\n\r\t";
-    const char *known = strchr(letters, c);
-    if (known) c = controls[known - letters];
-    return c;
+    static const char written[] = "bfnrt\\/'", meant[] = "\b\f\n\r\t\\/'";
+    const char *known = strchr(written, c);
+    if (!known) return '\0';
+    return meant[known - written];
 }
 
 static void read_quoted(struct diagnosis *diagnosis, const char *sql, struct token *token)
@@ -110,6 +110,8 @@ static void read_quoted(struct diagnosis *diagnosis, const char *sql, struct tok
     struct buffer out = {.arena = diagnosis->arena};
     while (sql[*end] && (sql[*end] != quote || sql[*end + 1] == quote)) {
         if (has_escapes && sql[*end] == '\\' && sql[*end + 1]) {
+            if (!escaped(sql[*end + 1]))
+                refuse_unsupported_sql(diagnosis, token->span, "this escape is not supported");
             buffer_byte(&out, escaped(sql[*end + 1]));
             *end += 2;
             continue;
@@ -155,7 +157,7 @@ struct token sql_token(struct diagnosis *diagnosis, const struct sql_source *sou
 {
     const char *sql = source->text.data;
     struct token end = {TOKEN_END, TEXT(""), {source, offset, offset}};
-    size_t start = skip_blanks_and_comments(sql, offset);
+    size_t start = skip_blanks_and_comments(source->text, offset);
     if (diagnosis->failed || !sql[start]) return end;
 
     struct token token = {.span = {source, start, start}};

@@ -83,6 +83,19 @@ static void read_table_suffix(struct expr *expr)
     for (size_t i = 0; i < expr->count; i++) read_table_suffix(expr->operands[i]);
 }
 
+/* Edition 2 cannot read a wildcard table's columns in a filter or a subquery. Each is null there.
+ */
+static void hide_wildcard_columns(struct expr *expr)
+{
+    if (!expr) return;
+    expr->is_unreadable =
+        expr->kind == EXPR_COLUMN && table_pattern_is_wildcard(&expr->from->table);
+    for (size_t i = 0; i < expr->count; i++) hide_wildcard_columns(expr->operands[i]);
+    if (!expr->select) return;
+    hide_wildcard_columns(expr->select->columns.items[0].expr);
+    hide_wildcard_columns(expr->select->where);
+}
+
 static void check_has_id(struct diagnosis *diagnosis, const struct select *select)
 {
     vector_each (column, &select->columns)
@@ -114,5 +127,5 @@ void sql_check_before_edition_3(struct diagnosis *diagnosis, struct select *sele
     }
     check_has_id(diagnosis, select);
     vector_each (column, &select->columns) read_table_suffix(column->expr);
-    if (role == QUERY_DATA) read_table_suffix(select->where);
+    (role == QUERY_DATA ? read_table_suffix : hide_wildcard_columns)(select->where);
 }

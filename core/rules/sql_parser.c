@@ -143,6 +143,11 @@ void parser_descend(struct parser *parser)
                    SQL_MAX_NESTING);
 }
 
+enum expansion parser_json_each(const struct parser *parser)
+{
+    return parser->options.fixed_json ? EXPAND_JSON_EACH : EXPAND_JSON_EACH_UNFIXED;
+}
+
 void parser_need_edition_3(struct parser *parser, struct sql_span span, const char *feature)
 {
     if (parser->options.dialect != DIALECT_EDITION_3)
@@ -229,7 +234,7 @@ static void parse_table(struct parser *parser, struct from *from)
     if (from->table.schema.data || !text_is(from->table.name, "json_each"))
         refuse_sql(parser->diagnosis, from->span, "json_each is the only table-valued function");
     from->json_each = parse_expr(parser);
-    from->expansion = EXPAND_JSON_EACH;
+    from->expansion = parser_json_each(parser);
     parser_expect(parser, ")");
 }
 

@@ -48,6 +48,7 @@ struct text parser_any_name(struct parser *parser);
 struct sql_span parser_span_from(const struct parser *parser, struct sql_span start);
 /* Pair it with `nesting--`. Too deep is a refusal, after which there are no more tokens. */
 void parser_descend(struct parser *parser);
+enum expansion parser_json_each(const struct parser *parser);
 void parser_need_edition_3(struct parser *parser, struct sql_span span, const char *feature);
 
 struct expr *parse_expr(struct parser *parser);

@@ -62,6 +62,7 @@ struct value run_length(const struct call *call)
 static int64_t position_argument(const struct call *call, size_t index)
 {
     struct value value = value_to_integer(call->scope->arena, call->arguments[index]);
+    if (value_is_null(value)) scalar_fail(call->scope, "a position is Infinity or NaN");
     if (value.type == VALUE_BIG) return value.bytes.data[0] == '-' ? INT32_MIN : INT32_MAX;
     return max_i64(INT32_MIN, min_i64(value.integer, INT32_MAX));
 }
@@ -99,7 +100,7 @@ struct value run_substring(const struct call *call)
     bool has_length = call->arguments[2].type != VALUE_MISSING;
     struct text text = call_text(call, 0);
     int64_t length = (int64_t)utf16_length(text), position = position_argument(call, 1);
-    int64_t start = position < 0 ? length + position : position - 1;
+    int64_t start = position < 0 ? max_i64(length + position, 0) : position - 1;
     int64_t end = has_length ? start + position_argument(call, 2) : max_i64(start, length);
     return value_text(
         utf16_slice(call->scope->arena, text, min_i64(start, end), max_i64(start, end)));

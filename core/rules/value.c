@@ -53,8 +53,7 @@ static size_t skip_digits(struct text text, size_t at)
     return at;
 }
 
-/* JavaScript's white space, which it skips before a number. */
-static bool is_space(int32_t character)
+bool javascript_is_space(int32_t character)
 {
     static const int32_t wide[] = {0xa0, 0x1680, 0x2028, 0x2029, 0x202f, 0x205f, 0x3000, 0xfeff};
     if (character < 0x80) return character == ' ' || (character >= '\t' && character <= '\r');
@@ -67,7 +66,8 @@ static bool is_space(int32_t character)
 static size_t skip_sign(struct text text, bool *negative)
 {
     size_t at = 0;
-    for (size_t next = 0; next < text.size && is_space(utf8_next(text, &next));) at = next;
+    for (size_t next = 0; next < text.size && javascript_is_space(utf8_next(text, &next));)
+        at = next;
     *negative = is_one_of_at(text, at, "-");
     return at + is_one_of_at(text, at, "+-");
 }
@@ -139,13 +139,28 @@ struct value value_cast_to_real(struct arena *arena, struct value value)
     return value_to_real(value_to_numeric(arena, value));
 }
 
-/* Each malformed byte of a blob becomes U+FFFD. */
+/* How many of the bytes at the start could begin one character. At least one. */
+static size_t broken_character_size(const uint8_t *bytes, size_t size)
+{
+    uint8_t lead = bytes[0];
+    if (lead < 0xe0 || lead > 0xf4 || size < 2) return 1;
+    uint8_t least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    uint8_t most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    if (bytes[1] < least || bytes[1] > most) return 1;
+    return size > 2 && (bytes[2] & 0xc0) == 0x80 ? 3 : 2;
+}
+
+/* As in JavaScript's TextDecoder, each broken character of a blob becomes one U+FFFD. */
 static struct text decode_blob(struct arena *arena, struct text blob)
 {
     if (utf8_valid_prefix(blob) == blob.size) return blob;
     struct buffer out = {.arena = arena};
     for (size_t at = 0; at < blob.size;) {
+        size_t start = at;
         int32_t character = utf8_next(blob, &at);
+        if (character < 0)
+            at = start +
+                 broken_character_size((const uint8_t *)blob.data + start, blob.size - start);
         utf8_append(&out, character < 0 ? 0xfffd : (uint32_t)character);
     }
     return buffer_text(&out);

@@ -60,6 +60,7 @@ struct value value_parse_number(struct arena *arena, struct text text, size_t *l
 /* Text that was cut between the two UTF-16 units of a character holds the half in three bytes, as
  * if it were one. JSON escapes it; anywhere else it must first become U+FFFD, like this. */
 struct value value_well_formed(struct arena *arena, struct value value);
+bool javascript_is_space(int32_t character);
 /* The order in which JavaScript sorts strings. */
 int utf16_compare(struct text a, struct text b);
 

@@ -103,7 +103,7 @@ static const struct condition *plan_link(struct planner *planner, const struct e
 /* Whether edition 3 makes a join of this expression or of a part of it. */
 static bool holds_join(const struct expr *expr)
 {
-    bool found = expr && expr->expansion == EXPAND_JSON_EACH;
+    bool found = expr && expr->expansion != EXPAND_ARRAY;
     for (size_t i = 0; expr && i < expr->count; i++) found |= holds_join(expr->operands[i]);
     return found;
 }
@@ -165,7 +165,7 @@ static const struct condition *plan_condition(struct planner *planner, const str
     if (misplaces_join(expr, negated)) return perhaps(planner, NULL);
 
     struct operand whole = operand_of(expr);
-    bool is_link = whole.owner.kind == OWNER_SEVERAL || expr->expansion == EXPAND_JSON_EACH;
+    bool is_link = whole.owner.kind == OWNER_SEVERAL || expr->expansion != EXPAND_ARRAY;
     const struct condition *link = is_link && !negated ? plan_link(planner, expr) : NULL;
     if (link) return link;
     struct condition *scalar = new_condition(planner, CONDITION_SCALAR);
