@@ -152,12 +152,19 @@ static struct expr *bind_value(struct pairing *pairing, binding_list *bound, str
 static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const struct key *key)
 {
     struct source_facts facts = facts_of_key(pairing, key);
-    binding_list apart = {.arena = pairing->arena};
     bool is_apart = key->sources.count > 1 && facts.is_reused;
-    struct expr *first = bind_value(pairing, is_apart ? &apart : bound, key->sources.items[0]);
-    for (size_t i = 1; i < key->sources.count; i++) {
-        struct expr *other = bind_value(pairing, is_apart ? &apart : bound, key->sources.items[i]);
-        vector_push(&pairing->querier->checks, equal(pairing, first, other));
+    /* To be compared, two values need come from one row only if they come from one source. */
+    binding_list *apart = arena_array(pairing->arena, binding_list, pairing->sources->count);
+    struct expr *first = NULL;
+    vector_each (value, &key->sources) {
+        const struct source_facts *own = facts_of(pairing, *value);
+        binding_list *steps = is_apart && own ? &apart[own - pairing->facts] : bound;
+        steps->arena = pairing->arena;
+        struct expr *bound_value = bind_value(pairing, steps, *value);
+        if (first)
+            vector_push(&pairing->querier->checks, equal(pairing, first, bound_value));
+        else
+            first = bound_value;
     }
     if (!is_apart || !facts.carries_rows) return first;
 

@@ -310,7 +310,8 @@ static enum answer link_could_hold(struct query_run *run, const struct condition
     const struct operand *other = &link->operands[own == link->operands];
     bool is_plain = other->owner.kind == OWNER_REQUEST ||
                     (other->owner.kind == OWNER_TABLE && other->owner.table != output);
-    if (!is_plain || own->owner.kind == OWNER_SEVERAL) return ANSWER_MAYBE;
+    if (!is_plain || own->owner.kind == OWNER_SEVERAL || own->owner.kind == OWNER_NONE)
+        return ANSWER_MAYBE;
     if (own->owner.table != output) return ANSWER_YES;
 
     struct value room;

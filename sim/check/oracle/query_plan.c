@@ -166,6 +166,8 @@ static const struct condition *plan_condition(struct planner *planner, const str
 
     struct operand whole = operand_of(expr);
     bool is_link = whole.owner.kind == OWNER_SEVERAL || expr->expansion != EXPAND_ARRAY;
+    for (size_t i = 0; i < expr->count; i++)
+        is_link |= expr->operands[i] && expr->operands[i]->kind == EXPR_BUCKET_KEY;
     const struct condition *link = is_link && !negated ? plan_link(planner, expr) : NULL;
     if (link) return link;
     struct condition *scalar = new_condition(planner, CONDITION_SCALAR);
