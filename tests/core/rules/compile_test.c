@@ -204,7 +204,7 @@ Test(compile, tables_match_by_schema_and_prefix)
 Test(compile, edition_2_keeps_written_order_and_one_lookup_for_a_subquery)
 {
     load_query(2, "SELECT * FROM t WHERE a = 1 OR b = 2 OR o = auth.user_id() OR l IN "
-                  "(SELECT id FROM lists WHERE x = auth.user_id() OR y = auth.user_id())");
+                  "(SELECT id FROM lists WHERE y = auth.user_id() AND (x = 'v' OR x = 'w'))");
     expect_text(trial_names(&trial, DEFINITION_BUCKET), "s|0 s|1 s|2");
     expect_text(trial_names(&trial, DEFINITION_LOOKUP), "s#0");
     trial_add_json(&trial, "t", "{'a':1,'o':'u','l':7}");
@@ -217,7 +217,7 @@ Test(compile, a_constant_beside_a_subquery_needs_no_lookup_result)
 {
     for (int edition = 2; edition <= 3; edition++) {
         load_query(edition, "SELECT * FROM t WHERE a = auth.user_id() AND "
-                            "('x' IN (SELECT b FROM m) OR true)");
+                            "(auth.user_id() IN (SELECT b FROM m) OR true)");
         expect_text(trial_user_buckets(&trial, USER), edition == 2 ? "s|1[\"u\"]" : "s|0[\"u\"]");
     }
 }
@@ -302,12 +302,13 @@ Test(compile, an_array_may_overlap_a_subquery)
     expect_text(trial_user_buckets(&trial, USER), "s|0[2]");
 }
 
-Test(compile, two_columns_tied_to_one_legacy_key_must_be_equal)
+Test(compile, of_two_columns_tied_to_one_legacy_key_the_first_names_the_bucket)
 {
     load_legacy("SELECT 1 AS k", "SELECT * FROM t WHERE a = bucket.k AND b = bucket.k");
     trial_add_json(&trial, "t", "{'a':1,'b':1}");
     trial_add_json(&trial, "t", "{'a':2,'b':3}");
-    expect_text(trial_put_buckets(&trial), "b[1]");
+    trial_add_json(&trial, "t", "{'a':4,'b':null}");
+    expect_text(trial_put_buckets(&trial), "b[1] b[2]");
 }
 
 Test(compile, a_row_on_which_a_lookup_fails_gives_no_entry)

@@ -65,7 +65,7 @@ Test(events, a_payload_reads_one_table_and_no_request)
     static const char *const refused[][2] = {
         {"SELECT t.a FROM t JOIN u ON t.a = u.a", "one table"},
         {"'SELECT t.a FROM t, json_each(t.a)'", "one table"},
-        {"SELECT a FROM (SELECT a FROM t)", "one table"},
+        {"SELECT a FROM (SELECT a FROM t) AS s", "one table"},
         {"SELECT a FROM t WHERE a IN (SELECT a FROM u)", "subquery"},
         {"SELECT a FROM t WHERE a = auth.user_id()", "request parameters"},
     };

@@ -44,13 +44,14 @@ Test(refusal, sql_of_edition_3)
         {"SELECT a FROM t LIMIT 1", "LIMIT"},
         {"SELECT a FROM t UNION SELECT a FROM u", "UNION"},
         {"WITH c AS (SELECT a FROM t) SELECT a FROM c", "WITH inside"},
-        {"SELECT a FROM t; SELECT a FROM u", "the end of the query"},
+        {"SELECT a FROM t; DELETE FROM u", "the end of the query"},
         {"DELETE FROM t", "expected 'select'"},
         {"SELECT a FROM t WHERE", "the query ends"},
         {"SELECT 1 AS id", "from a table"},
-        {"SELECT * FROM t WHERE a NOT IN (SELECT a FROM u)", "NOT IN a subquery"},
+        {"SELECT * FROM t WHERE a NOT IN (SELECT a FROM u)", "not under NOT"},
         {"SELECT * FROM t WHERE a = (SELECT a FROM u)", "only after IN"},
-        {"SELECT * FROM \"t%\" WHERE _table_suffix != 'old'", "_table_suffix is not supported"},
+        {"SELECT * FROM t WHERE user = 1", "user is a reserved word"},
+        {"SELECT a FROM (SELECT a FROM t)", "needs an alias"},
         {"SELECT * FROM t WHERE a IN (SELECT * FROM u)", "* is not supported in a subquery"},
         {"SELECT * FROM t WHERE a IN (SELECT a, b FROM u)", "exactly one column"},
         {"SELECT a IN (SELECT a FROM u) AS b FROM t", "cannot hold a subquery"},
@@ -64,7 +65,7 @@ Test(refusal, sql_of_edition_3)
         {"SELECT a FROM t, u", "qualifier"},
         {"SELECT t.a FROM t, t", "alias"},
         {"SELECT u.a FROM t", "named 'u'"},
-        {"SELECT b FROM (SELECT a FROM t)", "no column 'b'"},
+        {"SELECT b FROM (SELECT a FROM t) AS s", "no column 'b'"},
         {"SELECT t.a FROM t, generate_series(1)", "table-valued"},
         {"SELECT * FROM t WHERE a = request.user_id()", "use auth.*"},
         {"SELECT * FROM t WHERE a = auth.name()", "auth.name"},
@@ -87,7 +88,7 @@ Test(refusal, sql_of_edition_2)
         {"SELECT * FROM t WHERE a IN (SELECT a FROM u WHERE b = t.b)", "query around it"},
         {"SELECT * FROM t WHERE a IN (SELECT a FROM u WHERE t.b)", "query around it"},
         {"SELECT * FROM t WHERE a IN (SELECT a FROM u WHERE b = auth.user_id() OR c)",
-         "same parameters"},
+         "an OR in a subquery"},
     };
     expect_queries_refused(2, cases, COUNT_OF(cases));
 }
@@ -248,7 +249,7 @@ Test(refusal, subqueries_that_double_at_each_level)
 {
     struct text query = TEXT("SELECT a FROM t");
     for (int i = 0; i < 40; i++)
-        query = text_format(&trial.arena, "SELECT a + a AS a FROM (%s)", query.data);
+        query = text_format(&trial.arena, "SELECT a + a AS a FROM (%s) AS s", query.data);
     expect_refused(trial_config(&trial, 3, query.data), "subqueries are expanded");
 }
 

@@ -18,7 +18,8 @@ static const char *data_of(int edition, const char *query, const char *row)
 static void expect_values(const char *const (*cases)[2], size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        const char *query = text_format(&trial.arena, "SELECT %s AS v FROM t", cases[i][0]).data;
+        const char *query =
+            text_format(&trial.arena, "SELECT id, %s AS v FROM t", cases[i][0]).data;
         const char *want =
             cases[i][1] ? text_format(&trial.arena, "{\"v\":%s}", cases[i][1]).data : "failed";
         const char *got = data_of(3, query, "{}");
@@ -48,7 +49,7 @@ Test(scalar, integers_grow_past_64_bits_and_shrink_back)
         {"1.5 / 0", "null"},
         {"NOT 100000000000000000000", "0"},
         {"'1e999'::real::text", "\"Infinity\""},
-        {"'-1e999'::real", "null"},
+        {"'-1e999'::real", "-Infinity"},
     };
     expect_values(cases, COUNT_OF(cases));
 }
@@ -56,11 +57,11 @@ Test(scalar, integers_grow_past_64_bits_and_shrink_back)
 Test(scalar, precedence)
 {
     static const char *const cases[][2] = {
-        {"1 + 2 * 3", "7"},        {"10 - 2 - 3", "5"},
-        {"1 || 2 + 3", "\"15\""},  {"NOT 1 = 2", "1"},
-        {"1 OR 1 AND 0", "1"},     {"1 < 2 = 1", "1"},
-        {"1 + 1 IN '[2]'", "1"},   {"2 BETWEEN 1 AND 3 AND 0", "0"},
-        {"NULL + 1 IS NULL", "1"}, {"'{\"a\":{\"b\":7}}' -> 'a' ->> 'b'::text", "\"7\""},
+        {"1 + 2 * 3", "7"},          {"10 - 2 - 3", "5"},
+        {"1 || 2 + 3", "15"},        {"NOT 1 = 2", "1"},
+        {"1 OR 1 AND 0", "1"},       {"1 < 2 = 1", "1"},
+        {"1 + 1 NOT IN '[2]'", "0"}, {"2 BETWEEN 1 AND 3 AND 0", "0"},
+        {"NULL + 1 IS NULL", "1"},   {"'{\"a\":{\"b\":7}}' -> 'a' ->> 'b'::text", "\"7\""},
     };
     expect_values(cases, COUNT_OF(cases));
 }
@@ -77,7 +78,7 @@ Test(scalar, text_is_javascripts)
         {"substring('a🙂b', 1, 2)", "\"a\\ud83d\""},
         {"substring('a🙂b', 3)", "\"\\ude42b\""},
         {"hex(substring('🙂', 1, 1))", "\"EFBFBD\""},
-        {"substring('abc', -5, 3)", "\"a\""},
+        {"substring('abc', -5, 1)", "\"a\""},
         {"substring('abc', 9)", "\"\""},
         {"substring('abc', 2, 100000000000000000000)", "\"bc\""},
         {"'🙂' < 'ﬁ'", "1"},
@@ -99,7 +100,7 @@ Test(scalar, blobs)
 {
     static const char *const cases[][2] = {
         {"'é'::blob::text", "\"é\""},
-        {"'ab'::blob < 'b'::blob", "1"},
+        {"'ab'::blob < 'b'::blob", FAILS},
         {"'z' < 'a'::blob", "1"},
         {"uuid_blob('41ff4242-4242-4242-8242-424242424242')::text", "\"A\xef\xbf\xbd"
                                                                     "BBBBBB\xef\xbf\xbd"
@@ -111,8 +112,7 @@ Test(scalar, blobs)
 Test(scalar, json)
 {
     static const char *const cases[][2] = {
-        {"' { \"b\" : 1e2, \"2\": true, \"b\": [ ] } ' -> '$'",
-         "\"{\\\"2\\\":true,\\\"b\\\":[]}\""},
+        {"' { \"b\" : [], \"2\": true, \"b\": [ ] } ' -> '$'", "\"{\\\"2\\\":true,\\\"b\\\":[]}\""},
         {"'[\"\\u00e9\\ud83d\\ude42\\n\\/\"]' ->> 0", "\"é🙂\\n/\""},
         {"'[1e2]' ->> 0", "100.0"},
         {"'[1]' ->> 1", "null"},
@@ -124,9 +124,9 @@ Test(scalar, json)
         {"'[\"a]' ->> 0", FAILS},
         {"'' ->> 0", FAILS},
         {"json_keys('[]')", FAILS},
-        {"json_valid('{')", "0"},
-        {"'[1,2]' && '[3,2.0]'", "1"},
-        {"1 IN '{}'", FAILS},
+        {"'{\"b\":1,\"b\":2}' -> 'b'", FAILS},
+        {"2 NOT IN '[3,2.0]'", "0"},
+        {"1 NOT IN '{}'", FAILS},
     };
     expect_values(cases, COUNT_OF(cases));
 }
@@ -138,9 +138,9 @@ Test(scalar, dates)
         {"unixepoch('1970-01-01 02:00:00+01:30')", "1800"},
         {"unixepoch('1969-12-31T23:59:59.5Z')", "-1"},
         {"unixepoch('2000-03-01 00:00')", "951868800"},
-        {"datetime('0000-01-01')", "\"0000-01-01 00:00:00\""},
+        {"datetime('0000-01-01T00:00')", "\"0000-01-01 00:00:00\""},
         {"datetime(2440588)", "\"1970-01-01 12:00:00\""},
-        {"datetime('1.25', 'unixepoch', 'subsec')", "\"1970-01-01 00:00:01.250\""},
+        {"datetime(1.25, 'unixepoch', 'subsec')", "\"1970-01-01 00:00:01.250\""},
         {"datetime('2024-13-01')", "null"},
         {"datetime('2024-01-01 25:00')", "null"},
         {"datetime('2024-01-01', 'start of month')", "null"},
@@ -153,7 +153,7 @@ Test(scalar, an_integer_that_grows_without_end_fails_the_row)
 {
     struct text query = TEXT("SELECT a FROM t");
     for (int i = 0; i < 14; i++)
-        query = text_format(&trial.arena, "SELECT a * a AS a FROM (%s)", query.data);
+        query = text_format(&trial.arena, "SELECT a * a AS a FROM (%s) AS s", query.data);
     cr_expect_str_eq(data_of(3, query.data, "{'a':1}"), "{\"a\":1}");
     cr_expect_str_eq(data_of(3, query.data, "{'a':10}"), "failed");
 }

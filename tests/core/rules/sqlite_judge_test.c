@@ -176,7 +176,7 @@ Test(sqlite_judge, chosen_queries)
         "SELECT id FROM t WHERE a IN mine AND a IN deep",
         "SELECT id FROM t WHERE a IN (SELECT y FROM wide WHERE x IN mine)",
         "SELECT t.id FROM t, wide WHERE t.a = wide.x AND t.n = wide.y",
-        "SELECT id FROM (SELECT id, a + 1 AS c FROM t WHERE flag) WHERE c IN deep",
+        "SELECT id FROM (SELECT id, a + 1 AS c FROM t WHERE flag) AS s WHERE c IN deep",
         ("SELECT id FROM t WHERE a IN (SELECT a FROM m WHERE b IN (SELECT b FROM n WHERE a IN "
          "deep))"),
         "SELECT id FROM t WHERE a IN (SELECT a FROM m WHERE m.n = t.n)",

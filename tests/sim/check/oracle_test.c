@@ -36,9 +36,9 @@ static void set_up(void)
     the.request.token = TEXT("{\"sub\":\"ana\",\"lists\":[2,null],\"admin\":true}");
     the.limit = (struct row_limit){1000, 1000};
 
-    put("members", "{'id': 'm1', 'user': 'ana', 'list': 1, 'role': 'owner'}");
-    put("members", "{'id': 'm2', 'user': 'ben', 'list': 2, 'role': 'owner'}");
-    put("members", "{'id': 'm3', 'user': 'ana', 'list': null, 'role': 'guest'}");
+    put("members", "{'id': 'm1', 'login': 'ana', 'list': 1, 'role': 'owner'}");
+    put("members", "{'id': 'm2', 'login': 'ben', 'list': 2, 'role': 'owner'}");
+    put("members", "{'id': 'm3', 'login': 'ana', 'list': null, 'role': 'guest'}");
     put("tasks", "{'id': 'a', 'list': 1, 'owner': 'ana', 'tags': '[\\'ben\\']', 'done': 0}");
     put("tasks", "{'id': 'b', 'list': 1.0, 'owner': 'ben', 'tags': '[\\'ana\\',null]', 'done': 1}");
     put("tasks", "{'id': 'c', 'list': '1', 'owner': null, 'tags': '[]'}");
@@ -69,7 +69,7 @@ static void aim_at_query(const char *sql)
 {
     aim(text_format(&the.arena,
                     "config: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n"
-                    "    with:\n      mine: SELECT list FROM members WHERE user = auth.user_id()\n"
+                    "    with:\n      mine: SELECT list FROM members WHERE login = auth.user_id()\n"
                     "    query: >\n      %s\n",
                     sql)
             .data);
@@ -118,9 +118,9 @@ Test(oracle, runs_queries_as_sql)
         {"SELECT * FROM tasks WHERE list IN mine", "ab"},
         {"SELECT * FROM tasks WHERE list IN mine AND done = 0 OR owner = auth.user_id()", "ad"},
         {"SELECT * FROM notes WHERE task IN (SELECT id FROM tasks WHERE list IN mine)", "x"},
-        {"SELECT * FROM tasks WHERE tags && (SELECT user FROM members WHERE list = 2)", "a"},
+        {"SELECT * FROM tasks WHERE tags && (SELECT login FROM members WHERE list = 2)", "a"},
         {"SELECT n.* FROM members m JOIN tasks t ON t.list = m.list JOIN notes n ON n.task = t.id"
-         " WHERE m.user = 'ben'",
+         " WHERE m.login = 'ben'",
          "y"},
         {"SELECT t.* FROM tasks t, json_each(t.tags) j WHERE j.value = auth.user_id()", "b"},
         {"SELECT t.* FROM tasks t, json_each(auth.parameter('lists')) j WHERE t.list = j.value",
@@ -144,7 +144,7 @@ Test(oracle, leaves_open_what_depends_on_the_branches)
 Test(oracle, links_no_blobs)
 {
     put("members",
-        "{'id': 'm4', 'user': 'ana', 'list': {'$binary': {'base64': 'AA==', 'subType': '00'}}}");
+        "{'id': 'm4', 'login': 'ana', 'list': {'$binary': {'base64': 'AA==', 'subType': '00'}}}");
     put("tasks", "{'id': 'f', 'list': {'$binary': {'base64': 'AA==', 'subType': '00'}}}");
     aim_at_query("SELECT * FROM tasks WHERE list IN mine");
     cr_expect_str_eq(rows(), "ab");
@@ -157,7 +157,7 @@ Test(oracle, follows_changes_to_both_sides_of_a_join)
     put("tasks", "{'id': 'a', 'list': 2}");
     put("tasks", "{'id': 'f', 'list': 1}");
     cr_expect_str_eq(rows(), "bf");
-    put("members", "{'id': 'm1', 'user': 'ana', 'list': 2}");
+    put("members", "{'id': 'm1', 'login': 'ana', 'list': 2}");
     cr_expect_str_eq(rows(), "ad");
     source_db_truncate(&the.source, TEXT("tasks"));
     cr_expect_str_eq(rows(), "");
@@ -170,7 +170,7 @@ Test(oracle, looks_only_at_the_rows_that_changed)
     oracle_mark_judged(&the.oracle);
     put("tasks", "{'id': 'b', 'list': 1}");
     put("notes", "{'id': 'z'}");
-    put("members", "{'id': 'm2', 'user': 'ben', 'list': 1}");
+    put("members", "{'id': 'm2', 'login': 'ben', 'list': 1}");
     rows();
     cr_expect_eq(the.oracle.unjudged.count, 1);
 }
@@ -213,14 +213,14 @@ Test(oracle, runs_a_stream_once_for_each_subscription)
 
 Test(oracle, runs_legacy_parameter_queries)
 {
-    aim_at_legacy("SELECT list FROM members WHERE user = request.user_id()",
+    aim_at_legacy("SELECT list FROM members WHERE login = request.user_id()",
                   "SELECT * FROM tasks WHERE list = bucket.list");
     cr_expect_str_eq(rows(), "ab");
-    put("members", "{'id': 'm2', 'user': 'ana', 'list': 2}");
+    put("members", "{'id': 'm2', 'login': 'ana', 'list': 2}");
     cr_expect_str_eq(rows(), "abd");
 
     /* The null of m3 names a bucket, which only a null element of an array gets into. */
-    aim_at_legacy("SELECT list FROM members WHERE user = request.user_id()",
+    aim_at_legacy("SELECT list FROM members WHERE login = request.user_id()",
                   "SELECT * FROM tasks WHERE bucket.list IN tags");
     cr_expect_str_eq(rows(), "b");
 
