@@ -3,6 +3,7 @@
 #include "core/base/json.h"
 #include "core/base/passwords.h"
 #include "sim/host/terminal.h"
+#include "sim/report/text_report.h"
 #include "sim/results/value.h"
 
 enum { FLUSH_BYTES = 1 << 16 };
@@ -109,6 +110,9 @@ static void write_failure(struct buffer *out, const struct run_outcome *outcome)
     value_write_quoted(out, text_of(error->message));
     buffer_string(out, ",\"detail\":");
     value_write_quoted(out, outcome->detail);
+    buffer_string(out, outcome->known ? ",\"known\":\"" : ",\"known\":null");
+    report_fault_names(out, outcome->known);
+    if (outcome->known) buffer_byte(out, '"');
     buffer_byte(out, '}');
 }
 
@@ -126,10 +130,9 @@ void json_listing_close(struct json_listing *listing, const struct run_outcome *
         buffer_string(out, "],\"ok\":false,\"failure\":");
         write_failure(out, outcome);
     }
-    if (listing->tells_skipped)
-        json_field_string(out, "skipped",
-                          outcome_skipped(outcome) ? text_of(outcome_skipped(outcome))
-                                                   : (struct text){0});
+    json_field_string(out, "skipped",
+                      outcome_skipped(outcome) ? text_of(outcome_skipped(outcome))
+                                               : (struct text){0});
     buffer_string(out, "}\n");
     listing->output(out);
     buffer_free(out);

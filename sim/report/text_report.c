@@ -74,6 +74,16 @@ static void write_indented(struct buffer *out, struct text lines)
     }
 }
 
+void report_fault_names(struct buffer *out, uint64_t faults)
+{
+    const char *separator = "";
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++) {
+        if (!(faults & fault_bit(fault))) continue;
+        buffer_format(out, "%s%s", separator, fault_table[fault].name);
+        separator = " ";
+    }
+}
+
 void report_failure(struct buffer *out, const struct run_outcome *outcome,
                     const struct scenario *scenario, struct text rerun, bool colour)
 {
@@ -88,6 +98,12 @@ void report_failure(struct buffer *out, const struct run_outcome *outcome,
     write_excerpt(out, error, scenario, colour);
     if (is_invariant) write_indented(out, text_of(invariant_promise(invariant)));
     write_indented(out, outcome->detail);
+    if (outcome->known) {
+        buffer_string(
+            out, "  This is known (see `bucketsim faults`), as the model fails likewise with: ");
+        report_fault_names(out, outcome->known);
+        buffer_byte(out, '\n');
+    }
     if (rerun.data) buffer_format(out, "  To reproduce: %.*s\n", TEXT_ARGS(rerun));
 }
 

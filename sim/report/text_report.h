@@ -22,4 +22,7 @@ void report_comment(struct buffer *out, struct text sentence);
 /* "1 row", "2 rows" */
 void report_count(struct buffer *out, int64_t count, const char *noun);
 
+/* With a blank between them. */
+void report_fault_names(struct buffer *out, uint64_t faults);
+
 #endif

@@ -1,9 +1,21 @@
 #include "sim/run/needs.h"
 
-void script_note_needs(struct script *script, const struct call *call)
+static bool expects_model_refusal(const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->expectation_count; i++)
+        vector_each (word, &statement->expectations[i].conditions)
+            if (text_is(word->name, "message") ||
+                (text_is(word->name, "error") && text_is(word->value, "unsupported")))
+                return true;
+    return false;
+}
+
+void script_note_needs(struct script *script, const struct statement *statement,
+                       const struct call *call)
 {
     struct need need = {call->command->needs | call->needs, .line = call->line,
                         .column = call->column};
+    if (expects_model_refusal(statement)) need.capabilities |= CAN_MODEL_REFUSALS;
     if (need.capabilities) vector_push(&script->needs, need);
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];

@@ -7,7 +7,8 @@
 #include "sim/run/validate.h"
 
 /* Call for each command, after its `check`. */
-void script_note_needs(struct script *script, const struct call *call);
+void script_note_needs(struct script *script, const struct statement *statement,
+                       const struct call *call);
 /* Gives error_lacks() for the first need that the service does not meet. */
 enum status script_check_needs(const struct script *script, const struct run_options *options,
                                const struct lacks *lacks, struct error *error);

@@ -41,6 +41,12 @@ const struct lacks *runner_lacks(const struct runner *runner)
     return runner->real ? &runner->real->lacks : &runner->model.provider.lacks;
 }
 
+unsigned runner_evidence(const struct runner *runner)
+{
+    bool has_time = !lacks_capability(runner_lacks(runner), CAN_VIRTUAL_TIME);
+    return EVIDENCE_ALL & ~(has_time ? 0U : EVIDENCE_VIRTUAL_TIME);
+}
+
 enum status runner_close(struct runner *runner, struct error *error)
 {
     if (!runner) return STATUS_OK;
@@ -157,7 +163,8 @@ enum status runner_run(struct runner *runner, const struct scenario *scenario,
         return status;
     }
 
-    struct update update = {scenario->text, &runner->arena, .edits.list.arena = &runner->arena};
+    struct update update = {scenario->text, &runner->arena, .edits.list.arena = &runner->arena,
+                            .omits_messages = runner->real != NULL};
     status = replay(runner, &script, options, options->updated ? &update : NULL, outcome);
     /* Marks and fault switches are the model's. */
     if (options->no_expectations || options->faults || runner->real) return status;

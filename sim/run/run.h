@@ -24,6 +24,8 @@ enum status runner_open(const char *backend, bool keep, struct runner **runner,
 enum status runner_open_service(const char *checkout, const char *backend, bool keep,
                                 struct runner **runner, struct error *error);
 const struct lacks *runner_lacks(const struct runner *runner);
+/* What the service gives the checks to go by: a set of enum evidence. */
+unsigned runner_evidence(const struct runner *runner);
 /* Fails if scratch databases could not be dropped, and frees the runner anyway. Takes null. */
 enum status runner_close(struct runner *runner, struct error *error);
 /* The files or databases that were left to look at, from 0. Null past the last one. */
@@ -88,6 +90,9 @@ struct run_outcome {
     size_t invariant_count;
     struct text detail; /* Expected against actual, in whole lines. May be empty. */
     uint64_t faults;    /* The switches that were on in the replay that failed. */
+
+    uint64_t known; /* The `live` faults that explain a failure on the real service. The caller
+                       finds them. */
 
     /* Of the first replay. */
     struct marks marks;

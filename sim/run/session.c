@@ -104,10 +104,9 @@ static enum status open_world(void *argument)
 {
     struct session *session = argument;
     const struct run_options *options = session->engine.options;
-    unsigned evidence = EVIDENCE_ALL;
-    if (lacks_capability(runner_lacks(session->runner), CAN_VIRTUAL_TIME))
-        evidence &= ~(unsigned)EVIDENCE_VIRTUAL_TIME;
-    if (!options->no_checks) session->checker = checker_new(evidence, options->show_data);
+
+    if (!options->no_checks)
+        session->checker = checker_new(runner_evidence(session->runner), options->show_data);
     world_listen(&session->world, &session->listener);
     world_listen(&session->world, options->listener);
     world_listen(&session->world, options->recorder);

@@ -17,10 +17,11 @@ static struct text line_break_before(struct text text, struct text sign)
     return (struct text){start, (size_t)(sign.data - start)};
 }
 
-static void write_fields(struct buffer *out, struct row row, bool hides_data)
+static void write_fields(struct buffer *out, struct row row, bool hides_data, bool omits_messages)
 {
     for (size_t i = 0; i < row.count; i++) {
         if (hides_data && strcmp(row.names[i], "data") == 0) continue;
+        if (omits_messages && strcmp(row.names[i], "message") == 0) continue;
         buffer_byte(out, ' ');
         row_write_text(out, (struct row){&row.names[i], &row.values[i], 1});
     }
@@ -35,7 +36,8 @@ static void fill_in(struct update *update, const struct judge *judge, const stru
     for (size_t i = 0; i < row_count; i++) {
         if (i) buffer_append(&lines, line_break_before(update->text, sign));
         buffer_byte(&lines, '>');
-        write_fields(&lines, judge->rows.items[first_row + i], judge->hides_data);
+        write_fields(&lines, judge->rows.items[first_row + i], judge->hides_data,
+                     update->omits_messages);
     }
     /* A comment right after the sign must not become part of the last value. */
     if (sign.data + 1 < update->text.data + update->text.size && sign.data[1] == '#')

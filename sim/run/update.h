@@ -9,6 +9,7 @@ struct update {
     struct text text;
     struct arena *arena;
     struct edits edits;
+    bool omits_messages; /* The real service words its refusals otherwise than the model does. */
 };
 
 /* Notes the edits that make the `>` lines match the rows. The judge must have kept every row. Only

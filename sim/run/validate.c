@@ -202,7 +202,7 @@ static enum status check_command(struct validator *validator, const struct state
     status = charge(validator, statement, passes, value_bytes);
     if (status != STATUS_OK) return status;
 
-    script_note_needs(validator->script, &call);
+    script_note_needs(validator->script, statement, &call);
     if (call.command->prepare) note_to_prepare(validator->script, call.command);
     int64_t commands_before = validator->commands;
     status = check_block(validator, statement->body, call.command, passes);

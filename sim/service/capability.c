@@ -1,9 +1,9 @@
 #include "sim/service/capability.h"
 
-static const char *const names[] = {"virtual-time",   "write-failures",   "costs",
-                                    "load",           "events",           "rechunk",
-                                    "legacy-storage", "schemas",          "any-table-name",
-                                    "large-rows",     "storage-version-4"};
+static const char *const names[] = {
+    "virtual-time",      "write-failures", "costs",   "load",           "events",
+    "rechunk",           "legacy-storage", "schemas", "any-table-name", "large-rows",
+    "storage-version-4", "model-refusals"};
 
 const char *capability_name(unsigned capabilities)
 {

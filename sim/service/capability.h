@@ -16,7 +16,8 @@ enum capability {
     CAN_ANY_TABLE_NAME = 1 << 8,
     CAN_LARGE_ROWS = 1 << 9, /* Rows of more than 16 MiB. */
     CAN_STORAGE_VERSION_4 = 1 << 10,
-    CAN_EVERYTHING = (1 << 11) - 1,
+    CAN_MODEL_REFUSALS = 1 << 11, /* The model's own messages, and its code `unsupported`. */
+    CAN_EVERYTHING = (1 << 12) - 1,
 };
 
 /* What a service cannot do. Zeroed, it can do everything. */

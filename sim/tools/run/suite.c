@@ -1,6 +1,8 @@
 #include "sim/tools/run/suite.h"
 
+#include "core/base/faults.h"
 #include "core/base/memory.h"
+#include "sim/check/invariants.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
@@ -9,6 +11,7 @@
 #include "sim/report/narration.h"
 #include "sim/report/text_report.h"
 #include "sim/report/timeline.h"
+#include "sim/run/blame.h"
 #include "sim/run/named_files.h"
 #include "sim/tools/run/suite_files.h"
 
@@ -18,8 +21,9 @@ struct suite {
     struct paths files;
     struct run_files uses;
     struct runner *runner;
+    struct runner *model; /* With --service, for finding the fault that explains a failure. */
     struct junit junit;
-    size_t finished, failed, skipped;
+    size_t finished, failed, known, skipped;
     enum status worst;
     bool cannot_go_on;
     bool has_clash; /* An output is also an input or another output, so write no report. */
@@ -163,6 +167,7 @@ static void report(struct suite *suite, struct replay *replay, double seconds)
     suite->cannot_go_on |= status == STATUS_ENVIRONMENT;
     suite->finished++;
     suite->skipped += is_skipped;
+    suite->known += replay->outcome.known != 0;
     suite->failed += status != STATUS_OK;
     if (status > suite->worst) suite->worst = status;
 }
@@ -182,6 +187,19 @@ static void save_timeline(struct suite *suite, struct replay *replay)
     cli_message(&page);
     buffer_free(&page);
     if (status > suite->worst) suite->worst = status;
+}
+
+/* A model that cannot be run explains nothing, and the failure stands as it is. */
+static void find_known_faults(struct suite *suite, struct replay *replay)
+{
+    struct run_outcome *outcome = &replay->outcome;
+    struct error error;
+    if (!suite->model && runner_open(NULL, false, &suite->model, &error) != STATUS_OK) return;
+    /* The service broke no invariant before that `>` line, whatever a fault would break later. */
+    struct run_options options = suite->options->run;
+    options.no_checks |= outcome_breaks(outcome, "expectation");
+    faults_blame(suite->model, &replay->scenario, &options, faults_live(), outcome->invariants[0],
+                 &outcome->known, &error);
 }
 
 /* Storage is opened only once a file has passed its check, so that a malformed scenario leaves no
@@ -206,6 +224,8 @@ static enum status load_and_run(void *argument)
     }
     if (status != STATUS_OK) return status;
     run_and_show(suite, replay);
+    if (suite->options->service && replay->outcome.status == STATUS_BROKEN)
+        find_known_faults(suite, replay);
     return replay->outcome.status;
 }
 
@@ -218,7 +238,6 @@ static void run_file(struct suite *suite, const char *path)
     if (options->json) {
         json = json_listing_new(cli_print, path);
         add_sink(&replay, &json.sink);
-        json.tells_skipped = options->service != NULL;
     }
 
     replay.outcome.status = memory_guard(load_and_run, &replay, &replay.outcome.error);
@@ -253,11 +272,17 @@ static void write_summary(const struct suite *suite, struct buffer *out)
         report_count(out, (int64_t)suite->files.list.count, "scenario");
         buffer_format(out, ": %zu ok, %zu failed", suite->finished - suite->failed - suite->skipped,
                       suite->failed);
+        if (suite->known) buffer_format(out, " (%zu by known faults)", suite->known);
         if (suite->skipped) buffer_format(out, ", %zu skipped", suite->skipped);
         if (suite->finished < suite->files.list.count)
             buffer_format(out, ", %zu not run", suite->files.list.count - suite->finished);
         buffer_byte(out, '\n');
         cli_print(out);
+    }
+    for (size_t i = 0; suite->runner && !options->run.no_checks; i++) {
+        const char *check = impossible_check(runner_evidence(suite->runner), i);
+        if (!check) break;
+        buffer_format(out, "bucketsim: `%s` cannot be checked on this service\n", check);
     }
     for (size_t i = 0; suite->runner && runner_kept(suite->runner, i); i++) {
         buffer_string(out, "bucketsim: kept ");
@@ -290,6 +315,7 @@ enum status suite_run(const struct suite_options *options, struct error *error)
     if (status == STATUS_OK) status = suite_note_files(options, &suite.files, &suite.uses, error);
     if (status == STATUS_OK) status = memory_guard(run_all, &suite, error);
     enum status closing = runner_close(suite.runner, error);
+    runner_close(suite.model, &(struct error){0});
     junit_free(&suite.junit);
     arena_free(&arena);
     if (interrupt_signal()) return STATUS_ENVIRONMENT;

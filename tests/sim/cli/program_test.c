@@ -37,6 +37,8 @@ Test(program, bad_usage_is_exit_2_with_the_cause)
         {"bucketsim run a.scn --fault move-target-los", "did you mean 'move-target-lost'"},
         {"bucketsim run a.scn --set lease", "KNOB=VALUE"},
         {"bucketsim run a.scn --update --no-checks", "drop --no-checks"},
+        {"echo commit | bucketsim run - --service .", "give --backend mongodb://"},
+        {"bucketsim run a.scn --service . --upstream", "--service takes none"},
         {"bucketsim run - --update", "not standard input"},
         {"bucketsim run --junit a.scn a.scn", "would write over"},
         {"bucketsim run --timeline t.html a.scn a.scn", "one scenario"},
