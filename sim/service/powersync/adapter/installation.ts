@@ -113,6 +113,9 @@ export class Installation {
     }
 
     async dropDatabases(): Promise<void> {
+        // Closing ends any transaction in which the service hangs, and that would block the drop.
+        await this.client.close();
+        await this.client.connect();
         await Promise.all([this.db.dropDatabase(), this.source.db.dropDatabase()]);
     }
 
