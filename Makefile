@@ -13,7 +13,7 @@ MONGOC := $(shell $(PKG_CONFIG) --exists mongoc2 2>/dev/null && echo mongoc2 bso
 PACKAGES := sqlite3 $(MONGOC) yaml-0.1 jansson libcrypto zlib
 package_cflags = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,\
     $(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null)))
-OTHER_LIBS := -lunistring -lm
+OTHER_LIBS := -lcsv -lunistring -lm
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)

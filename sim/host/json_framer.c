@@ -1,5 +1,6 @@
 #include "sim/host/json_framer.h"
 
+#include <jansson.h>
 #include <limits.h>
 
 #include "core/base/json.h"
@@ -108,4 +109,18 @@ enum status json_framer_next(struct json_framer *framer, struct frame *frame)
     }
     frame->kind = FRAME_STRAY;
     return STATUS_OK;
+}
+
+const char *json_fault(struct text frame, size_t *offset)
+{
+    json_error_t trouble;
+    json_t *value = json_loadb(frame.data, frame.size, JSON_ALLOW_NUL, &trouble);
+    json_decref(value);
+    *offset = 0;
+    if (value || json_error_code(&trouble) == json_error_premature_end_of_input) return NULL;
+    if (trouble.position > 0 && (size_t)trouble.position <= frame.size)
+        *offset = (size_t)trouble.position - 1;
+    if (json_error_code(&trouble) == json_error_numeric_overflow) return "a number is too large";
+    return json_error_code(&trouble) == json_error_invalid_utf8 ? "text is not UTF-8"
+                                                                : "this is not valid JSON";
 }

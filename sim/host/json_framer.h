@@ -31,4 +31,8 @@ enum status json_framer_next(struct json_framer *framer, struct frame *frame);
 void json_framer_advance(struct json_framer *framer, size_t size);
 enum status json_framer_locate(struct json_framer *framer, size_t offset);
 
+/* Why a parser refused a frame, and how many bytes into it. Null if the frame is JSON as far as it
+ * goes. The parsers' own messages are not used, as they quote text that may be row data. */
+const char *json_fault(struct text frame, size_t *offset);
+
 #endif

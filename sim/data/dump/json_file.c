@@ -1,7 +1,6 @@
 /* mongoexport's files: documents in extended JSON, one after another or in an array, laid out in
  * any way. They are cut apart first, since libbson reads only one at a time. */
 #include <bson/bson.h>
-#include <jansson.h>
 
 #include "core/base/number.h"
 #include "sim/data/dump/reading.h"
@@ -16,18 +15,11 @@ static enum status reject(struct json_framer *framer, size_t within, const char 
     return STATUS_BAD_INPUT;
 }
 
-/* The parsers' own messages quote the text, which may be row data. */
 static enum status reject_json(struct json_framer *framer, struct text json, const char *otherwise)
 {
-    json_error_t trouble;
-    json_t *value = json_loadb(json.data, json.size, JSON_ALLOW_NUL, &trouble);
-    json_decref(value);
-    enum json_error_code code = value ? json_error_unknown : json_error_code(&trouble);
-    if (value || code == json_error_premature_end_of_input) return reject(framer, 0, otherwise);
-
-    size_t within = trouble.position > 0 ? (size_t)trouble.position - 1 : 0;
-    return reject(framer, within < json.size ? within : 0,
-                  code == json_error_invalid_utf8 ? "text is not UTF-8" : "this is not valid JSON");
+    size_t within;
+    const char *cause = json_fault(json, &within);
+    return reject(framer, within, cause ? cause : otherwise);
 }
 
 /* Canonical JSON marks every int32, and relaxed JSON none. */
