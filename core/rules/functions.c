@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "core/rules/geometry.h"
+
 enum { LESS = 1, SAME = 2, GREATER = 4 };
 
 static struct value run_compare(const struct call *call)
@@ -20,11 +22,6 @@ static struct value run_between(const struct call *call)
 static struct value run_missing_operator(const struct call *call)
 {
     return scalar_fail(call->scope, "the service cannot evaluate %, &, |, << or >>");
-}
-
-static struct value run_geometry(const struct call *call)
-{
-    return scalar_unsupported(call->scope, "geometry functions are supported on null only");
 }
 
 static struct value run_cast(const struct call *call)
@@ -113,10 +110,10 @@ static const struct function functions[] = {
     {"json_valid", run_json_valid, FORM_CALL, 1, 1, true, 0},
     {"unixepoch", run_unixepoch, FORM_CALL, 1, ANY_ARGUMENTS, false, 0},
     {"datetime", run_datetime, FORM_CALL, 1, ANY_ARGUMENTS, false, 0},
-    {"st_astext", run_geometry, FORM_CALL, 1, 1, false, 0},
-    {"st_asgeojson", run_geometry, FORM_CALL, 1, 1, false, 0},
-    {"st_x", run_geometry, FORM_CALL, 1, 1, false, 0},
-    {"st_y", run_geometry, FORM_CALL, 1, 1, false, 0},
+    {"st_astext", run_geometry, FORM_CALL, 1, 1, false, GEOMETRY_AS_TEXT},
+    {"st_asgeojson", run_geometry, FORM_CALL, 1, 1, false, GEOMETRY_AS_GEOJSON},
+    {"st_x", run_geometry, FORM_CALL, 1, 1, false, GEOMETRY_X},
+    {"st_y", run_geometry, FORM_CALL, 1, 1, false, GEOMETRY_Y},
 
     {"member", run_request_member, FORM_INTERNAL, 2, 2, false, MEMBER_AS_SENT},
     {"parameter", run_request_member, FORM_INTERNAL, 2, 2, false, MEMBER_OF_PARAMETERS},

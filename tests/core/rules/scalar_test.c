@@ -179,12 +179,13 @@ Test(scalar, a_wide_row_keeps_each_name_once)
                      buffer_text(&want).data);
 }
 
-Test(scalar, geometry_is_ours_to_refuse_and_only_when_it_has_a_value)
+Test(scalar, a_bad_geometry_fails_and_another_shape_is_ours_to_refuse)
 {
-    cr_expect_str_eq(data_of(3, "SELECT st_x(p) AS x FROM t", "{'p':null}"), "{\"x\":null}");
+    const char *query = "SELECT st_y(p) AS y FROM t";
+    cr_expect_str_eq(data_of(3, query, "{'p':'0101'}"), "failed");
     cr_expect_not(trial.evaluation.unsupported);
-    cr_expect_str_eq(data_of(3, "SELECT st_x(p) AS x FROM t", "{'p':'0101'}"), "failed");
-    cr_expect(trial.evaluation.unsupported);
+    cr_expect_str_eq(data_of(3, query, "{'p':'000000000300000000'}"), "failed");
+    cr_expect(trial.evaluation.unsupported && strstr(trial.evaluation.failure, "Polygon"));
 }
 
 Test(scalar, the_sqlite_engine_is_refused_only_where_it_could_show)
