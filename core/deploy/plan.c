@@ -249,6 +249,11 @@ static bool has_filter(const struct definition *event)
     return false;
 }
 
+static void warn(struct planner *planner, struct text message)
+{
+    vector_push(&planner->plan.warnings, (struct config_warning){.message = message});
+}
+
 static void warn_of_definition(struct planner *planner, const struct planned_definition *planned)
 {
     const struct definition *new = planned->new;
@@ -266,17 +271,14 @@ static void warn_of_definition(struct planner *planner, const struct planned_def
                               "unedited; spell out what is missing",
                               new->lost_in_storage)
                       .data;
-    if (trouble)
-        vector_push(&planner->plan.warnings,
-                    text_format(planner->arena, "%s %s", planned->name.data, trouble));
+    if (trouble) warn(planner, text_format(planner->arena, "%s %s", planned->name.data, trouble));
 }
 
 static void gather_warnings(struct planner *planner)
 {
     struct plan *plan = &planner->plan;
     definition_set all = {.arena = planner->arena};
-    vector_each (warning, &planner->new.rules->config->warnings)
-        vector_push(&plan->warnings, *warning);
+    vector_each (warning, &planner->new.rules->warnings) vector_push(&plan->warnings, *warning);
     vector_each (planned, &plan->definitions) {
         if (planned->old) vector_push(&all, planned->old);
         if (!planned->new) continue;
@@ -285,20 +287,20 @@ static void gather_warnings(struct planner *planner)
     }
     vector_each (size, planner->sizes)
         if (!any_reads(&all, size->name))
-            vector_push(&plan->warnings,
-                        text_format(planner->arena,
-                                    "a size was given for %.*s, which neither config reads",
-                                    TEXT_ARGS(size->name)));
+            warn(planner, text_format(planner->arena,
+                                      "a size was given for %.*s, which neither config reads",
+                                      TEXT_ARGS(size->name)));
 }
 
-struct plan plan_deploy(struct arena *arena, const struct knobs *knobs, const struct rules *old,
-                        const struct rules *new, const sized_list *sizes)
+struct plan plan_deploy(struct arena *arena, const struct knobs *old_knobs,
+                        const struct knobs *knobs, const struct rules *old, const struct rules *new,
+                        const sized_list *sizes)
 {
     struct planner planner = {
         .arena = arena,
         .knobs = knobs,
         .sizes = sizes,
-        .old = {.rules = old, .storage_version = deploy_storage_version(knobs, old)},
+        .old = {.rules = old, .storage_version = deploy_storage_version(old_knobs, old)},
         .new = {.rules = new},
         .plan = {.assumed.arena = arena,
                  .definitions.arena = arena,

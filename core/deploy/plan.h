@@ -44,12 +44,15 @@ struct plan {
     sized_list snapshots;   /* By name; a wildcard stands as written. */
     sized_list redownloads; /* The rows are those of all tables that its new buckets read. */
     int64_t snapshot_rows;  /* Of the tables whose size was given, each once. */
-    text_list advice, warnings;
+    text_list advice;
+    warning_list warnings; /* A line is one of the new config's. */
 };
 
-/* `sizes` names each source table at most once, and its rows add up within an int64. */
-struct plan plan_deploy(struct arena *arena, const struct knobs *knobs, const struct rules *old,
-                        const struct rules *new, const sized_list *sizes);
+/* `sizes` names each source table at most once, and its rows add up within an int64.
+ * `old_knobs` are those that the old config was deployed under. */
+struct plan plan_deploy(struct arena *arena, const struct knobs *old_knobs,
+                        const struct knobs *knobs, const struct rules *old, const struct rules *new,
+                        const sized_list *sizes);
 
 const char *change_name(enum change change);
 

@@ -22,7 +22,6 @@ struct request {
     const struct request_subscription *subscriptions;
     size_t subscription_count;
 
-    /* Work stops once either count is past its limit; the caller then refuses the request. */
     size_t max_buckets, max_lookup_results;
 
     /* Appends to `rows` each document of `bucket_parameters` in the live entries under `key`

@@ -33,6 +33,13 @@ struct step {
     bool is_repeat;   /* The service reads this lookup once, for an earlier step: see pairing.c. */
     expr_list checks; /* Those that can be judged once this step is bound. */
     size_t last_use;  /* The last step that reads it; their count if a bucket's key does. */
+    size_t stage;     /* Of a lookup in edition 3: how many links lie between it and the bucket. */
+};
+
+/* A key with two sources, as in `k = auth.user_id() AND k IN (SELECT ...)`, takes its value from
+ * the first, and has a check that the other agrees. */
+struct intersection {
+    const struct expr *key, *other, *check;
 };
 
 struct querier {
@@ -42,7 +49,13 @@ struct querier {
     expr_list checks; /* Those that need no step. */
     VECTOR(struct step) steps;
     expr_list keys;
+    VECTOR(struct intersection) intersections; /* Of the bucket's keys and the lookups'. */
 };
+
+size_t querier_step_index(const struct querier *querier, const struct from *from);
+/* Null if the check is a filter. */
+const struct intersection *querier_intersection_of(const struct querier *querier,
+                                                   const struct expr *check);
 
 struct stream_definition {
     struct text name;

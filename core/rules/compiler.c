@@ -252,8 +252,25 @@ struct querier *querier_new(struct compiler *compiler, int priority)
     *querier = (struct querier){.priority = priority,
                                 .checks.arena = compiler->arena,
                                 .steps.arena = compiler->arena,
-                                .keys.arena = compiler->arena};
+                                .keys.arena = compiler->arena,
+                                .intersections.arena = compiler->arena};
     return querier;
+}
+
+size_t querier_step_index(const struct querier *querier, const struct from *from)
+{
+    size_t index = 0;
+    while (index < querier->steps.count && querier->steps.items[index].from != from) index++;
+    REQUIRE(index < querier->steps.count);
+    return index;
+}
+
+const struct intersection *querier_intersection_of(const struct querier *querier,
+                                                   const struct expr *check)
+{
+    vector_each (intersection, &querier->intersections)
+        if (intersection->check == check) return intersection;
+    return NULL;
 }
 
 static void collect_expansions(const expr_list *exprs, from_list *expansions)

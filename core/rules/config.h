@@ -3,6 +3,7 @@
 #define CORE_RULES_CONFIG_H
 
 #include "core/base/context.h"
+#include "core/rules/config_warning.h"
 #include "core/rules/sql.h"
 
 enum { PRIORITY_DEFAULT = 3 };
@@ -15,7 +16,7 @@ struct config_option {
 
 struct config_stream {
     struct text name;
-    bool auto_subscribe;
+    bool auto_subscribe, accepts_danger;
     int priority;
     select_list queries;
 };
@@ -23,6 +24,7 @@ struct config_stream {
 /* A legacy bucket definition. Its keys are the columns of its first parameter query. */
 struct config_bucket {
     struct text name;
+    bool accepts_danger; /* `accept_potentially_dangerous_queries` */
     int priority;
     select_list parameters, data;
 };
@@ -44,10 +46,10 @@ struct config {
     VECTOR(struct config_stream) streams;
     VECTOR(struct config_bucket) buckets;
     VECTOR(struct config_event) events;
-    VECTOR(struct text) warnings; /* Each begins "line N: ". */
+    warning_list warnings; /* Those about its keys. `struct rules` has them all. */
 };
 
-/* Refuses with `invalid-config`, and the line and column in the YAML. */
+/* Refuses with `invalid-config` or `unsupported`, and the line and column in the YAML. */
 enum status config_parse(struct arena *arena, struct text yaml, const struct config **config,
                          struct error *error);
 

@@ -3,6 +3,7 @@
 #include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "core/rules/limits.h"
+#include "core/rules/yaml_text.h"
 
 enum { MOST_MESSAGE_BYTES = 500, MOST_BYTES_BEFORE = 70, MOST_BYTES_AFTER = 50 };
 
@@ -25,7 +26,6 @@ static struct buffer start_message(struct diagnosis *diagnosis, const char *form
     struct buffer raw = {.arena = diagnosis->arena}, message = raw;
     buffer_vformat(&raw, format, arguments);
     append_printable(&message, (struct text){raw.data, min_size(raw.size, MOST_MESSAGE_BYTES)});
-    diagnosis->failed = true;
     return message;
 }
 
@@ -36,6 +36,7 @@ void refuse_node(struct diagnosis *diagnosis, const struct node *node, const cha
     va_start(arguments, format);
     struct buffer message = start_message(diagnosis, format, arguments);
     va_end(arguments);
+    diagnosis->failed = true;
     config_refuse(diagnosis->error, node->line, node->column, buffer_text(&message));
 }
 
@@ -56,22 +57,22 @@ static void step(struct place *place)
     }
 }
 
-static void step_to(struct place *place, int line, int column)
+static struct place place_at(struct text yaml, int line, int column)
 {
-    while (place->offset < place->yaml.size &&
-           (place->line < line || (place->line == line && place->column < column)))
-        step(place);
+    size_t bom = text_starts_with(yaml, TEXT("\xef\xbb\xbf")) ? 3 : 0;
+    struct place place = {yaml, bom, 1, 1};
+    while (place.offset < yaml.size &&
+           (place.line < line || (place.line == line && place.column < column)))
+        step(&place);
+    return place;
 }
 
 /* YAML folds and indents, but keeps every other character in order, so the two texts are walked
  * side by side. An escape can defeat this; the scalar's own place is then the answer. */
 static struct place locate(const struct sql_source *source, size_t offset)
 {
-    size_t bom = text_starts_with(source->yaml, TEXT("\xef\xbb\xbf")) ? 3 : 0;
-    struct place place = {source->yaml, bom, 1, 1};
-    step_to(&place, source->line, source->column);
+    struct place place = place_at(source->yaml, source->line, source->column);
     struct place start = place, found = place;
-    if (source->is_block) step_to(&place, source->line + 1, 1);
     for (size_t i = 0; i <= offset && i < source->text.size; i++) {
         char wanted = source->text.data[i];
         if (is_blank(wanted)) continue;
@@ -102,7 +103,7 @@ static void append_excerpt(struct buffer *out, struct sql_span span)
            (last - span.start < MOST_BYTES_AFTER || !starts_character(sql.data[last])))
         last++;
 
-    buffer_string(out, "\n  ");
+    buffer_string(out, "  ");
     append_printable(out, text_slice(sql, first, last));
     buffer_string(out, "\n  ");
     append_marks(out, text_slice(sql, first, span.start), ' ');
@@ -118,8 +119,10 @@ void refuse_sql(struct diagnosis *diagnosis, struct sql_span span, const char *f
     va_start(arguments, format);
     struct buffer message = start_message(diagnosis, format, arguments);
     va_end(arguments);
+    buffer_byte(&message, '\n');
     append_excerpt(&message, span);
     struct place place = locate(span.source, span.start);
+    diagnosis->failed = true;
     config_refuse(diagnosis->error, place.line, place.column, buffer_text(&message));
 }
 
@@ -128,6 +131,52 @@ void refuse_unsupported_sql(struct diagnosis *diagnosis, struct sql_span span, c
     if (diagnosis->failed) return;
     refuse_sql(diagnosis, span, "%s", why);
     diagnosis->error->code = "unsupported";
+}
+
+static bool takes_warning(const struct diagnosis *diagnosis)
+{
+    return !diagnosis->failed && diagnosis->warnings.count < CONFIG_MAX_WARNINGS;
+}
+
+static void add_warning(struct diagnosis *diagnosis, struct place place, struct buffer message,
+                        struct sql_span marked)
+{
+    struct buffer excerpt = {.arena = diagnosis->arena};
+    append_excerpt(&excerpt, marked);
+    diagnosis->warnings.arena = diagnosis->arena;
+    vector_push(&diagnosis->warnings,
+                (struct config_warning){place.line, place.column, buffer_text(&message),
+                                        buffer_text(&excerpt)});
+}
+
+void warn_node(struct diagnosis *diagnosis, struct text yaml, const struct node *node,
+               const char *format, ...)
+{
+    if (!takes_warning(diagnosis)) return;
+    va_list arguments;
+    va_start(arguments, format);
+    struct buffer message = start_message(diagnosis, format, arguments);
+    va_end(arguments);
+    struct place place = place_at(yaml, node->line, node->column);
+    struct sql_source file = {.text = yaml};
+    add_warning(diagnosis, place, message,
+                (struct sql_span){&file, place.offset, place.offset + node->text.size});
+}
+
+void warn_sql(struct diagnosis *diagnosis, struct sql_span span, const char *format, ...)
+{
+    if (!takes_warning(diagnosis)) return;
+    const void *identity[] = {span.source->text.data + span.start, format};
+    diagnosis->warned.arena = diagnosis->arena;
+    if (map_add(&diagnosis->warned, (struct text){(const char *)identity, sizeof identity},
+                diagnosis->arena)
+            ->number++)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    struct buffer message = start_message(diagnosis, format, arguments);
+    va_end(arguments);
+    add_warning(diagnosis, locate(span.source, span.start), message, span);
 }
 
 void count_tokens(struct diagnosis *diagnosis, struct sql_span span, size_t tokens)

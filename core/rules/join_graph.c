@@ -227,7 +227,8 @@ static struct text describe_request(struct graph *graph, const key_list *keys)
 
 static struct source source_of(struct graph *graph, struct table *table)
 {
-    struct source source = {.from = table->evaluator->from, .keys = &table->keys};
+    struct source source = {
+        .from = table->evaluator->from, .keys = &table->keys, .stage = table->distance};
     if (is_json_each(table)) {
         source.filter = table->evaluator->filter;
         if (source.filter) vector_push(&graph->request_filters, source.filter);

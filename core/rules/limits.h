@@ -10,6 +10,12 @@ enum {
     YAML_MAX_BYTES = 4 << 20, /* Also of all scalars, with aliases expanded. */
     YAML_MAX_DEPTH = 32,
     YAML_MAX_NODES = 100000, /* With aliases expanded. */
+    /* These three are counted in the raw text, within quotes too. */
+    YAML_MAX_OPEN_BRACKETS = 10000,
+    YAML_MAX_MARKS = 600000,
+    YAML_MAX_TAGS = 100,
+
+    CONFIG_MAX_WARNINGS = 100,
     DEFINITION_MAX_NAME_BYTES = 1024,
 
     SQL_MAX_NESTING = 64, /* Parentheses, calls and subqueries within each other. */
@@ -24,6 +30,7 @@ enum {
 
     ROW_MAX_EXPANSIONS = 1000000, /* Combinations of array elements, for one row and query. */
     REQUEST_MAX_PATHS = 1000000,  /* Combinations of lookup results, for one branch. */
+    REQUEST_COUNTED_PAST_LIMIT = 100000, /* So far a refused client's counts are exact. */
 };
 
 #endif

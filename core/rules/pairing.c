@@ -10,6 +10,7 @@
  * another step over the same lookup. Most branches read each source once, and need none. */
 #include "core/rules/pairing.h"
 
+#include "core/rules/functions.h"
 #include "core/rules/limits.h"
 
 struct source_facts {
@@ -123,8 +124,10 @@ static const struct from *bind_source(struct pairing *pairing, binding_list *bou
                                "too many of the query's tables are joined to each other twice");
     if (pairing->compiler->diagnosis.failed) return source->from;
 
-    struct step step = {
-        .from = source->from, .lookup = source->lookup, .is_repeat = facts->has_step};
+    struct step step = {.from = source->from,
+                        .lookup = source->lookup,
+                        .is_repeat = facts->has_step,
+                        .stage = source->stage};
     if (step.is_repeat) step.from = arena_copy(pairing->arena, source->from, sizeof *source->from);
     facts->has_step = true;
     step.keys = bind_keys(pairing, bound, source->keys);
@@ -148,6 +151,25 @@ static struct expr *bind_value(struct pairing *pairing, binding_list *bound, str
                        bind_source(pairing, bound, index));
 }
 
+/* Among the sources of one key the service tells 2 from 2.0, and a request's numbers are reals. */
+static struct expr *identical(const struct pairing *pairing, struct expr *a, struct expr *b)
+{
+    struct expr *types[2];
+    for (size_t i = 0; i < 2; i++) {
+        types[i] = expr_new(pairing->arena, EXPR_CALL, a->span, i ? &b : &a, 1);
+        types[i]->function = function_find(FORM_CALL, TEXT("typeof"), false);
+    }
+    return expr_pair(pairing->arena, EXPR_AND, equal(pairing, a, b),
+                     equal(pairing, types[0], types[1]));
+}
+
+static void add_intersection(const struct pairing *pairing, const struct expr *key,
+                             const struct expr *other, struct expr *check)
+{
+    vector_push(&pairing->querier->checks, check);
+    vector_push(&pairing->querier->intersections, (struct intersection){key, other, check});
+}
+
 /* The first source gives the key's value, and each other one must have that value too. */
 static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const struct key *key)
 {
@@ -162,9 +184,10 @@ static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const
         steps->arena = pairing->arena;
         struct expr *bound_value = bind_value(pairing, steps, *value);
         if (first)
-            vector_push(&pairing->querier->checks, equal(pairing, first, bound_value));
-        else
-            first = bound_value;
+            add_intersection(pairing, first, bound_value, identical(pairing, first, bound_value));
+        else /* A copy: intersections know their key by its address, which no other step may share.
+              */
+            first = arena_copy(pairing->arena, bound_value, sizeof *bound_value);
     }
     if (!is_apart || !facts.carries_rows) return first;
 
@@ -172,7 +195,7 @@ static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const
     vector_each (value, &key->sources)
         from_any = expr_join(pairing->arena, EXPR_OR, from_any,
                              equal(pairing, first, bind_value(pairing, bound, *value)));
-    vector_push(&pairing->querier->checks, from_any);
+    add_intersection(pairing, first, first, from_any);
     return first;
 }
 

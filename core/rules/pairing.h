@@ -10,6 +10,7 @@ struct source {
     const struct definition *lookup;
     const key_list *keys;
     struct expr *filter; /* Of a json_each; may be null. */
+    size_t stage;        /* As in `struct step`. */
 };
 
 typedef VECTOR(struct source) source_list;

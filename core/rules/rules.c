@@ -1,4 +1,5 @@
 #include "core/rules/compiler.h"
+#include "core/rules/warnings.h"
 
 /* Moves each NOT inward to a single term, as the service does before it compares two events. */
 static struct expr *push_not(struct arena *arena, struct expr *expr, bool negated)
@@ -39,10 +40,13 @@ enum status rules_compile(struct arena *arena, struct text yaml, const struct ru
         compiler.shared[kind].arena = arena;
     }
 
+    compiler.diagnosis.warnings = config->warnings;
     vector_each (bucket, &config->buckets) compile_legacy_bucket(&compiler, bucket);
     vector_each (stream, &config->streams)
         (config->edition == 3 ? compile_stream : compile_edition_2_stream)(&compiler, stream);
     vector_each (event, &config->events) compile_event(&compiler, event);
+    if (!compiler.diagnosis.failed) warn_of_queries(&compiler.diagnosis, compiler.rules);
+    compiler.rules->warnings = compiler.diagnosis.warnings;
     *rules = compiler.rules;
     return diagnosis_status(&compiler.diagnosis);
 }

@@ -36,6 +36,7 @@ struct rules {
     definition_list definitions[DEFINITION_KINDS]; /* In compiled order. */
     struct map by_name[DEFINITION_KINDS];
     VECTOR(struct stream_definition *) streams; /* Legacy definitions too. */
+    warning_list warnings;                      /* In the order of the file. */
 };
 
 const char *definition_kind_name(enum definition_kind kind); /* bucket, lookup or event */

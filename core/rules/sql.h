@@ -54,7 +54,6 @@ enum metadata { METADATA_NONE, METADATA_SCHEMA, METADATA_TABLE_NAME, METADATA_TA
 struct sql_source {
     struct text text;
     int line, column;
-    bool is_block;    /* The scalar starts at a `|` or a `>`. */
     struct text yaml; /* The whole file. */
 };
 

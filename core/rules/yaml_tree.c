@@ -1,62 +1,46 @@
 #include "core/rules/yaml_tree.h"
 
-#include <yaml.h>
+#include <libfyaml.h>
 
 #include "core/base/map.h"
 #include "core/base/memory.h"
-#include "core/base/utf8.h"
 #include "core/rules/limits.h"
-
-enum status config_refuse(struct error *error, int line, int column, struct text message)
-{
-    error_refuse(error, "invalid-config", "%.*s", TEXT_ARGS(message));
-    return error_locate(error, NULL, line, column);
-}
-
-static enum status refuse_at_offset(struct error *error, struct text text, size_t offset,
-                                    struct text message)
-{
-    int line = 1, column = 1;
-    for (size_t i = 0; i < offset && i < text.size; i++) {
-        line += text.data[i] == '\n';
-        column = text.data[i] == '\n' ? 1 : column + ((text.data[i] & 0xc0) != 0x80);
-    }
-    return config_refuse(error, line, column, message);
-}
-
-enum status yaml_decode(struct arena *arena, struct text file, struct text *text,
-                        struct error *error)
-{
-    if (file.size > YAML_MAX_BYTES)
-        return config_refuse(
-            error, 1, 1, text_format(arena, "the config is larger than %d bytes", YAML_MAX_BYTES));
-    *text = text_copy(arena, file.data ? file : TEXT(""));
-    size_t valid = utf8_valid_prefix(*text);
-    if (valid == text->size) return STATUS_OK;
-    return refuse_at_offset(error, *text, valid,
-                            TEXT("the config is not valid Unicode here; save it as UTF-8"));
-}
+#include "core/rules/yaml_scalar.h"
+#include "core/rules/yaml_text.h"
 
 struct open_node {
     struct node *node;
     struct text anchor;
     struct map keys;
+    bool is_flow; /* Written with brackets or braces. */
+    size_t offset;
 };
 
 struct builder {
     struct arena *arena;
     struct error *error;
-    const struct node *root;
+    struct text text;
+    struct yaml_document document;
     struct open_node open[YAML_MAX_DEPTH];
     size_t depth, nodes, bytes;
     struct map anchors; /* A node joins once it is whole, so there can be no cycle. */
-    yaml_mark_t mark;
+    int line, column;   /* Of the latest event that has a place; an empty value has none. */
+    size_t offset;
+    bool may_be_idle_tab; /* As the cause of a syntax error. */
 };
 
 static enum status refuse(const struct builder *builder, struct text message)
 {
-    return config_refuse(builder->error, (int)builder->mark.line + 1, (int)builder->mark.column + 1,
-                         message);
+    return config_refuse(builder->error, builder->line, builder->column, message);
+}
+
+static enum status refuse_syntax_at(const struct builder *builder, int line, int column,
+                                    const char *cause)
+{
+    const char *advice = yaml_advice(builder->text, line);
+    return config_refuse(builder->error, line, column,
+                         text_format(builder->arena, "invalid YAML: %s%s%s", cause,
+                                     advice ? "; " : "", advice ? advice : ""));
 }
 
 static enum status count(struct builder *builder, size_t nodes, size_t bytes)
@@ -85,10 +69,7 @@ static enum status attach(struct builder *builder, struct node *node, struct tex
 {
     if (anchor.data) map_add(&builder->anchors, anchor, NULL)->value = node;
     if (builder->depth == 0) {
-        if (builder->root && !node_is_null(builder->root) && !node_is_null(node))
-            return config_refuse(builder->error, node->line, node->column,
-                                 TEXT("a config is one YAML document, and this is a second"));
-        if (!builder->root || !node_is_null(node)) builder->root = node;
+        builder->document.root = node;
         return STATUS_OK;
     }
     struct open_node *open = &builder->open[builder->depth - 1];
@@ -101,143 +82,204 @@ static enum status attach(struct builder *builder, struct node *node, struct tex
     return is_key ? check_key(builder, &open->keys, node) : STATUS_OK;
 }
 
-static struct text copy_string(struct builder *builder, const yaml_char_t *string)
+static struct text copy_token(struct builder *builder, struct fy_token *token)
 {
-    return string ? text_copy(builder->arena, text_of((const char *)string)) : (struct text){0};
+    if (!token) return (struct text){0};
+    size_t size = 0;
+    const char *data = fy_token_get_text(token, &size);
+    if (!data && size > 0) memory_exhausted();
+    return text_copy(builder->arena, (struct text){data ? data : "", size});
 }
 
-static enum status begin(struct builder *builder, enum node_kind kind, const yaml_char_t *tag,
-                         struct node **node)
+static struct node *node_new(struct builder *builder, enum node_kind kind, struct fy_token *tag)
 {
-    *node = arena_new(builder->arena, struct node);
-    **node = (struct node){.kind = kind,
-                           .line = (int)builder->mark.line + 1,
-                           .column = (int)builder->mark.column + 1,
-                           .children.arena = builder->arena,
-                           .total_nodes = 1};
-    struct text name = copy_string(builder, tag);
-    if (tag && !text_is(name, "!") && !text_starts_with(name, TEXT("tag:yaml.org,2002:")))
-        return refuse(builder,
-                      text_format(builder->arena, "the YAML tag %s is not supported", name.data));
-    return count(builder, 1, 0);
+    struct node *node = arena_new(builder->arena, struct node);
+    *node = (struct node){.kind = kind,
+                          .line = builder->line,
+                          .column = builder->column,
+                          .tag = copy_token(builder, tag),
+                          .children.arena = builder->arena,
+                          .total_nodes = 1};
+    return node;
 }
 
 static enum status open_collection(struct builder *builder, enum node_kind kind,
-                                   const yaml_char_t *anchor, const yaml_char_t *tag)
+                                   struct fy_event *event)
 {
     if (builder->depth == YAML_MAX_DEPTH)
         return refuse(builder, text_format(builder->arena, "the YAML is nested more than %d deep",
                                            YAML_MAX_DEPTH));
     struct open_node *open = &builder->open[builder->depth++];
-    *open =
-        (struct open_node){.anchor = copy_string(builder, anchor), .keys.arena = builder->arena};
-    return begin(builder, kind, tag, &open->node);
+    *open = (struct open_node){.anchor = copy_token(builder, fy_event_get_anchor_token(event)),
+                               .keys.arena = builder->arena,
+                               .is_flow = fy_event_get_node_style(event) == FYNS_FLOW,
+                               .offset = builder->offset};
+    open->node = node_new(builder, kind, fy_event_get_tag_token(event));
+    return count(builder, 1, open->node->tag.size);
 }
 
-static enum status add_scalar(struct builder *builder, const yaml_event_t *event)
+static enum status close_collection(struct builder *builder)
 {
-    struct node *node;
-    struct text text = {(const char *)event->data.scalar.value, event->data.scalar.length};
-    enum status status = begin(builder, NODE_SCALAR, event->data.scalar.tag, &node);
-    if (status == STATUS_OK) status = count(builder, 0, text.size);
+    REQUIRE(builder->depth > 0);
+    const struct open_node *open = &builder->open[--builder->depth];
+    return attach(builder, open->node, open->anchor);
+}
+
+static enum status add_scalar(struct builder *builder, const struct fy_event_scalar_data *scalar)
+{
+    enum fy_scalar_style style = scalar->value ? fy_token_scalar_style(scalar->value) : FYSS_PLAIN;
+    struct node *node = node_new(builder, NODE_SCALAR, scalar->tag);
+    node->text = scalar->value ? copy_token(builder, scalar->value) : TEXT("");
+    node->total_bytes = node->text.size;
+    node->is_literal = style == FYSS_LITERAL;
+    enum status status = count(builder, 1, node->text.size + node->tag.size);
     if (status != STATUS_OK) return status;
-    if (memchr(text.data, 0, text.size)) return refuse(builder, TEXT("text may not hold a NUL"));
-
-    yaml_scalar_style_t style = event->data.scalar.style;
-    node->text = text_copy(builder->arena, text);
-    node->total_bytes = text.size;
-    node->is_plain = style == YAML_PLAIN_SCALAR_STYLE;
-    node->is_block = style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE;
-    return attach(builder, node, copy_string(builder, event->data.scalar.anchor));
+    if (memchr(node->text.data, 0, node->text.size))
+        return refuse(builder, TEXT("text may not hold a NUL"));
+    scalar_resolve(builder->arena, node, style == FYSS_PLAIN);
+    return attach(builder, node, copy_token(builder, scalar->anchor));
 }
 
-static enum status add_alias(struct builder *builder, const char *name)
+static enum status add_alias(struct builder *builder, struct fy_token *name)
 {
-    struct node *node = map_get(&builder->anchors, text_of(name));
+    struct node *node = map_get(&builder->anchors, copy_token(builder, name));
     if (!node)
-        return refuse(builder,
-                      text_format(builder->arena, "the alias *%s names no earlier anchor", name));
+        return refuse(builder, TEXT("this alias names no earlier anchor; quote text that begins "
+                                    "with *"));
+    if (!builder->document.first_alias)
+        builder->document.first_alias = node_new(builder, NODE_SCALAR, NULL);
     enum status status = count(builder, node->total_nodes, node->total_bytes);
     return status == STATUS_OK ? attach(builder, node, (struct text){0}) : status;
 }
 
-static enum status handle(struct builder *builder, const yaml_event_t *event)
+/* libfyaml's mark for these lies after the opening quote or the star. */
+static bool is_quoted_or_alias(struct fy_event *event)
 {
-    builder->mark = event->start_mark;
+    if (event->type != FYET_SCALAR) return event->type == FYET_ALIAS;
+    enum fy_scalar_style style = fy_token_scalar_style(event->scalar.value);
+    return style == FYSS_SINGLE_QUOTED || style == FYSS_DOUBLE_QUOTED;
+}
+
+/* The lines of text in quotes or brackets must be indented further than the block around it. The
+ * service's parser exempts the last closing bracket and libfyaml does not, so the rule is kept
+ * here. */
+static enum status check_indentation(struct builder *builder, struct fy_event *event)
+{
+    size_t depth = builder->depth;
+    bool closes = event->type == FYET_SEQUENCE_END || event->type == FYET_MAPPING_END;
+    if (closes ? !builder->open[--depth].is_flow : !is_quoted_or_alias(event)) return STATUS_OK;
+    const struct fy_mark *end = closes ? fy_event_start_mark(event) : fy_event_end_mark(event);
+    if (depth == 0 || builder->open[depth - 1].is_flow || !end) return STATUS_OK;
+
+    size_t indent = (size_t)builder->open[depth - 1].node->column;
+    size_t start = closes ? builder->open[depth].offset : builder->offset;
+    int line = closes ? builder->open[depth].node->line : builder->line;
+    for (size_t at = start; at < end->input_pos && at < builder->text.size; at++) {
+        if (builder->text.data[at] != '\n') continue;
+        const char *content = builder->text.data + at + 1;
+        size_t spaces = strspn(content, " ");
+        bool is_last_bracket = closes && at + 1 + spaces == end->input_pos;
+        line++;
+        if (spaces + is_last_bracket < indent &&
+            !strchr(closes ? "\r\n#" : "\r\n", content[strspn(content, " \t")]))
+            return refuse_syntax_at(builder, line, (int)spaces + 1,
+                                    "a line within quotes or brackets must be indented further "
+                                    "than the key before them");
+    }
+    return STATUS_OK;
+}
+
+static enum status handle(struct builder *builder, struct fy_event *event)
+{
+    const struct fy_mark *mark = fy_event_start_mark(event);
+    if (mark) {
+        builder->line = mark->line + 1;
+        builder->column = mark->column + 1;
+        if (is_quoted_or_alias(event)) builder->column--;
+        builder->offset = mark->input_pos;
+    }
+    enum status status = check_indentation(builder, event);
+    if (status != STATUS_OK) return status;
     switch (event->type) {
-    case YAML_SCALAR_EVENT: return add_scalar(builder, event);
-    case YAML_ALIAS_EVENT: return add_alias(builder, (const char *)event->data.alias.anchor);
-    case YAML_SEQUENCE_START_EVENT:
-        return open_collection(builder, NODE_LIST, event->data.sequence_start.anchor,
-                               event->data.sequence_start.tag);
-    case YAML_MAPPING_START_EVENT:
-        return open_collection(builder, NODE_MAP, event->data.mapping_start.anchor,
-                               event->data.mapping_start.tag);
-    case YAML_SEQUENCE_END_EVENT:
-    case YAML_MAPPING_END_EVENT:
-        builder->depth--;
-        return attach(builder, builder->open[builder->depth].node,
-                      builder->open[builder->depth].anchor);
+    case FYET_DOCUMENT_START:
+        if (!builder->document.root) return STATUS_OK;
+        return refuse(builder, TEXT("a config is one YAML document, and a second begins here"));
+    case FYET_SCALAR: return add_scalar(builder, &event->scalar);
+    case FYET_ALIAS: return add_alias(builder, event->alias.anchor);
+    case FYET_SEQUENCE_START: return open_collection(builder, NODE_LIST, event);
+    case FYET_MAPPING_START: return open_collection(builder, NODE_MAP, event);
+    case FYET_SEQUENCE_END:
+    case FYET_MAPPING_END: return close_collection(builder);
     default: return STATUS_OK;
     }
 }
 
-/* libyaml has one phrase for all characters that it cannot start on. */
-static const char *likely_cause(struct text text, yaml_mark_t mark)
+static enum status refuse_syntax(struct builder *builder, struct fy_diag *diagnostics)
 {
-    const char *line = text.data;
-    for (size_t i = 0; line && i < mark.line; i++) {
-        line = strchr(line, '\n');
-        if (line) line++;
-    }
-    if (!line) return "";
-    if (line[strspn(line, " ")] == '\t') return "; indent with spaces, not tabs";
-    if (strncmp(line, "```", 3) == 0) return "; remove the Markdown fence";
-    return "";
+    void *cursor = NULL;
+    const struct fy_diag_error *found = fy_diag_errors_iterate(diagnostics, &cursor);
+    if (!found || found->line < 1 || found->column < 1)
+        return refuse_syntax_at(builder, builder->line, builder->column,
+                                found ? found->msg : "it cannot be read past here");
+    /* This is libfyaml's phrase within a `|` or `>` scalar, where the service refuses a tab too. */
+    builder->may_be_idle_tab = !strstr(found->msg, "as indent instead of space");
+    return refuse_syntax_at(builder, found->line, found->column, found->msg);
 }
 
-static enum status refuse_syntax(struct builder *builder, const yaml_parser_t *parser,
-                                 struct text text)
+static enum status parse(struct builder *builder, struct text text)
 {
-    /* libyaml sets no error at all when it cannot copy a string. */
-    if (parser->error == YAML_MEMORY_ERROR || parser->error == YAML_NO_ERROR) memory_exhausted();
-    struct text message = text_format(
-        builder->arena, "invalid YAML: %s%s%s%s", parser->problem, parser->context ? " " : "",
-        parser->context ? parser->context : "", likely_cause(text, parser->problem_mark));
-    if (parser->error == YAML_READER_ERROR)
-        return refuse_at_offset(builder->error, text, parser->problem_offset, message);
-    builder->mark = parser->problem_mark;
-    return refuse(builder, message);
-}
-
-enum status yaml_read(struct arena *arena, struct text text, const struct node **root,
-                      struct error *error)
-{
-    struct builder builder = {.arena = arena, .error = error, .anchors.arena = arena};
-    yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser)) memory_exhausted();
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.size);
+    builder->text = text;
+    struct fy_diag_cfg silent;
+    fy_diag_cfg_default(&silent);
+    silent.fp = NULL;
+    struct fy_diag *diagnostics = fy_diag_create(&silent);
+    if (!diagnostics) memory_exhausted();
+    fy_diag_set_collect_errors(diagnostics, true);
+    struct fy_parser *parser = fy_parser_create(
+        &(struct fy_parse_cfg){.flags = FYPCF_QUIET | FYPCF_DEFAULT_VERSION_1_2 | FYPCF_JSON_NONE |
+                                        FYPCF_SLOPPY_FLOW_INDENTATION,
+                               .diag = diagnostics});
+    if (!parser || fy_parser_set_string(parser, text.data, text.size) != 0) memory_exhausted();
 
     enum status status = STATUS_OK;
     for (bool ended = false; !ended && status == STATUS_OK;) {
-        yaml_event_t event;
-        if (yaml_parser_parse(&parser, &event)) {
-            status = handle(&builder, &event);
-            ended = event.type == YAML_STREAM_END_EVENT;
-            yaml_event_delete(&event);
+        struct fy_event *event = fy_parser_parse(parser);
+        if (event) {
+            status = handle(builder, event);
+            ended = event->type == FYET_STREAM_END;
+            fy_parser_event_free(parser, event);
         } else {
-            status = refuse_syntax(&builder, &parser, text);
+            status = refuse_syntax(builder, diagnostics);
         }
     }
-    yaml_parser_delete(&parser);
-    *root = builder.root;
-    if (status != STATUS_OK || (*root && !node_is_null(*root))) return status;
+    fy_parser_destroy(parser);
+    fy_diag_destroy(diagnostics);
+    return status;
+}
+
+enum status yaml_read(struct arena *arena, struct text text, struct yaml_document *document,
+                      struct error *error)
+{
+    if (text_starts_with(text, TEXT("\xef\xbb\xbf"))) text = text_slice(text, 3, text.size);
+    const struct builder blank = {
+        .arena = arena, .error = error, .anchors.arena = arena, .line = 1, .column = 1};
+    struct builder builder = blank;
+    enum status status = yaml_check_effort(arena, text, error);
+    if (status == STATUS_OK) status = parse(&builder, text);
+    /* YAML allows a tab on an empty line or before a comment. In some places, libfyaml does not. */
+    if (builder.may_be_idle_tab && memchr(text.data, '\t', text.size)) {
+        builder = blank;
+        status = parse(&builder, yaml_without_idle_tabs(arena, text));
+    }
+    *document = builder.document;
+    if (status != STATUS_OK || (document->root && document->root->type != SCALAR_NULL))
+        return status;
     return config_refuse(error, 1, 1, TEXT("the config is empty"));
 }
 
-bool node_is_null(const struct node *node)
+const struct node *node_field(const struct node *map, const char *key)
 {
-    return node->is_plain &&
-           (node->text.size == 0 || text_is(node->text, "~") || text_is(node->text, "null") ||
-            text_is(node->text, "Null") || text_is(node->text, "NULL"));
+    for (size_t i = 0; map && map->kind == NODE_MAP && i < map->children.count; i += 2)
+        if (text_is(map->children.items[i]->text, key)) return map->children.items[i + 1];
+    return NULL;
 }

@@ -61,20 +61,6 @@ static void merge_repeats(const struct search *search, struct request_result *re
     }
 }
 
-static enum status check_limits(struct context *context, const struct request *request,
-                                const struct request_result *result)
-{
-    if (result->lookup_results > request->max_lookup_results)
-        return error_refuse(context->error, "too-many-lookup-results",
-                            "the client's lookups give more than %zu results (max_lookup_results)",
-                            request->max_lookup_results);
-    if (result->distinct_buckets > request->max_buckets)
-        return error_refuse(context->error, "too-many-buckets",
-                            "the client would have more than %zu buckets (max_buckets)",
-                            request->max_buckets);
-    return STATUS_OK;
-}
-
 enum status buckets_resolve(struct context *context, const struct stored_config *config,
                             const struct request *request, int64_t checkpoint, struct arena *arena,
                             struct resolved_buckets *resolved)
@@ -95,9 +81,7 @@ enum status buckets_resolve(struct context *context, const struct stored_config 
 
     struct request_result result;
     enum status status = request_buckets(arena, config->rules, &bounded, &result);
-    if (status == STATUS_OK) status = check_limits(context, &bounded, &result);
-    if (status == STATUS_OK && result.unsupported)
-        status = error_refuse(context->error, "unsupported", "%s", result.unsupported);
+    if (status == STATUS_OK) status = request_refusal(arena, &bounded, &result, context->error);
     if (status == STATUS_OK) merge_repeats(&search, &result);
     return status;
 }

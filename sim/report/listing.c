@@ -81,17 +81,31 @@ static void add_row(struct row_sink *self, const struct statement *statement, st
     note_whole(listing, true);
 }
 
+static void add_warning(struct row_sink *self, const struct statement *statement, struct text place,
+                        const struct config_warning *warning)
+{
+    (void)statement, (void)place;
+    report_warning_json(&((struct json_listing *)self)->warnings, warning);
+}
+
 static void end_result(struct row_sink *self, const struct statement *statement)
 {
     (void)statement;
     struct json_listing *listing = (struct json_listing *)self;
+    if (listing->warnings.size) {
+        buffer_string(&listing->out, "],\"warnings\":[");
+        buffer_append(&listing->out, buffer_text(&listing->warnings));
+        listing->warnings.size = 0;
+    }
     buffer_string(&listing->out, "]}");
     note_whole(listing, false);
 }
 
 struct json_listing json_listing_new(output_function *output, const char *file)
 {
-    struct json_listing listing = {.sink = {begin_result, add_row, end_result}, .output = output};
+    struct json_listing listing = {
+        .sink = {.begin = begin_result, .row = add_row, .end = end_result, .warn = add_warning},
+        .output = output};
     buffer_string(&listing.out, "{\"file\":");
     value_write_quoted(&listing.out, text_of(file));
     buffer_string(&listing.out, ",\"results\":[");
@@ -136,4 +150,5 @@ void json_listing_close(struct json_listing *listing, const struct run_outcome *
     buffer_string(out, "}\n");
     listing->output(out);
     buffer_free(out);
+    buffer_free(&listing->warnings);
 }

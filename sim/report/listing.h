@@ -28,6 +28,7 @@ struct json_listing {
     /* A run that runs out of memory stops anywhere. These say how to end its JSON properly. */
     size_t whole_bytes; /* The bytes of `out` past this count are an unfinished item. */
     bool result_is_open;
+    struct buffer warnings; /* Of the open result. They follow its rows. */
     struct buffer out;
 };
 

@@ -4,6 +4,7 @@
 
 #include "backends/storage.h"
 #include "core/base/faults.h"
+#include "core/base/json.h"
 #include "core/base/passwords.h"
 #include "core/base/utf8.h"
 #include "sim/check/invariants.h"
@@ -55,11 +56,37 @@ void report_error(struct buffer *out, const struct error *error, const struct sc
                   bool colour)
 {
     /* Only a config's error has more lines: the query, and carets under the cause. */
-    bool has_lines = error->code && strcmp(error->code, "invalid-config") == 0;
+    bool has_lines = error->code && (strcmp(error->code, "invalid-config") == 0 ||
+                                     strcmp(error->code, "unsupported") == 0);
     write_place(out, error, colour);
     (has_lines ? terminal_safe_lines : terminal_safe)(out, text_of(error->message));
     buffer_byte(out, '\n');
     write_excerpt(out, error, scenario, colour);
+}
+
+void report_warning(struct buffer *out, const char *file, int line, struct text place,
+                    const struct config_warning *warning)
+{
+    terminal_safe(out, text_of(file));
+    buffer_format(out, ":%d: warning: ", line);
+    terminal_safe(out, place);
+    buffer_string(out, ": ");
+    terminal_safe(out, warning->message);
+    buffer_byte(out, '\n');
+    terminal_safe_lines(out, warning->excerpt);
+    buffer_byte(out, '\n');
+}
+
+void report_warning_json(struct buffer *out, const struct config_warning *warning)
+{
+    json_element(out);
+    if (warning->line)
+        buffer_format(out, "{\"line\":%d,\"column\":%d,", warning->line, warning->column);
+    else
+        buffer_string(out, "{\"line\":null,\"column\":null,");
+    buffer_string(out, "\"message\":");
+    value_write_quoted(out, warning->message);
+    buffer_byte(out, '}');
 }
 
 static void write_indented(struct buffer *out, struct text lines)

@@ -8,6 +8,13 @@
 void report_error(struct buffer *out, const struct error *error, const struct scenario *scenario,
                   bool colour);
 
+/* "FILE:LINE: warning: PLACE: cause", and the config's text with carets under it. */
+void report_warning(struct buffer *out, const char *file, int line, struct text place,
+                    const struct config_warning *warning);
+
+/* A JSON array's next element: {"line", "column", "message"}. */
+void report_warning_json(struct buffer *out, const struct config_warning *warning);
+
 /* A broken outcome in full. `rerun` is the command that reproduces it, and may have no value. */
 void report_failure(struct buffer *out, const struct run_outcome *outcome,
                     const struct scenario *scenario, struct text rerun, bool colour);

@@ -165,6 +165,13 @@ void call_yield_values(struct call *call, struct bson_item *values, size_t count
 /* Yields a job's row, without any values that it has beyond the entry's fields. */
 void call_yield_row(struct call *call, struct row row);
 
+/* Reports a warning, which is no row. `place` names the config, and the line and column in it. */
+struct config_warning;
+void call_warn(struct call *call, struct text place, const struct config_warning *warning);
+
+/* As `set` does, so it leaves a knob alone that a sweep varies. */
+void call_set(struct call *call, struct setting setting);
+
 /* For BODY_CHANGES. */
 enum status call_run_body(struct call *call);
 

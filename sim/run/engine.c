@@ -49,6 +49,13 @@ void call_yield_row(struct call *call, struct row row)
     call_yield_values(call, values, count);
 }
 
+void call_warn(struct call *call, struct text place, const struct config_warning *warning)
+{
+    const struct frame *frame = call->engine->frame;
+    for (struct row_sink *sink = frame->sinks; sink; sink = sink->next)
+        if (sink->warn) sink->warn(sink, frame->statement, place, warning);
+}
+
 static void close_sinks(struct frame *frame)
 {
     for (; frame->sinks; frame->sinks = frame->sinks->next)
@@ -108,11 +115,16 @@ static enum status bind_line(struct engine *engine, const struct statement *stat
     return status;
 }
 
-static bool is_overridden(const struct run_options *options, const struct argument *argument)
+static bool is_overridden(const struct run_options *options, struct setting setting)
 {
     for (size_t i = 0; i < options->override_count; i++)
-        if (options->overrides[i].knob == argument->setting.knob) return true;
+        if (options->overrides[i].knob == setting.knob) return true;
     return false;
+}
+
+void call_set(struct call *call, struct setting setting)
+{
+    if (!is_overridden(call->engine->options, setting)) world_set(call->world, setting);
 }
 
 static void drop_overridden(const struct run_options *options, struct call *call)
@@ -120,7 +132,7 @@ static void drop_overridden(const struct run_options *options, struct call *call
     struct argument *kept = arena_array(call->arena, struct argument, call->argument_count);
     size_t count = 0;
     for (size_t i = 0; i < call->argument_count; i++)
-        if (!is_overridden(options, &call->arguments[i])) kept[count++] = call->arguments[i];
+        if (!is_overridden(options, call->arguments[i].setting)) kept[count++] = call->arguments[i];
     call->arguments = kept;
     call->argument_count = count;
 }

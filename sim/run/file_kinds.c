@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/rules/limits.h"
-#include "core/rules/yaml_tree.h"
+#include "core/rules/service_config.h"
 #include "sim/host/files.h"
 
 static bool begins_as_capture(char *start, size_t size)
@@ -44,7 +44,7 @@ static const char *const sections[] = {"streams", "bucket_definitions", "event_d
 enum { TELLING_SECTIONS = 3 };
 
 struct top_keys {
-    bool is_yaml;
+    bool is_yaml, is_service_config;
     size_t telling; /* Those that are, or are nearly, the name of a telling section. */
     size_t foreign; /* Those that are the name of no section. */
 };
@@ -53,8 +53,10 @@ static struct top_keys count_top_keys(struct text yaml)
 {
     struct arena arena = {0};
     struct error ignored;
-    const struct node *root;
-    struct top_keys keys = {.is_yaml = yaml_read(&arena, yaml, &root, &ignored) == STATUS_OK};
+    struct yaml_document document;
+    struct top_keys keys = {.is_yaml = yaml_read(&arena, yaml, &document, &ignored) == STATUS_OK};
+    const struct node *root = document.root;
+    keys.is_service_config = keys.is_yaml && is_service_config(root);
     for (size_t i = 0; keys.is_yaml && root->kind == NODE_MAP && i < root->children.count; i += 2) {
         struct text key = root->children.items[i]->text;
         size_t section = 0;
@@ -73,16 +75,25 @@ bool text_is_sync_config(struct text yaml)
     return keys.telling && !keys.foreign;
 }
 
+bool text_has_service_section(struct text yaml)
+{
+    static const char *const lines[] = {"\nsync_config:", "\nsync_rules:", "\nreplication:"};
+    for (size_t i = 0; i < COUNT_OF(lines); i++)
+        if (strstr(yaml.data, lines[i]) || text_starts_with(yaml, text_of(lines[i] + 1)))
+            return true;
+    return false;
+}
+
 static bool resembles_sync_config(struct text yaml)
 {
     struct top_keys keys = count_top_keys(yaml);
-    if (keys.is_yaml) return keys.telling || !keys.foreign;
+    if (keys.is_yaml) return keys.telling || !keys.foreign || keys.is_service_config;
     for (size_t i = 0; i < TELLING_SECTIONS; i++)
         if (strstr(yaml.data, sections[i])) return true;
-    return yaml.size == 0;
+    return yaml.size == 0 || text_has_service_section(yaml);
 }
 
-enum status config_file_read(const char *path, struct arena *arena, struct text *yaml,
+enum status config_text_read(const char *path, struct arena *arena, struct text *yaml,
                              struct error *error)
 {
     enum status status = file_read_text(path, YAML_MAX_BYTES, arena, yaml, error);

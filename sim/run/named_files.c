@@ -1,9 +1,12 @@
 #include "sim/run/named_files.h"
 
 #include "sim/host/files.h"
+#include "sim/host/paths.h"
 #include "sim/host/process.h"
 #include "sim/run/bind.h"
 #include "sim/run/command.h"
+#include "sim/run/config_file.h"
+#include "sim/run/file_kinds.h"
 
 struct finder {
     const struct run_options *options;
@@ -36,6 +39,25 @@ static bool may_count_paths(struct statements block)
     return false;
 }
 
+/* A service config may name the file that holds its sync config. */
+static enum status note_rules_path(struct finder *finder, const struct call *call,
+                                   const struct statement *statement)
+{
+    const char *path = call_text(call, "file").data;
+    struct text text = text_copy(call->arena, statement->heredoc);
+    struct config_file file;
+    if (path && (path_is_special(path) ||
+                 access_check_path(call->allowed, access_home(call->arena, call->file), path,
+                                   call->arena, call->error) != STATUS_OK ||
+                 config_text_read(path, call->arena, &text, call->error) != STATUS_OK))
+        return STATUS_OK;
+    if (config_file_open(call->arena, text, path ? path : call->file, &file, call->error) !=
+            STATUS_OK ||
+        run_files_read(finder->files, file.rules_path, finder->error) == STATUS_OK)
+        return STATUS_OK;
+    return error_locate(finder->error, call->file, call->line, call->column);
+}
+
 static enum status note_command(struct finder *finder, const struct statement *statement)
 {
     struct call call = finder->blank;
@@ -62,7 +84,8 @@ static enum status note_command(struct finder *finder, const struct statement *s
         if (status != STATUS_OK)
             return error_locate(finder->error, call.file, call.line, argument->column);
     }
-    return STATUS_OK;
+    return text_is(statement->name, "config") ? note_rules_path(finder, &call, statement)
+                                              : STATUS_OK;
 }
 
 static enum status note_block(struct finder *finder, struct statements block);

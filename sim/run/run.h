@@ -3,6 +3,7 @@
 #define SIM_RUN_RUN_H
 
 #include "core/base/marks.h"
+#include "core/rules/config_warning.h"
 #include "sim/results/row.h"
 #include "sim/run/access.h"
 #include "sim/scenario/scenario.h"
@@ -38,6 +39,9 @@ struct row_sink {
     void (*begin)(struct row_sink *self, const struct statement *statement);
     void (*row)(struct row_sink *self, const struct statement *statement, struct row row);
     void (*end)(struct row_sink *self, const struct statement *statement);
+    /* `place` names a sync config, and the warning's line and column in it. */
+    void (*warn)(struct row_sink *self, const struct statement *statement, struct text place,
+                 const struct config_warning *warning);
     struct row_sink *next; /* Another sink for the same rows, or null. */
 };
 

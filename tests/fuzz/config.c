@@ -1,6 +1,10 @@
-/* Sync configs and their SQL: compiling, comparing, and evaluating on a row and on a request. */
+/* Service configs, sync configs and their SQL: compiling, comparing, and evaluating on a row and on
+ * a request. */
+#include "core/base/utf8.h"
+#include "core/rules/compiled.h"
 #include "core/rules/evaluate.h"
 #include "core/rules/request.h"
+#include "sim/run/config_file.h"
 #include "tests/fuzz/target.h"
 
 /* Columns that the seeds name, with a value of each type. */
@@ -37,10 +41,17 @@ static void evaluate(const struct definition *definition, struct text row)
     evaluation_free(&evaluation);
 }
 
-static enum status find_nothing(void *closure, const struct definition *lookup, struct text key,
-                                document_list *rows)
+/* Every lookup has two equal results, so that chains of lookups go on and limits are met. */
+static enum status find_two(void *closure, const struct definition *lookup, struct text key,
+                            document_list *rows)
 {
-    (void)closure, (void)lookup, (void)key, (void)rows;
+    (void)closure, (void)key;
+    struct buffer out = {.arena = rows->arena};
+    size_t start = doc_begin(&out);
+    vector_each (output, &lookup->evaluators.items[0]->outputs)
+        doc_put(&out, output->name.data, item_i64(1));
+    struct text result = doc_end(&out, start);
+    for (int i = 0; i < 2; i++) vector_push(rows, result);
     return STATUS_OK;
 }
 
@@ -59,11 +70,12 @@ static void use(const struct rules *rules, struct text yaml, struct arena *arena
     }
     const struct request request = {.token = TEXT("{\"sub\":\"ana\",\"tags\":[1,\"x\"]}"),
                                     .connection = TEXT("{\"id\":2.5,\"tags\":[[],null]}"),
-                                    .max_buckets = 1000,
-                                    .max_lookup_results = 1000,
-                                    .lookup = find_nothing};
+                                    .max_buckets = 2,
+                                    .max_lookup_results = 3,
+                                    .lookup = find_two};
     struct request_result result;
     REQUIRE(request_buckets(arena, rules, &request, &result) == STATUS_OK);
+    request_refusal(arena, &request, &result, &error);
 }
 
 /* An input that begins with SELECT is one query, tried in each place where one may stand. */
@@ -83,8 +95,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         buffer_append(&yaml, input);
         const struct rules *rules;
         struct error error;
-        if (accepted(rules_compile(&arena, buffer_text(&yaml), &rules, &error), &error))
-            use(rules, buffer_text(&yaml), &arena);
+        struct config_file file = {.yaml = buffer_text(&yaml)};
+        /* The reader of files lets only UTF-8 through. */
+        if (utf8_valid_prefix(file.yaml) == file.yaml.size)
+            config_file_open(&arena, file.yaml, NULL, &file, &error);
+        if (accepted(rules_compile(&arena, file.yaml, &rules, &error), &error))
+            use(rules, file.yaml, &arena);
         arena_free(&arena);
     }
     return 0;

@@ -81,8 +81,11 @@ static bool link_holds(struct query_run *run, const struct condition *link)
     value_list right = values_of(run, &link->operands[1], &room[1]);
     vector_each (a, &left) {
         if (!value_is_key(*a) && !(value_is_null(*a) && link->links_null)) continue;
-        vector_each (b, &right)
-            if (value_is_null(*a) ? value_is_null(*b) : value_compare(*a, *b) == 0) return true;
+        vector_each (b, &right) {
+            if (value_is_null(*a) ? !value_is_null(*b) : value_compare(*a, *b) != 0) continue;
+            run->doubtful |= run->query->has_intersection && a->type != b->type;
+            return true;
+        }
     }
     return false;
 }

@@ -1,4 +1,4 @@
-/* Two shapes of edition 3 query for which the service does not give a client what SQL would. The
+/* Shapes of edition 3 query for which the service does not give a client what SQL would. The
  * oracle does not work out what it gives instead, and accepts either answer. */
 #include "sim/check/likeness.h"
 #include "sim/check/oracle/query_plan.h"
@@ -59,9 +59,10 @@ static bool has_cycle(const condition_list *links, size_t *group, size_t tables)
 void query_note_departures(struct query *query, const condition_list *links)
 {
     size_t tables = query->select->from_total;
+    query->has_intersection = two_links_share(links, is_same_value);
     query->may_give_less = two_links_share(links, is_same_array);
     /* The service may take the values for a cycle's links from different rows. It does not when
      * there are just two tables, joined by different columns. */
     query->may_give_more = has_cycle(links, arena_array(links->arena, size_t, tables), tables) &&
-                           (tables > 2 || two_links_share(links, is_same_value));
+                           (tables > 2 || query->has_intersection);
 }

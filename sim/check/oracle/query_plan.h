@@ -66,9 +66,12 @@ struct query {
     const struct operand *row_key, *request_key; /* Null unless it is tied. */
     bool has_json_each;
     bool may_give_more, may_give_less; /* Than SQL would, for any row. */
+    /* Two links share a value. The service then takes 2 from one and 2.0 from the other for
+     * unequal. */
+    bool has_intersection;
 };
 
-/* Sets `may_give_more` and `may_give_less` from all of the query's links. */
+/* Sets the last three of these from all of the query's links. */
 void query_note_departures(struct query *query, const condition_list *links);
 
 #endif

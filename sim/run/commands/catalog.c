@@ -2,10 +2,13 @@
 #include "core/catalog/config.h"
 #include "core/catalog/source_table.h"
 #include "sim/run/commands/commands.h"
+#include "sim/run/config_file.h"
 #include "sim/run/file_kinds.h"
 
 struct named_config {
-    struct text name, yaml;
+    struct text name;
+    struct config_file file;
+    bool has_warned;
 };
 
 struct deployed_name {
@@ -33,7 +36,7 @@ static struct config_names *config_names(struct call *call)
 }
 
 /* A name that is given again means the later text from then on. */
-static const struct named_config *find_named(struct call *call, const struct argument *name)
+static struct named_config *find_named(struct call *call, const struct argument *name)
 {
     const struct config_names *names = config_names(call);
     for (size_t i = names->named.count; i-- > 0;)
@@ -45,7 +48,7 @@ static const struct named_config *find_named(struct call *call, const struct arg
 enum status named_config_find(struct call *call, const struct argument *name, struct text *yaml)
 {
     const struct named_config *named = find_named(call, name);
-    *yaml = named && call->world ? named->yaml : (struct text){0};
+    *yaml = named && call->world ? named->file.yaml : (struct text){0};
     const struct config_names *names = config_names(call);
     if (named || (!call->world && names->counted)) return STATUS_OK;
 
@@ -63,33 +66,79 @@ void named_config_deployed(struct call *call, const struct argument *name, struc
     if (deployed.named) vector_push(&names->deployed, deployed);
 }
 
+void named_config_apply_settings(struct call *call, const struct argument *name)
+{
+    const struct named_config *named = find_named(call, name);
+    if (!named) return;
+    vector_each (setting, &named->file.settings) call_set(call, *setting);
+}
+
+/* "config NAME, line 3, column 5", with the file too if a service config named one. */
+static struct text place_in(struct call *call, const struct named_config *named, int line,
+                            int column)
+{
+    const char *path = named->file.rules_path;
+    config_file_locate(&named->file, &line, &column);
+    return text_format(call->arena, "config %s, %s%sline %d, column %d", named->name.data,
+                       path ? path : "", path ? ", " : "", line, column);
+}
+
+void named_config_warn(struct call *call, const struct argument *name)
+{
+    struct named_config *named = find_named(call, name);
+    if (!named || named->has_warned) return;
+    named->has_warned = true;
+    struct error ignored; /* It is for the service to refuse the config. */
+    struct context context = {.rules_cache = call->world->context.rules_cache, .error = &ignored};
+    const struct rules *rules;
+    if (rules_load(&context, named->file.yaml, &rules) != STATUS_OK) return;
+    vector_each (each, &rules->warnings) {
+        struct config_warning warning = *each;
+        config_file_locate(&named->file, &warning.line, &warning.column);
+        call_warn(call, place_in(call, named, each->line, each->column), &warning);
+    }
+}
+
 enum status named_config_explain(struct call *call, const struct argument *name, enum status status)
 {
     struct error *error = call->error;
     const struct named_config *named = find_named(call, name);
-    if (status != STATUS_REFUSED || !named || !error->line ||
-        strcmp(error->code, "invalid-config") != 0)
-        return status;
-    return error_refuse(error, error->code, "config %s, line %d, column %d: %s", named->name.data,
-                        error->line, error->column, error->message);
+    if (status != STATUS_REFUSED || !named || !error->line) return status;
+    return error_refuse(error, error->code, "%s: %s",
+                        place_in(call, named, error->line, error->column).data, error->message);
+}
+
+/* A path within a service config is held to the same bounds as one in the scenario. */
+static enum status open_config(struct call *call, struct arena *arena, struct config_file *file)
+{
+    const char *path = call_text(call, "file").data;
+    struct text text = text_copy(arena, call->heredoc);
+    enum status status = path ? config_text_read(path, arena, &text, call->error) : STATUS_OK;
+    if (status != STATUS_OK) return status;
+    if (config_file_open(arena, text, path ? path : call->file, file, call->error) != STATUS_OK) {
+        if (!path) call->error->line += call->line;
+        return error_locate(call->error, path ? path : call->file, 0, 0);
+    }
+    if (file->rules_path)
+        status = access_check_path(call->allowed, access_home(call->arena, call->file),
+                                   file->rules_path, call->arena, call->error);
+    return status == STATUS_OK ? config_file_follow(arena, file, call->error) : status;
 }
 
 /* Also its check, so that a file that cannot be read is found before anything runs. */
 static enum status run_config(struct call *call)
 {
     const struct argument *name = call_argument(call, "NAME");
-    const char *path = call_text(call, "file").data;
-    if (!path == !call->heredoc.data)
+    if (!call_argument(call, "file") == !call->heredoc.data)
         return call_reject(call, NULL, "config takes its YAML from either <<TAG or file=PATH");
 
     struct config_names *names = config_names(call);
     struct arena *arena = call->world ? &call->world->arena : &names->arena;
     struct named_config *named = arena_new(arena, struct named_config);
     named->name = text_copy(arena, name->value.bytes);
-    named->yaml = text_copy(arena, call->heredoc);
     vector_push(&names->named, named);
     if (memchr(name->written.data, '$', name->written.size)) names->counted = true;
-    return path ? config_file_read(path, arena, &named->yaml, call->error) : STATUS_OK;
+    return open_config(call, arena, &named->file);
 }
 
 /* A scenario that has named a config means to deploy that, so a look does not start the default. */
@@ -104,7 +153,7 @@ static bool names_config(const struct call *call, const struct deployed_name *de
 {
     return deployed->instance == call->world->in_use &&
            text_equal(deployed->config_id, oid_text(&config->id)) &&
-           text_equal(deployed->named->yaml, config->yaml);
+           text_equal(deployed->named->file.yaml, config->yaml);
 }
 
 /* A config that no `deploy` of this instance stored is known by its text. */
@@ -114,7 +163,7 @@ static struct text name_of(struct call *call, const struct stored_config *config
     vector_each (deployed, &names->deployed)
         if (names_config(call, deployed, config)) return deployed->named->name;
     vector_each (named, &names->named)
-        if (text_equal((*named)->yaml, config->yaml)) return (*named)->name;
+        if (text_equal((*named)->file.yaml, config->yaml)) return (*named)->name;
     return text_is(config->yaml, DEFAULT_CONFIG_YAML) ? TEXT("default") : (struct text){0};
 }
 
@@ -143,7 +192,7 @@ static const struct stored_config *latest_of(struct call *call, const struct nam
     const struct config_names *names = config_names(call);
     const struct stored_config *by_name = NULL, *by_text = NULL;
     vector_each (config, history) {
-        if (text_equal(config->yaml, named->yaml)) by_text = config;
+        if (text_equal(config->yaml, named->file.yaml)) by_text = config;
         vector_each (deployed, &names->deployed)
             if (deployed->named == named && names_config(call, deployed, config)) by_name = config;
     }

@@ -23,6 +23,10 @@ struct bson_item bucket_item(struct call *call, const struct bucket_id *bucket,
 /* Gives the YAML, which lasts for the run. An unknown name is bad input. It also works in a
  * command's `check`, where the YAML has no value. */
 enum status named_config_find(struct call *call, const struct argument *name, struct text *yaml);
+/* Sets the knobs that the config's service config speaks of, if it came in one. */
+void named_config_apply_settings(struct call *call, const struct argument *name);
+/* Reports the config's warnings, the first time that it is called for that config. */
+void named_config_warn(struct call *call, const struct argument *name);
 /* Notes which stored config that name was deployed as, for `configs` and `mapping`. */
 void named_config_deployed(struct call *call, const struct argument *name, struct text config_id);
 /* Returns `status`. If that refuses the config's YAML, the message now begins with the config's

@@ -62,12 +62,14 @@ static enum status run_deploy(struct call *call)
         const struct argument *argument = &call->arguments[i];
         if (argument->parameter->type == TYPE_CHOICE) given[argument->value.integer] = true;
     }
+    named_config_apply_settings(call, name);
     struct job *job;
     status = deploy_start(call->world->in_use, call_job_name(call), yaml, given[FULL], given[HOLD],
                           &job);
     if (status == STATUS_OK) status = call_run_job(call, job, NULL);
     vector_each (row, &job->rows)
         named_config_deployed(call, name, row->values[CONFIG_ID_VALUE].bytes);
+    if (status == STATUS_OK) named_config_warn(call, name);
     return named_config_explain(call, name, status);
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "sim/host/terminal.h"
+#include "sim/report/text_report.h"
 #include "sim/results/value.h"
 
 enum { LINE_COLUMNS = 100, MOST_NAME_COLUMNS = 48 };
@@ -94,6 +95,25 @@ static void write_notes(struct buffer *out, const char *title, const text_list *
     vector_each (note, notes) write_paragraph(out, "  - ", *note);
 }
 
+static void write_warnings(struct buffer *out, const warning_list *warnings)
+{
+    if (warnings->count) buffer_string(out, "\nWarnings:\n");
+    vector_each (warning, warnings) {
+        struct buffer sentence = {0};
+        if (warning->line) buffer_format(&sentence, "line %d: ", warning->line);
+        buffer_append(&sentence, warning->message);
+        write_paragraph(out, "  - ", buffer_text(&sentence));
+        buffer_free(&sentence);
+        for (const char *line = warning->excerpt.data; line;) {
+            size_t size = strcspn(line, "\n");
+            buffer_string(out, "    ");
+            terminal_safe(out, (struct text){line, size});
+            buffer_byte(out, '\n');
+            line = line[size] ? line + size + 1 : NULL;
+        }
+    }
+}
+
 void plan_write_text(struct buffer *out, const struct plan *plan)
 {
     const char *kind = plan->incremental ? "Incremental deploy" : "Full deploy";
@@ -111,7 +131,7 @@ void plan_write_text(struct buffer *out, const struct plan *plan)
     write_sized(out, "Streams that clients download again", &plan->redownloads,
                 "source rows, of which each client gets its own");
     write_notes(out, "Avoidable", &plan->advice);
-    write_notes(out, "Warnings", &plan->warnings);
+    write_warnings(out, &plan->warnings);
 
     buffer_string(out, "\nAssumed:\n");
     vector_each (assumption, &plan->assumed) {
@@ -193,6 +213,9 @@ void plan_write_json(struct buffer *out, const struct plan *plan)
     vector_each (planned, &plan->definitions) write_json_definition(out, planned);
     buffer_byte(out, ']');
     write_json_notes(out, "advice", &plan->advice);
-    write_json_notes(out, "warnings", &plan->warnings);
+    json_key(out, "warnings");
+    buffer_byte(out, '[');
+    vector_each (warning, &plan->warnings) report_warning_json(out, warning);
+    buffer_byte(out, ']');
     buffer_string(out, "}\n");
 }

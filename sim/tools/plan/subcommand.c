@@ -2,22 +2,59 @@
 #include "core/deploy/assign.h"
 #include "core/rules/limits.h"
 #include "sim/host/files.h"
+#include "sim/run/config_file.h"
 #include "sim/tools/plan/report.h"
 
 #define MOST_ROWS INT64_C(1000000000000)
 
-static enum status load(const struct invocation *invocation, const char *path,
-                        const struct knobs *knobs, const struct rules **rules)
+/* One of the two operands. */
+struct side {
+    struct config_file file;
+    const char *path; /* Of the file that holds the sync config. */
+    struct knobs knobs;
+    const struct rules *rules;
+};
+
+static enum status open_side(const struct invocation *invocation, const char *path,
+                             struct side *side)
+{
+    struct arena *arena = invocation->arena;
+    struct error *error = invocation->error;
+    struct text text;
+    enum status status = file_read_text(path, YAML_MAX_BYTES, arena, &text, error);
+    if (status == STATUS_OK) status = config_file_open(arena, text, path, &side->file, error);
+    if (status == STATUS_OK) status = config_file_follow(arena, &side->file, error);
+    side->path = side->file.rules_path ? side->file.rules_path : path;
+    return status == STATUS_OK ? status : error_locate(error, path, 0, 0);
+}
+
+/* A bare sync config is taken to run on the other operand's service. --set has the last word. */
+static enum status choose_knobs(const struct invocation *invocation, const struct side *other,
+                                struct side *side)
+{
+    struct run_options options;
+    enum status status = flag_run_options(invocation, &options);
+    if (status != STATUS_OK) return status;
+    side->knobs = knobs_default();
+    /* Scenarios default to storage version 3. A plan is for a real service, so it assumes the
+     * service's own default. */
+    side->knobs.storage_version = STORAGE_VERSION_SERVICE_DEFAULT;
+    const struct config_file *service = side->file.is_service_config ? &side->file : &other->file;
+    vector_each (setting, &service->settings) knobs_set(&side->knobs, *setting);
+    for (size_t i = 0; i < options.setting_count; i++) knobs_set(&side->knobs, options.settings[i]);
+    return STATUS_OK;
+}
+
+static enum status compile_side(const struct invocation *invocation, struct side *side)
 {
     struct error *error = invocation->error;
-    struct text yaml;
-    enum status status = file_read_text(path, YAML_MAX_BYTES, invocation->arena, &yaml, error);
-    if (status != STATUS_OK) return status;
-    if (rules_compile(invocation->arena, yaml, rules, error) == STATUS_OK &&
-        rules_check_events(*rules, (enum event_mode)knobs->event_equality, error) == STATUS_OK)
+    enum event_mode mode = (enum event_mode)side->knobs.event_equality;
+    if (rules_compile(invocation->arena, side->file.yaml, &side->rules, error) == STATUS_OK &&
+        rules_check_events(side->rules, mode, error) == STATUS_OK)
         return STATUS_OK;
     error->status = STATUS_BAD_INPUT;
-    return error_locate(error, path, 0, 0);
+    config_file_locate(&side->file, &error->line, &error->column);
+    return error_locate(error, side->path, 0, 0);
 }
 
 /* A table given twice takes the later size. */
@@ -43,23 +80,21 @@ static enum status read_sizes(const struct invocation *invocation, sized_list *s
 
 static enum status run(const struct invocation *invocation)
 {
-    struct knobs knobs = knobs_default();
-    /* Scenarios default to storage version 3. A plan is for a real service, so it assumes the
-     * service's own default. */
-    knobs.storage_version = STORAGE_VERSION_SERVICE_DEFAULT;
-    struct run_options options;
-    enum status status = flag_run_options(invocation, &options);
-    if (status != STATUS_OK) return status;
-    for (size_t i = 0; i < options.setting_count; i++) knobs_set(&knobs, options.settings[i]);
-
     sized_list sizes = {.arena = invocation->arena};
-    const struct rules *old = NULL, *new = NULL;
-    status = read_sizes(invocation, &sizes);
-    if (status == STATUS_OK) status = load(invocation, invocation->operands[0], &knobs, &old);
-    if (status == STATUS_OK) status = load(invocation, invocation->operands[1], &knobs, &new);
+    struct side old = {0}, new = {0};
+    enum status status = read_sizes(invocation, &sizes);
+    if (status == STATUS_OK) status = open_side(invocation, invocation->operands[0], &old);
+    if (status == STATUS_OK) status = open_side(invocation, invocation->operands[1], &new);
+    if (status == STATUS_OK) status = choose_knobs(invocation, &new, &old);
+    if (status == STATUS_OK) status = choose_knobs(invocation, &old, &new);
+    if (status == STATUS_OK) status = compile_side(invocation, &old);
+    if (status == STATUS_OK) status = compile_side(invocation, &new);
     if (status != STATUS_OK) return status;
 
-    struct plan plan = plan_deploy(invocation->arena, &knobs, old, new, &sizes);
+    struct plan plan =
+        plan_deploy(invocation->arena, &old.knobs, &new.knobs, old.rules, new.rules, &sizes);
+    vector_each (warning, &plan.warnings)
+        config_file_locate(&new.file, &warning->line, &warning->column);
     struct buffer out = {.arena = invocation->arena};
     (invocation->json ? plan_write_json : plan_write_text)(&out, &plan);
     cli_print(&out);
@@ -72,8 +107,10 @@ const struct subcommand plan_subcommand = {
     .least_operands = 2,
     .most_operands = 2,
     .summary = "Say what a deploy keeps, rebuilds and makes clients download again",
-    .description = "It compiles the two sync configs and compares them as the service would. No\n"
-                   "storage is read, so it states what it assumed.\n",
+    .description =
+        "It compiles the two sync configs and compares them as the service would. No\n"
+        "storage is read, so it states what it assumed. Either file may be the config of a\n"
+        "self-hosted service.\n",
     .example = "bucketsim plan live.yaml next.yaml --rows todos=2000000\n"
                "git show HEAD:sync.yaml | bucketsim plan - sync.yaml --set source=postgres\n",
     .flags = FLAGS({"rows", "TABLE=N", "The number of rows in a source table", true},

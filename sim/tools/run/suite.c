@@ -72,6 +72,21 @@ static void save_update(struct replay *replay, struct text updated)
         replay->outcome = (struct run_outcome){.status = status, .error = error};
 }
 
+/* Warnings go to standard error, so that standard output holds only rows. */
+struct warning_printer {
+    struct row_sink sink;
+    struct replay *replay;
+};
+
+static void print_warning(struct row_sink *self, const struct statement *statement,
+                          struct text place, const struct config_warning *warning)
+{
+    struct replay *replay = ((struct warning_printer *)self)->replay;
+    struct buffer out = {.arena = &replay->arena};
+    report_warning(&out, replay->scenario.file, statement->line, place, warning);
+    cli_message(&out);
+}
+
 static void run_and_show(struct suite *suite, struct replay *replay)
 {
     const struct suite_options *options = suite->options;
@@ -81,8 +96,11 @@ static void run_and_show(struct suite *suite, struct replay *replay)
     struct trace trace = trace_new(output);
     struct buffer updated = {.arena = &replay->arena};
     struct run_options run = options->run;
-    if (options->trace || (suite->files.list.count == 1 && !options->json))
+    struct warning_printer warnings = {{.warn = print_warning}, replay};
+    if (options->trace || (suite->files.list.count == 1 && !options->json)) {
         add_sink(replay, &listing.sink);
+        add_sink(replay, &warnings.sink);
+    }
     if (options->trace) run.listener = &trace.listener;
     if (options->timeline) {
         replay->timeline = timeline_new();

@@ -79,7 +79,7 @@ Test(compile, a_cte_is_found_in_any_case)
     trial_load(&trial, "config: {edition: 3}\nwith: {myLists: SELECT v FROM m}\nstreams:\n  s:\n"
                        "    query: SELECT * FROM t WHERE a IN myLists AND b IN \"MYLISTS\"\n");
     expect_text(trial_names(&trial, DEFINITION_LOOKUP), "lookup#0");
-    cr_expect_eq(trial.rules->config->warnings.count, 0);
+    cr_expect_eq(trial.rules->warnings.count, 0);
 }
 
 Test(compile, parentheses_around_a_cte_or_a_subquery_change_nothing)
@@ -108,8 +108,8 @@ Test(compile, the_inner_cte_wins_and_none_sees_another)
     cr_assert_eq(lookups->count, 2);
     cr_expect(definition_reads(lookups->items[0], TEXT("inner_table")));
     cr_expect(definition_reads(lookups->items[1], TEXT("c")));
-    cr_assert_eq(trial.rules->config->warnings.count, 1);
-    expect_text(trial.rules->config->warnings.items[0].data, "line 2: c is never used");
+    cr_assert_eq(trial.rules->warnings.count, 1);
+    expect_text(trial.rules->warnings.items[0].message.data, "no query uses 'c'");
 }
 
 Test(compile, a_lookup_may_only_have_to_find_something)
@@ -155,14 +155,22 @@ Test(compile, a_long_chain_of_lookups_does_not_multiply)
     expect_text(trial_user_buckets(&trial, USER), "s|0[0] s|0[1] s|0[2]");
 }
 
-Test(compile, a_request_stops_at_its_limit)
+static void request_square(int side)
 {
     load_query(3, "SELECT * FROM t WHERE a IN auth.parameter('l') AND b IN auth.parameter('l')");
     struct buffer token = {.arena = &trial.arena};
-    for (int i = 0; i < 50; i++) buffer_format(&token, "%s%d", i ? "," : "{\"l\":[", i);
+    for (int i = 0; i < side; i++) buffer_format(&token, "%s%d", i ? "," : "{\"l\":[", i);
     buffer_string(&token, "]}");
     trial_user_buckets(&trial, buffer_text(&token).data);
-    cr_expect_eq(trial.result.distinct_buckets, 1001);
+    cr_expect_eq(trial.result.exceeded, LIMIT_BUCKETS);
+}
+
+Test(compile, a_request_is_counted_past_its_limit_but_not_for_ever)
+{
+    request_square(50);
+    cr_expect(trial.result.distinct_buckets == 2500 && !trial.result.is_partial);
+    request_square(320);
+    cr_expect(trial.result.distinct_buckets == 101001 && trial.result.is_partial);
 }
 
 Test(compile, subscriptions_bring_parameters_and_priorities)

@@ -71,7 +71,7 @@ Test(styles, comments_folding_quotes_anchors_and_case)
              "    From M\n"
              "streams:\n"
              "    's':\n"
-             "        with: {vs: *shared}\n"
+             "        with: {vs: select v from m}\n"
              "        auto_subscribe: True\n"
              "        queries:\n"
              "        - select ID, 'é🙂' a from T\n"

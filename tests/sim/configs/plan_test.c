@@ -308,7 +308,9 @@ Test(plan, counts_each_tables_rows_once)
     expect_field("snapshot_rows", "{\"b\":null,\"log%\":1034,\"log1\":10}");
     expect_field("rows", "1034");
     expect_field("redownload_rows", "{\"s\":1034}");
-    expect_field("warnings", "[\"a size was given for typo, which neither config reads\"]");
+    expect_field("warnings",
+                 "[{\"line\":null,\"column\":null,"
+                 "\"message\":\"a size was given for typo, which neither config reads\"}]");
 }
 
 Test(plan, bad_input_is_placed_and_exits_2)
