@@ -1,6 +1,6 @@
 // Stands between the real change stream and the replication loop, and decides where a batch ends.
-// The loop commits at each of its own markers, and writes those whenever it likes. So the feed keeps
-// them all back, and ends a batch with one only when the scenario says `commit`.
+// The loop commits at each of its own markers, and writes those whenever it likes. So the feed
+// keeps them all back, and ends a batch with one only when the scenario says `commit`.
 import type { Driver } from './mongodb.ts';
 import { type Source, timeOfLsn } from './source.ts';
 import type { ChangeBatch, ChangeEvent, ChangeStream, Checkout } from './upstream.ts';
@@ -80,7 +80,9 @@ export class ChangeFeed {
         );
     }
 
-    /** For a batch that ends before the log does: the marker as if it had been written back then. */
+    /**
+     * For a batch that ends before the log does: the marker as if it had been written back then.
+     */
     #movedBack(driver: Driver, marker: Received, time: bigint): Buffer {
         const event = driver.BSON.deserialize(marker.bytes);
         return Buffer.from(

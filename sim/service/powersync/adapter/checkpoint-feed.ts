@@ -41,7 +41,10 @@ export class CheckpointFeed {
         return lsn === null ? 0 : this.#source.positionOfLsn(lsn);
     }
 
-    /** A newer checkpoint; undefined if there is none; null if the config has none to serve any more. */
+    /**
+     * A newer checkpoint; undefined if there is none; null if the config has none to serve any
+     * more.
+     */
     async news(): Promise<Checkpoint | null | undefined> {
         const newest = await this.storage.getCheckpointInternal();
         const last = this.last;

@@ -32,7 +32,8 @@ async function build(
                 checksum: kind === 'CLEAR' ? BigInt.asIntN(32, checksum ?? 0n) : checksum,
                 data: null,
             };
-        // With the writer's own source table, a later `put` supersedes the op. If there is none yet, the first to come.
+        // With the writer's own source table, a later `put` supersedes the op. If there is none
+        // yet, the first to come.
         const source_table =
             tables.find(({ table_name }) => table_name === table)?._id ??
             new driver.ObjectId(tableId(1));

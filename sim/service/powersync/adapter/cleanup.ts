@@ -19,7 +19,10 @@ const COUNTS = [
 
 const beforeWrite = new AsyncLocalStorage<() => Promise<void>>();
 
-/** Makes the driver hold a cleanup before each write that is not part of a transaction. Call it once. */
+/**
+ * Makes the driver hold a cleanup before each write that is not part of a transaction. Call it
+ * once.
+ */
 export function holdCleanupWrites({ driver }: Checkout): void {
     const methods = driver.Collection.prototype;
     for (const name of ['drop', 'deleteMany', 'updateOne', 'updateMany']) {

@@ -61,7 +61,10 @@ function holdBetweenSteps(compactor: Compactor, stepper: Stepper): void {
     });
 }
 
-/** The service merges chunks only by its schedule, which follows MongoDB's clock. This takes the wanted buckets in key order. */
+/**
+ * The service merges chunks only by its schedule, which follows MongoDB's clock. This takes the
+ * wanted buckets in key order.
+ */
 function mergeOnly({ knobs }: Installation, compactor: Compactor, buckets: string[]): void {
     const ranks = new Map(buckets.map((name, rank) => [name, rank]));
     const rankOf = (state: BucketState) => ranks.get(state._id.b) ?? -1;
@@ -91,7 +94,8 @@ async function optionsFor(
 ): Promise<Document> {
     const memoryBytes = knobs.get('compact_memory_bytes');
     const batchBytes = knobs.get('compact_batch_bytes');
-    // The service's own command never compacts past the checkpoint, so `max_op` can only lower that.
+    // The service's own command never compacts past the checkpoint, so `max_op` can only lower
+    // that.
     const checkpoint =
         limit === undefined ? undefined : (await storage.getCheckpointInternal())?.checkpoint;
     return {

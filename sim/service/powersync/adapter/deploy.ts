@@ -69,7 +69,8 @@ async function noteDeployed(installation: Installation): Promise<number> {
     const newest = deploying ?? configs.at(-1);
     if (!newest) throw new Error('no config is replicating after a deploy');
     const { stream, content } = newest;
-    // Deploying the active config again changes nothing. It counts as incremental if it could have been.
+    // Deploying the active config again changes nothing. It counts as incremental if it could have
+    // been.
     const incremental =
         stream.state === 'ACTIVE' && (deploying !== undefined || Boolean(content.compiled_plan));
     const id = new installation.checkout.driver.ObjectId(content.syncConfigId);

@@ -9,7 +9,8 @@ const REFUSALS: [RegExp, string][] = [
         /Too many parameter query results|Attempted to fetch \d+ lookups at once/,
         'too-many-lookup-results',
     ],
-    // Lookups that were made at once have overdrawn the limit, and the next asks MongoDB for no rows.
+    // Lookups that were made at once have overdrawn the limit, and the next asks MongoDB for no
+    // rows.
     [
         /evaluating parameter queries[^]*(limit must be positive|argument to \$limit)/,
         'too-many-lookup-results',

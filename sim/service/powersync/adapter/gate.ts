@@ -2,7 +2,10 @@
 // between two steps. Work that is killed is simply never let through, which is all that a crash is
 // to storage. No gate lies inside a MongoDB transaction, so held work holds no lock.
 
-/** A job. It yields just before each step, and so ends with its last. It may yield how the step before went. */
+/**
+ * A job. It yields just before each step, and so ends with its last. It may yield how the step
+ * before went.
+ */
 export type Steps = AsyncGenerator<'waits' | 'stalled' | void, void>;
 
 export class Gate<Stop extends string> {

@@ -15,7 +15,10 @@ import type {
     SyncRules,
 } from './upstream.ts';
 
-/** Collections that belong to no replication stream. They are emptied between scenarios, which is faster than making them. */
+/**
+ * Collections that belong to no replication stream. They are emptied between scenarios, which is
+ * faster than making them.
+ */
 const SHARED_COLLECTIONS = [
     'sync_rules',
     'sync_config',
@@ -106,7 +109,9 @@ export class Installation {
         this.translator.startedMs = Date.now();
     }
 
-    /** As the service's migrations would have made them. They are reported with the first deploy. */
+    /**
+     * As the service's migrations would have made them. They are reported with the first deploy.
+     */
     noteSharedCollections(): void {
         for (const collection of SHARED_COLLECTIONS)
             this.journal.note({ event: 'create', collection });
@@ -139,7 +144,10 @@ export class Installation {
         return served;
     }
 
-    /** Call when configs may have changed their states. As in the service, a job whose configs have changed is stopped. */
+    /**
+     * Call when configs may have changed their states. As in the service, a job whose configs have
+     * changed is stopped.
+     */
     async refreshStreams(): Promise<ReplicationStream[]> {
         const streams = await this.factory.getReplicatingReplicationStreams();
         for (const job of this.#jobs.values())
@@ -169,7 +177,10 @@ export class Installation {
         return job;
     }
 
-    /** Lets a part of a replication job run. An error ends the jobs, which start again from storage when they are needed. */
+    /**
+     * Lets a part of a replication job run. An error ends the jobs, which start again from storage
+     * when they are needed.
+     */
     async drive(activity: 'replicate' | 'snapshot', work: () => Promise<void>): Promise<void> {
         try {
             await this.journal.as(activity, work);

@@ -1,6 +1,6 @@
-// All that happens in a step, in order. What the service stores is read back from MongoDB's oplog, so
-// no write can pass unseen, and each transaction comes whole. Other events are noted with the cluster
-// time at which they happened, which places them among the transactions.
+// All that happens in a step, in order. What the service stores is read back from MongoDB's oplog,
+// so no write can pass unseen, and each transaction comes whole. Other events are noted with the
+// cluster time at which they happened, which places them among the transactions.
 import {
     type Client,
     type Document,
@@ -36,11 +36,16 @@ export class Journal {
     readonly #database: string;
     readonly #translator: Translator;
 
-    /** Each collection's documents by key, since the oplog has only the difference that an update made. */
+    /**
+     * Each collection's documents by key, since the oplog has only the difference that an update
+     * made.
+     */
     readonly #stored = new Map<string, Map<string, Document>>();
     #readUntil = 0n;
     #notes: { time: bigint; event: Event }[] = [];
-    /** Those of the transaction in hand. Of several to one document, only the last has any effect. */
+    /**
+     * Those of the transaction in hand. Of several to one document, only the last has any effect.
+     */
     readonly #writes = new Map<string, Write>();
     #actor: Actor = { activity: 'query', serial: 0, steps: 0 };
 
@@ -87,7 +92,9 @@ export class Journal {
         this.note({ event: 'end', finished });
     }
 
-    /** Puts some work down to another part of the service. The checks take it for a step of its own. */
+    /**
+     * Puts some work down to another part of the service. The checks take it for a step of its own.
+     */
     async as<Result>(activity: Activity, work: () => Promise<Result>): Promise<Result> {
         const outer = this.#actor;
         if (outer.activity === activity) return work();

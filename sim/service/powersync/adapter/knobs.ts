@@ -54,7 +54,8 @@ const REWRITES: Rewrite[] = [
     literal('clear_min_ops', 'v3/MongoCompactorV3.js', 'opsSincePut >='),
     literal('interrupt_ops', 'sync/sync.js', 'syncedOperations >='),
     literal('watch_max_changes', 'v3/MongoWriteCheckpointAPIV3.js', 'const limit ='),
-    // The pause after each checkpoint gives other connections a turn, and here they wait for theirs.
+    // The pause after each checkpoint gives other connections a turn, and here they wait for
+    // theirs.
     { file: 'sync/sync.js', find: /setTimeout\(resolve, 10\)/, replacement: 'resolve()' },
 ];
 
@@ -71,8 +72,11 @@ const OPTIONS = [
     'storage_version',
 ];
 
+/** These belong to profile rechunk, and change nothing in the model either. */
+const WITHOUT_EFFECT = ['min_bucket_changes', 'min_change_percent'];
+
 export class Knobs {
-    readonly known = new Set(OPTIONS);
+    readonly known = new Set([...OPTIONS, ...WITHOUT_EFFECT]);
     readonly #values = new Map<string, number>();
     readonly #constants = new Map<string, { usual: number; assign: (value: number) => void }>();
 

@@ -1,5 +1,6 @@
-// The adapter's process. It reads requests from stdin and writes replies to stdout. When stdin ends, it
-// drops its two databases and exits, so that nothing is left behind even if bucketsim is killed.
+// The adapter's process. It reads requests from stdin and writes replies to stdout. When stdin
+// ends, it drops its two databases and exits, so that nothing is left behind even if bucketsim is
+// killed.
 import { createInterface } from 'node:readline';
 
 import { loadCheckout } from './checkout.ts';

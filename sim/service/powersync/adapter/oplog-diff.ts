@@ -11,7 +11,10 @@ function applyToArray(array: unknown[], diff: Document): void {
     }
 }
 
-/** In a document's, `d` deletes fields, `u` replaces them, `i` appends them, and `sNAME` is a diff of one. */
+/**
+ * In a document's, `d` deletes fields, `u` replaces them, `i` appends them, and `sNAME` is a diff
+ * of one.
+ */
 export function applyDiff(document: Document, diff: Document): void {
     if (Array.isArray(document)) return applyToArray(document, diff);
     for (const [name, value] of Object.entries(diff) as [string, Document][]) {

@@ -1,5 +1,6 @@
-// The JSON lines that pass between bucketsim and the adapter. They carry the service port, whose jobs,
-// arguments and rows are listed in sim/service/port.h. sim/service/powersync/protocol.h has the rules.
+// The JSON lines that pass between bucketsim and the adapter. They carry the service port, whose
+// jobs, arguments and rows are listed in sim/service/port.h. sim/service/powersync/protocol.h has
+// the rules.
 
 /** A BSON document, in hexadecimal. */
 export type Hex = string;
@@ -33,7 +34,9 @@ export interface Bucket {
     definition: bigint;
 }
 
-/** What a client sends when it connects. The token and the parameters are the text of JSON objects. */
+/**
+ * What a client sends when it connects. The token and the parameters are the text of JSON objects.
+ */
 export interface ClientRequest {
     token?: string;
     parameters?: string;

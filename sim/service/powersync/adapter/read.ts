@@ -45,8 +45,9 @@ export async function callReadPath(
 }
 
 /**
- * The service reads only the buckets of the config that it serves, and a scenario may ask for any. So for
- * the length of one query, a bucket's source is simply its definition's id, and its stream is as given.
+ * The service reads only the buckets of the config that it serves, and a scenario may ask for any.
+ * So for the length of one query, a bucket's source is simply its definition's id, and its stream
+ * is as given.
  */
 async function withAnyBucket(
     installation: Installation,

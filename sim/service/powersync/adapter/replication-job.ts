@@ -1,5 +1,6 @@
-// One run of the service's replication loop, for one replication stream. The loop has two parts that
-// would run side by side, the change stream and the snapshotter. Each is held at a gate of its own.
+// One run of the service's replication loop, for one replication stream. The loop has two parts
+// that would run side by side, the change stream and the snapshotter. Each is held at a gate of its
+// own.
 import { ChangeFeed } from './change-feed.ts';
 import { moved } from './checkout.ts';
 import { Gate } from './gate.ts';
@@ -29,7 +30,10 @@ export class ReplicationJob {
     /** The change stream's: it waits for a batch, or is about to write. */
     readonly gate = new Gate<'idle' | 'step'>();
     readonly snapshots: Snapshots;
-    /** The snapshot of a deploy waits for `snapshot`. That of a new collection is part of the next commit. */
+    /**
+     * The snapshot of a deploy waits for `snapshot`. That of a new collection is part of the next
+     * commit.
+     */
     holdsSnapshots: boolean;
     stopped = false;
     /** The writer of the change stream. */
@@ -179,7 +183,9 @@ export class ReplicationJob {
         });
     }
 
-    /** Tells the checks that the changes up to a position have fired all the events that they will. */
+    /**
+     * Tells the checks that the changes up to a position have fired all the events that they will.
+     */
     #noteSaved(until: number): void {
         const { journal, source } = this.#installation;
         if (this.#loop.sync_rules.eventDescriptors.length === 0) return;

@@ -15,7 +15,10 @@ import type {
 } from './upstream.ts';
 import { wrap } from './wrap.ts';
 
-/** Before it begins a table; within one; before it marks the whole snapshot done; with nothing queued. */
+/**
+ * Before it begins a table; within one; before it marks the whole snapshot done; with nothing
+ * queued.
+ */
 type Stop = 'table' | 'step' | 'finish' | 'idle';
 
 const running = new AsyncLocalStorage<Snapshots>();
@@ -85,9 +88,9 @@ export class Snapshots {
     }
 
     /**
-     * MongoDB lists collections in no fixed order, so a wildcard's are taken by name here. That also
-     * keeps the service's own markers out of `FROM "%"`. All tables are first resolved in the order of
-     * their birth, which gives their source tables the ids that a scenario expects.
+     * MongoDB lists collections in no fixed order, so a wildcard's are taken by name here. That
+     * also keeps the service's own markers out of `FROM "%"`. All tables are first resolved in the
+     * order of their birth, which gives their source tables the ids that a scenario expects.
      */
     #settleOrderOfTables(rules: SyncRules): void {
         const { source } = this.#installation;
@@ -116,7 +119,10 @@ export class Snapshots {
         });
     }
 
-    /** Reading a page is a step and storing it another. The read after a short page belongs to the table's last step. */
+    /**
+     * Reading a page is a step and storing it another. The read after a short page belongs to the
+     * table's last step.
+     */
     async readPage(
         query: SnapshotQuery,
         read: () => PromiseLike<SnapshotPage>,
@@ -150,7 +156,10 @@ export class Snapshots {
         return this.#snapshotter.queue.size > 0;
     }
 
-    /** Chooses the next table to copy: the first in the queue, or the first of that name. False if there is none. */
+    /**
+     * Chooses the next table to copy: the first in the queue, or the first of that name. False if
+     * there is none.
+     */
     choose(name: string | undefined): boolean {
         const queued = [...this.#snapshotter.queue].map(({ table }) => table);
         this.#chosen =

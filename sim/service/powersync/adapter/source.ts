@@ -1,10 +1,10 @@
 // The scenario's source log, written to a real MongoDB database for the service to replicate.
 //
-// A row is stored as `{_id, position, row}`, with its columns as BSON in `row`. So a column may have
-// any name, and an update that changes nothing still reaches the change stream. Each entry of the log
-// has one write that stands for it, whose cluster time ties the entry's position to the service's LSNs.
-// What MongoDB has no event for (a truncate, a new key, the delete of an unknown row) takes further
-// writes before that one, which the replication loop is not shown.
+// A row is stored as `{_id, position, row}`, with its columns as BSON in `row`. So a column may
+// have any name, and an update that changes nothing still reaches the change stream. Each entry of
+// the log has one write that stands for it, whose cluster time ties the entry's position to the
+// service's LSNs. What MongoDB has no event for (a truncate, a new key, the delete of an unknown
+// row) takes further writes before that one, which the replication loop is not shown.
 import {
     type Binary,
     type Db,
@@ -30,7 +30,10 @@ export class Source {
     #log: { entry: SourceEntry; time: bigint }[] = [];
     /** Entries that have come, and are written before the next step. */
     #waiting: SourceEntry[] = [];
-    /** Collections are emptied and used again, as making one takes far longer than a scenario's writes. */
+    /**
+     * Collections are emptied and used again, as making one takes far longer than a scenario's
+     * writes.
+     */
     readonly #collections = new Set<string>();
 
     constructor(driver: Driver, db: Db) {

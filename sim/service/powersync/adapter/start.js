@@ -3,7 +3,8 @@ import { Worker } from 'node:worker_threads';
 
 const OLDEST_NODE = 24;
 
-// A service that spins never sees stdin end. If bucketsim is gone too, this thread ends the process.
+// A service that spins never sees stdin end. If bucketsim is gone too, this thread ends the
+// process.
 const WATCHDOG = `
     const parent = process.ppid;
     const end = () => process.kill(process.pid, 'SIGKILL');

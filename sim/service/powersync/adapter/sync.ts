@@ -156,11 +156,13 @@ class Connection {
     }
 
     /**
-     * The stream looks for a newer checkpoint only after it has sent a chunk, and one is picked up here
-     * only later. To settle that race, storage then gives no further chunk, and says that it has more.
+     * The stream looks for a newer checkpoint only after it has sent a chunk, and one is picked up
+     * here only later. To settle that race, storage then gives no further chunk, and says that it
+     * has more.
      */
     async #letNewerCheckpointIn(): Promise<void> {
-        if (this.#checkpoints.isAwaited) return; // The checkpoint has changed nothing for this client.
+        // A stream that waits for the next checkpoint already found nothing new in this one.
+        if (this.#checkpoints.isAwaited) return;
         this.#isInterrupted = true;
         await this.#release(this.#held.has('read') ? 'read' : 'chunk');
         this.#isInterrupted = false;
@@ -255,7 +257,10 @@ class Connection {
     }
 }
 
-/** A config has no checkpoint to serve while it snapshots a new collection. A client would retry until it has. */
+/**
+ * A config has no checkpoint to serve while it snapshots a new collection. A client would retry
+ * until it has.
+ */
 async function servedWithCheckpoint(
     installation: Installation,
 ): Promise<{ served: DeployedConfig; checkpoint: Checkpoint } | undefined> {

@@ -1,5 +1,5 @@
-// The checks know the source by its positions and time by the scenario's clock. So a few fields of the
-// service's documents are put in those terms before they are reported.
+// The checks know the source by its positions and time by the scenario's clock. So a few fields of
+// the service's documents are put in those terms before they are reported.
 import type { Document } from './mongodb.ts';
 import type { Source } from './source.ts';
 

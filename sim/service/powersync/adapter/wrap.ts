@@ -1,7 +1,9 @@
 type Method = (...parameters: never[]) => unknown;
 type MethodNames<T> = { [Name in keyof T]-?: T[Name] extends Method ? Name : never }[keyof T];
 
-/** Puts a wrapper in the place of one object's method. The wrapper is given the real method, bound. */
+/**
+ * Puts a wrapper in the place of one object's method. The wrapper is given the real method, bound.
+ */
 export function wrap<T, Name extends MethodNames<T>>(
     object: T,
     name: Name,

@@ -114,7 +114,9 @@ export async function* customCheckpoint(
     installation.journal.row(value);
 }
 
-/** Each step looks for a newer checkpoint, and gives the value held and whether the watch has ended. */
+/**
+ * Each step looks for a newer checkpoint, and gives the value held and whether the watch has ended.
+ */
 export async function* watch(installation: Installation, { user }: JobArguments['watch']): Steps {
     const { firings, journal, source } = installation;
     yield;
