@@ -5,6 +5,15 @@ static const struct storage_watcher *watcher_of(struct backend *self)
     return &((struct watched_backend *)self)->watcher;
 }
 
+static enum status sum(struct backend *self, const struct scan *scan, struct range_sum *sums,
+                       struct error *error)
+{
+    const struct storage_watcher *watcher = watcher_of(self);
+    enum status status = wrapped_sum(self, scan, sums, error);
+    if (status == STATUS_OK && watcher->summed) watcher->summed(watcher->data, scan);
+    return status;
+}
+
 static enum status apply(struct backend *self, const struct transaction *transaction,
                          struct error *error)
 {
@@ -36,7 +45,7 @@ void watched_backend_init(struct watched_backend *watched, struct backend *inner
                           struct storage_watcher watcher)
 {
     static const struct backend_methods methods = {
-        wrapped_get, wrapped_scan, wrapped_sum, apply, create, drop, wrapped_list,
+        wrapped_get, wrapped_scan, sum, apply, create, drop, wrapped_list,
     };
     *watched = (struct watched_backend){{{&methods}, inner}, watcher};
 }

@@ -1,17 +1,18 @@
 /* A backend that tells of each write that took effect. Put it inside a failing backend, and it
- * also tells of those whose reply was lost. */
+ * also tells of those whose reply was lost. It tells of each sum too. */
 #ifndef BACKENDS_WRAPPERS_WATCHED_H
 #define BACKENDS_WRAPPERS_WATCHED_H
 
 #include "backends/wrappers/wrapped.h"
 
-/* Called after the write, and may read storage. Any of the three may be null. Creating what exists
+/* Called after the write, and may read storage. Any of them may be null. Creating what exists
  * and dropping what does not are told too. */
 struct storage_watcher {
     void *data;
     void (*applied)(void *data, const struct transaction *transaction);
     void (*created)(void *data, const struct collection *collection);
     void (*dropped)(void *data, const struct collection *collection);
+    void (*summed)(void *data, const struct scan *scan);
 };
 
 /* Use it as `&watched.wrapper.backend`. */

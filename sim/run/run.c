@@ -44,7 +44,9 @@ const struct lacks *runner_lacks(const struct runner *runner)
 unsigned runner_evidence(const struct runner *runner)
 {
     bool has_time = !lacks_capability(runner_lacks(runner), CAN_VIRTUAL_TIME);
-    return EVIDENCE_ALL & ~(has_time ? 0U : EVIDENCE_VIRTUAL_TIME);
+    bool has_costs = !lacks_capability(runner_lacks(runner), CAN_COUNT_COSTS);
+    return EVIDENCE_ALL & ~(has_time ? 0U : EVIDENCE_VIRTUAL_TIME) &
+           ~(has_costs ? 0U : EVIDENCE_COSTS);
 }
 
 enum status runner_close(struct runner *runner, struct error *error)

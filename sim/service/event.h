@@ -11,6 +11,8 @@ struct world;
 struct instance;
 struct connection;
 struct line_outcome;
+struct job_request;
+struct port_job;
 
 enum event_kind {
     /* These come from a service. */
@@ -19,6 +21,7 @@ enum event_kind {
     EVENT_APPLY,          /* `transaction`, which took effect, whatever the job was told. */
     EVENT_CREATE,         /* `collection` */
     EVENT_DROP,           /* `collection` */
+    EVENT_SUM_QUERY,      /* `scan`: storage has summed these ranges of bucket data. */
     EVENT_NOTICE,         /* `notice`: any that has no kind of its own here. */
     EVENT_SUM,            /* `sum`: the answer that a `checksum` job gave. */
     EVENT_COMMIT,         /* `commit`: a replication job has committed, blocked or not. */
@@ -31,12 +34,14 @@ enum event_kind {
     EVENT_LOADED, /* `loaded` */
 
     /* These come from the world. */
-    EVENT_INSTANCE,   /* It has empty storage, and its `index` is the next one. */
-    EVENT_KNOBS,      /* Its knobs, policy or checkpoint mode have changed. */
-    EVENT_CLIENT,     /* `connection`: declared or changed; in either case it is not connected. */
-    EVENT_CONNECT,    /* `connection` */
-    EVENT_DISCONNECT, /* `connection` */
-    EVENT_LINE,       /* `line`: the client has applied or rejected it. */
+    EVENT_INSTANCE,    /* It has empty storage, and its `index` is the next one. */
+    EVENT_KNOBS,       /* Its knobs, policy or checkpoint mode have changed. */
+    EVENT_JOB_STARTED, /* `job`, with its request. It has taken no step yet. */
+    EVENT_JOB_ENDED,   /* `job`: its last step has given `status`. Not for a job that is killed. */
+    EVENT_CLIENT,      /* `connection`: declared or changed; in either case it is not connected. */
+    EVENT_CONNECT,     /* `connection` */
+    EVENT_DISCONNECT,  /* `connection` */
+    EVENT_LINE,        /* `line`: the client has applied or rejected it. */
     EVENT_REQUEST_RETURNED, /* `request`: record and marker are both written. */
     EVENT_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
     EVENT_REST,             /* `settle` has brought all to rest. No instance. */
@@ -63,7 +68,13 @@ struct run_event {
     union {
         const struct transaction *transaction;
         const struct collection *collection;
+        const struct scan *scan;
         const struct notice *notice;
+        struct {
+            const struct port_job *handle;
+            const struct job_request *request;
+            enum status status;
+        } job;
         const struct connection *connection;
         const struct checkpoint_request *request;
         const char *stuck; /* What was still going on, in a few words. */

@@ -9,7 +9,8 @@ enum evidence {
     EVIDENCE_TRANSACTIONS = 1 << 2, /* Each storage transaction by itself, with its actor. */
     EVIDENCE_NOTICES = 1 << 3,      /* What never reaches storage: read calls and event firings. */
     EVIDENCE_VIRTUAL_TIME = 1 << 4,
-    EVIDENCE_ALL = (1 << 5) - 1
+    EVIDENCE_COSTS = 1 << 5, /* The queries that the service makes of storage. */
+    EVIDENCE_ALL = (1 << 6) - 1
 };
 
 #endif

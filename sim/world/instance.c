@@ -63,16 +63,24 @@ struct instance *instance_named(const struct world *world, struct text name)
 enum status instance_start(struct instance *instance, struct job_request request,
                            struct port_job **job)
 {
-    return instance->service->methods->start(instance->service, &request, job);
+    enum status status = instance->service->methods->start(instance->service, &request, job);
+    if (status == STATUS_OK)
+        instance_emit(instance, (struct run_event){EVENT_JOB_STARTED, .job = {*job, &request}});
+    return status;
 }
 
 enum status instance_step(struct instance *instance, struct port_job *job, struct listener *taker,
                           enum job_progress *progress)
 {
     instance->taker = taker;
+    instance->stepping = job;
     enum status status = instance->service->methods->step(instance->service, job, progress);
     instance->taker = NULL;
-    return status;
+    instance->stepping = NULL;
+    if (instance->world->broken || (status == STATUS_OK && *progress != PROGRESS_DONE))
+        return status;
+    instance_emit(instance, (struct run_event){EVENT_JOB_ENDED, .job = {job, .status = status}});
+    return instance->world->broken ? STATUS_BROKEN : status;
 }
 
 void instance_end(struct instance *instance, struct port_job **job, enum job_state ending)

@@ -12,7 +12,9 @@ struct instance {
     struct text name;
     size_t index;
     struct service_port *service;
-    struct listener *taker; /* During instance_step(). */
+    /* Both are set only during instance_step(). */
+    struct listener *taker;
+    const struct port_job *stepping;
 
     /* The instance's knobs and faults. The backend is the port's storage, which is for reading
      * only. */

@@ -26,6 +26,11 @@ static void dropped(void *model, const struct collection *collection)
     model_emit(model, (struct run_event){EVENT_DROP, .collection = collection});
 }
 
+static void summed(void *model, const struct scan *scan)
+{
+    model_emit(model, (struct run_event){EVENT_SUM_QUERY, .scan = scan});
+}
+
 static struct run_event event_of(const struct notice *notice)
 {
     switch (notice->kind) {
@@ -134,7 +139,7 @@ static enum status open_model(struct service_provider *self, const struct servic
     *model = (struct model){
         {&methods, backend}, {.notify = noticed}, setup->listener, .storage = storage};
     watched_backend_init(&model->watched, backend,
-                         (struct storage_watcher){model, applied, created, dropped});
+                         (struct storage_watcher){model, applied, created, dropped, summed});
     counting_backend_init(&model->counting, &model->watched.wrapper.backend);
     failing_backend_init(&model->failing, &model->counting.wrapper.backend);
     failing_source_init(&model->source, setup->source, &model->service);

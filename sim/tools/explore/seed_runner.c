@@ -1,5 +1,6 @@
 #include "sim/tools/explore/seed_runner.h"
 
+#include "core/base/map.h"
 #include "sim/run/blame.h"
 
 void tally_add(struct tally *total, const struct tally *part)
@@ -7,6 +8,8 @@ void tally_add(struct tally *total, const struct tally *part)
     total->runs += part->runs;
     total->commands += part->commands;
     total->wasted += part->wasted;
+    total->rows_digest += part->rows_digest;
+    total->costs_digest += part->costs_digest;
     total->known_failures += part->known_failures;
     for (size_t i = 0; i < FAULT_TOTAL; i++) total->explained[i] += part->explained[i];
     for (size_t i = 0; i < FEATURE_TOTAL; i++) total->feature_runs[i] += part->feature_runs[i];
@@ -30,17 +33,19 @@ enum status seed_runner_stop(struct seed_runner *seeds, struct error *error)
     buffer_free(&seeds->text);
     buffer_free(&seeds->rows);
     buffer_free(&seeds->second_rows);
+    buffer_free(&seeds->costs);
     return first != STATUS_OK ? first : second;
 }
 
 struct row_log {
     struct row_sink sink;
-    struct buffer *rows;
+    struct buffer *rows, *costs; /* The second takes the rows of `costs`, and may be the first. */
 };
 
 static void log_row(struct row_sink *self, const struct statement *statement, struct row row)
 {
-    struct buffer *rows = ((struct row_log *)self)->rows;
+    struct row_log *log = (struct row_log *)self;
+    struct buffer *rows = text_is(statement->name, "costs") ? log->costs : log->rows;
     buffer_i64(rows, statement->line);
     row_write_json(rows, row);
 }
@@ -49,12 +54,12 @@ static enum status replay(struct seed_runner *seeds, struct runner *runner,
                           const struct scenario *scenario, struct buffer *rows,
                           struct run_outcome *outcome)
 {
-    struct row_log log = {{.row = log_row}, rows};
-    rows->size = 0;
+    struct row_log log = {{.row = log_row}, rows, seeds->second_runner ? rows : &seeds->costs};
+    rows->size = seeds->costs.size = 0;
     struct run_options options = seeds->options.run;
     options.faults |= seeds->options.known_faults;
     options.no_saving = true;
-    options.sink = seeds->second_runner ? &log.sink : NULL;
+    options.sink = seeds->second_runner || seeds->options.digests ? &log.sink : NULL;
     return runner_run(runner, scenario, &options, outcome);
 }
 
@@ -93,6 +98,7 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
     arena_reset(&seeds->arena);
     seeds->text.size = 0;
     uint32_t features = generate_scenario(seed, &seeds->text);
+    if (seeds->options.digests) buffer_string(&seeds->text, "costs\nbuckets\n");
     struct scenario scenario;
     enum status status =
         scenario_parse("generated", buffer_text(&seeds->text), &seeds->arena, &scenario, error);
@@ -103,6 +109,8 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
     struct tally run = {1, outcome.commands, outcome.refused + outcome.did_nothing,
                         .marks = outcome.marks};
     for (size_t i = 0; i < FEATURE_TOTAL; i++) run.feature_runs[i] = features >> i & 1;
+    run.rows_digest = hash_bytes(buffer_text(&seeds->rows));
+    run.costs_digest = hash_bytes(buffer_text(&seeds->costs));
     if (status != STATUS_OK) *error = outcome.error;
     if (status == STATUS_BROKEN && seeds->options.known_faults)
         status = excuse(seeds, &scenario, &run, error);

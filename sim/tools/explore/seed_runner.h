@@ -13,6 +13,8 @@ struct tally {
     struct marks marks;
     int64_t known_failures;         /* Runs that broke an invariant, but only by `known_faults`. */
     int64_t explained[FAULT_TOTAL]; /* How many of those each fault had a part in. */
+    /* With `digests`: sums of a hash of each run, so the order of the runs does not matter. */
+    uint64_t rows_digest, costs_digest;
 };
 
 void tally_add(struct tally *total, const struct tally *part);
@@ -22,13 +24,14 @@ struct seed_runner_options {
     const char *compare;    /* A second backend, which must give the same rows; or null. */
     struct run_options run; /* Its sink is ignored, and no files are saved. */
     uint64_t known_faults;  /* These are on too, but a failure that they explain is no finding. */
+    bool digests;
 };
 
 struct seed_runner {
     struct seed_runner_options options;
     struct runner *runner, *second_runner;
     struct arena arena;
-    struct buffer text, rows, second_rows;
+    struct buffer text, rows, second_rows, costs;
 };
 
 /* Call seed_runner_stop() even if starting fails. */

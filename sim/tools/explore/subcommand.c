@@ -19,6 +19,7 @@ enum { USUAL_TIME_MS = 30000 };
 
 struct exploration {
     struct search_options options;
+    bool shrinks;
     const char *
         file; /* Where to save a failure. Null at first without --out, and again if saving fails. */
 
@@ -71,9 +72,10 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
         .origin = text_format(arena, "Found by explore with seed %" PRId64 ".", seed).data,
         .runs_are_short = true,
         .shows_progress = true};
-    status = shrink(&scenario, &options, arena, shrunk, error);
+    if (exploration->shrinks) status = shrink(&scenario, &options, arena, shrunk, error);
     /* A crash, or a difference between two backends, may need the known faults to show. */
-    if (status == STATUS_OK && !shrunk->invariant.data && seeds->known_faults) {
+    if (status == STATUS_OK && exploration->shrinks && !shrunk->invariant.data &&
+        seeds->known_faults) {
         options.run.faults |= seeds->known_faults;
         status = shrink(&scenario, &options, arena, shrunk, error);
     }
@@ -84,8 +86,9 @@ static enum status shrink_failure(struct exploration *exploration, struct arena 
     if (!shrunk->invariant.data) {
         shrunk->text = buffer_text(&text);
         shrunk->invariant = text_of(exploration->search.cause.code);
-        shrunk->message = text_format(arena, "%s; it did not happen again in a fresh process",
-                                      exploration->search.cause.message);
+        shrunk->message =
+            text_format(arena, "%s%s", exploration->search.cause.message,
+                        exploration->shrinks ? "; it did not happen again in a fresh process" : "");
         shrunk->commands = shrunk->commands_before =
             (int64_t)scenario_count_commands(scenario.statements);
     }
@@ -186,6 +189,10 @@ static void exploration_write_json(struct buffer *out, const struct exploration 
     else
         buffer_string(out, "null");
 
+    if (exploration->options.seeds.digests)
+        buffer_format(out,
+                      ",\"rows_digest\":\"%016" PRIx64 "\",\"costs_digest\":\"%016" PRIx64 "\"",
+                      tally->rows_digest, tally->costs_digest);
     json_field_i64(out, "known_failures", tally->known_failures);
     buffer_string(out, ",\"known\":{");
     for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
@@ -220,7 +227,8 @@ static enum status read_options(const struct invocation *invocation, struct sear
 {
     int64_t jobs = max_i64(1, sysconf(_SC_NPROCESSORS_ONLN));
     *options = (struct search_options){.seeds = {.backend = flag_value(invocation, "backend"),
-                                                 .compare = flag_value(invocation, "compare")},
+                                                 .compare = flag_value(invocation, "compare"),
+                                                 .digests = flag_given(invocation, "digest")},
                                        .first_seed = 1,
                                        .runs = flag_given(invocation, "print") ? 1 : INT64_MAX,
                                        .time_ms = flag_given(invocation, "runs") ? INT64_MAX
@@ -269,7 +277,8 @@ static void print_scenarios(const struct search_options *options, bool as_json)
 
 static enum status run(const struct invocation *invocation)
 {
-    struct exploration exploration = {.file = flag_value(invocation, "out")};
+    struct exploration exploration = {.shrinks = !flag_given(invocation, "no-shrink"),
+                                      .file = flag_value(invocation, "out")};
     enum status status = read_options(invocation, &exploration.options);
     if (status != STATUS_OK) return status;
     if (flag_given(invocation, "print")) {
@@ -312,6 +321,8 @@ const struct subcommand explore_subcommand = {
               {"fault", "NAME", "Switch on a fault", true},
               {"upstream", NULL, "Switch on every `live` fault; count what they break, and go on"},
               {"out", "FILE", "Where the shrunk failure goes; seed-N.scn unless given"},
+              {"no-shrink", NULL, "Save the failure as it was generated"},
+              {"digest", NULL, "With --json, give hashes of all rows and costs, to compare builds"},
               {"backend", "B", "sqlite, or a mongodb:// URI"},
               {"compare", "B", "Run on this backend too, and compare every row"}, ALLOW_FLAG,
               {"print", NULL, "Print the scenarios, one unless --runs is given, and run nothing"}),
