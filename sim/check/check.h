@@ -34,6 +34,10 @@ struct check {
     void (*bucket_state_changing)(struct instance_model *model, struct history *history,
                                   const struct bucket_state *after);
 
+    /* A `compact` job has ended well, and nothing else changed between its first step and its last.
+     */
+    void (*compacted_undisturbed)(struct instance_model *model, const struct job_model *job);
+
     /* Source tables and configs. */
     void (*table_added)(struct instance_model *model, struct table_model *table);
     void (*table_changing)(struct instance_model *model, struct table_model *table,

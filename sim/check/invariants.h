@@ -24,7 +24,15 @@
     PART(write_checkpoints_check)                                                                  \
     PART(payload_check)                                                                            \
     INVARIANT(INVARIANT_ONCE, once_check)                                                          \
-    INVARIANT(INVARIANT_LAG, lag_check)
+    INVARIANT(INVARIANT_LAG, lag_check)                                                            \
+    INVARIANT(INVARIANT_COMPACT, compact_check)                                                    \
+    INVARIANT(INVARIANT_SCHEDULE, schedule_check)                                                  \
+    INVARIANT(INVARIANT_PRUNE, prune_check)                                                        \
+    INVARIANT(INVARIANT_ANNOUNCE, announce_check)                                                  \
+    INVARIANT(INVARIANT_LIMIT, limit_check)                                                        \
+    PART(limit_clients_check)                                                                      \
+    INVARIANT(INVARIANT_REUSE, reuse_check)                                                        \
+    PART(reuse_sums_check)
 
 #define INVARIANT_ID(id, check) id,
 #define NO_PART(check)

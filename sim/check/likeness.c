@@ -49,7 +49,7 @@ static bool same_selects(const select_list *a, const select_list *b)
 }
 
 /* A bucket definition is named STREAM|N. */
-static const struct config_stream *stream_of(const struct config *config, struct text definition)
+const struct config_stream *config_stream_of(const struct config *config, struct text definition)
 {
     size_t end = definition.size;
     while (end > 0 && definition.data[end - 1] != '|') end--;
@@ -60,7 +60,8 @@ static const struct config_stream *stream_of(const struct config *config, struct
 
 enum likeness likeness_of_buckets(const struct config *a, const struct config *b, struct text name)
 {
-    const struct config_stream *before = stream_of(a, name), *after = stream_of(b, name);
+    const struct config_stream *before = config_stream_of(a, name),
+                               *after = config_stream_of(b, name);
     bool same = before && after && same_selects(&before->queries, &after->queries);
     return same ? LIKENESS_SAME : LIKENESS_UNKNOWN;
 }

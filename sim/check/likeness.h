@@ -14,6 +14,8 @@ enum likeness likeness_of_buckets(const struct config *a, const struct config *b
 enum likeness likeness_of_lookups(const struct config *a, const struct config *b);
 enum likeness likeness_of_events(const struct config *a, const struct config *b, struct text name);
 
+/* Each gives null if there is none. */
+const struct config_stream *config_stream_of(const struct config *config, struct text definition);
 const struct config_event *config_event_named(const struct config *config, struct text name);
 
 #endif

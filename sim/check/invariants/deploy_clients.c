@@ -36,30 +36,12 @@ static void judge_origin(struct client_model *client, struct announcement *annou
     announcement->is_rejected = true;
 }
 
-/* A name is NAME.STREAM.ID[...], with both numbers in hexadecimal. */
-static bool is_bucket_of(struct text bucket, const struct named_id *definition, int64_t stream)
-{
-    if (!text_starts_with(bucket, definition->name)) return false;
-    const int64_t numbers[] = {stream, definition->id};
-    size_t at = definition->name.size;
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        if (at == bucket.size || bucket.data[at] != '.') return false;
-        size_t start = ++at;
-        while (at < bucket.size && bucket.data[at] != '.' && bucket.data[at] != '[') at++;
-        if (stored_id(item_string(text_slice(bucket, start, at))) != numbers[i]) return false;
-    }
-    return at < bucket.size && bucket.data[at] == '[';
-}
-
 static void judge_buckets(struct client_model *client, const struct sync_line *line)
 {
     struct violations *violations = client->model->violations;
     for (size_t i = 0; i < line->bucket_count; i++) {
         struct text bucket = line->buckets[i].name;
-        bool is_mapped = false;
-        vector_each (definition, &client->config->mapping[BUCKET_IDS])
-            is_mapped = is_mapped || is_bucket_of(bucket, definition, client->config->stream->id);
-        if (!is_mapped)
+        if (!config_definition_of(client->config, bucket))
             violation_add(
                 violations, INVARIANT_DEPLOY,
                 "client %s was given bucket %s, which is not in the served config's mapping",

@@ -78,8 +78,10 @@ static document_span span_after(const struct bucket_edit *edit)
         for (; at < edit->end && (!added || old[at].last < added->key); at++)
             if (!old[at].deleted) vector_push(&span, old[at]);
         if (added)
-            vector_push(&span, (struct past_document){added->min_op, added->key, added->target,
-                                                      .has_clear = added->ops[0].op.kind == 'C'});
+            vector_push(&span,
+                        (struct past_document){added->min_op, added->key, added->target,
+                                               added->count, added->size, (int64_t)added->ops_bytes,
+                                               .has_clear = added->ops[0].op.kind == 'C'});
     }
     return span;
 }
@@ -136,6 +138,17 @@ static void add_ops(const struct bucket_edit *edit, const struct stored_document
     edit->history->stream->has_injected_ops |= injected;
 }
 
+static void note_rewrite(const struct bucket_edit *edit)
+{
+    const struct instance_model *model = edit->model;
+    struct history *history = edit->history;
+    if (history->rewrites.by != model->actor->serial)
+        history->rewrites.step_of_another = history->rewrites.step;
+    history->rewrites.by = model->actor->serial;
+    history->rewrites.step = model->steps;
+    history->stream->rewritten_at_op = model->highest_op;
+}
+
 /* False if a check has rejected the edit. */
 static bool finish_edit(struct bucket_edit *edit)
 {
@@ -148,8 +161,44 @@ static bool finish_edit(struct bucket_edit *edit)
     if (!edit_is_rewrite(edit))
         vector_each (document, &edit->added)
             add_ops(edit, document, is_injected(edit->model->actor));
+    if (edit_is_rewrite(edit) || is_injected(edit->model->actor)) note_rewrite(edit);
     replace_span(edit);
     return true;
+}
+
+static struct document_totals take_totals(struct doc_reader *fields)
+{
+    struct document_totals totals = {.count = doc_take_integer(fields, "count")};
+    totals.bytes = doc_take_integer(fields, "bytes");
+    totals.chunks = doc_take_integer(fields, "chunks");
+    return totals;
+}
+
+static void read_state_field(struct bucket_state *state, struct text name, struct bson_item item)
+{
+    struct doc_reader fields = doc_reader(item_bytes(item, ITEM_DOCUMENT));
+    if (text_equal(name, TEXT("last_op"))) {
+        state->last_op = item_integer(item);
+    } else if (text_equal(name, TEXT("bucket_stats")) ||
+               text_equal(name, TEXT("estimate_since_compact"))) {
+        state->stats = take_totals(&fields);
+    } else if (text_equal(name, TEXT("first_uncompacted_write"))) {
+        state->first_write_ms = item_integer(item);
+    } else if (text_equal(name, TEXT("next_compact_check"))) {
+        state->next_check_ms = item_integer(item);
+    } else if (text_equal(name, TEXT("compacted_state"))) {
+        state->saved_op = doc_take_integer(&fields, "op_id");
+        state->saved_sum = doc_take_integer(&fields, "checksum");
+        state->saved = take_totals(&fields);
+        state->saved_ms = doc_take_integer(&fields, "at");
+    } else if (text_equal(name, TEXT("last_full_compact"))) {
+        state->full.op = doc_take_integer(&fields, "op_id");
+        state->full.count = doc_take_integer(&fields, "count");
+        state->full.puts = doc_take_integer(&fields, "puts");
+        state->full.ms = doc_take_integer(&fields, "at");
+    } else if (text_equal(name, TEXT("compact_lease"))) {
+        state->lease_expires_ms = doc_take_integer(&fields, "expires_at");
+    }
 }
 
 static void take_state(struct instance_model *model, const struct write *write)
@@ -161,13 +210,8 @@ static void take_state(struct instance_model *model, const struct write *write)
     struct history *history =
         model_bucket(model, write->collection.stream, doc_take(&key, "b").bytes);
     if (history->ops.count == 0) history->definition = after.definition;
-    if (after.exists) {
-        after.last_op = doc_take_integer(&state, "last_op");
-        struct doc_reader saved =
-            doc_reader(item_bytes(doc_take(&state, "compacted_state"), ITEM_DOCUMENT));
-        after.saved_op = doc_take_integer(&saved, "op_id");
-        after.saved_sum = doc_take_integer(&saved, "checksum");
-    }
+    for (struct doc_cursor field = doc_fields(write->document); after.exists && doc_next(&field);)
+        read_state_field(&after, field.name, field.item);
     if (model->actor->activity != ACTIVITY_LOAD)
         TELL_CHECKS(model, bucket_state_changing, model, history, &after);
     history->state = after;

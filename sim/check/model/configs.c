@@ -24,7 +24,8 @@ void model_write_config(struct instance_model *model, const struct write *write)
     if (config->is_stored || write->kind == WRITE_DELETE) return;
     config->is_stored = true;
     config->stream = model_stream(model, doc_integer(document, "replication_stream_id"));
-    config->has_event_ids = doc_integer(document, "storage_version") >= 3;
+    config->storage_version = doc_integer(document, "storage_version");
+    config->has_event_ids = config->storage_version >= 3;
     read_mapping(model, config, document);
     struct error error;
     struct context context = model->instance->context;

@@ -31,13 +31,24 @@ struct past_op {
 
 struct past_document {
     int64_t first, last, target;
-    bool has_clear, deleted; /* `deleted` is set only during a transaction. */
+    int64_t count, size, bytes; /* `size` is the stored field, and `bytes` the BSON of its ops. */
+    bool has_clear, deleted;    /* `deleted` is set only during a transaction. */
 };
 
-/* A bucket's document in `bucket_state`. Compaction saves the sum up to `saved_op` there. */
+struct document_totals {
+    int64_t count, bytes, chunks;
+};
+
+/* A bucket's document in `bucket_state`. Compaction saves the sum up to `saved_op` there. A field
+ * that is absent is zero. */
 struct bucket_state {
     bool exists;
-    int64_t definition, last_op, saved_op, saved_sum;
+    int64_t definition, last_op, saved_op, saved_sum, saved_ms;
+    struct document_totals saved, stats; /* Of `compacted_state`, and the writer's counters. */
+    struct {
+        int64_t op, count, puts, ms;
+    } full;
+    int64_t first_write_ms, next_check_ms, lease_expires_ms;
 };
 
 struct history {
@@ -54,6 +65,12 @@ struct history {
     bool dropped; /* Its collection has gone. */
 
     struct bucket_state state;
+    /* Who last rewrote it or wrote to it by hand, in which step, and when another actor last did.
+     */
+    struct {
+        int64_t by, step, step_of_another;
+    } rewrites;
+    struct owned_state *states;
 
     struct bucket_edit *edit; /* Within a transaction that writes to it. */
 };

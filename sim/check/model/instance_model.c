@@ -68,6 +68,7 @@ void model_see(struct instance_model *model, const struct run_event *event)
     case EVENT_LINE: model_see_line(model_client(model, event->line.connection), event); break;
     default: break;
     }
+    model_see_job(model, event);
     TELL_CHECKS(model, event, model, event);
 
     if (event->kind != EVENT_REST || !model->served || model->served->published.count == 0) return;
@@ -148,6 +149,28 @@ const struct named_id *config_find_name(const struct config_model *config, enum 
 {
     vector_each (named, &config->mapping[kind])
         if (text_equal(named->name, name)) return named;
+    return NULL;
+}
+
+/* A name is NAME.STREAM.ID[...], with both numbers in hexadecimal. */
+static bool is_bucket_of(struct text bucket, const struct named_id *definition, int64_t stream)
+{
+    if (!text_starts_with(bucket, definition->name)) return false;
+    const int64_t numbers[] = {stream, definition->id};
+    size_t at = definition->name.size;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (at == bucket.size || bucket.data[at] != '.') return false;
+        size_t start = ++at;
+        while (at < bucket.size && bucket.data[at] != '.' && bucket.data[at] != '[') at++;
+        if (stored_id(item_string(text_slice(bucket, start, at))) != numbers[i]) return false;
+    }
+    return at < bucket.size && bucket.data[at] == '[';
+}
+
+const struct named_id *config_definition_of(const struct config_model *config, struct text bucket)
+{
+    vector_each (definition, &config->mapping[BUCKET_IDS])
+        if (is_bucket_of(bucket, definition, config->stream->id)) return definition;
     return NULL;
 }
 

@@ -38,6 +38,7 @@ struct config_model {
     bool is_stored, is_loaded;
     const struct config *parsed; /* Null if a loaded config does not parse. */
     struct stream_model *stream;
+    int64_t storage_version;
     bool has_event_ids; /* False in legacy storage, whatever the mapping holds. */
     VECTOR(struct named_id) mapping[ID_KINDS];
 
@@ -63,7 +64,8 @@ struct stream_model {
     struct map tables;                     /* By ObjectId. */
     struct map buckets;                    /* Name to struct history. */
     int64_t highest_op;                    /* `last_persisted_op` before the present write. */
-    int64_t writes; /* How often its `sync_rules` document has been written. */
+    int64_t rewritten_at_op; /* The highest stored op when a bucket was last rewritten. */
+    int64_t writes;          /* How often its `sync_rules` document has been written. */
 
     bool stopped, terminated;
     bool clearing; /* Its checkpoints were wiped, and it has published none since. */
@@ -97,6 +99,25 @@ struct announcement {
     bool was_published, is_rejected;
 };
 
+enum compaction_mode { MODE_FULL, MODE_CHUNKS, MODE_DUE };
+
+/* A job that the world has started. */
+struct job_model {
+    bool compacts, deploys, asks_for_full_deploy;
+    enum compaction_mode mode;
+    struct text bucket; /* No value if it compacts every bucket. */
+    int64_t max_op;
+
+    bool is_disturbed; /* Storage, a knob or the time has changed between two of its steps. */
+    int64_t changes_seen, left_at_ms;
+};
+
+/* The work of a `compact` job, or the chunk-merge that ends another job's snapshot. */
+struct compaction_model {
+    enum compaction_mode mode;
+    int64_t first_step, knob_changes;
+};
+
 struct run_model {
     VECTOR(const struct check *) checks;   /* Those that the service has the evidence for. */
     VECTOR(struct client_model *) clients; /* By the connection's index; may hold nulls. */
@@ -122,14 +143,18 @@ struct instance_model {
     struct config_model *served, *processing; /* May be null. */
     bool stages_changed;                      /* In the last transaction. */
     int64_t steps;
+    int64_t knob_changes, changes; /* The second counts writes and drops as well. */
+    struct map jobs, compactions;  /* By the port's handle, and by the actor's serial. */
+    struct job_model *job;         /* Of the latest step. Either may be null. */
+    struct compaction_model *compaction;
     int64_t highest_op, op_counter;
     struct row_limit row_limit; /* The range of row_max_chars since the source's first change. */
     struct owned_state *states;
 };
 
 /* A check's private state may hang on the run, an instance, a replication stream, a config, a
- * source table or a client: pass that model's `states`. The address of `type` tells one state from
- * another. A state starts zeroed, and lasts for the run. */
+ * source table, a bucket or a client: pass that model's `states`. The address of `type` tells one
+ * state from another. A state starts zeroed, and lasts for the run. */
 struct state_type {
     size_t size;
     void (*free)(void *state); /* May be null. */
@@ -141,7 +166,7 @@ void states_free(struct run_model *run);
 
 /* Takes the event in, and calls the checks' handlers. */
 void model_see(struct instance_model *model, const struct run_event *event);
-/* The parts of model_see(), in buckets.c, configs.c and clients.c. */
+/* The parts of model_see(), in buckets.c, configs.c, clients.c and jobs.c. */
 void model_edit_buckets(struct instance_model *model, const struct transaction *transaction);
 void model_drop_buckets(struct instance_model *model, const struct collection *collection);
 void model_write_config(struct instance_model *model, const struct write *write);
@@ -149,6 +174,7 @@ void model_write_table(struct instance_model *model, const struct write *write);
 void model_drop_tables(struct instance_model *model, const struct collection *collection);
 void model_write_streams(struct instance_model *model, const struct transaction *transaction);
 void model_see_line(struct client_model *client, const struct run_event *event);
+void model_see_job(struct instance_model *model, const struct run_event *event);
 
 void model_free(struct instance_model *model);
 
@@ -160,6 +186,40 @@ struct config_model *model_config(struct instance_model *model, struct text id);
 struct history *model_bucket(struct instance_model *model, int64_t stream, struct text name);
 
 const char *client_name(const struct client_model *client); /* Quoted for a message. */
+
+static inline int64_t model_now(const struct instance_model *model)
+{
+    return model->instance->world->now_ms;
+}
+
+static inline const struct knobs *model_knobs(const struct instance_model *model)
+{
+    return &model->instance->context.knobs;
+}
+
+static inline bool model_is_rechunk(const struct instance_model *model)
+{
+    return model->instance->context.profile == PROFILE_RECHUNK;
+}
+
+/* Whether the present step is the writer's. */
+static inline bool model_is_writing(const struct instance_model *model)
+{
+    enum activity activity = model->actor->activity;
+    return activity == ACTIVITY_REPLICATE || activity == ACTIVITY_SNAPSHOT;
+}
+
+/* Whether the present step is of a compaction that has had the bucket to itself, and the same
+ * knobs, since it began. New ops do not count, as they lie above its horizon. */
+bool compaction_is_alone(const struct instance_model *model, const struct history *history);
+bool stream_is_compacted(const struct stream_model *stream); /* It is active or processing. */
+/* The lower of `max_op` and the stream's checkpoint, if it has one. */
+int64_t job_horizon(const struct job_model *job, const struct stream_model *stream);
+typedef void bucket_visitor(struct instance_model *model, const struct job_model *job,
+                            struct history *history);
+/* Visits each bucket that a `compact` job is asked to look at. */
+void job_visit_buckets(struct instance_model *model, const struct job_model *job,
+                       bucket_visitor *visit);
 
 static inline bool stage_is_served(enum config_stage stage)
 {
@@ -181,6 +241,7 @@ const struct named_id *config_find_id(const struct config_model *config, enum id
                                       int64_t id);
 const struct named_id *config_find_name(const struct config_model *config, enum id_kind kind,
                                         struct text name);
+const struct named_id *config_definition_of(const struct config_model *config, struct text bucket);
 const struct config_model *stream_live_user(const struct stream_model *stream, enum id_kind kind,
                                             int64_t id);
 /* Whether a config that `sync_rules` still lists has the id, be it live or stopped. */

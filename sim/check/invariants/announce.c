@@ -1,0 +1,210 @@
+/* `announce`: what a sync stream says of each bucket, and the order in which it sends them. */
+#include <inttypes.h>
+#include <limits.h>
+
+#include "core/base/number.h"
+#include "sim/check/check.h"
+#include "sim/check/priorities.h"
+
+/* Sets of priorities have a bit for each. These fields last for one connection. */
+struct announced {
+    struct map buckets;    /* By name, to the struct line_bucket that was last announced. */
+    struct map priorities; /* By definition name, to the set that the config allows. */
+    bool has_write_checkpoint;
+    int64_t write_checkpoint;
+
+    /* These last for one checkpoint. */
+    bool is_open;
+    int64_t checkpoint, ops_sent, knob_changes;
+    unsigned listed, completed;
+    int sending;       /* The priority of the latest data line. */
+    const char *wrong; /* What was out of order. */
+};
+
+static struct announced *announced_to(struct client_model *client)
+{
+    static const struct state_type type = {.size = sizeof(struct announced)};
+    struct announced *announced = state_of(client->model, &client->states, &type);
+    announced->buckets.arena = announced->priorities.arena = client->model->arena;
+    return announced;
+}
+
+static void broken(const struct client_model *client, struct text bucket, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static void broken(const struct client_model *client, struct text bucket, const char *format, ...)
+{
+    struct violations *violations = client->model->violations;
+    struct buffer message = {.arena = client->model->scratch};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&message, format, arguments);
+    va_end(arguments);
+    violation_add(violations, INVARIANT_ANNOUNCE, "at checkpoint %" PRId64 ", client %s %s",
+                  client->announced.op, client_name(client), buffer_text(&message).data);
+    if (bucket.data) violation_show(violations, "bucket", "%s", quoted_name(violations, bucket));
+}
+
+static unsigned higher_than(int priority) { return priority_bit(priority) - 1; }
+
+static void judge_priority(struct client_model *client, const struct line_bucket *bucket)
+{
+    const struct named_id *definition = config_definition_of(client->config, bucket->name);
+    if (!definition || !client->config->parsed) return;
+    struct map_entry *allowed = map_add(&announced_to(client)->priorities, definition->name, NULL);
+    if (!allowed->number)
+        allowed->number = priorities_allowed(client->config->parsed, &client->connection->request,
+                                             definition->name);
+    if (!(allowed->number & priority_bit(bucket->priority)))
+        broken(client, bucket->name,
+               "is told of priority %d, which neither the config nor its subscriptions give the "
+               "bucket",
+               bucket->priority);
+}
+
+/* A cached count may still include ops that a CLEAR has replaced since. */
+static void judge_count(struct client_model *client, const struct line_bucket *bucket)
+{
+    const struct stream_model *stream = client->config->stream;
+    const struct history *history = model_bucket(client->model, stream->id, bucket->name);
+    if (stream->loaded || history->dropped) return;
+    int64_t written = (int64_t)history_after(history, client->announced.op);
+    int64_t stored = written - (int64_t)history_stored_after(history, 0);
+    if (bucket->count < stored || bucket->count > written)
+        broken(client, bucket->name,
+               "is told of %" PRId64 " ops, but %" PRId64 " were written and %" PRId64
+               " are stored",
+               bucket->count, written, max_i64(stored, 0));
+}
+
+static void remember(struct client_model *client, const struct line_bucket *bucket)
+{
+    struct arena *arena = client->model->arena;
+    struct map_entry *entry = map_add(&announced_to(client)->buckets, bucket->name, arena);
+    struct line_bucket *known = entry->value;
+    if (known && known->checksum == bucket->checksum && known->count == bucket->count &&
+        known->priority == bucket->priority)
+        broken(client, bucket->name, "is sent a diff with a bucket that has not changed");
+    if (!known) known = entry->value = arena_new(arena, struct line_bucket);
+    *known = *bucket;
+}
+
+/* Compaction invalidates a checkpoint only if its horizon lies above that checkpoint. */
+static void judge_interruption(struct client_model *client, const struct announced *announced)
+{
+    const struct instance_model *model = client->model;
+    const struct stream_model *stream = client->config->stream;
+    if (announced->ops_sent >= max_i64(model_knobs(model)->interrupt_ops, 1) ||
+        announced->knob_changes != model->knob_changes || stream->has_injected_ops ||
+        stream->rewritten_at_op > announced->checkpoint)
+        return;
+    broken(client, (struct text){0},
+           "is interrupted after %" PRId64 " ops of checkpoint %" PRId64 ", short of interrupt_ops",
+           announced->ops_sent, announced->checkpoint);
+}
+
+static void judge_announcement(struct client_model *client, const struct sync_line *line)
+{
+    struct announced *announced = announced_to(client);
+    if (line->kind == LINE_CHECKPOINT) {
+        map_clear(&announced->buckets);
+        map_clear(&announced->priorities);
+    } else if (announced->is_open) {
+        judge_interruption(client, announced);
+    } else if (!line->bucket_count && !line->removed_count &&
+               line->has_write_checkpoint == announced->has_write_checkpoint &&
+               line->write_checkpoint == announced->write_checkpoint) {
+        broken(client, (struct text){0}, "is sent a diff that changes nothing");
+    }
+    *announced = (struct announced){announced->buckets,
+                                    announced->priorities,
+                                    line->has_write_checkpoint,
+                                    line->write_checkpoint,
+                                    .is_open = true,
+                                    .checkpoint = line->last_op_id,
+                                    .knob_changes = client->model->knob_changes};
+    for (size_t i = 0; i < line->removed_count; i++)
+        if (!map_remove(&announced->buckets, line->removed[i]))
+            broken(client, line->removed[i], "is told to remove a bucket that it does not have");
+    for (size_t i = 0; i < line->bucket_count; i++) {
+        remember(client, &line->buckets[i]);
+        judge_priority(client, &line->buckets[i]);
+        judge_count(client, &line->buckets[i]);
+        announced->listed |= priority_bit(line->buckets[i].priority);
+    }
+}
+
+/* Compaction may have turned the op into a MOVE or a CLEAR, before or after it was read. */
+static bool is_as_written(struct history *history, const struct line_op *op)
+{
+    size_t end = history_after(history, op->id);
+    if (end == 0 || history->ops.items[end - 1].id != op->id) return false;
+    const struct past_op *past = &history->ops.items[end - 1];
+    if (op->kind == LINE_OP_CLEAR)
+        return past->stored == 'C' && (uint32_t)op->checksum == history_sum(history, op->id);
+    if (op->checksum != past->checksum && !past->injected) return false;
+    if (op->kind == LINE_OP_MOVE) return !kind_names_row(past->stored);
+    return past->written == (op->kind == LINE_OP_PUT ? 'P' : 'R') &&
+           text_equal(op->table, past->row->table) && text_equal(op->row_id, past->row->row_id) &&
+           text_equal(op->subkey, past->row->subkey) &&
+           (op->kind != LINE_OP_PUT || hash_bytes(op->data) == past->data_hash);
+}
+
+static void judge_data(struct client_model *client, const struct line_data *data)
+{
+    struct announced *announced = announced_to(client);
+    struct history *history = model_bucket(client->model, client->config->stream->id, data->bucket);
+    if (data->op_count == 0) broken(client, data->bucket, "is sent a data line with no ops");
+    if (data->after == POSITION_NOT_SENT || data->next_after == POSITION_NOT_SENT)
+        broken(client, data->bucket, "is sent a data line that lacks `after` or `next_after`");
+    for (size_t i = 0; i < data->op_count && !history->stream->was_cleared; i++)
+        if (!is_as_written(history, &data->ops[i]))
+            broken(client, data->bucket, "is sent op %" PRId64 " in a form that was never stored",
+                   data->ops[i].id);
+
+    const struct line_bucket *bucket = map_get(&announced->buckets, data->bucket);
+    announced->ops_sent += (int64_t)data->op_count;
+    if (!bucket) return;
+    if (bucket->priority < announced->sending ||
+        announced->completed >= priority_bit(bucket->priority))
+        announced->wrong = "was sent a bucket after the turn of its priority";
+    else if (announced->listed & ~announced->completed & higher_than(bucket->priority))
+        announced->wrong = "was sent a lower priority before a higher one was complete";
+    announced->sending = bucket->priority;
+}
+
+/* Order is judged only here, because a checkpoint that is never completed promises nothing. */
+static void judge_completion(struct client_model *client, int priority,
+                             const struct line_outcome *outcome)
+{
+    (void)outcome;
+    struct announced *announced = announced_to(client);
+    unsigned owed = announced->listed & ~announced->completed;
+    bool is_partial = priority != INT_MAX;
+    /* The full completion stands for the last priority, but for no other. */
+    if (!announced->wrong && (is_partial ? owed & higher_than(priority) : owed & (owed - 1)))
+        announced->wrong = "was not sent the partial completion of a higher priority";
+    if (is_partial && announced->completed >= priority_bit(priority))
+        announced->wrong = "was sent a partial completion twice or out of order";
+    if (announced->wrong) broken(client, (struct text){0}, "%s", announced->wrong);
+    if (is_partial) announced->completed |= priority_bit(priority);
+    announced->is_open = is_partial;
+}
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind != EVENT_LINE || event->line.outcome->effect == EFFECT_REJECTED) return;
+    struct client_model *client = model_client(model, event->line.connection);
+    if (client->config && event->line.line->kind == LINE_DATA)
+        judge_data(client, &event->line.line->data);
+}
+
+const struct check announce_check = {
+    .name = "announce",
+    .promise =
+        "Each bucket is announced with its priority and count, and sent in its priority's turn.",
+    .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS,
+    .event = see_event,
+    .checkpoint_announced = judge_announcement,
+    .checkpoint_completed = judge_completion,
+};

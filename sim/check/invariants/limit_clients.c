@@ -1,0 +1,166 @@
+/* `limit`, for clients: none is served past max_buckets, and none is refused within its limits.
+ *
+ * Only the compiler knows how queries share buckets. So a refusal is judged against the most that
+ * the client's queries could give, from their ORs and from the rows that they could join. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "sim/check/check.h"
+
+struct most {
+    double buckets, lookup_results; /* Infinite if the syntax sets no bound. */
+};
+
+static double branches_of_select(const struct select *select);
+
+static bool reads_a_column(const struct expr *expr)
+{
+    bool reads = expr && expr->kind == EXPR_COLUMN;
+    for (size_t i = 0; expr && i < expr->count; i++)
+        reads = reads || reads_a_column(expr->operands[i]);
+    return reads;
+}
+
+/* The most branches that the filter can be split into. Each element of an array may give a bucket
+ * of its own, unless the array is a column in which one value of the request is sought. */
+static double branches_of(const struct expr *expr, bool is_negated)
+{
+    if (!expr) return 1;
+    bool seeks_value = expr->kind == EXPR_IN_JSON && expr->operands[1]->kind == EXPR_COLUMN &&
+                       !reads_a_column(expr->operands[0]);
+    if ((expr->kind == EXPR_IN_JSON && !seeks_value) || expr->kind == EXPR_IN_LIST ||
+        expr->kind == EXPR_OVERLAP || expr->kind == EXPR_OVERLAP_SELECT)
+        return INFINITY;
+    bool splits = expr->kind == (is_negated ? EXPR_AND : EXPR_OR);
+    double branches = splits ? 0 : expr->select ? branches_of_select(expr->select) : 1;
+    for (size_t i = 0; i < expr->count; i++) {
+        double part = branches_of(expr->operands[i], is_negated != (expr->kind == EXPR_NOT));
+        branches = splits ? branches + part : branches * part;
+    }
+    return branches;
+}
+
+static double branches_of_select(const struct select *select)
+{
+    vector_each (from, &select->froms)
+        if ((*from)->json_each) return INFINITY;
+    return branches_of(select->where, false);
+}
+
+static double joinable_rows(struct client_model *client, const struct select *select,
+                            struct text subscription)
+{
+    struct instance_model *model = client->model;
+    const struct request *request = &client->connection->request;
+    struct query_run run =
+        query_run_new(query_plan(model->plans, select), model->source, model->scratch);
+    run.lsn = config_checkpoint(model->served).lsn;
+    run.scope.arena = model->scratch;
+    run.scope.parameters[PARAMETERS_AUTH] = request->token;
+    run.scope.parameters[PARAMETERS_CONNECTION] = request->connection;
+    run.scope.parameters[PARAMETERS_SUBSCRIPTION] = subscription;
+    source_history_reach(model->source, run.lsn);
+    double rows = 0;
+    map_each (table, &model->source->tables) {
+        map_each (row, &((const struct past_table *)table->value)->rows) {
+            const struct past_version *version = past_row_at(row->value, run.lsn);
+            rows += version_is_row(version) && query_may_join(&run, version);
+        }
+    }
+    query_run_forget(&run);
+    return rows;
+}
+
+static void add_queries(struct client_model *client, const select_list *queries,
+                        struct text subscription, struct most *most)
+{
+    vector_each (each, queries) {
+        const struct select *query = *each;
+        double joins = (double)query->from_total - (query->output != NULL);
+        double tuples = branches_of_select(query);
+        if (joins > 0) tuples *= pow(fmax(joinable_rows(client, query, subscription), 1), joins);
+        most->buckets += tuples;
+        if (joins > 0) most->lookup_results += joins * tuples;
+    }
+}
+
+static struct most most_for(struct client_model *client)
+{
+    const struct config *config = client->model->served->parsed;
+    const struct request *request = &client->connection->request;
+    struct most most = {0};
+    vector_each (bucket, &config->buckets) {
+        most.buckets += bucket->parameters.count == 0;
+        add_queries(client, &bucket->parameters, (struct text){0}, &most);
+    }
+    vector_each (stream, &config->streams) {
+        if (stream->auto_subscribe) add_queries(client, &stream->queries, (struct text){0}, &most);
+        for (size_t i = 0; i < request->subscription_count; i++)
+            if (text_equal(request->subscriptions[i].stream, stream->name))
+                add_queries(client, &stream->queries, request->subscriptions[i].parameters, &most);
+    }
+    return most;
+}
+
+static void judge_refusal(struct client_model *client, const char *code)
+{
+    const struct config_model *served = client->model->served;
+    bool is_of_buckets = strcmp(code, "too-many-buckets") == 0;
+    if (!is_of_buckets && strcmp(code, "too-many-lookup-results") != 0) return;
+    if (!served || !served->parsed || served->stream->loaded) return;
+
+    const struct knobs *knobs = model_knobs(client->model);
+    struct most most = most_for(client);
+    double count = is_of_buckets ? most.buckets : most.lookup_results;
+    int64_t limit = is_of_buckets ? knobs->max_buckets : knobs->max_lookup_results;
+    if (count <= (double)limit)
+        violation_add(client->model->violations, INVARIANT_LIMIT,
+                      "client %s was refused with %s, but its queries give at most %.0f, and the "
+                      "limit is %" PRId64,
+                      client_name(client), code, count, limit);
+}
+
+/* A connection keeps the buckets that it has resolved, so a lower limit may not apply to it. */
+static int64_t *limit_since_connecting(struct client_model *client)
+{
+    static const struct state_type type = {.size = sizeof(int64_t)};
+    return state_of(client->model, &client->states, &type);
+}
+
+static void judge_served(struct client_model *client, const struct sync_line *line)
+{
+    int64_t limit = *limit_since_connecting(client), held = 0;
+    if (line->bucket_count == 0 || (int64_t)client->connection->client->buckets.count <= limit)
+        return;
+    map_each (entry, &client->connection->client->buckets)
+        held += ((const struct client_bucket *)entry->value)->held;
+    if (held > limit)
+        violation_add(client->model->violations, INVARIANT_LIMIT,
+                      "client %s was given %" PRId64 " buckets, but max_buckets is %" PRId64,
+                      client_name(client), held, limit);
+}
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    int64_t limit = model_knobs(model)->max_buckets;
+    if (event->kind == EVENT_CONNECT)
+        *limit_since_connecting(model_client(model, event->connection)) = limit;
+    bool is_refusal = event->kind == EVENT_JOB_ENDED && event->job.status == STATUS_REFUSED;
+    if (event->kind != EVENT_KNOBS && !is_refusal) return;
+
+    const char *code = model->instance->context.error->code;
+    vector_each (each, &model->run->clients) {
+        struct client_model *client = *each;
+        if (!client || client->model != model) continue;
+        if (limit > *limit_since_connecting(client)) *limit_since_connecting(client) = limit;
+        if (is_refusal && code && client->connection->stream == event->job.handle)
+            judge_refusal(client, code);
+    }
+}
+
+const struct check limit_clients_check = {
+    .name = "limit of clients",
+    .needs = EVIDENCE_LINES,
+    .event = see_event,
+    .checkpoint_announced = judge_served,
+};

@@ -1,0 +1,247 @@
+/* `schedule`: a bucket is compacted when it is due and not before, by one job at a time. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/base/number.h"
+#include "sim/check/check.h"
+#include "sim/check/model/totals.h"
+
+#define BROKEN(model, history, ...)                                                                \
+    bucket_violation(model, INVARIANT_SCHEDULE, history, 0, __VA_ARGS__)
+
+enum work { WORK_NONE, WORK_MERGE, WORK_FULL };
+
+struct claim {
+    int64_t holder, renewed_ms; /* The holder is an actor's serial. */
+    bool is_known;              /* Whether `due` is. */
+    enum work due;
+};
+
+static struct claim *claim_of(struct instance_model *model, struct history *history)
+{
+    static const struct state_type type = {.size = sizeof(struct claim)};
+    return state_of(model, &history->states, &type);
+}
+
+static const char *shown_time(struct instance_model *model, int64_t time_ms)
+{
+    if (!time_ms) return "unset";
+    return text_format(model->scratch, "%" PRId64 " ms from now", time_ms - model_now(model)).data;
+}
+
+static void judge_time(struct instance_model *model, struct history *history, const char *field,
+                       int64_t stored_ms, int64_t expected_ms)
+{
+    if (stored_ms != expected_ms)
+        BROKEN(model, history, "has %s %s, but that must be %s", field,
+               shown_time(model, stored_ms), shown_time(model, expected_ms));
+}
+
+/* The wait is full_compact_delay, divided by the share of the bucket's ops that are new. */
+static int64_t full_due_ms(const struct knobs *knobs, const struct bucket_state *state)
+{
+    double new_ops = (double)(state->stats.count - state->full.count);
+    double wait_ms = (double)knobs->full_compact_delay * ((double)state->full.puts + new_ops);
+    if (new_ops <= 0 || wait_ms / new_ops >= (double)knobs->full_compact_max_delay)
+        return state->first_write_ms + knobs->full_compact_max_delay;
+    return state->first_write_ms + (int64_t)ceil(wait_ms / new_ops);
+}
+
+static bool has_new_documents(const struct knobs *knobs, const struct bucket_state *state)
+{
+    return state->stats.chunks - state->saved.chunks >= knobs->merge_min_chunks;
+}
+
+static enum work work_due(const struct instance_model *model, const struct history *history)
+{
+    const struct knobs *knobs = model_knobs(model);
+    const struct bucket_state *state = &history->state;
+    int64_t now_ms = model_now(model);
+    int64_t goal = min_i64(job_horizon(model->job, history->stream), state->last_op);
+    if (state->first_write_ms && now_ms >= full_due_ms(knobs, state) && state->saved_op <= goal &&
+        (!state->full.op || state->full.op < goal))
+        return WORK_FULL;
+    bool has_rested = now_ms - state->saved_ms >= knobs->compact_check_delay;
+    return has_new_documents(knobs, state) && has_rested &&
+                   (!state->saved_op || state->saved_op < goal)
+               ? WORK_MERGE
+               : WORK_NONE;
+}
+
+static bool follows_schedule(const struct instance_model *model)
+{
+    return model->compaction->mode == MODE_DUE && !model->job->is_disturbed;
+}
+
+static void judge_write(struct instance_model *model, struct history *history,
+                        const struct bucket_state *after)
+{
+    const struct bucket_state *before = &history->state;
+    int64_t check_ms = model_now(model) + model_knobs(model)->compact_check_delay;
+    judge_time(model, history, "first_uncompacted_write", after->first_write_ms,
+               before->first_write_ms ? before->first_write_ms : model_now(model));
+    judge_time(model, history, "next_compact_check", after->next_check_ms,
+               before->next_check_ms ? min_i64(before->next_check_ms, check_ms) : check_ms);
+    judge_time(model, history, "a lease that ends", after->lease_expires_ms,
+               before->lease_expires_ms);
+}
+
+static void judge_postponement(struct instance_model *model, struct history *history,
+                               const struct bucket_state *after)
+{
+    enum { MARGIN_MS = 60000 };
+    const struct knobs *knobs = model_knobs(model);
+    int64_t check_ms = full_due_ms(knobs, after) + MARGIN_MS;
+    if (work_due(model, history) != WORK_NONE)
+        BROKEN(model, history, "was put off, although a compaction is due");
+    if (!after->first_write_ms || check_ms <= model_now(model) + MARGIN_MS) return;
+    if (has_new_documents(knobs, after))
+        check_ms = min_i64(check_ms, model_now(model) + knobs->compact_check_delay);
+    judge_time(model, history, "next_compact_check", after->next_check_ms, check_ms);
+}
+
+static void judge_claim(struct instance_model *model, struct history *history,
+                        const struct bucket_state *after)
+{
+    const struct bucket_state *before = &history->state;
+    int64_t now_ms = model_now(model);
+    struct claim *claim = claim_of(model, history);
+    if (before->lease_expires_ms > now_ms)
+        BROKEN(model, history, "was taken from a compaction whose lease has not expired");
+    *claim = (struct claim){model->actor->serial, now_ms, .is_known = follows_schedule(model)};
+    if (!claim->is_known) return;
+    claim->due = work_due(model, history);
+    if (!before->next_check_ms || before->next_check_ms > now_ms)
+        BROKEN(model, history, "was looked at before its next_compact_check");
+    else if (!after->lease_expires_ms)
+        judge_postponement(model, history, after);
+    else if (claim->due == WORK_NONE)
+        BROKEN(model, history, "is being compacted, although nothing is due");
+}
+
+static void judge_release(struct instance_model *model, struct history *history,
+                          const struct bucket_state *after)
+{
+    const struct bucket_state *before = &history->state;
+    const struct claim *claim = claim_of(model, history);
+    int64_t now_ms = model_now(model), first_write_ms = before->first_write_ms;
+    int64_t check_ms = now_ms + model_knobs(model)->compact_check_delay;
+    bool is_full = after->full.op != before->full.op || after->full.ms != before->full.ms;
+    bool is_merge = !is_full && after->saved_op != before->saved_op;
+    if (!is_full && !is_merge) return;
+
+    if (claim->is_known &&
+        (claim->due == WORK_FULL ? is_merge && after->full.op != after->saved_op : is_full))
+        BROKEN(model, history, "was due for %s, but had the other kind of compaction",
+               is_full ? "a chunk-merge" : "a full compaction");
+    if (is_merge && after->full.op == after->saved_op) return; /* It may have been either kind. */
+    if (is_full) first_write_ms = now_ms;
+    if (is_full && after->saved_op >= after->last_op) first_write_ms = check_ms = 0;
+    judge_time(model, history, "compacted_state.at", after->saved_ms, now_ms);
+    judge_time(model, history, "first_uncompacted_write", after->first_write_ms, first_write_ms);
+    judge_time(model, history, "next_compact_check", after->next_check_ms, check_ms);
+}
+
+static void judge_lease(struct instance_model *model, struct history *history,
+                        const struct bucket_state *after)
+{
+    struct claim *claim = claim_of(model, history);
+    bool holds = history->state.lease_expires_ms && claim->holder == model->actor->serial;
+    bool saves =
+        after->saved_op != history->state.saved_op || after->full.op != history->state.full.op;
+    if (!holds && saves)
+        BROKEN(model, history, "had its state saved by a compaction that does not hold its lease");
+    else if (!holds)
+        judge_claim(model, history, after);
+    else if (!after->lease_expires_ms)
+        judge_release(model, history, after);
+    else if (saves)
+        BROKEN(model, history, "is still leased after its compaction has ended");
+    if (!after->lease_expires_ms) return;
+    claim->renewed_ms = model_now(model);
+    judge_time(model, history, "a lease that ends", after->lease_expires_ms,
+               model_now(model) + model_knobs(model)->lease);
+}
+
+static bool is_large_share(const struct knobs *knobs, int64_t added, int64_t compacted)
+{
+    return added > 0 &&
+           (double)added * 100 >= (double)knobs->min_change_percent * (double)(added + compacted);
+}
+
+/* Profile rechunk has no clock and no lease. It goes by how much of a bucket has changed. */
+static bool has_changed_enough(const struct knobs *knobs, const struct bucket_state *state)
+{
+    return state->stats.count >= knobs->min_bucket_changes &&
+           (is_large_share(knobs, state->stats.count, state->saved.count) ||
+            is_large_share(knobs, state->stats.bytes, state->saved.bytes));
+}
+
+static void judge_state(struct instance_model *model, struct history *history,
+                        const struct bucket_state *after)
+{
+    if (!after->exists || history->dropped) return;
+    if (model_is_rechunk(model)) {
+        if (model->compaction && follows_schedule(model) &&
+            !has_changed_enough(model_knobs(model), &history->state))
+            BROKEN(model, history, "was compacted, although too little of it has changed");
+    } else if (model->compaction) {
+        judge_lease(model, history, after);
+    } else if (model_is_writing(model) && after->last_op > history->state.last_op) {
+        judge_write(model, history, after);
+    }
+}
+
+static struct history **rewritten_in_step(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct history *)};
+    return state_of(model, &model->states, &type);
+}
+
+static void see_edit(struct bucket_edit *edit)
+{
+    if (edit->model->compaction && !model_is_rechunk(edit->model))
+        *rewritten_in_step(edit->model) = edit->history;
+}
+
+/* A job that is still at work must have renewed its lease by the end of the step. */
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind != EVENT_STEP_END || !model->compaction) return;
+    struct history *history = *rewritten_in_step(model);
+    *rewritten_in_step(model) = NULL;
+    if (!history || !history->state.lease_expires_ms) return;
+    const struct claim *claim = claim_of(model, history);
+    if (claim->holder == model->actor->serial &&
+        model_now(model) - claim->renewed_ms >= model_knobs(model)->lease_renewal)
+        BROKEN(model, history, "is being compacted under a lease that was not renewed in time");
+}
+
+static void judge_left_due(struct instance_model *model, const struct job_model *job,
+                           struct history *history)
+{
+    (void)job;
+    const struct knobs *knobs = model_knobs(model);
+    const struct bucket_state *state = &history->state;
+    int64_t now_ms = model_now(model);
+    bool is_due = model_is_rechunk(model)
+                      ? has_changed_enough(knobs, state)
+                      : state->next_check_ms && state->next_check_ms <= now_ms &&
+                            state->lease_expires_ms <= now_ms && knobs->compact_check_delay > 0;
+    if (is_due) BROKEN(model, history, "is still due after an undisturbed `compact mode=due`");
+}
+
+static void judge_job(struct instance_model *model, const struct job_model *job)
+{
+    if (job->mode == MODE_DUE) job_visit_buckets(model, job, judge_left_due);
+}
+
+const struct check schedule_check = {
+    .name = "schedule",
+    .promise = "A bucket is compacted when it is due and not before, by one job at a time.",
+    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_VIRTUAL_TIME,
+    .event = see_event,
+    .bucket_editing = see_edit,
+    .bucket_state_changing = judge_state,
+    .compacted_undisturbed = judge_job,
+};

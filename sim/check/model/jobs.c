@@ -1,0 +1,123 @@
+/* Follows what each job was asked to do, and whether anything else happened while it ran. */
+#include "sim/check/check.h"
+
+static struct text address_of(const struct port_job *const *handle)
+{
+    return (struct text){(const char *)handle, sizeof *handle};
+}
+
+static struct job_model *job_of(const struct instance_model *model, const struct port_job *handle)
+{
+    return handle ? map_get(&model->jobs, address_of(&handle)) : NULL;
+}
+
+/* A new job may have the address of one that has ended, and then takes over its entry. */
+static void see_start(struct instance_model *model, const struct run_event *event)
+{
+    const struct job_request *request = event->job.request;
+    struct map_entry *entry = map_add(&model->jobs, address_of(&event->job.handle), model->arena);
+    if (!entry->value) entry->value = arena_new(model->arena, struct job_model);
+    struct job_model *job = entry->value;
+    *job = (struct job_model){.compacts = strcmp(request->job, "compact") == 0,
+                              .deploys = strcmp(request->job, "deploy") == 0};
+    if (job->deploys) job->asks_for_full_deploy = doc_integer(request->arguments, "full") != 0;
+    if (!job->compacts) return;
+
+    struct text mode = doc_bytes(request->arguments, "mode", ITEM_STRING);
+    struct text bucket = doc_bytes(request->arguments, "bucket.name", ITEM_STRING);
+    struct bson_item max_op = doc_get(request->arguments, "max_op");
+    job->mode = text_is(mode, "chunks") ? MODE_CHUNKS : text_is(mode, "due") ? MODE_DUE : MODE_FULL;
+    job->max_op = item_has_value(max_op) ? item_integer(max_op) : INT64_MAX;
+    if (bucket.data) job->bucket = text_copy(model->arena, bucket);
+}
+
+static struct compaction_model *compaction_of(struct instance_model *model)
+{
+    struct text serial = {(const char *)&model->actor->serial, sizeof model->actor->serial};
+    struct map_entry *entry = map_add(&model->compactions, serial, model->arena);
+    if (!entry->value) {
+        struct compaction_model compaction = {model->job->compacts ? model->job->mode : MODE_CHUNKS,
+                                              model->steps, model->knob_changes};
+        entry->value = arena_copy(model->arena, &compaction, sizeof compaction);
+    }
+    return entry->value;
+}
+
+static void begin_step(struct instance_model *model)
+{
+    struct job_model *job = model->job = job_of(model, model->instance->stepping);
+    bool compacts = job && model->actor->activity == ACTIVITY_COMPACT;
+    model->compaction = compacts ? compaction_of(model) : NULL;
+    if (job && job->left_at_ms)
+        job->is_disturbed |=
+            job->changes_seen != model->changes || job->left_at_ms != model_now(model);
+}
+
+static void end_step(struct instance_model *model)
+{
+    if (!model->job) return;
+    model->job->changes_seen = model->changes;
+    model->job->left_at_ms = model_now(model);
+}
+
+static void see_end(struct instance_model *model, const struct run_event *event)
+{
+    const struct job_model *job = job_of(model, event->job.handle);
+    if (job && job->compacts && !job->is_disturbed && event->job.status == STATUS_OK)
+        TELL_CHECKS(model, compacted_undisturbed, model, job);
+}
+
+void model_see_job(struct instance_model *model, const struct run_event *event)
+{
+    switch (event->kind) {
+    case EVENT_JOB_STARTED: see_start(model, event); break;
+    case EVENT_STEP_BEGIN: begin_step(model); break;
+    case EVENT_STEP_END: end_step(model); break;
+    case EVENT_JOB_ENDED: see_end(model, event); break;
+    case EVENT_KNOBS: model->knob_changes++, model->changes++; break;
+    case EVENT_APPLY:
+    case EVENT_DROP: model->changes++; break;
+    default: break;
+    }
+}
+
+bool compaction_is_alone(const struct instance_model *model, const struct history *history)
+{
+    const struct compaction_model *compaction = model->compaction;
+    if (!compaction || compaction->knob_changes != model->knob_changes || history->dropped)
+        return false;
+    bool was_last = history->rewrites.by == model->actor->serial;
+    return (was_last ? history->rewrites.step_of_another : history->rewrites.step) <
+           compaction->first_step;
+}
+
+bool stream_is_compacted(const struct stream_model *stream)
+{
+    vector_each (config, &stream->configs)
+        if ((*config)->stage == CONFIG_ACTIVE || (*config)->stage == CONFIG_PROCESSING)
+            return !stream->clearing;
+    return false;
+}
+
+int64_t job_horizon(const struct job_model *job, const struct stream_model *stream)
+{
+    int64_t checkpoint = stream_checkpoint(stream).op;
+    return checkpoint >= 0 && checkpoint < job->max_op ? checkpoint : job->max_op;
+}
+
+void job_visit_buckets(struct instance_model *model, const struct job_model *job,
+                       bucket_visitor *visit)
+{
+    vector_each (stream, &model->streams) {
+        if (!stream_is_compacted(*stream)) continue;
+        const struct map *buckets = &(*stream)->buckets;
+        const struct map_entry *entry =
+            job->bucket.data ? map_find(buckets, job->bucket) : map_next(buckets, NULL);
+        for (; entry; entry = job->bucket.data ? NULL : map_next(buckets, entry)) {
+            struct history *history = entry->value;
+            if (history->state.exists && history->documents.count &&
+                stream_live_user(*stream, BUCKET_IDS, history->definition))
+                visit(model, job, history);
+        }
+    }
+}
