@@ -139,9 +139,9 @@ static void judge_transaction(struct instance_model *model, const struct transac
         deleted += write->kind == WRITE_DELETE;
         live += write->kind != WRITE_DELETE && collection_equal(table, &write->collection);
     }
-    if (is_undivided(model))
-        broken(model, "the source records that a transaction wrote before its last change number",
-               live - 2, "transaction_max_ops", knobs->transaction_max_ops - 1);
+    if (is_undivided(model) && live - 1 > knobs->transaction_max_ops)
+        broken(model, "the source records of one table in a transaction number", live,
+               "transaction_max_ops", knobs->transaction_max_ops);
     if (removes_rows && live == 0)
         broken(model, "the rows that a truncate removed at once number", deleted,
                "truncate_batch_rows", knobs->truncate_batch_rows);

@@ -5,7 +5,9 @@ Test(evidence, names_the_checks_that_cannot_be_made)
 {
     cr_expect_null(impossible_check(EVIDENCE_ALL, 0));
     cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 0), "lag");
-    cr_expect_null(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 1));
+    cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 1), "schedule");
+    cr_expect_null(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 2));
+    cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_COSTS, 0), "reuse of sums");
 }
 
 Test(evidence, a_check_is_left_out_only_for_evidence_that_it_needs)

@@ -54,12 +54,12 @@ static void expect_found(struct misprint wrong, enum invariant invariant, const 
     cr_expect_gt(misprinted, 0, "no line has %s", wrong.from);
 }
 
-Test(wire, a_wrong_object_id_leaves_a_row_missing)
+Test(wire, a_wrong_object_id_is_found)
 {
-    expect_found((struct misprint){"\"object_id\":\"a\"", "\"object_id\":\"x\""}, INVARIANT_STATE,
-                 "of items is");
-    expect_found((struct misprint){"\"object_id\":\"a\"", "\"object_id\":null"}, INVARIANT_STATE,
-                 "of items is");
+    expect_found((struct misprint){"\"object_id\":\"a\"", "\"object_id\":\"x\""},
+                 INVARIANT_ANNOUNCE, "op 1 in a form that was never stored");
+    expect_found((struct misprint){"\"object_id\":\"a\"", "\"object_id\":null"}, INVARIANT_ANNOUNCE,
+                 "op 1 in a form that was never stored");
 }
 
 Test(wire, a_wrong_after_or_next_after_is_found)
@@ -113,4 +113,26 @@ Test(wire, with_no_checks_the_client_drops_the_connection)
                       INVARIANT_READ, NULL);
         cr_expect_eq(stayed_connected, cases[i] == &harmless, "case %zu", i);
     }
+}
+
+Test(announce, finds_a_wrong_field)
+{
+    expect_found((struct misprint){"\"priority\":3", "\"priority\":1"}, INVARIANT_ANNOUNCE,
+                 "is told of priority 1");
+    expect_found((struct misprint){"\"count\":4", "\"count\":5"}, INVARIANT_ANNOUNCE,
+                 "is told of 5 ops, but 4 were written");
+    expect_found((struct misprint){"\"subkey\":\"", "\"subkey\":\"x"}, INVARIANT_ANNOUNCE,
+                 "is sent op 1 in a form that was never stored");
+}
+
+Test(announce, finds_a_missing_partial_completion)
+{
+    const char *scenario =
+        "config c <<Y\nconfig: {edition: 3}\nstreams:\n"
+        "  first: {auto_subscribe: true, priority: 1, query: SELECT * FROM lists}\n"
+        "  rest: {auto_subscribe: true, query: SELECT * FROM items}\nY\n"
+        "put lists a\ndeploy c\nclient ana\ncosts\nsync ana\n";
+    struct misprint unknown = {"partial_checkpoint_complete", "unknown"};
+    expect_caught((struct tampering){scenario, tap_the_wire, NULL, &unknown}, INVARIANT_ANNOUNCE,
+                  "was not sent the partial completion");
 }

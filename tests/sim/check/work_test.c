@@ -1,0 +1,226 @@
+/* `compact`, `schedule`, `prune`, `limit` and `reuse`. Each test switches a feature off, mostly by
+ * giving the service another value of a knob than the scenario and the checks have. */
+#include "tests/support/tampering.h"
+
+#define CHURN "put items a n=1\ncommit\nput items a n=2\ncommit\nput items a n=3\ncommit\n"
+#define THREE_ROWS "put items a\nput items b\nput items c\n"
+#define THREE_DOCUMENTS "put items a\ncommit\nput items b\ncommit\nput items c\ncommit\n"
+#define LISTS                                                                                      \
+    "config c <<Y\nconfig: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n"               \
+    "    query: SELECT * FROM notes WHERE list IN"                                                 \
+    " (SELECT list FROM members WHERE user_id = auth.user_id())\nY\n"                              \
+    "put members m user_id=ana list=1\nput members n user_id=ana list=2\n"                         \
+    "put members o user_id=bob list=3\ndeploy c\nclient ana\n"
+#define CONFIG(name, edition, query)                                                               \
+    "config " name " <<Y\nconfig: {edition: " edition "}\nstreams:\n  s:\n    query: " query "\nY" \
+    "\n"
+
+/* The argument is KNOB=VALUE. */
+static void mistune(struct tampered_run *run)
+{
+    const char *words = run->tampering->argument, *value = strchr(words, '=') + 1;
+    struct setting setting;
+    struct error error;
+    cr_assert_eq(setting_parse((struct text){words, (size_t)(value - 1 - words)}, text_of(value),
+                               &setting, &error),
+                 STATUS_OK, "%s", error.message);
+    struct service_port *service = run->world->in_use->service;
+    service->methods->set(service, setting);
+}
+
+#define MISTUNED(before, setting, after)                                                           \
+    ((struct tampering){before "costs\n" after, mistune, NULL, setting})
+
+/* Shows the checks no deletion from the argument's kind of collection. */
+static void omit_deletions(struct tampered_run *run, const struct run_event *event)
+{
+    const enum collection_kind *kind = run->tampering->argument;
+    struct transaction kept = transaction_new(&run->arena);
+    struct run_event shown = *event;
+    if (event->kind == EVENT_APPLY) {
+        vector_each (write, &event->transaction->writes)
+            if (write->collection.kind != *kind || write->kind != WRITE_DELETE)
+                vector_push(&kept.writes, *write);
+        shown.transaction = &kept;
+    }
+    tamper_show(run, &shown);
+}
+
+#define NEVER_DELETED(text, kind)                                                                  \
+    ((struct tampering){text, NULL, omit_deletions, &(enum collection_kind){kind}})
+
+/* Shows the checks each stored document that has this field with another value there. */
+struct miswrite {
+    const char *path;
+    struct bson_item value;
+};
+
+static void miswrite_field(struct tampered_run *run, const struct run_event *event)
+{
+    const struct miswrite *wrong = run->tampering->argument;
+    struct transaction changed = transaction_new(&run->arena);
+    struct run_event shown = *event;
+    if (event->kind == EVENT_APPLY) {
+        vector_each (each, &event->transaction->writes) {
+            struct write write = *each;
+            if (doc_get(write.document, wrong->path).type != ITEM_MISSING)
+                write.document =
+                    document_with(&run->arena, write.document, wrong->path, wrong->value);
+            vector_push(&changed.writes, write);
+        }
+        shown.transaction = &changed;
+    }
+    tamper_show(run, &shown);
+}
+
+#define MISWRITTEN(text, path, value)                                                              \
+    ((struct tampering){text, NULL, miswrite_field, &(struct miswrite){path, value}})
+
+static void do_nothing(struct tampered_run *run, const struct run_event *event)
+{
+    if (event->kind != EVENT_APPLY) tamper_show(run, event);
+}
+
+Test(compact, finds_a_compactor_that_does_nothing)
+{
+    const char *scenarios[] = {CHURN "costs\ncompact\n", CHURN "costs\ncompact mode=chunks\n",
+                               "profile rechunk\n" CHURN "costs\ncompact\n"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
+        expect_caught((struct tampering){scenarios[i], .filter = do_nothing}, INVARIANT_COMPACT,
+                      "only up to op 0, although an undisturbed compaction could go up to op 3");
+}
+
+Test(compact, finds_each_part_of_the_work_left_undone)
+{
+    expect_caught(MISTUNED(CHURN, "compact_memory_bytes=0", "compact\n"), INVARIANT_COMPACT,
+                  "still holds a@2, which op 3 replaces");
+    expect_caught(MISTUNED(CHURN, "clear_min_ops=3", "compact\n"), INVARIANT_COMPACT,
+                  "begins with 2 MOVEs and REMOVEs");
+    expect_caught(MISTUNED(THREE_DOCUMENTS, "chunk_bytes=1", "compact mode=chunks\n"),
+                  INVARIANT_COMPACT, "documents 1 and 2 are still apart");
+    expect_caught(
+        MISTUNED("profile rechunk\n" THREE_DOCUMENTS, "compact_batch_docs=1", "compact\n"),
+        INVARIANT_COMPACT, "documents 1 and 2 are still apart");
+}
+
+/* Row b is charged 140 and the 34 characters of `items/b/<24 digits>.b`. */
+Test(compact, knows_how_far_memory_lasts)
+{
+    expect_caught(MISTUNED("set compact_memory_bytes=175\n" CHURN "put items b\ncommit\n",
+                           "compact_memory_bytes=174", "compact\n"),
+                  INVARIANT_COMPACT, "still holds a@2");
+}
+
+Test(compact, finds_wrong_totals)
+{
+    expect_caught(MISWRITTEN(CHURN "costs\ncompact\n", "last_full_compact.puts", item_i64(3)),
+                  INVARIANT_COMPACT,
+                  "last_full_compact.puts 3 in its state, but its documents give 1");
+    expect_caught(MISWRITTEN("costs\n" THREE_ROWS "commit\n", "bucket_stats.count", item_i64(1)),
+                  INVARIANT_COMPACT, "count of 1 in its state, but its documents give 3");
+}
+
+Test(schedule, finds_a_compaction_that_is_early_or_late)
+{
+    expect_caught(MISTUNED(CHURN "advance 1h\n", "full_compact_delay=1h", "compact mode=due\n"),
+                  INVARIANT_SCHEDULE, "although nothing is due");
+    expect_caught(MISTUNED(CHURN "advance 2h\n", "full_compact_delay=3h", "compact mode=due\n"),
+                  INVARIANT_SCHEDULE, "was put off");
+    expect_caught(MISTUNED("set merge_min_chunks=3\n" CHURN "advance 5m\n", "merge_min_chunks=4",
+                           "compact mode=due\n"),
+                  INVARIANT_SCHEDULE, "was put off");
+    expect_caught(MISTUNED("", "compact_check_delay=6m", CHURN), INVARIANT_SCHEDULE,
+                  "next_compact_check 360000 ms from now, but that must be 300000 ms from now");
+    expect_caught(MISTUNED("profile rechunk\n" CHURN, "min_bucket_changes=3", "compact mode=due\n"),
+                  INVARIANT_SCHEDULE, "too little of it has changed");
+    expect_caught(MISTUNED("profile rechunk\nset min_bucket_changes=3\n" CHURN,
+                           "min_bucket_changes=4", "compact mode=due\n"),
+                  INVARIANT_SCHEDULE, "is still due");
+}
+
+Test(schedule, finds_a_wrong_lease)
+{
+    expect_caught(MISTUNED(CHURN, "lease=1", "compact\n"), INVARIANT_SCHEDULE,
+                  "a lease that ends 1 ms from now");
+    expect_caught(
+        MISTUNED(CHURN, "lease_renewal=5m", "compact steps=1 as=j\nadvance 1m\nresume j\n"),
+        INVARIANT_SCHEDULE, "not renewed in time");
+}
+
+Test(prune, finds_what_should_have_been_deleted)
+{
+    expect_caught(
+        NEVER_DELETED(CHURN "costs\ndelete items a\ncommit\nsettle\n", COLLECTION_SOURCE_RECORDS),
+        INVARIANT_PRUNE, "tombstone");
+    expect_caught(NEVER_DELETED(LISTS "put members m user_id=ana list=4\nput notes x list=1\n"
+                                      "commit\ncosts\ncompact\n",
+                                COLLECTION_PARAMETER_INDEX),
+                  INVARIANT_PRUNE, "obsolete lookup entry");
+    expect_caught(MISTUNED("client ana\nwrite-checkpoint ana number=5\ncommit\nadvance 61m\n",
+                           "retention=2h", "compact\n"),
+                  INVARIANT_PRUNE, "outlived `retention`");
+}
+
+Test(limit, finds_a_size_limit_that_is_ignored)
+{
+    expect_caught(MISTUNED("set chunk_bytes=300\n" THREE_DOCUMENTS, "chunk_bytes=1M", "compact\n"),
+                  INVARIANT_LIMIT, "but chunk_bytes is 300");
+    expect_caught(MISTUNED("set read_limit=2\n" THREE_DOCUMENTS, "read_limit=3", "read\n"),
+                  INVARIANT_LIMIT, "number 3, but read_limit is 2");
+    expect_caught(
+        MISTUNED("set transaction_max_ops=1\n", "transaction_max_ops=9", THREE_ROWS "commit\n"),
+        INVARIANT_LIMIT, "transaction_max_ops is 1");
+    expect_caught(MISTUNED("set truncate_batch_rows=2\n" THREE_DOCUMENTS, "truncate_batch_rows=3",
+                           "truncate items\ncommit\n"),
+                  INVARIANT_LIMIT, "number 3, but truncate_batch_rows is 2");
+    expect_caught(MISTUNED("set chunk_bytes=1 clear_batch_docs=2\n" CHURN CHURN,
+                           "clear_batch_docs=3", "compact\n"),
+                  INVARIANT_LIMIT, "number 3, but clear_batch_docs is 2");
+}
+
+Test(limit, finds_a_document_that_is_closed_early)
+{
+    expect_caught(MISTUNED("", "chunk_bytes=1", THREE_ROWS "commit\n"), INVARIANT_LIMIT,
+                  "document 1 was closed, although chunk_bytes has room for op 2");
+}
+
+Test(limit, refuses_exactly_the_clients_past_it)
+{
+    expect_caught(MISTUNED("set max_buckets=2\n" LISTS, "max_buckets=1", "sync ana\n"),
+                  INVARIANT_LIMIT, "too-many-buckets, but its queries give at most 2");
+    expect_caught(
+        MISTUNED("set max_lookup_results=2\n" LISTS, "max_lookup_results=1", "sync ana\n"),
+        INVARIANT_LIMIT, "too-many-lookup-results, but its queries give at most 2");
+    expect_caught(MISTUNED("set max_buckets=1\n" LISTS, "max_buckets=2",
+                           "sync ana\n> error=too-many-buckets\n"),
+                  INVARIANT_LIMIT, "was given 2 buckets, but max_buckets is 1");
+}
+
+#define TWO_CONFIGS CONFIG("a", "3", "SELECT * FROM items") CONFIG("b", "3", "SELECT id FROM items")
+
+Test(reuse, a_deploy_is_incremental_exactly_when_it_can_be)
+{
+    expect_caught(MISTUNED(TWO_CONFIGS "deploy a\n", "source=postgres", "deploy b\n"),
+                  INVARIANT_REUSE, "config 2 replicates everything again");
+    expect_caught(
+        MISTUNED("set source=postgres\n" TWO_CONFIGS "deploy a\n", "source=mongodb", "deploy b\n"),
+        INVARIANT_DEPLOY, "although the source is not MongoDB");
+}
+
+Test(reuse, finds_a_snapshot_that_loses_its_place)
+{
+    struct arena arena = {0};
+    struct bson_item first = item_binary(DOCUMENT(&arena, {"_id", item_string(TEXT("a"))}));
+    expect_caught(MISWRITTEN("set snapshot_chunk_rows=1\n" TWO_CONFIGS THREE_ROWS
+                             "deploy a hold\nsnapshot steps=4 as=j\ncosts\nresume j\n",
+                             "snapshot_status.last_key", first),
+                  INVARIANT_REUSE, "the snapshot of items has lost its place");
+    arena_free(&arena);
+}
+
+Test(reuse, finds_a_cache_that_is_not_used)
+{
+    expect_caught(MISTUNED(CHURN "client ana\nclient bob\nsync ana\nadvance 1s\n",
+                           "cache_lifetime=1", "sync bob\n"),
+                  INVARIANT_REUSE, "its sum up to op 3 is cached");
+}
