@@ -16,6 +16,10 @@ static void write_heading(struct listing *listing, const struct statement *state
     struct buffer copy = {0};
     terminal_safe_lines(out, passwords_hidden(&copy, statement->text));
     buffer_free(&copy);
+    if (statement->included_from) {
+        buffer_string(out, "  # in ");
+        terminal_safe(out, text_of(statement->included_from));
+    }
     buffer_byte(out, '\n');
     listing->has_heading = true;
 }
@@ -65,6 +69,10 @@ static void begin_result(struct row_sink *self, const struct statement *statemen
     struct buffer *out = &listing->out;
     buffer_string(out, listing->results++ ? ",{\"line\":" : "{\"line\":");
     buffer_i64(out, statement->line);
+    if (statement->included_from) {
+        buffer_string(out, ",\"file\":");
+        value_write_quoted(out, text_of(statement->included_from));
+    }
     buffer_string(out, ",\"command\":");
     value_write_quoted(out, statement->name);
     buffer_string(out, ",\"rows\":[");

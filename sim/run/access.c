@@ -23,6 +23,11 @@ const char *access_home(struct arena *arena, const char *file)
     return is_stream ? "." : home;
 }
 
+const char *access_home_of_call(const struct call *call)
+{
+    return access_home(call->arena, call->including_file ? call->including_file : call->file);
+}
+
 static bool covers(const char *place, const char *resolved, bool is_special, struct arena *arena)
 {
     place = path_resolve(arena, place);
@@ -83,7 +88,7 @@ static enum status check_argument(const struct call *call, const struct argument
 {
     const char *path = argument->value.bytes.data;
     if (names_server(path)) return check_server(call, argument);
-    if (access_check_path(call->allowed, access_home(call->arena, call->file), path, call->arena,
+    if (access_check_path(call->allowed, access_home_of_call(call), path, call->arena,
                           call->error) != STATUS_OK)
         return error_locate(call->error, call->file, call->line, argument->column);
     if (argument->parameter->flags & IS_CAPTURE && call->saves_files && !file_takes_capture(path))

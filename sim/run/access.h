@@ -24,8 +24,11 @@ enum status access_check_path(struct allowances allowed, const char *home, const
 /* The folder that a scenario of this name may call its own. `file` may be null. */
 const char *access_home(struct arena *arena, const char *file);
 
-/* Judges each path argument of a call that has just been bound. */
 struct call;
+/* An included file may name only what the scenario that is being run may name. */
+const char *access_home_of_call(const struct call *call);
+
+/* Judges each path argument of a call that has just been bound. */
 enum status access_check_call(const struct call *call);
 
 #endif

@@ -226,6 +226,10 @@ enum status bind_statement(struct call *call, const struct statement *statement,
     if (command->resumes) binder.lists[1] = resuming_parameters;
     binder.position = binder.lists[0];
 
+    if (statement->included_from) {
+        call->including_file = call->file;
+        call->file = statement->included_from;
+    }
     call->line = statement->line;
     call->column = statement->column;
     call->heredoc = statement->heredoc;

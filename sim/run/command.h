@@ -126,6 +126,7 @@ struct call {
     struct error *error; /* The same as each instance's context->error. */
 
     const char *file;
+    const char *including_file; /* If `file` is an included one: the scenario that is being run. */
     int line, column;
     const struct argument *arguments; /* In the order written. */
     size_t argument_count;

@@ -137,6 +137,12 @@ static void drop_overridden(const struct run_options *options, struct call *call
     call->argument_count = count;
 }
 
+/* Other scenarios may share an included file, so --update leaves it alone. */
+static bool can_update(const struct engine *engine, const struct statement *statement)
+{
+    return engine->update && engine->counters.depth == 0 && !statement->included_from;
+}
+
 static enum status prepare(struct engine *engine, struct frame *frame, struct call *call)
 {
     const struct statement *statement = frame->statement;
@@ -157,7 +163,7 @@ static enum status prepare(struct engine *engine, struct frame *frame, struct ca
     if (status != STATUS_OK || !frame->is_judged) return status;
     status = judge_open(&frame->judge, call, statement, &engine->counters);
     frame->judge.hides_data = engine->hides_data;
-    if (engine->update && engine->counters.depth == 0) frame->judge.rows_kept = SIZE_MAX;
+    if (can_update(engine, statement)) frame->judge.rows_kept = SIZE_MAX;
     return status;
 }
 
@@ -180,11 +186,13 @@ static void explain_refusal(struct engine *engine, const struct statement *state
               TEXT_ARGS(statement->name), code, first_line, refusal->message);
     if (refusal->message[first_line])
         buffer_format(&engine->mismatch_detail, "%s\n", refusal->message + first_line + 1);
-    error_locate(&engine->mismatch, engine->script->file, statement->line, statement->column);
+    error_locate(&engine->mismatch, statement_file(statement, engine->script->file),
+                 statement->line, statement->column);
     if (refusal->line)
         buffer_format(&engine->mismatch_detail, "The cause lies at %s:%d:%d.\n",
-                      refusal->file[0] ? refusal->file : engine->script->file, refusal->line,
-                      refusal->column);
+                      refusal->file[0] ? refusal->file
+                                       : statement_file(statement, engine->script->file),
+                      refusal->line, refusal->column);
     buffer_format(&engine->mismatch_detail, "If that is intended, put `> error=%s` under it.\n",
                   code);
 }
@@ -196,7 +204,7 @@ static enum status judge_command(struct engine *engine, const struct frame *fram
     bool holds = !is_unexpected && (!frame->is_judged || judge_holds(&frame->judge));
     engine->outcome->expectations += frame->is_judged;
 
-    if (engine->update && frame->is_judged && engine->counters.depth == 0) {
+    if (frame->is_judged && can_update(engine, statement)) {
         bool fills_refusal = statement->expectation_count == 1 &&
                              statement->expectations->kind == EXPECT_ROW &&
                              statement->expectations->conditions.count == 0;
@@ -207,8 +215,8 @@ static enum status judge_command(struct engine *engine, const struct frame *fram
     if (is_unexpected)
         explain_refusal(engine, statement);
     else
-        judge_explain(&frame->judge, engine->script->file, &engine->mismatch,
-                      &engine->mismatch_detail);
+        judge_explain(&frame->judge, statement_file(statement, engine->script->file),
+                      &engine->mismatch, &engine->mismatch_detail);
     return engine->defers_mismatch ? STATUS_OK : STATUS_BROKEN;
 }
 

@@ -4,8 +4,21 @@
 #include "sim/results/value.h"
 #include "sim/run/command.h"
 
+/* COLUMN in data.COLUMN, or in "data.COLUMN" if that holds a blank. Otherwise no value. */
+static struct text data_column(struct text name, struct arena *arena)
+{
+    struct bson_item unquoted;
+    if (name.data[0] == '"' && value_parse(name, arena, &unquoted, &(struct error){0}) == STATUS_OK)
+        name = unquoted.bytes;
+    size_t start = strlen("data.");
+    return name.size > start && text_starts_with(name, TEXT("data."))
+               ? text_slice(name, start, name.size)
+               : (struct text){0};
+}
+
 static enum status check_field(const struct call *call, struct text name)
 {
+    if (data_column(name, call->arena).data) name = TEXT("data");
     VECTOR(const char *) names = {.arena = call->arena};
     for (const char *const *field = call->command->fields; field && *field; field++)
         vector_push(&names, *field);
@@ -32,7 +45,8 @@ static enum status read_condition(const struct call *call, const struct word *wo
                                   const struct counters *counters, struct condition *condition)
 {
     struct text written = counters_expand(counters, word->value, call->arena);
-    *condition = (struct condition){.word = word, .written = written};
+    *condition = (struct condition){
+        .word = word, .column = data_column(word->name, call->arena), .written = written};
     enum status status =
         word_value(word->value, written, call->arena, &condition->value, call->error);
     bool is_real;
@@ -83,6 +97,8 @@ static bool order_numbers(const struct condition *condition, struct bson_item ac
     enum knob_kind kind =
         text_ends_with(condition->word->name, TEXT("_ms")) ? KNOB_DURATION : KNOB_SIZE;
     int64_t quantity;
+    /* A column holds true as 1, so `> no data.hidden=true` could otherwise never fail. */
+    if (expected.type == ITEM_BOOL && condition->column.data) expected = item_i64(expected.integer);
     if (expected.type == ITEM_STRING && quantity_parse(condition->written, kind, &quantity))
         expected = item_i64(quantity);
     if (is_integer(actual) && is_integer(expected)) {
@@ -136,9 +152,27 @@ static bool order_values(const struct condition *condition, struct bson_item act
     return item_equal(actual, expected);
 }
 
+bool condition_is_on_data(const struct condition *condition)
+{
+    return condition->column.data || text_is(condition->word->name, "data");
+}
+
+struct bson_item condition_actual(const struct condition *condition, struct row row,
+                                  struct arena *arena)
+{
+    if (!condition->column.data) return row_get(row, condition->word->name);
+    struct text json = item_bytes(row_get(row, TEXT("data")), ITEM_STRING);
+    struct bson_item data;
+    struct error ignored;
+    if (!text_starts_with(json, TEXT("{")) ||
+        value_parse(json, arena, &data, &ignored) != STATUS_OK)
+        return (struct bson_item){ITEM_MISSING};
+    return doc_field(data.bytes, condition->column);
+}
+
 bool condition_holds(const struct condition *condition, struct row row, struct arena *arena)
 {
-    struct bson_item actual = row_get(row, condition->word->name);
+    struct bson_item actual = condition_actual(condition, row, arena);
     if (actual.type == ITEM_MISSING) return false;
     int order;
     if (!order_values(condition, actual, arena, &order))
@@ -180,30 +214,46 @@ static void pass_over_ellipses(struct judge *judge)
     while (judge->high > judge->low && !judge->patterns[judge->high].reached) judge->high--;
 }
 
+static enum status read_pattern(const struct call *call, const struct expectation *expectation,
+                                const struct counters *counters, struct pattern *pattern)
+{
+    size_t count = expectation->conditions.count;
+    *pattern = (struct pattern){expectation, arena_array(call->arena, struct condition, count),
+                                count, false};
+    for (size_t i = 0; i < count; i++) {
+        const struct word *word = &expectation->conditions.items[i];
+        if (read_condition(call, word, counters, &pattern->conditions[i]) != STATUS_OK)
+            return error_locate(call->error, call->file, expectation->line, word->column);
+    }
+    return STATUS_OK;
+}
+
 enum status judge_open(struct judge *judge, const struct call *call,
                        const struct statement *statement, const struct counters *counters)
 {
     enum { SPARE_ROWS = 12 };
-    bool expects_none = statement->expectations[0].kind == EXPECT_NONE;
-    size_t count = expects_none ? 0 : statement->expectation_count;
-    *judge = (struct judge){.statement = statement,
-                            .arena = call->arena,
-                            .patterns = arena_array(call->arena, struct pattern, count + 1),
-                            .count = count,
-                            .rows.arena = call->arena,
-                            .rows_kept = count + SPARE_ROWS};
-    for (size_t i = 0; i < count; i++) {
-        struct pattern *pattern = &judge->patterns[i];
-        pattern->expectation = &statement->expectations[i];
-        pattern->count = pattern->expectation->conditions.count;
-        pattern->conditions = arena_array(call->arena, struct condition, pattern->count);
-        for (size_t k = 0; k < pattern->count; k++) {
-            const struct word *word = &pattern->expectation->conditions.items[k];
-            if (read_condition(call, word, counters, &pattern->conditions[k]) != STATUS_OK)
-                return error_locate(call->error, call->file, pattern->expectation->line,
-                                    word->column);
+    static const struct expectation any_rows = {.kind = EXPECT_ANY_ROWS};
+    *judge = (struct judge){
+        .statement = statement,
+        .arena = call->arena,
+        .patterns = arena_array(call->arena, struct pattern, statement->expectation_count + 1),
+        .bans.arena = call->arena,
+        .rows.arena = call->arena};
+    for (size_t i = 0; i < statement->expectation_count; i++) {
+        const struct expectation *line = &statement->expectations[i];
+        struct pattern pattern;
+        enum status status = read_pattern(call, line, counters, &pattern);
+        if (status != STATUS_OK) return status;
+        if (line->kind == EXPECT_NO_SUCH_ROW) {
+            vector_push(&judge->bans, pattern);
+            continue;
         }
+        judge->last_line = line;
+        if (line->kind != EXPECT_NONE) judge->patterns[judge->count++] = pattern;
     }
+    /* With only `> no` lines, the other rows are free. */
+    if (!judge->last_line) judge->patterns[judge->count++].expectation = &any_rows;
+    judge->rows_kept = judge->count + SPARE_ROWS;
     judge->patterns[0].reached = true;
     pass_over_ellipses(judge);
     return STATUS_OK;
@@ -222,18 +272,29 @@ void judge_row(struct judge *judge, struct row row)
         pattern->reached = false;
         if (i < judge->count && pattern_holds(pattern, row, &scratch)) pattern[1].reached = true;
     }
+    vector_each (ban, &judge->bans) {
+        if (judge->broken_ban || !pattern_holds(ban, row, &scratch)) continue;
+        judge->broken_ban = ban;
+        judge->banned_row = row_copy(judge->arena, row);
+        judge->banned_row_number = judge->row_total;
+    }
     arena_free(&scratch);
     judge->high = min_size(judge->high + 1, judge->count);
     pass_over_ellipses(judge);
 }
 
-bool judge_holds(const struct judge *judge) { return judge->patterns[judge->count].reached; }
+bool judge_holds(const struct judge *judge)
+{
+    return judge->patterns[judge->count].reached && !judge->broken_ban;
+}
 
 bool statement_expects_error(const struct statement *statement)
 {
     for (size_t i = 0; i < statement->expectation_count; i++)
         for (size_t k = 0; k < statement->expectations[i].conditions.count; k++)
-            if (text_is(statement->expectations[i].conditions.items[k].name, "error")) return true;
+            if (statement->expectations[i].kind != EXPECT_NO_SUCH_ROW &&
+                text_is(statement->expectations[i].conditions.items[k].name, "error"))
+                return true;
     return false;
 }
 

@@ -7,6 +7,7 @@
 
 struct condition {
     const struct word *word;
+    struct text column;  /* Of data.COLUMN; otherwise no value. */
     struct text written; /* With `$i` expanded. */
     struct bson_item value;
 };
@@ -27,6 +28,13 @@ struct judge {
     size_t count;
     size_t low, high; /* No pattern outside these is reached. */
 
+    const struct expectation *last_line; /* The last that is not a `> no` line. */
+
+    VECTOR(struct pattern) bans;      /* The `> no` lines, which are not among `patterns`. */
+    const struct pattern *broken_ban; /* The first that a row has met, or null. */
+    struct row banned_row;
+    size_t banned_row_number;
+
     VECTOR(struct row) rows; /* The first `rows_kept` of them. */
     size_t rows_kept, row_total;
 };
@@ -41,6 +49,10 @@ void judge_row(struct judge *judge, struct row row);
 bool judge_holds(const struct judge *judge);
 bool statement_expects_error(const struct statement *statement);
 
+/* The value that a condition speaks of, or ITEM_MISSING. */
+struct bson_item condition_actual(const struct condition *condition, struct row row,
+                                  struct arena *arena);
+bool condition_is_on_data(const struct condition *condition);
 bool condition_holds(const struct condition *condition, struct row row, struct arena *arena);
 bool pattern_holds(const struct pattern *pattern, struct row row, struct arena *arena);
 

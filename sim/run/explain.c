@@ -34,7 +34,9 @@ static const struct condition *explain_row(const struct judge *judge, size_t ind
     const struct condition *condition = judge->patterns[index].conditions;
     while (condition_holds(condition, judge->rows.items[index], judge->arena)) condition++;
     struct text field = condition->word->name;
-    struct bson_item actual = row_get(shown_row(judge, index), field);
+    struct bson_item actual = condition_actual(condition, judge->rows.items[index], judge->arena);
+    if (judge->hides_data && condition_is_on_data(condition) && item_has_value(actual))
+        actual = row_get(shown_row(judge, index), TEXT("data"));
 
     buffer_string(message, "expected ");
     write_condition(message, condition);
@@ -100,9 +102,34 @@ static void write_side(struct buffer *out, const struct judge *judge, bool is_ac
     if (end < total) buffer_format(out, "%-10s(%zu more)\n", label, total - end);
 }
 
+static void explain_ban(const struct judge *judge, const char *file, struct error *error,
+                        struct buffer *detail)
+{
+    const struct pattern *ban = judge->broken_ban;
+    struct buffer conditions = {.arena = judge->arena};
+    for (size_t i = 0; i < ban->count; i++) {
+        buffer_byte(&conditions, ' ');
+        write_condition(&conditions, &ban->conditions[i]);
+    }
+    error_set(error, STATUS_BROKEN, "expected no row with%s, but row %zu is one",
+              buffer_text(&conditions).data, judge->banned_row_number);
+    error_locate(error, file, ban->expectation->line, ban->expectation->column);
+
+    size_t start = detail->size;
+    buffer_format(detail, "%-10s> ", "actual:");
+    row_write_text(detail, judge->hides_data ? row_without_data(judge->banned_row, judge->arena)
+                                             : judge->banned_row);
+    shorten(detail, start, LINE_BYTES);
+    buffer_byte(detail, '\n');
+}
+
 void judge_explain(const struct judge *judge, const char *file, struct error *error,
                    struct buffer *detail)
 {
+    if (judge->broken_ban) {
+        explain_ban(judge, file, error, detail);
+        return;
+    }
     size_t index = 0; /* The first `>` line that differs from its row, or is `...`. */
     bool row_differs = false;
     for (; index < min_size(judge->count, judge->rows.count); index++) {
@@ -111,9 +138,8 @@ void judge_explain(const struct judge *judge, const char *file, struct error *er
         if (row_differs || pattern->expectation->kind == EXPECT_ANY_ROWS) break;
     }
 
-    const struct statement *statement = judge->statement;
     const struct expectation *at =
-        &statement->expectations[min_size(index, statement->expectation_count - 1)];
+        index < judge->count ? judge->patterns[index].expectation : judge->last_line;
     struct buffer message = {.arena = judge->arena};
     int column = at->column;
     if (row_differs)

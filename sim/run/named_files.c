@@ -7,6 +7,7 @@
 #include "sim/run/command.h"
 #include "sim/run/config_file.h"
 #include "sim/run/file_kinds.h"
+#include "sim/run/includes.h"
 
 struct finder {
     const struct run_options *options;
@@ -71,8 +72,7 @@ static enum status note_command(struct finder *finder, const struct statement *s
         const char *path = argument->value.bytes.data;
         if (!argument_is_path(argument) || names_server(path)) continue;
         /* A folder that is out of bounds is not even listed. */
-        if (argument->parameter->flags & MAY_BE_SERVER &&
-            access_check_path(call.allowed, access_home(call.arena, call.file), path, call.arena,
+        if (access_check_path(call.allowed, access_home_of_call(&call), path, call.arena,
                               call.error) != STATUS_OK &&
             path_is_folder(path))
             continue;
@@ -125,10 +125,18 @@ enum status scenario_note_files(const struct scenario *scenario, const struct ru
                              .error = &ignored,
                              .file = scenario->file,
                              .allowed = options->allowed}};
+    struct arena arena = {0};
+    struct expansion expansion;
+    includes_expand(scenario, options->allowed, &arena, &expansion, &ignored);
+    enum status status = STATUS_OK;
+    vector_each (file, &expansion.files)
+        if (status == STATUS_OK && run_files_read(files, file->path, error) != STATUS_OK)
+            status = error_locate(error, scenario->file, 0, 0);
     /* Only a scenario that passes its check is known to repeat within the limits. */
-    finder.unrolls = may_count_paths(scenario->statements) &&
+    finder.unrolls = may_count_paths(expansion.statements) &&
                      scenario_check(scenario, options, &ignored) == STATUS_OK;
-    enum status status = note_block(&finder, scenario->statements);
+    if (status == STATUS_OK) status = note_block(&finder, expansion.statements);
+    arena_free(&arena);
     arena_free(&scratch);
     return status;
 }

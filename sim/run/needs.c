@@ -13,15 +13,15 @@ static bool expects_model_refusal(const struct statement *statement)
 void script_note_needs(struct script *script, const struct statement *statement,
                        const struct call *call)
 {
-    struct need need = {call->command->needs | call->needs, .line = call->line,
+    struct need need = {call->command->needs | call->needs, .file = call->file, .line = call->line,
                         .column = call->column};
     if (expects_model_refusal(statement)) need.capabilities |= CAN_MODEL_REFUSALS;
     if (need.capabilities) vector_push(&script->needs, need);
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];
         if (argument->setting.knob)
-            vector_push(&script->needs,
-                        (struct need){0, argument->setting, call->line, argument->column});
+            vector_push(&script->needs, (struct need){0, argument->setting, call->file, call->line,
+                                                      argument->column});
     }
 }
 
@@ -41,7 +41,7 @@ enum status script_check_needs(const struct script *script, const struct run_opt
     if (!lacked) lacked = lacked_by_settings(lacks, options->settings, options->setting_count);
     if (!lacked) lacked = lacked_by_settings(lacks, options->overrides, options->override_count);
 
-    struct need need = {0};
+    struct need need = {.file = script->file};
     for (size_t i = 0; i < script->needs.count && !lacked; i++) {
         need = script->needs.items[i];
         lacked = need.setting.knob ? lacks_setting(lacks, need.setting)
@@ -49,5 +49,5 @@ enum status script_check_needs(const struct script *script, const struct run_opt
     }
     if (!lacked) return STATUS_OK;
     error_lacks(error, lacked, NULL);
-    return error_locate(error, script->file, need.line, need.column);
+    return error_locate(error, need.file, need.line, need.column);
 }

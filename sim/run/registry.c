@@ -21,8 +21,8 @@ const struct command *command_at(size_t index)
 
 static enum status reject_unknown(struct text name, struct error *error)
 {
-    static const char *const keywords[] = {"repeat",  "end",     "format",
-                                           "profile", "catches", "reaches"};
+    static const char *const keywords[] = {"repeat",  "end",     "format", "profile",
+                                           "catches", "reaches", "include"};
     VECTOR(const char *) names = {0};
     for (size_t i = 0; command_at(i); i++) vector_push(&names, command_at(i)->name);
     for (size_t i = 0; i < COUNT_OF(keywords); i++) vector_push(&names, keywords[i]);

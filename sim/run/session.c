@@ -61,8 +61,8 @@ static void conclude(struct engine *engine, const struct checker *checker, enum 
     if (outcome->status == STATUS_OK)
         outcome->error = (struct error){0};
     else if (engine->latest)
-        error_locate(&outcome->error, engine->script->file, engine->latest->line,
-                     engine->latest->column);
+        error_locate(&outcome->error, statement_file(engine->latest, engine->script->file),
+                     engine->latest->line, engine->latest->column);
 }
 
 /* Listens for the checks. It also lets Ctrl-C stop a job in the middle of a step. */

@@ -53,9 +53,9 @@ static bool correct_line(struct update *update, const struct judge *judge,
     for (size_t i = 0; i < pattern->count; i++) {
         const struct word *word = pattern->conditions[i].word;
         if (condition_holds(&pattern->conditions[i], row, judge->arena)) continue;
-        struct bson_item actual = row_get(row, word->name);
+        struct bson_item actual = condition_actual(&pattern->conditions[i], row, judge->arena);
         if (word->relation != IS_EQUAL || actual.type == ITEM_MISSING ||
-            (judge->hides_data && text_is(word->name, "data")))
+            (judge->hides_data && condition_is_on_data(&pattern->conditions[i])))
             return false;
         struct buffer value = {.arena = update->arena};
         row_write_value(&value, actual);
@@ -104,7 +104,7 @@ static bool correct_lines(struct update *update, const struct judge *judge)
 bool update_correct(struct update *update, const struct judge *judge)
 {
     size_t count_before = update->edits.list.count;
-    if (correct_lines(update, judge)) return true;
+    if (!judge->broken_ban && correct_lines(update, judge)) return true;
     update->edits.list.count = count_before;
     return false;
 }

@@ -7,9 +7,13 @@
 #include "sim/run/bind.h"
 #include "sim/run/command.h"
 #include "sim/run/expect.h"
+#include "sim/run/includes.h"
 #include "sim/run/needs.h"
 
 struct validator {
+    const struct scenario *scenario;
+    struct arena *arena;
+    struct expansion expansion;
     struct script *script;
     int line;                      /* Of the statement in hand. */
     struct call blank;             /* What every call starts from. */
@@ -17,25 +21,29 @@ struct validator {
     int64_t commands, value_bytes;
 };
 
-static enum status reject(const struct validator *validator, int line, int column,
-                          const char *cause, struct text name)
+static enum status locate(const struct validator *validator, const struct statement *statement,
+                          int line, int column)
 {
-    error_set(validator->blank.error, STATUS_BAD_INPUT, "`%.*s` %s", TEXT_ARGS(name), cause);
-    return error_locate(validator->blank.error, validator->blank.file, line, column);
+    return error_locate(validator->blank.error, statement_file(statement, validator->blank.file),
+                        line, column);
 }
 
 static enum status reject_statement(const struct validator *validator,
                                     const struct statement *statement, const char *cause)
 {
-    return reject(validator, statement->line, statement->column, cause, statement->name);
+    error_set(validator->blank.error, STATUS_BAD_INPUT, "`%.*s` %s", TEXT_ARGS(statement->name),
+              cause);
+    return locate(validator, statement, statement->line, statement->column);
 }
 
 static enum status refuse_expectations(const struct validator *validator,
                                        const struct statement *statement)
 {
     if (statement->expectation_count == 0) return STATUS_OK;
-    return reject(validator, statement->expectations->line, statement->expectations->column,
-                  "is not a command, so no `>` line may follow it", statement->name);
+    error_set(validator->blank.error, STATUS_BAD_INPUT,
+              "`%.*s` is not a command, so no `>` line may follow it", TEXT_ARGS(statement->name));
+    return locate(validator, statement, statement->expectations->line,
+                  statement->expectations->column);
 }
 
 static enum status read_format(struct script *script, struct call *call,
@@ -125,7 +133,7 @@ static enum status charge(struct validator *validator, const struct statement *s
                   RUN_MAX_VALUE_BYTES);
     else
         return STATUS_OK;
-    return error_locate(error, validator->blank.file, statement->line, statement->column);
+    return locate(validator, statement, statement->line, statement->column);
 }
 
 static enum status check_block(struct validator *validator, struct statements block,
@@ -168,7 +176,7 @@ static enum status find_command(const struct validator *validator,
         return refuse_expectations(validator, statement);
     }
     if (command_find(statement->name, command, error) != STATUS_OK)
-        return error_locate(error, validator->blank.file, statement->line, statement->column);
+        return locate(validator, statement, statement->line, statement->column);
     if (owner && !(*command)->is_change)
         return reject_statement(validator, statement,
                                 "cannot stand in a transaction, which holds source changes only");
@@ -220,7 +228,7 @@ static enum status check_block(struct validator *validator, struct statements bl
     for (size_t i = 0; i < block.count && status == STATUS_OK; i++) {
         const struct statement *statement = &block.items[i];
         arena_reset(validator->blank.arena);
-        validator->line = statement->line;
+        if (!statement->included_from) validator->line = statement->line;
         status = text_is(statement->name, "repeat")
                      ? check_repeat(validator, statement, owner, passes)
                      : check_command(validator, statement, owner, passes);
@@ -231,8 +239,11 @@ static enum status check_block(struct validator *validator, struct statements bl
 static enum status check_script(void *argument)
 {
     struct validator *validator = argument;
-    enum status status = STATUS_OK;
+    enum status status =
+        includes_expand(validator->scenario, validator->blank.allowed, validator->arena,
+                        &validator->expansion, validator->blank.error);
     struct statements *rest = &validator->script->commands;
+    *rest = validator->expansion.statements;
     for (; status == STATUS_OK && rest->count && statement_is_header(rest->items); rest->count--)
         status = read_header_line(validator, rest->items++);
     if (status != STATUS_OK) return status;
@@ -247,7 +258,9 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
                            struct error *error)
 {
     struct states states = {0};
-    struct validator validator = {.script = script,
+    struct validator validator = {.scenario = scenario,
+                                  .arena = arena,
+                                  .script = script,
                                   .blank = {.arena = scratch,
                                             .error = error,
                                             .file = scenario->file,
@@ -255,7 +268,6 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
                                             .saves_files = !options->no_saving,
                                             .states = &states}};
     *script = (struct script){.file = scenario->file,
-                              .commands = scenario->statements,
                               .catches.arena = arena,
                               .reaches.arena = arena,
                               .needs.arena = arena,
@@ -263,6 +275,7 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
 
     enum status status = memory_guard(check_script, &validator, error);
     if (status == STATUS_ENVIRONMENT) error_locate(error, scenario->file, validator.line, 0);
+    if (status != STATUS_OK) includes_hide_quotes(&validator.expansion, error);
     states_close(&states);
     if (status != STATUS_OK && status != STATUS_ENVIRONMENT)
         status = error->status = STATUS_BAD_INPUT;

@@ -26,6 +26,7 @@ struct reach_claim {
 struct need {
     unsigned capabilities;
     struct setting setting;
+    const char *file;
     int line, column;
 };
 

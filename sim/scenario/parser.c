@@ -16,6 +16,7 @@ struct parser {
 
     VECTOR(struct word) words;
     VECTOR(struct expectation) expectations; /* For the last of `pending`. */
+    bool has_row_line, has_none_line;        /* Among those, apart from `> no` lines. */
     size_t line_total, word_total;
 };
 
@@ -67,16 +68,25 @@ static void attach_expectations(struct parser *parser)
         arena_copy(parser->arena, parser->expectations.items, count * sizeof(struct expectation));
     statement->expectation_count = count;
     parser->expectations.count = 0;
+    parser->has_row_line = false;
 }
 
 static enum status classify_expectation(struct parser *parser, struct expectation *expectation)
 {
     struct words *conditions = &expectation->conditions;
+    if (conditions->count && text_is(word_text(conditions->items), "no")) {
+        if (conditions->count == 1)
+            return reject(parser, conditions->items->column,
+                          "`> no` needs conditions, such as id=7; for no rows, write `> none`");
+        expectation->kind = EXPECT_NO_SUCH_ROW;
+        *conditions = (struct words){conditions->items + 1, conditions->count - 1};
+    }
     for (size_t i = 0; i < conditions->count; i++) {
         const struct word *word = &conditions->items[i];
         if (word->name.data) continue;
         bool is_none = text_is(word->value, "none");
-        if (conditions->count > 1 || !(is_none || text_is(word->value, "...")))
+        if (conditions->count > 1 || expectation->kind != EXPECT_ROW ||
+            !(is_none || text_is(word->value, "...")))
             return reject(parser, word->column,
                           "a `>` line has conditions such as op=1 or count>=2, with no blanks "
                           "inside, or else just `none` or `...`");
@@ -99,9 +109,12 @@ static enum status parse_expectation(struct parser *parser)
     if (status == STATUS_OK) status = classify_expectation(parser, &expectation);
     if (status != STATUS_OK) return status;
 
-    if (parser->expectations.count &&
-        (expectation.kind == EXPECT_NONE || parser->expectations.items[0].kind == EXPECT_NONE))
-        return reject(parser, expectation.column, "`> none` must be a command's only `>` line");
+    if (expectation.kind != EXPECT_NO_SUCH_ROW) {
+        if (parser->has_row_line && (expectation.kind == EXPECT_NONE || parser->has_none_line))
+            return reject(parser, expectation.column, "`> none` must be a command's only `>` line");
+        parser->has_row_line = true;
+        parser->has_none_line = expectation.kind == EXPECT_NONE;
+    }
     vector_push(&parser->expectations, expectation);
     return STATUS_OK;
 }

@@ -20,8 +20,10 @@ static void print_words(struct buffer *out, struct words words)
 
 void expectation_print(struct buffer *out, const struct expectation *expectation)
 {
-    static const char *const openings[] = {
-        [EXPECT_ROW] = ">", [EXPECT_NONE] = "> none", [EXPECT_ANY_ROWS] = "> ..."};
+    static const char *const openings[] = {[EXPECT_ROW] = ">",
+                                           [EXPECT_NONE] = "> none",
+                                           [EXPECT_ANY_ROWS] = "> ...",
+                                           [EXPECT_NO_SUCH_ROW] = "> no"};
     buffer_string(out, openings[expectation->kind]);
     print_words(out, expectation->conditions);
 }

@@ -41,8 +41,9 @@ struct words {
 
 enum expectation_kind {
     EXPECT_ROW,
-    EXPECT_NONE,     /* > none */
-    EXPECT_ANY_ROWS, /* > ... */
+    EXPECT_NONE,        /* > none */
+    EXPECT_ANY_ROWS,    /* > ... */
+    EXPECT_NO_SUCH_ROW, /* > no CONDITION... */
 };
 
 /* A `>` line. */
@@ -59,6 +60,7 @@ struct statements {
 };
 
 struct statement {
+    const char *included_from; /* Null for a line of the scenario's own file. */
     int line, column;
     struct text text; /* The line without its indentation, comment or ending. */
     struct text name; /* The first word. */
@@ -73,6 +75,11 @@ struct statement {
     struct expectation *expectations;
     size_t expectation_count;
 };
+
+static inline const char *statement_file(const struct statement *statement, const char *own_file)
+{
+    return statement->included_from ? statement->included_from : own_file;
+}
 
 struct scenario {
     const char *file; /* For messages, and as the base of relative paths. */

@@ -53,8 +53,9 @@ enum event_kind {
 struct loaded_row {
     struct text table;
     struct bson_item key;
-    struct text id;  /* Its column `id`, or else the id that clients see. May have no value. */
-    struct text row; /* Its columns, if its source record keeps them. */
+    struct text id;       /* Its column `id`, or else the id that clients see. May have no value. */
+    struct text row;      /* Its columns, if its source record keeps them. */
+    struct text stand_in; /* If not, maybe columns that the loaded configs treat in the same way. */
     /* No query of the loaded config is known to read the row, so no change can reach its ops. */
     bool is_unreachable;
 };

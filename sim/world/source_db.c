@@ -15,7 +15,8 @@ struct keyed_row {
 struct loaded_key {
     struct keyed_row keyed;
     struct text table;
-    struct text row; /* No value if the dump lacks its columns. */
+    struct text row;      /* No value if the dump lacks its columns. */
+    struct text stand_in; /* See struct loaded_row. */
     bool is_unchanged, is_unreachable;
 };
 
@@ -135,6 +136,7 @@ void source_db_adopt(struct source_db *source, const struct loaded_row *row)
     /* For a MongoDB source, the service stores an empty document in place of the columns. */
     if (row->row.data && doc_count(row->row))
         keyed->loaded->row = text_copy(&source->arena, row->row);
+    if (row->stand_in.data) keyed->loaded->stand_in = text_copy(&source->arena, row->stand_in);
 
     struct bson_item key = row->key;
     bool is_plain = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID;
@@ -298,15 +300,58 @@ void source_db_end(struct source_db *source)
         vector_last(&source->log)->ends_transaction = true;
 }
 
-struct text source_db_row(struct source_db *source, struct text table, struct bson_item key)
+static const struct keyed_row *
+find_present(struct source_db *source, const struct source_table_rows *rows, struct bson_item key)
 {
-    struct source_table_rows *rows = map_get(&source->tables_by_name, table);
-    if (!rows) return (struct text){0};
+    if (!rows) return NULL;
     const struct map_entry *loaded = find_loaded(source, rows, key);
     const struct keyed_row *keyed =
         loaded ? loaded->value
                : map_get(&rows->by_spelling, source_key_spelling(&source->scratch, key));
+    return keyed && is_present(keyed) ? keyed : NULL;
+}
+
+struct text source_db_row(struct source_db *source, struct text table, struct bson_item key)
+{
+    const struct keyed_row *keyed =
+        find_present(source, map_get(&source->tables_by_name, table), key);
     return keyed ? columns_of(keyed) : (struct text){0};
+}
+
+enum status source_db_find(struct source_db *source, struct text *table, struct bson_item key,
+                           struct text *row, struct error *error)
+{
+    const struct keyed_row *keyed =
+        find_present(source, map_get(&source->tables_by_name, *table), key);
+    vector_each (rows, &source->tables) {
+        const char *dot = strchr((*rows)->name.data, '.');
+        if (keyed || !(*rows)->loaded_by_key.count || !dot || !text_is(*table, dot + 1)) continue;
+        keyed = find_present(source, *rows, key);
+        if (keyed) *table = (*rows)->name;
+    }
+    struct text spelling = source_key_spelling(&source->scratch, key);
+    if (!keyed)
+        return error_set(error, STATUS_BAD_INPUT, "table %.*s has no row %.*s", TEXT_ARGS(*table),
+                         TEXT_ARGS(spelling));
+    *row = columns_of(keyed);
+    return STATUS_OK;
+}
+
+enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,
+                            struct error *error)
+{
+    const struct source_table_rows *rows = map_get(&source->tables_by_name, table);
+    const struct keyed_row *keyed = find_present(source, rows, key);
+    REQUIRE(keyed && keyed->loaded);
+    if (!keyed->loaded->stand_in.data)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "the dump lacks the columns of this loaded row, and its PUTs do not show "
+                         "all that the config reads: give them with `put`");
+    append(source, (struct logged_entry){.kind = ENTRY_UPDATE,
+                                         .table = rows,
+                                         .keyed = keyed,
+                                         .row = keyed->loaded->stand_in.data});
+    return STATUS_OK;
 }
 
 static int64_t port_head(struct source *self) { return source_db_head((struct source_db *)self); }

@@ -65,5 +65,13 @@ struct text source_key_spelling(struct buffer *scratch, struct bson_item key);
 
 /* The present row, or no value. A loaded row has one if its source record kept its columns. */
 struct text source_db_row(struct source_db *source, struct text table, struct bson_item key);
+/* The same, but an absent row is bad input. A loaded table may be named without its schema, and
+ * `table` then becomes the full name. */
+enum status source_db_find(struct source_db *source, struct text *table, struct bson_item key,
+                           struct text *row, struct error *error);
+/* Logs an update that changes nothing, for a present row whose columns the dump lacks. They stay
+ * unknown, as another config may read more of them. */
+enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,
+                            struct error *error);
 
 #endif

@@ -20,7 +20,9 @@ static bool reaches_outside(struct statements statements)
 {
     for (size_t i = 0; i < statements.count; i++) {
         const struct statement *statement = &statements.items[i];
-        if (text_is(statement->name, "load") || reaches_outside(statement->body)) return true;
+        if (text_is(statement->name, "load") || text_is(statement->name, "import") ||
+            text_is(statement->name, "include") || reaches_outside(statement->body))
+            return true;
         for (size_t w = 0; w < statement->words.count; w++)
             if (text_is(statement->words.items[w].name, "file")) return true;
     }

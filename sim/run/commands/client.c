@@ -188,11 +188,13 @@ static enum status run_rows(struct call *call)
     enum status status = call_find_client(call, &connection);
     if (status != STATUS_OK) return status;
 
+    struct text table = call_text(call, "TABLE");
     VECTOR(const struct client_row *) rows = {.arena = call->arena};
     vector_reserve(&rows, connection->client->visible_count);
     map_each (entry, &connection->client->rows) {
         const struct client_row *row = entry->value;
-        if (row->data.data) vector_push(&rows, row);
+        if (row->data.data && (!table.data || text_equal(row->table, table)))
+            vector_push(&rows, row);
     }
     vector_sort(&rows, compare_rows);
     vector_each (row, &rows)
@@ -244,9 +246,9 @@ const struct command client_commands[] = {
      .pausable = true,
      .run = run_sync},
     {.name = "rows",
-     .usage = "rows CLIENT",
+     .usage = "rows CLIENT [TABLE]",
      .summary = "A client's visible rows, by table and id",
-     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}),
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"TABLE", TYPE_NAME, OPTIONAL}),
      .fields = FIELDS("table", "id", "data"),
      .run = run_rows},
     {.name = "client-buckets",

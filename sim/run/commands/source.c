@@ -46,6 +46,14 @@ static void put_columns(const struct call *call, struct buffer *row)
     }
 }
 
+static enum status put_row(struct call *call, struct text table, struct buffer *row, size_t start)
+{
+    if (row->size > SOURCE_ROW_MAX_BYTES)
+        return call_reject(call, NULL, "a row may take at most %d MiB", SOURCE_ROW_MAX_BYTES >> 20);
+    return source_db_put(&call->world->source, table, call_item(call, "ID"), doc_end(row, start),
+                         call->error);
+}
+
 static enum status run_put(struct call *call)
 {
     struct buffer row = {.arena = call->arena};
@@ -54,10 +62,33 @@ static enum status run_put(struct call *call)
     if (object.type == ITEM_MISSING) put_columns(call, &row);
     for (struct doc_cursor field = doc_fields(object.bytes); doc_next(&field);)
         doc_put_named(&row, field.name, value_as_column(call->arena, field.item));
-    if (row.size > SOURCE_ROW_MAX_BYTES)
-        return call_reject(call, NULL, "a row may take at most %d MiB", SOURCE_ROW_MAX_BYTES >> 20);
-    return source_db_put(&call->world->source, call_text(call, "TABLE"), call_item(call, "ID"),
-                         doc_end(&row, start), call->error);
+    return put_row(call, call_text(call, "TABLE"), &row, start);
+}
+
+static enum status run_patch(struct call *call)
+{
+    struct text table = call_text(call, "TABLE"), old;
+    enum status status =
+        source_db_find(&call->world->source, &table, call_item(call, "ID"), &old, call->error);
+    if (status != STATUS_OK) return status;
+    if (!old.data && column_named(call, NULL))
+        return call_reject(
+            call, NULL, "the dump lacks the columns of this loaded row: give them all with `put`");
+    if (!old.data)
+        return source_db_touch(&call->world->source, table, call_item(call, "ID"), call->error);
+    struct buffer row = {.arena = call->arena};
+    size_t start = doc_begin(&row);
+    for (struct doc_cursor field = doc_fields(old); doc_next(&field);) {
+        const struct argument *column = column_named(call, field.name.data);
+        doc_put_named(&row, field.name,
+                      column ? value_as_column(call->arena, column->value) : field.item);
+    }
+    for (size_t i = 0; i < call->argument_count; i++) {
+        const struct argument *column = &call->arguments[i];
+        if (!column->parameter && doc_field(old, column->name).type == ITEM_MISSING)
+            doc_put_named(&row, column->name, value_as_column(call->arena, column->value));
+    }
+    return put_row(call, table, &row, start);
 }
 
 static enum status run_rekey(struct call *call)
@@ -109,6 +140,13 @@ const struct command source_commands[] = {
      .is_change = true,
      .check = check_put,
      .run = run_put},
+    {.name = "patch",
+     .usage = "patch TABLE ID [COLUMN=VALUE...]",
+     .summary = "Updates a row, and keeps its other columns",
+     .parameters = PARAMETERS({"TABLE", TYPE_NAME, REQUIRED}, {"ID", TYPE_KEY, REQUIRED}),
+     .others = OTHERS_ARE_COLUMNS,
+     .is_change = true,
+     .run = run_patch},
     {.name = "rekey",
      .usage = "rekey TABLE OLD NEW",
      .summary = "Updates a row's source key, and its id with it",

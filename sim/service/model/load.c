@@ -242,6 +242,7 @@ enum status dump_load(struct context *context, const char *source, const char *d
     vector_free(&loader.placed);
     map_free(&loader.rows);
     for (size_t kind = 0; kind < DUMP_KINDS; kind++) vector_free(&loader.documents[kind]);
+    evaluation_free(&loader.evaluation);
     arena_free(&loader.arena);
     return status;
 }

@@ -160,11 +160,16 @@ static struct text columns_of(struct loader *loader, struct text stored)
     return doc_end(&out, start);
 }
 
-static void announce_record(struct loader *loader, struct text table, struct bson_item key,
+static void announce_record(struct loader *loader, struct text table, const struct traced_row *row,
                             struct text dumped)
 {
-    struct loaded_row loaded = {.table = table, .key = key};
+    struct loaded_row loaded = {.table = table, .key = row->key};
     loaded.row = columns_of(loader, doc_bytes(dumped, "data", ITEM_BINARY));
+    /* The ops do not show all of a row whose record lists buckets that the dump lacks. */
+    size_t listed = doc_count(doc_bytes(dumped, "buckets", ITEM_ARRAY)) +
+                    doc_count(doc_bytes(dumped, "lookups", ITEM_ARRAY));
+    if (!doc_count(loaded.row) && listed <= row->entries.count)
+        loaded.stand_in = loader_stand_in(loader, row, table);
     struct bson_item id = doc_get(loaded.row, "id");
     if (id.type == ITEM_INT64)
         loaded.id = text_format(&loader->arena, "%lld", (long long)id.integer);
@@ -191,7 +196,7 @@ static enum status load_record(struct loader *loader, const struct dump_document
     struct traced_row *row = loader_row(loader, oid_text(&known->table.id), record.key);
     row->has_record = true;
     record.key = row->key;
-    announce_record(loader, known->table.name, record.key, dumped);
+    announce_record(loader, known->table.name, row, dumped);
     record_fill(set, &record, entries_of(loader, dumped, "buckets"),
                 doc_bytes(dumped, "data", ITEM_BINARY), entries_of(loader, dumped, "lookups"));
     transaction_add(&loader->transaction, WRITE_REPLACE, &set->target->records, record.document);

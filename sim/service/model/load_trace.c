@@ -33,7 +33,8 @@ static void trace_op(struct loader *loader, const struct bucket_id *bucket, cons
         vector_push(&row->entries, (struct row_entry){.definition = bucket->definition,
                                                       .bucket = bucket->name,
                                                       .table = op->table,
-                                                      .id = op->row_id});
+                                                      .id = op->row_id,
+                                                      .data = op->data});
 }
 
 static bool has_source(const struct op *op)
@@ -69,8 +70,9 @@ void loader_trace_lookup(struct loader *loader, int64_t definition,
             vector_remove(&row->entries, i, 1);
     }
     if (doc_count(entry->parameters))
-        vector_push(&row->entries,
-                    (struct row_entry){.definition = definition, .lookup = entry->lookup});
+        vector_push(&row->entries, (struct row_entry){.definition = definition,
+                                                      .lookup = entry->lookup,
+                                                      .data = entry->parameters});
 }
 
 static enum definition_kind kind_of(const struct row_entry *entry)
@@ -184,6 +186,7 @@ static enum status supply_record(struct loader *loader, const struct traced_row 
                                 .key = row->key,
                                 .id = first->id,
                                 .is_unreachable = !set};
+    if (set) loaded.stand_in = loader_stand_in(loader, row, loaded.table);
     if (loaded.table.data)
         loader->listener->see(loader->listener,
                               &(struct run_event){EVENT_LOADED, .loaded = &loaded});

@@ -7,6 +7,7 @@
 #include "core/bucket/lookups.h"
 #include "core/catalog/source_table.h"
 #include "core/replicate/record.h"
+#include "core/rules/evaluate.h"
 #include "sim/service/model/load.h"
 
 /* Far above any real op id, and far enough below overflow. */
@@ -24,6 +25,7 @@ struct row_entry {
     int64_t definition;
     struct text bucket, table, id;
     struct text lookup;
+    struct text data; /* The PUT's data, or the lookup's parameters. */
 };
 
 /* A source row, as its ops and its parameter entries show it. */
@@ -56,6 +58,7 @@ struct loader {
     placed_chunks placed;          /* By bucket, and then by op id. */
     struct map rows;               /* Of struct traced_row, by source table and key. */
     struct buffer row_key;
+    struct evaluation evaluation;
     int64_t highest_op;
 
     struct transaction transaction;
@@ -90,6 +93,8 @@ enum status loader_trace_ops(struct loader *loader);
 /* Call it for each parameter entry, oldest first. An entry with no parameters is a removal. */
 void loader_trace_lookup(struct loader *loader, int64_t definition,
                          const struct parameter_entry *entry);
+/* Columns that give the row's PUTs and lookups, or no value. They last until the next call. */
+struct text loader_stand_in(struct loader *loader, const struct traced_row *row, struct text table);
 /* Makes up the source tables, and then the source records, that the traced rows lack. */
 enum status loader_supply_tables(struct loader *loader);
 enum status loader_supply_records(struct loader *loader);

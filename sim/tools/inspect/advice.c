@@ -60,12 +60,6 @@ static void advise_on_compacting(struct buffer *out, const struct inspection *in
                       unpublished, plural(unpublished));
 }
 
-/* Touching a row makes every client download it again, so it should free more than it costs. */
-static bool is_worth_touching(const struct bucket_report *report)
-{
-    return report->blocker.ops_freed > report->blocker.rows_to_touch && !report->exceeds_memory;
-}
-
 static void advise_on_bucket(struct buffer *out, const struct bucket_report *report,
                              bool names_stream)
 {
@@ -98,7 +92,7 @@ void inspection_write_advice(struct buffer *out, const struct inspection *inspec
     vector_each (bucket, &inspection->buckets) {
         const struct bucket_report *report = *bucket;
         bool misses_ops = report->exceeds_memory && report->compacted.puts > report->live_rows;
-        if ((misses_ops || is_worth_touching(report)) && count++ < MOST_BUCKETS_NAMED)
+        if ((misses_ops || report->blocker.rows_to_touch) && count++ < MOST_BUCKETS_NAMED)
             advise_on_bucket(out, report, inspection->has_several_streams);
     }
     if (count > MOST_BUCKETS_NAMED)

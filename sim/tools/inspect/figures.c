@@ -34,18 +34,17 @@ struct remains {
     bool shows_data;
     int64_t horizon;
     int64_t puts, others; /* So far. */
+    int64_t best_gain, best_last_op;
 };
 
-/* If the PUTs seen so far were rewritten, one CLEAR could replace all other ops seen so far. Keeps
- * that advice if it is the best yet. */
-static void weigh_touching(struct remains *remains)
+/* If the PUTs seen so far were rewritten, one CLEAR could replace all other ops up to this one. The
+ * gain is the ops that this frees, less the rows that clients must download again. */
+static void weigh_touching(struct remains *remains, int64_t op)
 {
-    struct blocker *blocker = &remains->report->blocker;
-    int64_t freed = remains->others - 1;
-    bool is_better = freed - remains->puts > blocker->ops_freed - blocker->rows_to_touch;
-    if (blocker->ops_freed > 0 && !is_better) return;
-    blocker->rows_to_touch = remains->puts;
-    blocker->ops_freed = freed;
+    int64_t gain = remains->others - 1 - remains->puts;
+    if (gain <= remains->best_gain) return;
+    remains->best_gain = gain;
+    remains->best_last_op = op;
 }
 
 static void read_remains(void *state, const struct chunk *chunk, const op_list *ops)
@@ -64,7 +63,7 @@ static void read_remains(void *state, const struct chunk *chunk, const op_list *
             remains->others++;
             if (!remains->puts) continue;
             report->blocker.ops_behind++;
-            weigh_touching(remains);
+            weigh_touching(remains, op->id);
         } else if (remains->puts++ == 0) {
             report->blocker.op = op->id;
             report->blocker.table = text_copy(remains->arena, op->table);
@@ -154,6 +153,8 @@ enum status forecast_report(struct inspector *inspector, struct bucket_report *r
     report->has_forecast = true;
     report->live_rows = report->compacted.puts;
     report->exceeds_memory = forecaster->marks.hits[MARK_COMPACT_MEMORY_FULL] > 0;
-    if (!report->exceeds_memory && !report->unpublished_ops) return STATUS_OK;
+    if (remains.best_gain && !report->exceeds_memory)
+        status = find_remedy(inspector, remains.best_last_op, &report->blocker);
+    if (status != STATUS_OK || (!report->exceeds_memory && !report->unpublished_ops)) return status;
     return count_live_rows(forecaster, report);
 }

@@ -111,12 +111,25 @@ static void gather_stream(struct inspector *inspector, struct text stream)
     if (checkpoint > 0) map_add(&inspector->checkpoints, key, &result->arena)->number = checkpoint;
 }
 
+static void gather_table(struct inspector *inspector, struct text table)
+{
+    struct arena *arena = &inspector->result->arena;
+    struct text id = doc_bytes(table, "_id", ITEM_OID);
+    struct text name = doc_bytes(table, "table_name", ITEM_STRING);
+    if (id.data && name.size)
+        map_add(&inspector->table_names, id, arena)->value = (char *)text_copy(arena, name).data;
+}
+
 static enum status gather(struct dump_visitor *self, const struct dump_document *document,
                           struct error *error)
 {
     struct inspector *inspector = (struct inspector *)self;
     if (document->kind == DUMP_SYNC_RULES) {
         gather_stream(inspector, document->bson);
+        return STATUS_OK;
+    }
+    if (document->kind == DUMP_SOURCE_TABLE) {
+        gather_table(inspector, document->bson);
         return STATUS_OK;
     }
     bool is_state = document->kind == DUMP_BUCKET_STATE;
@@ -335,7 +348,8 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
     struct dump_request reading = {.source = request->source,
                                    .database = request->database,
                                    .kinds = DUMP_OP_KINDS | DUMP_KIND_BIT(DUMP_BUCKET_STATE) |
-                                            DUMP_KIND_BIT(DUMP_SYNC_RULES),
+                                            DUMP_KIND_BIT(DUMP_SYNC_RULES) |
+                                            DUMP_KIND_BIT(DUMP_SOURCE_TABLE),
                                    .shows_progress = request->shows_progress,
                                    .census = &inspector.census};
     enum status status = dump_read(&reading, &inspector.visitor, error);
@@ -349,6 +363,7 @@ enum status inspect(const struct inspect_request *request, struct inspection *in
     spool_close(&inspector.spool);
     map_free(&inspector.buckets);
     map_free(&inspector.checkpoints);
+    map_free(&inspector.table_names);
     map_free(&inspector.lost_names);
     map_free(&inspector.put_tables);
     arena_free(&inspector.table_arena);

@@ -28,8 +28,9 @@ struct blocker {
     struct text data; /* Only if it was asked for. */
     int64_t ops_behind;
     /* The best trade: rewriting the oldest `rows_to_touch` rows and compacting frees `ops_freed`.
-     */
+     * Both are 0 unless that frees more ops than it rewrites. */
     int64_t rows_to_touch, ops_freed;
+    struct text patches; /* A `patch` line for each of those rows. */
 };
 
 struct bucket_report {

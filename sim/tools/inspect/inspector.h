@@ -30,6 +30,7 @@ struct inspector {
 
     struct map buckets;     /* Of struct gathered. */
     struct map checkpoints; /* By stream. */
+    struct map table_names; /* C strings, by the id of the source table. */
     struct dump_census census;
     unsigned lost_kinds;   /* DUMP_KIND_BIT()s of the missing collections already reported. */
     struct map lost_names; /* The same for collections of one source table or parameter index. */
@@ -67,6 +68,8 @@ enum status extract_bucket(struct inspector *inspector, const struct gathered *b
 
 /* Fills in `put_tables` and the report's forecast from what the compaction left. */
 enum status forecast_report(struct inspector *inspector, struct bucket_report *report);
+/* Fills in the blocker's trade, for a CLEAR that reaches `last_op`, if it is worth making. */
+enum status find_remedy(struct inspector *inspector, int64_t last_op, struct blocker *blocker);
 void figures_add_ops(struct bucket_figures *figures, const op_list *ops);
 void figures_add_chunk(struct bucket_figures *figures, int64_t size);
 

@@ -38,6 +38,11 @@ static void write_blocker(struct buffer *out, const struct blocker *blocker)
         buffer_format(out, "; touching %" PRId64 " row%s frees %" PRId64, blocker->rows_to_touch,
                       plural(blocker->rows_to_touch), blocker->ops_freed);
     buffer_byte(out, '\n');
+    for (const char *line = blocker->patches.data; line && *line; line = strchr(line, '\n') + 1) {
+        buffer_format(out, "  %-10s ", "");
+        terminal_safe(out, (struct text){line, strcspn(line, "\n")});
+        buffer_byte(out, '\n');
+    }
     if (!blocker->data.data) return;
     buffer_format(out, "  %-10s ", "its data");
     terminal_safe(out, blocker->data);
@@ -129,6 +134,19 @@ static bool json_object_if(struct buffer *out, const char *name, bool exists)
     return exists;
 }
 
+static void json_lines(struct buffer *out, const char *name, struct text lines)
+{
+    json_key(out, name);
+    buffer_byte(out, '[');
+    for (size_t start = 0, end = 0; end < lines.size; end++) {
+        if (lines.data[end] != '\n') continue;
+        json_element(out);
+        json_quote(out, text_slice(lines, start, end));
+        start = end + 1;
+    }
+    buffer_byte(out, ']');
+}
+
 static void json_bucket(struct buffer *out, const struct bucket_report *report)
 {
     json_element(out);
@@ -147,6 +165,7 @@ static void json_bucket(struct buffer *out, const struct bucket_report *report)
         json_field_i64(out, "ops_behind", blocker->ops_behind);
         json_field_i64(out, "rows_to_touch", blocker->rows_to_touch);
         json_field_i64(out, "ops_freed", blocker->ops_freed);
+        json_lines(out, "patches", blocker->patches);
         if (blocker->data.data) json_field_string(out, "data", blocker->data);
         buffer_byte(out, '}');
     }
@@ -168,19 +187,6 @@ static void json_violation(struct buffer *out, const struct storage_violation *v
     buffer_byte(out, '}');
 }
 
-static void json_sentences(struct buffer *out, const char *name, struct text lines)
-{
-    json_key(out, name);
-    buffer_byte(out, '[');
-    for (size_t start = 0, end = 0; end < lines.size; end++) {
-        if (lines.data[end] != '\n') continue;
-        json_element(out);
-        json_quote(out, text_slice(lines, start, end));
-        start = end + 1;
-    }
-    buffer_byte(out, ']');
-}
-
 void inspection_write_json(struct buffer *out, const struct inspection *inspection)
 {
     buffer_byte(out, '{');
@@ -195,10 +201,10 @@ void inspection_write_json(struct buffer *out, const struct inspection *inspecti
 
     struct buffer lines = {0};
     vector_each (sentence, &inspection->notes) buffer_format(&lines, "%s\n", *sentence);
-    json_sentences(out, "notes", buffer_text(&lines));
+    json_lines(out, "notes", buffer_text(&lines));
     lines.size = 0;
     inspection_write_advice(&lines, inspection);
-    json_sentences(out, "advice", buffer_text(&lines));
+    json_lines(out, "advice", buffer_text(&lines));
     buffer_free(&lines);
     buffer_string(out, "}\n");
 }

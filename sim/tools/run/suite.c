@@ -156,9 +156,9 @@ static void write_outcome(struct buffer *out, const struct suite_options *option
     buffer_free(&rerun);
     if (!options->update) return;
     if (strcmp(outcome_failure_name(outcome), "expectation") == 0)
-        buffer_string(out,
-                      "  --update corrects only `=` values, outside `repeat`, and only if there "
-                      "is a line for each row or a lone `>`.\n");
+        buffer_string(out, "  --update corrects only `=` values, outside `repeat` and included "
+                           "files, and only if there "
+                           "is a line for each row or a lone `>`.\n");
     buffer_string(out, replay->was_updated ? "  The other `>` lines have been updated.\n"
                                            : "  The file has not been updated.\n");
 }

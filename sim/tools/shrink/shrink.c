@@ -12,6 +12,7 @@
 #include "sim/run/bind.h"
 #include "sim/run/command.h"
 #include "sim/run/file_kinds.h"
+#include "sim/run/includes.h"
 #include "sim/tools/shrink/shrinker.h"
 
 /* The passes that usually remove most come first. Whenever a pass succeeds, start again from the
@@ -29,6 +30,12 @@ static void reduce(struct shrinker *shrinker)
     shorten_names(shrinker);
 }
 
+static bool names_a_path(const struct statement *statement)
+{
+    return text_is(statement->name, "load") || text_is(statement->name, "import") ||
+           (text_is(statement->name, "config") && !statement->heredoc.data);
+}
+
 /* The result may be saved in another folder, where relative paths would break. So a config's file
  * becomes a heredoc, which can be shrunk too, and other paths become absolute. A file that is not a
  * sync config is never copied in, because people share the result. */
@@ -40,7 +47,7 @@ static void note_portable_paths(struct shrinker *shrinker, const struct statemen
                         .file = shrinker->child_runner.file,
                         .allowed = shrinker->child_runner.options->run.allowed};
     bool is_config = text_is(statement->name, "config");
-    if ((!is_config && !text_is(statement->name, "load")) ||
+    if (!names_a_path(statement) ||
         command_find(statement->name, &call.command, &ignored) != STATUS_OK ||
         bind_statement(&call, statement, &(struct counters){0}, false) != STATUS_OK)
         return;
@@ -139,12 +146,6 @@ static bool find_failure(struct shrinker *shrinker)
     return true;
 }
 
-static bool names_a_path(const struct statement *statement)
-{
-    return text_is(statement->name, "load") ||
-           (text_is(statement->name, "config") && !statement->heredoc.data);
-}
-
 /* If the result still names files, its rerun line needs --allow for the original's folder. */
 static struct allowances allowances_of_result(struct shrinker *shrinker)
 {
@@ -213,18 +214,23 @@ static void write_result(struct buffer *out, struct shrinker *shrinker)
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
                    struct arena *arena, struct shrunk *result, struct error *error)
 {
-    *result =
-        (struct shrunk){.commands_before = (int64_t)scenario_count_commands(scenario->statements)};
+    *result = (struct shrunk){0};
     if (storage_spec_is_file(options->backend) || storage_spec_is_file(options->compare))
         return error_set(error, STATUS_BAD_INPUT,
                          "shrink keeps no storage, so it takes no sqlite:FILE; give that to `run`");
     struct run_options checking = {.no_saving = true, .allowed = options->run.allowed};
     enum status status = scenario_check(scenario, &checking, error);
+    struct expansion whole;
+    if (status == STATUS_OK)
+        status = includes_expand(scenario, checking.allowed, arena, &whole, error);
     if (status != STATUS_OK) return status;
+    if (whole.files.count)
+        includes_anchor_paths(scenario, checking.allowed, whole.statements, arena);
+    result->commands_before = (int64_t)scenario_count_commands(whole.statements);
 
     struct shrinker shrinker = {.child_runner = {.options = options, .file = scenario->file},
                                 .rejected.arena = arena};
-    begin_shrinker(&shrinker, scenario);
+    begin_shrinker(&shrinker, &(struct scenario){scenario->file, .statements = whole.statements});
     if (shrinker.error.status == STATUS_OK && find_failure(&shrinker)) {
         reduce(&shrinker);
         struct buffer text = {.arena = arena};

@@ -142,7 +142,8 @@ static void watch_row(struct row_sink *self, const struct statement *statement, 
     error_set(&watch->first, STATUS_BROKEN, "`%.*s` is refused with %.*s: %.*s",
               TEXT_ARGS(statement->name), TEXT_ARGS(row.values[0].bytes),
               TEXT_ARGS(row.values[1].bytes));
-    error_locate(&watch->first, watch->file, statement->line, statement->column);
+    error_locate(&watch->first, statement_file(statement, watch->file), statement->line,
+                 statement->column);
     watch->first.code = "expectation";
 }
 

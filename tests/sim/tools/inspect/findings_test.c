@@ -89,26 +89,57 @@ Test(findings, the_state_is_held_against_the_documents)
     expect_violation("edited", "sum", "catalog.1.3[]", 2, "add up to -326905699");
 }
 
-Test(findings, touching_the_rows_that_it_names_frees_the_ops_that_it_says)
+/* Runs each bucket's `patch` lines after a `load`, and returns how many buckets had some. */
+static int try_remedies(const char *dump)
 {
-    json_t *report =
-        parse_report(run_with_dumps(&box, "bucketsim inspect --json \"$DUMPS/v3/dump\""), 0);
-    json_t *blocker = json_object_get(bucket_in(report, ANA), "blocker");
-    cr_expect_str_eq(json_string_value(json_object_get(blocker, "table")), "profiles");
-    cr_expect_str_eq(json_string_value(json_object_get(blocker, "id")), "ana");
-    cr_expect_eq(number_in(blocker, "rows_to_touch"), 1);
-    cr_expect(json_is_null(json_object_get(bucket_in(report, "catalog.1.3[]"), "blocker")));
-
-    const char *scenario =
-        text_format(&box.arena,
-                    "load \"%s\"\nput profiles ana user_id=ana\ncommit\ncompact\n"
-                    "checksum " ANA "\n> count=%lld\n",
-                    data_path(&box.arena, "dumps/v3/dump"), 116 - number_in(blocker, "ops_freed"))
-            .data;
-    struct outcome replay =
-        program_run(&box, scenario, "run", "-", "--allow", data_path(&box.arena, "dumps"));
-    cr_expect_eq(replay.status, 0, "%s%s", replay.out, replay.err);
+    json_t *report = parse_report(program_run(&box, NULL, "inspect", "--json", dump), 0), *bucket;
+    size_t index, line_index;
+    int tried = 0;
+    json_array_foreach(json_object_get(report, "buckets"), index, bucket)
+    {
+        json_t *blocker = json_object_get(bucket, "blocker"), *line;
+        json_t *patches = json_object_get(blocker, "patches");
+        if (!json_array_size(patches)) continue;
+        cr_expect_eq((int64_t)json_array_size(patches), number_in(blocker, "rows_to_touch"));
+        cr_expect_gt(number_in(blocker, "ops_freed"), number_in(blocker, "rows_to_touch"));
+        struct buffer scenario = {.arena = &box.arena};
+        buffer_format(&scenario, "load \"%s\"\n", dump);
+        json_array_foreach(patches, line_index, line)
+            buffer_format(&scenario, "%s\n", json_string_value(line));
+        buffer_format(&scenario, "commit\ncompact\nchecksum %s\n> count=%lld\n",
+                      json_string_value(json_object_get(bucket, "bucket")),
+                      number_in(json_object_get(bucket, "compacted"), "ops") -
+                          number_in(blocker, "ops_freed"));
+        struct outcome replay =
+            program_run(&box, buffer_text(&scenario).data, "run", "-", "--allow", dump);
+        cr_expect_eq(replay.status, 0, "%s%s", replay.out, replay.err);
+        tried++;
+    }
     json_decref(report);
+    return tried;
+}
+
+Test(findings, the_forecast_comes_true_when_its_patch_lines_are_run)
+{
+    cr_expect_eq(try_remedies(data_path(&box.arena, "dumps/v3/dump")), 2);
+    cr_expect_eq(try_remedies(data_path(&box.arena, "dumps/v3/export-relaxed")), 2);
+    /* For a MongoDB source, the service keeps an empty document in place of the columns. */
+    edit_export("source_records_1_aa0000000000000000000003.json",
+                "s/\"data\":{\"$binary\":{\"base64\":\"[^\"]*/"
+                "\"data\":{\"$binary\":{\"base64\":\"BQAAAAA=/");
+    cr_expect_eq(try_remedies(sandbox_path(&box, "edited")), 2);
+    struct outcome changing = program_run(
+        &box, "load edited\npatch tasks c500d3f0-e43a-44fc-a286-c4fd368f9b31 a=1\n", "run", "-");
+    expect_to_hold(changing.err, "the dump lacks the columns");
+}
+
+Test(findings, a_remedy_has_typed_keys_and_frees_more_than_it_touches)
+{
+    const char *report = run_with_dumps(&box, "bucketsim inspect \"$DUMPS/v3/dump\"").out;
+    expect_to_hold(report, " patch profiles ana\n");
+    expect_to_hold(report, " patch tasks uuid:c500d3f0-e43a-44fc-a286-c4fd368f9b31\n");
+    /* In by_team["red"], nine rows would free three ops. */
+    expect_to_hold(report, "keeps 3 dead ops from a CLEAR\n");
 }
 
 Test(findings, an_extract_replaces_no_file_of_the_dump)
