@@ -48,8 +48,8 @@ static enum status note_rules_path(struct finder *finder, const struct call *cal
     struct text text = text_copy(call->arena, statement->heredoc);
     struct config_file file;
     if (path && (path_is_special(path) ||
-                 access_check_path(call->allowed, access_home(call->arena, call->file), path,
-                                   call->arena, call->error) != STATUS_OK ||
+                 access_check_path(call->allowed, access_home_of_call(call), path, call->arena,
+                                   call->error) != STATUS_OK ||
                  config_text_read(path, call->arena, &text, call->error) != STATUS_OK))
         return STATUS_OK;
     if (config_file_open(call->arena, text, path ? path : call->file, &file, call->error) !=

@@ -120,8 +120,8 @@ static enum status open_config(struct call *call, struct arena *arena, struct co
         return error_locate(call->error, path ? path : call->file, 0, 0);
     }
     if (file->rules_path)
-        status = access_check_path(call->allowed, access_home(call->arena, call->file),
-                                   file->rules_path, call->arena, call->error);
+        status = access_check_path(call->allowed, access_home_of_call(call), file->rules_path,
+                                   call->arena, call->error);
     return status == STATUS_OK ? config_file_follow(arena, file, call->error) : status;
 }
 
