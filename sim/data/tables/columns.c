@@ -134,6 +134,16 @@ void column_survey(struct column *column, const struct table *table, struct aren
             column->element_looks |= look_of_word(token->bytes, scratch);
 }
 
+bool column_holds_total(const struct column *column)
+{
+    struct text word = text_without_blanks(column->cell.bytes);
+    if (text_ends_with(word, TEXT(":"))) word.size--;
+    return column->is_key && column->looks == LOOKS_INTEGER &&
+           (text_equal_in_any_case(word, TEXT("total")) ||
+            text_equal_in_any_case(word, TEXT("sum")) ||
+            text_equal_in_any_case(word, TEXT("grand total")));
+}
+
 static enum column_type type_that_fits(unsigned looks)
 {
     if (!looks) return COLUMN_NULL;
@@ -155,10 +165,11 @@ static bool words_are_null(const struct column *column, const struct table *tabl
 static const char *doubt_of_csv(const struct column *column, const struct table *table)
 {
     unsigned looks = column->looks & ~(unsigned)(LOOKS_NULL_WORD | LOOKS_EMPTY);
-    if (column->type == COLUMN_REAL)
-        return looks & LOOKS_COMMA_REAL
-                   ? "is real, with its comma as the decimal point"
-                   : "is real, but the service would get a Postgres numeric as text";
+    if (column->type == COLUMN_REAL) {
+        if (looks & LOOKS_COMMA_REAL) return "is real, with its comma as the decimal point";
+        if (table->separator == ';') return "is real, but its point may separate thousands";
+        return "is real, but the service would get a Postgres numeric as text";
+    }
     if (column->type == COLUMN_ARRAY) return "is read as a Postgres array, and becomes JSON";
     if (column->type != COLUMN_TEXT) return NULL;
     if (looks == LOOKS_BRACES) return "is text, but {} may be an empty array";
@@ -201,7 +212,10 @@ static bool parse_as(enum column_type type, struct text word, struct arena *aren
 {
     *value = item_i64(0);
     switch (type) {
-    case COLUMN_INTEGER: return text_to_i64(word, &value->integer);
+    case COLUMN_INTEGER:
+        /* pandas writes 7.0 for 7 in a column that has nulls. */
+        if (text_ends_with(word, TEXT(".0"))) word.size -= 2;
+        return text_to_i64(word, &value->integer);
     case COLUMN_REAL: return parse_real(word, arena, value);
     case COLUMN_BOOLEAN:
         if (parse_boolean(word, &value->integer)) return true;

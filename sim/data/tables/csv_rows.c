@@ -6,7 +6,7 @@
 #include "core/base/number.h"
 #include "sim/data/tables/reading.h"
 
-enum { OPENING_BYTES = 256 << 10, MOST_TITLE_LINES = 30, CELL_STEP_BYTES = 1 << 20 };
+enum { OPENING_BYTES = 256 << 10, MOST_TITLE_LINES = 30, CELL_STEP_BYTES = 16 << 10 };
 
 struct span {
     size_t start, size;
@@ -196,6 +196,8 @@ static enum status take_row(struct csv *csv)
         status =
             reading_cell(reading, column, is_null ? item_null() : item_string(cell_at(csv, i)));
         if (status != STATUS_OK) return status;
+        if (column_holds_total(column))
+            return reading_reject(reading, "this looks like a row of totals: remove it");
     }
     return reading_end_row(reading);
 }

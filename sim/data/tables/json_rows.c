@@ -108,6 +108,10 @@ static enum status take_object(struct reading *reading, struct json_framer *fram
     if (reading->row_number == 0)
         reading->table->is_mongodb = doc_field(document, TEXT("_id")).type != ITEM_MISSING;
     for (struct doc_cursor field = doc_fields(document); doc_next(&field);) {
+        if (field.item.type == ITEM_DOUBLE && !isfinite(field.item.real) &&
+            !reading->table->is_mongodb)
+            return reading_reject(reading,
+                                  "NaN and Infinity are not JSON: write null, or a string");
         struct column *column;
         enum status status = reading_column(reading, field.name, &column);
         if (status == STATUS_OK) status = reading_cell(reading, column, field.item);

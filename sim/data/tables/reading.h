@@ -91,6 +91,8 @@ enum status reading_find_keys(struct reading *reading);
 
 /* The first pass shows a column each of its cells, and then has it choose its type. */
 void column_survey(struct column *column, const struct table *table, struct arena *scratch);
+/* Whether a key column of numbers has come to the word under which a spreadsheet sums up. */
+bool column_holds_total(const struct column *column);
 void column_choose_type(struct column *column, const struct table *table);
 /* The column's cell as the service would see it. False if the cell does not fit the type. */
 bool column_value(const struct column *column, const struct table *table, struct arena *arena,

@@ -143,6 +143,11 @@ Test(tables, an_ambiguous_column_is_named_and_loses_nothing)
         expect_part(notes, "c is text");
         expect_part(notes, "types=");
     }
+    read_file("t.csv", "id;c\n1;1.200\n");
+    expect_part(notes, "may separate thousands");
+    cr_expect_str_eq(
+        read_as("t.csv", "id\n7.0\n", (struct tables_request){.types = TEXT("id:integer")}),
+        "t: 7(id=7)");
     cr_expect_str_eq(read_file("t.csv", "id\n1.1\n1.10\n"),
                      "t: \"1.1\"(id='1.1') \"1.10\"(id='1.10')");
 }
@@ -183,6 +188,8 @@ Test(tables, a_malformed_file_gets_its_line_and_cause)
         {"t.csv", "id,a\n1,\"x\"y\n", "2: a quote is out of place"},
         {"t.csv", "id,a\n1,x\n2,y\n1,z\n", "4: this row has the same key as line 2"},
         {"t.csv", "id,a\n1,x\n,total\n", "3: this row has no value for its key"},
+        {"t.csv", "id,a\n1,5\nTotal,5\n", "3: this looks like a row of totals"},
+        {"t.json", "{\"id\":1,\"a\":NaN}", "1: NaN and Infinity are not JSON"},
         {"t.csv", "id,a,a\n", "1: columns 2 and 3 have the same name"},
         {"t.csv", "id,a\n1,Zo\xeb\n", "2: this row is not UTF-8"},
         {"t.csv", ",id\n0,1\n", "2: column 1 has a value, but no name"},
