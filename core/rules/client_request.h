@@ -21,6 +21,7 @@ struct request {
     struct text token, connection; /* JSON objects; no value is `{}`. The user is `sub`. */
     const struct request_subscription *subscriptions;
     size_t subscription_count;
+    bool skips_defaults; /* `include_defaults: false`: only the subscriptions give buckets. */
 
     size_t max_buckets, max_lookup_results;
 

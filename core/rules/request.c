@@ -61,17 +61,26 @@ static void run_stream(struct search *search, const struct rules *rules, size_t 
         struct request_bucket bucket = {.definition = (*querier)->bucket,
                                         .stream = stream->name,
                                         .subscription = subscription,
-                                        .priority = priority};
+                                        .priority = priority,
+                                        .stream_index = search->result->streams.count - 1};
         path_list paths = paths_to_buckets(finder, *querier);
         for (size_t i = 0; i < paths.count && !must_stop(search); i++)
             add_bucket(search, paths.items[i], bucket, stream_index);
     }
 }
 
+static bool names_stream(const struct request *request, struct text name)
+{
+    for (size_t i = 0; i < request->subscription_count; i++)
+        if (text_equal(request->subscriptions[i].stream, name)) return true;
+    return false;
+}
+
 enum status request_buckets(struct arena *arena, const struct rules *rules,
                             const struct request *request, struct request_result *result)
 {
-    *result = (struct request_result){.buckets.arena = arena, .lookups.arena = arena};
+    *result = (struct request_result){
+        .buckets.arena = arena, .streams.arena = arena, .lookups.arena = arena};
     struct search search = {.finder = path_finder_new(arena, request),
                             .result = result,
                             .buckets.arena = arena,
@@ -80,7 +89,14 @@ enum status request_buckets(struct arena *arena, const struct rules *rules,
     count_lookups(&search.finder, rules, result);
     for (size_t i = 0; i < rules->streams.count; i++) {
         const struct stream_definition *stream = rules->streams.items[i];
-        if (stream->auto_subscribe) run_stream(&search, rules, i, NO_SUBSCRIPTION);
+        bool is_named = names_stream(request, stream->name);
+        /* A legacy definition takes no parameters, so naming it only stands in for the default. */
+        bool by_default =
+            stream->auto_subscribe && (!request->skips_defaults || (stream->is_legacy && is_named));
+        if (!by_default && !is_named) continue;
+        vector_push(&result->streams,
+                    (struct request_stream){stream->name, stream->auto_subscribe});
+        if (by_default) run_stream(&search, rules, i, NO_SUBSCRIPTION);
         for (size_t j = 0; j < request->subscription_count && !stream->is_legacy; j++)
             if (text_equal(request->subscriptions[j].stream, stream->name))
                 run_stream(&search, rules, i, (int)j);

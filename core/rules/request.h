@@ -11,7 +11,13 @@ struct request_bucket {
     struct text stream; /* Or the name of the legacy definition. */
     int subscription;   /* An index into the request's, or NO_SUBSCRIPTION if automatic. */
     int priority;
-    bool is_repeat; /* The list has this bucket already, reached in another way. */
+    bool is_repeat;      /* The list has this bucket already, reached in another way. */
+    size_t stream_index; /* Into the result's `streams`. */
+};
+
+struct request_stream {
+    struct text name;
+    bool is_default;
 };
 
 /* What one sync stream asked of one lookup, over all of its branches and subscriptions. */
@@ -28,6 +34,7 @@ enum request_limit { LIMIT_NONE, LIMIT_LOOKUP_KEYS, LIMIT_LOOKUP_RESULTS, LIMIT_
 struct request_result {
     /* A bucket is listed once for each stream, subscription and priority that leads to it. */
     VECTOR(struct request_bucket) buckets;
+    VECTOR(struct request_stream) streams; /* Those subscribed to, in the order of the config. */
     size_t distinct_buckets, lookup_results;
     VECTOR(struct lookup_usage) lookups;
     /* The limit at which the service refuses. It can serve more results than its limit. */

@@ -119,8 +119,10 @@ static void list_updated_buckets(struct checksum_state *state,
             sums++;
         }
         if (!entry->listed || figures_differ(&figures, &entry->announced)) {
-            vector_push(&updated, figures);
             entry->announced = figures;
+            figures.reasons = resolved->list.items[i].reasons.items;
+            figures.reason_count = resolved->list.items[i].reasons.count;
+            vector_push(&updated, figures);
             entry->listed = entry->pending = true;
         }
         vector_push(&state->listed, entry);
@@ -147,6 +149,8 @@ enum status checksum_state_update(struct checksum_state *state, struct context *
     }
 
     line->kind = state->has_announced ? LINE_CHECKPOINT_DIFF : LINE_CHECKPOINT;
+    line->streams = resolved->streams.items;
+    line->stream_count = resolved->streams.count;
     list_removed_buckets(state, arena, line);
     list_updated_buckets(state, resolved, entries, sums, arena, line);
     if (line->removed_count) mark_hit(context, MARK_BUCKET_REMOVED);

@@ -32,6 +32,34 @@ static void print_id(struct buffer *out, const char *name, int64_t id)
     buffer_byte(out, '"');
 }
 
+static void print_reasons(struct buffer *out, const struct line_bucket *bucket)
+{
+    json_key(out, "subscriptions");
+    buffer_byte(out, '[');
+    for (size_t i = 0; i < bucket->reason_count; i++) {
+        const struct line_reason *reason = &bucket->reasons[i];
+        json_element(out);
+        buffer_byte(out, '{');
+        json_field_i64(out, reason->is_default ? "default" : "sub", reason->index);
+        buffer_byte(out, '}');
+    }
+    buffer_byte(out, ']');
+}
+
+static void print_streams(struct buffer *out, const struct sync_line *line)
+{
+    json_key(out, "streams");
+    buffer_byte(out, '[');
+    for (size_t i = 0; i < line->stream_count; i++) {
+        json_element(out);
+        buffer_byte(out, '{');
+        json_field_string(out, "name", line->streams[i].name);
+        json_field_bool(out, "is_default", line->streams[i].is_default);
+        buffer_string(out, ",\"errors\":[]}");
+    }
+    buffer_byte(out, ']');
+}
+
 static void print_buckets(struct buffer *out, const char *name, const struct sync_line *line)
 {
     json_key(out, name);
@@ -44,6 +72,7 @@ static void print_buckets(struct buffer *out, const char *name, const struct syn
         json_field_i64(out, "checksum", (int32_t)bucket->checksum);
         json_field_i64(out, "count", bucket->count);
         json_field_i64(out, "priority", bucket->priority);
+        print_reasons(out, bucket);
         buffer_byte(out, '}');
     }
     buffer_byte(out, ']');
@@ -55,6 +84,7 @@ static void print_checkpoint(struct buffer *out, const struct sync_line *line)
     if (line->has_write_checkpoint) print_id(out, "write_checkpoint", line->write_checkpoint);
     if (line->kind == LINE_CHECKPOINT) {
         print_buckets(out, "buckets", line);
+        print_streams(out, line);
         return;
     }
     print_buckets(out, "updated_buckets", line);

@@ -15,11 +15,25 @@ enum line_kind {
     LINE_COMPLETE,
 };
 
+/* A stream that the client is subscribed to, by default or by its request. */
+struct line_stream {
+    struct text name;
+    bool is_default;
+};
+
+/* Why a client has a bucket. SDKs work out each subscription's progress from these. */
+struct line_reason {
+    bool is_default;
+    int index; /* Into the checkpoint's streams if by default, and else the request's list. */
+};
+
 struct line_bucket {
     struct text name;
     uint32_t checksum;
     int64_t count;
     int priority;
+    const struct line_reason *reasons;
+    size_t reason_count;
 };
 
 enum line_op_kind { LINE_OP_PUT, LINE_OP_REMOVE, LINE_OP_MOVE, LINE_OP_CLEAR };
@@ -69,6 +83,8 @@ struct sync_line {
     size_t bucket_count;
     const struct text *removed;
     size_t removed_count;
+    const struct line_stream *streams; /* Only in a checkpoint. */
+    size_t stream_count;
 
     struct line_data data;
     int priority; /* Of a partial completion. */

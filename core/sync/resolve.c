@@ -41,7 +41,18 @@ static struct resolved_bucket resolved_of(const struct search *search,
     return (struct resolved_bucket){
         .bucket = {search->config->stream, definition->id, buffer_text(&name)},
         .priority = reached->priority,
-        .stream = reached->stream};
+        .stream = reached->stream,
+        .reasons.arena = search->arena,
+        .first_stream = (int)reached->stream_index};
+}
+
+/* Where default streams share a bucket, the service names the first of them in every reason. */
+static struct line_reason reason_of(const struct request_bucket *reached,
+                                    const struct resolved_bucket *bucket)
+{
+    bool is_default = reached->subscription == NO_SUBSCRIPTION;
+    return (struct line_reason){is_default,
+                                is_default ? bucket->first_stream : reached->subscription};
 }
 
 static void merge_repeats(const struct search *search, struct request_result *result)
@@ -57,8 +68,13 @@ static void merge_repeats(const struct search *search, struct request_result *re
             place->number = (int64_t)resolved->list.count;
         }
         struct resolved_bucket *known = &resolved->list.items[place->number - 1];
-        if (given.priority < known->priority) *known = given;
+        vector_push(&known->reasons, reason_of(reached, known));
+        if (given.priority >= known->priority) continue;
+        known->priority = given.priority;
+        known->stream = given.stream;
     }
+    vector_each (stream, &result->streams)
+        vector_push(&resolved->streams, (struct line_stream){stream->name, stream->is_default});
 }
 
 enum status buckets_resolve(struct context *context, const struct stored_config *config,
@@ -68,6 +84,7 @@ enum status buckets_resolve(struct context *context, const struct stored_config 
     size_t lookup_count = config->mappings[DEFINITION_LOOKUP].count;
     *resolved =
         (struct resolved_buckets){.list.arena = arena,
+                                  .streams.arena = arena,
                                   .checkpoint = checkpoint,
                                   .lookups_made = arena_array(arena, struct map, lookup_count)};
     for (size_t i = 0; i < lookup_count; i++) resolved->lookups_made[i].arena = arena;

@@ -6,16 +6,20 @@
 #include "core/bucket/name.h"
 #include "core/catalog/config.h"
 #include "core/rules/request.h"
+#include "core/sync/line.h"
 
 /* A bucket that is reached in several ways has the highest of their priorities. */
 struct resolved_bucket {
     struct bucket_id bucket;
     int priority;
     struct text stream; /* The first sync stream that gives the bucket that priority. */
+    VECTOR(struct line_reason) reasons;
+    int first_stream; /* The index of the first stream that leads to the bucket. */
 };
 
 struct resolved_buckets {
     VECTOR(struct resolved_bucket) list; /* Each bucket once, in the order of the config. */
+    VECTOR(struct line_stream) streams;
     int64_t checkpoint;
     struct map *lookups_made; /* For each lookup definition, the keys that were looked up. */
 };

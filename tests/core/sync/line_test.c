@@ -15,11 +15,19 @@ static void expect_printed(const struct sync_line *line, const char *expected)
 
 Test(line, a_bucket_checksum_is_signed_and_ids_are_strings)
 {
-    struct line_bucket bucket = {TEXT("global[]"), 2474015408, 1, 3};
+    struct line_reason reasons[] = {{true, 0}, {false, 2}};
+    struct line_stream stream = {TEXT("global"), true};
+    struct line_bucket bucket = {TEXT("global[]"), 2474015408, 1, 3, reasons, 2};
     struct text removed[] = {TEXT("a[]"), TEXT("b[]")};
-    struct sync_line line = {.last_op_id = INT64_MAX, .buckets = &bucket, .bucket_count = 1};
+    struct sync_line line = {.last_op_id = INT64_MAX,
+                             .buckets = &bucket,
+                             .bucket_count = 1,
+                             .streams = &stream,
+                             .stream_count = 1};
     expect_printed(&line, "{'checkpoint':{'last_op_id':'9223372036854775807','buckets':[{'bucket':"
-                          "'global[]','checksum':-1820951888,'count':1,'priority':3}]}}\n");
+                          "'global[]','checksum':-1820951888,'count':1,'priority':3,"
+                          "'subscriptions':[{'default':0},{'sub':2}]}],"
+                          "'streams':[{'name':'global','is_default':true,'errors':[]}]}}\n");
 
     line = (struct sync_line){.kind = LINE_CHECKPOINT_DIFF,
                               .last_op_id = 7,

@@ -2,6 +2,9 @@
 
 #include <criterion/criterion.h>
 
+/* Buckets are written without their reasons, which the client does not read. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 static const struct context context;
 static struct client *client;
 static int64_t checkpoint;
