@@ -45,7 +45,7 @@ struct client_bucket *client_held_bucket(const struct client *client, struct tex
     return bucket && bucket->held ? bucket : NULL;
 }
 
-static void delete_bucket(struct client *client, struct client_bucket *bucket)
+void client_delete_bucket(struct client *client, struct client_bucket *bucket)
 {
     rows_clear(client, bucket);
     *bucket = (struct client_bucket){.name = bucket->name};
@@ -87,7 +87,7 @@ static struct line_outcome receive_checkpoint(struct client *client, const struc
         client_held_bucket(client, line->buckets[i].name)->listed = true;
     map_each (entry, &client->buckets) {
         struct client_bucket *bucket = entry->value;
-        if (!bucket->listed) delete_bucket(client, bucket);
+        if (!bucket->listed) client_delete_bucket(client, bucket);
         bucket->listed = false;
     }
     return (struct line_outcome){.effect = EFFECT_NOTED};
@@ -98,7 +98,7 @@ static struct line_outcome receive_diff(struct client *client, const struct sync
     if (!client->announced.exists) return out_of_place("a diff with no checkpoint before it");
     for (size_t i = 0; i < line->removed_count; i++) {
         struct client_bucket *bucket = client_held_bucket(client, line->removed[i]);
-        if (bucket) delete_bucket(client, bucket);
+        if (bucket) client_delete_bucket(client, bucket);
     }
     announce(client, line);
     return (struct line_outcome){.effect = EFFECT_NOTED};
@@ -122,6 +122,23 @@ static void apply_op(struct client *client, struct client_bucket *bucket, const 
     }
 }
 
+struct client_bucket *client_reset_bucket(struct client *client, struct text name, int64_t after_op)
+{
+    struct client_bucket *bucket = client_held_bucket(client, name);
+    if (bucket) client_delete_bucket(client, bucket);
+    announce_bucket(client, &(struct line_bucket){.name = name, .priority = PRIORITY_LOWEST});
+    bucket = client_held_bucket(client, name);
+    bucket->after_op = after_op;
+    return bucket;
+}
+
+void client_refill(struct client *client, struct client_bucket *bucket, const struct line_op *op)
+{
+    int64_t after_op = bucket->after_op;
+    if (op->id <= after_op) apply_op(client, bucket, op);
+    bucket->after_op = after_op;
+}
+
 static struct line_outcome receive_data(struct client *client, const struct line_data *data)
 {
     if (!client->awaits_completion) return out_of_place("data with no checkpoint open");
@@ -141,7 +158,7 @@ static bool validate(struct client *client, int priority)
         if (bucket->sum == bucket->announced.checksum) continue;
         vector_push(&client->failures, (struct checksum_failure){
                                            bucket->name, bucket->announced.checksum, bucket->sum});
-        delete_bucket(client, bucket);
+        client_delete_bucket(client, bucket);
     }
     return client->failures.count == 0;
 }

@@ -100,6 +100,17 @@ void client_free(struct client *client);
 void client_connect(struct client *client);
 struct line_outcome client_receive(struct client *client, const struct sync_line *line);
 
+/* Empties a bucket, and makes the client hold it up to `after_op`. The caller then gives it the ops
+ * up to there with client_refill(). Visible rows change at the next completion. */
+struct client_bucket *client_reset_bucket(struct client *client, struct text name,
+                                          int64_t after_op);
+void client_refill(struct client *client, struct client_bucket *bucket, const struct line_op *op);
+void client_delete_bucket(struct client *client, struct client_bucket *bucket);
+
+typedef VECTOR(const struct client_row *) client_row_list;
+
+/* By table and id. */
+client_row_list client_visible_rows(const struct client *client, struct arena *arena);
 /* Null unless the latest checkpoint lists the bucket. */
 struct client_bucket *client_held_bucket(const struct client *client, struct text name);
 /* Null if the client has never been sent the row. */

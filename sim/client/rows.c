@@ -219,3 +219,23 @@ void rows_free(struct client *client)
     vector_free(&client->changed);
     buffer_free(&client->key);
 }
+
+static int compare_rows(const void *a, const void *b)
+{
+    const struct client_row *left = *(const struct client_row *const *)a;
+    const struct client_row *right = *(const struct client_row *const *)b;
+    int order = text_compare(left->table, right->table);
+    return order ? order : text_compare(left->id, right->id);
+}
+
+client_row_list client_visible_rows(const struct client *client, struct arena *arena)
+{
+    client_row_list rows = {.arena = arena};
+    vector_reserve(&rows, client->visible_count);
+    map_each (entry, &client->rows) {
+        const struct client_row *row = entry->value;
+        if (row->data.data) vector_push(&rows, row);
+    }
+    vector_sort(&rows, compare_rows);
+    return rows;
+}

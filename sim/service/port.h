@@ -10,7 +10,7 @@
  *   snapshot            table                                  table rows
  *   cleanup                                                    those of the command
  *   compact             bucket mode max_op
- *   sync                user token parameters                  none, but lines. It waits when it
+ *   sync                user token parameters skips_defaults   none, but lines. It waits when it
  *                       subscriptions[{stream parameters       has nothing to send, and is done
  *                       priority}] buckets[{name after}]       when the client must reconnect
  *   write-checkpoint    user number head                       none. With `head`, it writes no

@@ -37,11 +37,12 @@ struct text connection_arguments(const struct connection *connection, struct are
     return DOCUMENT(arena, {"user", item_string(connection->user)},
                     {"token", item_text(request->token)},
                     {"parameters", item_text(request->connection)},
+                    {"skips_defaults", item_bool(request->skips_defaults)},
                     {"subscriptions", item_array(doc_end(&subscriptions, 0))},
                     {"buckets", item_array(doc_end(&buckets, 0))});
 }
 
-static enum status connect_client(struct connection *connection)
+enum status connection_open(struct connection *connection)
 {
     struct arena scratch = {0};
     struct job_request request = {"sync", connection->name,
@@ -59,6 +60,9 @@ static void disconnect_client(struct connection *connection)
     if (!connection->stream) return;
     instance_end(connection->instance, &connection->stream, JOB_DONE);
     emit(connection, EVENT_DISCONNECT);
+    struct peer *peer = connection->peer;
+    connection->peer = NULL;
+    if (peer) peer->hang_up(peer);
 }
 
 /* Lines sent between two `save=` commands are kept for the second, because a capture with a gap
@@ -118,10 +122,13 @@ static void receive(struct connection *connection, const struct sent_line *sent)
         line = &message.line;
         outcome = client_receive(connection->client, line);
     }
-    instance_emit(
-        connection->instance,
-        (struct run_event){EVENT_LINE, .line = {connection, line, &outcome, &sent->origin}});
+    if (!connection->is_ahead)
+        instance_emit(
+            connection->instance,
+            (struct run_event){EVENT_LINE, .line = {connection, line, &outcome, &sent->origin}});
     react(connection, line, outcome);
+    /* A real SDK decides for itself when to hang up. */
+    if (connection->peer) connection->reaction = STAYS;
 }
 
 /* A step of a real service may send several lines. A client that is about to disconnect takes no
@@ -131,6 +138,7 @@ static bool deliver(struct listener *self, const struct run_event *event)
     struct connection *connection = (struct connection *)self;
     if (event->kind != EVENT_SENT || connection->reaction != STAYS) return true;
     receive(connection, event->sent);
+    if (connection->peer) connection->peer->send(connection->peer, event->sent->text);
     const char *path = connection->sync ? connection->sync->save_path : NULL;
     if (connection->saving == STATUS_OK)
         connection->saving = save_line(connection, path, event->sent->text);
@@ -141,25 +149,45 @@ struct connection *connection_new(struct instance *instance, struct text name)
 {
     struct world *world = instance->world;
     struct connection *connection = arena_new(&world->arena, struct connection);
-    *connection = (struct connection){{deliver},
-                                      instance,
-                                      text_copy(&world->arena, name),
-                                      world->connections.count,
-                                      .failed_checkpoint = -1};
+    *connection = (struct connection){
+        {deliver}, instance, .index = world->connections.count, .failed_checkpoint = -1};
     connection->client = client_new(&instance->context);
     vector_push(&world->connections, connection);
+    connection_rename(connection, text_copy(&world->arena, name));
     return connection;
+}
+
+struct connection *connection_named(const struct instance *instance, struct text name)
+{
+    return map_get(&instance->connections, name);
+}
+
+void connection_retire(struct connection *connection)
+{
+    connection_drop(connection);
+    map_remove(&connection->instance->connections, connection->name);
+    struct client *fresh = client_new(&connection->instance->context);
+    connection_free(connection);
+    *connection =
+        (struct connection){{deliver},         connection->instance, TEXT(""),
+                            connection->index, .client = fresh,      .failed_checkpoint = -1};
+}
+
+void connection_rename(struct connection *connection, struct text name)
+{
+    connection->name = name;
+    map_add(&connection->instance->connections, name, NULL)->value = connection;
 }
 
 enum status connection_change(struct connection *connection, struct text user,
                               const struct request *request)
 {
-    bool was_connected = connection->stream != NULL;
+    bool reconnects = connection->stream && !connection->peer;
     disconnect_client(connection);
     connection->user = user;
     connection->request = *request;
     emit(connection, EVENT_CLIENT);
-    return was_connected ? connect_client(connection) : STATUS_OK;
+    return reconnects ? connection_open(connection) : STATUS_OK;
 }
 
 void connection_free(struct connection *connection)
@@ -193,12 +221,18 @@ static enum status stream_once(struct connection *connection, struct client_sync
     connection->stalls = progress == PROGRESS_STALLED ? connection->stalls + 1 : 0;
     if (status == STATUS_OK && connection->stalls >= MOST_STALLS) status = give_up(connection);
     if (progress == PROGRESS_DONE && connection->reaction == STAYS)
-        connection->reaction = RECONNECTS;
+        connection->reaction = connection->peer ? GIVES_UP : RECONNECTS;
     if (status != STATUS_OK || connection->reaction != STAYS) disconnect_client(connection);
     if (status == STATUS_OK && connection->reaction == RECONNECTS)
-        status = connect_client(connection);
+        status = connection_open(connection);
     *idle = !connection->stream || progress == PROGRESS_WAITS;
     return status;
+}
+
+enum status connection_step(struct connection *connection, bool *idle)
+{
+    enum status status = world_take_step(connection->instance->world);
+    return status == STATUS_OK ? stream_once(connection, NULL, idle) : status;
 }
 
 enum status connection_catch_up(struct connection *connection)
@@ -207,8 +241,8 @@ enum status connection_catch_up(struct connection *connection)
     world_renew_steps(world);
     enum status status = STATUS_OK;
     for (bool idle = !connection->stream; status == STATUS_OK && !idle;) {
-        status = world_take_step(world);
-        if (status == STATUS_OK) status = stream_once(connection, NULL, &idle);
+        if (connection->peer && connection->peer->is_backed_up) break;
+        status = connection_step(connection, &idle);
     }
     return status == STATUS_REFUSED ? STATUS_OK : status;
 }
@@ -217,7 +251,7 @@ static enum status step_sync(struct job *self)
 {
     struct client_sync *sync = (struct client_sync *)self;
     bool idle = false;
-    enum status status = sync->connection->stream ? STATUS_OK : connect_client(sync->connection);
+    enum status status = sync->connection->stream ? STATUS_OK : connection_open(sync->connection);
     if (status == STATUS_OK) status = stream_once(sync->connection, sync, &idle);
     if (status == STATUS_OK && idle) job_end(self, JOB_DONE);
     return status;

@@ -5,8 +5,10 @@
 #include "core/rules/client_request.h"
 #include "sim/client/client.h"
 #include "sim/world/job.h"
+#include "sim/world/peer.h"
 
-/* A connection, its user and its request all lie in the world's arena. */
+/* A connection lies in the world's arena. Its name, user and request last until they are changed.
+ */
 struct connection {
     struct listener taker; /* Hands lines to the client. */
     struct instance *instance;
@@ -15,7 +17,12 @@ struct connection {
     struct text user; /* The token's `sub`. */
     /* Only the token, the connection parameters and the subscriptions are set. */
     struct request request;
+    struct text claims; /* BSON, kept because a later `client` changes only what it names. */
     struct client *client;
+    struct peer *peer; /* The real SDK that is sent the same lines, or null. */
+    /* The client resumed from ops that the service has not published, as when an SDK's database was
+     * filled by another service. Nobody knows what it holds, so the checks pass over its lines. */
+    bool is_ahead;
     struct arena line_arena; /* Holds the line that is being read. */
     struct port_job *stream; /* The service's `sync` job. Null while disconnected. */
 
@@ -34,12 +41,23 @@ struct connection {
 
 /* Adds a client to the world. Give it its request with connection_change(). */
 struct connection *connection_new(struct instance *instance, struct text name);
-/* Both arguments must lie in the world's arena. A client that is connected connects anew. */
+/* The instance's client of that name, or null. */
+struct connection *connection_named(const struct instance *instance, struct text name);
+/* Makes a client nameless and empty, so that its place can be used again. The name that it is then
+ * given is borrowed, and connection_change() must follow. */
+void connection_retire(struct connection *connection);
+void connection_rename(struct connection *connection, struct text name);
+/* Both arguments are borrowed. A client that is connected connects anew. */
 enum status connection_change(struct connection *connection, struct text user,
                               const struct request *request);
 /* The arguments of the service's jobs `sync` and `client-buckets`. */
 struct text connection_arguments(const struct connection *connection, struct arena *arena);
 
+/* Starts the sync stream of a client that is not connected. */
+enum status connection_open(struct connection *connection);
+/* Takes one step of a connected client's stream. `*idle` says that nothing was left to send, or
+ * that the stream has ended. */
+enum status connection_step(struct connection *connection, bool *idle);
 /* Streams to a connected client until nothing is left to send. It connects again only after a
  * checksum failure, or when the server has ended the stream. A client that is refused is
  * disconnected, and that is not an error. */
@@ -47,6 +65,14 @@ enum status connection_catch_up(struct connection *connection);
 /* Disconnects the client, and ends its paused `sync` jobs. */
 void connection_drop(struct connection *connection);
 void connection_free(struct connection *connection);
+
+/* Whether `settle` must leave the client up to date. It cannot wait for an SDK that reads slowly.
+ */
+static inline bool connection_must_settle(const struct connection *connection)
+{
+    return connection->stream && !connection->is_ahead &&
+           !(connection->peer && connection->peer->is_backed_up);
+}
 
 /* Connects if need be, and streams until nothing is left to send. Killing the job disconnects. */
 struct client_sync {

@@ -50,6 +50,7 @@ enum status instance_new(struct world *world, struct text name, struct instance 
 void instance_free(struct instance *instance)
 {
     instance_end(instance, &instance->replication, JOB_KILLED);
+    map_free(&instance->connections);
     instance->service->methods->close(instance->service);
 }
 

@@ -3,6 +3,7 @@
 #ifndef SIM_WORLD_INSTANCE_H
 #define SIM_WORLD_INSTANCE_H
 
+#include "core/base/map.h"
 #include "sim/service/port.h"
 #include "sim/world/lag.h"
 
@@ -21,6 +22,7 @@ struct instance {
     struct context context;
     struct text checkpoint_event; /* The event that writes custom checkpoints; none if managed. */
     struct text newest_yaml;
+    struct map connections;       /* By the client's name. */
     struct port_job *replication; /* Null while the instance is driven by hand. */
     enum policy policy;
     bool may_fail; /* A `fail` command has armed a failure. */

@@ -1,6 +1,7 @@
 /* Brings a world to rest. */
 #include "sim/world/clock.h"
 #include "sim/world/connection.h"
+#include "sim/world/peer.h"
 #include "sim/world/replication.h"
 
 static enum status disarm_failures(struct instance *instance)
@@ -41,6 +42,7 @@ enum status world_settle(struct world *world)
         world_renew_steps(world);
     }
     if (status == STATUS_OK) status = catch_up(world);
+    peers_release_all(world);
     vector_each (connection, &world->connections)
         if (status == STATUS_OK) status = connection_catch_up(*connection);
     if (status != STATUS_OK) return status;

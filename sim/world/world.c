@@ -31,6 +31,7 @@ void world_close(struct world *world)
     vector_each (instance, &world->instances) instance_free(*instance);
     vector_free(&world->connections);
     vector_free(&world->requests);
+    map_free(&world->holds);
     source_db_free(&world->source);
     arena_free(&world->arena);
 }

@@ -20,6 +20,7 @@ struct world {
     VECTOR(struct job *) jobs;                  /* The jobs that have not ended. */
     VECTOR(struct checkpoint_request) requests; /* For write checkpoints, by rising head. */
     struct instance *in_use;
+    struct map holds; /* By user: the steps that each new real connection may take. */
 
     bool has_deployed;
     /* The source's head when the default config was deployed, so that an instance added later can

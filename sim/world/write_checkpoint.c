@@ -76,7 +76,7 @@ enum status request_start(struct instance *instance, struct text name, struct te
     struct request_job *job = job_new(instance, "write-checkpoint", name, sizeof *job);
     job->job.taker.see = note_record;
     job->job.step = step;
-    job->request.user = user;
+    job->request.user = text_copy(arena, user);
     job->supplied = supplied;
     job->stored.arena = arena;
     *started = &job->job;

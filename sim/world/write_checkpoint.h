@@ -18,7 +18,7 @@ struct request_job {
     }) stored;
 };
 
-/* The user must last as long as the world. `supplied` is the client's own number, or missing. */
+/* `supplied` is the client's own number, or missing. */
 enum status request_start(struct instance *instance, struct text name, struct text user,
                           struct bson_item supplied, struct job **started);
 

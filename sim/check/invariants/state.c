@@ -32,8 +32,8 @@ struct injected_bucket {
 static void aim(struct client_model *client, const struct config_model *config)
 {
     const struct request *request = &client->connection->request;
-    struct oracle_subscription *subscriptions =
-        arena_array(client->model->arena, struct oracle_subscription, request->subscription_count);
+    struct oracle_subscription *subscriptions = arena_array(
+        &rows_of(client)->oracle.arena, struct oracle_subscription, request->subscription_count);
     for (size_t i = 0; i < request->subscription_count; i++) {
         const struct request_subscription *asked = &request->subscriptions[i];
         subscriptions[i] =
@@ -45,6 +45,7 @@ static void aim(struct client_model *client, const struct config_model *config)
                                         .connection = request->connection,
                                         .subscriptions = subscriptions,
                                         .subscription_count = request->subscription_count,
+                                        .skips_defaults = request->skips_defaults,
                                         .joins_unknown = config->stream->loaded,
                                         .is_loaded_config = config->is_loaded});
     rows_of(client)->aimed_at = config;
@@ -229,10 +230,25 @@ static void judge_lsn(struct instance_model *model, const struct config_entry *p
                       "a checkpoint was published at position %" PRId64 ", %s", lsn, wrong);
 }
 
+/* A client with a new request gets a new oracle, so that memory does not grow with each change of
+ * request. The rows that the client shows must then be judged again. */
+static void start_over(struct client_model *client)
+{
+    struct client_rows *rows = rows_of(client);
+    free_rows(rows);
+    rows->oracle = (struct oracle){0};
+    rows->aimed_at = NULL;
+    rows->injected.size = 0;
+    rows->injected_op = 0;
+    map_each (entry, &client->connection->client->rows) {
+        const struct client_row *row = entry->value;
+        if (row->data.data) oracle_touch(&rows->oracle, row->table, row->id);
+    }
+}
+
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CLIENT)
-        rows_of(model_client(model, event->connection))->aimed_at = NULL;
+    if (event->kind == EVENT_CLIENT) start_over(model_client(model, event->connection));
     if (event->kind == EVENT_COMMIT && event->commit.lsn > event->commit.cursor)
         violation_add(model->violations, INVARIANT_STATE,
                       "a commit was made at position %" PRId64

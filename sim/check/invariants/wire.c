@@ -4,43 +4,50 @@
 
 #include "sim/check/check.h"
 
-/* By client and bucket: the op id at which the latest read call finished the bucket, or
- * POSITION_NOT_SENT if storage said that there was more to read. */
-static struct map *read_ends(struct instance_model *model)
+/* By bucket: the op id at which the latest read call of the client's connection finished the
+ * bucket, or POSITION_NOT_SENT if storage said that there was more to read. */
+struct read_ends {
+    struct arena arena;
+    struct map by_bucket;
+};
+
+static void forget_ends(void *state)
 {
-    static const struct state_type type = {.size = sizeof(struct map)};
-    struct map *ends = state_of(model, &model->states, &type);
-    ends->arena = model->arena;
-    return ends;
+    struct read_ends *ends = state;
+    arena_free(&ends->arena);
+    ends->by_bucket = (struct map){0};
 }
 
-static struct text key_of(struct instance_model *model, struct text client, struct text bucket)
+static struct read_ends *read_ends(struct instance_model *model,
+                                   const struct connection *connection)
 {
-    model->key->size = 0;
-    buffer_append(model->key, client);
-    buffer_byte(model->key, '\0');
-    buffer_append(model->key, bucket);
-    return buffer_text(model->key);
+    static const struct state_type type = {sizeof(struct read_ends), forget_ends};
+    struct read_ends *ends = state_of(model, &model_client(model, connection)->states, &type);
+    ends->by_bucket.arena = &ends->arena;
+    return ends;
 }
 
 static void see_read_call(struct instance_model *model, struct text client,
                           const struct observed_read *read)
 {
+    const struct connection *connection = connection_named(model->instance, client);
+    if (!connection) return;
+    struct read_ends *ends = read_ends(model, connection);
     for (size_t i = 0; i < read->bucket_count; i++) {
         const struct observed_bucket_read *part = &read->buckets[i];
         if (part->op_count == 0) continue;
-        map_add(read_ends(model), key_of(model, client, part->bucket), model->arena)->number =
+        map_add(&ends->by_bucket, part->bucket, &ends->arena)->number =
             read->more ? POSITION_NOT_SENT : part->next_after;
     }
 }
 
 /* The lines alone cannot show that a true `has_more` is wrong, because the service also sends it
  * when a read call stops at its limit and nothing happens to be left. */
-static bool promises_too_much(struct instance_model *model, struct text client,
+static bool promises_too_much(struct instance_model *model, const struct connection *connection,
                               const struct line_data *data)
 {
     if (!data->has_more || data->next_after == POSITION_NOT_SENT) return false;
-    const struct map_entry *end = map_find(read_ends(model), key_of(model, client, data->bucket));
+    const struct map_entry *end = map_find(&read_ends(model, connection)->by_bucket, data->bucket);
     return end && end->number == data->next_after;
 }
 
@@ -50,7 +57,7 @@ static void see_line(struct instance_model *model, const struct run_event *event
     const struct sync_line *line = event->line.line;
     bool is_data = line && line->kind == LINE_DATA;
     const char *wrong = event->line.outcome->breach.message;
-    if (!wrong && is_data && promises_too_much(model, connection->name, &line->data))
+    if (!wrong && is_data && promises_too_much(model, connection, &line->data))
         wrong = "has_more is true, but the read call had finished the bucket";
     if (!wrong) return;
 
@@ -65,6 +72,7 @@ static void see_line(struct instance_model *model, const struct run_event *event
 
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
+    if (event->kind == EVENT_CONNECT) forget_ends(read_ends(model, event->connection));
     if (event->kind == EVENT_LINE) see_line(model, event);
     if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL && model->actor &&
         model->actor->activity == ACTIVITY_SYNC)

@@ -73,7 +73,7 @@ void model_see(struct instance_model *model, const struct run_event *event)
 
     if (event->kind != EVENT_REST || !model->served || model->served->published.count == 0) return;
     vector_each (client, &model->run->clients)
-        if (*client && (*client)->model == model && (*client)->connection->stream)
+        if (*client && (*client)->model == model && connection_must_settle((*client)->connection))
             TELL_CHECKS(model, client_settled, *client);
 }
 

@@ -185,9 +185,14 @@ void oracle_aim(struct oracle *oracle, const struct client_request *request)
     oracle->request = *request;
     oracle->lsn = 0;
     oracle->is_fresh = true;
-    vector_each (bucket, &request->config->buckets) activate_legacy(oracle, bucket);
+    vector_each (bucket, &request->config->buckets) {
+        bool is_wanted = !request->skips_defaults;
+        for (size_t i = 0; i < request->subscription_count; i++)
+            is_wanted |= text_equal(request->subscriptions[i].stream, bucket->name);
+        if (is_wanted) activate_legacy(oracle, bucket);
+    }
     vector_each (stream, &request->config->streams) {
-        if (stream->auto_subscribe)
+        if (stream->auto_subscribe && !request->skips_defaults)
             activate_stream(oracle, stream, (struct oracle_subscription){.priority = -1});
         for (size_t i = 0; i < request->subscription_count; i++)
             if (text_equal(request->subscriptions[i].stream, stream->name))

@@ -38,6 +38,7 @@ struct client_request {
     struct text token, connection;
     const struct oracle_subscription *subscriptions;
     size_t subscription_count;
+    bool skips_defaults;
     bool joins_unknown; /* Storage was loaded, so its lookups know of rows that the source lacks. */
     bool is_loaded_config; /* For a loaded row, the loaded ops then say what is right. */
 };

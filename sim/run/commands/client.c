@@ -4,51 +4,24 @@
 #include "sim/results/value.h"
 #include "sim/run/commands/commands.h"
 
-/* A declared client. Other instances may have one of the same name. */
-struct identity {
-    struct connection *connection;
-    struct text claims; /* BSON, kept because a later declaration changes only what it names. */
-    struct identity *namesake;
-};
-
-static struct map *identities(struct call *call)
-{
-    static const struct state_kind kind = {.size = sizeof(struct map)};
-    return call_map(call, &kind);
-}
-
 /* The instance's client of that name, or else the first that was declared; or null. */
-static struct identity *client_named(struct call *call, struct text name)
+static struct connection *client_named(const struct world *world, struct text name)
 {
-    struct identity *first = map_get(identities(call), name);
-    for (struct identity *each = first; each; each = each->namesake)
-        if (each->connection->instance == call->world->in_use) return each;
-    return first;
-}
-
-static struct identity *declare_client(struct call *call, struct text name)
-{
-    struct world *world = call->world;
-    struct identity *other = client_named(call, name);
-    if (other && other->connection->instance == world->in_use) return other;
-    struct identity *identity = arena_new(&world->arena, struct identity);
-    identity->connection = connection_new(world->in_use, name);
-    if (other) {
-        identity->namesake = other->namesake;
-        other->namesake = identity;
-    } else {
-        map_add(identities(call), name, &world->arena)->value = identity;
+    struct connection *own = connection_named(world->in_use, name), *first = NULL;
+    if (own) return own;
+    vector_each (instance, &world->instances) {
+        struct connection *other = connection_named(*instance, name);
+        if (other && (!first || other->index < first->index)) first = other;
     }
-    return identity;
+    return first;
 }
 
 enum status call_find_client(struct call *call, struct connection **connection)
 {
     struct world *world = call->world;
     struct text name = call_text(call, "CLIENT");
-    const struct identity *identity = client_named(call, name);
-    *connection = identity ? identity->connection : NULL;
-    if (identity) return STATUS_OK;
+    *connection = client_named(world, name);
+    if (*connection) return STATUS_OK;
 
     const char **names = arena_array(call->arena, const char *, world->connections.count);
     for (size_t i = 0; i < world->connections.count; i++)
@@ -86,17 +59,18 @@ static enum status run_client(struct call *call)
     if (subject.type != ITEM_MISSING && subject.type != ITEM_STRING)
         return call_reject(call, call_argument(call, "auth"), "a token's \"sub\" must be a string");
 
-    struct identity *identity = declare_client(call, name);
-    struct connection *connection = identity->connection;
+    struct connection *connection = connection_named(world->in_use, name);
+    if (!connection) connection = connection_new(world->in_use, name);
     struct text user = call_text(call, "user");
     if (!user.data) user = subject.bytes;
     if (!user.data) user = connection->user.data ? connection->user : name;
 
-    if (item_has_value(auth)) identity->claims = text_copy(&world->arena, auth.bytes);
+    if (item_has_value(auth)) connection->claims = text_copy(&world->arena, auth.bytes);
 
     struct request request = connection->request;
-    request.token = token_of(call, item_string(user), identity->claims);
+    request.token = token_of(call, item_string(user), connection->claims);
     if (item_has_value(parameters)) request.connection = lasting_json(call, parameters);
+    request.skips_defaults = !call_integer(call, "defaults", !request.skips_defaults);
     return connection_change(connection, text_copy(&world->arena, user), &request);
 }
 
@@ -174,14 +148,6 @@ static enum status run_sync(struct call *call)
     return call_run_job(call, client_sync_new(connection, call_job_name(call), path), yield_sync);
 }
 
-static int compare_rows(const void *a, const void *b)
-{
-    const struct client_row *left = *(const struct client_row *const *)a;
-    const struct client_row *right = *(const struct client_row *const *)b;
-    int order = text_compare(left->table, right->table);
-    return order ? order : text_compare(left->id, right->id);
-}
-
 static enum status run_rows(struct call *call)
 {
     struct connection *connection;
@@ -189,17 +155,11 @@ static enum status run_rows(struct call *call)
     if (status != STATUS_OK) return status;
 
     struct text table = call_text(call, "TABLE");
-    VECTOR(const struct client_row *) rows = {.arena = call->arena};
-    vector_reserve(&rows, connection->client->visible_count);
-    map_each (entry, &connection->client->rows) {
-        const struct client_row *row = entry->value;
-        if (row->data.data && (!table.data || text_equal(row->table, table)))
-            vector_push(&rows, row);
-    }
-    vector_sort(&rows, compare_rows);
+    client_row_list rows = client_visible_rows(connection->client, call->arena);
     vector_each (row, &rows)
-        call_yield(call, item_string((*row)->table), item_string((*row)->id),
-                   item_string((*row)->data));
+        if (!table.data || text_equal((*row)->table, table))
+            call_yield(call, item_string((*row)->table), item_string((*row)->id),
+                       item_string((*row)->data));
     return STATUS_OK;
 }
 
@@ -213,10 +173,11 @@ static enum status run_client_buckets(struct call *call)
 
 const struct command client_commands[] = {
     {.name = "client",
-     .usage = "client NAME [user=NAME] [auth={JSON}] [parameters={JSON}]",
+     .usage = "client NAME [user=NAME] [auth={JSON}] [parameters={JSON}] [defaults=true]",
      .summary = "Declares a client of the instance in use, or changes what is given of it",
-     .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"user", TYPE_TEXT},
-                              {"auth", TYPE_OBJECT}, {"parameters", TYPE_OBJECT}),
+     .parameters =
+         PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"user", TYPE_TEXT}, {"auth", TYPE_OBJECT},
+                    {"parameters", TYPE_OBJECT}, {"defaults", TYPE_BOOL}),
      .run = run_client},
     {.name = "subscribe",
      .usage = "subscribe CLIENT STREAM [{JSON}] [priority=N]",

@@ -14,7 +14,8 @@ static struct request request_of(struct port_job *job)
                                                   (int)doc_integer(named, "priority")});
     }
     return (struct request){job_text(job, "token"), job_text(job, "parameters"),
-                            subscriptions.items, .subscription_count = subscriptions.count};
+                            subscriptions.items, .subscription_count = subscriptions.count,
+                            .skips_defaults = job_integer(job, "skips_defaults", false)};
 }
 
 static enum status start_sync(struct port_job *job)

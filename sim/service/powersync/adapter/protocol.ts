@@ -41,6 +41,7 @@ export interface ClientRequest {
     token?: string;
     parameters?: string;
     client_id?: string;
+    skips_defaults?: boolean;
     /** A priority below 0 is the stream's own. */
     subscriptions: { stream: string; parameters?: string; priority: bigint }[];
     buckets: { name: string; after: bigint }[];

@@ -44,7 +44,7 @@ function decode(installation: Installation, request: ClientRequest) {
         raw_data: true,
         client_id: request.client_id,
         parameters: JSON.parse(request.parameters ?? '{}'),
-        streams: { include_defaults: true, subscriptions },
+        streams: { include_defaults: !request.skips_defaults, subscriptions },
     };
     return {
         token,
