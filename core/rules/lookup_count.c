@@ -140,6 +140,6 @@ void count_lookups(struct path_finder *finder, const struct rules *rules,
         for (size_t i = 0; i < request->subscription_count && !stream->is_legacy; i++)
             if (text_equal(request->subscriptions[i].stream, stream->name))
                 count_subscription(&counter, request->subscriptions[i].parameters);
-        if (stream->auto_subscribe) count_subscription(&counter, (struct text){0});
+        if (request_takes_default(request, stream)) count_subscription(&counter, (struct text){0});
     }
 }

@@ -76,6 +76,13 @@ static bool names_stream(const struct request *request, struct text name)
     return false;
 }
 
+/* A legacy definition takes no parameters, so naming it only stands in for the default. */
+bool request_takes_default(const struct request *request, const struct stream_definition *stream)
+{
+    if (!request->skips_defaults) return stream->auto_subscribe;
+    return stream->is_legacy && names_stream(request, stream->name);
+}
+
 enum status request_buckets(struct arena *arena, const struct rules *rules,
                             const struct request *request, struct request_result *result)
 {
@@ -89,17 +96,14 @@ enum status request_buckets(struct arena *arena, const struct rules *rules,
     count_lookups(&search.finder, rules, result);
     for (size_t i = 0; i < rules->streams.count; i++) {
         const struct stream_definition *stream = rules->streams.items[i];
-        bool is_named = names_stream(request, stream->name);
-        /* A legacy definition takes no parameters, so naming it only stands in for the default. */
-        bool by_default =
-            stream->auto_subscribe && (!request->skips_defaults || (stream->is_legacy && is_named));
-        if (!by_default && !is_named) continue;
+        bool by_default = request_takes_default(request, stream);
+        if (!by_default && !names_stream(request, stream->name)) continue;
         vector_push(&result->streams,
                     (struct request_stream){stream->name, stream->auto_subscribe});
-        if (by_default) run_stream(&search, rules, i, NO_SUBSCRIPTION);
         for (size_t j = 0; j < request->subscription_count && !stream->is_legacy; j++)
             if (text_equal(request->subscriptions[j].stream, stream->name))
                 run_stream(&search, rules, i, (int)j);
+        if (by_default) run_stream(&search, rules, i, NO_SUBSCRIPTION);
     }
     if (result->exceeded == LIMIT_NONE && result->distinct_buckets > request->max_buckets)
         result->exceeded = LIMIT_BUCKETS;

@@ -43,6 +43,9 @@ struct request_result {
     const char *unsupported; /* Unless null, the buckets are incomplete, and this says why. */
 };
 
+/* Whether the request gets the subscription that `auto_subscribe` makes. */
+bool request_takes_default(const struct request *request, const struct stream_definition *stream);
+
 /* Fails only if `lookup` does. An expression that fails on the request gives no buckets. */
 enum status request_buckets(struct arena *arena, const struct rules *rules,
                             const struct request *request, struct request_result *result);
