@@ -45,6 +45,8 @@ struct check {
     void (*stage_changing)(struct instance_model *model, const struct config_entry *entry);
     /* Not called for a `load`. */
     void (*checkpoint_publishing)(struct instance_model *model, const struct config_entry *entry);
+    /* The config gets `snapshot_done`. Not called for a `load`. */
+    void (*snapshot_ending)(struct instance_model *model, const struct config_model *config);
     /* A config's entry has left `sync_rules`, or the stream is terminated. Not for a `load`. */
     void (*cleaned_up)(struct instance_model *model, struct stream_model *stream);
 

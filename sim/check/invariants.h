@@ -30,9 +30,11 @@
     INVARIANT(INVARIANT_PRUNE, prune_check)                                                        \
     INVARIANT(INVARIANT_ANNOUNCE, announce_check)                                                  \
     INVARIANT(INVARIANT_LIMIT, limit_check)                                                        \
+    PART(limit_reads_check)                                                                        \
     PART(limit_clients_check)                                                                      \
     INVARIANT(INVARIANT_REUSE, reuse_check)                                                        \
-    PART(reuse_sums_check)
+    PART(reuse_sums_check)                                                                         \
+    PART(commits_check)
 
 #define INVARIANT_ID(id, check) id,
 #define NO_PART(check)

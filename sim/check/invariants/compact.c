@@ -229,11 +229,47 @@ static void judge_job(struct instance_model *model, const struct job_model *job)
     if (job->mode != MODE_DUE) job_visit_buckets(model, job, judge_owed);
 }
 
+/* A snapshot ends with a chunk-merge of its stream, before the job that took it goes on. */
+struct owed_merge {
+    const struct port_job *owed_by;
+    struct job_model job;
+};
+
+static struct owed_merge *owed_merge_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct owed_merge)};
+    return state_of(model, &model->states, &type);
+}
+
+static void see_snapshot_end(struct instance_model *model, const struct config_model *config)
+{
+    if (model_is_rechunk(model) || model->instance->may_fail ||
+        stream_checkpoint(config->stream).op >= 0)
+        return; /*TMP*/
+    struct job_model merge = {
+        .mode = MODE_CHUNKS, .stream = config->stream, .max_op = config->stream->highest_op};
+    merge.max_op = job_horizon(&merge, config->stream);
+    *owed_merge_of(model) = (struct owed_merge){model->instance->stepping, merge};
+}
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind != EVENT_JOB_STARTED && event->kind != EVENT_JOB_ENDED) return;
+    struct owed_merge *owed = owed_merge_of(model);
+    /* Once another job has started, that job may have taken a lease or changed the configs. */
+    if (event->kind == EVENT_JOB_ENDED && event->job.handle == owed->owed_by &&
+        event->job.status == STATUS_OK && !model->job->is_disturbed)
+        job_visit_buckets(model, &owed->job, judge_owed);
+    owed->owed_by = NULL;
+}
+
 const struct check compact_check = {
     .name = "compact",
     .promise = "An undisturbed compaction leaves nothing that it could have replaced, cleared or "
                "merged.",
     .needs = EVIDENCE_TRANSACTIONS,
+    .event = see_event,
     .bucket_state_changing = judge_state,
+    .snapshot_ending = see_snapshot_end,
     .compacted_undisturbed = judge_job,
 };

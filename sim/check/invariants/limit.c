@@ -1,18 +1,26 @@
-/* `limit`, for storage: each size limit closes a document, a batch or a transaction, and a document
+/* `limit`, for writes: each size limit closes a document, a batch or a transaction, and a document
  * is not closed before it is full. */
+#include "sim/check/invariants/limit.h"
+
 #include <inttypes.h>
 
+#include "core/base/number.h"
 #include "core/base/utf8.h"
-#include "sim/check/check.h"
 #include "sim/check/model/totals.h"
 
-static void exceeded(const struct bucket_edit *edit, int64_t focus, const char *what,
-                     int64_t amount, const char *knob, int64_t limit)
+bool limit_holds(struct instance_model *model, const char *what, int64_t amount, const char *knob,
+                 int64_t limit)
 {
-    if (amount <= limit) return;
-    violation_add(edit->model->violations, INVARIANT_LIMIT, "%s %" PRId64 ", but %s is %" PRId64,
-                  what, amount, knob, limit);
-    edit_show(edit, focus);
+    if (amount <= limit) return true;
+    violation_add(model->violations, INVARIANT_LIMIT, "%s %" PRId64 ", but %s is %" PRId64, what,
+                  amount, knob, limit);
+    return false;
+}
+
+static void judge_size(const struct bucket_edit *edit, int64_t focus, const char *what,
+                       int64_t amount, const char *knob, int64_t limit)
+{
+    if (!limit_holds(edit->model, what, amount, knob, limit)) edit_show(edit, focus);
 }
 
 /* An op's weight in the rule that cuts a run of ops into documents. */
@@ -70,10 +78,10 @@ static void judge_output(const struct bucket_edit *edit, const struct stored_doc
         if (inputs.chunks < 2) return;
         if (inputs.bytes < weight) weight = inputs.bytes;
     }
-    exceeded(edit, document->key, "compaction made a document that weighs", weight, "chunk_bytes",
-             knobs->chunk_bytes);
-    exceeded(edit, document->key, "compaction made a document with a BSON size above",
-             (int64_t)document->ops_bytes, "document_max_bytes", knobs->document_max_bytes);
+    judge_size(edit, document->key, "compaction made a document that weighs", weight, "chunk_bytes",
+               knobs->chunk_bytes);
+    judge_size(edit, document->key, "compaction made a document with a BSON size above",
+               (int64_t)document->ops_bytes, "document_max_bytes", knobs->document_max_bytes);
 }
 
 static void judge_rewrite(const struct bucket_edit *edit)
@@ -81,17 +89,17 @@ static void judge_rewrite(const struct bucket_edit *edit)
     const struct knobs *knobs = model_knobs(edit->model);
     const struct stored_document *first = &edit->added.items[0];
     int64_t inputs = inputs_within(edit, first->min_op, INT64_MAX).chunks;
-    bool makes_clear = first->ops[0].op.kind == 'C' && edit->end - edit->start > 0 &&
+    bool makes_clear = first->ops[0].op.kind == 'C' && edit->deletes &&
                        edit->history->documents.items[edit->start].first < first->min_op;
     vector_each (document, &edit->added) judge_output(edit, document);
     if (model_is_rechunk(edit->model)) {
         judge_cuts(edit);
         if (first->ops[0].op.kind != 'C')
-            exceeded(edit, first->key, "the documents of one batch number", inputs,
-                     "compact_batch_docs", knobs->compact_batch_docs);
+            judge_size(edit, first->key, "the documents of one batch number", inputs,
+                       "compact_batch_docs", knobs->compact_batch_docs);
     } else if (makes_clear) {
-        exceeded(edit, first->key, "the documents folded into a CLEAR at once number",
-                 (int64_t)(edit->end - edit->start), "clear_batch_docs", knobs->clear_batch_docs);
+        judge_size(edit, first->key, "the documents folded into a CLEAR at once number",
+                   (int64_t)(edit->end - edit->start), "clear_batch_docs", knobs->clear_batch_docs);
     }
 }
 
@@ -111,66 +119,61 @@ static void judge_edit(struct bucket_edit *edit)
     if (is_undivided(model)) judge_cuts(edit);
     vector_each (document, &edit->added)
         if (document->op_count > 1)
-            exceeded(edit, document->key, "the writer made a document with a BSON size above",
-                     (int64_t)document->ops_bytes, "document_max_bytes",
-                     model_knobs(model)->document_max_bytes);
+            judge_size(edit, document->key, "the writer made a document with a BSON size above",
+                       (int64_t)document->ops_bytes, "document_max_bytes",
+                       model_knobs(model)->document_max_bytes);
 }
 
-static void broken(struct instance_model *model, const char *what, int64_t amount, const char *knob,
-                   int64_t limit)
+/* A buffer or a page may have been filled before its knob was lowered. */
+struct highest_knobs {
+    int64_t flush_max_rows, snapshot_chunk_rows;
+};
+
+static const struct highest_knobs *highest_knobs(struct instance_model *model)
 {
-    if (amount > limit)
-        violation_add(model->violations, INVARIANT_LIMIT, "%s %" PRId64 ", but %s is %" PRId64,
-                      what, amount, knob, limit);
+    static const struct state_type type = {.size = sizeof(struct highest_knobs)};
+    struct highest_knobs *highest = state_of(model, &model->states, &type);
+    const struct knobs *knobs = model_knobs(model);
+    highest->flush_max_rows = max_i64(highest->flush_max_rows, knobs->flush_max_rows);
+    highest->snapshot_chunk_rows =
+        max_i64(highest->snapshot_chunk_rows, knobs->snapshot_chunk_rows);
+    return highest;
 }
 
-/* A transaction ends after the change that brings it to the limit. That change may have written a
- * record for its old and its new key in each source table, so each table is counted by itself. */
+/* A change stores at most one row in each source table, so one table's rows count the changes. */
 static void judge_transaction(struct instance_model *model, const struct transaction *transaction)
 {
-    const struct knobs *knobs = model_knobs(model);
     const struct collection *table = NULL;
-    int64_t live = 0, deleted = 0;
-    bool removes_rows = false;
+    int64_t rows = 0, deleted = 0;
+    bool has_ops = false;
     vector_each (write, &transaction->writes) {
-        removes_rows |= write->collection.kind == COLLECTION_BUCKET_DATA;
+        has_ops |= write->collection.kind == COLLECTION_BUCKET_DATA;
         if (write->collection.kind != COLLECTION_SOURCE_RECORDS) continue;
         if (!table) table = &write->collection;
-        deleted += write->kind == WRITE_DELETE;
-        live += write->kind != WRITE_DELETE && collection_equal(table, &write->collection);
+        if (write->kind == WRITE_DELETE)
+            deleted++;
+        else if (collection_equal(table, &write->collection))
+            rows += !item_has_value(doc_get(write->document, "pending_delete"));
     }
-    if (is_undivided(model) && live - 1 > knobs->transaction_max_ops)
-        broken(model, "the source records of one table in a transaction number", live,
-               "transaction_max_ops", knobs->transaction_max_ops);
-    if (removes_rows && live == 0)
-        broken(model, "the rows that a truncate removed at once number", deleted,
-               "truncate_batch_rows", knobs->truncate_batch_rows);
-}
 
-/* Profile rechunk counts ops. Profile current counts the documents that they lie in. */
-static void judge_read(struct instance_model *model, const struct observed_read *read)
-{
-    int64_t taken = 0;
-    for (size_t i = 0; i < read->bucket_count; i++) {
-        const struct observed_bucket_read *part = &read->buckets[i];
-        if (part->op_count == 0) continue;
-        const struct history *history = model_bucket(model, read->stream, part->bucket);
-        size_t documents = 1 + history_document_at(history, part->ops[part->op_count - 1].id) -
-                           history_document_at(history, part->ops[0].id);
-        taken += (int64_t)(model_is_rechunk(model) ? part->op_count : documents);
-    }
-    broken(model,
-           model_is_rechunk(model) ? "the ops of a read call number"
-                                   : "the documents of a read call number",
-           taken, "read_limit", model_knobs(model)->read_limit);
+    const struct knobs *knobs = model_knobs(model);
+    const char *what = "the rows of one transaction number";
+    if (is_undivided(model))
+        limit_holds(model, what, rows, "transaction_max_ops", knobs->transaction_max_ops);
+    limit_holds(model, what, rows, "flush_max_rows", highest_knobs(model)->flush_max_rows);
+    if (model->actor->activity == ACTIVITY_SNAPSHOT)
+        limit_holds(model, what, rows, "snapshot_chunk_rows",
+                    highest_knobs(model)->snapshot_chunk_rows);
+    if (has_ops && rows == 0)
+        limit_holds(model, "the rows that a truncate removed at once number", deleted,
+                    "truncate_batch_rows", knobs->truncate_batch_rows);
 }
 
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
+    if (event->kind == EVENT_STEP_BEGIN && model_is_writing(model)) highest_knobs(model);
     if (event->kind == EVENT_APPLY && model_is_writing(model))
         judge_transaction(model, event->transaction);
-    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL)
-        judge_read(model, &event->notice->read);
 }
 
 const struct check limit_check = {

@@ -10,9 +10,10 @@ struct doomed {
     int64_t stream, mark;
 };
 
-/* The first three maps lead from a collection and an _id to a struct doomed. */
+/* All but the last map lead from a collection and an _id to a struct doomed. */
 struct leftovers {
     struct map tombstones, requests, lookup_entries;
+    struct map waiting; /* Managed write checkpoints that no commit has passed. `mark` is an LSN. */
     struct map newest_entries; /* From an index, a source row and a lookup to an op id. */
 };
 
@@ -20,7 +21,7 @@ static struct leftovers *leftovers_of(struct instance_model *model)
 {
     static const struct state_type type = {.size = sizeof(struct leftovers)};
     struct leftovers *all = state_of(model, &model->states, &type);
-    all->tombstones.arena = all->requests.arena = model->arena;
+    all->tombstones.arena = all->requests.arena = all->waiting.arena = model->arena;
     all->lookup_entries.arena = all->newest_entries.arena = model->arena;
     return all;
 }
@@ -63,12 +64,17 @@ static void see_lookup_entry(struct instance_model *model, const struct write *w
     if (replaced) note(model, &all->lookup_entries, item_i64(replaced), doomed);
 }
 
-/* A managed checkpoint starts to age only once a commit has passed its position. */
-static int64_t time_of_request(const struct write *write)
+/* A managed checkpoint can expire only once a commit has marked it as passed. True until then. */
+static bool is_waiting(struct instance_model *model, const struct write *write)
 {
-    bool is_pending = write->collection.kind == COLLECTION_WRITE_CHECKPOINTS &&
-                      !item_has_value(doc_get(write->document, "processed_at_lsn"));
-    return is_pending ? 0 : doc_integer(write->document, "checkpoint_requested_at");
+    if (write->collection.kind != COLLECTION_WRITE_CHECKPOINTS) return false;
+    struct text record = write->document;
+    bool waits =
+        write->kind != WRITE_DELETE && !item_has_value(doc_get(record, "processed_at_lsn"));
+    int64_t lsn = waits ? stored_lsn(doc_get(record, "lsns.1")) : 0;
+    note(model, &leftovers_of(model)->waiting, doc_get(record, "_id"),
+         (struct doomed){write->collection, .mark = lsn > 0 ? lsn : 0});
+    return waits;
 }
 
 static void see_write(struct instance_model *model, const struct write *write)
@@ -85,7 +91,8 @@ static void see_write(struct instance_model *model, const struct write *write)
     case COLLECTION_CUSTOM_CHECKPOINTS:
     case COLLECTION_LEGACY_CHECKPOINTS:
         map = &leftovers_of(model)->requests;
-        if (stays) doomed.mark = time_of_request(write);
+        if (!is_waiting(model, write) && stays)
+            doomed.mark = doc_integer(write->document, "checkpoint_requested_at");
         if (!doomed.stream) doomed.stream = doc_integer(write->document, "sync_rules_id");
         break;
     case COLLECTION_PARAMETER_INDEX:
@@ -128,9 +135,24 @@ static void judge_tombstones(struct instance_model *model)
     }
 }
 
+static void judge_waiting(struct instance_model *model)
+{
+    if (!model->served || model->served->stream->loaded) return;
+    map_each (entry, &leftovers_of(model)->waiting) {
+        const struct doomed *request = entry->value;
+        if (request->mark < config_checkpoint(model->served).lsn)
+            broken(
+                model, request,
+                "a commit has passed a write checkpoint without marking it, so it never expires");
+    }
+}
+
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_REST) judge_tombstones(model);
+    if (event->kind == EVENT_REST) {
+        judge_tombstones(model);
+        judge_waiting(model);
+    }
     if (event->kind != EVENT_DROP) return;
     struct leftovers *all = leftovers_of(model);
     forget_collection(&all->tombstones, event->collection);

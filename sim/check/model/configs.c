@@ -139,6 +139,15 @@ static void see_checkpoint(struct instance_model *model, const struct config_ent
     vector_push(&config->published, after);
 }
 
+static void see_snapshot(struct instance_model *model, const struct config_entry *entry)
+{
+    struct config_model *config = entry->config;
+    if (entry->snapshot_done && !config->snapshot_done && model->actor->activity != ACTIVITY_LOAD)
+        TELL_CHECKS(model, snapshot_ending, model, config);
+    config->snapshot_done = entry->snapshot_done;
+    config->no_checkpoint_before = entry->no_checkpoint_before;
+}
+
 static void see_stage(struct instance_model *model, const struct config_entry *entry)
 {
     struct config_model *config = entry->config;
@@ -193,6 +202,7 @@ static void see_stream(struct instance_model *model, const struct write *write)
         list_config(stream, entry.config, stream->writes);
         see_stage(model, &entry);
         see_checkpoint(model, &entry);
+        see_snapshot(model, &entry);
     }
     stream->highest_op = highest_op;
     bool is_cleaned = see_unlisted(model, stream) || (stream->terminated && !was_terminated);

@@ -43,7 +43,8 @@ struct config_model {
     VECTOR(struct named_id) mapping[ID_KINDS];
 
     enum config_stage stage;
-    bool was_served;
+    bool was_served, snapshot_done;
+    int64_t no_checkpoint_before;
     int64_t stopped_in_step; /* 0 if it was never stopped. */
     int64_t listed_by_write; /* The stream's `writes` when `sync_rules` last listed it. */
     VECTOR(struct published_checkpoint) published; /* Its checkpoints, oldest first. */
@@ -105,7 +106,8 @@ enum compaction_mode { MODE_FULL, MODE_CHUNKS, MODE_DUE };
 struct job_model {
     bool compacts, deploys, asks_for_full_deploy;
     enum compaction_mode mode;
-    struct text bucket; /* No value if it compacts every bucket. */
+    struct text bucket;                /* No value if it compacts every bucket. */
+    const struct stream_model *stream; /* Null if it compacts every stream. */
     int64_t max_op;
 
     bool is_disturbed; /* Storage, a knob or the time has changed between two of its steps. */

@@ -109,7 +109,7 @@ void job_visit_buckets(struct instance_model *model, const struct job_model *job
                        bucket_visitor *visit)
 {
     vector_each (stream, &model->streams) {
-        if (!stream_is_compacted(*stream)) continue;
+        if (!stream_is_compacted(*stream) || (job->stream && job->stream != *stream)) continue;
         const struct map *buckets = &(*stream)->buckets;
         const struct map_entry *entry =
             job->bucket.data ? map_find(buckets, job->bucket) : map_next(buckets, NULL);

@@ -178,6 +178,18 @@ Test(limit, finds_a_size_limit_that_is_ignored)
                   INVARIANT_LIMIT, "number 3, but clear_batch_docs is 2");
 }
 
+Test(limit, finds_a_buffer_or_a_line_that_is_too_long)
+{
+    expect_caught(MISTUNED("set flush_max_rows=2\n", "flush_max_rows=3", THREE_ROWS "commit\n"),
+                  INVARIANT_LIMIT, "number 3, but flush_max_rows is 2");
+    expect_caught(
+        MISTUNED("set read_bytes=1\nclient ana\n" THREE_DOCUMENTS, "read_bytes=1M", "sync ana\n"),
+        INVARIANT_LIMIT, "has reached read_bytes");
+    expect_caught(
+        MISTUNED("set read_batch_bytes=1\n" THREE_DOCUMENTS, "read_batch_bytes=1M", "read\n"),
+        INVARIANT_LIMIT, "read_batch_bytes is 1");
+}
+
 Test(limit, finds_a_document_that_is_closed_early)
 {
     expect_caught(MISTUNED("", "chunk_bytes=1", THREE_ROWS "commit\n"), INVARIANT_LIMIT,
@@ -223,4 +235,42 @@ Test(reuse, finds_a_cache_that_is_not_used)
     expect_caught(MISTUNED(CHURN "client ana\nclient bob\nsync ana\nadvance 1s\n",
                            "cache_lifetime=1", "sync bob\n"),
                   INVARIANT_REUSE, "its sum up to op 3 is cached");
+}
+
+static void start_from_nothing(struct tampered_run *run, const struct run_event *event)
+{
+    struct run_event shown = *event;
+    struct notice notice;
+    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_JOB_STARTED) {
+        notice = *event->notice;
+        notice.job.lsn = 0;
+        shown.notice = &notice;
+    }
+    tamper_show(run, &shown);
+}
+
+Test(reuse, finds_a_restart_that_reads_the_whole_log_again)
+{
+    expect_caught((struct tampering){CHURN "costs\ncrash\ncommit\n", .filter = start_from_nothing},
+                  INVARIANT_REUSE, "starts again after position 0");
+}
+
+static void never_compact(struct tampered_run *run, const struct run_event *event)
+{
+    if (event->kind != EVENT_APPLY || event->actor->activity != ACTIVITY_COMPACT)
+        tamper_show(run, event);
+}
+
+Test(compact, a_snapshot_owes_a_chunk_merge)
+{
+    expect_caught((struct tampering){"set snapshot_chunk_rows=1\n" TWO_CONFIGS THREE_ROWS
+                                     "deploy a hold\ncosts\nsnapshot\n",
+                                     .filter = never_compact},
+                  INVARIANT_COMPACT, "could go up to op 3");
+}
+
+Test(progress, a_commit_that_nothing_blocks_must_publish)
+{
+    expect_caught((struct tampering){"put items a\nflush\ncosts\ncommit\n", .filter = do_nothing},
+                  INVARIANT_PROGRESS, "did not publish op 1");
 }

@@ -1,0 +1,62 @@
+/* What a replication job owes at each commit and each start, and so long before all is at rest. */
+#include <inttypes.h>
+
+#include "sim/check/check.h"
+
+static bool is_unblocked(const struct config_model *config, int64_t lsn)
+{
+    return config->snapshot_done && config->no_checkpoint_before <= lsn &&
+           config_checkpoint(config).lsn <= lsn;
+}
+
+/* `progress`: a blocked config does not hold up the others, and the first commit that finds none
+ * blocked activates. A commit short of the last change may lie behind a flush, and is excused. */
+static void judge_commit(struct instance_model *model, const struct observed_commit *commit)
+{
+    const struct stream_model *stream = model_stream(model, commit->stream);
+    if (commit->lsn < model->source->source->last_change || stream->loaded) return;
+    bool any_is_blocked = false;
+    vector_each (each, &stream->configs) {
+        const struct config_model *config = *each;
+        if (!config_is_live(config)) continue;
+        struct published_checkpoint checkpoint = config_checkpoint(config);
+        if (!is_unblocked(config, commit->lsn))
+            any_is_blocked = true;
+        else if (checkpoint.op < stream->highest_op)
+            violation_add(model->violations, INVARIANT_PROGRESS,
+                          "the commit at position %" PRId64 " did not publish op %" PRId64
+                          " for config %zu, although nothing blocks it",
+                          commit->lsn, stream->highest_op, config->number);
+    }
+    if (!any_is_blocked && model->processing && model->processing->stream == stream)
+        violation_add(model->violations, INVARIANT_PROGRESS,
+                      "the commit at position %" PRId64
+                      " did not activate config %zu, although nothing blocks it",
+                      commit->lsn, model->processing->number);
+}
+
+/* `reuse`: a job that starts again does not read the changes that a checkpoint already has. */
+static void judge_start(struct instance_model *model, int64_t stream_id, int64_t lsn)
+{
+    const struct stream_model *stream = model_stream(model, stream_id);
+    int64_t published = stream_checkpoint(stream).lsn;
+    if (stream->loaded || stream->was_cleared || lsn >= published) return;
+    if (source_first_change(model->source->source, lsn, published))
+        violation_add(model->violations, INVARIANT_REUSE,
+                      "replication starts again after position %" PRId64
+                      ", although it has published position %" PRId64,
+                      lsn, published);
+}
+
+static void see_event(struct instance_model *model, const struct run_event *event)
+{
+    if (event->kind == EVENT_COMMIT) judge_commit(model, &event->commit);
+    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_JOB_STARTED)
+        judge_start(model, event->notice->job.stream, event->notice->job.lsn);
+}
+
+const struct check commits_check = {
+    .name = "progress and reuse of replication jobs",
+    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
+    .event = see_event,
+};
