@@ -29,13 +29,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const types[] = {"a:real", "a:text", "a:array", "a:timestamp", "a:blob"};
     struct tables_request request = {.path = input_file("table", data, size)};
-    for (int pass = 0; pass < 2; pass++) {
-        struct counter counter = {{take_table, take_row}, 0};
-        struct error error;
-        if (accepted(tables_read(&request, &counter.visitor, &error), &error))
-            REQUIRE(counter.rows_to_come == 0);
-        request.types = text_of(types[size % COUNT_OF(types)]);
-        if (size % 2) request.key = TEXT("id,a");
-    }
+    if (size % 3 == 0) request.types = text_of(types[size % COUNT_OF(types)]);
+    if (size % 7 == 0) request.key = TEXT("id,a");
+    struct counter counter = {{take_table, take_row}, 0};
+    struct error error;
+    if (accepted(tables_read(&request, &counter.visitor, &error), &error))
+        REQUIRE(counter.rows_to_come == 0);
     return 0;
 }

@@ -28,6 +28,7 @@ enum look {
 
 static bool is_made_of(struct text text, const char *bytes)
 {
+    REQUIRE(text.data);
     for (size_t i = 0; i < text.size; i++)
         if (!text.data[i] || !strchr(bytes, text.data[i])) return false;
     return text.size > 0;

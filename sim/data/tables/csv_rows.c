@@ -76,6 +76,7 @@ static bool feed(struct csv *csv, struct text bytes)
 /* With its LF, CRLF or CR; or all of the text. */
 static struct text first_line(struct text text)
 {
+    REQUIRE(text.data);
     size_t size = 0;
     while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r') size++;
     size += text_starts_with(text_slice(text, size, text.size), TEXT("\r\n"));
