@@ -72,6 +72,7 @@ struct costs_taker {
 
 static bool take_costs(struct listener *self, const struct run_event *event)
 {
+    if (event->kind != EVENT_ROW) return true;
     const struct bson_item *v = event->row.values;
     *((struct costs_taker *)self)->costs =
         (struct costs){v[0].integer, v[1].integer, v[2].integer, v[3].integer, v[4].integer,
