@@ -75,6 +75,22 @@ struct text yaml_without_idle_tabs(struct arena *arena, struct text text)
     return buffer_text(&out);
 }
 
+/* libfyaml 0.7.12 reads four quotes in a row as three, and SQL's empty string is written so. */
+struct text yaml_single_quoted(struct arena *arena, const char *start)
+{
+    struct buffer out = {.arena = arena};
+    for (const char *at = start; *at && (at[0] != '\'' || at[1] == '\'');) {
+        size_t blanks = strspn(at, " \t\r\n"), breaks = 0;
+        for (size_t i = 0; i < blanks; i++)
+            breaks += at[i] == '\n' || (at[i] == '\r' && at[i + 1] != '\n');
+        if (breaks == 0) buffer_append(&out, (struct text){at, blanks ? blanks : 1});
+        if (breaks == 1) buffer_byte(&out, ' ');
+        for (size_t i = 1; i < breaks; i++) buffer_byte(&out, '\n');
+        at += blanks ? blanks : 1 + (size_t)(*at == '\'');
+    }
+    return buffer_text(&out);
+}
+
 const char *yaml_advice(struct text text, int line)
 {
     const char *start = text.data;

@@ -14,6 +14,9 @@ enum status yaml_check_effort(struct arena *arena, struct text text, struct erro
 /* A copy with spaces for the tabs that indent an empty line or a comment. */
 struct text yaml_without_idle_tabs(struct arena *arena, struct text text);
 
+/* The value of a valid scalar in single quotes. `start` lies just after the opening quote. */
+struct text yaml_single_quoted(struct arena *arena, const char *start);
+
 /* What a person should do about a syntax error on that line, or null. */
 const char *yaml_advice(struct text text, int line);
 

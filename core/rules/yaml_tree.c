@@ -2,6 +2,7 @@
 
 #include <libfyaml.h>
 
+#include "core/base/buffer.h"
 #include "core/base/map.h"
 #include "core/base/memory.h"
 #include "core/rules/limits.h"
@@ -91,6 +92,24 @@ static struct text copy_token(struct builder *builder, struct fy_token *token)
     return text_copy(builder->arena, (struct text){data ? data : "", size});
 }
 
+/* In libfyaml 0.7.12, fy_token_get_text() guesses the size of the text, and fails if it guessed
+ * low. */
+static struct text copy_scalar(struct builder *builder, struct fy_token *token)
+{
+    if (fy_token_scalar_style(token) == FYSS_SINGLE_QUOTED)
+        return yaml_single_quoted(builder->arena, builder->text.data + builder->offset);
+    struct fy_token_iter *chunks = fy_token_iter_create(token);
+    if (!chunks) memory_exhausted();
+    struct buffer out = {.arena = builder->arena};
+    int failure = 0;
+    for (const struct fy_iter_chunk *chunk = NULL;
+         (chunk = fy_token_iter_chunk_next(chunks, chunk, &failure));)
+        buffer_append(&out, (struct text){chunk->str, chunk->len});
+    fy_token_iter_destroy(chunks);
+    if (failure) memory_exhausted();
+    return buffer_text(&out);
+}
+
 static struct node *node_new(struct builder *builder, enum node_kind kind, struct fy_token *tag)
 {
     struct node *node = arena_new(builder->arena, struct node);
@@ -129,7 +148,7 @@ static enum status add_scalar(struct builder *builder, const struct fy_event_sca
 {
     enum fy_scalar_style style = scalar->value ? fy_token_scalar_style(scalar->value) : FYSS_PLAIN;
     struct node *node = node_new(builder, NODE_SCALAR, scalar->tag);
-    node->text = scalar->value ? copy_token(builder, scalar->value) : TEXT("");
+    node->text = scalar->value ? copy_scalar(builder, scalar->value) : TEXT("");
     node->total_bytes = node->text.size;
     node->is_literal = style == FYSS_LITERAL;
     enum status status = count(builder, 1, node->text.size + node->tag.size);

@@ -112,3 +112,13 @@ Test(yaml, what_would_keep_the_parser_busy_is_refused_first)
     expect_cause(repeated("[", "a,", 1000000), 1, "punctuation marks");
     expect_cause(repeated("", "%TAG !a! b\n", 1000), 101, "%TAG lines");
 }
+
+Test(yaml, text_with_many_quotes_stays_whole)
+{
+    struct text yaml =
+        text_format(&trial.arena, "bucket_definitions:\n  ? '%s\n   b'\n  : {data: []}",
+                    repeated("a", "''", 200));
+    cr_assert_eq(trial_try(&trial, yaml), STATUS_OK);
+    cr_expect_str_eq(trial.rules->config->buckets.items[0].name.data,
+                     text_format(&trial.arena, "%s b", repeated("a", "'", 200)).data);
+}
