@@ -90,7 +90,7 @@ static enum status report_exhaustion(void *argument)
     if (request->is_run) {
         error_locate(&sim->outcome.error, request->name, 0, 0);
         sim->listing = json_listing_new(collect_json, request->name);
-        json_listing_close(&sim->listing, &sim->outcome);
+        json_listing_close(&sim->listing, &sim->outcome, NULL);
     }
     write_report(sim, &(struct scenario){0});
     return STATUS_OK;
@@ -199,7 +199,7 @@ static enum status run(void *argument)
     sim->listing = json_listing_new(collect_json, name);
     sim->options.run.sink = &sim->listing.sink;
     if (status == STATUS_OK) runner_run(sim->runner, &scenario, &sim->options.run, &sim->outcome);
-    json_listing_close(&sim->listing, &sim->outcome);
+    json_listing_close(&sim->listing, &sim->outcome, NULL);
     write_report(sim, &scenario);
     return STATUS_OK;
 }

@@ -132,13 +132,23 @@ static void write_failure(struct buffer *out, const struct run_outcome *outcome)
     value_write_quoted(out, text_of(error->message));
     buffer_string(out, ",\"detail\":");
     value_write_quoted(out, outcome->detail);
-    buffer_string(out, outcome->known ? ",\"known\":\"" : ",\"known\":null");
-    report_fault_names(out, outcome->known);
-    if (outcome->known) buffer_byte(out, '"');
+    json_field_faults(out, "known", outcome->known);
     buffer_byte(out, '}');
 }
 
-void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome)
+static void write_layout(struct buffer *out, const struct difference *layout)
+{
+    json_key(out, "layout_difference");
+    buffer_string(out, layout->statement ? "{" : "null");
+    if (!layout->statement) return;
+    json_field_i64(out, "line", layout->statement->line);
+    json_field_item(out, "service", item_string(layout->first));
+    json_field_item(out, "model", item_string(layout->second));
+    buffer_byte(out, '}');
+}
+
+void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome,
+                        const struct difference *layout)
 {
     struct buffer *out = &listing->out;
     out->size = listing->whole_bytes;
@@ -152,6 +162,7 @@ void json_listing_close(struct json_listing *listing, const struct run_outcome *
         buffer_string(out, "],\"ok\":false,\"failure\":");
         write_failure(out, outcome);
     }
+    if (layout) write_layout(out, layout);
     json_field_string(out, "skipped",
                       outcome_skipped(outcome) ? text_of(outcome_skipped(outcome))
                                                : (struct text){0});

@@ -2,7 +2,7 @@
 #ifndef SIM_REPORT_LISTING_H
 #define SIM_REPORT_LISTING_H
 
-#include "sim/run/run.h"
+#include "sim/run/transcript.h"
 
 /* Writes out the buffer, and empties it. */
 typedef void output_function(struct buffer *out);
@@ -33,6 +33,8 @@ struct json_listing {
 };
 
 struct json_listing json_listing_new(output_function *output, const char *file);
-void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome);
+/* `layout` is null unless the run was to be compared with the model. */
+void json_listing_close(struct json_listing *listing, const struct run_outcome *outcome,
+                        const struct difference *layout);
 
 #endif

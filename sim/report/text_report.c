@@ -111,6 +111,14 @@ void report_fault_names(struct buffer *out, uint64_t faults)
     }
 }
 
+void json_field_faults(struct buffer *out, const char *name, uint64_t faults)
+{
+    json_key(out, name);
+    buffer_string(out, faults ? "\"" : "null");
+    report_fault_names(out, faults);
+    if (faults) buffer_byte(out, '"');
+}
+
 void report_failure(struct buffer *out, const struct run_outcome *outcome,
                     const struct scenario *scenario, struct text rerun, bool colour)
 {

@@ -31,5 +31,7 @@ void report_count(struct buffer *out, int64_t count, const char *noun);
 
 /* With a blank between them. */
 void report_fault_names(struct buffer *out, uint64_t faults);
+/* The same as a JSON string, or null for none. */
+void json_field_faults(struct buffer *out, const char *name, uint64_t faults);
 
 #endif

@@ -7,6 +7,7 @@ struct inquiry {
     const struct scenario *scenario;
     const struct run_options *options;
     const char *invariant;
+    int line;
     struct run_outcome outcome;
 };
 
@@ -22,7 +23,8 @@ static bool breaks_with(struct inquiry *inquiry, uint64_t suspects)
     options.listener = NULL;
     options.updated = NULL;
     runner_run(inquiry->runner, inquiry->scenario, &options, &inquiry->outcome);
-    return outcome_breaks(&inquiry->outcome, inquiry->invariant);
+    return outcome_breaks(&inquiry->outcome, inquiry->invariant) &&
+           inquiry->outcome.error.line == inquiry->line;
 }
 
 static uint64_t find_culprits(struct inquiry *inquiry, uint64_t suspects)
@@ -41,9 +43,10 @@ static uint64_t find_culprits(struct inquiry *inquiry, uint64_t suspects)
 
 enum status faults_blame(struct runner *runner, const struct scenario *scenario,
                          const struct run_options *options, uint64_t suspects,
-                         const char *invariant, uint64_t *culprits, struct error *error)
+                         const struct error *failure, uint64_t *culprits, struct error *error)
 {
-    struct inquiry inquiry = {runner, scenario, options, invariant, {.status = STATUS_OK}};
+    struct inquiry inquiry = {runner,        scenario,      options,
+                              failure->code, failure->line, {.status = STATUS_OK}};
     *culprits = find_culprits(&inquiry, suspects);
     if (inquiry.outcome.status != STATUS_ENVIRONMENT) return STATUS_OK;
     *error = inquiry.outcome.error;

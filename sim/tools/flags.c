@@ -158,3 +158,16 @@ enum status flag_run_options(const struct invocation *invocation, struct run_opt
     *options = parsed.run;
     return status;
 }
+
+enum status flag_check_service(const struct invocation *invocation, uint64_t faults)
+{
+    bool has_service = flag_given(invocation, "service");
+    const char *compare = flag_value(invocation, "compare");
+    if (has_service && faults)
+        return error_set(invocation->error, STATUS_BAD_INPUT,
+                         "a fault is a switch of the model, so --service takes none");
+    if (!compare || has_service == (strcmp(compare, "model") == 0)) return STATUS_OK;
+    return error_set(invocation->error, STATUS_BAD_INPUT,
+                     has_service ? "with --service, --compare takes only `model`"
+                                 : "--compare model needs --service DIR");
+}

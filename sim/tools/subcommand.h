@@ -23,6 +23,11 @@ struct flag {
         "upstream", NULL, "Switch on every `live` fault, to behave as PowerSync does"              \
     }
 
+#define SERVICE_FLAG                                                                               \
+    {                                                                                              \
+        "service", "DIR", "Run on the real service, from this built checkout"                      \
+    }
+
 /* Every subcommand that runs a scenario has this flag. */
 #define ALLOW_FLAG                                                                                 \
     {                                                                                              \
@@ -73,6 +78,9 @@ enum status flag_quantity(const struct invocation *invocation, const char *name,
 /* Reads those of --fault, --upstream, --set, --profile, --allow, --no-checks and --show-data that
  * are given. */
 enum status flag_run_options(const struct invocation *invocation, struct run_options *options);
+/* Refuses --service with these faults, and a --compare that does not go with --service or its
+ * absence. */
+enum status flag_check_service(const struct invocation *invocation, uint64_t faults);
 
 /* Writes to standard output, and empties the buffer. A failure raises the interrupt flag. */
 void cli_print(struct buffer *out);

@@ -64,7 +64,8 @@ static void emit_rivals(struct generator *gen, enum job_kind paused)
             change_rows(gen);
         if (chance(gen, 90)) emit_commit(gen);
         if (has(gen, FEATURE_COMPACTION) && chance(gen, 65)) {
-            if (by_hand(gen) && chance(gen, 15)) command(gen, "advance 11m");
+            if (by_hand(gen) && can(gen, CAN_VIRTUAL_TIME) && chance(gen, 15))
+                command(gen, "advance 11m");
             emit_compact(gen);
         }
         if (gen->client_count && chance(gen, 25)) emit_sync(gen);

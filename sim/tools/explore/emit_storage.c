@@ -78,8 +78,9 @@ void emit_read(struct generator *gen)
 /* No invariant judges these rows, but --compare checks that two backends agree on them. */
 void emit_listing(struct generator *gen)
 {
+    const char *costs = can(gen, CAN_COUNT_COSTS) ? "costs" : "buckets";
     if (gen->client_count && chance(gen, 30))
         command(gen, "rows k%d", between(gen, 1, gen->client_count));
     else
-        command(gen, "%s", ONE_OF(gen, "buckets", "buckets", "tables", "collections", "costs"));
+        command(gen, "%s", ONE_OF(gen, "buckets", "buckets", "tables", "collections", costs));
 }

@@ -7,8 +7,9 @@ static const struct {
     const char *name;
     unsigned percent;
     uint32_t needs, excludes;
+    unsigned capabilities;
 } features[FEATURE_TOTAL] = {
-#define FEATURE(enumerator, ...) {__VA_ARGS__},
+#define FEATURE(enumerator, title, ...) {.name = title, __VA_ARGS__},
 #include "sim/tools/explore/features.def"
 };
 
@@ -26,10 +27,12 @@ static void keep_lag_bounded(struct generator *gen)
 void choose_features(struct generator *gen)
 {
     for (int feature = 0; feature < FEATURE_TOTAL; feature++) {
-        bool drawn = chance(gen, features[feature].percent);
+        bool drawn =
+            chance(gen, features[feature].percent) && can(gen, features[feature].capabilities);
         if (drawn && !(features[feature].needs & ~gen->features) &&
             !(features[feature].excludes & gen->features))
             gen->features |= UINT32_C(1) << feature;
     }
-    if (chance(gen, 4)) keep_lag_bounded(gen);
+    if (chance(gen, 4) && can(gen, features[FEATURE_BOUNDED_LAG].capabilities))
+        keep_lag_bounded(gen);
 }

@@ -3,6 +3,7 @@
 #define SIM_TOOLS_EXPLORE_GENERATOR_H
 
 #include "core/base/buffer.h"
+#include "sim/service/capability.h"
 
 /* Each scenario has a random subset of the features (swarm testing). With all of them on, common
  * events would hide rare ones: a crash every few commands never lets a cache entry expire. */
@@ -14,7 +15,8 @@ enum feature {
 
 const char *feature_name(enum feature feature);
 
-/* Appends the scenario, and returns its features, one bit each. */
-uint32_t generate_scenario(uint64_t seed, struct buffer *out);
+/* Appends the scenario, and returns its features, one bit each. The scenario needs nothing that
+ * `lacks` lists. Null stands for the model, which lacks nothing. */
+uint32_t generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out);
 
 #endif

@@ -3,7 +3,8 @@
 
 enum { MOST_VALUES = 8 };
 
-/* Every knob, with the TINY() of its entry in core/base/knobs/. One that has none has weight 0. */
+/* Every knob, in the order of knob_table, with the TINY() of its entry in core/base/knobs/. One
+ * that has none has weight 0. */
 static const struct tiny_knob {
     const char *name;
     int weight;
@@ -13,16 +14,26 @@ static const struct tiny_knob {
 #define TINY(how_often, feature, ...)                                                              \
     .weight = how_often, FEATURE_##feature, { __VA_ARGS__ }
 #define KNOB(field, kind, usual, least, most, summary, ...) {.name = #field, __VA_ARGS__},
-#define CHOICE(...)
+#define CHOICE(field, ...) {.name = #field},
 #include "core/base/knobs.def"
 };
+
+static bool can_set(const struct generator *gen, const char *name)
+{
+    size_t index = 0;
+    while (strcmp(knobs[index].name, name) != 0) index++;
+    return !gen->lacks.knobs[index];
+}
 
 static void add_tiny_knobs(struct generator *gen, int count)
 {
     int weights[COUNT_OF(knobs)];
-    for (size_t i = 0; i < COUNT_OF(knobs); i++)
-        weights[i] = has(gen, knobs[i].needs) ? knobs[i].weight : 0;
-    while (count-- > 0) {
+    int settable = 0;
+    for (size_t i = 0; i < COUNT_OF(knobs); i++) {
+        weights[i] = has(gen, knobs[i].needs) && !gen->lacks.knobs[i] ? knobs[i].weight : 0;
+        settable += weights[i] > 0;
+    }
+    while (count-- > 0 && settable-- > 0) {
         int index = weighted(gen, weights, COUNT_OF(knobs));
         weights[index] = 0;
         int values = count_texts(knobs[index].values, MOST_VALUES);
@@ -37,11 +48,13 @@ void set_first_knobs(struct generator *gen)
     if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 7));
     /* The checks read these knobs to compute expected rows, so set them before the first write
      * only. */
-    if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 5))
+    if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 5) && can_set(gen, "row_max_chars"))
         more(gen, " row_max_chars=%d", between(gen, 33, 50)); /* About a row's length. */
-    if (has(gen, FEATURE_EVENTS) && chance(gen, 30)) more(gen, " event_equality=later");
+    if (has(gen, FEATURE_EVENTS) && chance(gen, 30) && can_set(gen, "event_equality"))
+        more(gen, " event_equality=later");
     unsigned older_percent = has(gen, FEATURE_CUSTOM_CHECKPOINTS) ? 25 : 6;
-    if (has(gen, FEATURE_DEPLOYS) && chance(gen, older_percent)) more(gen, " storage_version=2");
+    if (has(gen, FEATURE_DEPLOYS) && chance(gen, older_percent) && can(gen, CAN_LEGACY_STORAGE))
+        more(gen, " storage_version=2");
 }
 
 void change_knobs(struct generator *gen)
@@ -61,10 +74,12 @@ void shorten_steps(struct generator *gen, enum job_kind kind)
     };
     if (!limits[kind][0] || gen->has_short_steps[kind]) return;
     gen->has_short_steps[kind] = true;
-    bool sets_first = chance(gen, 75);
+    bool can_set_second = can_set(gen, limits[kind][1]);
+    bool sets_first = (chance(gen, 75) || !can_set_second) && can_set(gen, limits[kind][0]);
+    if (!sets_first && !can_set_second) return;
     command(gen, "set");
     if (sets_first) more(gen, " %s=%s", limits[kind][0], ONE_OF(gen, "1", "1", "2"));
-    if (!sets_first || chance(gen, 60)) more(gen, " %s=1", limits[kind][1]);
+    if (can_set_second && (!sets_first || chance(gen, 60))) more(gen, " %s=1", limits[kind][1]);
 }
 
 static const char *choose_policy(struct generator *gen)

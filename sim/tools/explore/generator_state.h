@@ -64,6 +64,7 @@ struct paused_job {
 struct generator {
     struct random random;
     struct buffer *out;
+    struct lacks lacks;
     uint32_t features;
     int commands;
     int weights[MOST_EMITTERS];
@@ -97,6 +98,11 @@ struct generator {
 static inline bool has(const struct generator *gen, enum feature feature)
 {
     return gen->features >> feature & 1;
+}
+
+static inline bool can(const struct generator *gen, unsigned capabilities)
+{
+    return !(gen->lacks.capabilities & capabilities);
 }
 
 static inline bool by_hand(const struct generator *gen) { return !has(gen, FEATURE_INSTANCES); }

@@ -76,7 +76,8 @@ static void run_worker(const struct search_options *options, struct shared *shar
 {
     struct worker_task task = {
         .options = options, .shared = shared, .self = self, .parent = parent};
-    memory_cap_share(options->jobs);
+    /* Node would inherit the cap, and a share may be too little for it. */
+    if (!options->seeds.service) memory_cap_share(options->jobs);
     enum status status = memory_guard(take_runs, &task, &task.error);
     if (status != STATUS_OK && !interrupt_signal()) {
         self->error = task.error;

@@ -11,6 +11,11 @@ void tally_add(struct tally *total, const struct tally *part)
     total->rows_digest += part->rows_digest;
     total->costs_digest += part->costs_digest;
     total->known_failures += part->known_failures;
+    total->skipped += part->skipped;
+    if (part->layout_differences &&
+        (!total->layout_differences || part->first_layout_seed < total->first_layout_seed))
+        total->first_layout_seed = part->first_layout_seed;
+    total->layout_differences += part->layout_differences;
     for (size_t i = 0; i < FAULT_TOTAL; i++) total->explained[i] += part->explained[i];
     for (size_t i = 0; i < FEATURE_TOTAL; i++) total->feature_runs[i] += part->feature_runs[i];
     for (size_t i = 0; i < MARK_TOTAL; i++) total->marks.hits[i] += part->marks.hits[i];
@@ -20,9 +25,11 @@ enum status seed_runner_start(struct seed_runner *seeds, const struct seed_runne
                               struct error *error)
 {
     *seeds = (struct seed_runner){.options = *options};
-    enum status status = runner_open(options->backend, false, &seeds->runner, error);
-    if (status != STATUS_OK || !options->compare) return status;
-    return runner_open(options->compare, false, &seeds->second_runner, error);
+    enum status status =
+        runner_open_service(options->service, options->backend, false, &seeds->runner, error);
+    if (status != STATUS_OK || (!options->compare && !options->service)) return status;
+    return runner_open(options->service ? NULL : options->compare, false, &seeds->second_runner,
+                       error);
 }
 
 enum status seed_runner_stop(struct seed_runner *seeds, struct error *error)
@@ -31,65 +38,73 @@ enum status seed_runner_stop(struct seed_runner *seeds, struct error *error)
     enum status second = runner_close(seeds->second_runner, error);
     arena_free(&seeds->arena);
     buffer_free(&seeds->text);
-    buffer_free(&seeds->rows);
-    buffer_free(&seeds->second_rows);
-    buffer_free(&seeds->costs);
+    transcript_close(&seeds->rows);
+    transcript_close(&seeds->second_rows);
     return first != STATUS_OK ? first : second;
 }
 
-struct row_log {
-    struct row_sink sink;
-    struct buffer *rows, *costs; /* The second takes the rows of `costs`, and may be the first. */
-};
-
-static void log_row(struct row_sink *self, const struct statement *statement, struct row row)
-{
-    struct row_log *log = (struct row_log *)self;
-    struct buffer *rows = text_is(statement->name, "costs") ? log->costs : log->rows;
-    buffer_i64(rows, statement->line);
-    row_write_json(rows, row);
-}
-
-static enum status replay(struct seed_runner *seeds, struct runner *runner,
-                          const struct scenario *scenario, struct buffer *rows,
+static enum status replay(const struct seed_runner *seeds, struct runner *runner,
+                          const struct scenario *scenario, struct transcript *rows,
                           struct run_outcome *outcome)
 {
-    struct row_log log = {{.row = log_row}, rows, seeds->second_runner ? rows : &seeds->costs};
-    rows->size = seeds->costs.size = 0;
     struct run_options options = seeds->options.run;
-    options.faults |= seeds->options.known_faults;
+    if (!seeds->options.service) options.faults |= seeds->options.known_faults;
     options.no_saving = true;
-    options.sink = seeds->second_runner || seeds->options.digests ? &log.sink : NULL;
+    options.sink = NULL;
+    if (seeds->options.compare || seeds->options.digests) {
+        transcript_close(rows);
+        transcript_open(rows, &options);
+    }
     return runner_run(runner, scenario, &options, outcome);
 }
 
-enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario *scenario,
-                               struct run_outcome *outcome)
+static enum status compare_backends(struct seed_runner *seeds, const struct scenario *scenario,
+                                    struct run_outcome *outcome)
 {
-    enum status status = replay(seeds, seeds->runner, scenario, &seeds->rows, outcome);
-    if (status != STATUS_OK || !seeds->second_runner) return status;
-
-    status = replay(seeds, seeds->second_runner, scenario, &seeds->second_rows, outcome);
+    enum status status =
+        replay(seeds, seeds->second_runner, scenario, &seeds->second_rows, outcome);
     if (status != STATUS_OK && status != STATUS_BROKEN) return status;
     if (status == STATUS_OK &&
-        text_equal(buffer_text(&seeds->rows), buffer_text(&seeds->second_rows)))
+        !transcripts_compare(&seeds->rows, &seeds->second_rows, VIEW_OF_ROWS, &seeds->arena)
+             .statement)
         return STATUS_OK;
     error_set(&outcome->error, STATUS_BROKEN, "the two backends disagree");
     return outcome_fail_as(outcome, "compare");
 }
 
-/* STATUS_OK if the known faults explain the failure that `error` describes. */
-static enum status excuse(struct seed_runner *seeds, const struct scenario *scenario,
-                          struct tally *run, struct error *error)
+static enum status find_known_faults(struct seed_runner *seeds, const struct scenario *scenario,
+                                     struct run_outcome *outcome)
 {
-    uint64_t culprits;
-    enum status status = faults_blame(seeds->runner, scenario, &seeds->options.run,
-                                      seeds->options.known_faults, error->code, &culprits, error);
-    if (status != STATUS_OK) return status;
-    run->known_failures = culprits != 0;
-    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
-        run->explained[fault] = (culprits & fault_bit(fault)) != 0;
-    return culprits ? STATUS_OK : STATUS_BROKEN;
+    struct runner *model = seeds->options.service ? seeds->second_runner : seeds->runner;
+    outcome->detail = (struct text){0}; /* It may lie in the runner that is about to replay. */
+    if (faults_blame(model, scenario, &seeds->options.run, seeds->options.known_faults,
+                     &outcome->error, &outcome->known, &outcome->error) != STATUS_OK)
+        outcome->status = STATUS_ENVIRONMENT;
+    return outcome->status;
+}
+
+enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario *scenario,
+                               struct run_outcome *outcome)
+{
+    const struct seed_runner_options *options = &seeds->options;
+    seeds->layout = (struct difference){0};
+    enum status status = replay(seeds, seeds->runner, scenario, &seeds->rows, outcome);
+    if (status == STATUS_BROKEN && options->known_faults)
+        return find_known_faults(seeds, scenario, outcome);
+    if (status != STATUS_OK || !options->compare) return status;
+    if (!options->service) return compare_backends(seeds, scenario, outcome);
+    return compare_with_model(seeds->second_runner, scenario, options->run, &seeds->rows,
+                              &seeds->arena, outcome, &seeds->layout);
+}
+
+static void digest_rows(const struct transcript *rows, struct tally *run)
+{
+    vector_each (line, &rows->views[VIEW_OF_ROWS]) {
+        uint64_t *digest =
+            text_is(line->statement->name, "costs") ? &run->costs_digest : &run->rows_digest;
+        uint64_t parts[] = {*digest, (uint64_t)line->command, hash_bytes(line->text)};
+        *digest = hash_bytes((struct text){(const char *)parts, sizeof parts});
+    }
 }
 
 enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tally *tally,
@@ -97,8 +112,9 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
 {
     arena_reset(&seeds->arena);
     seeds->text.size = 0;
-    uint32_t features = generate_scenario(seed, &seeds->text);
-    if (seeds->options.digests) buffer_string(&seeds->text, "costs\nbuckets\n");
+    uint32_t features = generate_scenario(seed, &seeds->options.lacks, &seeds->text);
+    if (seeds->options.digests)
+        buffer_string(&seeds->text, seeds->options.service ? "buckets\n" : "costs\nbuckets\n");
     struct scenario scenario;
     enum status status =
         scenario_parse("generated", buffer_text(&seeds->text), &seeds->arena, &scenario, error);
@@ -106,14 +122,20 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
 
     struct run_outcome outcome;
     status = seed_runner_replay(seeds, &scenario, &outcome);
-    struct tally run = {1, outcome.commands, outcome.refused + outcome.did_nothing,
-                        .marks = outcome.marks};
+    struct tally run = {1,
+                        outcome.commands,
+                        outcome.refused + outcome.did_nothing,
+                        .marks = outcome.marks,
+                        .known_failures = outcome.known != 0,
+                        .skipped = outcome_skipped(&outcome) != NULL,
+                        .layout_differences = seeds->layout.statement != NULL,
+                        .first_layout_seed = (int64_t)seed};
     for (size_t i = 0; i < FEATURE_TOTAL; i++) run.feature_runs[i] = features >> i & 1;
-    run.rows_digest = hash_bytes(buffer_text(&seeds->rows));
-    run.costs_digest = hash_bytes(buffer_text(&seeds->costs));
-    if (status != STATUS_OK) *error = outcome.error;
-    if (status == STATUS_BROKEN && seeds->options.known_faults)
-        status = excuse(seeds, &scenario, &run, error);
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        run.explained[fault] = (outcome.known & fault_bit(fault)) != 0;
+    digest_rows(&seeds->rows, &run);
     if (status != STATUS_ENVIRONMENT) tally_add(tally, &run);
+    if (status == STATUS_OK || run.known_failures || run.skipped) return STATUS_OK;
+    *error = outcome.error;
     return status;
 }

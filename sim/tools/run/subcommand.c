@@ -13,7 +13,12 @@ static enum status run(const struct invocation *invocation)
                                     .update = flag_given(invocation, "update"),
                                     .trace = flag_given(invocation, "trace"),
                                     .json = invocation->json};
+    options.compares_with_model = flag_given(invocation, "compare");
     enum status status = flag_run_options(invocation, &options.run);
+    if (status == STATUS_OK) status = flag_check_service(invocation, options.run.faults);
+    if (status == STATUS_OK && options.compares_with_model && !options.service)
+        return error_set(invocation->error, STATUS_BAD_INPUT,
+                         "run takes only --compare model, with --service DIR");
     return status == STATUS_OK ? suite_run(&options, invocation->error) : status;
 }
 
@@ -27,17 +32,18 @@ const struct subcommand run_subcommand = {
                    "Given one file, it prints the rows of the commands that have no `>` lines.\n",
     .example = "bucketsim run scenarios/\n"
                "bucketsim run --fault rechunk-cursor-reread --trace case.scn\n",
-    .flags =
-        FLAGS({"backend", "B", "sqlite (in memory, the default), sqlite:FILE, or a mongodb:// URI"},
-              {"service", "DIR", "Run on the real service, from this built checkout"},
-              {"keep", NULL, "Leave MongoDB's scratch databases on the server"},
-              {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true}, UPSTREAM_FLAG,
-              {"profile", "P", "current (the default) or rechunk, for files that name none"},
-              {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
-              {"update", NULL, "Fill in lone `>` lines, and correct `=` values, in the files"},
-              {"trace", NULL, "Print every command, all that it does, and its rows"},
-              {"no-checks", NULL, "Judge `>` lines only, not the invariants"},
-              {"show-data", NULL, "Print row data even after a `load`"},
-              {"junit", "FILE", "Also write the results as JUnit XML"},
-              {"timeline", "FILE", "Draw one scenario's run as an HTML page"}),
+    .flags = FLAGS(
+        {"backend", "B", "sqlite (in memory, the default), sqlite:FILE, or a mongodb:// URI"},
+        SERVICE_FLAG,
+        {"compare", "model", "With --service, fail if clients see anything else on the model"},
+        {"keep", NULL, "Leave MongoDB's scratch databases on the server"},
+        {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true}, UPSTREAM_FLAG,
+        {"profile", "P", "current (the default) or rechunk, for files that name none"},
+        {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
+        {"update", NULL, "Fill in lone `>` lines, and correct `=` values, in the files"},
+        {"trace", NULL, "Print every command, all that it does, and its rows"},
+        {"no-checks", NULL, "Judge `>` lines only, not the invariants"},
+        {"show-data", NULL, "Print row data even after a `load`"},
+        {"junit", "FILE", "Also write the results as JUnit XML"},
+        {"timeline", "FILE", "Draw one scenario's run as an HTML page"}),
     .run = run};

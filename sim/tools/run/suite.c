@@ -13,6 +13,7 @@
 #include "sim/report/timeline.h"
 #include "sim/run/blame.h"
 #include "sim/run/named_files.h"
+#include "sim/run/transcript.h"
 #include "sim/tools/run/suite_files.h"
 
 struct suite {
@@ -21,7 +22,7 @@ struct suite {
     struct paths files;
     struct run_files uses;
     struct runner *runner;
-    struct runner *model; /* With --service, for finding the fault that explains a failure. */
+    struct runner *model; /* With --service, to compare with and to explain failures. */
     struct junit junit;
     size_t finished, failed, known, skipped;
     enum status worst;
@@ -40,6 +41,8 @@ struct replay {
     struct run_outcome outcome;
     bool was_updated;
     struct timeline *timeline;
+    struct transcript transcript; /* With --compare. */
+    struct difference layout;
 };
 
 static void add_sink(struct replay *replay, struct row_sink *sink)
@@ -87,6 +90,15 @@ static void print_warning(struct row_sink *self, const struct statement *stateme
     cli_message(&out);
 }
 
+static void compare(struct suite *suite, struct replay *replay)
+{
+    struct run_outcome *outcome = &replay->outcome;
+    if (!suite->model) outcome->status = runner_open(NULL, false, &suite->model, &outcome->error);
+    if (outcome->status != STATUS_OK) return;
+    compare_with_model(suite->model, &replay->scenario, suite->options->run, &replay->transcript,
+                       &replay->arena, outcome, &replay->layout);
+}
+
 static void run_and_show(struct suite *suite, struct replay *replay)
 {
     const struct suite_options *options = suite->options;
@@ -109,8 +121,10 @@ static void run_and_show(struct suite *suite, struct replay *replay)
     }
     run.sink = replay->sinks;
     run.updated = options->update ? &updated : NULL;
+    if (options->compares_with_model) transcript_open(&replay->transcript, &run);
     runner_run(suite->runner, &replay->scenario, &run, &replay->outcome);
     save_update(replay, buffer_text(&updated));
+    if (options->compares_with_model && replay->outcome.status == STATUS_OK) compare(suite, replay);
 
     listing_close(&listing);
     trace_close(&trace);
@@ -128,6 +142,14 @@ static void write_success(struct buffer *out, const struct replay *replay, bool 
         report_count(out, outcome->catches, "fault");
     }
     buffer_string(out, ")\n");
+    if (!replay->layout.statement) return;
+    buffer_format(out, "  Clients see the same, but op ids or layout differ from line %d on:",
+                  replay->layout.statement->line);
+    buffer_string(out, "\n    service: ");
+    terminal_safe(out, replay->layout.first);
+    buffer_string(out, "\n    model:   ");
+    terminal_safe(out, replay->layout.second);
+    buffer_byte(out, '\n');
 }
 
 static void write_outcome(struct buffer *out, const struct suite_options *options,
@@ -152,6 +174,7 @@ static void write_outcome(struct buffer *out, const struct suite_options *option
     }
     struct buffer rerun = {0};
     report_rerun(&rerun, replay->scenario.file, &options->run, options->backend, options->service);
+    if (outcome_breaks(outcome, "compare")) buffer_string(&rerun, " --compare model");
     report_failure(out, outcome, &replay->scenario, buffer_text(&rerun), colour);
     buffer_free(&rerun);
     if (!options->update) return;
@@ -216,7 +239,7 @@ static void find_known_faults(struct suite *suite, struct replay *replay)
     /* The service broke no invariant before that `>` line, whatever a fault would break later. */
     struct run_options options = suite->options->run;
     options.no_checks |= outcome_breaks(outcome, "expectation");
-    faults_blame(suite->model, &replay->scenario, &options, faults_live(), outcome->invariants[0],
+    faults_blame(suite->model, &replay->scenario, &options, faults_live(), &outcome->error,
                  &outcome->known, &error);
 }
 
@@ -260,19 +283,19 @@ static void run_file(struct suite *suite, const char *path)
 
     replay.outcome.status = memory_guard(load_and_run, &replay, &replay.outcome.error);
 
-    if (options->json) json_listing_close(&json, &replay.outcome);
+    if (options->json)
+        json_listing_close(&json, &replay.outcome,
+                           options->compares_with_model ? &replay.layout : NULL);
     if (!interrupt_signal()) report(suite, &replay, clock_seconds() - started);
     if (!interrupt_signal() && replay.timeline) save_timeline(suite, &replay);
     timeline_free(replay.timeline);
+    transcript_close(&replay.transcript);
     arena_free(&replay.arena);
 }
 
 static enum status check_options(const struct suite *suite, struct error *error)
 {
     const struct suite_options *options = suite->options;
-    if (options->service && options->run.faults)
-        return error_set(error, STATUS_BAD_INPUT,
-                         "a fault is a switch of the model, so --service takes none");
     /* A recording is of what the service does, even where that breaks an invariant. */
     if (options->update && options->run.no_checks && !options->service)
         return error_set(error, STATUS_BAD_INPUT,

@@ -11,7 +11,7 @@ struct suite_options {
     const char *backend; /* May be null, as may the two files. */
     const char *junit, *timeline;
     const char *service; /* The checkout of the real service, or null for the model. */
-    bool keep, update, trace, json;
+    bool keep, update, trace, json, compares_with_model;
 };
 
 /* Returns the worst status of any file. `error` is filled in only if it has not been printed. */

@@ -72,6 +72,7 @@ static void run_request(const struct child_runner *child_runner, struct seed_run
     if (status == STATUS_OK) status = seed_runner_replay(seeds, &scenario, &outcome);
     fill_result(result, status, &outcome.error);
     result->commands = outcome.commands;
+    result->known = outcome.known;
 }
 
 struct child {
@@ -102,9 +103,11 @@ static enum status run_requests(void *argument)
     struct error error;
     struct child_result result;
     struct seed_runner_options options = {.backend = child_runner->options->backend,
+                                          .service = child_runner->options->service,
                                           .compare = child_runner->options->compare,
                                           .run.allowed = child_runner->options->run.allowed,
                                           .run.listener = &child->heartbeat};
+    if (options.service) options.known_faults = faults_live();
     enum status status = seed_runner_start(seeds, &options, &error);
     struct request request;
     while (receive_all(child->socket, &request, sizeof request, 0, 0) == ARRIVED) {

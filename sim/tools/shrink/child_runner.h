@@ -21,6 +21,7 @@ struct child_result {
     bool is_heartbeat; /* The run is still taking steps, and nothing else is filled in. */
     enum status status;
     char invariant[16]; /* If broken. */
+    uint64_t known;     /* On a service, the `live` faults that explain that. */
     int64_t commands;
     struct error error; /* Without its code. */
 };

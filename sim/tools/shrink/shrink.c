@@ -192,9 +192,16 @@ static void write_result(struct buffer *out, struct shrinker *shrinker)
     if (faults && !shrinker->must_hold_without_faults)
         report_comment(out, TEXT("The file that this came from failed with no fault on as well."));
     if (options->origin) report_comment(out, text_of(options->origin));
+    if (options->confirmer)
+        report_comment(out, TEXT("Shrunk on the model, and confirmed on the real service."));
     buffer_string(out, "# To rerun: ");
     struct run_options rerun = {.faults = faults, .allowed = allowances_of_result(shrinker)};
-    report_rerun(out, options->out ? options->out : "-", &rerun, NULL, NULL);
+    const struct shrink_options *place = options->confirmer ? options->confirmer->options : options;
+    if (place->service) rerun.faults = 0;
+    report_rerun(out, options->out ? options->out : "-", &rerun,
+                 place->service ? place->backend : NULL, place->service);
+    if (place->service && strcmp(failure->invariant, "compare") == 0)
+        buffer_string(out, " --compare model");
     buffer_byte(out, '\n');
 
     const struct node *first = shrinker->nodes.items;
@@ -209,6 +216,50 @@ static void write_result(struct buffer *out, struct shrinker *shrinker)
     buffer_append(out,
                   text_slice(shrinker->scenario.text, header_size, shrinker->scenario.text.size));
     hide_credentials(out, shrinker, copied_at);
+}
+
+/* Whether the service breaks the same invariant. The failure then has the service's message. */
+static bool is_confirmed(struct shrinker *shrinker, struct child_runner *confirmer)
+{
+    struct child_result result;
+    child_runner_run(confirmer, shrinker->scenario.text, 0, &result);
+    if (result.status == STATUS_ENVIRONMENT && !interrupt_signal()) shrinker->error = result.error;
+    if (result.status != STATUS_BROKEN ||
+        strcmp(result.invariant, shrinker->failure.invariant) != 0)
+        return false;
+    shrinker->failure = result;
+    return true;
+}
+
+/* The model runs a candidate some hundred times as fast as the service does. */
+static void shrink_on_model(struct shrinker *shrinker, struct arena *arena, struct shrunk *result)
+{
+    struct shrink_options options = *shrinker->child_runner.options;
+    options.backend = options.service = options.compare = NULL;
+    options.run =
+        (struct run_options){.faults = shrinker->failure.known, .allowed = options.run.allowed};
+    options.confirmer = &shrinker->child_runner;
+    struct error error;
+    if (shrink(&shrinker->scenario, &options, arena, result, &error) != STATUS_OK)
+        shrinker->error = error;
+}
+
+static void shrink_failure(struct shrinker *shrinker, struct arena *arena, struct shrunk *result)
+{
+    if (shrinker->failure.known) shrink_on_model(shrinker, arena, result);
+    if (result->invariant.data) return;
+
+    reduce(shrinker);
+    struct child_runner *confirmer = shrinker->child_runner.options->confirmer;
+    if (confirmer && !is_confirmed(shrinker, confirmer)) return;
+    struct buffer text = {.arena = arena};
+    write_result(&text, shrinker);
+    result->text = buffer_text(&text);
+    result->invariant = text_copy(arena, text_of(shrinker->failure.invariant));
+    result->message = text_copy(arena, text_of(shrinker->failure.error.message));
+    result->known =
+        confirmer ? shrinker->child_runner.options->run.faults : shrinker->failure.known;
+    result->commands = (int64_t)shrinker->commands;
 }
 
 enum status shrink(const struct scenario *scenario, const struct shrink_options *options,
@@ -226,27 +277,21 @@ enum status shrink(const struct scenario *scenario, const struct shrink_options 
     if (status != STATUS_OK) return status;
     if (whole.files.count)
         includes_anchor_paths(scenario, checking.allowed, whole.statements, arena);
-    result->commands_before = (int64_t)scenario_count_commands(whole.statements);
 
     struct shrinker shrinker = {.child_runner = {.options = options, .file = scenario->file},
                                 .rejected.arena = arena};
     begin_shrinker(&shrinker, &(struct scenario){scenario->file, .statements = whole.statements});
     if (shrinker.error.status == STATUS_OK && find_failure(&shrinker)) {
-        reduce(&shrinker);
-        struct buffer text = {.arena = arena};
-        write_result(&text, &shrinker);
-        result->text = buffer_text(&text);
-        result->invariant = text_copy(arena, text_of(shrinker.failure.invariant));
-        result->message = text_copy(arena, text_of(shrinker.failure.error.message));
-        result->commands = (int64_t)shrinker.commands;
+        shrink_failure(&shrinker, arena, result);
     } else if (shrinker.error.status == STATUS_BAD_INPUT && shrinker.child_runner.runs) {
         /* Run the original text, so that the error has the line number of the user's file. */
         child_runner_run(&shrinker.child_runner, scenario->text, options->run.faults,
                          &shrinker.failure);
         if (shrinker.failure.status == STATUS_BAD_INPUT) shrinker.error = shrinker.failure.error;
     }
-    result->runs = shrinker.child_runner.runs;
-    result->commands_run = shrinker.child_runner.commands;
+    result->commands_before = (int64_t)scenario_count_commands(whole.statements);
+    result->runs += shrinker.child_runner.runs;
+    result->commands_run += shrinker.child_runner.commands;
 
     status = child_runner_close(&shrinker.child_runner, error);
     if (shrinker.error.status != STATUS_OK) {

@@ -90,6 +90,8 @@ static bool candidate_fails_likewise(struct shrinker *shrinker, struct child_res
     if (!run_gives(shrinker, shrinker->child_runner.options->run.faults, STATUS_BROKEN, result) ||
         strcmp(result->invariant, failure->invariant) != 0)
         return false;
+    /* A new failure of the service must not turn into a known one of the same invariant. */
+    if (result->known != failure->known) return false;
     struct child_result clean;
     if (shrinker->must_hold_without_faults) return run_gives(shrinker, 0, STATUS_OK, &clean);
     /* Almost any edit makes some `>` line fail, so the message must stay the same too. */

@@ -5,6 +5,7 @@
 #include "sim/host/files.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
+#include "sim/report/text_report.h"
 #include "sim/results/value.h"
 #include "sim/run/named_files.h"
 #include "sim/tools/shrink/shrink.h"
@@ -16,7 +17,8 @@ static void print_result(const struct invocation *invocation, const struct shrun
     struct buffer out = {.arena = invocation->arena};
     if (!result->invariant.data) {
         terminal_safe(&out, text_of(invocation->operands[0]));
-        buffer_string(&out, ": ok, so there is nothing to shrink (is a --fault missing?)\n");
+        buffer_format(&out, ": ok, so there is nothing to shrink%s\n",
+                      flag_given(invocation, "service") ? "" : " (is a --fault missing?)");
         cli_print(&out);
         return;
     }
@@ -50,6 +52,7 @@ static void write_json(struct buffer *out, const struct shrunk *result, const ch
     json_field_item(out, "file", file ? item_string(text_of(file)) : item_null());
     json_field_i64(out, "commands", result->commands);
     json_field_item(out, "message", item_string(result->message));
+    json_field_faults(out, "known", result->known);
     struct buffer copy = {.arena = out->arena};
     json_field_item(out, "scenario", item_string(passwords_hidden(&copy, result->text)));
     buffer_string(out, "}}\n");
@@ -71,12 +74,14 @@ static enum status run(const struct invocation *invocation)
     double started = clock_seconds();
     struct error *error = invocation->error;
     struct shrink_options options = {.backend = flag_value(invocation, "backend"),
+                                     .service = flag_value(invocation, "service"),
                                      .compare = flag_value(invocation, "compare"),
                                      .out = flag_value(invocation, "out"),
                                      .shows_progress = true};
     struct scenario scenario;
     struct shrunk result;
     enum status status = flag_run_options(invocation, &options.run);
+    if (status == STATUS_OK) status = flag_check_service(invocation, options.run.faults);
     if (status == STATUS_OK)
         status = scenario_load(invocation->operands[0], invocation->arena, &scenario, error);
     if (status == STATUS_OK) status = check_out(invocation, &scenario, &options);
@@ -106,10 +111,11 @@ const struct subcommand shrink_subcommand = {
     .description = "With --fault, the result fails with the switch and holds without it. As the\n"
                    "scenario fails, the exit status is 1; it is 0 if there is nothing to shrink.\n",
     .example = "bucketsim shrink long.scn --fault rechunk-cursor-reread --out short.scn\n",
-    .flags = FLAGS({"out", "FILE", "Save the result, which is printed in any case"},
-                   {"fault", "NAME", "Switch on a fault", true}, UPSTREAM_FLAG,
-                   {"profile", "P", "current (the default) or rechunk, if the file names none"},
-                   {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
-                   {"backend", "B", "sqlite (the default), or a mongodb:// URI"},
-                   {"compare", "B", "Count it as a failure if rows differ on this backend"}),
+    .flags = FLAGS(
+        {"out", "FILE", "Save the result, which is printed in any case"},
+        {"fault", "NAME", "Switch on a fault", true}, UPSTREAM_FLAG,
+        {"profile", "P", "current (the default) or rechunk, if the file names none"},
+        {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
+        {"backend", "B", "sqlite (the default), or a mongodb:// URI"}, SERVICE_FLAG,
+        {"compare", "B", "Count a difference from this backend, or from `model`, as a failure"}),
     .run = run};

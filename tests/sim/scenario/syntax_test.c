@@ -116,7 +116,7 @@ Test(syntax, written_and_generated_scenarios_round_trip)
     }
     for (uint64_t seed = 1; seed <= 200; seed++) {
         struct buffer text = {.arena = &arena};
-        generate_scenario(seed, &text);
+        generate_scenario(seed, NULL, &text);
         struct statements statements = parsed(buffer_text(&text));
         cr_expect(trees_equal(statements, parsed(text_of(printed(statements)))), "%s", text.data);
     }

@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 
+#include "sim/run/needs.h"
 #include "sim/tools/explore/seed_runner.h"
 #include "tests/support/program.h"
 
@@ -11,7 +12,7 @@ Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_
     for (uint64_t seed = 0; seed < 1000; seed++) {
         text.size = 0;
         arena_reset(&arena);
-        features |= generate_scenario(seed, &text);
+        features |= generate_scenario(seed, NULL, &text);
         struct scenario scenario;
         struct error error;
         cr_assert_eq(scenario_parse("seed", buffer_text(&text), &arena, &scenario, &error),
@@ -36,6 +37,33 @@ Test(generator, breaks_nothing_and_wastes_under_a_tenth_of_its_commands)
                      (int)seed, error.message);
     cr_assert_lt(tally.wasted * 10, tally.commands);
     cr_assert_eq(seed_runner_stop(&seeds, &error), STATUS_OK);
+}
+
+Test(generator, needs_nothing_that_the_service_lacks)
+{
+    struct lacks lacks = {CAN_EVERYTHING, {0}};
+    struct buffer text = {0};
+    struct arena arena = {0}, scratch[SCENARIO_MAX_DEPTH + 1] = {0};
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        /* Each seed's service has a different third of the knobs. */
+        for (size_t i = 0; i < KNOB_TOTAL; i++)
+            lacks.knobs[i] = (i + seed) % 3 && strcmp(knob_table[i].name, "settle_steps") != 0;
+        text.size = 0;
+        arena_reset(&arena);
+        generate_scenario(seed, &lacks, &text);
+        struct scenario scenario;
+        struct script script;
+        struct error error;
+        struct run_options options = {0};
+        enum status status = scenario_parse("seed", buffer_text(&text), &arena, &scenario, &error);
+        if (status == STATUS_OK)
+            status = script_prepare(&scenario, &options, &arena, scratch, &script, &error);
+        if (status == STATUS_OK) status = script_check_needs(&script, &options, &lacks, &error);
+        cr_assert_eq(status, STATUS_OK, "seed %d: %s", (int)seed, error.message);
+    }
+    buffer_free(&text);
+    arena_free(&arena);
+    for (size_t i = 0; i < COUNT_OF(scratch); i++) arena_free(&scratch[i]);
 }
 
 static struct sandbox sandbox;
@@ -88,6 +116,24 @@ Test(explore, refuses_a_database_file)
     struct outcome outcome = program_run(&sandbox, NULL, "explore", "--backend", "sqlite:kept.db");
     cr_assert_eq(outcome.status, 2);
     cr_assert_null(sandbox_read(&sandbox, "kept.db").data);
+}
+
+Test(explore, refuses_flags_that_do_not_go_with_a_service_or_need_one)
+{
+    static const char *const cases[][2] = {
+        {"explore --compare model", "needs --service"},
+        {"explore --service . --compare sqlite", "takes only `model`"},
+        {"explore --service . --fault endless-read", "takes none"},
+        {"explore --service .", "needs a MongoDB replica set"},
+        {"shrink - --service . --upstream", "takes none"},
+        {"run - --compare model", "needs --service"},
+        {"run - --compare sqlite", "only --compare model"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct outcome outcome = shell_run(
+            &sandbox, "commit\n", text_format(&sandbox.arena, "bucketsim %s", cases[i][0]).data);
+        cr_expect(outcome.status == 2 && strstr(outcome.err, cases[i][1]), "%s: %s", cases[i][0],
+                  outcome.err);
+    }
 }
 
 Test(explore, prints_a_finding_that_it_cannot_save)
