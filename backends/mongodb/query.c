@@ -207,6 +207,12 @@ size_t query_max_ranges(const struct scan *scan)
 bool query_for_scan(struct arena *arena, const struct scan *scan, const struct key_range *ranges,
                     size_t count, size_t limit, struct query *query)
 {
+    if (scan->index == INDEX_NATURAL) {
+        struct text natural = DOCUMENT(arena, {"$natural", item_i32(1)});
+        query->filter = partial_filter(arena, &ID_INDEX);
+        query->options = DOCUMENT(arena, {"hint", item_document(natural)});
+        return true;
+    }
     enum collection_kind kind = scan->collection.kind;
     const struct index_info *index =
         scan->index == INDEX_KEY

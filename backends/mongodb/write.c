@@ -37,9 +37,9 @@ static struct text selector_of(struct buffer *out, struct text document)
     return doc_end(out, selector);
 }
 
-/* The server inserts in bulk but upserts one document at a time, so it is faster to delete many
- * documents and insert them again. If all writes to the collection replace different documents, and
- * there are enough of them, this gives the filter for the deletion. Otherwise it gives no value. */
+/* If all writes to the collection replace different documents, and there are enough of them to be
+ * worth a question to the server, this gives a filter for those documents. Otherwise it gives no
+ * value. */
 static struct text selector_of_replaced(const struct attempt *attempt,
                                         const struct collection *collection)
 {
@@ -64,27 +64,37 @@ static struct text selector_of_replaced(const struct attempt *attempt,
     return keys.count >= LEAST_WRITES ? doc_end(&out, selector) : (struct text){0};
 }
 
-static bool queue_writes(struct attempt *attempt, const struct collection *collection,
+/* The server inserts in bulk but upserts one document at a time, so source records that are all new
+ * are inserted. One that exists must be replaced where it lies, to keep its INDEX_NATURAL place. */
+static bool ask_if_all_new(struct attempt *attempt, const struct directory_entry *entry,
+                           bool *all_new)
+{
+    *all_new = false;
+    if (entry->collection.kind != COLLECTION_SOURCE_RECORDS) return true;
+    struct text replaced = selector_of_replaced(attempt, &entry->collection);
+    if (!replaced.data) return true;
+    bson_t filter;
+    int64_t existing = mongoc_collection_count_documents(
+        entry->data, bson_view(&filter, replaced), attempt->in_session, NULL, NULL, attempt->cause);
+    *all_new = existing == 0;
+    return existing >= 0;
+}
+
+static bool queue_writes(struct attempt *attempt, const struct collection *collection, bool all_new,
                          mongoc_bulk_operation_t *bulk)
 {
     /* Skip validation: the driver rejects field names, such as "", that the server accepts. */
     bson_t *insert = BCON_NEW("validate", BCON_BOOL(false));
     bson_t *upsert = BCON_NEW("validate", BCON_BOOL(false), "upsert", BCON_BOOL(true));
     struct buffer scratch = {.arena = &attempt->scratch->arena};
-    /* Source records have no unique index but their key, so the order of writes cannot matter. */
-    struct text replaced = collection->kind == COLLECTION_SOURCE_RECORDS
-                               ? selector_of_replaced(attempt, collection)
-                               : (struct text){0};
-    bson_t all;
-    bool queued = !replaced.data || mongoc_bulk_operation_remove_many_with_opts(
-                                        bulk, bson_view(&all, replaced), NULL, attempt->cause);
+    bool queued = true;
     vector_each (write, &attempt->transaction->writes) {
         if (!queued || !collection_equal(&write->collection, collection)) continue;
         bson_t document, selector;
         bson_view(&document, write->document);
         bson_view(&selector, selector_of(&scratch, write->document));
         bson_error_t *cause = attempt->cause;
-        if (write->kind == WRITE_INSERT || replaced.data)
+        if (write->kind == WRITE_INSERT || all_new)
             queued = mongoc_bulk_operation_insert_with_opts(bulk, &document, insert, cause);
         else if (write->kind == WRITE_REPLACE)
             queued = mongoc_bulk_operation_replace_one_with_opts(bulk, &selector, &document, upsert,
@@ -103,7 +113,9 @@ static enum status write_collection(struct attempt *attempt, const struct direct
 {
     mongoc_bulk_operation_t *bulk =
         mongoc_collection_create_bulk_operation_with_opts(entry->data, attempt->in_session);
-    bool done = queue_writes(attempt, &entry->collection, bulk);
+    bool all_new;
+    bool done = ask_if_all_new(attempt, entry, &all_new) &&
+                queue_writes(attempt, &entry->collection, all_new, bulk);
     if (done) {
         bson_t reply;
         done = mongoc_bulk_operation_execute(bulk, &reply, attempt->cause) != 0;

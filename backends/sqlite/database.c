@@ -97,6 +97,9 @@ static void write_statement(struct buffer *sql, size_t table, enum statement whi
                       "WHERE collection = ?1 AND key >= ?2 ORDER BY key",
                       name);
         break;
+    case STATEMENT_NATURAL: /* An upsert keeps a row's rowid. */
+        buffer_format(sql, "SELECT document FROM %s WHERE collection = ?1 ORDER BY rowid", name);
+        break;
     case STATEMENT_INSERT: write_insert(sql, table, 1, false); break;
     case STATEMENT_REPLACE: write_insert(sql, table, 1, true); break;
     case STATEMENT_INSERT_BATCH: write_insert(sql, table, BATCH_ROWS, false); break;

@@ -20,6 +20,7 @@ enum { BATCH_ROWS = 40 };
 enum statement {
     STATEMENT_GET,
     STATEMENT_GET_ONWARD, /* From ?2 on: each document, or NULL if it is large, and its key. */
+    STATEMENT_NATURAL,    /* Every document, in the order first stored. */
     STATEMENT_INSERT,
     STATEMENT_REPLACE,
     STATEMENT_INSERT_BATCH, /* BATCH_ROWS rows, each with its own parameters from ?2 on. */

@@ -113,20 +113,22 @@ enum status sqlite_scan(struct backend *self, const struct scan *scan, struct ar
 
     const struct index_info *index = NULL;
     size_t variant = kind == COLLECTION_BUCKET_DATA && scan->without_ops;
-    if (scan->index != INDEX_KEY) {
+    bool is_natural = scan->index == INDEX_NATURAL;
+    if (scan->index != INDEX_KEY && !is_natural) {
         size_t slot = collection_index_slot(kind, scan->index);
         if (!(entry->flags & 1U << slot)) return STATUS_OK;
         index = &collection_table[kind].indexes[slot];
         variant = slot + 1;
     }
-    sqlite3_stmt *statement =
-        database_statement_for(database, entry, scan_statement(variant, scan->descending));
+    sqlite3_stmt *statement = database_statement_for(
+        database, entry,
+        is_natural ? STATEMENT_NATURAL : scan_statement(variant, scan->descending));
     if (kind == COLLECTION_BUCKET_DATA) sqlite3_bind_int64(statement, 4, greatest_min_op(scan));
 
     struct gatherer gatherer = gatherer_new(scan, arena);
     enum status status = STATUS_OK;
     for (size_t i = 0; i < scan_range_count(scan) && !gatherer.full && status == STATUS_OK; i++) {
-        bind_range(database, statement, index, scan_range(scan, i));
+        if (!is_natural) bind_range(database, statement, index, scan_range(scan, i));
         int result = SQLITE_ROW;
         while (!gatherer.full && (result = sqlite3_step(statement)) == SQLITE_ROW)
             gatherer_offer(&gatherer, column_bytes(statement, 0));

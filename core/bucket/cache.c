@@ -218,8 +218,9 @@ enum status checksum_cache_get(struct checksum_cache *cache, struct context *con
         const struct sum_query *query = &misses.queries.items[i];
         struct bucket_sum *sum = &sums[misses.indexes.items[i]];
         *sum = add_to_base(context, *sum, *query);
-        if (!request->provisional && !query->below_clear)
-            store(cache, request, query->bucket.name, *sum);
+        bool is_early = request->provisional && !fault_on(context, FAULT_FUTURE_SUM_CACHED);
+        bool is_late = query->below_clear && !fault_on(context, FAULT_CLEAR_BEYOND_CHECKPOINT);
+        if (!is_early && !is_late) store(cache, request, query->bucket.name, *sum);
     }
     shrink_to(cache, context->knobs.cache_entries);
     return STATUS_OK;

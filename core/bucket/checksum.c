@@ -199,3 +199,8 @@ enum status checksums_query(struct context *context, struct sum_query *queries, 
     }
     return status;
 }
+
+bool checksums_read_snapshot(const struct context *context)
+{
+    return bucket_profile(context)->sums_at_snapshot;
+}

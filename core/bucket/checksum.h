@@ -35,6 +35,9 @@ struct sum_query {
 enum status checksums_query(struct context *context, struct sum_query *queries, size_t count,
                             int64_t checkpoint, enum clear_policy policy, struct arena *arena);
 
+/* Whether a connection's sums see storage as it was when the checkpoint was picked up. */
+bool checksums_read_snapshot(const struct context *context);
+
 /* Finds which buckets begin with a CLEAR above the checkpoint. The buckets must be sorted and of
  * one definition. Nothing precedes a CLEAR, so callers ask only about buckets that matched no
  * chunk. */

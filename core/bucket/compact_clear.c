@@ -55,7 +55,9 @@ static enum status fold_boundary(struct compaction *compaction, bool in_batches,
 
     size_t at = 0;
     for (; at < ops.count && ops.items[at].id <= end; at++) {
-        if (ops.items[at].kind == OP_PUT) return STATUS_CONFLICT;
+        if (ops.items[at].kind == OP_PUT)
+            return end > compaction->horizon ? compaction_throw(compaction, "the CLEAR meets a PUT")
+                                             : STATUS_CONFLICT;
         fold->checksum = checksum_add(fold->checksum, ops.items[at].checksum);
         fold->count++;
     }

@@ -43,6 +43,9 @@ static size_t scan_batch(struct compaction *compaction, struct carried *carried)
             compaction->totals.bytes += (int64_t)utf16_length(op->data);
         } else if (fault_on(compaction->context, FAULT_COMPACT_DROPS_ABOVE_HORIZON)) {
             continue;
+        } else if (op->kind == OP_MOVE &&
+                   fault_on(compaction->context, FAULT_CLEAR_PASSES_HORIZON)) {
+            scan_visit(compaction, op);
         }
         kept--;
         carried->targets.items[kept] = target != NO_TARGET ? target : carried->targets.items[i];

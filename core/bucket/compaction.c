@@ -41,6 +41,13 @@ struct chunk compaction_output(struct compaction *compaction, const struct op *o
     return chunk;
 }
 
+enum status compaction_throw(const struct compaction *compaction, const char *cause)
+{
+    return error_refuse(compaction->context->error, "THROWN",
+                        "compacting bucket %.*s fails an assertion: %s",
+                        TEXT_ARGS(compaction->bucket.name), cause);
+}
+
 void merge_group_reset(struct merge_group *group)
 {
     arena_reset(&group->arena);
@@ -61,14 +68,16 @@ static int64_t memory_charge(const struct op *op)
                      key_chars + SEPARATORS + OVERHEAD);
 }
 
-/* A row's key in `rows_seen`. Unlike the service's text key, it cannot collide for two rows. */
-static struct text row_key(struct buffer *key, const struct op *op)
+/* A row's key in `rows_seen`. The table's length keeps `a/b`, `c` apart from `a`, `b/c`. */
+static struct text row_key(const struct context *context, struct buffer *key, const struct op *op)
 {
     key->size = 0;
     buffer_append(key, op->source_table);
     doc_put_named(key, TEXT(""), op->source_key);
-    store_u32(buffer_extend(key, 4), (uint32_t)op->table.size);
+    if (!fault_on(context, FAULT_JOINED_KEY_COLLISION))
+        store_u32(buffer_extend(key, 4), (uint32_t)op->table.size);
     buffer_append(key, op->table);
+    buffer_byte(key, '/');
     buffer_append(key, op->row_id);
     return buffer_text(key);
 }
@@ -77,7 +86,7 @@ static struct text row_key(struct buffer *key, const struct op *op)
 static int64_t find_or_record(struct compaction *compaction, const struct op *op)
 {
     struct rows_seen *seen = &compaction->seen;
-    struct text key = row_key(&seen->key, op);
+    struct text key = row_key(compaction->context, &seen->key, op);
     if (seen->charged_bytes >= compaction->context->knobs.compact_memory_bytes) {
         const struct map_entry *entry = map_find(&seen->newest_op, key);
         if (!entry) mark_hit(compaction->context, MARK_COMPACT_MEMORY_FULL);

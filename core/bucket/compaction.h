@@ -83,6 +83,9 @@ struct compaction_rules {
                                             int64_t now_ms);
 };
 
+/* With the fault clear-passes-horizon, the job can fail one of the service's assertions. */
+enum status compaction_throw(const struct compaction *compaction, const char *cause);
+
 enum batch_order { OLDEST_FIRST, NEWEST_FIRST };
 
 /* Reads the next batch of documents whose keys lie in (after, through], and sets `scanned` if it

@@ -45,9 +45,9 @@ struct compactor *compactor_open(struct context *context, const struct compact_r
     return job;
 }
 
-bool compactor_follows_first_snapshot(const struct context *context)
+bool compactor_follows_snapshot(const struct context *context)
 {
-    return bucket_profile(context)->merges_after_first_snapshot;
+    return bucket_profile(context)->merges_after_snapshot;
 }
 
 void compactor_see_checkpoint(struct compactor *compactor, int64_t checkpoint)
@@ -249,7 +249,13 @@ static enum status step_clear(struct compactor *job, int64_t now_ms)
     enum status status = confirm_undisturbed(job);
     if (status == STATUS_OK) status = compaction_prepare_clear(&job->current, &is_last);
     if (is_last) job->phase = PHASE_SAVE;
-    return status == STATUS_OK ? apply_replacement(job, now_ms) : status;
+    if (status == STATUS_OK) status = apply_replacement(job, now_ms);
+
+    const struct compaction *compaction = &job->current;
+    bool passed_horizon = compaction->seen.last_not_put > compaction->horizon;
+    if (status == STATUS_OK && passed_horizon && compaction->totals.count < 1)
+        return compaction_throw(compaction, "the CLEAR took more ops than were counted");
+    return status;
 }
 
 static enum status count_documents(struct compactor *job, struct bucket_totals *totals)

@@ -32,8 +32,8 @@ void compactor_see_checkpoint(struct compactor *compactor, int64_t checkpoint);
 bool compactor_done(const struct compactor *compactor);
 void compactor_close(struct compactor *compactor); /* Takes null too. */
 
-/* Whether a replication stream's first snapshot ends with COMPACT_CHUNKS. */
-bool compactor_follows_first_snapshot(const struct context *context);
+/* Whether each snapshot ends with COMPACT_CHUNKS of its whole replication stream. */
+bool compactor_follows_snapshot(const struct context *context);
 
 /* Raises the bucket's replacement counter, so that any job compacting the bucket abandons it. */
 enum status compactors_interrupt(struct context *context, const struct bucket_id *bucket,

@@ -98,87 +98,36 @@ enum status lookups_changed(struct context *context, const struct collection *in
     return status;
 }
 
-/* Goes through one index after another, each from the horizon down. */
-struct lookup_compactor {
-    struct context *context;
-    int64_t stream, horizon;
-    VECTOR(int64_t) definitions;
-    size_t finished;
-    int64_t cursor; /* The highest op id not yet visited. */
-
-    struct map seen; /* Each lookup and source row that has a newer entry. */
-    struct arena seen_keys, batch;
-    struct buffer key;
-};
-
-struct lookup_compactor *lookup_compactor_open(struct context *context, int64_t stream,
-                                               const int64_t *definitions, size_t definition_count,
-                                               int64_t horizon)
+enum status lookups_find_obsolete(struct context *context, const struct collection *index,
+                                  const struct documents *entries, struct arena *arena,
+                                  struct transaction *deletions)
 {
-    struct lookup_compactor *job = heap_new(struct lookup_compactor);
-    job->context = context;
-    job->stream = stream;
-    job->horizon = job->cursor = horizon;
-    for (size_t i = 0; i < definition_count; i++) vector_push(&job->definitions, definitions[i]);
-    return job;
-}
+    struct map seen = {.arena = arena};
+    struct buffer identity = {.arena = arena};
+    for (size_t i = entries->count; i-- > 0;) {
+        struct text newest = entries->items[i];
+        identity.size = 0;
+        buffer_append(&identity, entry_lookup(newest));
+        buffer_append(&identity, entry_row(newest));
+        if (map_add(&seen, buffer_text(&identity), arena)->number++) continue;
 
-static bool is_superseded(struct lookup_compactor *job, struct text entry)
-{
-    job->key.size = 0;
-    buffer_append(&job->key, entry_lookup(entry));
-    buffer_append(&job->key, entry_row(entry));
-    size_t known = job->seen.count;
-    map_add(&job->seen, buffer_text(&job->key), &job->seen_keys);
-    return job->seen.count == known;
-}
+        struct key key =
+            key_of_pair(item_binary(entry_lookup(newest)), item_document(entry_row(newest)));
+        struct scan scan = {.collection = *index,
+                            .index = INDEX_LOOKUP,
+                            .ranges = &(struct key_range){.low = key, .high = key},
+                            .range_count = 1};
+        struct documents history;
+        enum status status = store_scan(context, &scan, arena, &history);
+        if (status != STATUS_OK) return status;
 
-static enum status compact_batch(struct lookup_compactor *job)
-{
-    struct key_range range = {.high = key_of(item_i64(job->cursor))};
-    struct scan scan = {.collection =
-                            lookup_collection(job->stream, job->definitions.items[job->finished]),
-                        .ranges = &range,
-                        .range_count = 1,
-                        .descending = true,
-                        .max_count = (size_t)job->context->knobs.compact_batch_docs};
-    struct documents entries;
-    arena_reset(&job->batch);
-    enum status status = store_scan(job->context, &scan, &job->batch, &entries);
-    if (status != STATUS_OK) return status;
-
-    struct transaction deletions = transaction_new(&job->batch);
-    for (size_t i = 0; i < entries.count; i++) {
-        if (!is_superseded(job, entries.items[i])) continue;
-        mark_hit(job->context, MARK_LOOKUP_ENTRY_COMPACTED);
-        transaction_add(&deletions, WRITE_DELETE, &scan.collection, entries.items[i]);
+        bool is_removal = doc_count(doc_field(newest, TEXT("bucket_parameters")).bytes) == 0;
+        int64_t first_kept = entry_op_id(newest) + is_removal;
+        vector_each (entry, &history) {
+            if (entry_op_id(*entry) >= first_kept) continue;
+            mark_hit(context, MARK_LOOKUP_ENTRY_COMPACTED);
+            transaction_add(deletions, WRITE_DELETE, index, *entry);
+        }
     }
-
-    if (entries.count == scan.max_count) {
-        job->cursor = entry_op_id(entries.items[entries.count - 1]) - 1;
-    } else {
-        job->finished++;
-        job->cursor = job->horizon;
-        map_clear(&job->seen);
-        arena_reset(&job->seen_keys);
-    }
-    return store_apply(job->context, &deletions);
-}
-
-enum status lookup_compactor_step(struct lookup_compactor *job, bool *done)
-{
-    enum status status = job->finished < job->definitions.count ? compact_batch(job) : STATUS_OK;
-    *done = job->finished == job->definitions.count;
-    return status;
-}
-
-void lookup_compactor_close(struct lookup_compactor *job)
-{
-    if (!job) return;
-    vector_free(&job->definitions);
-    map_free(&job->seen);
-    arena_free(&job->seen_keys);
-    arena_free(&job->batch);
-    buffer_free(&job->key);
-    free(job);
+    return STATUS_OK;
 }

@@ -36,16 +36,10 @@ enum status lookups_find(struct context *context, const struct collection *index
 enum status lookups_changed(struct context *context, const struct collection *index,
                             const struct map *watched, int64_t after, int64_t until, bool *changed);
 
-/* Deletes each entry that a newer entry at or below the horizon supersedes, so lookups at or above
- * the horizon are unchanged. A row's newest entry stays even if it is a removal, because a sync
- * connection may not have seen it yet. The horizon must not lie above the served config's
- * checkpoint. Each step reads one batch and deletes from that batch. */
-struct lookup_compactor;
-
-struct lookup_compactor *lookup_compactor_open(struct context *context, int64_t stream,
-                                               const int64_t *definitions, size_t definition_count,
-                                               int64_t horizon);
-enum status lookup_compactor_step(struct lookup_compactor *job, bool *done);
-void lookup_compactor_close(struct lookup_compactor *job);
+/* Adds the deletion of what these entries, in order of op id, make obsolete: every older entry of
+ * the same lookup and source row, and a removal itself. No lookup at or above them changes. */
+enum status lookups_find_obsolete(struct context *context, const struct collection *index,
+                                  const struct documents *entries, struct arena *arena,
+                                  struct transaction *deletions);
 
 #endif

@@ -151,7 +151,8 @@ static const struct bucket_profile profiles[] = {
         {
             .stores_subkey = true,
             .flags_clear = true,
-            .merges_after_first_snapshot = true,
+            .sums_at_snapshot = true,
+            .merges_after_snapshot = true,
             .op_weight = weight_as_bson,
             .ops_size = size_as_bson,
             .put_state = put_scheduled_state,

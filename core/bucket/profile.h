@@ -9,7 +9,8 @@ struct bucket_profile {
     bool stores_subkey; /* If false, each read derives the subkey. */
     bool flags_clear;   /* A chunk that holds a CLEAR has `has_clear_op`. */
     bool sums_ops;      /* A checksum query opens the chunks that straddle its range. */
-    bool merges_after_first_snapshot;
+    bool sums_at_snapshot;
+    bool merges_after_snapshot;
 
     /* An op's weight when chunking, and a document's `size`. */
     int64_t (*op_weight)(const struct bucket_id *bucket, const struct op *op);

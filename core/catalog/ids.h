@@ -29,6 +29,11 @@ struct id_set id_set_both(struct arena *arena, const struct id_set *a, const str
 struct id_set id_set_minus(struct arena *arena, const struct id_set *a, const struct id_set *b);
 struct id_set id_set_union(struct arena *arena, const struct id_set *a, const struct id_set *b);
 
+static inline int oid_compare(const struct oid *a, const struct oid *b)
+{
+    return text_compare(oid_text(a), oid_text(b));
+}
+
 static inline bool oid_equal(const struct oid *a, const struct oid *b)
 {
     return memcmp(a->bytes, b->bytes, OID_BYTES) == 0;

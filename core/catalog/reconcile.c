@@ -79,6 +79,7 @@ static enum status hold_back_configs(struct reconciliation *job, const struct me
         struct config_entry *entry = stream_entry(&stream, &config->id);
         if (!entry || !entry->snapshot_done || !memberships_serve(ids, config)) continue;
         entry->snapshot_done = false;
+        mark_hit(job->context, MARK_TABLE_BORN_DURING_DEPLOY);
         changed = true;
     }
     if (changed) stream_put(&stream, job->arena, &job->transaction);

@@ -4,6 +4,9 @@
 
 static const struct collection sync_rules = {.kind = COLLECTION_SYNC_RULES};
 
+static const char LOOKUP_COMPACTION[] = "parameter_compaction";
+static const char LOOKUP_FENCE[] = "checkpoint_changes_invalid_before";
+
 static const char *const state_names[] = {"PROCESSING", "ACTIVE", "ERRORED", "STOP", "TERMINATED"};
 
 const char *state_name(enum life_state state) { return state_names[state]; }
@@ -77,6 +80,9 @@ static struct replication_stream stream_decode(struct text document, struct aren
     stream.last_persisted_op = op_of(doc_take(&fields, "last_persisted_op"));
     stream.resume_lsn = lsn_of(doc_take(&fields, "resume_lsn"));
     stream.flushed_lsn = lsn_of(doc_take(&fields, "flushed_lsn"));
+    struct text compaction = item_bytes(doc_take(&fields, LOOKUP_COMPACTION), ITEM_DOCUMENT);
+    stream.lookup_fence = doc_integer(compaction, LOOKUP_FENCE);
+    stream.lookups_compacted_before = doc_integer(compaction, "compacted_before");
     return stream;
 }
 
@@ -147,6 +153,12 @@ void stream_put(const struct replication_stream *stream, struct arena *arena,
     doc_put(&out, "last_persisted_op", op_item(stream->last_persisted_op));
     put_lsn(&out, "resume_lsn", stream->resume_lsn);
     if (stream->flushed_lsn != NO_LSN) put_lsn(&out, "flushed_lsn", stream->flushed_lsn);
+    if (stream->lookup_fence || stream->lookups_compacted_before) {
+        size_t compaction = doc_begin_field(&out, LOOKUP_COMPACTION, ITEM_DOCUMENT);
+        doc_put(&out, LOOKUP_FENCE, item_i64(stream->lookup_fence));
+        doc_put(&out, "compacted_before", item_i64(stream->lookups_compacted_before));
+        doc_end(&out, compaction);
+    }
     transaction_add(transaction, WRITE_REPLACE, &sync_rules, doc_end(&out, start));
 }
 
@@ -196,7 +208,8 @@ static bool find_served(struct text document, struct served *served)
     for (struct doc_cursor element = doc_fields(entries); doc_next(&element);) {
         struct config_entry entry = entry_decode(item_bytes(element.item, ITEM_DOCUMENT));
         if (!state_is_served(entry.state)) continue;
-        *served = (struct served){.stream = stream, .config = entry};
+        struct text compaction = doc_bytes(document, LOOKUP_COMPACTION, ITEM_DOCUMENT);
+        *served = (struct served){stream, entry, doc_integer(compaction, LOOKUP_FENCE)};
         return true;
     }
     return false;

@@ -10,7 +10,9 @@
  *   slot_name, last_checkpoint_ts, last_fatal_error, last_fatal_error_ts, last_keepalive_ts
  *   last_persisted_op  int64 or null: the highest op id stored, spare ids included
  *   resume_lsn         LSN or null
- *   flushed_lsn        LSN, or absent. Ours, not upstream's: see `flushed_lsn`. */
+ *   flushed_lsn        LSN, or absent. Ours, not upstream's: see `flushed_lsn`.
+ *   parameter_compaction  absent until lookups are compacted: {checkpoint_changes_invalid_before,
+ *                      compacted_before}, both int64 */
 #ifndef CORE_CATALOG_STREAM_H
 #define CORE_CATALOG_STREAM_H
 
@@ -50,10 +52,17 @@ struct replication_stream {
     int64_t last_persisted_op; /* Or NO_OP. */
     int64_t resume_lsn;        /* Or NO_LSN. */
     int64_t flushed_lsn;       /* The highest LSN of any flushed change, or NO_LSN. */
+    int64_t lookup_fence, lookups_compacted_before; /* See lookup_compactor.h. 0 at first. */
 
     struct text slot_name, fatal_error;                  /* `fatal_error` may be null. */
     int64_t checkpoint_ms, keepalive_ms, fatal_error_ms; /* 0 is never. */
 };
+
+/* An ERRORED stream is still served, but no job replicates or compacts it. */
+static inline bool stream_replicates(const struct replication_stream *stream)
+{
+    return stream->state == STATE_ACTIVE || stream->state == STATE_PROCESSING;
+}
 
 struct replication_streams {
     struct replication_stream *items; /* By id. */
@@ -87,6 +96,7 @@ void stream_stop(struct replication_stream *stream);
 struct served {
     int64_t stream; /* 0 if nothing is served. */
     struct config_entry config;
+    int64_t lookup_fence;
 };
 
 /* One small scan, with nothing compiled. `scratch` may be reset afterwards. */

@@ -1,5 +1,6 @@
 #include "core/deploy/cleanup.h"
 
+#include "core/base/map.h"
 #include "core/base/marks.h"
 #include "core/catalog/source_table.h"
 
@@ -13,9 +14,9 @@ struct task {
     task_step *step;
     struct collection collection;     /* Some tasks fill in only the stream or the id. */
     int64_t *count;                   /* May be null. */
-    const struct memberships *unused; /* For a source table. */
+    const struct memberships *unused; /* For source tables. */
     struct replication_stream stream; /* The stream as the planning step found it. */
-    bool again, records_dropped;
+    bool again, only_deletes;
 };
 
 struct cleanup {
@@ -23,6 +24,7 @@ struct cleanup {
     struct arena arena, scratch;
     VECTOR(struct task) tasks;
     size_t next;
+    struct map dropped_records; /* By source table id. */
     bool planned;
     struct cleanup_counts counts;
 };
@@ -36,30 +38,63 @@ static enum status drop_collection(struct cleanup *job, struct task *task)
     return status;
 }
 
-/* Drops the records first: once the table has lost its unused ids, a rerun could not find them. */
-static enum status narrow_table(struct cleanup *job, struct task *task)
+/* The stored tables that hold an unused id, each without those ids. */
+static enum status load_narrowed(struct cleanup *job, const struct task *task,
+                                 struct source_tables *narrowed)
 {
-    struct source_table table;
-    bool found = false;
-    enum status status = source_table_load(job->context, task->collection.stream,
-                                           &task->collection.table, &job->scratch, &table, &found);
-    if (!found) return status;
-    table.ids = memberships_minus(&job->scratch, &table.ids, task->unused);
-    if (!memberships_keep_rows(&table.ids) && !task->records_dropped) {
-        task->records_dropped = task->again = true;
+    struct source_tables tables = {0};
+    enum status status =
+        source_tables_load(job->context, task->collection.stream, &job->scratch, &tables);
+    *narrowed = (struct source_tables){tables.items, 0};
+    vector_each (table, &tables) {
+        size_t count = memberships_count(&table->ids);
+        table->ids = memberships_minus(&job->scratch, &table->ids, task->unused);
+        if (memberships_count(&table->ids) == count) continue;
+        if (!task->only_deletes || memberships_empty(&table->ids))
+            narrowed->items[narrowed->count++] = *table;
+    }
+    return status;
+}
+
+static bool has_dropped_records(const struct cleanup *job, const struct source_table *table)
+{
+    return map_find(&job->dropped_records, oid_text(&table->id)) != NULL;
+}
+
+static enum status write_narrowed(struct cleanup *job, const struct source_tables *tables)
+{
+    struct transaction transaction = transaction_new(&job->scratch);
+    int64_t deleted = 0;
+    vector_each (table, tables) {
+        bool deletes = memberships_empty(&table->ids);
+        table->records_dropped = has_dropped_records(job, table);
+        if (table->records_dropped) table->latest_pending_delete = 0;
+        (deletes ? source_table_delete : source_table_put)(table, &job->scratch, &transaction);
+        deleted += deletes;
+        if (!deletes) mark_hit(job->context, MARK_TABLE_NARROWED);
+    }
+    enum status status = store_apply(job->context, &transaction);
+    if (status != STATUS_OK) return status;
+    job->counts.tables_deleted += deleted;
+    job->counts.tables_updated += (int64_t)tables->count - deleted;
+    return STATUS_OK;
+}
+
+/* Drops the records first, a table's in each step: once a table has lost its unused ids, a rerun
+ * could not find them. The last step writes all the tables. */
+static enum status narrow_tables(struct cleanup *job, struct task *task)
+{
+    struct source_tables tables;
+    enum status status = load_narrowed(job, task, &tables);
+    if (status != STATUS_OK) return status;
+    vector_each (table, &tables) {
+        if (memberships_keep_rows(&table->ids) || has_dropped_records(job, table)) continue;
+        map_add(&job->dropped_records, oid_text(&table->id), &job->arena);
+        task->collection = source_table_records(table);
+        task->again = true;
         return drop_collection(job, task);
     }
-
-    struct transaction transaction = transaction_new(&job->scratch);
-    bool deletes = memberships_empty(&table.ids);
-    table.records_dropped = task->records_dropped;
-    if (table.records_dropped) table.latest_pending_delete = 0;
-    (deletes ? source_table_delete : source_table_put)(&table, &job->scratch, &transaction);
-    status = store_apply(job->context, &transaction);
-    if (status != STATUS_OK) return status;
-    ++*(deletes ? &job->counts.tables_deleted : &job->counts.tables_updated);
-    if (!deletes) mark_hit(job->context, MARK_TABLE_NARROWED);
-    return STATUS_OK;
+    return write_narrowed(job, &tables);
 }
 
 static enum status add_deletions(struct cleanup *job, struct task *task, enum collection_kind kind,
@@ -168,19 +203,23 @@ static struct memberships ids_of(struct cleanup *job, const struct replication_s
     return ids;
 }
 
+/* The tables that go altogether come first, and then those that keep some ids. */
 static enum status plan_tables(struct cleanup *job, int64_t stream,
                                const struct memberships *unused)
 {
-    struct source_tables tables = {0};
-    enum status status = source_tables_load(job->context, stream, &job->scratch, &tables);
-    vector_each (table, &tables) {
-        struct memberships rest = memberships_minus(&job->scratch, &table->ids, unused);
-        if (memberships_count(&rest) == memberships_count(&table->ids)) continue;
-        vector_push(&job->tasks, (struct task){.step = narrow_table,
-                                               .collection = source_table_records(table),
-                                               .count = &job->counts.record_collections,
-                                               .unused = unused});
-    }
+    struct task task = {.step = narrow_tables,
+                        .collection.stream = stream,
+                        .count = &job->counts.record_collections,
+                        .unused = unused};
+    struct source_tables tables;
+    enum status status = load_narrowed(job, &task, &tables);
+    size_t emptied = 0;
+    vector_each (table, &tables) emptied += memberships_empty(&table->ids);
+
+    task.only_deletes = true;
+    if (emptied) vector_push(&job->tasks, task);
+    task.only_deletes = false;
+    if (emptied < tables.count) vector_push(&job->tasks, task);
     return status;
 }
 
@@ -242,8 +281,7 @@ static enum status plan(struct cleanup *job)
     struct replication_streams streams = {0};
     enum status status = streams_load(job->context, &job->arena, &streams);
     vector_each (stream, &streams)
-        if (status == STATUS_OK && state_is_live(stream->state) &&
-            stream_entry_in(stream, STATE_STOP))
+        if (status == STATUS_OK && stream_replicates(stream) && stream_entry_in(stream, STATE_STOP))
             status = plan_stopped_configs(job, stream);
     vector_each (stream, &streams)
         if (status == STATUS_OK && stream->state == STATE_STOP)
@@ -255,7 +293,7 @@ struct cleanup *cleanup_open(struct context *context)
 {
     struct cleanup *job = heap_new(struct cleanup);
     job->context = context;
-    job->tasks.arena = &job->arena;
+    job->tasks.arena = job->dropped_records.arena = &job->arena;
     return job;
 }
 

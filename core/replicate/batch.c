@@ -76,7 +76,7 @@ static void retire_key(struct batch *batch, struct record_set *set, struct recor
 {
     int64_t spare_id = ++batch->last_op;
     if (fault_on(batch->writer->context, FAULT_SNAPSHOT_RESURRECTS_DELETE))
-        record_erase(record);
+        record_erase(set, record);
     else
         record_bury(set, record, spare_id);
     batch->writer->may_have_tombstones = true;
@@ -110,7 +110,7 @@ static void take_change(struct batch *batch, const struct target *target,
                                                       : MARK_SNAPSHOT_MET_STREAMED_ROW);
         return;
     }
-    if (old) weigh_record(batch, old);
+    if (old && records_keep_rows(context)) weigh_record(batch, old);
     batch->load.changes++;
 
     bool key_ends = old && (change->kind == ENTRY_DELETE || change->old_key.type != ITEM_MISSING);
@@ -142,7 +142,7 @@ static enum status take_changes(struct batch *batch)
     struct writer *writer = batch->writer;
     size_t read_end = writer->stored;
     while (writer_has_changes(writer)) {
-        const struct change *change = &writer->buffer.items[writer->stored];
+        struct change *change = &writer->buffer.items[writer->stored];
         if (change->kind == ENTRY_TRUNCATE) break;
         if (is_full(batch)) {
             mark_hit(writer->context, MARK_FLUSH_SPLIT);
@@ -152,60 +152,70 @@ static enum status take_changes(struct batch *batch)
             enum status status = read_ahead(batch, &read_end);
             if (status != STATUS_OK) return status;
         }
-        vector_each (target, &change->route->targets) take_change(batch, target, change);
+        size_t end = change->end_target ? change->end_target : change->route->targets.count;
+        if (change->next_target < end)
+            take_change(batch, &change->route->targets.items[change->next_target++], change);
         note_lsn(batch, change);
-        writer->stored++;
+        if (change->next_target >= end) writer->stored++;
     }
     return STATUS_OK;
 }
 
-/* Removes up to `*allowance` live rows, in key order. Tombstones stay: a snapshot may need them. */
-static enum status truncate_rows(struct batch *batch, const struct target *target,
-                                 size_t *allowance)
+/* The service truncates with no sort, and so meets the records in the order first stored. */
+static enum status list_keys(struct writer *writer, const struct target *target)
+{
+    struct truncation *truncation = &writer->truncation;
+    struct scan scan = {.collection = target->records, .index = INDEX_NATURAL};
+    struct documents found = {0};
+    enum status status = store_scan(writer->context, &scan, &writer->step, &found);
+    truncation->keys = arena_array(&truncation->arena, struct bson_item, found.count + 1);
+    vector_each (record, &found)
+        if (!record_is_tombstone(*record))
+            truncation->keys[truncation->key_count++] =
+                item_copy(&truncation->arena, doc_field(*record, TEXT("_id")));
+    return status;
+}
+
+/* Removes one transaction's worth of live rows. Tombstones stay: a snapshot may need them. */
+static enum status truncate_rows(struct batch *batch, const struct target *target)
 {
     struct writer *writer = batch->writer;
-    struct key_range range = {.low_open = true};
-    if (writer->truncate.after.type != ITEM_MISSING) range.low = key_of(writer->truncate.after);
-    struct scan scan = {
-        .collection = target->records, .ranges = &range, .range_count = 1, .max_count = *allowance};
-    struct documents found;
-    enum status status = store_scan(writer->context, &scan, &writer->step, &found);
+    struct truncation *truncation = &writer->truncation;
+    enum status status = truncation->keys ? STATUS_OK : list_keys(writer, target);
     if (status != STATUS_OK) return status;
 
-    struct bson_item key = {0};
-    vector_each (record, &found) {
-        key = doc_field(*record, TEXT("_id"));
-        if (record_is_tombstone(*record)) continue;
-        batch_remove_row(batch, target, key, *record);
-        transaction_add(&batch->transaction, WRITE_DELETE, &target->records, *record);
-        --*allowance;
+    size_t limit = (size_t)writer->context->knobs.truncate_batch_rows;
+    size_t count = min_size(limit, truncation->key_count - truncation->next_key);
+    const struct bson_item *keys = truncation->keys + truncation->next_key;
+    struct record_set *set = records_of(batch, target);
+    for (size_t i = 0; i < count; i++) record_request(set, item_copy(&writer->step, keys[i]));
+    status = records_read(writer->context, set);
+    for (size_t i = 0; i < count && status == STATUS_OK; i++) {
+        struct record *record = record_find(set, keys[i]);
+        batch_remove_row(batch, target, record->key, record->document);
+        record_erase(set, record);
     }
 
-    arena_reset(&writer->truncate.arena);
-    bool ended = found.count < scan.max_count;
-    writer->truncate.after =
-        ended ? (struct bson_item){0} : item_copy(&writer->truncate.arena, key);
-    writer->truncate.target += ended;
-    return STATUS_OK;
+    truncation->next_key += count;
+    if (count == limit) return status;
+    arena_reset(&truncation->arena);
+    *truncation = (struct truncation){truncation->arena, .target = truncation->target + 1};
+    return status;
 }
 
 static enum status take_truncate(struct batch *batch, const struct change *change)
 {
     struct writer *writer = batch->writer;
-    size_t target = writer->truncate.target;
-    size_t allowance = (size_t)writer->context->knobs.truncate_batch_rows;
+    const struct route *route = change->route;
     note_lsn(batch, change);
-    while (target < change->route->targets.count && writer->truncate.target == target &&
-           allowance) {
-        enum status status =
-            truncate_rows(batch, &change->route->targets.items[target], &allowance);
-        if (status != STATUS_OK) return status;
-    }
-    if (writer->truncate.target >= change->route->targets.count) {
-        writer->truncate.target = 0;
+    enum status status = STATUS_OK;
+    if (route->targets.count)
+        status = truncate_rows(batch, &route->targets.items[writer->truncation.target]);
+    if (writer->truncation.target >= route->targets.count) {
+        writer->truncation.target = 0;
         writer->stored++;
     }
-    return STATUS_OK;
+    return status;
 }
 
 enum status batch_take(struct batch *batch)
@@ -213,7 +223,9 @@ enum status batch_take(struct batch *batch)
     struct writer *writer = batch->writer;
     if (!writer_has_changes(writer)) return STATUS_OK;
     const struct change *first = &writer->buffer.items[writer->stored];
-    return first->kind == ENTRY_TRUNCATE ? take_truncate(batch, first) : take_changes(batch);
+    if (first->kind != ENTRY_TRUNCATE) return take_changes(batch);
+    /* A truncate flushes first, so queued custom checkpoints get a transaction before it. */
+    return writer->checkpoints.entries.count ? STATUS_OK : take_truncate(batch, first);
 }
 
 static enum status add_checkpoints(struct batch *batch)
@@ -239,10 +251,9 @@ enum status batch_apply(struct batch *batch, int64_t now_ms)
         if (status == STATUS_OK) status = records_write(writer->context, *set, transaction);
     if (status != STATUS_OK) return status;
 
-    if (batch->last_op > batch->counter) {
+    if (batch->last_op > batch->counter || batch->counter == 0)
         op_counter_write(transaction, &writer->step, batch->last_op, now_ms);
-        batch->stream.last_persisted_op = batch->last_op;
-    }
+    writer_raise_head(writer, &batch->stream, batch->last_op);
     stream_put(&batch->stream, &writer->step, transaction);
     status = store_apply(writer->context, transaction);
     if (status != STATUS_OK) return status;

@@ -1,20 +1,27 @@
 /* Committing: publishing a checkpoint, erasing tombstones, and activating a config. */
+#include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/number.h"
 #include "core/replicate/job.h"
 
-static bool is_blocked(const struct replication_stream *stream, const struct config_entry *entry,
-                       int64_t lsn)
+static bool is_blocked(const struct writer *writer, const struct replication_stream *stream,
+                       const struct config_entry *entry, int64_t lsn)
 {
-    return !entry->snapshot_done || entry->no_checkpoint_before > lsn || entry->lsn > lsn ||
-           stream->flushed_lsn > lsn;
+    if (stream->flushed_lsn > lsn && !fault_on(writer->context, FAULT_CHECKPOINT_BEHIND_FLUSH))
+        return true;
+    return !entry->snapshot_done || entry->no_checkpoint_before > lsn || entry->lsn > lsn;
 }
 
-static bool any_blocked(const struct replication_stream *stream, int64_t lsn)
+/* A blocked config may be in the middle of a snapshot, which needs the tombstones. */
+static bool may_erase_tombstones(const struct writer *writer,
+                                 const struct replication_stream *stream, int64_t lsn)
 {
+    size_t blocked = 0;
     vector_each (entry, &stream->configs)
-        if (state_is_live(entry->state) && is_blocked(stream, entry, lsn)) return true;
-    return false;
+        blocked += state_is_live(entry->state) && is_blocked(writer, stream, entry, lsn);
+    if (fault_on(writer->context, FAULT_TOMBSTONE_ERASED_EARLY))
+        return blocked < writer->configs.count;
+    return blocked == 0;
 }
 
 static enum status stop_other_streams(struct writer *writer, struct transaction *transaction,
@@ -56,7 +63,7 @@ enum status checkpoint_publish(struct writer *writer, struct replication_stream 
     *result = (struct commit_result){.done = true};
     vector_each (entry, &stream->configs) {
         if (!state_is_live(entry->state)) continue;
-        if (is_blocked(stream, entry, lsn)) {
+        if (is_blocked(writer, stream, entry, lsn)) {
             result->blocked = true;
         } else {
             entry->checkpoint = max_i64(max_i64(stream->last_persisted_op, entry->checkpoint), 0);
@@ -75,8 +82,7 @@ enum status checkpoint_publish(struct writer *writer, struct replication_stream 
     return status;
 }
 
-/* Adds up to one transaction's worth of tombstone deletes. Call only when no config is blocked:
- * then no snapshot is running, and the checkpoint about to be published covers every tombstone. */
+/* Adds up to one transaction's worth of tombstone deletes. */
 static enum status erase_tombstones(struct writer *writer, struct transaction *transaction,
                                     bool *more)
 {
@@ -116,13 +122,15 @@ static enum status publish_step(struct writer *writer, int64_t now_ms, int64_t l
 
     struct transaction transaction = transaction_new(&writer->step);
     bool more_tombstones = false;
-    if (writer->may_have_tombstones && !any_blocked(&stream, lsn))
+    if (writer->may_have_tombstones && may_erase_tombstones(writer, &stream, lsn))
         status = erase_tombstones(writer, &transaction, &more_tombstones);
     if (status != STATUS_OK) return status;
     if (more_tombstones) return store_apply(writer->context, &transaction);
 
-    struct commit_result outcome;
-    status = checkpoint_publish(writer, &stream, now_ms, lsn, &transaction, &outcome);
+    struct commit_result outcome = {0};
+    status = writer_flush_once(writer, &stream, now_ms, &transaction);
+    if (status == STATUS_OK)
+        status = checkpoint_publish(writer, &stream, now_ms, lsn, &transaction, &outcome);
     if (status == STATUS_OK)
         status = managed_checkpoints_pass(writer->context, lsn, &writer->step, &transaction);
     if (status == STATUS_OK) status = store_apply(writer->context, &transaction);

@@ -15,6 +15,18 @@ struct change {
     struct bson_item key;
     struct bson_item old_key; /* Missing unless the key changes. */
     struct text row;
+    /* The service buffers a copy for each source table, and a flush or a transaction may end
+     * between two. These are the route's targets that are still to get the change; an end of 0 is
+     * all. */
+    size_t next_target, end_target;
+};
+
+/* How far the truncate at the head of the buffer has come. */
+struct truncation {
+    struct arena arena;
+    size_t target;          /* Among the route's source tables. */
+    struct bson_item *keys; /* Of that source table's live records; null until they are listed. */
+    size_t key_count, next_key;
 };
 
 struct writer {
@@ -31,24 +43,24 @@ struct writer {
 
     /* What the stream's document said when it was last read or written. */
     int64_t resume_lsn, checkpoint_lsn;
-    bool needs_snapshot;
+    bool needs_snapshot, is_deploying;
     bool may_have_tombstones;
 
     enum { START_STREAM, START_TABLES, STARTED } start;
     VECTOR(struct text) tables_to_reconcile;
     size_t tables_reconciled;
+    struct oid
+        newest_at_start; /* Any later source table is of a table first met while streaming. */
 
     VECTOR(struct change) buffer;
     size_t stored;                 /* How many changes at the head of `buffer` are stored. */
     int64_t load_rows, load_bytes; /* What has been buffered since it was last empty. */
+    struct change overflow; /* The copies that came after the buffer was full, if it has a route. */
+    bool is_full;
     struct custom_queue checkpoints;
 
-    /* How far the truncate at the head of the buffer has come. */
-    struct {
-        size_t target;
-        struct bson_item after;
-        struct arena arena;
-    } truncate;
+    struct truncation truncation;
+    bool has_flushed;
 
     struct evaluation evaluation;
     const char *unsupported; /* What a row needed and the rules cannot do; else null. */
@@ -63,9 +75,17 @@ enum status writer_refuse_stale(const struct writer *writer);
 /* Caches the stream's fields for writer_resume_lsn() and the like. */
 void writer_remember(struct writer *writer, const struct replication_stream *stream);
 
+/* Any flush raises the stream's `last_persisted_op` to the op id counter, which all streams share,
+ * even if it stores nothing. */
+void writer_raise_head(struct writer *writer, struct replication_stream *stream, int64_t counter);
+/* A new writer always flushes, which also creates the counter. Call this before a step adds the
+ * stream's document to its transaction. */
+enum status writer_flush_once(struct writer *writer, struct replication_stream *stream,
+                              int64_t now_ms, struct transaction *transaction);
+
 /* Adds a change whose events have fired. True if the buffer must now be flushed. */
 bool writer_buffer(struct writer *writer, const struct change *change);
-void writer_empty_buffer(struct writer *writer);
+void writer_empty_buffer(struct writer *writer); /* And then buffers the overflow. */
 
 static inline bool writer_has_changes(const struct writer *writer)
 {

@@ -10,7 +10,8 @@ struct record_set *record_set_new(const struct target *target, struct arena *are
 {
     struct record_set *set = arena_new(arena, struct record_set);
     set->target = target;
-    set->arena = set->records.arena = set->unread.arena = set->key.arena = arena;
+    set->arena = set->records.arena = set->unread.arena = set->changed.arena = set->key.arena =
+        arena;
     return set;
 }
 
@@ -95,38 +96,41 @@ static struct text encode(struct arena *arena, struct bson_item key, struct text
     return doc_end(&out, start);
 }
 
+static void change(struct record_set *set, struct record *record, struct text document)
+{
+    record->document = document;
+    if (!record->changed) vector_push(&set->changed, record);
+    record->changed = true;
+}
+
 void record_fill(struct record_set *set, struct record *record, struct text buckets,
                  struct text row, struct text lookups)
 {
     bool fits = row.size + buckets.size + lookups.size <= STORED_ROW_MAX_BYTES;
     struct bson_item data = fits && row.data ? item_binary(row) : item_null();
-    record->document =
-        encode(set->arena, record->key, buckets, data, lookups, (struct bson_item){0});
-    record->changed = true;
+    change(set, record,
+           encode(set->arena, record->key, buckets, data, lookups, (struct bson_item){0}));
 }
 
 void record_bury(struct record_set *set, struct record *record, int64_t op_id)
 {
-    record->document =
-        encode(set->arena, record->key, EMPTY_ARRAY, item_null(), EMPTY_ARRAY, item_i64(op_id));
-    record->changed = true;
+    change(set, record,
+           encode(set->arena, record->key, EMPTY_ARRAY, item_null(), EMPTY_ARRAY, item_i64(op_id)));
     set->latest_tombstone = op_id;
 }
 
-void record_erase(struct record *record)
+void record_erase(struct record_set *set, struct record *record)
 {
-    record->document = (struct text){0};
-    record->changed = true;
+    change(set, record, (struct text){0});
 }
 
 enum status records_write(struct context *context, const struct record_set *set,
                           struct transaction *transaction)
 {
     const struct collection *collection = &set->target->records;
-    vector_reserve(&transaction->writes, set->records.count);
-    map_each (entry, &set->records) {
-        const struct record *record = entry->value;
-        if (!record->changed) continue;
+    vector_reserve(&transaction->writes, set->changed.count);
+    vector_each (changed, &set->changed) {
+        const struct record *record = *changed;
         if (record->document.data)
             transaction_add(transaction, WRITE_REPLACE, collection, record->document);
         else

@@ -3,7 +3,7 @@
  *
  *   _id             the source key
  *   buckets         [{def, bucket, table, id}]
- *   data            binary, the row as BSON; or null
+ *   data            binary, the row as BSON; null if the source is MongoDB
  *   lookups         [{i: the lookup's id, l: binary}]
  *   pending_delete  only in a tombstone: the op id that its delete took
  *
@@ -26,6 +26,7 @@ struct record_set {
     struct arena *arena;
     struct map records;
     VECTOR(struct record *) unread;
+    VECTOR(struct record *) changed; /* In the order of their first change. */
     struct buffer key;
     int64_t latest_tombstone; /* 0 is none. */
 };
@@ -49,7 +50,13 @@ void record_put_lookup(struct buffer *out, size_t index, struct text definition,
 void record_fill(struct record_set *set, struct record *record, struct text buckets,
                  struct text row, struct text lookups);
 void record_bury(struct record_set *set, struct record *record, int64_t op_id);
-void record_erase(struct record *record);
+void record_erase(struct record_set *set, struct record *record);
+
+/* A change from MongoDB carries the whole row, so the service has no need to keep the last one. */
+static inline bool records_keep_rows(const struct context *context)
+{
+    return context->knobs.source != SOURCE_MONGODB;
+}
 
 static inline bool record_is_tombstone(struct text document)
 {

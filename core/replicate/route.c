@@ -32,7 +32,7 @@ static struct readers readers_of(struct writer *writer, enum definition_kind kin
                                         mapped->bucket_prefix});
         }
     }
-    if (kind == DEFINITION_EVENT) vector_sort(&found, compare_readers);
+    if (writer->configs.items[0].rules->config->edition >= 3) vector_sort(&found, compare_readers);
     return (struct readers){found.items, found.count};
 }
 
@@ -133,6 +133,8 @@ enum status route_resolve(struct writer *writer, struct route *route, bool born_
     if (status != STATUS_OK) return status;
 
     vector_each (table, &in_use) {
+        if (writer->start != STARTED && oid_compare(&table->id, &writer->newest_at_start) > 0)
+            writer->newest_at_start = table->id;
         struct target target = target_of(writer, route, table);
         if (readers_keep_rows(target.readers)) vector_push(&route->targets, target);
     }

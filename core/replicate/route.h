@@ -15,7 +15,8 @@ struct reader {
     struct text bucket_prefix;
 };
 
-/* Buckets and lookups come by config and then as compiled; events come by id. */
+/* From edition 3 they come by id, so a deploy that only reorders them changes no order of ops or
+ * events. Before that they come as written. */
 struct readers {
     struct reader *items;
     size_t count;

@@ -44,31 +44,57 @@ static void add_lookup_entry(struct row_work *work, int64_t definition, struct t
     batch->load.written_bytes += OP_ESTIMATE_BYTES;
 }
 
-/* Returns the record's `buckets`. */
-static struct text put_in_buckets(struct row_work *work, const struct change *change)
+/* The `indexes` ascend. */
+static struct text array_without(struct text array, const size_t *indexes, size_t count,
+                                 struct arena *arena)
+{
+    struct buffer out = {.arena = arena};
+    size_t start = doc_begin(&out), index = 0, skipped = 0;
+    for (struct doc_cursor element = doc_fields(array); doc_next(&element); index++) {
+        if (skipped < count && indexes[skipped] == index)
+            skipped++;
+        else
+            doc_put_element(&out, index - skipped, element.item);
+    }
+    return doc_end(&out, start);
+}
+
+/* Returns the record's `buckets`, and through `stored` those of its entries that got a PUT. A row
+ * over the size limit gets none but is remembered all the same, so its next change writes a REMOVE.
+ */
+static struct text put_in_buckets(struct row_work *work, const struct change *change,
+                                  struct text *stored)
 {
     struct writer *writer = work->batch->writer;
-    writer->buckets.size = 0;
-    size_t start = doc_begin(&writer->buckets), count = 0;
+    struct buffer *entries = &writer->buckets;
+    VECTOR(size_t) oversized = {.arena = &writer->step};
+    entries->size = 0;
+    size_t start = doc_begin(entries), count = 0;
     vector_each (reader, &work->target->readers[DEFINITION_BUCKET]) {
         evaluate_bucket(&writer->evaluation, reader->definition, change->route->table, change->row);
         writer_note_evaluation(writer);
         vector_each (put, &writer->evaluation.puts) {
-            int64_t length = (int64_t)utf16_length(put->data);
-            if (length > writer->context->knobs.row_max_chars) continue;
-
             writer->name.size = 0;
             buffer_append(&writer->name, reader->bucket_prefix);
             buffer_append(&writer->name, put->key);
             struct text bucket = buffer_text(&writer->name);
+            record_put_bucket(entries, count++, reader->hex, bucket, put->table, put->id);
+
+            int64_t length = (int64_t)utf16_length(put->data);
+            if (length > writer->context->knobs.row_max_chars) {
+                vector_push(&oversized, count - 1);
+                continue;
+            }
             add_op(work, reader->id, bucket,
                    (struct op){
                        .kind = OP_PUT, .table = put->table, .row_id = put->id, .data = put->data});
             work->batch->load.written_bytes += length;
-            record_put_bucket(&writer->buckets, count++, reader->hex, bucket, put->table, put->id);
         }
     }
-    return doc_end(&writer->buckets, start);
+    struct text all = doc_end(entries, start);
+    *stored =
+        oversized.count ? array_without(all, oversized.items, oversized.count, &writer->step) : all;
+    return all;
 }
 
 /* Returns the record's `lookups`. */
@@ -130,15 +156,16 @@ void batch_put_row(struct batch *batch, struct record_set *set, const struct cha
 {
     struct text before = old ? old->document : (struct text){0};
     struct row_work work = {.batch = batch, .target = set->target, .key = change->key};
-    struct text buckets = put_in_buckets(&work, change);
-    take_back(&work, DEFINITION_BUCKET, before, buckets);
+    struct text stored, buckets = put_in_buckets(&work, change, &stored);
+    take_back(&work, DEFINITION_BUCKET, before, stored);
     struct text lookups = put_in_lookups(&work, change);
     take_back(&work, DEFINITION_LOOKUP, before, lookups);
     evaluation_reset(&batch->writer->evaluation);
 
-    record_fill(set, old ? old : record_at(set, change->key), buckets, change->row, lookups);
+    struct text row = records_keep_rows(batch->writer->context) ? change->row : (struct text){0};
+    record_fill(set, old ? old : record_at(set, change->key), buckets, row, lookups);
     batch->load.record_writes++;
-    batch->load.written_bytes += RECORD_ESTIMATE_BYTES + (int64_t)change->row.size;
+    batch->load.written_bytes += RECORD_ESTIMATE_BYTES + (int64_t)row.size;
 }
 
 void batch_remove_row(struct batch *batch, const struct target *target, struct bson_item key,

@@ -7,13 +7,17 @@
 
 struct snapshot {
     struct writer *writer; /* Separate from the streaming job's; buffers only the page's rows. */
+    struct oid newest_at_start; /* That of the streaming job. */
     struct text only;
     enum snapshot_step next;
 
     /* The source table being copied. */
     struct oid table;
     struct route *route;
+    bool is_begun;
     int64_t rows_flushed;
+    int64_t
+        commit_lsn; /* Where to commit when it is done; NO_LSN if streaming has committed since. */
 
     /* The page of rows last read from that table. */
     struct {
@@ -35,14 +39,43 @@ static bool is_to_copy(const struct snapshot *snapshot, const struct source_tabl
     return false;
 }
 
+/* The place of the first pattern that names the table, counted through all the configs. */
+static size_t place_in_configs(const struct snapshot *snapshot, struct text table)
+{
+    size_t place = 0;
+    for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
+        vector_each (config, &snapshot->writer->configs) {
+            vector_each (definition, &config->rules->definitions[kind]) {
+                vector_each (pattern, &(*definition)->tables) {
+                    if (table_pattern_matches(pattern, table)) return place;
+                    place++;
+                }
+            }
+        }
+    }
+    return place;
+}
+
+/* Tables are queued in the order of the configs, a wildcard's by name. Those that streaming met
+ * later join the end of the queue. */
+static bool goes_before(const struct snapshot *snapshot, const struct source_table *newer,
+                        const struct source_table *older)
+{
+    if (oid_compare(&newer->id, &snapshot->newest_at_start) > 0) return false;
+    size_t place = place_in_configs(snapshot, newer->name);
+    size_t other = place_in_configs(snapshot, older->name);
+    return place != other ? place < other : text_compare(newer->name, older->name) < 0;
+}
+
 /* Picks the next table to copy. With none left, the next step finishes the job. */
 static void choose_among(struct snapshot *snapshot, const struct source_tables *tables)
 {
     const struct source_table *first = NULL;
     vector_each (table, tables)
-        if (is_to_copy(snapshot, table) && (!first || text_compare(table->name, first->name) < 0))
+        if (is_to_copy(snapshot, table) && (!first || goes_before(snapshot, table, first)))
             first = table;
 
+    snapshot->is_begun = false;
     if (!first) {
         bool marks = !snapshot->only.data && snapshot->writer->needs_snapshot;
         snapshot->next = marks ? SNAPSHOT_MARKED_DONE : SNAPSHOT_NOTHING;
@@ -64,6 +97,18 @@ static enum status choose_table(struct snapshot *snapshot)
     return status;
 }
 
+enum status snapshot_choose(struct snapshot *snapshot, struct text table)
+{
+    if (snapshot->is_begun) return STATUS_OK;
+    if (!text_equal(table, snapshot->only) || !table.data)
+        snapshot->only = text_copy(&snapshot->writer->arena, table);
+    struct replication_stream stream;
+    enum status status = writer_begin_step(snapshot->writer, &stream);
+    return status == STATUS_OK ? choose_table(snapshot) : status;
+}
+
+void snapshot_note_commit(struct snapshot *snapshot) { snapshot->commit_lsn = NO_LSN; }
+
 enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened)
 {
     REQUIRE(writer->start == STARTED);
@@ -82,6 +127,7 @@ enum status snapshot_open(const struct writer *writer, struct text table, struct
 
     struct snapshot *snapshot = *opened = heap_new(struct snapshot);
     snapshot->writer = own;
+    snapshot->newest_at_start = writer->newest_at_start;
     snapshot->only = text_copy(&own->arena, table);
     choose_among(snapshot, &own->stored_tables);
     return STATUS_OK;
@@ -113,13 +159,25 @@ static enum status reload_table(struct snapshot *snapshot, struct source_table *
     return status;
 }
 
+/* The service gives each table a new writer, which learns the resume LSN as it opens. */
+static enum status begin_table(struct snapshot *snapshot)
+{
+    struct replication_stream stream;
+    enum status status = writer_begin_step(snapshot->writer, &stream);
+    snapshot->writer->has_flushed = false;
+    snapshot->commit_lsn = snapshot->writer->resume_lsn;
+    snapshot->is_begun = true;
+    return status;
+}
+
 static enum status read_page(struct snapshot *snapshot, struct snapshot_result *result)
 {
     struct writer *writer = snapshot->writer;
     arena_reset(&writer->step);
     struct source_table table;
     bool open = false;
-    enum status status = reload_table(snapshot, &table, &open);
+    enum status status = snapshot->is_begun ? STATUS_OK : begin_table(snapshot);
+    if (status == STATUS_OK) status = reload_table(snapshot, &table, &open);
     snapshot->next = SNAPSHOT_TABLE_DONE;
     if (!open) return status;
 
@@ -215,7 +273,21 @@ static void raise_gate(const struct snapshot *snapshot, struct config_entry *ent
     entry->no_checkpoint_before = max_i64(entry->no_checkpoint_before, source_head(snapshot));
 }
 
-static enum status finish_table(struct snapshot *snapshot, struct snapshot_result *result)
+/* A fetch may end inside a source transaction, and the resume LSN with it. */
+static bool may_commit(const struct snapshot *snapshot)
+{
+    struct source *source = snapshot->writer->options.source;
+    int64_t lsn = snapshot->commit_lsn;
+    if (lsn == NO_LSN || lsn > source_head(snapshot)) return false;
+    if (lsn == 0) return true;
+    struct source_entry entry = source->methods->entry(source, lsn);
+    return entry_is_marker(&entry) || entry.ends_transaction;
+}
+
+/* Each table ends with a commit, which can publish only for a config that does not use the table.
+ */
+static enum status finish_table(struct snapshot *snapshot, int64_t now_ms,
+                                struct snapshot_result *result)
 {
     struct writer *writer = snapshot->writer;
     struct replication_stream stream;
@@ -236,9 +308,25 @@ static enum status finish_table(struct snapshot *snapshot, struct snapshot_resul
 
     struct transaction transaction = transaction_new(&writer->step);
     source_table_put(&table, &writer->step, &transaction);
-    stream_put(&stream, &writer->step, &transaction);
-    status = store_apply(writer->context, &transaction);
+    status = writer_flush_once(writer, &stream, now_ms, &transaction);
+    if (status == STATUS_OK && may_commit(snapshot))
+        status = checkpoint_publish(writer, &stream, now_ms, snapshot->commit_lsn, &transaction,
+                                    &(struct commit_result){0});
+    else
+        stream_put(&stream, &writer->step, &transaction);
+    if (status == STATUS_OK) status = store_apply(writer->context, &transaction);
     return status == STATUS_OK ? choose_table(snapshot) : status;
+}
+
+/* The service reads until a page is empty, so it finds rows that came after a short page. */
+static enum status read_on_or_finish(struct snapshot *snapshot, int64_t now_ms,
+                                     struct snapshot_result *result)
+{
+    enum status status = snapshot->page.count ? read_page(snapshot, result) : STATUS_OK;
+    if (status != STATUS_OK) return status;
+    if (snapshot->next == SNAPSHOT_TABLE_DONE) return finish_table(snapshot, now_ms, result);
+    result->step = SNAPSHOT_PAGE_READ;
+    return STATUS_OK;
 }
 
 static enum status mark_done(struct snapshot *snapshot, int64_t now_ms,
@@ -287,7 +375,7 @@ enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms, struct snap
     switch (snapshot->next) {
     case SNAPSHOT_PAGE_READ: status = read_page(snapshot, result); break;
     case SNAPSHOT_PAGE_FLUSHED: status = flush_page(snapshot, now_ms, result); break;
-    case SNAPSHOT_TABLE_DONE: status = finish_table(snapshot, result); break;
+    case SNAPSHOT_TABLE_DONE: status = read_on_or_finish(snapshot, now_ms, result); break;
     case SNAPSHOT_MARKED_DONE:
         status = finish_job(snapshot, now_ms, result);
         route = result->step == SNAPSHOT_PAGE_READ ? snapshot->route : NULL;

@@ -1,4 +1,4 @@
-/* The snapshot job: copies the rows of unfinished source tables, by name and then age, while
+/* The snapshot job: copies the rows of unfinished source tables, in the order of the configs, while
  * changes may go on streaming. Its progress is stored, so a new job goes on where one was cut off.
  * Statuses mean what they do for the writer. */
 #ifndef CORE_REPLICATE_SNAPSHOT_H
@@ -29,6 +29,12 @@ struct snapshot_result {
  * null on failure. */
 enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened);
 void snapshot_close(struct snapshot *snapshot); /* May be null. */
+
+/* Picks the next table afresh, as snapshot_open() does, unless one has been begun. Writes nothing.
+ */
+enum status snapshot_choose(struct snapshot *snapshot, struct text table);
+/* Streaming has committed, and so has overtaken the commit that would end the table in hand. */
+void snapshot_note_commit(struct snapshot *snapshot);
 
 /* The expected next step. Another job's writes may change it. */
 enum snapshot_step snapshot_next(const struct snapshot *snapshot);

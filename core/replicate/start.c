@@ -1,5 +1,4 @@
 /* The start of a run: a new stream's first LSN, and the source tables of a new config. */
-#include "core/base/marks.h"
 #include "core/base/observer.h"
 #include "core/replicate/job.h"
 
@@ -59,53 +58,24 @@ static void list_tables(struct writer *writer)
                 vector_each (pattern, &(*definition)->tables) list_named_table(writer, pattern);
 }
 
-static struct stored_configs finished_configs(struct writer *writer,
-                                              const struct replication_stream *stream)
-{
-    struct stored_configs finished = {
-        arena_array(&writer->step, struct stored_config, writer->configs.count), 0};
-    vector_each (config, &writer->configs)
-        if (stream_entry(stream, &config->id)->snapshot_done)
-            finished.items[finished.count++] = *config;
-    return finished;
-}
-
-/* A config whose snapshot is done lacks a source table only if the table's first change has not
- * been streamed yet. Give that config its own source table. Sharing the new config's table would
- * show the old config's clients snapshot rows that are ahead of their checkpoint. */
-static enum status cover_finished(struct writer *writer, const struct stored_configs *finished,
-                                  struct text table)
-{
-    mark_hit(writer->context, MARK_TABLE_BORN_DURING_DEPLOY);
-    struct source_tables in_use;
-    enum status status =
-        source_tables_reconcile(writer->context, finished, table, true, &writer->step, &in_use);
-    if (status != STATUS_OK) return status;
-    return source_tables_load(writer->context, writer->options.stream, &writer->arena,
-                              &writer->stored_tables);
-}
-
 static enum status reconcile_next(struct writer *writer)
 {
     struct replication_stream stream;
     enum status status = writer_begin_step(writer, &stream);
     if (status != STATUS_OK) return status;
 
-    struct text table = writer->tables_to_reconcile.items[writer->tables_reconciled];
-    struct stored_configs finished = finished_configs(writer, &stream);
-    if (route_is_uncovered(writer, &finished, table))
-        return cover_finished(writer, &finished, table);
-
-    writer->tables_reconciled++;
-    return route_resolve(writer, route_for(writer, table), false);
+    struct text table = writer->tables_to_reconcile.items[writer->tables_reconciled++];
+    return route_resolve(writer, route_for(writer, table), !writer->needs_snapshot);
 }
 
 static enum status start_stream(struct writer *writer)
 {
     enum status status =
         configs_create_collections(writer->context, &writer->configs, &writer->step);
-    if (status == STATUS_OK && writer_is_new(writer)) status = place_new_stream(writer);
-    if (status == STATUS_OK && writer->needs_snapshot) list_tables(writer);
+    bool is_new = writer_is_new(writer);
+    if (status == STATUS_OK && is_new) status = place_new_stream(writer);
+    /* For a stream that starts from the beginning, the present tables are there and empty. */
+    if (status == STATUS_OK && (is_new || writer->needs_snapshot)) list_tables(writer);
     writer->start = START_TABLES;
     return status;
 }

@@ -9,15 +9,16 @@ void writer_remember(struct writer *writer, const struct replication_stream *str
 {
     writer->resume_lsn = stream->resume_lsn;
     writer->checkpoint_lsn = 0;
-    writer->needs_snapshot = false;
+    writer->needs_snapshot = writer->is_deploying = false;
     vector_each (entry, &stream->configs) {
         if (!state_is_live(entry->state)) continue;
         writer->checkpoint_lsn = max_i64(writer->checkpoint_lsn, entry->lsn);
+        writer->is_deploying |= entry->state == STATE_PROCESSING;
         writer->needs_snapshot |= !entry->snapshot_done;
     }
 }
 
-static bool has_same_configs(const struct writer *writer, const struct replication_stream *stream)
+bool writer_has_configs_of(const struct writer *writer, const struct replication_stream *stream)
 {
     size_t live = 0;
     vector_each (entry, &stream->configs) {
@@ -47,7 +48,7 @@ enum status writer_begin_step(struct writer *writer, struct replication_stream *
     enum status status =
         stream_load(writer->context, writer->options.stream, &writer->step, stream);
     if (status != STATUS_OK) return status;
-    if (!has_same_configs(writer, stream)) return writer_refuse_stale(writer);
+    if (!writer_has_configs_of(writer, stream)) return writer_refuse_stale(writer);
     writer_remember(writer, stream);
     return STATUS_OK;
 }
@@ -97,7 +98,7 @@ void writer_close(struct writer *writer)
     buffer_free(&writer->buckets);
     buffer_free(&writer->lookups);
     map_free(&writer->produced);
-    arena_free(&writer->truncate.arena);
+    arena_free(&writer->truncation.arena);
     arena_free(&writer->step);
     arena_free(&writer->arena);
     free(writer);
@@ -108,6 +109,8 @@ bool writer_is_new(const struct writer *writer) { return writer->resume_lsn == N
 int64_t writer_resume_lsn(const struct writer *writer) { return max_i64(writer->resume_lsn, 0); }
 
 bool writer_needs_snapshot(const struct writer *writer) { return writer->needs_snapshot; }
+
+bool writer_is_deploying(const struct writer *writer) { return writer->is_deploying; }
 
 size_t writer_buffered(const struct writer *writer)
 {
@@ -136,33 +139,50 @@ static int64_t estimate_row(struct text row)
 bool writer_buffer(struct writer *writer, const struct change *change)
 {
     vector_push(&writer->buffer, *change);
-    if (change->kind == ENTRY_TRUNCATE) return true;
-
-    /* The service buffers one copy per source table, each with an empty `before` row. */
-    int64_t copies = (int64_t)max_size(change->route->targets.count, 1);
-    writer->load_rows += copies;
-    writer->load_bytes += copies * (estimate_row((struct text){0}) + estimate_row(change->row));
+    if (change->kind == ENTRY_TRUNCATE) return writer->is_full = true;
 
     const struct knobs *knobs = &writer->context->knobs;
-    return writer->load_rows >= knobs->flush_max_rows ||
-           writer->load_bytes > knobs->flush_max_bytes;
+    int64_t bytes = estimate_row((struct text){0}) + estimate_row(change->row); /* Before, after. */
+    size_t target = change->next_target;
+    do {
+        writer->load_rows++;
+        writer->load_bytes += bytes;
+        writer->is_full = writer->load_rows >= knobs->flush_max_rows ||
+                          writer->load_bytes > knobs->flush_max_bytes;
+    } while (++target < change->route->targets.count && !writer->is_full);
+
+    if (target < change->route->targets.count) {
+        writer->overflow = *change;
+        writer->overflow.next_target = vector_last(&writer->buffer)->end_target = target;
+    }
+    return writer->is_full;
 }
 
 void writer_empty_buffer(struct writer *writer)
 {
+    struct change overflow = writer->overflow;
     writer->buffer.count = writer->stored = 0;
     writer->load_rows = writer->load_bytes = 0;
+    writer->is_full = false;
+    writer->overflow.route = NULL;
+    if (overflow.route) writer_buffer(writer, &overflow);
+}
+
+bool writer_meet(struct writer *writer, struct text table)
+{
+    struct route *route = route_for(writer, table);
+    if (route->state == ROUTE_UNUSED && route->source_tables) {
+        route->state = ROUTE_UNRESOLVED;
+        vector_push(&writer->unresolved, route);
+    }
+    return route->state == ROUTE_UNRESOLVED;
 }
 
 bool writer_save(struct writer *writer, const struct source_entry *entry)
 {
     REQUIRE(writer->start == STARTED && !entry_is_marker(entry));
+    writer_meet(writer, entry->table);
     struct route *route = route_for(writer, entry->table);
-    if (route->state == ROUTE_UNUSED && route->source_tables) {
-        route->state = ROUTE_UNRESOLVED;
-        vector_push(&writer->unresolved, route);
-    }
-
     struct change change = {
         .route = route, .kind = entry->kind, .lsn = entry->lsn, .key = entry->key};
     if (entry->kind == ENTRY_INSERT || entry->kind == ENTRY_UPDATE) change.row = entry->row;

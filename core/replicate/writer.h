@@ -12,6 +12,7 @@
 
 struct writer;
 struct custom_checkpoint;
+struct replication_stream;
 
 struct writer_options {
     struct source *source;
@@ -22,6 +23,9 @@ struct writer_options {
     /* A stream that has never run starts at LSN 0, and needs no snapshot. Otherwise it starts
      * at the source's head. */
     bool from_beginning;
+    /* A table that is first met in the log is taken to have been there, empty, when the stream
+     * began. Otherwise it holds its configs back until it has had a snapshot. */
+    bool knows_all_tables;
 };
 
 /* Reads storage and writes nothing. `*opened` is null unless this succeeds. */
@@ -29,6 +33,8 @@ enum status writer_open(struct context *context, const struct writer_options *op
                         struct writer **opened);
 void writer_close(struct writer *writer); /* May be null. */
 
+/* Whether the stream's live configs are still those that the writer opened with. */
+bool writer_has_configs_of(const struct writer *writer, const struct replication_stream *stream);
 /* Whether the stream has yet to be given its first LSN. */
 bool writer_is_new(const struct writer *writer);
 
@@ -36,10 +42,11 @@ bool writer_is_new(const struct writer *writer);
  * the source tables. Repeat it until `done`, before any call below. */
 enum status writer_start_step(struct writer *writer, int64_t now_ms, bool *done);
 
-/* These two report storage as of the writer's latest step. Reading resumes after the resume LSN
+/* These three report storage as of the writer's latest step. Reading resumes after the resume LSN
  * under every commit policy, because each commit stores its LSN even when it is blocked. */
 int64_t writer_resume_lsn(const struct writer *writer);
 bool writer_needs_snapshot(const struct writer *writer);
+bool writer_is_deploying(const struct writer *writer); /* One of its configs is PROCESSING. */
 
 /* Fires a change's events and buffers it, without touching storage. True if the buffer must now
  * be flushed. Changes come in log order, and may come between the steps of a flush or commit. */
@@ -49,10 +56,15 @@ void writer_queue_checkpoint(struct writer *writer, const struct custom_checkpoi
 /* How many changes and custom checkpoints are waiting to be flushed. */
 size_t writer_buffered(const struct writer *writer);
 
+/* True if the table must be reconciled before a change to it can be stored. Each step reconciles
+ * such tables until one needs a write. A flush takes those steps itself if they are still due. */
+bool writer_meet(struct writer *writer, struct text table);
+enum status writer_resolve_step(struct writer *writer);
+
 #define KEEP_RESUME_LSN INT64_C(-1)
 
 /* Stores one transaction's worth of the buffer. Every change up to `resume_lsn` must have been
- * saved. The stored resume LSN rises towards it, but stays below the first unstored change. */
+ * saved. The stored resume LSN rises to it with the transaction that empties the buffer. */
 enum status writer_flush_step(struct writer *writer, int64_t now_ms, int64_t resume_lsn,
                               bool *done);
 

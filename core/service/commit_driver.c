@@ -9,42 +9,153 @@ static int64_t end_of_transaction(struct source *source, int64_t lsn)
     return lsn;
 }
 
-static enum status choose(struct pacer *self, struct replication_job *job, struct action *action)
+static bool has_more_to_read(const struct replication_job *job)
 {
-    struct commit_driver *driver = (struct commit_driver *)self;
+    return job->batch.is_open && !job->flushing && job->cursor < job->batch.until;
+}
+
+static enum status choose_reading(struct pacer *self, struct replication_job *job,
+                                  struct action *action)
+{
+    (void)self;
     struct source *source = job->service->source;
-    int64_t until = end_of_transaction(source, max_i64(driver->until, job->cursor));
-    while (!job->flushing && job->cursor < until) {
-        struct source_entry entry = source->methods->entry(source, ++job->cursor);
+    while (has_more_to_read(job)) {
+        struct source_entry entry = source->methods->entry(source, job->cursor + 1);
+        if (!entry_is_marker(&entry) && writer_meet(job->writer, entry.table)) {
+            action->kind = ACTION_RESOLVE;
+            break;
+        }
+        job->cursor++;
         if (!entry_is_marker(&entry)) job->flushing = writer_save(job->writer, &entry);
     }
-    bool flushes = job->flushing || !driver->commits || writer_buffered(job->writer) > 0;
-    *action = (struct action){flushes ? ACTION_FLUSH : ACTION_COMMIT, .lsn = job->cursor};
-    driver->ends_stream = job->cursor == until && flushes != driver->commits;
+    return STATUS_OK;
+}
+
+/* Saves changes until a flush is due, and gives new tables their source tables. */
+static enum status read_log(struct replication_job *job)
+{
+    struct action action;
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && has_more_to_read(job))
+        status =
+            replication_step(job, &(struct pacer){.choose = choose_reading}, &job->actor, &action);
+    return status;
+}
+
+struct batch_pacer {
+    struct pacer pacer;
+    struct replication_job *job;
+};
+
+/* The resume LSN moves only at the end of a batch, so a crash reads the whole batch again. */
+static enum status choose_writing(struct pacer *self, struct replication_job *job,
+                                  struct action *action)
+{
+    (void)self;
+    if (job->batch.commits && !writer_buffered(job->writer))
+        *action = (struct action){job->batch.precedes_gate ? ACTION_FLUSH : ACTION_COMMIT,
+                                  .lsn = job->cursor};
+    else if (job->batch.commits || job->cursor < job->batch.until)
+        *action = (struct action){ACTION_FLUSH, .lsn = KEEP_RESUME_LSN};
+    else
+        *action = (struct action){ACTION_FLUSH, .lsn = job->cursor};
+    return STATUS_OK;
+}
+
+static enum status follow_writing(struct pacer *self, const struct action *action)
+{
+    struct replication_job *job = ((struct batch_pacer *)self)->job;
+    if (action->done && action->lsn != KEEP_RESUME_LSN) job->batch.is_open = false;
+    if (action->commit.published && job->snapshot) snapshot_note_commit(job->snapshot);
+    return STATUS_OK;
+}
+
+static enum status write_batch(struct replication_job *job, struct commit_driver *driver)
+{
+    struct batch_pacer pacer = {{.choose = choose_writing, .follow = follow_writing}, job};
+    struct action action;
+    enum status status;
+    /* A commit is one step, however many transactions it takes to erase the tombstones. */
+    do {
+        status = replication_step(job, &pacer.pacer, &job->actor, &action);
+    } while (status == STATUS_OK && action.kind == ACTION_COMMIT && !action.done);
+
+    /* An activation restarts the job, which must not make the driver commit a second time. */
+    if (status == STATUS_OK && action.commit.configs_changed && driver->phase == COMMIT_STREAMS)
+        driver->stream++;
+    return status;
+}
+
+/* Moves on to the driver's next phase with this job, if it can without a step. */
+static enum status move_on(struct replication_job *job, struct commit_driver *driver, bool *moved)
+{
+    enum status status = STATUS_OK;
+    if (driver->phase == COMMIT_COPIES)
+        status = snapshot_prepare(job, &job->actor, (struct text){0});
+    if (status != STATUS_OK) return status;
+    *moved = driver->phase == COMMIT_COPIES ? !job->snapshot : !job->batch.is_open;
+    if (!*moved) return driver->phase == COMMIT_COPIES ? STATUS_OK : read_log(job);
+
+    if (driver->phase == COMMIT_COPIES) {
+        driver->phase = COMMIT_WAITS;
+    } else if (driver->phase == COMMIT_WAITS) {
+        int64_t until =
+            end_of_transaction(job->service->source, max_i64(driver->until, job->cursor));
+        job->batch = (struct log_batch){true, driver->commits, .until = until};
+        driver->phase = COMMIT_STREAMS;
+    } else if (driver->commits && !driver->has_copied && !job->holds_snapshots &&
+               writer_needs_snapshot(job->writer)) {
+        driver->has_copied = true;
+        driver->phase = COMMIT_COPIES;
+    } else {
+        driver->stream++;
+    }
+    return STATUS_OK;
+}
+
+/* Finds the job in which the driver has its next step to take. If there is none, it is done. */
+static enum status find_work(struct service *service, struct commit_driver *driver,
+                             struct replication_job **found)
+{
+    for (bool moved = true; moved;) {
+        enum status status = replication_find_started(service, driver->stream, found);
+        struct replication_job *job = *found;
+        driver->done = !job;
+        if (status != STATUS_OK || !job) return status;
+
+        if (job->actor.serial != driver->job_serial)
+            *driver = (struct commit_driver){driver->until, job->stream, driver->commits,
+                                             .job_serial = job->actor.serial};
+        status = move_on(job, driver, &moved);
+        if (status == STATUS_CONFLICT)
+            moved = true;
+        else if (status != STATUS_OK)
+            return status;
+    }
     return STATUS_OK;
 }
 
 struct commit_driver commit_driver_new(int64_t until, bool commits)
 {
-    return (struct commit_driver){.pacer.choose = choose, .until = until, .commits = commits};
+    return (struct commit_driver){.until = until, .commits = commits};
+}
+
+enum status commit_driver_begin(struct service *service, struct commit_driver *driver)
+{
+    struct replication_job *job;
+    return find_work(service, driver, &job);
 }
 
 enum status commit_driver_step(struct service *service, struct commit_driver *driver)
 {
     struct replication_job *job;
-    enum status status = replication_find_started(service, driver->stream, &job);
-    driver->done = !job;
+    struct snapshot_result copied;
+    enum status status = find_work(service, driver, &job);
     if (status != STATUS_OK || !job) return status;
-
-    int64_t stream = job->stream;
-    bool is_last = job == *vector_last(&service->replication);
-    struct action action;
-    status = replication_step(job, &driver->pacer, &job->actor, &action);
-    if (status == STATUS_OK && action.done && driver->ends_stream) {
-        driver->stream = stream + 1;
-        driver->done = is_last;
-    }
-    return status == STATUS_CONFLICT ? STATUS_OK : status;
+    status = driver->phase == COMMIT_COPIES ? snapshot_copy(job, &job->actor, &copied)
+                                            : write_batch(job, driver);
+    return status == STATUS_OK || status == STATUS_CONFLICT ? find_work(service, driver, &job)
+                                                            : status;
 }
 
 struct commit_job {

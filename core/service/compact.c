@@ -1,6 +1,7 @@
 /* The compact job. */
+#include "core/base/faults.h"
 #include "core/base/number.h"
-#include "core/bucket/lookups.h"
+#include "core/deploy/lookup_compactor.h"
 #include "core/deploy/retention.h"
 #include "core/service/jobs.h"
 
@@ -14,6 +15,16 @@ struct compact_job {
     bool is_last_stream;
 };
 
+/* The checkpoint that caps the job, or NO_OP. The service finds none while a new table's snapshot
+ * keeps the active config from being served, although clients may still be reading the last one. */
+static int64_t checkpoint_of(const struct compact_job *job, const struct replication_stream *stream)
+{
+    const struct config_entry *active = stream_entry_in(stream, STATE_ACTIVE);
+    bool is_overlooked = active && !active->snapshot_done &&
+                         fault_on(&job->job.service->context, FAULT_COMPACTION_UNCAPPED);
+    return is_overlooked ? NO_OP : stream_published_op(stream);
+}
+
 static enum status open_lookups(struct compact_job *job, const struct replication_stream *stream)
 {
     struct context *context = &job->job.service->context;
@@ -26,9 +37,7 @@ static enum status open_lookups(struct compact_job *job, const struct replicatio
             mapping_ids(&configs.items[i].mappings[DEFINITION_LOOKUP], &job->arena);
         ids = id_set_union(&job->arena, &ids, &more);
     }
-    int64_t checkpoint = stream_published_op(stream);
-    int64_t horizon =
-        min_i64(job->request.max_op, checkpoint != NO_OP ? checkpoint : stream->last_persisted_op);
+    int64_t horizon = min_i64(job->request.max_op, checkpoint_of(job, stream));
     if (ids.count && horizon > 0)
         job->lookups = lookup_compactor_open(context, stream->id, ids.items, ids.count, horizon);
     return STATUS_OK;
@@ -46,13 +55,13 @@ static enum status begin_next_stream(struct compact_job *job)
     const struct replication_stream *next = NULL;
     job->is_last_stream = true;
     for (size_t i = streams.count; i-- > 0 && streams.items[i].id > job->request.stream;) {
-        if (!state_is_live(streams.items[i].state)) continue;
+        if (!stream_replicates(&streams.items[i])) continue;
         job->is_last_stream = !next;
         next = &streams.items[i];
     }
     if (!next) return STATUS_OK;
 
-    int64_t checkpoint = stream_published_op(next);
+    int64_t checkpoint = checkpoint_of(job, next);
     job->request.stream = next->id;
     job->request.checkpoint = checkpoint == NO_OP ? NO_CHECKPOINT : checkpoint;
     if (!job->request.only.name.data || job->request.only.stream == next->id)
@@ -78,7 +87,9 @@ static enum status step_stream(struct compact_job *job, int64_t now_ms)
 {
     enum status status = STATUS_OK;
     if (job->buckets) {
-        if (job->request.checkpoint == NO_CHECKPOINT) status = look_for_checkpoint(job);
+        if (job->request.checkpoint == NO_CHECKPOINT &&
+            !fault_on(&job->job.service->context, FAULT_COMPACTION_UNCAPPED))
+            status = look_for_checkpoint(job);
         if (status == STATUS_OK) status = compactor_step(job->buckets, now_ms);
         if (!compactor_done(job->buckets)) return status;
         compactor_close(job->buckets);

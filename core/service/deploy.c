@@ -11,7 +11,7 @@ static enum status store(struct deploy_job *deploy)
     enum status status = deploy_config(&service->context, &deploy->request, &scratch, &deployment);
     arena_free(&scratch);
     if (status_is_lost_write(status) || (status == STATUS_OK && deployment.changed))
-        service_restart_replication(service);
+        service_refresh_replication(service);
     if (status == STATUS_OK) deploy->deployment = deployment;
     status = step_end(service, status);
     if (status != STATUS_OK) return status;
@@ -29,23 +29,33 @@ static enum status store(struct deploy_job *deploy)
     return STATUS_OK;
 }
 
+static enum status commit_once_copied(struct deploy_job *deploy)
+{
+    struct service *service = deploy->job.service;
+    if (!deploy->snapshots.done) return STATUS_OK;
+    deploy->commits = commit_driver_new(service->source->methods->head(service->source), true);
+    deploy->phase = DEPLOY_COMMIT;
+    return service->runs_by_itself ? STATUS_OK : commit_driver_begin(service, &deploy->commits);
+}
+
 /* Starting the stream's writer works out which tables need a snapshot. */
 static enum status start(struct deploy_job *deploy)
 {
+    struct service *service = deploy->job.service;
     struct replication_job *job;
     deploy->phase = DEPLOY_COPY;
     if (deploy->extent == DEPLOY_AND_HOLD) deploy->job.progress = PROGRESS_DONE;
-    return replication_find_started(deploy->job.service, deploy->deployment.stream, &job);
+    enum status status = replication_find_started(service, deploy->deployment.stream, &job);
+    if (status != STATUS_OK || deploy->extent == DEPLOY_AND_HOLD) return status;
+    status = snapshot_driver_begin(service, &deploy->job.actor, &deploy->snapshots);
+    return status == STATUS_OK ? commit_once_copied(deploy) : status;
 }
 
 static enum status copy(struct deploy_job *deploy)
 {
     struct service *service = deploy->job.service;
     enum status status = snapshot_driver_step(service, &deploy->job.actor, &deploy->snapshots);
-    if (status != STATUS_OK || !deploy->snapshots.done) return status;
-    deploy->commits = commit_driver_new(service->source->methods->head(service->source), true);
-    deploy->phase = DEPLOY_COMMIT;
-    return STATUS_OK;
+    return status == STATUS_OK ? commit_once_copied(deploy) : status;
 }
 
 static enum status commit(struct deploy_job *deploy)

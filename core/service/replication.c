@@ -4,6 +4,34 @@
 #include "core/catalog/stream.h"
 #include "core/service/batching.h"
 
+static void drop_stale_jobs(struct service *service, const struct replication_streams *streams)
+{
+    for (size_t i = service->replication.count; i-- > 0;) {
+        struct replication_job *job = service->replication.items[i];
+        const struct replication_stream *own = NULL;
+        vector_each (stream, streams)
+            if (stream->id == job->stream && stream_replicates(stream)) own = stream;
+        if (own && job->writer && writer_has_configs_of(job->writer, own)) continue;
+        replication_stop(job);
+        if (own) continue;
+        vector_remove(&service->replication, i, 1);
+        free(job);
+    }
+}
+
+/* A stream never replicates again once it has stopped, so new jobs belong at the end. */
+static void add_new_jobs(struct service *service, const struct replication_streams *streams)
+{
+    int64_t newest = service->replication.count ? (*vector_last(&service->replication))->stream : 0;
+    vector_each (stream, streams) {
+        if (stream->id <= newest || !stream_replicates(stream)) continue;
+        struct replication_job *job = heap_new(struct replication_job);
+        *job = (struct replication_job){service, stream->id, stream->state == STATE_ACTIVE,
+                                        .restart_ms = service->down_until_ms};
+        vector_push(&service->replication, job);
+    }
+}
+
 static enum status load_jobs(struct service *service)
 {
     struct arena scratch = {0};
@@ -11,14 +39,9 @@ static enum status load_jobs(struct service *service)
     struct actor actor = actor_new(service, ACTIVITY_QUERY);
     step_begin(service, &actor);
     enum status status = step_end(service, streams_load(&service->context, &scratch, &streams));
-
-    for (size_t i = 0; status == STATUS_OK && i < streams.count; i++) {
-        const struct replication_stream *stream = &streams.items[i];
-        if (stream->state != STATE_ACTIVE && stream->state != STATE_PROCESSING) continue;
-        struct replication_job *job = heap_new(struct replication_job);
-        *job = (struct replication_job){service, stream->id, stream->state == STATE_ACTIVE,
-                                        .restart_ms = service->down_until_ms};
-        vector_push(&service->replication, job);
+    if (status == STATUS_OK) {
+        drop_stale_jobs(service, &streams);
+        add_new_jobs(service, &streams);
     }
     service->knows_streams = status == STATUS_OK;
     arena_free(&scratch);
@@ -35,6 +58,14 @@ enum status replication_find(struct service *service, int64_t stream,
     return status;
 }
 
+/* The snapshot of a new table is known from the present service with a MongoDB source. An instance
+ * that runs by itself is there to measure commits, whose lag a snapshot would hide. */
+static bool knows_all_tables(const struct service *service)
+{
+    return service->runs_by_itself || service->context.profile == PROFILE_RECHUNK ||
+           service->context.knobs.source != SOURCE_MONGODB;
+}
+
 enum status replication_open(struct replication_job *job)
 {
     struct service *service = job->service;
@@ -42,7 +73,8 @@ enum status replication_open(struct replication_job *job)
     struct writer_options options = {.source = service->source,
                                      .stream = job->stream,
                                      .checkpoint_event = &service->checkpoint_event,
-                                     .from_beginning = service->starts_from_beginning};
+                                     .from_beginning = service->starts_from_beginning,
+                                     .knows_all_tables = knows_all_tables(service)};
     job->actor = actor_new(service, ACTIVITY_REPLICATE);
     step_begin(service, &job->actor);
     return step_end(service, writer_open(&service->context, &options, &job->writer));
@@ -51,6 +83,7 @@ enum status replication_open(struct replication_job *job)
 void replication_stop(struct replication_job *job)
 {
     batcher_close(job->batcher);
+    snapshot_close(job->snapshot);
     writer_close(job->writer);
     *job = (struct replication_job){job->service, job->stream, job->is_served, .restart_ms = 0};
 }
@@ -63,8 +96,12 @@ static enum status perform(struct replication_job *job, struct action *action)
     case ACTION_NONE: break;
     case ACTION_START:
         status = writer_start_step(job->writer, now_ms, &job->started);
-        if (status == STATUS_OK && job->started) job->cursor = writer_resume_lsn(job->writer);
+        if (status != STATUS_OK || !job->started) break;
+        job->cursor = writer_resume_lsn(job->writer);
+        job->holds_snapshots =
+            writer_is_deploying(job->writer) && !job->service->starts_from_beginning;
         break;
+    case ACTION_RESOLVE: status = writer_resolve_step(job->writer); break;
     case ACTION_FLUSH:
         status = writer_flush_step(job->writer, now_ms, action->lsn, &action->done);
         job->flushing = !action->done;
@@ -76,6 +113,7 @@ static enum status perform(struct replication_job *job, struct action *action)
     case ACTION_COPY:
         service_disturbed(job->service);
         status = snapshot_step(action->snapshot, now_ms, &action->copied);
+        job->batch.precedes_gate |= action->copied.step == SNAPSHOT_MARKED_DONE;
         break;
     }
     return status;
@@ -141,17 +179,16 @@ enum status replication_step(struct replication_job *job, struct pacer *pacer, s
     status = step_end(service, status);
 
     bool ended_snapshot = action->copied.step == SNAPSHOT_MARKED_DONE;
-    if (status == STATUS_OK && ended_snapshot && !job->is_served &&
-        compactor_follows_first_snapshot(&service->context))
+    if (status == STATUS_OK && ended_snapshot && compactor_follows_snapshot(&service->context))
         status = merge_chunks(service, job->stream);
     if (status != STATUS_OK && pacer->stands_apart) return status;
 
     bool configs_changed = action->commit.configs_changed || action->copied.configs_changed;
-    if (status == STATUS_OK ? configs_changed : status == STATUS_CONFLICT) {
-        service_restart_replication(service);
-    } else if (status != STATUS_OK) {
+    if (status != STATUS_OK) {
         replication_stop(job);
         job->restart_ms = *service->now_ms + service->context.knobs.restart_ms;
     }
+    if (status == STATUS_OK ? configs_changed : status == STATUS_CONFLICT)
+        service_refresh_replication(service);
     return status;
 }

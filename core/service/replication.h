@@ -20,9 +20,25 @@ struct replication_job {
     bool flushing;  /* A flush has begun, and no more is read until it ends. */
     int64_t cursor; /* The last LSN that was fetched. */
     struct batcher *batcher;
+
+    /* The drivers share these, so whichever steps next goes on where another left off. */
+    struct log_batch {
+        bool is_open, commits;
+        int64_t until;
+        bool precedes_gate; /* A snapshot has ended since it was read, so it cannot publish. */
+    } batch;
+    struct snapshot *snapshot;
+    bool holds_snapshots; /* A deploy's snapshots wait for a snapshot driver. */
 };
 
-enum action_kind { ACTION_NONE, ACTION_START, ACTION_FLUSH, ACTION_COMMIT, ACTION_COPY };
+enum action_kind {
+    ACTION_NONE,
+    ACTION_START,
+    ACTION_RESOLVE,
+    ACTION_FLUSH,
+    ACTION_COMMIT,
+    ACTION_COPY
+};
 
 struct action {
     enum action_kind kind;
@@ -55,7 +71,7 @@ enum status replication_open(struct replication_job *job);
 void replication_stop(struct replication_job *job);
 
 /* Takes one step, and then whatever must follow it: a failure stops the job, a change to the live
- * configs restarts replication, and the end of a first snapshot merges the stream's chunks.
+ * configs restarts replication, and the end of a snapshot merges the stream's chunks.
  * STATUS_CONFLICT says that the live configs were no longer the job's. */
 enum status replication_step(struct replication_job *job, struct pacer *pacer, struct actor *actor,
                              struct action *action);

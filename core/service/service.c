@@ -22,6 +22,13 @@ void service_restart_replication(struct service *service)
     service->knows_streams = false;
 }
 
+void service_refresh_replication(struct service *service)
+{
+    /* A batcher learns only as it starts whether a deploy's snapshots are held. */
+    if (service->runs_by_itself) service_restart_replication(service);
+    service->knows_streams = false;
+}
+
 void service_hold_snapshots(struct service *service, bool holds)
 {
     /* A batcher decides when it starts whether to take snapshots, so it must start again. */

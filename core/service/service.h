@@ -32,9 +32,10 @@ struct service {
 void service_open(struct service *service);
 void service_close(struct service *service);
 
-/* Closes the replication jobs, so that they start again from storage. Call it whenever the set of
- * live configs may have changed. */
+/* Closes the replication jobs, so that they start again from storage. */
 void service_restart_replication(struct service *service);
+/* The same for only those jobs whose set of live configs has changed. */
+void service_refresh_replication(struct service *service);
 void service_hold_snapshots(struct service *service, bool holds);
 /* Forgets what a process would lose. The caller closes the service's jobs first. */
 void service_crash(struct service *service);

@@ -2,20 +2,16 @@
 #include "core/catalog/stream.h"
 #include "core/service/jobs.h"
 
-static void close_snapshot(struct snapshot_driver *driver)
-{
-    snapshot_close(driver->snapshot);
-    driver->snapshot = NULL;
-}
+void snapshot_driver_close(struct snapshot_driver *driver) { buffer_free(&driver->finished_table); }
 
-void snapshot_driver_close(struct snapshot_driver *driver)
+static void close_snapshot(struct replication_job *job)
 {
-    close_snapshot(driver);
-    buffer_free(&driver->finished_table);
+    snapshot_close(job->snapshot);
+    job->snapshot = NULL;
 }
 
 /* Asks storage, since a writer does not learn that a snapshot has ended until it next writes. */
-static enum status open_if_unfinished(struct replication_job *job, struct snapshot_driver *driver)
+static enum status open_if_unfinished(struct replication_job *job, struct text table)
 {
     struct arena scratch = {0};
     struct replication_stream stream = {0};
@@ -24,77 +20,100 @@ static enum status open_if_unfinished(struct replication_job *job, struct snapsh
     vector_each (config, &stream.configs)
         unfinished |= state_is_live(config->state) && !config->snapshot_done;
     arena_free(&scratch);
-    return unfinished ? snapshot_open(job->writer, driver->table, &driver->snapshot) : status;
+    return unfinished ? snapshot_open(job->writer, table, &job->snapshot) : status;
 }
 
-/* Opens the next snapshot that has work to do. If there is none, the driver is done. */
-static enum status open_next(struct service *service, struct actor *actor,
-                             struct snapshot_driver *driver)
+enum status snapshot_prepare(struct replication_job *job, struct actor *actor, struct text table)
 {
-    while (!driver->snapshot) {
-        struct replication_job *job;
-        enum status status = replication_find_started(service, driver->stream, &job);
-        driver->done = !job;
-        if (status != STATUS_OK || !job) return status;
-
-        step_begin(service, actor);
-        status = step_end(service, open_if_unfinished(job, driver));
-        if (status != STATUS_OK) return status;
-        if (driver->snapshot && snapshot_next(driver->snapshot) == SNAPSHOT_NOTHING)
-            close_snapshot(driver);
-        driver->stream = job->stream + !driver->snapshot;
+    struct service *service = job->service;
+    step_begin(service, actor);
+    enum status status = step_end(service, job->snapshot ? snapshot_choose(job->snapshot, table)
+                                                         : open_if_unfinished(job, table));
+    if (status == STATUS_CONFLICT) {
+        replication_stop(job);
+        service_refresh_replication(service);
+    } else if (job->snapshot && snapshot_next(job->snapshot) == SNAPSHOT_NOTHING) {
+        close_snapshot(job);
     }
-    return STATUS_OK;
+    return status;
 }
 
 static enum status choose(struct pacer *self, struct replication_job *job, struct action *action)
 {
-    (void)job;
-    *action = (struct action){ACTION_COPY, .snapshot = ((struct snapshot_driver *)self)->snapshot};
+    (void)self;
+    *action = (struct action){ACTION_COPY, .snapshot = job->snapshot};
     return STATUS_OK;
 }
 
-static enum status copy(struct service *service, struct actor *actor,
+enum status snapshot_copy(struct replication_job *job, struct actor *actor,
+                          struct snapshot_result *copied)
+{
+    struct action action;
+    enum activity activity = actor->activity;
+    actor->activity = ACTIVITY_SNAPSHOT;
+    enum status status =
+        replication_step(job, &(struct pacer){choose, .stands_apart = true}, actor, &action);
+    actor->activity = activity;
+    *copied = action.copied;
+    if (status != STATUS_OK) close_snapshot(job);
+    return status;
+}
+
+/* Finds the next job whose snapshot has work to do. If there is none, the driver is done. */
+static enum status find_work(struct service *service, struct actor *actor,
+                             struct snapshot_driver *driver, struct replication_job **found)
+{
+    for (;;) {
+        enum status status = replication_find_started(service, driver->stream, found);
+        struct replication_job *job = *found;
+        driver->done = !job;
+        if (status != STATUS_OK || !job) return status;
+
+        driver->stream = job->stream;
+        status = snapshot_prepare(job, actor, driver->table);
+        if (status == STATUS_CONFLICT) continue;
+        if (status != STATUS_OK || job->snapshot) return status;
+        if (!driver->table.data) job->holds_snapshots = false;
+        driver->stream++;
+    }
+}
+
+static enum status copy(struct replication_job *job, struct actor *actor,
                         struct snapshot_driver *driver)
 {
-    /* A deploy may have stopped the stream. The snapshot learns that at its next write. */
-    struct replication_job stopped = {service, driver->stream, .is_served = true}, *job;
-    enum status status = replication_find(service, driver->stream, &job);
-    if (status != STATUS_OK) return status;
-    if (!job || job->stream != driver->stream) job = &stopped;
-
-    struct action action;
-    driver->pacer = (struct pacer){choose, .stands_apart = true};
-    status = replication_step(job, &driver->pacer, actor, &action);
-    if (status == STATUS_CONFLICT) close_snapshot(driver);
+    struct service *service = job->service;
+    struct snapshot_result copied;
+    enum status status = snapshot_copy(job, actor, &copied);
     if (status != STATUS_OK) return status == STATUS_CONFLICT ? STATUS_OK : status;
 
-    if (action.copied.step == SNAPSHOT_TABLE_DONE) {
-        buffer_append(&driver->finished_table, action.copied.table);
-        driver->finished_rows = action.copied.rows;
+    if (copied.step == SNAPSHOT_TABLE_DONE) {
+        buffer_append(&driver->finished_table, copied.table);
+        driver->finished_rows = copied.rows;
     }
     /* A batcher writes a marker when it starts, and that marker's commit activates the config. */
-    if (action.copied.step == SNAPSHOT_MARKED_DONE && service->runs_by_itself)
+    if (copied.step == SNAPSHOT_MARKED_DONE && service->runs_by_itself) {
         service_restart_replication(service);
-    if (action.copied.done) {
-        close_snapshot(driver);
         driver->stream++;
     }
     return STATUS_OK;
 }
 
+enum status snapshot_driver_begin(struct service *service, struct actor *actor,
+                                  struct snapshot_driver *driver)
+{
+    struct replication_job *job;
+    return find_work(service, actor, driver, &job);
+}
+
 enum status snapshot_driver_step(struct service *service, struct actor *actor,
                                  struct snapshot_driver *driver)
 {
-    enum activity activity = actor->activity;
-    actor->activity = ACTIVITY_SNAPSHOT;
+    struct replication_job *job;
     driver->finished_table.size = 0;
-    enum status status = open_next(service, actor, driver);
-    if (status == STATUS_OK && driver->snapshot) status = copy(service, actor, driver);
+    enum status status = find_work(service, actor, driver, &job);
+    if (status == STATUS_OK && job) status = copy(job, actor, driver);
     /* Looking ahead lets the job end with its last copy, and not with an empty step after it. */
-    if (status == STATUS_OK && !driver->done) status = open_next(service, actor, driver);
-    actor->activity = activity;
-    return status;
+    return status == STATUS_OK && job ? find_work(service, actor, driver, &job) : status;
 }
 
 static enum status step(struct service_job *self)
@@ -110,10 +129,10 @@ static enum status step(struct service_job *self)
 static void close_job(struct service_job *self, enum job_state ending)
 {
     snapshot_driver_close(&((struct snapshot_job *)self)->driver);
-    /* A write whose reply was lost may have ended the snapshot, and only a restart would then
-     * bring the commit that activates the config. */
-    if (ending == JOB_FAILED && self->service->runs_by_itself)
-        service_restart_replication(self->service);
+    /* A page that was read and not flushed lives in the replication job, and goes with it. A write
+     * whose reply was lost may also have ended the snapshot, and only a restart would then bring a
+     * batcher to the commit that activates the config. */
+    if (ending != JOB_DONE) service_restart_replication(self->service);
 }
 
 struct service_job *snapshot_job_new(struct service *service, struct text table)

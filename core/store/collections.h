@@ -26,6 +26,7 @@ enum collection_kind {
 /* A scan follows the key or one index. A partial index holds only documents with its field. */
 enum index_name {
     INDEX_KEY,
+    INDEX_NATURAL,        /* source_records, whole and ascending: in the order first stored */
     INDEX_LAST_OP,        /* bucket_state: last_op; unique */
     INDEX_NEXT_CHECK,     /* bucket_state: next_compact_check; partial */
     INDEX_PENDING_DELETE, /* source_records: pending_delete; partial */

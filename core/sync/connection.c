@@ -20,7 +20,9 @@ struct sync_connection {
     struct checkpoint_watch watch;
     struct resolved_buckets resolved;
     enum intake intake;
-    bool dropped; /* Compaction invalidated the watch's checkpoint before it was summed. */
+    bool
+        is_summed_early; /* The step that picked the checkpoint up has done the next step's work. */
+    bool dropped;        /* Compaction invalidated the watch's checkpoint before it was summed. */
 
     struct checksum_state state;
     struct sync_line announcement; /* The latest checkpoint or diff. */
@@ -62,10 +64,11 @@ void sync_connection_close(struct sync_connection *connection)
 
 /* Parameter lookups run in the step that picks up the checkpoint, while it is still the newest. Any
  * later, compaction may have deleted the lookup entries of that checkpoint. */
-static enum status update_resolved_buckets(struct sync_connection *connection)
+static enum status update_resolved_buckets(struct sync_connection *connection, int64_t lookup_fence)
 {
     const struct checkpoint_watch *watch = &connection->watch;
-    if (connection->resolved.list.arena) {
+    bool may_have_missed_removal = connection->resolved.checkpoint < lookup_fence;
+    if (connection->resolved.list.arena && !may_have_missed_removal) {
         bool renewed;
         enum status status = buckets_renew(connection->context, watch->config,
                                            &connection->resolved, watch->checkpoint, &renewed);
@@ -87,7 +90,7 @@ static enum status pick_up(struct sync_connection *connection, const struct serv
     if (status != STATUS_OK) return status;
     connection->intake = INTAKE_PICKED_UP;
     connection->dropped = false;
-    return update_resolved_buckets(connection);
+    return update_resolved_buckets(connection, served->lookup_fence);
 }
 
 /* After compaction has invalidated a download, the client waits for a completion that will not
@@ -163,12 +166,25 @@ static bool takes_checkpoints(const struct sync_connection *connection)
            download->ops_sent >= connection->context->knobs.interrupt_ops;
 }
 
+/* Storage sums a checkpoint as of the moment that it was picked up, in a MongoDB snapshot read. A
+ * backend has no such read, so the sums are taken at that moment, and the next step only waits. */
+static enum status pick_up_and_sum(struct sync_connection *connection, const struct served *served,
+                                   struct text custom_event, int64_t now_ms)
+{
+    enum status status = pick_up(connection, served, custom_event);
+    connection->is_summed_early = checksums_read_snapshot(connection->context) &&
+                                  !fault_on(connection->context, FAULT_SKIPPED_CHECKPOINT_DIFF);
+    return status == STATUS_OK && connection->is_summed_early ? sum(connection, now_ms) : status;
+}
+
 /* A line that is ready to send was read while its config was served. Every other step first checks
  * that the config is still served, because cleanup may have dropped the config's collections. */
 static bool needs_catalog(const struct sync_connection *connection)
 {
-    if (connection->intake != INTAKE_NONE) return connection->intake == INTAKE_PICKED_UP;
-    return connection->download.phase == DOWNLOAD_READ || takes_checkpoints(connection);
+    bool is_careful = !fault_on(connection->context, FAULT_CLEANUP_DURING_DOWNLOAD);
+    if (connection->intake != INTAKE_NONE) return is_careful;
+    return takes_checkpoints(connection) ||
+           (is_careful && connection->download.phase == DOWNLOAD_READ);
 }
 
 static enum status continue_download(struct sync_connection *connection,
@@ -192,8 +208,14 @@ enum status sync_connection_step(struct sync_connection *connection, int64_t now
                                  struct text custom_event, enum sync_progress *progress)
 {
     *progress = SYNC_WORKED;
+    if (connection->is_summed_early) {
+        connection->is_summed_early = false;
+        return STATUS_OK;
+    }
     if (connection->intake == INTAKE_SUMMED) return announce(connection);
-    if (!needs_catalog(connection)) return continue_download(connection, progress);
+    if (!needs_catalog(connection))
+        return connection->intake == INTAKE_PICKED_UP ? sum(connection, now_ms)
+                                                      : continue_download(connection, progress);
 
     struct served served;
     arena_reset(&connection->scratch);
@@ -208,6 +230,6 @@ enum status sync_connection_step(struct sync_connection *connection, int64_t now
 
     if (connection->intake == INTAKE_PICKED_UP) return sum(connection, now_ms);
     if (takes_checkpoints(connection) && (news == WATCH_CHECKPOINT || owes_checkpoint(connection)))
-        return pick_up(connection, &served, custom_event);
+        return pick_up_and_sum(connection, &served, custom_event, now_ms);
     return continue_download(connection, progress);
 }

@@ -30,7 +30,7 @@ static const char *explain_origin(const char *origin)
         {"branch", "it was committed, and fixed before the merge"},
         {"main", "it reached the main branch"},
         {"latent", "it was argued from the code, and never seen"},
-        {"live", "it is read from upstream's present code, and unconfirmed"}};
+        {"live", "it was seen on the real service, and its makers have not confirmed it"}};
     size_t i = 0;
     while (i < COUNT_OF(meanings) && strcmp(origin, meanings[i][0]) != 0) i++;
     REQUIRE(i < COUNT_OF(meanings));

@@ -136,6 +136,7 @@ static void see_cleanup_step(struct instance_model *model)
     vector_each (config, &model->configs) {
         if ((*config)->stage != CONFIG_STOPPED) continue;
         if ((*config)->stopped_in_step >= deploys->cleanup_first_step) continue;
+        if ((*config)->stream->has_errored) continue; /* No job runs there, so none cleans up. */
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "cleanup has ended, but config %zu, stopped before it began, is still there",
                       (*config)->number);

@@ -193,6 +193,7 @@ static void see_stream(struct instance_model *model, const struct write *write)
     stream->writes++;
     stream->loaded |= model->actor->activity == ACTIVITY_LOAD;
     stream->stopped = stage_of(state) == CONFIG_STOPPED;
+    stream->has_errored |= stage_of(state) == CONFIG_ERRORED;
     stream->terminated = text_equal(state, TEXT("TERMINATED"));
     model->stages_changed |= stream->stopped != was_stopped;
     for (struct doc_cursor element = doc_fields(entries); doc_next(&element);) {

@@ -69,7 +69,8 @@ struct stream_model {
     int64_t writes;          /* How often its `sync_rules` document has been written. */
 
     bool stopped, terminated;
-    bool clearing; /* Its checkpoints were wiped, and it has published none since. */
+    bool has_errored; /* It has lost its place in the source. */
+    bool clearing;    /* Its checkpoints were wiped, and it has published none since. */
     bool was_cleared;
     bool has_injected_ops, loaded;
     struct owned_state *states;

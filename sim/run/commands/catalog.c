@@ -289,6 +289,7 @@ static enum status run_collections(struct call *call)
     enum status status = begin_looking(call);
     if (status == STATUS_OK) status = store_list(context, call->arena, &collections);
     vector_each (collection, &collections) {
+        if (collection->kind == COLLECTION_BUCKET_REPLACEMENTS) continue; /* The model's own. */
         struct scan scan = {.collection = *collection,
                             .without_ops = collection->kind == COLLECTION_BUCKET_DATA};
         struct documents found;

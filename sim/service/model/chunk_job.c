@@ -96,7 +96,8 @@ static enum status store(struct hand_made *made, struct service *service)
         status = compactors_interrupt(context, &made->bucket, arena, &transaction);
     if (status != STATUS_OK) return status;
     if (highest > counter) op_counter_write(&transaction, arena, highest, *service->now_ms);
-    checksum_cache_forget(service->cache, made->bucket.name, made->chunk.first);
+    if (made->chunk.first <= counter)
+        checksum_cache_forget(service->cache, made->bucket.name, made->chunk.first);
 
     status = store_apply(context, &transaction);
     if (status != STATUS_CONFLICT) return status;

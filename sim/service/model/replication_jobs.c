@@ -88,7 +88,7 @@ static enum status lose_position(struct port_job *job)
     service_disturbed(service);
     enum status status =
         deploy_after_lost_position(job->context, *service->now_ms, &job->arena, &deployment);
-    if (status != STATUS_REFUSED) service_restart_replication(service);
+    if (status != STATUS_REFUSED) service_refresh_replication(service);
     if (status == STATUS_OK) job_yield(job, item_i64(deployment.stream));
     return status;
 }

@@ -26,7 +26,9 @@ static const struct stream_kind {
       "SELECT id, v FROM items" NEXT_QUERY "SELECT * FROM notes WHERE k = 0",
       "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items",
       "SELECT * FROM items" NEXT_QUERY "SELECT id, k FROM items AS twins",
-      "SELECT * FROM items" NEXT_QUERY "SELECT k AS id, v FROM items"},
+      "SELECT * FROM items" NEXT_QUERY "SELECT k AS id, v FROM items",
+      "SELECT 'c' AS id, v FROM items AS \"a/b\"" NEXT_QUERY
+      "SELECT 'b/c' AS id, v FROM items AS a"},
      NULL,
      {"SELECT * FROM items", "SELECT id, v FROM items WHERE k > 0",
       "SELECT * FROM items" NEXT_QUERY "SELECT * FROM notes AS items"}},

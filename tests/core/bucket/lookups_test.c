@@ -61,11 +61,16 @@ static struct documents stored(void)
     return found;
 }
 
-static const char *compact(int64_t horizon)
+/* Visits the entries from `first` to `last`, and gives the op ids of those that are left. */
+static const char *compact(int64_t first, int64_t last)
 {
-    struct lookup_compactor *job = lookup_compactor_open(&f.context, 1, &lookups.id, 1, horizon);
-    for (bool done = false; !done;) assert_ok(&f, lookup_compactor_step(job, &done));
-    lookup_compactor_close(job);
+    struct key_range range = {.low = key_of(item_i64(first)), .high = key_of(item_i64(last))};
+    struct scan scan = {.collection = lookups, .ranges = &range, .range_count = 1};
+    struct documents entries;
+    struct transaction deletions = transaction_new(&f.arena);
+    assert_ok(&f, store_scan(&f.context, &scan, &f.arena, &entries));
+    assert_ok(&f, lookups_find_obsolete(&f.context, &lookups, &entries, &f.arena, &deletions));
+    assert_ok(&f, store_apply(&f.context, &deletions));
 
     struct documents left = stored();
     struct buffer ids = {.arena = &f.arena};
@@ -132,18 +137,17 @@ Test(lookups, a_change_is_found_behind_a_full_batch_of_others)
 Test(lookups, compaction_keeps_every_answer_from_the_horizon_on)
 {
     add_history();
-    f.context.knobs.compact_batch_docs = 2;
-    cr_expect_str_eq(compact(2), "123456");
-    cr_expect_str_eq(compact(5), "3456");
+    cr_expect_str_eq(compact(1, 2), "123456");
+    cr_expect_str_eq(compact(3, 5), "346");
     cr_expect_str_eq(teams("ana", 5), "green");
     cr_expect_str_eq(teams("ana", 6), "gold");
     cr_expect_str_eq(teams("ben", 5), "blue");
 }
 
-Test(lookups, compaction_hides_no_removal_from_a_connection)
+Test(lookups, compaction_deletes_a_removal_with_its_history_but_no_later_entry)
 {
     add(1, "m1", "ana", "red");
     add(2, "m1", "ana", NULL);
-    cr_expect_str_eq(compact(2), "2");
-    cr_expect(changed("ana", 1, 2));
+    add(3, "m1", "ana", "blue");
+    cr_expect_str_eq(compact(2, 2), "3");
 }

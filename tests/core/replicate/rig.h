@@ -24,7 +24,7 @@ static inline void rig_open(struct rig *rig)
     *rig = (struct rig){.now_ms = START_TIME_MS};
     fixture_open(&rig->fixture);
     source_db_init(&rig->source, &rig->now_ms);
-    rig->options = (struct writer_options){.source = &rig->source.port};
+    rig->options = (struct writer_options){.source = &rig->source.port, .knows_all_tables = true};
 }
 
 static inline void rig_close(struct rig *rig)

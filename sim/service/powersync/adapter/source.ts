@@ -190,6 +190,15 @@ export class Source {
         return this.positionAt(timeOfLsn(lsn));
     }
 
+    /**
+     * The LSN of the last entry written by then. The source shares its cluster with storage, whose
+     * writes would otherwise put the source's head past a checkpoint that has all of the log.
+     */
+    roundDown(lsn: string): string {
+        const time = this.timeOf(this.positionOfLsn(lsn)) ?? 0n;
+        return time.toString(16).padStart(16, '0');
+    }
+
     /** The end of the transaction that holds the last of so many changes after a position. */
     positionAfter(position: number, changes: number): number {
         for (; changes > 0 && position < this.head; position++)

@@ -38,7 +38,7 @@ export function writeCheckpoint(
         const held: SourceHead = {
             createReplicationHead: (record) =>
                 real.createReplicationHead(async (lsn) => {
-                    const recorded = await record(lsn);
+                    const recorded = await record(source.roundDown(lsn));
                     const stored = recorded.response.writeCheckpoints.get(user) ?? 0n;
                     journal.note({
                         event: 'request-stored',

@@ -1,0 +1,51 @@
+/* With the `live` faults on, the model gives the rows that the real service gave. */
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#include "tests/support/data.h"
+#include "tests/support/program.h"
+
+static struct sandbox sandbox;
+
+static void begin(void) { sandbox_open(&sandbox); }
+static void end(void) { sandbox_close(&sandbox); }
+
+TestSuite(recordings, .init = begin, .fini = end);
+
+static struct outcome replay(const char *folder, const char *flag)
+{
+    char *path = realpath(folder, NULL);
+    cr_assert(path, "%s is missing", folder);
+    struct outcome outcome = program_run(&sandbox, NULL, "run", "--no-checks", flag, path);
+    free(path);
+    return outcome;
+}
+
+static void expect_rows(const char *folder)
+{
+    struct outcome outcome = replay(folder, "--upstream");
+    cr_expect_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
+}
+
+/* These also hold with no fault on, as part of scenarios/. */
+Test(recordings, that_show_no_hole_replay) { expect_rows("scenarios/recorded"); }
+
+Test(recordings, that_show_a_hole_replay) { expect_rows("tests/sim/fidelity/upstream"); }
+
+/* Seed 279 was recorded without the replication loop, and so lacks the merge that follows its new
+ * collection. The whole service differs from that file at the same line. */
+Test(recordings, of_the_storage_modules_alone_replay)
+{
+    struct arena arena = {0};
+    struct outcome outcome = replay(data_path(&arena, "recorded/scenarios"), "--upstream");
+    cr_expect(strstr(outcome.out, "a19cbd340/seed-279.scn:93:") &&
+                  strstr(outcome.out, " ok, 1 failed"),
+              "%s", outcome.out);
+    arena_free(&arena);
+}
+
+Test(recordings, that_show_a_hole_all_need_the_faults)
+{
+    struct outcome outcome = replay("tests/sim/fidelity/upstream", "--");
+    cr_expect(strstr(outcome.out, " scenarios: 0 ok"), "%s", outcome.out);
+}
