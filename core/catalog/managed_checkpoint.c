@@ -95,17 +95,30 @@ enum status managed_checkpoint_request(struct context *context, struct text cust
     return store_apply(context, &transaction);
 }
 
-enum status managed_checkpoint_read(struct context *context, struct text user, int64_t lsn,
-                                    struct arena *scratch, struct write_checkpoint *found)
+static enum status read_at(struct context *context, struct text user, int64_t lsn,
+                           bool needs_commit, struct arena *scratch, struct write_checkpoint *found)
 {
     struct record record;
     enum status status = record_load(context, user, scratch, &record);
     *found = record.value;
-    if (found->present && record.head > lsn && !fault_on(context, FAULT_WRITE_CHECKPOINT_AHEAD)) {
+    bool is_pending = record.head > lsn || (needs_commit && record.processed_at == NO_LSN);
+    if (found->present && is_pending && !fault_on(context, FAULT_WRITE_CHECKPOINT_AHEAD)) {
         mark_hit(context, MARK_WRITE_CHECKPOINT_PENDING);
         *found = (struct write_checkpoint){0};
     }
     return status;
+}
+
+enum status managed_checkpoint_read(struct context *context, struct text user, int64_t lsn,
+                                    struct arena *scratch, struct write_checkpoint *found)
+{
+    return read_at(context, user, lsn, false, scratch, found);
+}
+
+enum status managed_checkpoint_change(struct context *context, struct text user, int64_t lsn,
+                                      struct arena *scratch, struct write_checkpoint *found)
+{
+    return read_at(context, user, lsn, true, scratch, found);
 }
 
 enum status managed_checkpoints_pass(struct context *context, int64_t lsn, struct arena *arena,

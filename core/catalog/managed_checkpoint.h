@@ -31,6 +31,10 @@ enum status managed_checkpoint_request(struct context *context, struct text cust
 /* Gives the user's number only if `lsn` has reached the head recorded with the request. */
 enum status managed_checkpoint_read(struct context *context, struct text user, int64_t lsn,
                                     struct arena *scratch, struct write_checkpoint *found);
+/* The same for a connection that is already watching, which learns of a request only from the
+ * commit that passes it. */
+enum status managed_checkpoint_change(struct context *context, struct text user, int64_t lsn,
+                                      struct arena *scratch, struct write_checkpoint *found);
 
 /* Call at every commit, even a blocked one: marks the requests that `lsn` has reached. */
 enum status managed_checkpoints_pass(struct context *context, int64_t lsn, struct arena *arena,

@@ -16,6 +16,8 @@ static enum status look_for_value(struct context *context, const struct checkpoi
                                   const struct config_entry *next, struct text custom_event,
                                   struct arena *scratch, struct write_checkpoint *found)
 {
+    if (!custom_event.data && watch->config)
+        return managed_checkpoint_change(context, watch->user, next->lsn, scratch, found);
     if (!custom_event.data)
         return managed_checkpoint_read(context, watch->user, next->lsn, scratch, found);
     if (!watch->config)

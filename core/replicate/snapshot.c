@@ -43,8 +43,8 @@ static bool is_to_copy(const struct snapshot *snapshot, const struct source_tabl
 static size_t place_in_configs(const struct snapshot *snapshot, struct text table)
 {
     size_t place = 0;
-    for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
-        vector_each (config, &snapshot->writer->configs) {
+    vector_each (config, &snapshot->writer->configs) {
+        for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
             vector_each (definition, &config->rules->definitions[kind]) {
                 vector_each (pattern, &(*definition)->tables) {
                     if (table_pattern_matches(pattern, table)) return place;

@@ -36,12 +36,24 @@ struct checkpoint_job {
     bool record_only;
 };
 
+/* An instance that runs by itself may have joined others that already serve clients. */
+static enum status require_active_config(struct service *service, struct arena *scratch)
+{
+    if (service->runs_by_itself) return STATUS_OK;
+    struct served served;
+    enum status status = served_load(&service->context, scratch, &served);
+    if (status != STATUS_OK || served.stream) return status;
+    return error_refuse(service->context.error, "no-active-config", "no sync config is active yet");
+}
+
 static enum status store_record(struct service *service, const struct managed_request *request)
 {
     struct checkpoint_request stored = {request->user, 0, request->head, request->now_ms};
     struct arena scratch = {0};
-    enum status status = managed_checkpoint_request(&service->context, service->checkpoint_event,
-                                                    request, &scratch, &stored.number);
+    enum status status = require_active_config(service, &scratch);
+    if (status == STATUS_OK)
+        status = managed_checkpoint_request(&service->context, service->checkpoint_event, request,
+                                            &scratch, &stored.number);
     arena_free(&scratch);
     if (status == STATUS_OK)
         observer_notify(&service->context,

@@ -38,7 +38,7 @@ static struct emitters emitters_now(const struct generator *gen)
         {emit_sync, 18, FEATURE_CLIENTS, a_client_is_behind(gen)},
         {emit_reconnect, 4, FEATURE_RECONNECTS, true},
         {emit_subscribe, 4, FEATURE_SUBSCRIPTIONS, true},
-        {emit_write_checkpoint, 7, FEATURE_WRITE_CHECKPOINTS, true},
+        {emit_write_checkpoint, 7, FEATURE_WRITE_CHECKPOINTS, !gen->may_lack_active_config},
         /* The event's id is known only while there has been one config. */
         {emit_queue_checkpoint, 4, FEATURE_CUSTOM_CHECKPOINTS, gen->config_count == 1},
         {emit_deploy, 6, FEATURE_DEPLOYS, true},

@@ -11,6 +11,7 @@ void deploy_numbered(struct generator *gen, int number)
         more(gen, " hold");
     else if (gen->config_count > 1)
         gen->is_held = maybe_pause(gen, 6, NO_CLIENT);
+    if (gen->config_count == 1) gen->may_lack_active_config = gen->is_held;
     if (!gen->is_held) note_published(gen);
     gen->needs_cleanup = gen->config_count > 1;
 }

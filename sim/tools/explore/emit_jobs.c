@@ -95,12 +95,13 @@ void emit_race(struct generator *gen)
         [JOB_SYNC] = emit_sync,         [JOB_COMPACT] = emit_compact,
         [JOB_SNAPSHOT] = emit_snapshot, [JOB_REQUEST] = emit_write_checkpoint,
         [JOB_COMMIT] = emit_commit,     [JOB_CLEANUP] = emit_cleanup};
-    int weights[JOB_KINDS] = {[JOB_SYNC] = gen->client_count ? 6 : 0,
-                              [JOB_COMPACT] = has(gen, FEATURE_COMPACTION) ? 2 : 0,
-                              [JOB_SNAPSHOT] = gen->is_held ? 12 : 4 * has(gen, FEATURE_DEPLOYS),
-                              [JOB_REQUEST] = has(gen, FEATURE_WRITE_CHECKPOINTS) ? 2 : 0,
-                              [JOB_COMMIT] = 1,
-                              [JOB_CLEANUP] = 2 * has(gen, FEATURE_DEPLOYS)};
+    int weights[JOB_KINDS] = {
+        [JOB_SYNC] = gen->client_count ? 6 : 0,
+        [JOB_COMPACT] = has(gen, FEATURE_COMPACTION) ? 2 : 0,
+        [JOB_SNAPSHOT] = gen->is_held ? 12 : 4 * has(gen, FEATURE_DEPLOYS),
+        [JOB_REQUEST] = has(gen, FEATURE_WRITE_CHECKPOINTS) && !gen->may_lack_active_config ? 2 : 0,
+        [JOB_COMMIT] = 1,
+        [JOB_CLEANUP] = 2 * has(gen, FEATURE_DEPLOYS)};
     enum job_kind kind = (enum job_kind)weighted(gen, weights, JOB_KINDS);
     if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 50)) shorten_steps(gen, kind);
     give_work_to(gen, kind);
@@ -152,7 +153,7 @@ void emit_settle(struct generator *gen)
 {
     command(gen, "settle");
     gen->paused_count = 0;
-    gen->is_held = false;
+    gen->is_held = gen->may_lack_active_config = false;
     gen->is_at_rest = true;
     note_published(gen);
     for (int i = 0; i < gen->client_count; i++)

@@ -85,6 +85,7 @@ struct generator {
 
     struct config_plan config;
     int config_count;
+    bool may_lack_active_config; /* The first deploy was held, and nothing has settled since. */
     bool is_held, needs_cleanup;
     bool is_at_rest; /* Nothing was deployed or declared since the last `settle`. */
 

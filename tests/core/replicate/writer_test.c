@@ -45,6 +45,8 @@ Test(writer, source_records_equal_the_real_services_byte_for_byte)
     knobs_set(&rig.fixture.context.knobs, sql);
     static const char *const tables[] = {"products", "members", "tasks", "profiles", "events"};
     struct text config = recorded_documents("sync_config").items[0];
+    for (int i = 0; i < 5; i++)
+        source_db_truncate(&rig.source, text_of(tables[i])); /* Their ids. */
     rig_deploy(&rig, doc_get(config, "content").bytes.data, true);
     for (int i = 0; i < 5; i++) {
         struct documents recorded = recorded_records(i + 1);

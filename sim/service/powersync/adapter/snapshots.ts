@@ -132,6 +132,7 @@ export class Snapshots {
         const lastKey = query.lastKey;
         await this.gate.hold('step');
         const readAt = source.head;
+        await source.awaitMajority();
         const page = await read();
         if (page.docs.length > 0 || !progress.lastPageWasShort) await this.gate.hold('step');
 

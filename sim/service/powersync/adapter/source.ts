@@ -144,6 +144,15 @@ export class Source {
         });
     }
 
+    /** A snapshot reads only what is majority-committed, and the log is written without waiting for that. */
+    async awaitMajority(): Promise<void> {
+        await this.db.command({
+            update: MARKERS,
+            updates: [{ q: { _id: 'bucketsim' }, u: { $inc: { i: 1 } }, upsert: true }],
+            writeConcern: { w: 'majority' },
+        });
+    }
+
     async #run(write: Document): Promise<bigint> {
         const reply = await this.db.command({ ...write, writeConcern: { w: 1 } });
         if (reply.writeErrors)
