@@ -64,7 +64,7 @@ static void write_report(struct bucketsim *sim, const struct scenario *scenario)
     if (status == STATUS_BROKEN) {
         struct buffer rerun = {0};
         report_rerun(&rerun, scenario->file, &sim->options.run,
-                     sim->backend.size ? buffer_text(&sim->backend).data : NULL, NULL);
+                     sim->backend.size ? buffer_text(&sim->backend).data : NULL, NULL, false);
         report_failure(&sim->report, &sim->outcome, scenario, buffer_text(&rerun), false);
         buffer_free(&rerun);
     } else if (status != STATUS_OK) {

@@ -159,13 +159,14 @@ static void write_path(struct buffer *out, const char *path)
 }
 
 void report_rerun(struct buffer *out, const char *file, const struct run_options *options,
-                  const char *backend, const char *service)
+                  const char *backend, const char *service, bool compares_with_model)
 {
     buffer_string(out, "bucketsim run");
     if (service) {
         buffer_string(out, " --service ");
         write_path(out, service);
     }
+    if (compares_with_model) buffer_string(out, " --compare model");
     if (storage_spec_is_server(backend)) {
         buffer_string(out, " --backend ");
         write_uri(out, backend);

@@ -21,7 +21,7 @@ void report_failure(struct buffer *out, const struct run_outcome *outcome,
 
 /* "bucketsim run ... FILE" with these options. A backend that is null, or SQLite, is left out. */
 void report_rerun(struct buffer *out, const char *file, const struct run_options *options,
-                  const char *backend, const char *service);
+                  const char *backend, const char *service, bool compares_with_model);
 
 /* The sentence as `#` lines of a scenario, wrapped. */
 void report_comment(struct buffer *out, struct text sentence);

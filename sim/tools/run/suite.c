@@ -173,8 +173,8 @@ static void write_outcome(struct buffer *out, const struct suite_options *option
         return;
     }
     struct buffer rerun = {0};
-    report_rerun(&rerun, replay->scenario.file, &options->run, options->backend, options->service);
-    if (outcome_breaks(outcome, "compare")) buffer_string(&rerun, " --compare model");
+    report_rerun(&rerun, replay->scenario.file, &options->run, options->backend, options->service,
+                 outcome_breaks(outcome, "compare"));
     report_failure(out, outcome, &replay->scenario, buffer_text(&rerun), colour);
     buffer_free(&rerun);
     if (!options->update) return;

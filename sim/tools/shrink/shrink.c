@@ -199,9 +199,8 @@ static void write_result(struct buffer *out, struct shrinker *shrinker)
     const struct shrink_options *place = options->confirmer ? options->confirmer->options : options;
     if (place->service) rerun.faults = 0;
     report_rerun(out, options->out ? options->out : "-", &rerun,
-                 place->service ? place->backend : NULL, place->service);
-    if (place->service && strcmp(failure->invariant, "compare") == 0)
-        buffer_string(out, " --compare model");
+                 place->service ? place->backend : NULL, place->service,
+                 place->service && strcmp(failure->invariant, "compare") == 0);
     buffer_byte(out, '\n');
 
     const struct node *first = shrinker->nodes.items;
