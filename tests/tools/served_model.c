@@ -97,7 +97,7 @@ static void reply_to_open(struct buffer *reply)
 
 static void end_job(struct server *server, struct served_job *job, enum job_state ending)
 {
-    if (job->job) server->port->methods->end(server->port, job->job, ending);
+    if (server->port && job->job) server->port->methods->end(server->port, job->job, ending);
     job->job = NULL;
 }
 
@@ -181,6 +181,7 @@ static bool answer(struct server *server, const json_t *request, struct buffer *
 {
     struct text op = member_text(request, "op");
     int64_t id = member_integer(request, "id");
+    REQUIRE(server->port || text_is(op, "open") || text_is(op, "reset"));
     if (text_is(op, "open")) {
         take_flaws(server, member_text(request, "checkout"));
         reply_to_open(reply);
