@@ -10,7 +10,7 @@ MAKEFLAGS += --no-print-directory --no-builtin-rules
 # mongo-c-driver renamed its modules in version 2.
 MONGOC := $(shell $(PKG_CONFIG) --exists mongoc2 2>/dev/null && echo mongoc2 bson2 || \
     echo libmongoc-1.0 libbson-1.0)
-PACKAGES := sqlite3 $(MONGOC) libfyaml jansson libcrypto zlib
+PACKAGES := sqlite3 $(MONGOC) libfyaml jansson libcrypto zlib libevent
 package_cflags = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,\
     $(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null)))
 OTHER_LIBS := -lcsv -lunistring -lm

@@ -24,12 +24,16 @@ static pid_t parent;
 static volatile sig_atomic_t signal_seen, ticks, idle_ticks, last_progress;
 static atomic_int holds; /* The library counts them too, on any thread of its host. */
 
-double clock_seconds(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    REQUIRE(clock_gettime(CLOCK_MONOTONIC, &now) == 0);
+    REQUIRE(clock_gettime(clock, &now) == 0);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
+
+double clock_seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
+
+double clock_calendar_seconds(void) { return seconds_on(CLOCK_REALTIME); }
 
 void interrupt_raise(int signal_number)
 {

@@ -9,6 +9,8 @@ enum { EXIT_SIGNAL_BASE = 128 };
 
 /* Seconds on a clock that never goes back. */
 double clock_seconds(void);
+/* Seconds since 1970, by which tokens expire. */
+double clock_calendar_seconds(void);
 
 /* From now on SIGINT, SIGTERM and SIGHUP raise a flag, so that work can stop cleanly, and blocking
  * calls return EINTR. If the process is still there 0.6 s later, it exits on the spot. If it uses

@@ -60,6 +60,9 @@ static enum status check_one(struct allowances allowed, const char *home, const 
 enum status access_check_path(struct allowances allowed, const char *home, const char *path,
                               struct arena *arena, struct error *error)
 {
+    if (allowed.is_remote)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "commands sent to a running server may name no file and no server");
     enum status status = check_one(allowed, home, path, arena, error);
     if (status != STATUS_OK || !path_is_folder(path)) return status;
     struct paths inside = {.list.arena = arena};
@@ -87,7 +90,7 @@ static enum status check_server(const struct call *call, const struct argument *
 static enum status check_argument(const struct call *call, const struct argument *argument)
 {
     const char *path = argument->value.bytes.data;
-    if (names_server(path)) return check_server(call, argument);
+    if (names_server(path) && !call->allowed.is_remote) return check_server(call, argument);
     if (access_check_path(call->allowed, access_home_of_call(call), path, call->arena,
                           call->error) != STATUS_OK)
         return error_locate(call->error, call->file, call->line, argument->column);

@@ -9,6 +9,7 @@
 struct allowances {
     const char *const *items;
     size_t count;
+    bool is_remote; /* The commands came over the network, and may name nothing at all. */
 };
 
 static inline bool names_server(const char *path) { return strstr(path, "://") != NULL; }

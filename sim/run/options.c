@@ -47,6 +47,6 @@ enum status run_option_parse(struct parsed_options *parsed, const char *name, co
     run->show_data |= strcmp(option, "show-data") == 0;
     run->settings = parsed->settings.items;
     run->setting_count = parsed->settings.count;
-    run->allowed = (struct allowances){parsed->allowances.items, parsed->allowances.count};
+    run->allowed = (struct allowances){parsed->allowances.items, parsed->allowances.count, false};
     return status;
 }

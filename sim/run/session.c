@@ -1,6 +1,5 @@
 #include "sim/run/session.h"
 
-#include "core/base/memory.h"
 #include "sim/host/process.h"
 
 enum status outcome_fail_as(struct run_outcome *outcome, const char *invariant)
@@ -70,12 +69,15 @@ static bool see(struct listener *self, const struct run_event *event)
 {
     struct session *session = (struct session *)self;
     struct listener *checks = session->checker ? checker_listener(session->checker) : NULL;
-    return (!checks || checks->see(checks, event)) && interrupt_signal() == 0;
+    bool holds = !checks || checks->see(checks, event);
+    return (holds || session->finishes_commands) && interrupt_signal() == 0;
 }
 
 static enum status conclude_if_failed(struct session *session, enum status status)
 {
-    if (status != STATUS_OK)
+    const struct violation *violations;
+    if (status != STATUS_OK ||
+        (session->checker && checker_violations(session->checker, &violations)))
         conclude(&session->engine, session->checker, status, &session->runner->arena);
     session->has_returned = true;
     return status;
@@ -156,6 +158,20 @@ enum status session_execute(struct session *session, struct statements commands)
     return guard(session, execute_pending);
 }
 
+static enum status perform_work(void *argument)
+{
+    struct session *session = argument;
+    return conclude_if_failed(session, session->work(session->work_argument));
+}
+
+enum status session_perform(struct session *session, guarded_work *work, void *argument)
+{
+    session->work = work;
+    session->work_argument = argument;
+    session->engine.latest = NULL;
+    return guard(session, perform_work);
+}
+
 static enum status finish(void *argument)
 {
     struct session *session = argument;
@@ -170,15 +186,22 @@ static enum status finish(void *argument)
 
 enum status session_finish(struct session *session) { return guard(session, finish); }
 
+void session_forget_failure(struct session *session)
+{
+    session->engine.latest = NULL;
+    session->engine.mismatch.status = STATUS_OK;
+    session->engine.mismatch_detail.size = 0;
+    session->engine.outcome->status = STATUS_OK;
+    session->engine.outcome->invariant_count = 0;
+    session->engine.outcome->detail = (struct text){0};
+}
+
 void session_stop_checks(struct session *session)
 {
     checker_free(session->checker);
     session->checker = NULL;
     session->world.broken = false;
-    session->engine.mismatch.status = STATUS_OK;
-    session->engine.mismatch_detail.size = 0;
-    session->engine.outcome->status = STATUS_OK;
-    session->engine.outcome->invariant_count = 0;
+    session_forget_failure(session);
 }
 
 void session_close(struct session *session)

@@ -253,11 +253,10 @@ static enum status check_script(void *argument)
     return error_locate(validator->blank.error, validator->blank.file, 0, 0);
 }
 
-enum status script_prepare(const struct scenario *scenario, const struct run_options *options,
-                           struct arena *arena, struct arena *scratch, struct script *script,
-                           struct error *error)
+enum status script_prepare_part(const struct scenario *scenario, const struct run_options *options,
+                                struct states *states, struct arena *arena, struct arena *scratch,
+                                struct script *script, struct error *error)
 {
-    struct states states = {0};
     struct validator validator = {.scenario = scenario,
                                   .arena = arena,
                                   .script = script,
@@ -266,7 +265,7 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
                                             .file = scenario->file,
                                             .allowed = options->allowed,
                                             .saves_files = !options->no_saving,
-                                            .states = &states}};
+                                            .states = states}};
     *script = (struct script){.file = scenario->file,
                               .catches.arena = arena,
                               .reaches.arena = arena,
@@ -276,9 +275,19 @@ enum status script_prepare(const struct scenario *scenario, const struct run_opt
     enum status status = memory_guard(check_script, &validator, error);
     if (status == STATUS_ENVIRONMENT) error_locate(error, scenario->file, validator.line, 0);
     if (status != STATUS_OK) includes_hide_quotes(&validator.expansion, error);
-    states_close(&states);
     if (status != STATUS_OK && status != STATUS_ENVIRONMENT)
         status = error->status = STATUS_BAD_INPUT;
+    return status;
+}
+
+enum status script_prepare(const struct scenario *scenario, const struct run_options *options,
+                           struct arena *arena, struct arena *scratch, struct script *script,
+                           struct error *error)
+{
+    struct states states = {0};
+    enum status status =
+        script_prepare_part(scenario, options, &states, arena, scratch, script, error);
+    states_close(&states);
     return status;
 }
 

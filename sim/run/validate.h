@@ -45,5 +45,11 @@ struct script {
 enum status script_prepare(const struct scenario *scenario, const struct run_options *options,
                            struct arena *arena, struct arena *scratch, struct script *script,
                            struct error *error);
+/* The same for one of several scenarios that run in one world. `states` carries over what the
+ * earlier ones have named. */
+struct states;
+enum status script_prepare_part(const struct scenario *scenario, const struct run_options *options,
+                                struct states *states, struct arena *arena, struct arena *scratch,
+                                struct script *script, struct error *error);
 
 #endif

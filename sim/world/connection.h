@@ -13,8 +13,9 @@ struct connection {
     struct listener taker; /* Hands lines to the client. */
     struct instance *instance;
     struct text name;
-    size_t index;     /* Among all the world's clients. */
-    struct text user; /* The token's `sub`. */
+    size_t index;          /* Among all the world's clients. */
+    struct text user;      /* The token's `sub`. */
+    struct text client_id; /* No value if the client has none. */
     /* Only the token, the connection parameters and the subscriptions are set. */
     struct request request;
     struct text claims; /* BSON, kept because a later `client` changes only what it names. */

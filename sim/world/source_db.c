@@ -337,6 +337,16 @@ enum status source_db_find(struct source_db *source, struct text *table, struct 
     return STATUS_OK;
 }
 
+enum status source_db_key_for(struct source_db *source, struct text table, struct text id,
+                              struct bson_item *key, struct error *error)
+{
+    struct source_table_rows *rows = map_get(&source->tables_by_name, table);
+    struct keyed_row *keyed = rows ? map_get(&rows->by_spelling, id) : NULL;
+    *key = keyed ? keyed->key : item_string(id);
+    bool is_loaded = rows && find_loaded(source, rows, *key);
+    return is_loaded ? find_or_add(source, rows, *key, &keyed, error) : STATUS_OK;
+}
+
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,
                             struct error *error)
 {

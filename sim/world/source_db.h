@@ -69,6 +69,10 @@ struct text source_db_row(struct source_db *source, struct text table, struct bs
  * `table` then becomes the full name. */
 enum status source_db_find(struct source_db *source, struct text *table, struct bson_item key,
                            struct text *row, struct error *error);
+/* The key that a client means by this id: one that the table has had, whatever its type, or else
+ * the string. It is bad input if a change of that row would be. */
+enum status source_db_key_for(struct source_db *source, struct text table, struct text id,
+                              struct bson_item *key, struct error *error);
 /* Logs an update that changes nothing, for a present row whose columns the dump lacks. They stay
  * unknown, as another config may read more of them. */
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,

@@ -8,6 +8,7 @@
 
 /* Sets of priorities have a bit for each. These fields last for one connection. */
 struct announced {
+    struct arena arena;
     struct map buckets;    /* By name, to the struct line_bucket that was last announced. */
     struct map priorities; /* By definition name, to the set that the config allows. */
     bool has_write_checkpoint;
@@ -21,11 +22,18 @@ struct announced {
     const char *wrong; /* What was out of order. */
 };
 
+static void forget_buckets(void *state)
+{
+    struct announced *announced = state;
+    arena_free(&announced->arena);
+    announced->buckets = announced->priorities = (struct map){.arena = &announced->arena};
+}
+
 static struct announced *announced_to(struct client_model *client)
 {
-    static const struct state_type type = {.size = sizeof(struct announced)};
+    static const struct state_type type = {sizeof(struct announced), forget_buckets};
     struct announced *announced = state_of(client->model, &client->states, &type);
-    announced->buckets.arena = announced->priorities.arena = client->model->arena;
+    announced->buckets.arena = announced->priorities.arena = &announced->arena;
     return announced;
 }
 
@@ -66,6 +74,7 @@ static void judge_priority(struct client_model *client, const struct line_bucket
 static void judge_count(struct client_model *client, const struct line_bucket *bucket)
 {
     const struct stream_model *stream = client->config->stream;
+    if (bucket->count == 0 && !map_get(&stream->buckets, bucket->name)) return;
     const struct history *history = model_bucket(client->model, stream->id, bucket->name);
     if (stream->loaded || history->dropped) return;
     int64_t written = (int64_t)history_after(history, client->announced.op);
@@ -79,7 +88,7 @@ static void judge_count(struct client_model *client, const struct line_bucket *b
 
 static void remember(struct client_model *client, const struct line_bucket *bucket)
 {
-    struct arena *arena = client->model->arena;
+    struct arena *arena = &announced_to(client)->arena;
     struct map_entry *entry = map_add(&announced_to(client)->buckets, bucket->name, arena);
     struct line_bucket *known = entry->value;
     if (known && known->checksum == bucket->checksum && known->count == bucket->count &&
@@ -107,8 +116,7 @@ static void judge_announcement(struct client_model *client, const struct sync_li
 {
     struct announced *announced = announced_to(client);
     if (line->kind == LINE_CHECKPOINT) {
-        map_clear(&announced->buckets);
-        map_clear(&announced->priorities);
+        forget_buckets(announced);
     } else if (announced->is_open) {
         judge_interruption(client, announced);
     } else if (!line->bucket_count && !line->removed_count &&
@@ -116,7 +124,8 @@ static void judge_announcement(struct client_model *client, const struct sync_li
                line->write_checkpoint == announced->write_checkpoint) {
         broken(client, (struct text){0}, "is sent a diff that changes nothing");
     }
-    *announced = (struct announced){announced->buckets,
+    *announced = (struct announced){announced->arena,
+                                    announced->buckets,
                                     announced->priorities,
                                     line->has_write_checkpoint,
                                     line->write_checkpoint,

@@ -65,6 +65,8 @@ static enum status run_client(struct call *call)
     if (!user.data) user = subject.bytes;
     if (!user.data) user = connection->user.data ? connection->user : name;
 
+    struct text client_id = call_text(call, "client_id");
+    if (client_id.data) connection->client_id = text_copy(&world->arena, client_id);
     if (item_has_value(auth)) connection->claims = text_copy(&world->arena, auth.bytes);
 
     struct request request = connection->request;
@@ -173,11 +175,12 @@ static enum status run_client_buckets(struct call *call)
 
 const struct command client_commands[] = {
     {.name = "client",
-     .usage = "client NAME [user=NAME] [auth={JSON}] [parameters={JSON}] [defaults=true]",
+     .usage =
+         "client NAME [user=NAME] [client_id=ID] [auth={JSON}] [parameters={JSON}] [defaults=true]",
      .summary = "Declares a client of the instance in use, or changes what is given of it",
      .parameters =
-         PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"user", TYPE_TEXT}, {"auth", TYPE_OBJECT},
-                    {"parameters", TYPE_OBJECT}, {"defaults", TYPE_BOOL}),
+         PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"user", TYPE_TEXT}, {"client_id", TYPE_TEXT},
+                    {"auth", TYPE_OBJECT}, {"parameters", TYPE_OBJECT}, {"defaults", TYPE_BOOL}),
      .run = run_client},
     {.name = "subscribe",
      .usage = "subscribe CLIENT STREAM [{JSON}] [priority=N]",

@@ -160,7 +160,7 @@ static struct allowances allowances_of_result(struct shrinker *shrinker)
     const char *working = path_resolve(&shrinker->scratch, ".");
     if (names_paths && home && working && !path_is_within(home, working))
         vector_push(&needed, home);
-    return (struct allowances){needed.items, needed.count};
+    return (struct allowances){needed.items, needed.count, false};
 }
 
 /* People share the result, so a `load` loses the secrets in its URI. Other lines stay as they are,
