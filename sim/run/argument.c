@@ -27,7 +27,6 @@ static enum status convert_text(const struct call *call, struct argument *argume
 
 static enum status convert_name(const struct call *call, struct argument *argument)
 {
-    enum { NAME_MAX_BYTES = 4096 };
     struct text name = argument->value.bytes;
     if (argument->written.data[0] == '{' || argument->written.data[0] == '[')
         return reject_type(call, argument, "a name");

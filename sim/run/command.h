@@ -16,6 +16,8 @@
 #include "sim/run/access.h"
 #include "sim/world/world.h"
 
+enum { NAME_MAX_BYTES = 4096 };
+
 /* What an argument's `value` holds. Any but a choice or JSON may be quoted. */
 enum parameter_type {
     TYPE_NAME,     /* A string, not empty and without a NUL, which is also a C string. */

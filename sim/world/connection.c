@@ -62,6 +62,7 @@ static void disconnect_client(struct connection *connection)
     emit(connection, EVENT_DISCONNECT);
     struct peer *peer = connection->peer;
     connection->peer = NULL;
+    connection->is_remote = false;
     if (peer) peer->hang_up(peer);
 }
 
@@ -127,8 +128,7 @@ static void receive(struct connection *connection, const struct sent_line *sent)
             connection->instance,
             (struct run_event){EVENT_LINE, .line = {connection, line, &outcome, &sent->origin}});
     react(connection, line, outcome);
-    /* A real SDK decides for itself when to hang up. */
-    if (connection->peer) connection->reaction = STAYS;
+    if (connection->is_remote) connection->reaction = STAYS;
 }
 
 /* A step of a real service may send several lines. A client that is about to disconnect takes no
@@ -182,7 +182,7 @@ void connection_rename(struct connection *connection, struct text name)
 enum status connection_change(struct connection *connection, struct text user,
                               const struct request *request)
 {
-    bool reconnects = connection->stream && !connection->peer;
+    bool reconnects = connection->stream && !connection->is_remote;
     disconnect_client(connection);
     connection->user = user;
     connection->request = *request;
@@ -221,7 +221,7 @@ static enum status stream_once(struct connection *connection, struct client_sync
     connection->stalls = progress == PROGRESS_STALLED ? connection->stalls + 1 : 0;
     if (status == STATUS_OK && connection->stalls >= MOST_STALLS) status = give_up(connection);
     if (progress == PROGRESS_DONE && connection->reaction == STAYS)
-        connection->reaction = connection->peer ? GIVES_UP : RECONNECTS;
+        connection->reaction = connection->is_remote ? GIVES_UP : RECONNECTS;
     if (status != STATUS_OK || connection->reaction != STAYS) disconnect_client(connection);
     if (status == STATUS_OK && connection->reaction == RECONNECTS)
         status = connection_open(connection);
@@ -241,7 +241,10 @@ enum status connection_catch_up(struct connection *connection)
     world_renew_steps(world);
     enum status status = STATUS_OK;
     for (bool idle = !connection->stream; status == STATUS_OK && !idle;) {
-        if (connection->peer && connection->peer->is_backed_up) break;
+        if (connection->peer && connection->peer->is_backed_up) {
+            connection->peer->was_left_behind = true;
+            break;
+        }
         status = connection_step(connection, &idle);
     }
     return status == STATUS_REFUSED ? STATUS_OK : status;

@@ -21,6 +21,9 @@ struct connection {
     struct text claims; /* BSON, kept because a later `client` changes only what it names. */
     struct client *client;
     struct peer *peer; /* The real SDK that is sent the same lines, or null. */
+    /* The stream is a real SDK's, now or in a replay. The SDK decides when to hang up and when to
+     * connect again, so the client does neither. */
+    bool is_remote;
     /* The client resumed from ops that the service has not published, as when an SDK's database was
      * filled by another service. Nobody knows what it holds, so the checks pass over its lines. */
     bool is_ahead;

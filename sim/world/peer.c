@@ -81,6 +81,7 @@ enum status connection_resume(struct connection *connection, struct text positio
     arena_reset(&connection->line_arena);
     enum status status = move_buckets(connection, positions, &connection->line_arena);
     if (status == STATUS_OK) status = connection_open(connection);
+    connection->is_remote = status == STATUS_OK;
     if (status != STATUS_OK || !peer) return status;
 
     const struct map_entry *hold = map_find(&connection->instance->world->holds, connection->user);
@@ -104,6 +105,7 @@ enum status peer_stream(struct connection *connection, int64_t *steps, bool *is_
         ++*steps;
         peer->steps_left--;
     }
+    if (*is_caught_up) peer->was_left_behind = false;
     return status;
 }
 

@@ -12,8 +12,9 @@ struct peer {
     void (*send)(struct peer *self, struct text line);
     /* The stream has ended. The SDK connects again by itself, as a new peer. */
     void (*hang_up)(struct peer *self);
-    bool is_backed_up;  /* The SDK has yet to read much of what was sent. */
-    int64_t steps_left; /* Until a hold stops the stream. */
+    bool is_backed_up;    /* The SDK has yet to read much of what was sent. */
+    bool was_left_behind; /* `settle` did not wait for it, and it has not caught up since. */
+    int64_t steps_left;   /* Until a hold stops the stream. */
 };
 
 /* Ends any connection of the client, and connects it holding just the buckets in `positions`, a

@@ -147,7 +147,11 @@ static enum status run_sync(struct call *call)
     const char *path = call->saves_files ? call_text(call, "save").data : NULL;
     if (path) status = file_append(path, TEXT(""), call->error);
     if (status != STATUS_OK) return status;
-    return call_run_job(call, client_sync_new(connection, call_job_name(call), path), yield_sync);
+    struct job *job = client_sync_new(connection, call_job_name(call), path);
+    status = call_run_job(call, job, yield_sync);
+    /* A real SDK's stream goes on with no job, so a replay of its steps must leave none either. */
+    if (connection->is_remote) job_end(job, JOB_DONE);
+    return status;
 }
 
 static enum status run_rows(struct call *call)

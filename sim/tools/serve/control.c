@@ -42,7 +42,7 @@ void route_control(struct exchange *exchange)
     struct answer answer = {json_listing_new(collect, SCENARIO_NAME), {.arena = &exchange->arena}};
     enum status status =
         simulation_run(simulation, SCENARIO_NAME, text, &answer.listing.sink, &exchange->arena);
-    json_listing_close(&answer.listing, &simulation->outcome);
+    json_listing_close(&answer.listing, &simulation->outcome, NULL);
     struct text note =
         text_copy(&exchange->arena, text_of(status ? simulation->outcome.error.message : ""));
     /* The streams go first, so that a test finds a held one at its step once it has the answer. */

@@ -1,5 +1,6 @@
 #include "sim/tools/serve/recording.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "core/base/passwords.h"
@@ -37,7 +38,7 @@ enum status recording_open(struct recording *recording, const char *path,
     buffer_string(out, FIRST_LINE "# Replay it with: ");
     report_rerun(out, path,
                  &(struct run_options){.faults = options->faults, .allowed = options->allowed},
-                 NULL, NULL);
+                 NULL, NULL, false);
     buffer_format(out, "\nprofile %s\n", profile_name(profile));
     for (size_t i = 0; i < options->setting_count; i++) {
         buffer_string(out, "set ");
@@ -124,6 +125,7 @@ void record_command(struct recording *recording, const struct statement *stateme
                     const char *file, const struct run_outcome *outcome, const char *refusal)
 {
     if (!recording->path || (outcome->status == STATUS_BAD_INPUT && !statement->is_block)) return;
+    if (text_is(statement->name, "connections")) return; /* A replay has no real connections. */
     bool was_unexpected = outcome_breaks(outcome, "expectation") && !statement->is_block;
     struct arena scratch = {0};
     struct statement copy = *statement;
@@ -216,11 +218,7 @@ void record_steps(struct recording *recording, const struct connection *connecti
     if (!recording->path || steps == 0) return;
     struct buffer *out = &recording->unsaved;
     begin_line(out, "sync", connection);
-    if (!is_caught_up) {
-        /* The job gets a name of its own, so that a recorded `resume sync` does not find it. */
-        buffer_string(out, " as=download steps=");
-        buffer_i64(out, steps);
-    }
+    if (!is_caught_up) buffer_format(out, " steps=%" PRId64, steps);
     buffer_byte(out, '\n');
 }
 

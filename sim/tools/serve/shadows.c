@@ -50,7 +50,8 @@ static struct shadow *find_spare(struct shadows *shadows)
 
 static struct text free_name(struct shadows *shadows, struct text user, struct arena *arena)
 {
-    bool can_be_name = user.size && !memchr(user.data, '\0', user.size);
+    bool can_be_name =
+        user.size && user.size <= NAME_MAX_BYTES / 2 && !memchr(user.data, '\0', user.size);
     struct text stem = can_be_name ? user : TEXT("sdk"), name = stem;
     while (connection_named(in_use(shadows), name))
         name = text_format(arena, "%.*s-%" PRId64, TEXT_ARGS(stem), ++shadows->namesakes + 1);
@@ -73,7 +74,6 @@ struct shadow *shadow_new(struct shadows *shadows, struct text user, struct text
         shadow->connection = connection_new(in_use(shadows), name);
     shadow->connection->client_id = text_copy(&shadow->identity, client_id);
     shadow->last_used = ++shadows->uses;
-    shadow->is_caught_up = false;
     return shadow;
 }
 
@@ -99,13 +99,13 @@ enum status shadow_set_request(struct shadows *shadows, struct shadow *shadow,
     return connection_change(shadow->connection, shadow->user, &kept);
 }
 
-/* A replay's `settle` does not stop for a slow reader, and its client reconnects at once. A shadow
- * that was left behind may therefore have more rows in the replay, so its rows are only listed. */
+/* A replay's `settle` does not stop for a slow reader. A shadow that was left behind may therefore
+ * have more rows in the replay, so its rows are only listed. */
 void shadows_record_rows(struct shadows *shadows)
 {
     vector_each (shadow, &shadows->all)
         record_rows(&shadows->simulation->recording, (*shadow)->connection,
-                    (*shadow)->is_caught_up);
+                    !(*shadow)->peer.was_left_behind);
 }
 
 void shadows_free(struct shadows *shadows)

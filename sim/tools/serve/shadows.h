@@ -15,7 +15,6 @@ struct shadow {
     struct arena identity, request; /* For the connection's name and keys, and for its request. */
     struct text user;
     int64_t last_used;
-    bool is_caught_up; /* It was left with nothing more to be sent. */
 
     /* The open stream, which streams.c looks after. */
     struct server *server;

@@ -37,7 +37,7 @@ static struct request_subscription read_subscription(struct fields *fields, stru
                                                      struct arena *arena)
 {
     struct text stream = field_required(fields, asked, "stream", ITEM_STRING).bytes;
-    if (!stream.size || memchr(stream.data, '\0', stream.size))
+    if (!stream.size || stream.size > NAME_MAX_BYTES || memchr(stream.data, '\0', stream.size))
         fields_complain(fields, "stream", "the name of a stream");
     struct text parameters = field_optional(fields, asked, "parameters", ITEM_DOCUMENT).bytes;
     struct bson_item priority = doc_get(asked, "override_priority");

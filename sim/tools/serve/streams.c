@@ -86,8 +86,9 @@ static enum status take_steps(void *argument)
     struct shadow *shadow = argument;
     struct simulation *simulation = shadow->server->simulation;
     int64_t steps;
-    enum status status = peer_stream(shadow->connection, &steps, &shadow->is_caught_up);
-    record_steps(&simulation->recording, shadow->connection, steps, shadow->is_caught_up);
+    bool is_caught_up;
+    enum status status = peer_stream(shadow->connection, &steps, &is_caught_up);
+    record_steps(&simulation->recording, shadow->connection, steps, is_caught_up);
     if (status != STATUS_REFUSED) return status;
     simulation->refusal = simulation->outcome.error;
     record_refusal(&simulation->recording, simulation->refusal.code);
@@ -104,7 +105,6 @@ static void advance(struct shadow *shadow)
         is_refused = simulation->refusal.code != NULL;
     }
     if (shadow->connection->peer) return;
-    shadow->is_caught_up = false;
     if (is_refused)
         abort_response(shadow);
     else

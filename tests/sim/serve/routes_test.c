@@ -251,7 +251,7 @@ Test(routes, a_recording_replays_elsewhere_with_the_same_rows)
 
     const char *recording = sandbox_read(&the.sandbox, "seen.scn").data;
     expect_has(recording, "set chunk_bytes=1024\n");
-    expect_has(recording, "sync ann as=download steps=5\n");
+    expect_has(recording, "sync ann steps=5\n");
     expect_has(recording, "rows ann\n> table=lists id=b data={'id':'b'}\n");
     struct outcome replay = shell_run(&the.sandbox, NULL, "rm app.yaml && bucketsim run seen.scn");
     cr_expect_eq(replay.status, 0, "%s%s%s", recording, replay.out, replay.err);
