@@ -243,9 +243,7 @@ static struct owed_merge *owed_merge_of(struct instance_model *model)
 
 static void see_snapshot_end(struct instance_model *model, const struct config_model *config)
 {
-    if (model_is_rechunk(model) || model->instance->may_fail ||
-        stream_checkpoint(config->stream).op >= 0)
-        return; /*TMP*/
+    if (model_is_rechunk(model) || model->instance->may_fail) return;
     struct job_model merge = {
         .mode = MODE_CHUNKS, .stream = config->stream, .max_op = config->stream->highest_op};
     merge.max_op = job_horizon(&merge, config->stream);

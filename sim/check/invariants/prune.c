@@ -62,6 +62,7 @@ static void see_lookup_entry(struct instance_model *model, const struct write *w
     bool is_removal = doc_count(doc_bytes(entry, "bucket_parameters", ITEM_ARRAY)) == 0;
     newest->number = is_removal ? 0 : doomed.mark;
     if (replaced) note(model, &all->lookup_entries, item_i64(replaced), doomed);
+    if (is_removal) note(model, &all->lookup_entries, item_i64(doomed.mark), doomed);
 }
 
 /* A managed checkpoint can expire only once a commit has marked it as passed. True until then. */
