@@ -35,17 +35,31 @@ static void judge_commit(struct instance_model *model, const struct observed_com
                       commit->lsn, model->processing->number);
 }
 
-/* `reuse`: a job that starts again does not read the changes that a checkpoint already has. */
+static bool has_replicated(const struct stream_model *stream, struct text name)
+{
+    map_each (entry, &stream->tables) {
+        const struct table_model *table = entry->value;
+        if (table->done && text_equal(table->name, name)) return true;
+    }
+    return false;
+}
+
+/* `reuse`: a job that starts again does not read the changes that a checkpoint already has. The
+ * service is never shown a change to a table that it does not read, so such a change is excused. */
 static void judge_start(struct instance_model *model, int64_t stream_id, int64_t lsn)
 {
     const struct stream_model *stream = model_stream(model, stream_id);
-    int64_t published = stream_checkpoint(stream).lsn;
-    if (stream->loaded || stream->was_cleared || lsn >= published) return;
-    if (source_first_change(model->source->source, lsn, published))
+    const struct source_db *source = model->source->source;
+    int64_t published = stream_checkpoint(stream).lsn, change = lsn;
+    if (stream->loaded || stream->was_cleared) return;
+    while ((change = source_first_change(source, change, published)) != 0) {
+        if (!has_replicated(stream, source_db_entry(source, change).table)) continue;
         violation_add(model->violations, INVARIANT_REUSE,
                       "replication starts again after position %" PRId64
                       ", although it has published position %" PRId64,
                       lsn, published);
+        return;
+    }
 }
 
 static void see_event(struct instance_model *model, const struct run_event *event)
