@@ -1,12 +1,12 @@
 /* Chooses the features of a scenario. */
 #include "sim/tools/explore/generator_state.h"
 
-#define BIT(feature) (UINT32_C(1) << FEATURE_##feature)
+#define BIT(feature) (UINT64_C(1) << FEATURE_##feature)
 
 static const struct {
     const char *name;
     unsigned percent;
-    uint32_t needs, excludes;
+    feature_set needs, excludes;
     unsigned capabilities;
 } features[FEATURE_TOTAL] = {
 #define FEATURE(enumerator, title, ...) {.name = title, __VA_ARGS__},
@@ -31,7 +31,7 @@ void choose_features(struct generator *gen)
             chance(gen, features[feature].percent) && can(gen, features[feature].capabilities);
         if (drawn && !(features[feature].needs & ~gen->features) &&
             !(features[feature].excludes & gen->features))
-            gen->features |= UINT32_C(1) << feature;
+            gen->features |= UINT64_C(1) << feature;
     }
     if (chance(gen, 4) && can(gen, features[FEATURE_BOUNDED_LAG].capabilities))
         keep_lag_bounded(gen);

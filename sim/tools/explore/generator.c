@@ -88,7 +88,7 @@ static void write_ending(struct generator *gen)
         if (gen->clients[client].is_behind) sync_client(gen, client);
 }
 
-uint32_t generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out)
+feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out)
 {
     struct random seeds = {seed};
     struct generator gen = {.random = random_fork(&seeds), .out = out};

@@ -13,10 +13,13 @@ enum feature {
     FEATURE_TOTAL
 };
 
+typedef uint64_t feature_set; /* One bit for each. */
+_Static_assert(FEATURE_TOTAL <= 64, "a feature_set has too few bits");
+
 const char *feature_name(enum feature feature);
 
-/* Appends the scenario, and returns its features, one bit each. The scenario needs nothing that
+/* Appends the scenario, and returns its features. The scenario needs nothing that
  * `lacks` lists. Null stands for the model, which lacks nothing. */
-uint32_t generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out);
+feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out);
 
 #endif

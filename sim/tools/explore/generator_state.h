@@ -20,7 +20,7 @@ enum {
     MOST_INSTANCES = 4,
     MOST_PAUSED = 3,
     STREAM_KINDS = 6,
-    MOST_EMITTERS = 32
+    MOST_EMITTERS = 48
 };
 
 /* The default config's bucket, and another of its definition that only `chunk` can fill. */
@@ -65,7 +65,7 @@ struct generator {
     struct random random;
     struct buffer *out;
     struct lacks lacks;
-    uint32_t features;
+    feature_set features;
     int commands;
     int weights[MOST_EMITTERS];
 

@@ -6,7 +6,7 @@
 
 Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_feature)
 {
-    uint32_t features = 0;
+    feature_set features = 0;
     struct buffer text = {0};
     struct arena arena = {0};
     for (uint64_t seed = 0; seed < 1000; seed++) {
@@ -21,7 +21,7 @@ Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_
                      error.message);
         cr_assert_geq(scenario_count_commands(scenario.statements), 40);
     }
-    cr_assert_eq(features, (UINT32_C(1) << FEATURE_TOTAL) - 1);
+    cr_assert_eq(features, UINT64_MAX >> (64 - FEATURE_TOTAL));
     buffer_free(&text);
     arena_free(&arena);
 }
