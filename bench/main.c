@@ -180,7 +180,10 @@ static void bench_growth(struct bench *bench, const char *what, struct scale sma
     show_target("calls to storage",
                 (double)(more->reads + more->writes) / (double)(less->reads + less->writes), "x",
                 12);
-    show_target("counted work", (double)work_bytes(more) / (double)work_bytes(less), "x", 12);
+    show_target("counted work",
+                (double)work_bytes(more, &fitted_charges) /
+                    (double)work_bytes(less, &fitted_charges),
+                "x", 12);
     show_target("peak memory", samples[1].peak_mib / samples[0].peak_mib, "x", 12);
     show_target("growth of time over the floor's", time / floor, "x", 1.3);
 }

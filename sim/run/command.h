@@ -174,6 +174,8 @@ void call_warn(struct call *call, struct text place, const struct config_warning
 
 /* As `set` does, so it leaves a knob alone that a sweep varies. */
 void call_set(struct call *call, struct setting setting);
+/* Gives a newly declared instance the knobs that a sweep varies in it alone. */
+void call_pin_knobs(struct call *call, struct instance *instance);
 
 /* For BODY_CHANGES. */
 enum status call_run_body(struct call *call);

@@ -117,14 +117,26 @@ static enum status bind_line(struct engine *engine, const struct statement *stat
 
 static bool is_overridden(const struct run_options *options, struct setting setting)
 {
-    for (size_t i = 0; i < options->override_count; i++)
-        if (options->overrides[i].knob == setting.knob) return true;
+    for (size_t i = 0; i < options->override_count; i++) {
+        const struct override *override = &options->overrides[i];
+        if (override->setting.knob == setting.knob && !override->instance.data) return true;
+    }
     return false;
 }
 
 void call_set(struct call *call, struct setting setting)
 {
     if (!is_overridden(call->engine->options, setting)) world_set(call->world, setting);
+}
+
+void call_pin_knobs(struct call *call, struct instance *instance)
+{
+    const struct run_options *options = call->engine->options;
+    for (size_t i = 0; i < options->override_count; i++) {
+        const struct override *override = &options->overrides[i];
+        if (override->instance.data && text_equal(override->instance, instance->name))
+            instance_pin(instance, override->setting);
+    }
 }
 
 static void drop_overridden(const struct run_options *options, struct call *call)

@@ -39,7 +39,8 @@ enum status script_check_needs(const struct script *script, const struct run_opt
     enum profile profile = script->names_profile ? script->profile : options->profile;
     const char *lacked = lacks_capability(lacks, profile == PROFILE_RECHUNK ? CAN_RECHUNK : 0);
     if (!lacked) lacked = lacked_by_settings(lacks, options->settings, options->setting_count);
-    if (!lacked) lacked = lacked_by_settings(lacks, options->overrides, options->override_count);
+    for (size_t i = 0; i < options->override_count && !lacked; i++)
+        lacked = lacks_setting(lacks, options->overrides[i].setting);
 
     struct need need = {.file = script->file};
     for (size_t i = 0; i < script->needs.count && !lacked; i++) {

@@ -45,12 +45,20 @@ struct row_sink {
     struct row_sink *next; /* Another sink for the same rows, or null. */
 };
 
+/* A value that the file cannot change. */
+struct override {
+    struct setting setting;
+    /* It holds in the instance of this name, once that is declared. With no value, it holds in all
+     * from the start. */
+    struct text instance;
+};
+
 /* Zeroed options replay the file as it stands, with checks on. */
 struct run_options {
     enum profile profile;           /* Unless the file names one. */
     const struct setting *settings; /* Starting values. */
     size_t setting_count;
-    const struct setting *overrides; /* Starting values that the file cannot change. */
+    const struct override *overrides;
     size_t override_count;
 
     uint64_t faults; /* Of fault_bit(). With any on, `catches` does not replay a second time. */

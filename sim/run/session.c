@@ -141,7 +141,8 @@ enum status session_open(struct session *session, struct runner *runner,
     for (size_t i = 0; i < options->setting_count; i++)
         knobs_set(&context.knobs, options->settings[i]);
     for (size_t i = 0; i < options->override_count; i++)
-        knobs_set(&context.knobs, options->overrides[i]);
+        if (!options->overrides[i].instance.data)
+            knobs_set(&context.knobs, options->overrides[i].setting);
     world_init(&session->world, &context, runner->real ? runner->real : &runner->model.provider);
     return guard(session, open_world);
 }

@@ -93,8 +93,15 @@ void instance_end(struct instance *instance, struct port_job **job, enum job_sta
 
 void instance_set(struct instance *instance, struct setting setting)
 {
+    if (instance->is_pinned[setting.knob - knob_table]) return;
     knobs_set(&instance->context.knobs, setting);
     instance->service->methods->set(instance->service, setting);
+}
+
+void instance_pin(struct instance *instance, struct setting setting)
+{
+    instance_set(instance, setting);
+    instance->is_pinned[setting.knob - knob_table] = true;
 }
 
 enum status instance_run(struct instance *instance, const char *job, struct text arguments,

@@ -20,6 +20,7 @@ struct instance {
     /* The instance's knobs and faults. The backend is the port's storage, which is for reading
      * only. */
     struct context context;
+    bool is_pinned[KNOB_TOTAL];
     struct text checkpoint_event; /* The event that writes custom checkpoints; none if managed. */
     struct text newest_yaml;
     struct map connections;       /* By the client's name. */
@@ -45,6 +46,8 @@ enum status instance_step(struct instance *instance, struct port_job *job, struc
                           enum job_progress *progress);
 void instance_end(struct instance *instance, struct port_job **job, enum job_state ending);
 void instance_set(struct instance *instance, struct setting setting);
+/* Sets the knob for good: instance_set() then leaves it alone. */
+void instance_pin(struct instance *instance, struct setting setting);
 /* Starts, steps and ends a job that takes one step. */
 enum status instance_run(struct instance *instance, const char *job, struct text arguments,
                          struct listener *taker);

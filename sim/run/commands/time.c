@@ -33,6 +33,7 @@ static enum status run_instance(struct call *call)
     enum status status = take_over_or_add(call, call_text(call, "NAME"), &instance);
     if (status != STATUS_OK) return status;
 
+    call_pin_knobs(call, instance);
     uint64_t faults = 0;
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];

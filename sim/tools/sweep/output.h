@@ -18,16 +18,6 @@ enum status sweep_check_folder(const struct sweep *sweep, const char *folder, st
 enum status sweep_save(struct sweep *sweep, const char *folder, struct text *note,
                        struct error *error);
 
-/* These two write a gnuplot script that holds its own data and prints an SVG. The summary plots
- * each workload's cost against its best value, or in a sweep of lag, each instance's lag. */
-void plot_summary(struct buffer *out, const struct sweep *sweep);
-/* Plots documents and bytes, and also lag and server figures if the sweep has them. */
-void plot_workload(struct buffer *out, const struct sweep *sweep, const struct workload *workload);
-
-/* A user's name cut down to letters, digits, dashes and underscores, so that it means nothing to
- * gnuplot or to the file system. */
-const char *plain_name(struct arena *arena, struct text name);
-
 /* Runs gnuplot on a script. Gives no value if that fails, and then `trouble` says why. */
 struct text gnuplot_run(const char *script_path, struct arena *arena, struct text *trouble);
 

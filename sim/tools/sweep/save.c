@@ -1,5 +1,7 @@
 #include "sim/tools/sweep/manifest.h"
 #include "sim/tools/sweep/output.h"
+#include "sim/tools/sweep/plot.h"
+#include "sim/tools/sweep/report_kind.h"
 
 struct saving {
     struct sweep *sweep;
@@ -55,9 +57,13 @@ static enum status save_plot(struct saving *saving, const char *stem, struct tex
     struct manifest *manifest = &saving->manifest;
     const char *script = name_of(saving->sweep, stem, ".gnuplot");
     const char *picture = name_of(saving->sweep, stem, ".svg");
-    enum status status = save(saving, script);
-    if (status != STATUS_OK) return status;
-    *svg = gnuplot_run(manifest_path(manifest, script), saving->sweep->arena, saving->note);
+    if (saving->contents.size) {
+        enum status status = save(saving, script);
+        if (status != STATUS_OK) return status;
+        *svg = gnuplot_run(manifest_path(manifest, script), saving->sweep->arena, saving->note);
+    } else {
+        manifest_delete(manifest, script);
+    }
     if (svg->data) return manifest_write(manifest, picture, *svg, saving->error);
     manifest_delete(manifest, picture); /* A stale plot would pass for this sweep's. */
     return STATUS_OK;
@@ -65,7 +71,8 @@ static enum status save_plot(struct saving *saving, const char *stem, struct tex
 
 static enum status save_workload(struct saving *saving, struct workload *workload)
 {
-    plot_workload(&saving->contents, saving->sweep, workload);
+    const struct report_kind *report = saving->sweep->report;
+    if (report->plot_workload) report->plot_workload(&saving->contents, saving->sweep, workload);
     enum status status = save_plot(saving, plot_stem(saving->sweep, workload), &workload->plot);
     if (status != STATUS_OK || !workload->is_extracted) return status;
     return manifest_write(&saving->manifest, workload->scenario.file, workload->scenario.text,
@@ -88,7 +95,7 @@ static enum status save_all(struct saving *saving)
         status = save_workload(saving, &sweep->workloads.items[i]);
     if (status != STATUS_OK) return status;
 
-    plot_summary(&saving->contents, sweep);
+    sweep->report->plot_summary(&saving->contents, sweep);
     status = save_plot(saving, "summary", &sweep->summary_plot);
     if (status != STATUS_OK) return status;
     sweep_write_html(&saving->contents, sweep, *saving->note);

@@ -6,14 +6,25 @@
 #include "sim/tools/subcommand.h"
 #include "sim/tools/sweep/output.h"
 
+static enum status read_axes(const struct invocation *invocation, struct sweep *sweep)
+{
+    if (!flag_given(invocation, "vary"))
+        return sweep_add_axis(sweep, "chunk_bytes", invocation->error);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && flag_value_at(invocation, "vary", i); i++)
+        status = sweep_add_axis(sweep, flag_value_at(invocation, "vary", i), invocation->error);
+    return status;
+}
+
 static enum status prepare(const struct invocation *invocation, struct sweep *sweep)
 {
     struct error *error = invocation->error;
     const char *file = invocation->operand_count ? invocation->operands[0] : NULL;
     const char *dump = flag_value(invocation, "from"),
                *database = flag_value(invocation, "database");
-    enum status status = sweep_begin(sweep, flag_value(invocation, "vary"),
-                                     flag_value(invocation, "backend"), invocation->arena, error);
+    enum status status =
+        sweep_begin(sweep, flag_value(invocation, "backend"), invocation->arena, error);
+    if (status == STATUS_OK) status = read_axes(invocation, sweep);
     if (status != STATUS_OK) return status;
     if (file && dump)
         return error_set(error, STATUS_BAD_INPUT, "give a workload or --from, not both");
@@ -34,7 +45,9 @@ static enum status prepare(const struct invocation *invocation, struct sweep *sw
 static void report_broken(const struct sweep *sweep)
 {
     struct buffer out = {.arena = sweep->arena};
-    buffer_format(&out, "The workload fails with %s.\n", point_label(sweep, sweep->failed_point));
+    buffer_string(&out, "The workload fails with ");
+    terminal_safe(&out, text_of(point_label(sweep, sweep->failed_point)));
+    buffer_string(&out, ".\n");
     report_failure(&out, &sweep->failure, &sweep->failed_workload->scenario, (struct text){0},
                    terminal_has_colour(stderr));
     cli_message(&out);
@@ -85,7 +98,9 @@ const struct subcommand sweep_subcommand = {
                "bucketsim sweep lag --vary write_rate=100,300,1000,3000 --out lag-report\n",
     .flags = FLAGS(
         {"vary", "KNOB=A,B,...",
-         "The knob and its values; chunk_bytes from 16k to 8M unless given"},
+         "A knob or INSTANCE.KNOB, and its values; twice for a grid. chunk_bytes from 16k to 8M "
+         "unless given",
+         true},
         {"out", "DIR", "Where the report, CSV and plots go; sweep-report unless given"},
         {"from", "DUMP", "Take the workload from a dump of real storage, or a mongodb:// URI"},
         {"database", "NAME", "The database in that dump, if several hold storage"},

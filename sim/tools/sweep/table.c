@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "sim/results/value.h"
+#include "sim/tools/sweep/report_kind.h"
 
 static const struct column cost_columns[] = {
     {"chunks", "documents", UNIT_PLAIN},
@@ -38,7 +39,7 @@ static void add_row(struct table *table, const struct point *point, struct text 
     vector_push(&table->rows, (struct table_row){point, instance, cells});
 }
 
-static void add_costs(struct table *table, const struct point *point)
+static void add_costs(struct table *table, const struct point *point, const struct charges *charges)
 {
     vector_each (figures, &point->counted.instances) {
         const struct costs *costs = &figures->costs;
@@ -47,7 +48,7 @@ static void add_costs(struct table *table, const struct point *point)
             item_i64(costs->writes),          item_i64(costs->written_bytes),
             item_i64(costs->rewritten_bytes), item_i64(costs->reads),
             item_i64(costs->read_bytes),      item_i64(costs->wasted_bytes),
-            item_i64(costs->documents),       item_i64(work_bytes(costs))};
+            item_i64(costs->documents),       item_i64(work_bytes(costs, charges))};
         add_row(table, point, figures->instance, cells);
     }
 }
@@ -99,11 +100,16 @@ struct table table_of(const struct sweep *sweep, const struct workload *workload
     struct table table = empty[kind];
     table.rows.arena = sweep->arena;
     for (size_t i = 0; i < sweep_point_count(sweep); i++) {
-        if (kind == TABLE_COSTS) add_costs(&table, &workload->points[i]);
+        if (kind == TABLE_COSTS) add_costs(&table, &workload->points[i], &sweep->charges);
         if (kind == TABLE_LAG) add_lag(&table, &workload->points[i]);
         if (kind == TABLE_SERVER && sweep->repeats) add_server(&table, &workload->points[i]);
     }
     return table;
+}
+
+bool table_is_shown(const struct sweep *sweep, enum table_kind kind)
+{
+    return sweep->report->tables & 1U << kind;
 }
 
 struct bson_item table_cell(const struct table *table, const struct table_row *row,
@@ -140,21 +146,25 @@ struct grid table_grid(const struct sweep *sweep, const struct table *table)
 {
     VECTOR(struct text) cells = {.arena = sweep->arena};
     bool names_instances = table->rows.items[0].instance.data;
-    vector_push(&cells, text_of(sweep->knob->name));
+    for (size_t i = 0; i < sweep->axis_count; i++)
+        vector_push(&cells, text_of(sweep->axes[i].name));
     if (names_instances) vector_push(&cells, TEXT("instance"));
     for (size_t i = 0; i < table->column_count; i++)
         if (table->columns[i].heading) vector_push(&cells, text_of(table->columns[i].heading));
     size_t width = cells.count;
 
     vector_each (row, &table->rows) {
-        vector_push(&cells, row->point->is_baseline
-                                ? TEXT("baseline")
-                                : text_of(sweep_spelling(sweep, row->point->value)));
+        const struct point *point = row->point;
+        if (point->is_baseline && !table_is_shown(sweep, TABLE_COSTS)) continue;
+        for (size_t i = 0; i < sweep->axis_count; i++) {
+            const char *value = axis_spelling(&sweep->axes[i], point->values[i]);
+            vector_push(&cells, text_of(!point->is_baseline ? value : i ? "-" : "baseline"));
+        }
         if (names_instances) vector_push(&cells, row->instance);
         for (size_t i = 0; i < table->column_count; i++)
             if (table->columns[i].heading)
                 vector_push(&cells,
                             shown_cell(sweep->arena, row->cells[i], table->columns[i].unit));
     }
-    return (struct grid){width, table->rows.count + 1, cells.items};
+    return (struct grid){width, cells.count / width, cells.items};
 }

@@ -32,6 +32,9 @@ struct table {
 struct table table_of(const struct sweep *sweep, const struct workload *workload,
                       enum table_kind kind);
 
+/* Whether the sweep's kind of report shows people such tables. */
+bool table_is_shown(const struct sweep *sweep, enum table_kind kind);
+
 struct bson_item table_cell(const struct table *table, const struct table_row *row,
                             const char *name);
 

@@ -42,21 +42,23 @@ static void write_sentences(struct buffer *out, struct text text)
 
 void sweep_write_text(struct buffer *out, const struct sweep *sweep)
 {
+    write_sentences(out, sweep->answer);
+    buffer_byte(out, '\n');
     vector_each (workload, &sweep->workloads) {
         terminal_safe(out, workload->name);
         buffer_format(out, " (profile %s)\n", profile_name(workload->points[0].counted.profile));
+        if (sweep->workloads.count > 1) write_sentences(out, workload->advice);
         write_sentences(out, workload->note);
         for (enum table_kind kind = 0; kind < TABLE_KINDS; kind++) {
             struct table table = table_of(sweep, workload, kind);
-            if (table.rows.count == 0) continue;
+            if (table.rows.count == 0 || !table_is_shown(sweep, kind)) continue;
             buffer_format(out, "%s:\n", table.title);
             write_grid(out, table_grid(sweep, &table), sweep->arena);
         }
-        if (sweep->workloads.count > 1) write_sentences(out, workload->advice);
         buffer_byte(out, '\n');
     }
-    write_sentences(out, baseline_meaning(sweep));
-    write_sentences(out, sweep->recommendation);
+    if (table_is_shown(sweep, TABLE_COSTS)) write_sentences(out, baseline_meaning(sweep));
+    write_sentences(out, sweep->rule);
 }
 
 /* A row of JSON or CSV: the workload and value, followed by the cells of one or two tables. */
@@ -80,11 +82,10 @@ static void record_add_cells(struct record *record, const struct table *table, s
         record_add(record, table->columns[i].name, table->rows.items[row].cells[i]);
 }
 
-static struct bson_item value_of(const struct sweep *sweep, const struct point *point)
+static struct bson_item value_of(const struct axis *axis, int64_t value)
 {
-    if (point->is_baseline) return item_null();
-    if (sweep->knob->kind != KNOB_CHOICE) return item_i64(point->value);
-    return item_string(text_of(sweep_spelling(sweep, point->value)));
+    if (axis->knob->kind != KNOB_CHOICE) return item_i64(value);
+    return item_string(text_of(axis_spelling(axis, value)));
 }
 
 static records records_of(const struct sweep *sweep, bool of_server)
@@ -98,7 +99,10 @@ static records records_of(const struct sweep *sweep, bool of_server)
             struct record record = {
                 {.arena = sweep->arena}, {.arena = sweep->arena}, row->point->is_baseline};
             record_add(&record, "workload", item_string(workload->name));
-            record_add(&record, sweep->knob->name, value_of(sweep, row->point));
+            for (size_t j = 0; j < sweep->axis_count; j++)
+                record_add(&record, sweep->axes[j].name,
+                           record.is_baseline ? item_null()
+                                              : value_of(&sweep->axes[j], row->point->values[j]));
             record_add(&record, "baseline", item_bool(record.is_baseline));
             record_add_cells(&record, &table, i);
             if (row->instance.data) {
@@ -145,15 +149,19 @@ void sweep_write_json(struct buffer *out, const struct sweep *sweep)
         buffer_byte(out, '}');
     }
     buffer_byte(out, ']');
-    json_field_item(out, "recommendation", item_string(sweep->recommendation));
+    json_field_item(out, "recommendation",
+                    item_string(text_format(sweep->arena, "%.*s %.*s", TEXT_ARGS(sweep->answer),
+                                            TEXT_ARGS(sweep->rule))));
     buffer_string(out, "}\n");
 }
 
 void sweep_write_csv(struct buffer *out, const struct sweep *sweep, bool of_server)
 {
     records all = records_of(sweep, of_server);
-    for (size_t i = 0; all.count && i < all.items[0].names.count; i++)
-        buffer_format(out, "%s%s", i ? "," : "", all.items[0].names.items[i]);
+    for (size_t i = 0; all.count && i < all.items[0].names.count; i++) {
+        if (i) buffer_byte(out, ',');
+        escape_csv(out, text_of(all.items[0].names.items[i]));
+    }
     buffer_byte(out, '\n');
     vector_each (record, &all) {
         for (size_t i = 0; i < record->values.count; i++) {

@@ -116,6 +116,35 @@ Test(sweep, lag_that_is_only_warming_up_settles)
               "settles at write_rate=200 to 400, and keeps growing at write_rate=2000.");
 }
 
+Test(sweep, two_knobs_give_every_pair_and_a_heat_map)
+{
+    take_json(program_run(&sandbox, UNIFORM "read\n", "sweep", "-", "--json", "--vary",
+                          "chunk_bytes=64k,16k", "--vary", "read_limit=1,1000,4"));
+    cr_assert_eq(json_array_size(json_object_get(result, "rows")), 6);
+    for (size_t i = 0; i < 6; i++) {
+        cr_expect_eq(number("rows", i, "chunk_bytes"), i < 3 ? 65536 : 16384);
+        cr_expect_eq(number("rows", i, "read_limit"), ((int[]){1, 1000, 4})[i % 3]);
+        cr_expect_eq(number("rows", i, "chunks"), i < 3 ? 8 : 32);
+    }
+    cr_expect_gt(number("rows", 3, "reads"), number("rows", 5, "reads"));
+    cr_expect_eq(number("baseline", 0, "chunks"), 1000);
+    expect_in(sandbox_read(&sandbox, "sweep-report/costs.csv").data,
+              "workload,chunk_bytes,read_limit,baseline,");
+    need_gnuplot();
+    expect_in(sandbox_read(&sandbox, "sweep-report/summary.svg").data, ">1.00<");
+}
+
+Test(sweep, one_instance_is_varied_alone_whatever_the_file_sets)
+{
+    take_json(program_run(&sandbox,
+                          "instance a\ninstance b.2 flush_ms=1\nset flush_ms=30\n"
+                          "put items x\nsettle\n",
+                          "sweep", "-", "--json", "--vary", "b.2.flush_ms=30,530"));
+    cr_expect_eq(number("rows", 3, "b.2.flush_ms"), 530);
+    cr_expect_eq(number("rows", 2, "max_lag_ms"), number("rows", 0, "max_lag_ms"));
+    cr_expect_eq(number("rows", 3, "max_lag_ms"), number("rows", 1, "max_lag_ms") + 500);
+}
+
 Test(sweep, it_says_what_the_baseline_is)
 {
     struct outcome outcome = program_run(&sandbox, "chunk global.1.1[]\n1 PUT id=a\nend\n", "sweep",
@@ -129,37 +158,6 @@ Test(sweep, a_folder_does_not_hide_a_stock_workload)
     struct outcome outcome =
         shell_run(&sandbox, NULL, "mkdir lag; bucketsim sweep lag --vary write_rate=1 --out lag");
     cr_expect_eq(outcome.status, 0, "%s", outcome.err);
-}
-
-static struct workload workload_of(struct sweep *sweep, const int64_t *work)
-{
-    struct workload workload = {.points = arena_array(sweep->arena, struct point, 6)};
-    for (size_t i = 0; i < 6; i++) {
-        struct point *point = &workload.points[i];
-        point->is_baseline = i == 5;
-        point->value = i < 5 ? sweep->values.items[i] : 0;
-        point->counted.instances.arena = sweep->arena;
-        vector_push(&point->counted.instances, (struct figures){.costs.read_bytes = work[i]});
-    }
-    return workload;
-}
-
-Test(sweep, advice_names_the_best_value_and_those_near_it)
-{
-    struct sweep sweep;
-    struct error error;
-    cr_assert_eq(sweep_begin(&sweep, "chunk_bytes=2M,1k,2k,4k,1M", NULL, &sandbox.arena, &error),
-                 STATUS_OK);
-    vector_push(&sweep.workloads, workload_of(&sweep, (int64_t[]){101, 106, 100, 105, 150, 300}));
-    vector_push(&sweep.workloads, workload_of(&sweep, (int64_t[]){200, 100, 120, 103, 100, 100}));
-    sweep_advise(&sweep);
-    cr_expect_str_eq(
-        sweep.workloads.items[0].advice.data,
-        "Best is chunk_bytes=2k. Within 5% of it: 2k to 4k, 2M. The default, 1M, costs "
-        "50.0% more than the best. One op per document costs 3.00 times the best.");
-    expect_in(sweep.recommendation.data,
-              "chunk_bytes=4k is the safest: it costs at most 5.0% more than each one's best. "
-              "Within 5% of the best for all of them: 4k. The default, 1M, costs up to 50.0% more");
 }
 
 Test(sweep, a_spread_has_the_median_and_both_ends)
@@ -189,8 +187,8 @@ Test(sweep, every_stock_workload_is_sound_and_found_from_any_folder)
 Test(sweep, plots_have_labelled_axes_and_mark_the_default)
 {
     need_gnuplot();
-    sandbox_write(&sandbox, "uniform.scn", TEXT(UNIFORM));
-    const char *variations[] = {"chunk_bytes=16k", "chunk_bytes=16k,64k", "retention=0,1s",
+    sandbox_write(&sandbox, "uniform.scn", TEXT(UNIFORM "compact\n"));
+    const char *variations[] = {"chunk_bytes=1M", "chunk_bytes=16k,64k", "retention=0,1s",
                                 "event_equality=later,draft"};
     for (size_t i = COUNT_OF(variations); i-- > 0;) {
         struct outcome outcome = program_run(&sandbox, NULL, "sweep", "uniform.scn", "--out", "a/b",
@@ -277,6 +275,12 @@ Test(sweep, bad_usage_is_refused_before_anything_runs)
         {"--vary chunk_bytes=0", "chunk_bytes"},
         {"--vary chunk_bytes=1k,1024", "twice"},
         {"--vary read_limit=$(seq -s, 65)", "at most 64"},
+        {"--vary chunk_bytes --vary chunk_bytes=1k", "chunk_bytes twice"},
+        {"--vary chunk_bytes --vary read_limit=1 --vary read_bytes=1", "at most twice"},
+        {"lag --vary slow.write_rate=1", "the same for all instances"},
+        {"lag --vary slow.flsh_ms=1", "flush_ms"},
+        {"lag --vary slo.flush_ms=1", "'slo', but lag declares only fast, slow"},
+        {"trickle --vary .flush_ms=1", "trickle declares none"},
         {"--repeats 3", "only MongoDB is timed"},
         {"--backend sqlite:x.db", "no sqlite:FILE"},
         {"--backend postgres", "unknown backend"},

@@ -1,0 +1,45 @@
+/* A knob that a sweep varies, and its values. */
+#ifndef SIM_TOOLS_SWEEP_AXIS_H
+#define SIM_TOOLS_SWEEP_AXIS_H
+
+#include "core/base/buffer.h"
+#include "core/base/knobs.h"
+#include "core/base/vector.h"
+
+enum { AXIS_MAX_VALUES = 64 };
+
+/* A `place` is the index of a value in ascending order. */
+struct axis {
+    const struct knob *knob;
+    struct text instance;     /* No value if the knob varies in every instance. */
+    const char *name;         /* KNOB or INSTANCE.KNOB, so it may hold a user's text. */
+    VECTOR(int64_t) values;   /* As given. */
+    VECTOR(size_t) ascending; /* By place, an index into the values. */
+};
+
+/* Reads "[INSTANCE.]KNOB=A,B,...". Plain "chunk_bytes" stands for its usual values. */
+enum status axis_parse(struct axis *axis, const char *vary, struct arena *arena,
+                       struct error *error);
+
+static inline int64_t axis_value_at(const struct axis *axis, size_t place)
+{
+    return axis->values.items[axis->ascending.items[place]];
+}
+
+static inline bool axis_is_of(const struct axis *axis, const char *knob)
+{
+    return strcmp(axis->knob->name, knob) == 0;
+}
+
+/* A value as a user would give it: 64k, 500ms, mongodb. */
+const char *axis_spelling(const struct axis *axis, int64_t value);
+
+static inline const char *axis_spelling_at(const struct axis *axis, size_t place)
+{
+    return axis_spelling(axis, axis_value_at(axis, place));
+}
+
+/* The values whose places are chosen, as in "16k to 128k, 1M". */
+void axis_write_ranges(struct buffer *out, const struct axis *axis, const bool *chosen);
+
+#endif

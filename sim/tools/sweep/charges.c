@@ -1,0 +1,11 @@
+#include "sim/tools/sweep/charges.h"
+
+#include <math.h>
+
+const struct charges fitted_charges = {.byte_read = 1, .document = 1024};
+
+int64_t work_bytes(const struct costs *costs, const struct charges *charges)
+{
+    return costs->written_bytes + llround(charges->byte_read * (double)costs->read_bytes +
+                                          charges->document * (double)costs->documents);
+}

@@ -1,0 +1,16 @@
+/* Counted costs as one figure, the work. Its unit is what MongoDB spends on a byte written. */
+#ifndef SIM_TOOLS_SWEEP_CHARGES_H
+#define SIM_TOOLS_SWEEP_CHARGES_H
+
+#include "backends/wrappers/counting.h"
+
+struct charges {
+    double byte_read;
+    double document; /* A bucket document that is written, deleted, read or summed. */
+};
+
+extern const struct charges fitted_charges;
+
+int64_t work_bytes(const struct costs *costs, const struct charges *charges);
+
+#endif
