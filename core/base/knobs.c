@@ -1,6 +1,7 @@
 #include "core/base/knobs.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/base/buffer.h"
 
@@ -17,6 +18,9 @@
 const struct knob knob_table[KNOB_TOTAL] = {
 #define KNOB(name, kind, usual, least, most, summary, ...)                                         \
     {#name, KNOB_##kind, usual, least, most, summary, NULL, offsetof(struct knobs, name)},
+#define COST(name, usual, least, most, summary)                                                    \
+    {#name "_ms", KNOB_COST, (int64_t)(usual)*US_PER_MS,       least, (most)*US_PER_MS,            \
+     summary,     NULL,      offsetof(struct knobs, name##_us)},
 #define CHOICE(field, sentence, ...)                                                               \
     {.name = #field,                                                                               \
      .kind = KNOB_CHOICE,                                                                          \
@@ -60,6 +64,12 @@ static int64_t unit_scale(struct text unit, bool is_duration)
     return unit.size == 0;
 }
 
+/* The same in microseconds. */
+static int64_t cost_scale(struct text unit)
+{
+    return text_is(unit, "us") ? 1 : unit_scale(unit, true) * US_PER_MS;
+}
+
 static size_t skip_digits(struct text text, size_t at)
 {
     while (at < text.size && text.data[at] >= '0' && text.data[at] <= '9') at++;
@@ -72,7 +82,8 @@ bool quantity_parse(struct text text, enum knob_kind kind, int64_t *value)
     size_t point = skip_digits(text, 0);
     bool has_fraction = point < text.size && text.data[point] == '.';
     size_t end = has_fraction ? skip_digits(text, point + 1) : point;
-    int64_t scale = unit_scale(text_slice(text, end, text.size), kind == KNOB_DURATION);
+    struct text unit = text_slice(text, end, text.size);
+    int64_t scale = kind == KNOB_COST ? cost_scale(unit) : unit_scale(unit, kind == KNOB_DURATION);
     int64_t whole;
     if (!scale || !text_to_i64(text_slice(text, 0, point), &whole)) return false;
 
@@ -81,8 +92,12 @@ bool quantity_parse(struct text text, enum knob_kind kind, int64_t *value)
         struct text decimals = text_slice(text, point + 1, end);
         if (scale == 1 || decimals.size > MOST_DECIMALS || !text_to_i64(decimals, &fraction))
             return false;
-        fraction *= scale;
-        for (size_t i = 0; i < decimals.size; i++) fraction /= 10;
+        int64_t divisor = 1;
+        for (size_t i = 0; i < decimals.size; i++) divisor *= 10;
+        /* In two parts, because a day in microseconds times nine decimals would overflow. */
+        int64_t rest = fraction * (scale % divisor);
+        if (kind == KNOB_COST && rest % divisor != 0) return false;
+        fraction = fraction * (scale / divisor) + rest / divisor;
     }
     return !__builtin_mul_overflow(whole, scale, value) &&
            !__builtin_add_overflow(*value, fraction, value);
@@ -113,22 +128,35 @@ static enum status parse_choice(struct text value, struct setting *setting, stru
 enum status setting_parse(struct text name, struct text value, struct setting *setting,
                           struct error *error)
 {
-    static const char *const wanted[] = {[KNOB_COUNT] = "a whole number",
-                                         [KNOB_SIZE] = "a size such as 30, 64k or 1M",
-                                         [KNOB_DURATION] = "a duration such as 500ms, 2s or 5m"};
+    static const char *const wanted[] = {
+        [KNOB_COUNT] = "a whole number",
+        [KNOB_SIZE] = "a size such as 30, 64k or 1M",
+        [KNOB_DURATION] = "a duration such as 500ms, 2s or 5m",
+        [KNOB_COST] = "a duration such as 2s, 20ms or 0.05ms, in whole microseconds"};
     enum status status = knob_find(name, &setting->knob, error);
     if (status != STATUS_OK) return status;
     const struct knob *knob = setting->knob;
     if (knob->kind == KNOB_CHOICE) return parse_choice(value, setting, error);
 
-    if (knob->kind == KNOB_DURATION && text_is(value, "off"))
+    if (knob_is_time(knob) && text_is(value, "off"))
         setting->value = 0;
     else if (!quantity_parse(value, knob->kind, &setting->value))
         return error_set(error, STATUS_BAD_INPUT, "%s takes %s, not '%.*s'", knob->name,
                          wanted[knob->kind], TEXT_ARGS(value));
     if (setting->value < knob->least || setting->value > knob->most)
         return error_set(error, STATUS_BAD_INPUT,
-                         "%s must lie between %" PRId64 " and %" PRId64 ", and %.*s does not",
-                         knob->name, knob->least, knob->most, TEXT_ARGS(value));
+                         "%s must lie between %s and %s, and %.*s does not", knob->name,
+                         knob_number(knob, knob->least).digits,
+                         knob_number(knob, knob->most).digits, TEXT_ARGS(value));
     return STATUS_OK;
+}
+
+struct knob_number knob_number(const struct knob *knob, int64_t value)
+{
+    struct knob_number number;
+    if (knob->kind == KNOB_COST)
+        snprintf(number.digits, sizeof number.digits, "%.15g", (double)value / US_PER_MS);
+    else
+        snprintf(number.digits, sizeof number.digits, "%" PRId64, value);
+    return number;
 }

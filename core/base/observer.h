@@ -37,6 +37,11 @@ struct observed_commit {
     bool is_counted; /* Made by a self-running instance, and not a keepalive. */
 };
 
+/* Flushes, and the rows in them. Bytes are the service's estimate, as for `flush_max_bytes`. */
+struct flush_load {
+    int64_t flushes, rows, bytes;
+};
+
 /* A client's request for a managed write checkpoint. `head` is the source's LSN at that time. */
 struct checkpoint_request {
     struct text user;
@@ -87,7 +92,7 @@ enum notice_kind {
     NOTICE_STEP_BEGIN,     /* `actor` */
     NOTICE_STEP_END,       /* `actor` */
     NOTICE_COMMIT,         /* `commit` */
-    NOTICE_FLUSHED,        /* `flushes`: how many a job that runs by itself has just paid for. */
+    NOTICE_FLUSHED,        /* `flushed`: what a job that runs by itself has just paid for. */
     NOTICE_DISTURBANCE,    /* A failed write, a deploy or a snapshot, which may delay commits. */
     NOTICE_REQUEST_STORED, /* `request` */
     NOTICE_LINE,           /* `line`: sent to a client. */
@@ -104,7 +109,7 @@ struct notice {
     union {
         const struct actor *actor;
         struct observed_commit commit;
-        int64_t flushes;
+        struct flush_load flushed;
         const struct checkpoint_request *request;
         const struct sent_line *line;
         struct observed_read read;

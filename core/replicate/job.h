@@ -83,6 +83,8 @@ void writer_raise_head(struct writer *writer, struct replication_stream *stream,
 enum status writer_flush_once(struct writer *writer, struct replication_stream *stream,
                               int64_t now_ms, struct transaction *transaction);
 
+/* The bytes that a change to this row counts for in the buffer. */
+int64_t estimate_change(struct text row);
 /* Adds a change whose events have fired. True if the buffer must now be flushed. */
 bool writer_buffer(struct writer *writer, const struct change *change);
 void writer_empty_buffer(struct writer *writer); /* And then buffers the overflow. */

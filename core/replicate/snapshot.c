@@ -367,6 +367,14 @@ static enum status finish_job(struct snapshot *snapshot, int64_t now_ms,
     return snapshot->next == SNAPSHOT_PAGE_READ ? read_page(snapshot, result) : STATUS_OK;
 }
 
+int64_t snapshot_page_bytes(const struct snapshot *snapshot)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < snapshot->page.count; i++)
+        bytes += estimate_change(snapshot->page.rows[i].row);
+    return bytes;
+}
+
 enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms, struct snapshot_result *result)
 {
     *result = (struct snapshot_result){.step = snapshot->next};

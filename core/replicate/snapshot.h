@@ -36,6 +36,9 @@ enum status snapshot_choose(struct snapshot *snapshot, struct text table);
 /* Streaming has committed, and so has overtaken the commit that would end the table in hand. */
 void snapshot_note_commit(struct snapshot *snapshot);
 
+/* The estimated bytes of the page that was read last. */
+int64_t snapshot_page_bytes(const struct snapshot *snapshot);
+
 /* The expected next step. Another job's writes may change it. */
 enum snapshot_step snapshot_next(const struct snapshot *snapshot);
 enum status snapshot_step(struct snapshot *snapshot, int64_t now_ms,

@@ -136,13 +136,24 @@ static int64_t estimate_row(struct text row)
     return (int64_t)bytes;
 }
 
+int64_t estimate_change(struct text row)
+{
+    return estimate_row((struct text){0}) + estimate_row(row); /* Before and after. */
+}
+
+struct flush_load writer_load(const struct writer *writer)
+{
+    if (!writer_buffered(writer)) return (struct flush_load){0};
+    return (struct flush_load){1, writer->load_rows, writer->load_bytes};
+}
+
 bool writer_buffer(struct writer *writer, const struct change *change)
 {
     vector_push(&writer->buffer, *change);
     if (change->kind == ENTRY_TRUNCATE) return writer->is_full = true;
 
     const struct knobs *knobs = &writer->context->knobs;
-    int64_t bytes = estimate_row((struct text){0}) + estimate_row(change->row); /* Before, after. */
+    int64_t bytes = estimate_change(change->row);
     size_t target = change->next_target;
     do {
         writer->load_rows++;

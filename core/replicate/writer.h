@@ -7,7 +7,7 @@
 #ifndef CORE_REPLICATE_WRITER_H
 #define CORE_REPLICATE_WRITER_H
 
-#include "core/base/context.h"
+#include "core/base/observer.h"
 #include "core/replicate/source.h"
 
 struct writer;
@@ -55,6 +55,8 @@ bool writer_save(struct writer *writer, const struct source_entry *change);
 void writer_queue_checkpoint(struct writer *writer, const struct custom_checkpoint *checkpoint);
 /* How many changes and custom checkpoints are waiting to be flushed. */
 size_t writer_buffered(const struct writer *writer);
+/* What the next flush will store. A row counts once for each of its source tables. */
+struct flush_load writer_load(const struct writer *writer);
 
 /* True if the table must be reconciled before a change to it can be stored. Each step reconciles
  * such tables until one needs a write. A flush takes those steps itself if they are still due. */

@@ -34,12 +34,13 @@ struct batcher {
     enum phase phase;
     enum phase after_marker, after_flush, after_commit;
     int64_t now_ms, due_ms;
+    int64_t owed_us; /* The clock moves in milliseconds, so the rest of a cost joins the next. */
 
     int64_t handled; /* The last LSN acted on. The job's cursor may be further on. */
     int64_t awaited; /* The LSN of the marker that ends this batch, or NO_MARKER. */
     int64_t commit_lsn, resume_lsn;
-    bool flush_was_paid;
-    bool wrote_marker; /* In the present step. */
+    struct flush_load paid; /* For the flush in hand. */
+    bool wrote_marker;      /* In the present step. */
 
     bool in_keepalive;
     int64_t idle_since_ms, keepalive_since_ms;
@@ -57,30 +58,35 @@ static struct source_entry handled_entry(const struct batcher *b)
     return b->source->methods->entry(b->source, b->handled);
 }
 
-static int64_t flush_cost(const struct batcher *b)
+static int64_t flush_cost_us(const struct knobs *knobs, struct flush_load load)
 {
-    return b->context->knobs.flush_ms + b->context->knobs.extra_flush_ms;
+    enum { MIB = 1 << 20 };
+    return load.flushes * (knobs->flush_us + knobs->extra_flush_us) +
+           load.rows * knobs->flush_row_us + load.bytes / MIB * knobs->flush_mib_us +
+           load.bytes % MIB * knobs->flush_mib_us / MIB;
 }
 
-static void pay(struct batcher *b, int64_t cost_ms, enum phase next)
+static void pay(struct batcher *b, int64_t cost_us, enum phase next)
 {
-    b->due_ms = b->now_ms + cost_ms;
+    b->owed_us += cost_us;
+    b->due_ms = b->now_ms + b->owed_us / US_PER_MS;
+    b->owed_us %= US_PER_MS;
     b->phase = next;
 }
 
 static void begin_marker(struct batcher *b, enum phase after)
 {
     b->after_marker = after;
-    pay(b, b->context->knobs.marker_ms, APPEND_MARKER);
+    pay(b, b->context->knobs.marker_us, APPEND_MARKER);
 }
 
 static void begin_flush(struct batcher *b, int64_t resume_lsn, enum phase after)
 {
     b->resume_lsn = resume_lsn;
     b->after_flush = after;
-    b->flush_was_paid = writer_buffered(b->job->writer) > 0;
-    if (b->flush_was_paid)
-        pay(b, flush_cost(b), FLUSH);
+    b->paid = writer_load(b->job->writer);
+    if (b->paid.flushes)
+        pay(b, flush_cost_us(&b->context->knobs, b->paid), FLUSH);
     else
         b->phase = resume_lsn > writer_resume_lsn(b->job->writer) ? FLUSH : after;
 }
@@ -149,7 +155,7 @@ static void save_row(struct batcher *b)
 static void next_entry(struct batcher *b)
 {
     if (b->handled < b->job->cursor)
-        pay(b, b->context->knobs.read_ms, HANDLE_ENTRY);
+        pay(b, b->context->knobs.read_us, HANDLE_ENTRY);
     else if (b->policy == POLICY_CURRENT)
         begin_flush(b, b->job->cursor, FETCH);
     else
@@ -192,7 +198,7 @@ static void run_free_phases(struct batcher *b)
         case FETCH: fetch(b); break;
         case NEXT_ENTRY: next_entry(b); break;
         case SAVE_ROW: save_row(b); break;
-        case PAY_COMMIT: pay(b, b->context->knobs.commit_ms, COMMIT); break;
+        case PAY_COMMIT: pay(b, b->context->knobs.commit_us, COMMIT); break;
         default: UNREACHABLE();
         }
     }
@@ -234,7 +240,7 @@ static enum status append_gate_marker(struct batcher *b)
     enum status status = b->source->methods->write_marker(b->source, ENTRY_STANDALONE_MARKER, 0,
                                                           &lsn, b->context->error);
     if (--b->gate_markers_left > 0)
-        pay(b, b->context->knobs.marker_ms, APPEND_GATE_MARKER);
+        pay(b, b->context->knobs.marker_us, APPEND_GATE_MARKER);
     else
         b->phase = b->streaming ? FETCH : BEGIN_STREAMING;
     return status == STATUS_UNKNOWN ? STATUS_OK : status;
@@ -246,27 +252,28 @@ static void end_snapshot(struct batcher *b)
     b->snapshot = NULL;
     if (b->streaming || b->policy == POLICY_CURRENT) {
         b->gate_markers_left = GATE_MARKERS;
-        pay(b, b->context->knobs.marker_ms, APPEND_GATE_MARKER);
+        pay(b, b->context->knobs.marker_us, APPEND_GATE_MARKER);
     } else {
         begin_commit(b, b->job->cursor, BEGIN_STREAMING);
     }
 }
 
-static void report_flushes(const struct batcher *b, int64_t flushes)
+static void report_flushes(const struct batcher *b, struct flush_load load)
 {
-    observer_notify(b->context, &(struct notice){NOTICE_FLUSHED, .flushes = flushes});
+    observer_notify(b->context, &(struct notice){NOTICE_FLUSHED, .flushed = load});
 }
 
 static void follow_copy(struct batcher *b, const struct snapshot_result *copied)
 {
     const struct knobs *knobs = &b->context->knobs;
     int64_t rows = copied->step == SNAPSHOT_PAGE_READ ? copied->rows : 0;
-    int64_t flushes = (rows + knobs->flush_max_rows - 1) / knobs->flush_max_rows;
-    report_flushes(b, flushes);
+    struct flush_load load = {(rows + knobs->flush_max_rows - 1) / knobs->flush_max_rows, rows,
+                              rows ? snapshot_page_bytes(b->snapshot) : 0};
+    report_flushes(b, load);
     if (copied->done)
         end_snapshot(b);
     else
-        pay(b, rows * knobs->read_ms + flushes * flush_cost(b), b->streaming ? IDLE : COPY);
+        pay(b, rows * knobs->read_us + flush_cost_us(knobs, load), b->streaming ? IDLE : COPY);
 }
 
 static bool has_work(const struct batcher *b)
@@ -320,7 +327,7 @@ static enum status follow(struct pacer *self, const struct action *action)
     if (action->kind == ACTION_COPY) {
         follow_copy(b, &action->copied);
     } else if (action->kind == ACTION_FLUSH && action->done) {
-        report_flushes(b, b->flush_was_paid);
+        report_flushes(b, b->paid);
         b->phase = b->after_flush;
     } else if (action->kind == ACTION_COMMIT && action->done) {
         b->in_keepalive = false;
@@ -345,15 +352,33 @@ static int64_t keepalive_time(const struct batcher *b, int64_t now_ms)
     return b->idle_since_ms + checks * knobs->keepalive_check_ms;
 }
 
+static bool is_idle(const struct batcher *b) { return b->phase == IDLE && !has_work(b); }
+
 struct due batcher_due(const struct batcher *b)
 {
     int64_t now_ms = *b->job->service->now_ms;
-    if (b->phase == IDLE && !has_work(b))
-        return (struct due){.time_ms = keepalive_time(b, now_ms), .is_keepalive = true};
+    if (is_idle(b)) return (struct due){.time_ms = keepalive_time(b, now_ms), .is_keepalive = true};
     return (struct due){.time_ms = max_i64(b->due_ms, now_ms),
                         .appends = appends(b->phase),
                         .is_snapshot = b->phase == COPY,
                         .ends_keepalive = b->in_keepalive && !has_work(b)};
+}
+
+int64_t batcher_skip_keepalives(struct batcher *b, int64_t until_ms)
+{
+    const struct knobs *knobs = &b->context->knobs;
+    /* Room for one more whole keepalive, which will store the time that the skipped ones would. */
+    int64_t commit_ms = knobs->commit_us / US_PER_MS + 1;
+    int64_t last_ms = until_ms - knobs->keepalive_ms - knobs->keepalive_check_ms - 2 * commit_ms;
+    if (!is_idle(b)) return 0;
+    for (int64_t skipped = 0;; skipped++) {
+        int64_t start_ms = keepalive_time(b, b->idle_since_ms);
+        if (start_ms >= last_ms) return skipped;
+        mark_hit(b->context, MARK_KEEPALIVE);
+        b->now_ms = b->keepalive_since_ms = start_ms;
+        pay(b, knobs->commit_us, IDLE);
+        b->idle_since_ms = b->due_ms;
+    }
 }
 
 struct pacer *batcher_pacer(struct batcher *b) { return &b->pacer; }

@@ -18,5 +18,7 @@ void batcher_close(struct batcher *batcher); /* May be null. */
 
 struct pacer *batcher_pacer(struct batcher *batcher);
 struct due batcher_due(const struct batcher *batcher);
+/* See replication_skip_keepalives(). */
+int64_t batcher_skip_keepalives(struct batcher *batcher, int64_t until_ms);
 
 #endif

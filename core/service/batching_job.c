@@ -10,7 +10,10 @@ static enum status find_next(struct service *service, struct replication_job **n
 {
     enum status status = replication_find(service, 0, next);
     *soonest = (struct due){.time_ms = NEVER};
+    bool may_stir = false;
     vector_each (job, &service->replication) {
+        const struct writer *writer = (*job)->writer;
+        may_stir |= !writer || writer_is_deploying(writer) || writer_needs_snapshot(writer);
         struct due due = {.time_ms = max_i64((*job)->restart_ms, *service->now_ms)};
         if ((*job)->batcher) due = batcher_due((*job)->batcher);
         *is_idle &= due.is_keepalive || due.ends_keepalive;
@@ -18,6 +21,7 @@ static enum status find_next(struct service *service, struct replication_job **n
         *soonest = due;
         *next = *job;
     }
+    soonest->may_stir = may_stir;
     return status;
 }
 
@@ -25,6 +29,12 @@ enum status replication_due(struct service *service, struct due *due, bool *is_i
 {
     struct replication_job *next;
     return find_next(service, &next, due, is_idle);
+}
+
+int64_t replication_skip_keepalives(struct service *service, int64_t until_ms)
+{
+    if (service->replication.count != 1 || !service->replication.items[0]->batcher) return 0;
+    return batcher_skip_keepalives(service->replication.items[0]->batcher, until_ms);
 }
 
 static enum status step(struct service_job *self)

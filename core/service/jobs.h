@@ -19,6 +19,9 @@ enum status commit_job_new(struct service *service, int64_t changes, bool commit
 struct service_job *batching_job_new(struct service *service, enum policy policy);
 /* `*is_idle` is cleared if any stream has more to do than keepalives. */
 enum status replication_due(struct service *service, struct due *due, bool *is_idle);
+/* Call after a keepalive, if nothing else will happen before `until_ms`. Passes over the keepalives
+ * until then, all but the last, without touching storage. Returns how many. */
+int64_t replication_skip_keepalives(struct service *service, int64_t until_ms);
 
 struct snapshot_job {
     struct service_job job;

@@ -34,6 +34,7 @@ struct due {
     bool appends; /* It writes a marker. */
     bool is_snapshot;
     bool is_keepalive, ends_keepalive; /* The job has nothing else to do. */
+    bool may_stir; /* Even a keepalive may start work, by ending a deploy or by failing. */
 };
 
 /* Within a millisecond, markers are written first, so that every fetch sees all of them. */

@@ -147,5 +147,5 @@ void setting_write(struct buffer *out, struct setting setting)
     if (setting.knob->kind == KNOB_CHOICE)
         buffer_string(out, setting.knob->choices[setting.value]);
     else
-        buffer_i64(out, setting.value);
+        buffer_string(out, knob_number(setting.knob, setting.value).digits);
 }

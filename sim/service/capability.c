@@ -31,8 +31,7 @@ const char *lacks_setting(const struct lacks *lacks, struct setting setting)
     if (knob->offset == offsetof(struct knobs, storage_version) && setting.value < knob->usual)
         return lacks_capability(lacks, CAN_LEGACY_STORAGE);
     if (!lacks->knobs[knob - knob_table]) return NULL;
-    bool is_about_time =
-        knob->kind == KNOB_DURATION || knob->offset == offsetof(struct knobs, write_rate);
+    bool is_about_time = knob_is_time(knob) || knob->offset == offsetof(struct knobs, write_rate);
     return is_about_time ? capability_name(CAN_VIRTUAL_TIME) : knob->name;
 }
 

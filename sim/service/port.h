@@ -27,6 +27,7 @@
  *   queue-checkpoint, custom-checkpoint, lose-position, load, fail, failures
  *                       those of the command, in lower case                 those of the command
  *   costs                                                      those of the command, and documents
+ *   skip-keepalives     until. It follows a keepalive, and counts those up to then as made
  *   crash, release-snapshots
  *
  * A `bucket` is {name stream definition}. Tokens and parameters are JSON. */

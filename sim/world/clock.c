@@ -4,12 +4,13 @@
 
 #include "core/base/number.h"
 
-enum { MOST_KEEPALIVES = 10000000 };
+enum { MOST_KEEPALIVES = 10000000, KEEPALIVES_BEFORE_SKIP = 100 };
 
 struct next_step {
     struct instance *instance;
     struct due due;
-    bool is_idle; /* No instance has more to do than keepalives. */
+    bool is_idle;  /* No instance has more to do than keepalives. */
+    bool may_stir; /* But a keepalive of one of them may start other work. */
 };
 
 static enum status find_next(struct world *world, struct next_step *next)
@@ -21,6 +22,7 @@ static enum status find_next(struct world *world, struct next_step *next)
         struct due due;
         enum status status = service->methods->due(service, &due, &next->is_idle);
         if (status != STATUS_OK) return status;
+        next->may_stir |= due.may_stir;
         if (!due_before(due, next->due)) continue;
         next->instance = *instance;
         next->due = due;
@@ -39,15 +41,29 @@ static enum status take(struct world *world, const struct next_step *next)
     return instance_step(next->instance, next->instance->replication, NULL, &progress);
 }
 
-/* Each keepalive is a real commit, so years of them would run for hours. */
+/* In a world at rest, each keepalive of an instance does what the one before did. So after a
+ * hundred in a row, the instance is told to count the rest without making them. */
+static enum status skip_keepalives(const struct next_step *taken, int *in_a_row, int64_t until_ms)
+{
+    *in_a_row += taken->due.is_keepalive;
+    if (*in_a_row < KEEPALIVES_BEFORE_SKIP || !taken->due.ends_keepalive) return STATUS_OK;
+    *in_a_row = 0;
+    struct arena scratch = {0};
+    enum status status = instance_run(taken->instance, "skip-keepalives",
+                                      DOCUMENT(&scratch, {"until", item_i64(until_ms)}), NULL);
+    arena_free(&scratch);
+    return status;
+}
+
+/* Keepalives cannot be skipped during a deploy, and years of them would then run for hours. */
 static enum status limit_keepalives(const struct world *world, int64_t duration_ms)
 {
     int64_t keepalives = 0;
     vector_each (instance, &world->instances) {
         const struct knobs *knobs = &(*instance)->context.knobs;
         if (!(*instance)->replication || knobs->keepalive_ms == 0) continue;
-        keepalives += duration_ms /
-                      max_i64(knobs->keepalive_ms, knobs->keepalive_check_ms + knobs->commit_ms);
+        int64_t shortest_ms = knobs->keepalive_check_ms + knobs->commit_us / US_PER_MS;
+        keepalives += duration_ms / max_i64(knobs->keepalive_ms, shortest_ms);
     }
     int64_t limit = max_i64(MOST_KEEPALIVES, world->in_use->context.knobs.settle_steps);
     if (keepalives <= limit) return STATUS_OK;
@@ -66,6 +82,7 @@ enum status clock_advance(struct world *world, int64_t duration_ms)
     if (status != STATUS_OK) return status;
 
     int64_t until_ms = world->now_ms + duration_ms;
+    int in_a_row[WORLD_MAX_INSTANCES] = {0};
     for (;;) {
         struct next_step next;
         status = find_next(world, &next);
@@ -73,6 +90,13 @@ enum status clock_advance(struct world *world, int64_t duration_ms)
         /* The step budget is there to stop endless work, and work that moves the clock will end. */
         if (next.due.time_ms > world->now_ms) world_renew_steps(world);
         if (status == STATUS_OK) status = take(world, &next);
+        if (status != STATUS_OK) return status;
+
+        int *count = &in_a_row[next.instance->index];
+        if (next.is_idle && !next.may_stir)
+            status = skip_keepalives(&next, count, until_ms);
+        else
+            *count = 0;
         if (status != STATUS_OK) return status;
     }
     world->now_ms = until_ms;

@@ -24,7 +24,7 @@ void lag_advance(struct instance *instance, int64_t lsn)
 void lag_see(struct instance *instance, const struct run_event *event)
 {
     if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_FLUSHED)
-        instance->lag.flushes += event->notice->flushes;
+        instance->lag.flushes += event->notice->flushed.flushes;
     if (event->kind != EVENT_COMMIT || !event->commit.published) return;
     instance->lag.commits += event->commit.is_counted;
     if (event->commit.is_served) lag_advance(instance, event->commit.lsn);

@@ -88,7 +88,7 @@ static void reply_to_open(struct buffer *reply)
 {
     buffer_string(reply, "\"capabilities\":[\"events\",\"model-refusals\"],\"knobs\":[");
     for (const struct knob *knob = knob_table; knob < knob_table + KNOB_TOTAL; knob++) {
-        if (knob->kind == KNOB_DURATION) continue;
+        if (knob_is_time(knob)) continue;
         json_element(reply);
         json_quote(reply, text_of(knob->name));
     }

@@ -34,13 +34,14 @@ static struct instance_lag *instance_lag_of(struct instance_model *model)
 static bool has_usual_costs(const struct knobs *knobs)
 {
     struct knobs usual = knobs_default();
-    return knobs->read_ms == usual.read_ms && knobs->marker_ms == usual.marker_ms &&
-           knobs->flush_ms == usual.flush_ms && knobs->commit_ms == usual.commit_ms &&
+    return knobs->read_us == usual.read_us && knobs->marker_us == usual.marker_us &&
+           knobs->flush_us == usual.flush_us && knobs->commit_us == usual.commit_us &&
+           knobs->flush_row_us == usual.flush_row_us && knobs->flush_mib_us == usual.flush_mib_us &&
            knobs->flush_max_rows == usual.flush_max_rows &&
            knobs->flush_max_bytes == usual.flush_max_bytes &&
            knobs->fetch_max_entries == usual.fetch_max_entries &&
            knobs->keepalive_ms == usual.keepalive_ms && knobs->restart_ms == usual.restart_ms &&
-           knobs->extra_flush_ms <= MAX_EXTRA_FLUSH_MS;
+           knobs->extra_flush_us <= (int64_t)MAX_EXTRA_FLUSH_MS * US_PER_MS;
 }
 
 static void see_knobs(struct instance_model *model)
@@ -51,7 +52,8 @@ static void see_knobs(struct instance_model *model)
     if (!instance->replication) return;
     if (!lag->runs_by_itself) lag->since_ms = instance->world->now_ms;
     lag->runs_by_itself = true;
-    lag->slowest_flush_ms = max_i64(lag->slowest_flush_ms, knobs->flush_ms + knobs->extra_flush_ms);
+    int64_t flush_ms = (knobs->flush_us + knobs->extra_flush_us + US_PER_MS - 1) / US_PER_MS;
+    lag->slowest_flush_ms = max_i64(lag->slowest_flush_ms, flush_ms);
     if (instance->index >= MAX_INSTANCES || !has_usual_costs(knobs))
         lag_range_of(model)->left = true;
 }

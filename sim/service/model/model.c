@@ -87,6 +87,7 @@ static enum status start(struct service_port *self, const struct job_request *re
 static enum status step_core(struct port_job *job, enum job_progress *progress)
 {
     int64_t *failures = &job->model->failing.times, armed = *failures;
+    job->model->before_step = job->model->counting.costs;
     if (job->is_spared) *failures = 0;
     enum status status = service_job_step(job->core);
     if (job->is_spared) *failures = armed;
@@ -114,7 +115,10 @@ static void set(struct service_port *self, struct setting setting)
 
 static enum status due(struct service_port *self, struct due *next, bool *is_idle)
 {
-    return replication_due(&((struct model *)self)->service, next, is_idle);
+    struct model *model = (struct model *)self;
+    enum status status = replication_due(&model->service, next, is_idle);
+    next->may_stir |= model->failing.times > 0;
+    return status;
 }
 
 static void close_model(struct service_port *self)

@@ -19,6 +19,7 @@ struct model {
     struct service service;
     struct failing_backend failing;
     struct counting_backend counting;
+    struct costs before_step; /* As counted when the latest step of a core job began. */
     struct watched_backend watched;
     struct failing_source source;
     struct buffer checkpoint_event;

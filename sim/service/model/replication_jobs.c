@@ -108,6 +108,19 @@ static enum status release_snapshots(struct port_job *job)
     return STATUS_OK;
 }
 
+/* The latest step was a keepalive's commit, and each skipped one would have cost the same. */
+static enum status skip_keepalives(struct port_job *job)
+{
+    struct model *model = job->model;
+    int64_t skipped = replication_skip_keepalives(service_of(job), job_integer(job, "until", 0));
+    struct costs *costs = &model->counting.costs, before = model->before_step;
+    costs->writes += skipped * (costs->writes - before.writes);
+    costs->written_bytes += skipped * (costs->written_bytes - before.written_bytes);
+    costs->reads += skipped * (costs->reads - before.reads);
+    costs->read_bytes += skipped * (costs->read_bytes - before.read_bytes);
+    return STATUS_OK;
+}
+
 static enum status crash(struct port_job *job)
 {
     service_crash(service_of(job));
@@ -160,6 +173,7 @@ const struct job_entry replication_jobs[] = {
     {"lose-position", .run = lose_position, .activity = ACTIVITY_DEPLOY},
     {"load", .run = load, .activity = ACTIVITY_LOAD},
     {"release-snapshots", .run = release_snapshots, .takes_own_steps = true},
+    {"skip-keepalives", .run = skip_keepalives, .takes_own_steps = true},
     {"crash", .run = crash, .takes_own_steps = true},
     {"fail", .run = arm_failure, .takes_own_steps = true},
     {"failures", .run = count_failures, .takes_own_steps = true},

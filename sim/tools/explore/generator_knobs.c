@@ -15,6 +15,7 @@ static const struct tiny_knob {
     .weight = how_often, FEATURE_##feature, { __VA_ARGS__ }
 #define KNOB(field, kind, usual, least, most, summary, ...) {.name = #field, __VA_ARGS__},
 #define CHOICE(field, ...) {.name = #field},
+#define COST(field, ...) {.name = #field "_ms"},
 #include "core/base/knobs.def"
 };
 

@@ -80,6 +80,20 @@ Test(knobs, refuse_the_wrong_unit_and_what_is_out_of_range)
     cr_expect_eq(parsed("event_equality", "soon"), -1);
 }
 
+Test(knobs, take_costs_to_the_microsecond)
+{
+    cr_expect_eq(parsed("read_ms", "2"), 2000);
+    cr_expect_eq(parsed("read_ms", "0.05"), 50);
+    cr_expect_eq(parsed("read_ms", "0.001ms"), 1);
+    cr_expect_eq(parsed("read_ms", "50us"), 50);
+    cr_expect_eq(parsed("flush_ms", "1.5s"), 1500000);
+    cr_expect_eq(parsed("flush_ms", "0.999999990d"), 86399999136);
+    cr_expect_eq(parsed("flush_ms", "off"), 0);
+    cr_expect_eq(parsed("flush_row_ms", "0.0004"), -1);
+    cr_expect_eq(parsed("read_ms", "0"), -1);
+    cr_expect_eq(parsed("restart_ms", "0.5"), -1);
+}
+
 Test(knobs, suggest_the_nearest_name)
 {
     const struct knob *knob;

@@ -169,7 +169,7 @@ Test(progress, finds_a_change_that_storage_hides_from_a_client)
 static void slow_down(struct tampered_run *run)
 {
     struct service_port *service = run->world->in_use->service;
-    struct setting setting = {.value = *(const int64_t *)run->tampering->argument};
+    struct setting setting = {.value = *(const int64_t *)run->tampering->argument * US_PER_MS};
     struct error error;
     cr_assert_eq(knob_find(TEXT("extra_flush_ms"), &setting.knob, &error), STATUS_OK);
     service->methods->set(service, setting);

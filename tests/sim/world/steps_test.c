@@ -26,6 +26,29 @@ Test(steps, keepalives_go_on_while_time_passes)
     expect_holds("instance a keepalive_ms=30s\ninstance b keepalive_ms=7m\nadvance 1d\n");
 }
 
+static const char *after_idling(const char *setting, const char *idling)
+{
+    struct text scenario = text_format(
+        &sandbox.arena,
+        "set keepalive_check_ms=700\ninstance a keepalive_ms=1s commit_ms=3.3\n"
+        "instance b keepalive_ms=5s commit_ms=900\nput t x\nsettle\n%s\n%s\ncosts\nuse b\ncosts\n"
+        "failures\nput t y\nsettle\nlag\n",
+        setting, idling);
+    struct outcome outcome = shell_run(&sandbox, scenario.data,
+                                       "bucketsim run - --json | grep -o '\"rows\":\\[[^]]\\+'");
+    cr_assert(strstr(outcome.out, "written_bytes"), "%s%s", outcome.out, outcome.err);
+    return outcome.out;
+}
+
+/* None is skipped in a minute, which has fewer than a hundred. */
+Test(steps, skipped_keepalives_leave_the_same_rows)
+{
+    static const char *const settings[] = {"", "fail error after=500", "delete t x"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        cr_expect_str_eq(after_idling(settings[i], "advance 30m"),
+                         after_idling(settings[i], "repeat 30\nadvance 1m\nend"));
+}
+
 Test(steps, keepalives_go_on_beside_a_slow_instance)
 {
     expect_holds("instance a keepalive_ms=1s\ninstance b flush_ms=12h\nput t x\nsettle\n");
