@@ -20,8 +20,8 @@
 static void reduce(struct shrinker *shrinker)
 {
     static void (*const passes[])(struct shrinker *) = {
-        drop_commands, unwrap_blocks, trim_configs, drop_words,  fold_into_repeat,
-        join_commands, drop_pairs,    reuse_names,  lower_values};
+        drop_commands,    replace_chunks, unwrap_blocks, trim_configs, drop_words,
+        fold_into_repeat, join_commands,  drop_pairs,    reuse_names,  lower_values};
     for (size_t pass = 0; pass < COUNT_OF(passes) && !shrinker_must_stop(shrinker);) {
         int64_t adoptions = shrinker->adoptions;
         passes[pass](shrinker);

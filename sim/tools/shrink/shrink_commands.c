@@ -71,8 +71,7 @@ static bool note_renumbering(struct shrinker *shrinker, size_t first, bool of_st
     for (size_t i = first; i < shrinker->nodes.count; i++) {
         struct words words = shrinker->nodes.items[i].statement->words;
         for (const struct word *word = words.items; word < words.items + words.count; word++) {
-            bool counts_ops = text_is(word->name, "max_op") || text_is(word->name, "after") ||
-                              text_is(word->name, "until") || text_is(word->name, "changes");
+            bool counts_ops = word_is_op_id(word) || text_is(word->name, "changes");
             int64_t number;
             if ((of_steps ? text_is(word->name, "steps") : counts_ops) &&
                 text_to_i64(word->value, &number) && number > 0)

@@ -60,6 +60,7 @@ static inline const char *text_end(struct text text) { return text.data + text.s
 void drop_all_expectations(struct shrinker *shrinker);
 void drop_commands(struct shrinker *shrinker);
 void drop_pairs(struct shrinker *shrinker);
+void replace_chunks(struct shrinker *shrinker);
 void unwrap_blocks(struct shrinker *shrinker);
 void join_commands(struct shrinker *shrinker);
 void fold_into_repeat(struct shrinker *shrinker);
@@ -73,6 +74,12 @@ void shorten_names(struct shrinker *shrinker);
 static inline bool shrinker_exceeds_steps(const struct shrinker *shrinker)
 {
     return strstr(shrinker->failure.error.message, "settle_steps") != NULL;
+}
+
+static inline bool word_is_op_id(const struct word *word)
+{
+    return text_is(word->name, "max_op") || text_is(word->name, "after") ||
+           text_is(word->name, "until");
 }
 
 /* Passes keep this word: without it, an endless loop takes minutes to fail. */

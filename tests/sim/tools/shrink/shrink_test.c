@@ -58,6 +58,22 @@ Test(shrink, leaves_only_what_the_fault_needs)
     expect_regression_test(result, "compact-drops-superseded");
 }
 
+/* Both remove a row that was never put, which the writer would not do. */
+Test(shrink, prefers_put_and_delete_to_hand_made_chunks)
+{
+    static const char *const scenarios[] = {
+        "profile rechunk\nset chunk_bytes=1 compact_batch_docs=1\n"
+        "chunk\n3 REMOVE table=made id=p\n7 PUT table=made id=q\nend\ncompact max_op=7\n",
+        "profile rechunk\nchunk\n3 REMOVE id=q\nend\nput notes a\ncommit\ncompact\n"
+        "set chunk_bytes=1 compact_batch_docs=1\ncompact\n"};
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++) {
+        struct shrunk result = shrunk_from(scenarios[i], fault_bit(FAULT_RECHUNK_CURSOR_REREAD));
+        cr_expect_null(strstr(commands_of(result), "REMOVE"), "%s", result.text.data);
+        cr_expect_eq(result.commands, 5, "%s", result.text.data); /* As in the README. */
+        expect_regression_test(result, "rechunk-cursor-reread");
+    }
+}
+
 Test(shrink, takes_in_a_config_file_and_trims_it)
 {
     sandbox_write(&sandbox, "two.yaml",
