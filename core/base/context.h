@@ -14,6 +14,7 @@ struct context {
     struct knobs knobs; /* They may change between any two steps. */
     enum profile profile;
     uint64_t faults; /* Read through fault_on(). */
+    bool explains;   /* Someone reads a trace or a timeline. See explain.h. */
 
     struct backend *backend;
     struct hasher *hasher;

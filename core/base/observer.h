@@ -88,6 +88,22 @@ struct observed_checkpoint {
     int64_t value;
 };
 
+/* The documents that a compaction has read from one bucket. Some are read without their ops. */
+struct observed_chunks {
+    struct text bucket;
+    const struct text *documents;
+    size_t count;
+    bool is_batch;   /* The scan's next batch, and not a second look at what the scan has passed. */
+    bool is_first;   /* The scan begins with this batch. */
+    bool descending; /* The order of the scan, and of `documents`. */
+};
+
+/* Where a compaction's scan goes on: with the documents that end beyond `key`. */
+struct observed_cursor {
+    struct text bucket;
+    int64_t key; /* 0 once the scan is over. */
+};
+
 enum notice_kind {
     NOTICE_STEP_BEGIN,     /* `actor` */
     NOTICE_STEP_END,       /* `actor` */
@@ -102,6 +118,11 @@ enum notice_kind {
     NOTICE_EVENT_FIRED,    /* `event` */
     NOTICE_CUSTOM_QUEUED,  /* `custom`: by a handler or by hand, for the next flush. */
     NOTICE_CUSTOM_READ,    /* `custom`, with only user and value: read through the served config. */
+
+    /* These are sent only if the context `explains`. */
+    NOTICE_REMARK,      /* `remark` */
+    NOTICE_CHUNKS_READ, /* `chunks` */
+    NOTICE_CURSOR,      /* `cursor` */
 };
 
 struct notice {
@@ -115,6 +136,9 @@ struct notice {
         struct observed_read read;
         struct observed_event event;
         struct observed_checkpoint custom;
+        const char *remark;
+        struct observed_chunks chunks;
+        struct observed_cursor cursor;
         struct {
             int64_t stream, lsn;
         } job;

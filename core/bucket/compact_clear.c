@@ -20,6 +20,7 @@ static enum status fold_leading(struct compaction *compaction, size_t most, stru
     struct documents found;
     enum status status = store_scan(compaction->context, &scan, &compaction->batch, &found);
     if (status != STATUS_OK) return status;
+    compaction_explain_read(compaction, found.items, found.count);
 
     for (size_t i = 0; i < found.count; i++) {
         struct chunk chunk = chunk_view(found.items[i]);
@@ -49,6 +50,7 @@ static enum status fold_boundary(struct compaction *compaction, bool in_batches,
         chunk_first_after(context, &compaction->bucket, end - 1, &compaction->batch, &boundary);
     if (status != STATUS_OK) return status;
     if (!boundary.document.data || boundary.first > end) return STATUS_CONFLICT;
+    compaction_explain_read(compaction, &boundary.document, 1);
     op_list ops = {.arena = &compaction->batch};
     status = chunk_ops(&boundary, &ops, context->error);
     if (status != STATUS_OK) return status;

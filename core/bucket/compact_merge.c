@@ -15,6 +15,7 @@ static enum status read_members(struct compaction *compaction, struct arena *are
     struct scan scan = chunk_scan(&compaction->bucket, &range);
     struct documents found = {0};
     enum status status = store_scan(compaction->context, &scan, arena, &found);
+    compaction_explain_read(compaction, found.items, found.count);
     for (size_t i = 0; i < found.count && status == STATUS_OK; i++) {
         struct chunk chunk = chunk_view(found.items[i]);
         status = chunk_ops(&chunk, &group->ops, compaction->context->error);

@@ -107,7 +107,7 @@ static void conclude(const struct compaction *compaction, const struct bucket_to
     state->stats = (struct bucket_stats){0};
 }
 
-static const struct compaction_kind rechunking = {read_batch, conclude};
+static const struct compaction_kind rechunking = {"a compaction", read_batch, conclude};
 
 static bool is_large_share(const struct knobs *knobs, int64_t added, int64_t compacted)
 {
@@ -117,7 +117,8 @@ static bool is_large_share(const struct knobs *knobs, int64_t added, int64_t com
 
 static const struct compaction_kind *choose(const struct knobs *knobs,
                                             const struct bucket_state *state,
-                                            enum compact_mode mode, int64_t horizon, int64_t now_ms)
+                                            enum compact_mode mode, int64_t horizon, int64_t now_ms,
+                                            const char **reason)
 {
     (void)horizon;
     (void)now_ms;
@@ -125,6 +126,9 @@ static const struct compaction_kind *choose(const struct knobs *knobs,
     bool is_due = added->count >= knobs->min_bucket_changes &&
                   (is_large_share(knobs, added->count, compacted->count) ||
                    is_large_share(knobs, added->bytes, compacted->bytes));
+    *reason = added->count < knobs->min_bucket_changes
+                  ? "it has fewer new ops than min_bucket_changes"
+                  : "its new ops are less than min_change_percent of it";
     return mode != COMPACT_DUE || is_due ? &rechunking : NULL;
 }
 

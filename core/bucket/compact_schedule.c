@@ -76,25 +76,36 @@ static void postpone(const struct compaction *compaction, const struct bucket_to
     state->next_check_ms = state->first_uncompacted_ms ? check_ms : 0;
 }
 
-static const struct compaction_kind full = {compaction_read_full, conclude_full};
-static const struct compaction_kind merge = {compaction_read_merge, conclude_merge};
-static const struct compaction_kind postponement = {NULL, postpone};
+static const struct compaction_kind full = {"a full compaction", compaction_read_full,
+                                            conclude_full};
+static const struct compaction_kind merge = {"a chunk-merge", compaction_read_merge,
+                                             conclude_merge};
+static const struct compaction_kind postponement = {"a postponement", NULL, postpone};
 
 static const struct compaction_kind *choose(const struct knobs *knobs,
                                             const struct bucket_state *state,
-                                            enum compact_mode mode, int64_t horizon, int64_t now_ms)
+                                            enum compact_mode mode, int64_t horizon, int64_t now_ms,
+                                            const char **reason)
 {
     bool can_merge = !state->compacted.exists || state->compacted.op_id < horizon;
     bool can_compact = state->first_uncompacted_ms &&
                        (!state->last_full.exists || state->last_full.op_id < horizon) &&
                        (!state->compacted.exists || state->compacted.op_id <= horizon);
+    *reason = "it is already compacted up to the horizon";
     if (mode == COMPACT_FULL) return can_compact ? &full : NULL;
     if (mode == COMPACT_CHUNKS) return can_merge ? &merge : NULL;
 
+    *reason = "its next check is not due";
     if (!state->next_check_ms || state->next_check_ms > now_ms) return NULL;
     if (can_compact && now_ms >= full_due_ms(knobs, state)) return &full;
     bool has_rested =
         !state->compacted.exists || now_ms - state->compacted.at_ms >= knobs->compact_check_delay;
+    if (!can_merge)
+        *reason = "no full compaction is due, and it is already merged up to the horizon";
+    else if (!has_rested)
+        *reason = "no full compaction is due, and it was merged within compact_check_delay";
+    else
+        *reason = "no full compaction is due, and it has fewer new chunks than merge_min_chunks";
     return can_merge && has_rested && has_chunks_to_merge(knobs, state) ? &merge : &postponement;
 }
 

@@ -5,6 +5,21 @@
 #include "core/base/marks.h"
 #include "core/base/utf8.h"
 
+static void explain_chunks(const struct compaction *compaction, struct observed_chunks chunks)
+{
+    if (!compaction->context->explains) return;
+    chunks.bucket = compaction->bucket.name;
+    observer_notify(compaction->context, &(struct notice){NOTICE_CHUNKS_READ, .chunks = chunks});
+}
+
+void compaction_explain_read(const struct compaction *compaction, const struct text *documents,
+                             size_t count)
+{
+    if (count)
+        explain_chunks(compaction,
+                       (struct observed_chunks){.documents = documents, .count = count});
+}
+
 enum status compaction_fetch(struct compaction *compaction, int64_t after, int64_t through,
                              enum batch_order order, chunk_list *batch)
 {
@@ -24,6 +39,11 @@ enum status compaction_fetch(struct compaction *compaction, int64_t after, int64
     enum status status =
         after < through ? store_scan(context, &scan, &compaction->batch, &found) : STATUS_OK;
     if (status != STATUS_OK) return status;
+    explain_chunks(compaction, (struct observed_chunks){.documents = found.items,
+                                                        .count = found.count,
+                                                        .is_batch = true,
+                                                        .is_first = !compaction->cursor,
+                                                        .descending = scan.descending});
 
     *batch = (chunk_list){.arena = &compaction->batch};
     vector_reserve(batch, found.count);

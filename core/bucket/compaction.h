@@ -4,6 +4,7 @@
 #ifndef CORE_BUCKET_COMPACTION_H
 #define CORE_BUCKET_COMPACTION_H
 
+#include "core/base/explain.h"
 #include "core/base/map.h"
 #include "core/bucket/compactor.h"
 #include "core/bucket/profile.h"
@@ -64,6 +65,7 @@ struct bucket_totals {
 };
 
 struct compaction_kind {
+    const char *name;
     enum status (*read_batch)(struct compaction *compaction); /* Null if it touches no document. */
     /* Brings the state up to date at the end. */
     void (*conclude)(const struct compaction *compaction, const struct bucket_totals *totals,
@@ -76,11 +78,12 @@ struct compaction_rules {
     enum byte_measure batch_measure;
     bool is_scheduled; /* Uses `next_compact_check` and a lease; caps the horizon at `last_op`. */
     bool clears_in_batches;
-    /* The kind of compaction that the bucket needs, or null. */
+    /* The kind of compaction that the bucket needs, or null. `*reason` says why, if that kind
+     * touches no document. */
     const struct compaction_kind *(*choose)(const struct knobs *knobs,
                                             const struct bucket_state *state,
-                                            enum compact_mode mode, int64_t horizon,
-                                            int64_t now_ms);
+                                            enum compact_mode mode, int64_t horizon, int64_t now_ms,
+                                            const char **reason);
 };
 
 /* With the fault clear-passes-horizon, the job can fail one of the service's assertions. */
@@ -92,6 +95,10 @@ enum batch_order { OLDEST_FIRST, NEWEST_FIRST };
  * is the last. Oldest first, they come without their ops. */
 enum status compaction_fetch(struct compaction *compaction, int64_t after, int64_t through,
                              enum batch_order order, chunk_list *batch);
+
+/* For a trace: these documents were read outside the scan, to be merged or cleared. */
+void compaction_explain_read(const struct compaction *compaction, const struct text *documents,
+                             size_t count);
 
 static inline struct input input_of(const struct chunk *chunk)
 {

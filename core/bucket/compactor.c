@@ -219,11 +219,24 @@ static enum phase phase_after_batch(const struct compaction *compaction)
                                                                             : PHASE_SAVE;
 }
 
+static void explain_batch(const struct compaction *compaction)
+{
+    struct observed_cursor cursor = {compaction->bucket.name,
+                                     compaction->scanned ? 0 : compaction->cursor};
+    observer_notify(compaction->context, &(struct notice){NOTICE_CURSOR, .cursor = cursor});
+    if (compaction->replacement.inputs.count) return;
+    if (compaction->group.inputs.count)
+        explain(compaction->context, "writes nothing yet: the next batch may join these documents");
+    else if (compaction->cursor)
+        explain(compaction->context, "has nothing to rewrite in this batch");
+}
+
 static enum status read_batch(struct compactor *job)
 {
     struct compaction *compaction = &job->current;
     end_batch(compaction);
     enum status status = compaction->kind->read_batch(compaction);
+    if (job->context->explains && status == STATUS_OK) explain_batch(compaction);
     job->phase = compaction->replacement.inputs.count ? PHASE_WRITE : phase_after_batch(compaction);
     return status;
 }
@@ -285,8 +298,12 @@ static enum status step_save(struct compactor *job, int64_t now_ms)
 
     /* Cleanup drops a definition's documents and its states in separate steps. */
     bool is_dropped = !state.exists || totals.covered.documents + totals.later.documents == 0;
-    if (is_dropped || (job->rules->is_scheduled && !holds_lease(job, &state)))
+    if (is_dropped || (job->rules->is_scheduled && !holds_lease(job, &state))) {
+        explain(job->context, "finds that %s",
+                is_dropped ? "cleanup has dropped the bucket" : "another job has taken its lease");
         return STATUS_CONFLICT;
+    }
+    explain(job->context, "saves the totals of %.*s", NAME_ARGS(state.bucket.name));
     job->current.kind->conclude(&job->current, &totals, now_ms, &state);
     state.lease.expires_ms = 0;
     status = write_state(job, &state);
@@ -304,11 +321,17 @@ static int64_t bucket_horizon(const struct compactor *job, const struct bucket_s
 }
 
 static const struct compaction_kind *choose_kind(const struct compactor *job,
-                                                 const struct bucket_state *state, int64_t now_ms)
+                                                 const struct bucket_state *state, int64_t now_ms,
+                                                 bool is_its_turn)
 {
-    if (!state->exists) return NULL;
-    return job->rules->choose(&job->context->knobs, state, job->request.mode,
-                              bucket_horizon(job, state), now_ms);
+    const char *reason = "it holds no op";
+    const struct compaction_kind *kind =
+        state->exists ? job->rules->choose(&job->context->knobs, state, job->request.mode,
+                                           bucket_horizon(job, state), now_ms, &reason)
+                      : NULL;
+    if (!kind || (!kind->read_batch && is_its_turn))
+        explain(job->context, "passes over %.*s: %s", NAME_ARGS(state->bucket.name), reason);
+    return kind;
 }
 
 /* Takes the lease and reads the first batch. */
@@ -331,6 +354,8 @@ static enum status begin_bucket(struct compactor *job, const struct compaction_k
         end_bucket(job);
         return status;
     }
+    explain(job->context, "begins %s of %.*s, with its horizon at op %" PRId64, kind->name,
+            NAME_ARGS(state->bucket.name), compaction->horizon);
     if (job->rules->is_scheduled) {
         extend_lease(job, state, now_ms);
         status = write_state(job, state);
@@ -350,10 +375,14 @@ static enum status step_begin(struct compactor *job, bool just_listed, int64_t n
         enum status status = just_listed ? STATUS_OK : read_state(job, &state);
         if (status != STATUS_OK) return status;
 
-        const struct compaction_kind *kind = choose_kind(job, &state, now_ms);
-        if (kind && state.lease.expires_ms <= now_ms)
-            return begin_bucket(job, kind, &state, now_ms);
-        if (kind) mark_hit(job->context, MARK_LEASE_HELD);
+        const struct compaction_kind *kind = choose_kind(job, &state, now_ms, true);
+        if (!kind) continue;
+        if (state.lease.expires_ms <= now_ms) return begin_bucket(job, kind, &state, now_ms);
+        explain(job->context,
+                "passes over %.*s: another job, running or dead, holds its lease for %" PRId64
+                " ms more",
+                NAME_ARGS(state.bucket.name), state.lease.expires_ms - now_ms);
+        mark_hit(job->context, MARK_LEASE_HELD);
     }
     end_bucket(job);
     return STATUS_OK;
@@ -390,9 +419,12 @@ static enum status step_list(struct compactor *job, int64_t now_ms)
     enum status status = find_horizon(job);
     if (status == STATUS_OK) status = list_states(job, now_ms);
     if (status != STATUS_OK) return status;
+    if (job->queue.count == 0)
+        explain(job->context, "finds no bucket %s in stream %" PRId64,
+                job->request.mode == COMPACT_DUE ? "that is due" : "at all", job->request.stream);
     size_t kept = 0;
     vector_each (state, &job->queue) {
-        if (choose_kind(job, state, now_ms)) job->queue.items[kept++] = *state;
+        if (choose_kind(job, state, now_ms, false)) job->queue.items[kept++] = *state;
     }
     job->queue.count = kept;
     return step_begin(job, true, now_ms);
@@ -420,6 +452,8 @@ enum status compactor_step(struct compactor *compactor, int64_t now_ms)
                          "in profile current, compaction needs clear_batch_docs of at least 2");
     enum status status = take_step(compactor, now_ms);
     if (status != STATUS_CONFLICT) return status;
+    explain(compactor->context, "abandons %.*s: it has changed since the job read it",
+            NAME_ARGS(compactor->current.bucket.name));
     end_bucket(compactor); /* Abandon the bucket. Replacements already applied stay. */
     return STATUS_OK;
 }

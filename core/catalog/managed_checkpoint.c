@@ -1,5 +1,6 @@
 #include "core/catalog/managed_checkpoint.h"
 
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/catalog/ids.h"
@@ -72,7 +73,10 @@ enum status managed_checkpoint_request(struct context *context, struct text cust
 
     *number = record.value.number;
     if (request->supplied.present) {
-        if (record.value.present && request->supplied.number <= *number) return STATUS_OK;
+        if (record.value.present && request->supplied.number <= *number) {
+            explain(context, "changes nothing: the stored number is already %" PRId64, *number);
+            return STATUS_OK;
+        }
         *number = request->supplied.number;
     } else if (*number == INT64_MAX) {
         return error_refuse(context->error, "checkpoint-overflow",

@@ -1,5 +1,6 @@
 #include "core/deploy/cleanup.h"
 
+#include "core/base/explain.h"
 #include "core/base/map.h"
 #include "core/base/marks.h"
 #include "core/catalog/source_table.h"
@@ -303,6 +304,9 @@ enum status cleanup_step(struct cleanup *job, bool *done)
     if (!job->planned) {
         job->planned = true;
         status = plan(job);
+        explain(job->context, job->tasks.count
+                                  ? "plans the removal of what only stopped configs used"
+                                  : "has nothing to remove: no config has stopped");
     } else if (job->next < job->tasks.count) {
         struct task *task = &job->tasks.items[job->next];
         task->again = false;

@@ -1,5 +1,6 @@
 #include "core/deploy/lookup_compactor.h"
 
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/number.h"
 #include "core/bucket/lookups.h"
@@ -43,6 +44,10 @@ static enum status visit(struct lookup_compactor *job, int64_t compacted_before,
 
     *allowance -= entries.count;
     job->cursor = *allowance ? 0 : doc_integer(*vector_last(&entries), "_id") + 1;
+    explain(job->context,
+            "reads the entries of lookup %" PRId64 " in [%" PRId64 ", %" PRId64 "): %zu found",
+            scan.collection.id, range.low.parts[0].integer, job->horizon, entries.count);
+    if (job->cursor) explain(job->context, "sets its cursor to entry %" PRId64, job->cursor);
     if (*allowance) job->finished++;
     return lookups_find_obsolete(job->context, &scan.collection, &entries, &job->batch,
                                  transaction);
@@ -61,6 +66,10 @@ enum status lookup_compactor_step(struct lookup_compactor *job, bool *done)
     enum status status = stream_load(job->context, job->stream, &job->batch, &stream);
     *done = status == STATUS_OK &&
             (!stream_replicates(&stream) || stream.lookups_compacted_before >= job->horizon);
+    if (*done)
+        explain(job->context, "passes over the lookups: %s",
+                stream_replicates(&stream) ? "they are already compacted up to the horizon"
+                                           : "their stream has stopped");
     if (status != STATUS_OK || *done) return status;
 
     struct transaction transaction = transaction_new(&job->batch);

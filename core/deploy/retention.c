@@ -1,5 +1,6 @@
 #include "core/deploy/retention.h"
 
+#include "core/base/explain.h"
 #include "core/store/store.h"
 
 static bool holds_checkpoints(const struct collection *collection, int64_t stream)
@@ -37,5 +38,6 @@ enum status retention_apply(struct context *context, int64_t stream, int64_t now
             if (may_expire(*record, collection->kind, stream))
                 transaction_add(&transaction, WRITE_DELETE, collection, *record);
     }
+    explain(context, "applies retention; expired write checkpoints: %zu", transaction.writes.count);
     return status == STATUS_OK ? store_apply(context, &transaction) : status;
 }

@@ -1,4 +1,5 @@
 /* Committing: publishing a checkpoint, erasing tombstones, and activating a config. */
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/number.h"
@@ -65,6 +66,11 @@ enum status checkpoint_publish(struct writer *writer, struct replication_stream 
         if (!state_is_live(entry->state)) continue;
         if (is_blocked(writer, stream, entry, lsn)) {
             result->blocked = true;
+            explain(writer->context, "gives the %s config no checkpoint: %s",
+                    entry->state == STATE_PROCESSING ? "new" : "active",
+                    !entry->snapshot_done               ? "its snapshot is unfinished"
+                    : entry->no_checkpoint_before > lsn ? "its snapshot ended at a later position"
+                                                        : "a later position is already stored");
         } else {
             entry->checkpoint = max_i64(max_i64(stream->last_persisted_op, entry->checkpoint), 0);
             entry->lsn = lsn;

@@ -1,4 +1,5 @@
 /* From one source row to its ops, its lookup entries and its source record. */
+#include "core/base/explain.h"
 #include "core/base/marks.h"
 #include "core/base/utf8.h"
 #include "core/bucket/lookups.h"
@@ -156,11 +157,16 @@ void batch_put_row(struct batch *batch, struct record_set *set, const struct cha
 {
     struct text before = old ? old->document : (struct text){0};
     struct row_work work = {.batch = batch, .target = set->target, .key = change->key};
+    int64_t last_op = batch->last_op;
     struct text stored, buckets = put_in_buckets(&work, change, &stored);
     take_back(&work, DEFINITION_BUCKET, before, stored);
     struct text lookups = put_in_lookups(&work, change);
     take_back(&work, DEFINITION_LOOKUP, before, lookups);
     evaluation_reset(&batch->writer->evaluation);
+    if (batch->last_op == last_op)
+        explain(batch->writer->context, "makes no op for a row of %.*s: %s",
+                NAME_ARGS(change->route->table),
+                stored.data == buckets.data ? "no query selects it" : "it is over row_max_chars");
 
     struct text row = records_keep_rows(batch->writer->context) ? change->row : (struct text){0};
     record_fill(set, old ? old : record_at(set, change->key), buckets, row, lookups);

@@ -1,5 +1,8 @@
 #include "core/replicate/snapshot.h"
 
+#include <stdio.h>
+
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/number.h"
@@ -170,6 +173,18 @@ static enum status begin_table(struct snapshot *snapshot)
     return status;
 }
 
+static void explain_page(const struct context *context, const struct source_table *table,
+                         size_t rows)
+{
+    char cursor[128] = "its cursor";
+    struct bson_item key = table->last_key;
+    bool has_cursor = key.type != ITEM_MISSING;
+    if (key.type == ITEM_STRING) snprintf(cursor, sizeof cursor, "key %.*s", NAME_ARGS(key.bytes));
+    if (item_is_integer(key)) snprintf(cursor, sizeof cursor, "key %" PRId64, key.integer);
+    explain(context, "reads %zu row%s of %.*s from the source%s%s", rows, plural((int64_t)rows),
+            NAME_ARGS(table->name), has_cursor ? ", after " : "", has_cursor ? cursor : "");
+}
+
 static enum status read_page(struct snapshot *snapshot, struct snapshot_result *result)
 {
     struct writer *writer = snapshot->writer;
@@ -199,6 +214,7 @@ static enum status read_page(struct snapshot *snapshot, struct snapshot_result *
     snapshot->page.is_last = snapshot->page.count < limit;
     snapshot->page.lsn = source_head(snapshot);
 
+    if (writer->context->explains) explain_page(writer->context, &table, rows.count);
     result->rows = (int64_t)snapshot->page.count;
     if (snapshot->page.count) snapshot->next = SNAPSHOT_PAGE_FLUSHED;
     return STATUS_OK;

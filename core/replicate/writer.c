@@ -1,4 +1,5 @@
 /* Opening and closing a writer, and buffering its changes. */
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/number.h"
 #include "core/base/observer.h"
@@ -210,5 +211,9 @@ bool writer_save(struct writer *writer, const struct source_entry *entry)
                            .job = {writer->options.stream, entry->lsn}};
     observer_notify(writer->context, &saved);
 
-    return readers_keep_rows(route->wanted) && writer_buffer(writer, &change);
+    if (readers_keep_rows(route->wanted)) return writer_buffer(writer, &change);
+    explain(writer->context,
+            "stores nothing for position %" PRId64 ": no bucket or lookup reads %.*s", entry->lsn,
+            NAME_ARGS(entry->table));
+    return false;
 }

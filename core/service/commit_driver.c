@@ -1,5 +1,6 @@
 /* Flushes and commits by hand. Paused jobs share the instance's writers, as they would in one
  * process, so whichever job steps next goes on from where the others left off. */
+#include "core/base/explain.h"
 #include "core/base/number.h"
 #include "core/service/jobs.h"
 
@@ -103,6 +104,15 @@ static enum status move_on(struct replication_job *job, struct commit_driver *dr
             end_of_transaction(job->service->source, max_i64(driver->until, job->cursor));
         job->batch = (struct log_batch){true, driver->commits, .until = until};
         driver->phase = COMMIT_STREAMS;
+        if (until > job->cursor)
+            explain(&job->service->context,
+                    "reads positions (%" PRId64 ", %" PRId64
+                    "] of the source's log for stream %" PRId64,
+                    job->cursor, until, job->stream);
+        else
+            explain(&job->service->context,
+                    "finds no change to read after position %" PRId64 " for stream %" PRId64, until,
+                    job->stream);
     } else if (driver->commits && !driver->has_copied && !job->holds_snapshots &&
                writer_needs_snapshot(job->writer)) {
         driver->has_copied = true;

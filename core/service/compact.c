@@ -1,4 +1,5 @@
 /* The compact job. */
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/number.h"
 #include "core/deploy/lookup_compactor.h"
@@ -59,7 +60,10 @@ static enum status begin_next_stream(struct compact_job *job)
         job->is_last_stream = !next;
         next = &streams.items[i];
     }
-    if (!next) return STATUS_OK;
+    if (!next) {
+        explain(context, "finds no live replication stream left to compact");
+        return STATUS_OK;
+    }
 
     int64_t checkpoint = checkpoint_of(job, next);
     job->request.stream = next->id;

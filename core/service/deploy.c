@@ -1,4 +1,5 @@
 /* A deploy, from storing the config through to its activation; and the cleanup after it. */
+#include "core/base/explain.h"
 #include "core/service/jobs.h"
 
 static enum status store(struct deploy_job *deploy)
@@ -12,7 +13,14 @@ static enum status store(struct deploy_job *deploy)
     arena_free(&scratch);
     if (status_is_lost_write(status) || (status == STATUS_OK && deployment.changed))
         service_refresh_replication(service);
-    if (status == STATUS_OK) deploy->deployment = deployment;
+    if (status == STATUS_OK) {
+        deploy->deployment = deployment;
+        explain(&service->context, "%s stream %" PRId64,
+                !deployment.changed      ? "stores nothing: this is already the newest config of"
+                : deployment.incremental ? "adds the config, incrementally, to"
+                                         : "stores the config in the new",
+                deployment.stream);
+    }
     status = step_end(service, status);
     if (status != STATUS_OK) return status;
 

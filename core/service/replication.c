@@ -1,5 +1,6 @@
 #include "core/service/replication.h"
 
+#include "core/base/explain.h"
 #include "core/bucket/compactor.h"
 #include "core/catalog/stream.h"
 #include "core/service/batching.h"
@@ -114,6 +115,12 @@ static enum status perform(struct replication_job *job, struct action *action)
         service_disturbed(job->service);
         status = snapshot_step(action->snapshot, now_ms, &action->copied);
         job->batch.precedes_gate |= action->copied.step == SNAPSHOT_MARKED_DONE;
+        if (status == STATUS_OK && action->copied.step == SNAPSHOT_TABLE_DONE)
+            explain(&job->service->context, "ends the snapshot of %.*s",
+                    NAME_ARGS(action->copied.table));
+        if (status == STATUS_OK && action->copied.step == SNAPSHOT_MARKED_DONE)
+            explain(&job->service->context, "marks the snapshot of stream %" PRId64 " done",
+                    job->stream);
         break;
     }
     return status;

@@ -1,5 +1,6 @@
 #include "core/service/service.h"
 
+#include "core/base/explain.h"
 #include "core/bucket/cache.h"
 #include "core/service/replication.h"
 
@@ -65,7 +66,10 @@ void step_begin(struct service *service, struct actor *actor)
 
 enum status step_end(struct service *service, enum status status)
 {
-    if (status_is_lost_write(status)) service_disturbed(service);
+    if (status_is_lost_write(status)) {
+        explain(&service->context, "fails: %s", service->context.error->message);
+        service_disturbed(service);
+    }
     observer_notify(&service->context, &(struct notice){NOTICE_STEP_END, .actor = service->actor});
     service->actor->steps++;
     service->actor = NULL;

@@ -1,4 +1,5 @@
 /* Snapshots by hand. They take no time, even on an instance that runs by itself. */
+#include "core/base/explain.h"
 #include "core/catalog/stream.h"
 #include "core/service/jobs.h"
 
@@ -111,6 +112,9 @@ enum status snapshot_driver_step(struct service *service, struct actor *actor,
     struct replication_job *job;
     driver->finished_table.size = 0;
     enum status status = find_work(service, actor, driver, &job);
+    if (status == STATUS_OK && !job)
+        explain(&service->context, "has nothing to copy: no snapshot%s is unfinished",
+                driver->table.data ? " of that table" : "");
     if (status == STATUS_OK && job) status = copy(job, actor, driver);
     /* Looking ahead lets the job end with its last copy, and not with an empty step after it. */
     return status == STATUS_OK && job ? find_work(service, actor, driver, &job) : status;

@@ -1,5 +1,6 @@
 #include "core/sync/connection.h"
 
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/observer.h"
@@ -90,6 +91,7 @@ static enum status pick_up(struct sync_connection *connection, const struct serv
     if (status != STATUS_OK) return status;
     connection->intake = INTAKE_PICKED_UP;
     connection->dropped = false;
+    explain(connection->context, "picks up checkpoint %" PRId64, connection->watch.checkpoint);
     return update_resolved_buckets(connection, served->lookup_fence);
 }
 
@@ -193,7 +195,14 @@ static enum status continue_download(struct sync_connection *connection,
     struct download *download = &connection->download;
     enum status status = STATUS_OK;
     switch (download->phase) {
-    case DOWNLOAD_OVER: *progress = SYNC_IDLE; break;
+    case DOWNLOAD_OVER:
+        *progress = SYNC_IDLE;
+        explain(connection->context, "waits: %s",
+                !connection->watch.config ? "no active config has a checkpoint yet"
+                : connection->dropped || download->invalidated
+                    ? "compaction has invalidated its checkpoint, and there is no newer one"
+                    : "there is no newer checkpoint");
+        break;
     case DOWNLOAD_READ:
         status = download_read(download);
         if (status == STATUS_OK && download->stalled) *progress = SYNC_STALLED;
@@ -210,6 +219,8 @@ enum status sync_connection_step(struct sync_connection *connection, int64_t now
     *progress = SYNC_WORKED;
     if (connection->is_summed_early) {
         connection->is_summed_early = false;
+        explain(connection->context, "receives the sums of checkpoint %" PRId64,
+                connection->watch.checkpoint);
         return STATUS_OK;
     }
     if (connection->intake == INTAKE_SUMMED) return announce(connection);

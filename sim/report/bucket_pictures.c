@@ -9,9 +9,12 @@
 
 enum { MOST_BUCKETS = 4, MOST_DOCUMENTS = 40, MOST_OPS = 40, WIDEST_LABELLED = 14 };
 
+/* What the step in hand has done to a document. */
+enum touch { UNTOUCHED, WRITTEN, READ, READ_AGAIN };
+
 struct pictured_document {
     int64_t first, last;
-    bool is_new;
+    enum touch touch;
     struct buffer inside; /* Its attributes and ops, as HTML. */
 };
 
@@ -22,6 +25,10 @@ struct pictured_bucket {
     struct collection collection;
     int64_t lowest, highest; /* The range of all the op ids that it has held. */
     bool has_changed;
+    struct {
+        int64_t serial, key; /* Whose it is, and where; the key is 0 if there is none. */
+        bool descending;
+    } cursor;
     VECTOR(struct pictured_document) documents; /* By last op. */
 };
 
@@ -31,16 +38,25 @@ static void note_change(struct bucket_pictures *pictures, struct pictured_bucket
     bucket->has_changed = true;
 }
 
+static struct map_entry *entry_of(struct bucket_pictures *pictures, const struct instance *instance,
+                                  struct text name, bool adds)
+{
+    struct buffer key = {0};
+    buffer_format(&key, "%zu ", instance->index);
+    buffer_append(&key, name);
+    struct map_entry *entry = adds
+                                  ? map_add(&pictures->buckets, buffer_text(&key), &pictures->arena)
+                                  : map_find(&pictures->buckets, buffer_text(&key));
+    buffer_free(&key);
+    return entry;
+}
+
 static struct pictured_bucket *find_bucket(struct bucket_pictures *pictures,
                                            const struct instance *instance,
                                            const struct write *write)
 {
     struct text name = doc_get(write->document, "_id.b").bytes;
-    struct buffer key = {0};
-    buffer_format(&key, "%zu ", instance->index);
-    buffer_append(&key, name);
-    struct map_entry *entry = map_add(&pictures->buckets, buffer_text(&key), &pictures->arena);
-    buffer_free(&key);
+    struct map_entry *entry = entry_of(pictures, instance, name, true);
     if (entry->value) return entry->value;
 
     struct buffer label = {.arena = &pictures->arena};
@@ -99,7 +115,7 @@ static void see_write(struct pictured_bucket *bucket, const struct write *write)
 
     struct arena scratch = {0};
     struct stored_document stored = stored_document_read(write->document, &scratch);
-    struct pictured_document document = {.first = stored.min_op, .last = last, .is_new = true};
+    struct pictured_document document = {.first = stored.min_op, .last = last, .touch = WRITTEN};
     describe(&document.inside, &stored);
     arena_free(&scratch);
     bucket->lowest = min_i64(bucket->lowest, document.first);
@@ -117,8 +133,61 @@ static void empty(struct pictured_bucket *bucket)
     vector_free(&bucket->documents);
 }
 
-void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_event *event)
+/* Null for a bucket that was never written, which has no picture. */
+static struct pictured_bucket *bucket_read(struct bucket_pictures *pictures,
+                                           const struct run_event *event, struct text name)
 {
+    struct map_entry *entry = entry_of(pictures, event->instance, name, false);
+    if (!entry || !entry->value) return NULL;
+    note_change(pictures, entry->value);
+    return entry->value;
+}
+
+static void touch_document(struct pictured_bucket *bucket, int64_t op, enum touch touch)
+{
+    size_t at = find_document(bucket, op);
+    if (at < bucket->documents.count && bucket->documents.items[at].touch < touch)
+        bucket->documents.items[at].touch = touch;
+}
+
+static void see_compaction(struct bucket_pictures *pictures, const struct run_event *event,
+                           const struct scans *scans)
+{
+    const struct notice *notice = event->notice;
+    bool is_cursor = notice->kind == NOTICE_CURSOR;
+    struct pictured_bucket *bucket =
+        bucket_read(pictures, event, is_cursor ? notice->cursor.bucket : notice->chunks.bucket);
+    if (!bucket) return;
+    if (is_cursor) {
+        bucket->cursor.serial = event->actor->serial;
+        bucket->cursor.key = notice->cursor.key;
+        return;
+    }
+    if (notice->chunks.is_batch) bucket->cursor.descending = notice->chunks.descending;
+    for (size_t i = 0; i < notice->chunks.count; i++)
+        touch_document(bucket, doc_integer(notice->chunks.documents[i], "_id.o"), READ);
+    vector_each (key, &scans->reread) touch_document(bucket, *key, READ_AGAIN);
+}
+
+static void see_read_call(struct bucket_pictures *pictures, const struct run_event *event)
+{
+    const struct observed_read *call = &event->notice->read;
+    for (size_t i = 0; i < call->bucket_count; i++) {
+        const struct observed_bucket_read *read = &call->buckets[i];
+        struct pictured_bucket *bucket =
+            read->op_count ? bucket_read(pictures, event, read->bucket) : NULL;
+        for (size_t k = 0; bucket && k < read->op_count; k++)
+            touch_document(bucket, read->ops[k].id, READ);
+    }
+}
+
+void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_event *event,
+                         const struct scans *scans)
+{
+    if (event->kind == EVENT_EXPLANATION && event->notice->kind != NOTICE_REMARK)
+        see_compaction(pictures, event, scans);
+    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL)
+        see_read_call(pictures, event);
     for (size_t i = 0; event->kind == EVENT_APPLY && i < event->transaction->writes.count; i++) {
         const struct write *write = &event->transaction->writes.items[i];
         if (write->collection.kind != COLLECTION_BUCKET_DATA) continue;
@@ -137,37 +206,50 @@ void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_even
     }
 }
 
-/* A long bucket is cut down to the documents around its first new document. */
-static void draw_bucket(const struct pictured_bucket *bucket, struct buffer *out)
+/* A long bucket is cut down to the documents around the first that the step has touched. */
+static void draw_bucket(const struct pictured_bucket *bucket, const struct actor *actor,
+                        struct buffer *out)
 {
+    static const char *const classes[] = {"", " class=\"new\"", " class=\"read\"",
+                                          " class=\"again\""};
     size_t count = bucket->documents.count;
     size_t first = 0;
     while (first + MOST_DOCUMENTS < count &&
-           !bucket->documents.items[first + MOST_DOCUMENTS / 2].is_new)
+           !bucket->documents.items[first + MOST_DOCUMENTS / 2].touch)
         first++;
     buffer_format(out, "<figure class=\"b%zu\"><figcaption>", bucket->number);
     escape_markup(out, bucket->label);
     if (count == 0) buffer_string(out, " (empty)");
     if (count > MOST_DOCUMENTS) buffer_format(out, " (%d of %zu documents)", MOST_DOCUMENTS, count);
+    bool has_reread = false;
+    vector_each (document, &bucket->documents) has_reread |= document->touch == READ_AGAIN;
+    if (has_reread) buffer_string(out, " <strong>read twice</strong>");
     buffer_string(out, "</figcaption><div>");
     for (size_t i = first; i < min_size(count, first + MOST_DOCUMENTS); i++) {
         struct pictured_document *document = &bucket->documents.items[i];
         /* Documents that overlap, as they never should, must not hide each other. */
         if (i > first && document->first <= document[-1].last) buffer_string(out, "</div><div>");
         buffer_format(out, "<b%s style=\"--a:%" PRId64 ";--z:%" PRId64 "\"%s</b>",
-                      document->is_new ? " class=\"new\"" : "", document->first, document->last,
+                      classes[document->touch], document->first, document->last,
                       buffer_text(&document->inside).data);
     }
-    buffer_string(out, "</div></figure>");
+    buffer_string(out, "</div>");
+    if (bucket->cursor.key && actor && actor->serial == bucket->cursor.serial)
+        buffer_format(
+            out,
+            "<p class=\"cursor %s\" style=\"--o:%" PRId64 "\"><span>cursor %" PRId64 "</span></p>",
+            bucket->cursor.descending ? "down" : "up", bucket->cursor.key, bucket->cursor.key);
+    buffer_string(out, "</figure>");
 }
 
-void bucket_pictures_draw(struct bucket_pictures *pictures, struct buffer *out)
+void bucket_pictures_draw(struct bucket_pictures *pictures, const struct actor *actor,
+                          struct buffer *out)
 {
     for (size_t i = 0; i < pictures->changed.count; i++) {
         struct pictured_bucket *bucket = pictures->changed.items[i];
-        if (i < MOST_BUCKETS) draw_bucket(bucket, out);
+        if (i < MOST_BUCKETS) draw_bucket(bucket, actor, out);
         bucket->has_changed = false;
-        vector_each (document, &bucket->documents) document->is_new = false;
+        vector_each (document, &bucket->documents) document->touch = UNTOUCHED;
     }
     if (pictures->changed.count > MOST_BUCKETS)
         buffer_format(out, "<small>and %zu more</small>", pictures->changed.count - MOST_BUCKETS);

@@ -1,9 +1,10 @@
-/* Follows the writes to buckets, and draws their documents as ranges of op ids in HTML. */
+/* Follows the reads and writes of buckets, and draws their documents as ranges of op ids in HTML.
+ */
 #ifndef SIM_REPORT_BUCKET_PICTURES_H
 #define SIM_REPORT_BUCKET_PICTURES_H
 
 #include "core/base/map.h"
-#include "sim/service/event.h"
+#include "sim/report/scans.h"
 
 /* Zeroed, it is ready for use. */
 struct bucket_pictures {
@@ -12,9 +13,12 @@ struct bucket_pictures {
     VECTOR(struct pictured_bucket *) changed;
 };
 
-void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_event *event);
-/* Draws the buckets that have changed since the last call. */
-void bucket_pictures_draw(struct bucket_pictures *pictures, struct buffer *out);
+/* `scans` must have seen the event. */
+void bucket_pictures_see(struct bucket_pictures *pictures, const struct run_event *event,
+                         const struct scans *scans);
+/* Draws the buckets that were read or changed since the last call, with this actor's cursor. */
+void bucket_pictures_draw(struct bucket_pictures *pictures, const struct actor *actor,
+                          struct buffer *out);
 /* The CSS that gives all the pictures of one bucket one scale, which is known only at the end. */
 void bucket_pictures_write_scales(const struct bucket_pictures *pictures, struct buffer *out);
 void bucket_pictures_free(struct bucket_pictures *pictures);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/base/number.h"
 #include "core/sync/line.h"
 #include "sim/check/notation.h"
 #include "sim/host/terminal.h"
@@ -20,23 +21,45 @@ static void write_name(struct buffer *out, const char *before, struct text name)
     buffer_free(&shortened);
 }
 
+static const char *const activities[] = {
+    [ACTIVITY_REPLICATE] = "replicate", [ACTIVITY_SNAPSHOT] = "snapshot",
+    [ACTIVITY_COMPACT] = "compact",     [ACTIVITY_SYNC] = "sync",
+    [ACTIVITY_DEPLOY] = "deploy",       [ACTIVITY_CLEANUP] = "cleanup",
+    [ACTIVITY_HAND_MADE] = "chunk",     [ACTIVITY_LOAD] = "load",
+    [ACTIVITY_QUERY] = "query",         [ACTIVITY_WRITE_CHECKPOINT] = "write-checkpoint"};
+
+bool event_actor(const struct run_event *event, struct actor *actor)
+{
+    const struct job *job = event->kind == EVENT_REMARK ? event->remark.job : event->world->job;
+    if (event->actor) *actor = *event->actor;
+    if (event->actor || !job) return event->actor;
+
+    *actor = (struct actor){ACTIVITY_REPLICATE, .name = job->name};
+    for (size_t i = 0; i < COUNT_OF(activities); i++)
+        if (strcmp(job->kind, activities[i]) == 0) actor->activity = (enum activity)i;
+    if (actor->activity == ACTIVITY_SYNC)
+        actor->name = ((const struct client_sync *)job)->connection->name;
+    return true;
+}
+
 void narrate_actor(struct buffer *out, const struct run_event *event)
 {
-    static const char *const activities[] = {
-        [ACTIVITY_REPLICATE] = "replicate", [ACTIVITY_SNAPSHOT] = "snapshot",
-        [ACTIVITY_COMPACT] = "compact",     [ACTIVITY_SYNC] = "sync",
-        [ACTIVITY_DEPLOY] = "deploy",       [ACTIVITY_CLEANUP] = "cleanup",
-        [ACTIVITY_HAND_MADE] = "chunk",     [ACTIVITY_LOAD] = "load",
-        [ACTIVITY_QUERY] = "query",         [ACTIVITY_WRITE_CHECKPOINT] = "write-checkpoint"};
-    const struct actor *actor = event->actor;
+    struct actor actor;
+    bool has_actor = event_actor(event, &actor);
     if (event->instance && event->world->instances.count > 1) {
         write_name(out, "", event->instance->name);
         buffer_byte(out, '/');
     }
-    buffer_string(out, actor ? activities[actor->activity] : "world");
-    if (!actor || !actor->name.data) return;
-    bool has_own_name = !text_is(actor->name, activities[actor->activity]);
-    write_name(out, " ", has_own_name ? actor->name : TEXT("(paused)"));
+    buffer_string(out, has_actor ? activities[actor.activity] : "world");
+    if (!has_actor || !actor.name.data) return;
+    bool has_own_name = !text_is(actor.name, activities[actor.activity]);
+    write_name(out, " ", has_own_name ? actor.name : TEXT("(paused)"));
+}
+
+int64_t event_step(const struct run_event *event)
+{
+    const struct job *job = event->world->job;
+    return job && job->is_commanded ? job->steps : 0;
 }
 
 static void narrate_bucket_write(struct buffer *out, const struct write *write)
@@ -60,8 +83,19 @@ static void write_collection(struct buffer *out, const char *before,
     buffer_append(out, collection_name(collection, name));
 }
 
+/* Nearly every step writes some of these, and no client ever sees them. They are named only in a
+ * step that has nothing else to show. */
+static bool is_bookkeeping(enum collection_kind kind)
+{
+    return kind == COLLECTION_BUCKET_STATE || kind == COLLECTION_BUCKET_REPLACEMENTS ||
+           kind == COLLECTION_SOURCE_RECORDS || kind == COLLECTION_SOURCE_TABLE ||
+           kind == COLLECTION_SYNC_RULES || kind == COLLECTION_SYNC_CONFIG ||
+           kind == COLLECTION_OP_ID_SEQUENCE;
+}
+
 /* Bucket documents are spelled out, and other writes counted by their kind of collection. */
-static void narrate_transaction(struct buffer *out, const struct transaction *transaction)
+static void narrate_transaction(struct narrator *narrator, struct buffer *out,
+                                const struct transaction *transaction)
 {
     size_t counts[COLLECTION_KINDS] = {0};
     const struct collection *examples[COLLECTION_KINDS] = {0};
@@ -77,12 +111,29 @@ static void narrate_transaction(struct buffer *out, const struct transaction *tr
         }
     }
     size_t start = out->size;
-    for (size_t kind = 0; kind < COLLECTION_KINDS; kind++) {
+    narrator->bookkeeping.size = 0;
+    for (enum collection_kind kind = 0; kind < COLLECTION_KINDS; kind++) {
         if (!counts[kind]) continue;
-        write_collection(out, out->size == start ? "writes " : ", ", examples[kind]);
-        if (counts[kind] > 1) buffer_format(out, " (%zu)", counts[kind]);
+        struct buffer *list = is_bookkeeping(kind) ? &narrator->bookkeeping : out;
+        write_collection(list, list->size == (list == out ? start : 0) ? "writes " : ", ",
+                         examples[kind]);
+        if (counts[kind] > 1) buffer_format(list, " (%zu)", counts[kind]);
     }
     if (out->size > start) buffer_byte(out, '\n');
+    if (listed) narrator->bookkeeping.size = 0;
+}
+
+static void narrate_sums(struct buffer *out, const struct scan *scan)
+{
+    for (size_t i = 0; i < scan->range_count && i < MOST_LISTED; i++) {
+        const struct key_range *range = &scan->ranges[i];
+        if (range->low.count < 2 || range->high.count < 2) continue;
+        write_name(out, "sums the documents of ", range->low.parts[0].bytes);
+        buffer_format(out, " that end after %" PRId64, max_i64(range->low.parts[1].integer, 0));
+        if (range->high.parts[1].integer < INT64_MAX)
+            buffer_format(out, ", up to %" PRId64, range->high.parts[1].integer);
+        buffer_byte(out, '\n');
+    }
 }
 
 static void narrate_read(struct buffer *out, const struct observed_read *read)
@@ -150,11 +201,75 @@ static void narrate_request(struct buffer *out, const char *verb,
     write_name(out, " of ", request->user);
 }
 
-void narrate(struct buffer *out, const struct run_event *event)
+static void narrate_explanation(struct narrator *narrator, struct buffer *out,
+                                const struct run_event *event)
+{
+    const struct job *job = event->world->job;
+    if (event->notice->kind != NOTICE_REMARK) {
+        scans_narrate(&narrator->scans, out, event, event_step(event));
+        return;
+    }
+    /* `settle` and the default deploy try many things that have nothing to do. */
+    if ((job && !job->is_commanded) || narrator->explanations++ >= MOST_LISTED) return;
+    terminal_safe(out, text_of(event->notice->remark));
+    buffer_byte(out, '\n');
+}
+
+/* A coverage mark lies on each rare branch, and so says what was unusual about a step. */
+static void narrate_marks(struct narrator *narrator, struct buffer *out, const struct marks *marks)
+{
+    for (enum mark mark = 0; marks && mark < MARK_TOTAL; mark++) {
+        if (narrator->marks.hits[mark] == marks->hits[mark]) continue;
+        narrator->marks.hits[mark] = marks->hits[mark];
+        buffer_format(out, "reaches %s (%s)\n", mark_table[mark].name, mark_table[mark].summary);
+    }
+}
+
+static void narrate_step_end(struct narrator *narrator, struct buffer *out,
+                             const struct run_event *event)
+{
+    if (narrator->explanations > MOST_LISTED)
+        buffer_format(out, "... and %zu more like these\n", narrator->explanations - MOST_LISTED);
+    narrator->explanations = 0;
+    narrate_marks(narrator, out, event->world->context.marks);
+    if (event->world->broken && narrator->bookkeeping.size)
+        buffer_format(out, "%s\n", buffer_text(&narrator->bookkeeping).data);
+    if (event->world->broken || !event_step(event)) narrator->bookkeeping.size = 0;
+}
+
+/* Every step that `steps=N` counts has a line, so that a reader can choose where to pause. */
+static void narrate_silent_step(const struct narrator *narrator, struct buffer *out)
+{
+    if (narrator->bookkeeping.size)
+        buffer_format(out, "only %.*s", (int)narrator->bookkeeping.size,
+                      narrator->bookkeeping.data);
+    else
+        buffer_string(out, "changes nothing");
+}
+
+static void narrate_remark(struct buffer *out, const struct run_event *event)
+{
+    const struct job *job = event->remark.job;
+    buffer_string(out, event->remark.words);
+    if (job) buffer_format(out, " after step %" PRId64, job->steps);
+}
+
+static void narrate_event(struct narrator *narrator, struct buffer *out,
+                          const struct run_event *event)
 {
     size_t start = out->size;
     switch (event->kind) {
-    case EVENT_APPLY: narrate_transaction(out, event->transaction); return;
+    case EVENT_APPLY: narrate_transaction(narrator, out, event->transaction); return;
+    case EVENT_EXPLANATION: narrate_explanation(narrator, out, event); return;
+    case EVENT_STEP_END: narrate_step_end(narrator, out, event); return;
+    case EVENT_SUM_QUERY:
+        if (event->actor && event->actor->activity != ACTIVITY_COMPACT)
+            narrate_sums(out, event->scan);
+        return;
+    case EVENT_JOB_STEPPED:
+        if (event_step(event) && !narrator->has_spoken) narrate_silent_step(narrator, out);
+        break;
+    case EVENT_REMARK: narrate_remark(out, event); break;
     case EVENT_NOTICE: narrate_notice(out, event->notice); return;
     case EVENT_DROP: write_collection(out, "drops ", event->collection); break;
     case EVENT_COMMIT:
@@ -174,36 +289,18 @@ void narrate(struct buffer *out, const struct run_event *event)
     if (out->size > start) buffer_byte(out, '\n');
 }
 
-static bool trace_event(struct listener *self, const struct run_event *event)
+void narrate(struct narrator *narrator, struct buffer *out, const struct run_event *event)
 {
-    struct trace *trace = (struct trace *)self;
-    int64_t elapsed_ms = event->world->now_ms - START_TIME_MS;
-    bool is_teardown = event->world->broken && event->kind == EVENT_DISCONNECT;
-    if (is_teardown) return true;
-    trace->lines.size = 0;
-    narrate(&trace->lines, event);
-    for (const char *line = buffer_text(&trace->lines).data; *line;) {
-        size_t size = strcspn(line, "\n") + 1;
-        buffer_string(&trace->out, "           ");
-        if (elapsed_ms)
-            buffer_format(&trace->out, "%" PRId64 ".%03" PRId64 "s ", elapsed_ms / 1000,
-                          elapsed_ms % 1000);
-        narrate_actor(&trace->out, event);
-        buffer_string(&trace->out, ": ");
-        terminal_safe_lines(&trace->out, (struct text){line, size});
-        line += size;
-    }
-    trace->output(&trace->out);
-    return true;
+    size_t start = out->size;
+    narrate_event(narrator, out, event);
+    if (event_step(event) && out->size > start) narrator->has_spoken = true;
+    if (event->kind != EVENT_JOB_STEPPED && event->world->job) return;
+    narrator->has_spoken = false;
+    if (!event->actor) narrator->bookkeeping.size = 0;
 }
 
-struct trace trace_new(output_function *output)
+void narrator_free(struct narrator *narrator)
 {
-    return (struct trace){.listener = {trace_event}, .output = output};
-}
-
-void trace_close(struct trace *trace)
-{
-    buffer_free(&trace->out);
-    buffer_free(&trace->lines);
+    scans_free(&narrator->scans);
+    buffer_free(&narrator->bookkeeping);
 }

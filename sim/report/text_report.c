@@ -131,7 +131,7 @@ void report_failure(struct buffer *out, const struct run_outcome *outcome,
     terminal_safe(out, text_of(error->message));
     buffer_byte(out, '\n');
     write_excerpt(out, error, scenario, colour);
-    if (is_invariant) write_indented(out, text_of(invariant_promise(invariant)));
+    if (is_invariant) buffer_format(out, "  promised:   %s\n", invariant_promise(invariant));
     write_indented(out, outcome->detail);
     if (outcome->known) {
         buffer_string(

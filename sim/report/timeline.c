@@ -36,6 +36,7 @@ struct timeline {
     struct arena arena;
     struct map lanes; /* To the lane's number. Actors beyond MOST_LANES share the last lane. */
     struct buffer titles[MOST_LANES];
+    struct narrator narrator;
     struct buffer story, words;
     size_t results;
     struct bucket_pictures pictures;
@@ -98,8 +99,7 @@ static void see_result(struct row_sink *self, const struct statement *statement,
 static size_t find_lane(struct timeline *timeline, struct run_event event)
 {
     struct actor actor = {0};
-    if (event.actor) {
-        actor = *event.actor;
+    if (event_actor(&event, &actor)) {
         if (actor.activity != ACTIVITY_COMPACT && actor.activity != ACTIVITY_SYNC)
             actor.name = (struct text){0};
         event.actor = &actor;
@@ -122,26 +122,42 @@ static size_t find_lane(struct timeline *timeline, struct run_event event)
     return (size_t)lane->number;
 }
 
+/* A paragraph for each line. A second read of the same ops stands out, and marks recede. */
+static void write_story(struct buffer *out, const char *story)
+{
+    for (const char *line = story; *line;) {
+        size_t size = strcspn(line, "\n");
+        bool is_reread = strncmp(line, REREAD_WORDS, strlen(REREAD_WORDS)) == 0;
+        bool is_mark = strncmp(line, "reaches ", strlen("reaches ")) == 0;
+        buffer_string(out, is_reread ? "<p class=\"again\">"
+                           : is_mark ? "<p class=\"mark\">"
+                                     : "<p>");
+        escape_markup(out, (struct text){line, size});
+        buffer_string(out, "</p>");
+        line += size + (line[size] != 0);
+    }
+}
+
 static void add_step(struct timeline *timeline, const struct run_event *event)
 {
-    const struct actor *actor = event->actor;
-    bool is_pausable =
-        actor && (actor->activity == ACTIVITY_COMPACT || actor->activity == ACTIVITY_SNAPSHOT);
-    if (!timeline->story.size && !is_pausable && !event->world->broken) return;
+    if (!timeline->story.size && !event->world->broken) return;
+    struct actor actor = {0};
+    event_actor(event, &actor);
 
     size_t lane = find_lane(timeline, *event);
     struct buffer *cells = add_row(timeline, 0);
     int64_t elapsed_ms = event->world->now_ms - START_TIME_MS;
     buffer_string(cells, "<small>");
-    if (actor && actor->name.data) write_short(timeline, cells, actor->name);
+    if (actor.name.data) write_short(timeline, cells, actor.name);
+    if (event_step(event)) buffer_format(cells, " <b>step %" PRId64 "</b>", event_step(event));
     if (elapsed_ms)
         buffer_format(cells, " %" PRId64 ".%03" PRId64 " s", elapsed_ms / 1000, elapsed_ms % 1000);
     buffer_format(cells, "</small><div class=\"act c%zu\" style=\"grid-column:%zu\">", lane % 6,
                   lane + 2);
-    escape_markup(cells, timeline->story.size ? buffer_text(&timeline->story)
-                                              : TEXT("a step with no write"));
+    write_story(cells, timeline->story.size ? buffer_text(&timeline->story).data
+                                            : "a step with no write\n");
     buffer_string(cells, "</div><div class=\"buckets\">");
-    bucket_pictures_draw(&timeline->pictures, cells);
+    bucket_pictures_draw(&timeline->pictures, event->actor, cells);
     buffer_string(cells, "</div>");
     timeline->story.size = 0;
     timeline->has_broken = event->world->broken;
@@ -154,8 +170,10 @@ static bool see_event(struct listener *self, const struct run_event *event)
     if (timeline->has_broken) return true;
     timeline->world = event->world;
     lag_chart_sample(&timeline->lag, event->world);
-    bucket_pictures_see(&timeline->pictures, event);
-    if (timeline->story.size < STORY_BYTES) narrate(&timeline->story, event);
+    size_t told = timeline->story.size;
+    narrate(&timeline->narrator, &timeline->story, event);
+    if (told >= STORY_BYTES) timeline->story.size = told;
+    bucket_pictures_see(&timeline->pictures, event, &timeline->narrator.scans);
     if (event->kind == EVENT_STEP_END || !event->actor) add_step(timeline, event);
     return true;
 }
@@ -174,6 +192,7 @@ void timeline_free(struct timeline *timeline)
 {
     if (!timeline) return;
     for (size_t i = 0; i < COUNT_OF(timeline->rows); i++) buffer_free(&timeline->rows[i].cells);
+    narrator_free(&timeline->narrator);
     buffer_free(&timeline->story);
     buffer_free(&timeline->words);
     bucket_pictures_free(&timeline->pictures);
@@ -273,7 +292,10 @@ void timeline_write(struct timeline *timeline, const char *file, const struct ru
     for (const char *kind = "PRMC"; *kind; kind++)
         buffer_format(out, "<span><i class=\"swatch %s\"></i>%s</span>", kind_name(*kind),
                       kind_name(*kind));
-    buffer_string(out, "<span><i class=\"swatch new\"></i>a document just written</span></p>\n");
+    buffer_string(out, "<span><i class=\"swatch new\"></i>just written</span>"
+                       "<span><i class=\"swatch read\"></i>just read</span>"
+                       "<span><i class=\"swatch again\"></i>read a second time by one scan</span>"
+                       "<span><i class=\"swatch cursor\"></i>where the scan goes on</span></p>\n");
     write_rows(timeline, outcome, failing, out);
     buffer_string(out, "</body>\n</html>\n");
 }

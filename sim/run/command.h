@@ -239,5 +239,7 @@ enum status call_run_job(struct call *call, struct job *job, job_rows *rows);
 enum status call_resume_job(struct call *call, const struct argument *name);
 /* The latest job of that name, ended or not, or null. */
 struct job *call_find_job(const struct call *call, struct text name);
+/* If the job has ended, notes that the command does nothing. */
+bool call_finds_job_ended(struct call *call, const struct job *job);
 
 #endif

@@ -65,6 +65,7 @@ static enum status go_on(struct call *call, const struct named_job *named)
 {
     struct job *job = named->job;
     enum status status = job_run(job, call_integer(call, "steps", ALL_STEPS));
+    if (job->state == JOB_RUNNING) world_remark(call->world, job, "is paused");
     call->fields = named->fields;
     if (status != STATUS_OK || (job->state != JOB_DONE && job->state != JOB_FAILED)) return status;
     vector_each (row, &job->rows) call_yield_row(call, *row);
@@ -82,6 +83,7 @@ static const struct named_job *job_named(const struct call *call, struct text na
 
 enum status call_run_job(struct call *call, struct job *job, job_rows *rows)
 {
+    job->is_commanded = true;
     struct named_job named = {job, rows, call->fields, NULL};
     if (!job->name.data) return go_on(call, &named);
 
@@ -105,6 +107,16 @@ enum status call_resume_job(struct call *call, const struct argument *name)
     if (!named)
         return call_reject(call, name, "no job is named '%.*s'; as=JOB names one",
                            TEXT_ARGS(name->value.bytes));
-    call->did_nothing = named->job->state != JOB_RUNNING;
-    return call->did_nothing ? STATUS_OK : go_on(call, named);
+    return call_finds_job_ended(call, named->job) ? STATUS_OK : go_on(call, named);
+}
+
+bool call_finds_job_ended(struct call *call, const struct job *job)
+{
+    call->did_nothing = job->state != JOB_RUNNING;
+    if (call->did_nothing)
+        world_remark(call->world, job,
+                     job->state == JOB_DONE     ? "does nothing: it finished"
+                     : job->state == JOB_FAILED ? "does nothing: it failed"
+                                                : "does nothing: it was killed");
+    return call->did_nothing;
 }

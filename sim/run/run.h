@@ -66,6 +66,7 @@ struct run_options {
     bool no_expectations; /* Judges invariants only: not `>`, refusals, `catches` or `reaches`. */
     bool no_saving;       /* The scenario's commands write no files. */
     bool show_data;
+    bool explains; /* Jobs give their reads and reasons, for a trace or a timeline. */
     struct allowances allowed;
 
     /* These three may be null, and do not see the replays that `catches` adds. */

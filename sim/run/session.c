@@ -69,7 +69,7 @@ static bool see(struct listener *self, const struct run_event *event)
 {
     struct session *session = (struct session *)self;
     struct listener *checks = session->checker ? checker_listener(session->checker) : NULL;
-    bool holds = !checks || checks->see(checks, event);
+    bool holds = !checks || event->kind >= EVENT_EXPLANATION || checks->see(checks, event);
     return (holds || session->finishes_commands) && interrupt_signal() == 0;
 }
 
@@ -134,6 +134,7 @@ enum status session_open(struct session *session, struct runner *runner,
     struct context context = {.knobs = knobs_default(),
                               .profile = script->names_profile ? script->profile : options->profile,
                               .faults = options->faults,
+                              .explains = options->explains,
                               .hasher = runner->hasher,
                               .rules_cache = runner->rules_cache,
                               .marks = &outcome->marks,

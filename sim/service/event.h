@@ -13,6 +13,7 @@ struct connection;
 struct line_outcome;
 struct job_request;
 struct port_job;
+struct job;
 
 enum event_kind {
     /* These come from a service. */
@@ -47,6 +48,11 @@ enum event_kind {
     EVENT_REST,             /* `settle` has brought all to rest. No instance. */
     EVENT_NO_REST,          /* `stuck`: some work has used up its steps. No instance. */
     EVENT_END,              /* The file has ended, settled or not. No instance. */
+
+    /* These are only for people: they come if the context `explains`, and no check sees them. */
+    EVENT_EXPLANATION, /* `notice`, from a service. */
+    EVENT_REMARK,      /* `remark`, from the world. */
+    EVENT_JOB_STEPPED, /* `world->job` has taken one of the steps that `steps=N` counts. */
 };
 
 /* A source row that loaded storage has replicated. */
@@ -78,6 +84,10 @@ struct run_event {
         } job;
         const struct connection *connection;
         const struct checkpoint_request *request;
+        struct {
+            const struct job *job; /* May be null. */
+            const char *words;
+        } remark;
         const char *stuck; /* What was still going on, in a few words. */
         struct {
             struct text bucket;

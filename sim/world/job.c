@@ -38,7 +38,10 @@ enum status job_step(struct job *job)
     bool is_idle = false;
     enum status status = instance_step(job->instance, job->started, &job->taker, &progress);
     while (status == STATUS_OK && progress == PROGRESS_WAITS && !is_idle) {
-        status = clock_tick(job->instance->world, &is_idle);
+        struct world *world = job->instance->world;
+        world->job = NULL; /* What happens while the job waits is the work of others. */
+        status = clock_tick(world, &is_idle);
+        world->job = job;
         if (status == STATUS_OK)
             status = instance_step(job->instance, job->started, &job->taker, &progress);
     }
@@ -54,19 +57,27 @@ void job_end(struct job *job, enum job_state ending)
     while (world->jobs.items[index] != job) index--;
     vector_remove(&world->jobs, index, 1);
     job->state = ending;
+    if (ending == JOB_KILLED && job->steps && job != world->job)
+        world_remark(world, job, "is killed");
     instance_end(job->instance, &job->started, ending);
     if (job->close) job->close(job);
 }
 
 enum status job_run(struct job *job, int64_t steps)
 {
+    struct world *world = job->instance->world;
+    const struct job *outer = world->job;
+    world->job = job;
     enum status status = STATUS_OK;
     for (; steps > 0 && status == STATUS_OK && job->state == JOB_RUNNING; steps--) {
-        status = world_take_step(job->instance->world);
+        job->steps++;
+        status = world_take_step(world);
         if (status == STATUS_OK) status = job->step(job);
+        if (status == STATUS_OK && world->context.explains)
+            instance_emit(job->instance, (struct run_event){.kind = EVENT_JOB_STEPPED});
     }
-    if (status == STATUS_OK) return status;
-    job_end(job, status_is_lost_write(status) ? JOB_FAILED : JOB_KILLED);
+    if (status != STATUS_OK) job_end(job, status_is_lost_write(status) ? JOB_FAILED : JOB_KILLED);
+    world->job = outer;
     return status_is_lost_write(status) ? STATUS_OK : status;
 }
 

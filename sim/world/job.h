@@ -18,6 +18,8 @@ struct job {
     enum job_state state;
     struct port_job *started;
     VECTOR(struct row) rows;
+    int64_t steps;     /* As `steps=N` counts them, with the one in progress. */
+    bool is_commanded; /* By a command that takes `steps=N`, and not by `settle`, say. */
 };
 
 #define ALL_STEPS INT64_MAX

@@ -109,6 +109,13 @@ enum status world_take_step(struct world *world)
     return STATUS_BROKEN;
 }
 
+void world_remark(struct world *world, const struct job *job, const char *words)
+{
+    if (!world->context.explains || world->broken) return;
+    world_emit(world, (struct run_event){EVENT_REMARK, .instance = job ? job->instance : NULL,
+                                         .remark = {job, words}});
+}
+
 void world_emit(struct world *world, struct run_event event)
 {
     if (event.kind == EVENT_STEP_BEGIN) {

@@ -32,6 +32,7 @@ struct world {
 
     bool broken;               /* A listener has reported a violation. */
     const struct actor *actor; /* Who takes the current step. */
+    const struct job *job;     /* The job whose step that is part of, or null. */
     enum activity activity;    /* Of the latest step that was not a query. */
     int64_t steps_left;
 };
@@ -67,6 +68,9 @@ enum status world_take_step(struct world *world);
 /* Reports that the work in hand will never end. True if no listener objects, as when checks are
  * off. */
 bool world_tolerates_stall(struct world *world);
+
+/* Tells a trace what became of a job, or with no job, why a command did nothing. */
+void world_remark(struct world *world, const struct job *job, const char *words);
 
 /* Fills in the world and the actor, and tells every listener. */
 void world_emit(struct world *world, struct run_event event);

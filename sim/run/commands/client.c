@@ -105,7 +105,10 @@ static enum status change_subscriptions(struct call *call, bool subscribes)
             kept[count++] = *old;
     }
     call->did_nothing = !subscribes && count == request.subscription_count;
-    if (call->did_nothing) return STATUS_OK;
+    if (call->did_nothing) {
+        world_remark(call->world, NULL, "does nothing: the client has no such subscription");
+        return STATUS_OK;
+    }
     if (subscribes) kept[count++] = named;
     if (count > CLIENT_MAX_SUBSCRIPTIONS)
         return call_reject(call, NULL, "a client may have at most %d subscriptions",
@@ -125,6 +128,8 @@ static enum status run_disconnect(struct call *call)
     enum status status = call_find_client(call, &connection);
     if (status != STATUS_OK) return status;
     call->did_nothing = !connection->stream;
+    if (call->did_nothing)
+        world_remark(call->world, NULL, "finds that the client is not connected");
     connection_drop(connection);
     return STATUS_OK;
 }

@@ -92,8 +92,7 @@ static enum status run_crash(struct call *call)
     if (!name) return instance_crash(call->world->in_use);
     struct job *job = call_find_job(call, name->value.bytes);
     if (job) {
-        call->did_nothing = job->state != JOB_RUNNING;
-        if (!call->did_nothing)
+        if (!call_finds_job_ended(call, job))
             instance_emit(job->instance, (struct run_event){.kind = EVENT_DISTURBANCE});
         job_end(job, JOB_KILLED);
         return STATUS_OK;

@@ -41,6 +41,9 @@ static struct run_event event_of(const struct notice *notice)
     case NOTICE_LINE: return (struct run_event){EVENT_SENT, .sent = notice->line};
     case NOTICE_REQUEST_STORED:
         return (struct run_event){EVENT_REQUEST_STORED, .request = notice->request};
+    case NOTICE_REMARK:
+    case NOTICE_CHUNKS_READ:
+    case NOTICE_CURSOR: return (struct run_event){EVENT_EXPLANATION, .notice = notice};
     default: return (struct run_event){EVENT_NOTICE, .notice = notice};
     }
 }

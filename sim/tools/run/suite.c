@@ -8,9 +8,9 @@
 #include "sim/host/terminal.h"
 #include "sim/report/junit.h"
 #include "sim/report/listing.h"
-#include "sim/report/narration.h"
 #include "sim/report/text_report.h"
 #include "sim/report/timeline.h"
+#include "sim/report/trace.h"
 #include "sim/run/blame.h"
 #include "sim/run/named_files.h"
 #include "sim/run/transcript.h"
@@ -113,6 +113,7 @@ static void run_and_show(struct suite *suite, struct replay *replay)
         add_sink(replay, &listing.sink);
         add_sink(replay, &warnings.sink);
     }
+    run.explains = options->trace || options->timeline;
     if (options->trace) run.listener = &trace.listener;
     if (options->timeline) {
         replay->timeline = timeline_new();
