@@ -11,7 +11,7 @@ PORTABLE_TESTS = $(foreach folder,$(filter-out %/mongodb,$(TEST_FOLDERS)),$(if $
 
 .PHONY: demo test test-mongodb test-programs
 
-demo: ## Install what is missing, build, replay the scenarios and show a real bug.
+demo: ## Install what is missing, build, replay the scenarios and show three uses.
 	@scripts/packages install build
 	@$(MAKE) $(JOBS) all
 	@scripts/demo $(BUILD)/bucketsim
