@@ -95,7 +95,7 @@ enum status json_framer_next(struct json_framer *framer, struct frame *frame)
     json_framer_advance(framer, framer->given);
     framer->given = 0;
     enum status status = input->offset == 0 ? input_follow_mark(input) : STATUS_OK;
-    *frame = (struct frame){FRAME_END};
+    *frame = (struct frame){.kind = FRAME_END};
     for (;; json_framer_advance(framer, 1)) {
         if (status == STATUS_OK) status = input_fill(input, 2);
         struct text held = input_held(input);

@@ -13,13 +13,15 @@ struct json_framer {
     bool after_return, in_array;
 };
 
+enum frame_kind {
+    FRAME_END,
+    FRAME_WHOLE,
+    FRAME_CUT,
+    FRAME_STRAY, /* A byte that begins no object. */
+};
+
 struct frame {
-    enum {
-        FRAME_END,
-        FRAME_WHOLE,
-        FRAME_CUT,
-        FRAME_STRAY
-    } kind;            /* A stray byte begins no object. */
+    enum frame_kind kind;
     struct text bytes; /* Valid until the next call. */
 };
 

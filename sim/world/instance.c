@@ -66,7 +66,8 @@ enum status instance_start(struct instance *instance, struct job_request request
 {
     enum status status = instance->service->methods->start(instance->service, &request, job);
     if (status == STATUS_OK)
-        instance_emit(instance, (struct run_event){EVENT_JOB_STARTED, .job = {*job, &request}});
+        instance_emit(instance, (struct run_event){EVENT_JOB_STARTED,
+                                                   .job = {.handle = *job, .request = &request}});
     return status;
 }
 

@@ -63,9 +63,9 @@ static void replay(const struct scenario *scenario)
 {
     static struct runner *runner;
     struct error error;
-    struct setting steps = {.value = MOST_STEPS};
+    struct override steps = {.setting.value = MOST_STEPS};
     REQUIRE(runner || runner_open(NULL, false, &runner, &error) == STATUS_OK);
-    REQUIRE(knob_find(TEXT("settle_steps"), &steps.knob, &error) == STATUS_OK);
+    REQUIRE(knob_find(TEXT("settle_steps"), &steps.setting.knob, &error) == STATUS_OK);
 
     struct buffer updated = {0};
     struct run_options options = {.overrides = &steps, .override_count = 1, .no_saving = true};

@@ -95,10 +95,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct arena arena = {0};
     struct error error;
     struct scenario opening;
-    struct setting steps = {.value = MOST_STEPS};
+    struct override steps = {.setting.value = MOST_STEPS};
     signal(SIGPIPE, SIG_IGN);
     REQUIRE(runner || runner_open(NULL, false, &runner, &error) == STATUS_OK);
-    REQUIRE(knob_find(TEXT("settle_steps"), &steps.knob, &error) == STATUS_OK);
+    REQUIRE(knob_find(TEXT("settle_steps"), &steps.setting.knob, &error) == STATUS_OK);
     REQUIRE(scenario_parse("opening", TEXT(OPENING), &arena, &opening, &error) == STATUS_OK);
     arena_reset(&runner->arena);
     rules_cache_trim(runner->rules_cache);

@@ -55,7 +55,7 @@ static enum status read_document(struct reading *reading, struct json_framer *fr
 enum status read_json_file(struct reading *reading, struct input *input, struct origin *origin)
 {
     struct json_framer framer = {.input = input, .line = 1};
-    struct frame frame = {FRAME_END};
+    struct frame frame = {.kind = FRAME_END};
     do {
         enum status status = json_framer_next(&framer, &frame);
         if (status == STATUS_OK && frame.kind == FRAME_WHOLE)

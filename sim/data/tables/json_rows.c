@@ -123,7 +123,7 @@ static enum status take_object(struct reading *reading, struct json_framer *fram
 enum status read_json_rows(struct reading *reading, struct input *input)
 {
     struct json_framer framer = {.input = input, .line = 1};
-    struct frame frame = {FRAME_END};
+    struct frame frame = {.kind = FRAME_END};
     int64_t first_line = 0;
     do {
         enum status status = json_framer_next(&framer, &frame);

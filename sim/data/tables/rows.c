@@ -169,7 +169,7 @@ enum status reading_end_row(struct reading *reading)
     enum status status = reading->visitor ? give_row(reading) : STATUS_OK;
     vector_each (column, &reading->filled) {
         if (!reading->visitor) column_survey(*column, reading->table, &reading->row_arena);
-        (*column)->cell = (struct bson_item){ITEM_MISSING};
+        (*column)->cell = (struct bson_item){.type = ITEM_MISSING};
     }
     reading->filled.count = 0;
     arena_reset(&reading->row_arena);

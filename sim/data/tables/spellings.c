@@ -44,7 +44,7 @@ bool postgres_array_split(struct text text, struct arena *arena, token_list *tok
     size_t at = 0, depth = 0;
     bool after_value = false;
     do {
-        struct bson_item token = {ITEM_MISSING};
+        struct bson_item token = {.type = ITEM_MISSING};
         char byte = text.data[at];
         if (byte == ',' && after_value) {
             at++;

@@ -47,7 +47,8 @@ static inline void replay_run(struct replay *replay, struct text text)
     struct scenario scenario;
     struct error *error = &replay->outcome.error;
     /* The recorded configs may lie anywhere. */
-    struct run_options options = {.sink = &replay->sink, .allowed = {(const char *[]){"/"}, 1}};
+    struct run_options options = {.sink = &replay->sink,
+                                  .allowed = {.items = (const char *[]){"/"}, .count = 1}};
     replay->rows.count = 0;
     enum status status = scenario_parse("generated.scn", text, &replay->arena, &scenario, error);
     if (status == STATUS_OK)

@@ -118,8 +118,8 @@ Test(operators, what_is_being_cleared_is_no_violation)
         STOP_STREAM
         "truncate -s 0 parameter_index* source_records*1.json; : > bucket_data_1_2.json",
         STOP_CONFIG ": > bucket_data_1_2.json",
-        "echo '{\"_id\":1,\"state\":\"PROCESSING\",\"storage_version\":3}' > sync_rules.json;"
-        ": > bucket_data_1_2.json",
+        ("echo '{\"_id\":1,\"state\":\"PROCESSING\",\"storage_version\":3}' > sync_rules.json;"
+         ": > bucket_data_1_2.json"),
     };
     for (size_t i = 0; i < COUNT_OF(edits); i++)
         expect_outcome(edited("v3/export-relaxed", edits[i], INSPECT), 0, "being cleared");
