@@ -68,13 +68,14 @@ void report_warning(struct buffer *out, const char *file, int line, struct text 
                     const struct config_warning *warning)
 {
     terminal_safe(out, text_of(file));
-    buffer_format(out, ":%d: warning: ", line);
+    if (line) buffer_format(out, ":%d", line);
+    buffer_string(out, ": warning: ");
     terminal_safe(out, place);
-    buffer_string(out, ": ");
+    if (place.size) buffer_string(out, ": ");
     terminal_safe(out, warning->message);
     buffer_byte(out, '\n');
     terminal_safe_lines(out, warning->excerpt);
-    buffer_byte(out, '\n');
+    if (warning->excerpt.size) buffer_byte(out, '\n');
 }
 
 void report_warning_json(struct buffer *out, const struct config_warning *warning)

@@ -8,7 +8,8 @@
 void report_error(struct buffer *out, const struct error *error, const struct scenario *scenario,
                   bool colour);
 
-/* "FILE:LINE: warning: PLACE: cause", and the config's text with carets under it. */
+/* "FILE:LINE: warning: PLACE: cause", and the config's text with carets under it. A line of 0 and
+ * an empty place are left out. */
 void report_warning(struct buffer *out, const char *file, int line, struct text place,
                     const struct config_warning *warning);
 

@@ -138,6 +138,7 @@ struct call {
 
     struct allowances allowed; /* --allow */
     bool shows_data;           /* --show-data */
+    bool hides_data;           /* The rows are real ones, and --show-data was not given. */
     bool saves_files; /* False in a second replay and while shrinking: write no file then. */
     unsigned needs;   /* A `check` adds the capabilities that these arguments need. */
     bool did_nothing; /* The command sets this if it had nothing to act on. */

@@ -70,6 +70,7 @@ static struct call blank_call(struct engine *engine)
                          .file = engine->script->file,
                          .allowed = engine->options->allowed,
                          .shows_data = engine->options->show_data,
+                         .hides_data = engine->hides_data,
                          .saves_files = !engine->options->no_saving,
                          .states = &engine->states,
                          .engine = engine};

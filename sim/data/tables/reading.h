@@ -89,6 +89,12 @@ enum status reading_end_row(struct reading *reading);
 bool reading_names_key(const struct reading *reading, struct text name);
 enum status reading_find_keys(struct reading *reading);
 
+/* What stands before the name of an option, where a message names one. */
+static inline const char *reading_dashes(const struct reading *reading)
+{
+    return reading->request->is_from_flags ? "--" : "";
+}
+
 /* The first pass shows a column each of its cells, and then has it choose its type. */
 void column_survey(struct column *column, const struct table *table, struct arena *scratch);
 /* Whether a key column of numbers has come to the word under which a spreadsheet sums up. */

@@ -80,15 +80,15 @@ enum status reading_find_keys(struct reading *reading)
         has_all &= map_get(&table->columns_by_name, *name) || !table->may_lack_key;
     vector_each (name, &reading->key_names)
         if (has_all && !add_key(table, *name) && table->columns.count)
-            return reading_reject(reading, "there is no column %.*s, which key= names",
-                                  TEXT_ARGS(*name));
+            return reading_reject(reading, "there is no column %.*s, which %skey= names",
+                                  TEXT_ARGS(*name), reading_dashes(reading));
     if (has_all || (table->is_mongodb && add_key(table, TEXT("_id"))) ||
         add_key(table, TEXT("id")) || add_key(table, TEXT("_id")) || table->may_lack_key ||
         !table->columns.count)
         return STATUS_OK;
-    return reading_reject(reading, "there is no column id: name the key with key=COLUMN%s",
-                          table->format == FORMAT_CSV ? ", or export the file with its header"
-                                                      : "");
+    return reading_reject(
+        reading, "there is no column id: name the key with %skey=COLUMN%s", reading_dashes(reading),
+        table->format == FORMAT_CSV ? ", or export the file with its header" : "");
 }
 
 /* An ObjectId or a UUID stays one, as it does in the service's source key. A key of several
@@ -125,9 +125,9 @@ static enum status note_key(struct reading *reading, struct bson_item key)
     if (entry->number)
         return reading_reject(reading,
                               "this row has the same key as %s %" PRId64
-                              "; if other columns make the key, name them with key=",
+                              "; if other columns make the key, name them with %skey=",
                               reading->table->format == FORMAT_SQLITE ? "row" : "line",
-                              entry->number);
+                              entry->number, reading_dashes(reading));
     entry->number = reading->line;
     return STATUS_OK;
 }

@@ -226,13 +226,15 @@ static enum status survey_tables(struct import *import)
                     : reject(import, path, "no table has the key ", reading->request->key);
 }
 
-static struct text note_on(const struct table *table, struct arena *arena)
+static struct text note_on(const struct reading *reading, const struct table *table,
+                           struct arena *arena)
 {
     struct buffer note = {.arena = arena};
     vector_each (column, &table->columns)
         if ((*column)->doubt)
             buffer_format(&note, "%s %s; ", (*column)->name.data, (*column)->doubt);
-    if (note.size) buffer_string(&note, "choose with types=COLUMN:TYPE; ");
+    if (note.size)
+        buffer_format(&note, "choose with %stypes=COLUMN:TYPE; ", reading_dashes(reading));
     if (table->rows && !table->keys.count)
         buffer_string(&note, "there is no column id, so each row's key is its number; ");
     vector_each (key, &table->keys)
@@ -240,7 +242,8 @@ static struct text note_on(const struct table *table, struct arena *arena)
             buffer_format(&note, "names keep their letter case, so a query needs \"%s\" AS id; ",
                           (*key)->name.data);
     if (text_ends_with(table->name, TEXT("_rows")))
-        buffer_string(&note, "if Supabase added _rows to the name, give table=NAME; ");
+        buffer_format(&note, "if Supabase added _rows to the name, %s; ",
+                      reading->request->is_from_flags ? "rename the file" : "give table=NAME");
     return note.size ? (struct text){note.data, note.size - strlen("; ")} : (struct text){0};
 }
 
@@ -252,8 +255,9 @@ static enum status give_table(struct import *import, struct table *table)
         vector_push(&columns,
                     (struct table_column){(*column)->name, column_type_names[(*column)->type],
                                           (*column)->doubt, (*column)->is_key});
-    struct table_summary summary = {table->name,   table->file,   table->rows,
-                                    columns.items, columns.count, note_on(table, arena)};
+    struct table_summary summary = {table->name,   table->file,
+                                    table->rows,   columns.items,
+                                    columns.count, note_on(&import->reading, table, arena)};
     enum status status = import->visitor->table(import->visitor, &summary);
     return status == STATUS_OK ? read_table(import, table) : status;
 }

@@ -8,9 +8,10 @@
 /* All but the path may have no value. */
 struct tables_request {
     const char *path;
-    struct text table; /* Names a file's table, or picks one table of a database or a folder. */
-    struct text key;   /* COLUMN,... The default is `id`, or else `_id`. */
-    struct text types; /* COLUMN:TYPE,... A column may be written TABLE.COLUMN. */
+    struct text table;  /* Names a file's table, or picks one table of a database or a folder. */
+    struct text key;    /* COLUMN,... The default is `id`, or else `_id`. */
+    struct text types;  /* COLUMN:TYPE,... A column may be written TABLE.COLUMN. */
+    bool is_from_flags; /* Messages then speak of --types=, and not of types=. */
 };
 
 struct table_column {

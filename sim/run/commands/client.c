@@ -1,6 +1,7 @@
 /* Clients: who they are, their connections, and what they hold. */
 #include "core/sync/line.h"
 #include "sim/host/files.h"
+#include "sim/preview/users.h"
 #include "sim/results/value.h"
 #include "sim/run/commands/commands.h"
 
@@ -40,16 +41,6 @@ static struct text lasting_json(struct call *call, struct bson_item value)
     return buffer_text(&json);
 }
 
-static struct text token_of(struct call *call, struct bson_item subject, struct text claims)
-{
-    struct buffer token = {.arena = call->arena};
-    size_t start = doc_begin(&token);
-    doc_put(&token, "sub", subject);
-    for (struct doc_cursor claim = doc_fields(claims); doc_next(&claim);)
-        if (!text_is(claim.name, "sub")) doc_put_named(&token, claim.name, claim.item);
-    return lasting_json(call, item_document(doc_end(&token, start)));
-}
-
 static enum status run_client(struct call *call)
 {
     struct world *world = call->world;
@@ -70,7 +61,7 @@ static enum status run_client(struct call *call)
     if (item_has_value(auth)) connection->claims = text_copy(&world->arena, auth.bytes);
 
     struct request request = connection->request;
-    request.token = token_of(call, item_string(user), connection->claims);
+    request.token = text_copy(&world->arena, user_token(call->arena, user, connection->claims));
     if (item_has_value(parameters)) request.connection = lasting_json(call, parameters);
     request.skips_defaults = !call_integer(call, "defaults", !request.skips_defaults);
     return connection_change(connection, text_copy(&world->arena, user), &request);
@@ -116,7 +107,9 @@ static enum status change_subscriptions(struct call *call, bool subscribes)
 
     request.subscriptions = kept;
     request.subscription_count = count;
-    return connection_change(connection, connection->user, &request);
+    status = connection_change(connection, connection->user, &request);
+    call_check_subscriptions(call, connection);
+    return status;
 }
 
 static enum status run_subscribe(struct call *call) { return change_subscriptions(call, true); }
@@ -152,6 +145,7 @@ static enum status run_sync(struct call *call)
     const char *path = call->saves_files ? call_text(call, "save").data : NULL;
     if (path) status = file_append(path, TEXT(""), call->error);
     if (status != STATUS_OK) return status;
+    call_check_subscriptions(call, connection);
     struct job *job = client_sync_new(connection, call_job_name(call), path);
     status = call_run_job(call, job, yield_sync);
     /* A real SDK's stream goes on with no job, so a replay of its steps must leave none either. */

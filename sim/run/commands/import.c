@@ -45,7 +45,8 @@ static enum status stage_row(struct table_visitor *self, struct bson_item key, s
 static enum status run_import(struct call *call)
 {
     struct tables_request request = {call_text(call, "PATH").data, call_text(call, "table"),
-                                     call_text(call, "key"), call_text(call, "types")};
+                                     call_text(call, "key"), call_text(call, "types"),
+                                     .is_from_flags = false};
     struct stage stage = {
         {stage_table, stage_row}, call->arena, {.arena = call->arena}, {.arena = call->arena}};
     enum status status = tables_read(&request, &stage.visitor, call->error);

@@ -1,0 +1,243 @@
+#include "sim/preview/index.h"
+
+#include "core/base/utf8.h"
+#include "core/rules/evaluate.h"
+#include "sim/host/process.h"
+#include "sim/host/terminal.h"
+
+enum { ROWS_BETWEEN_PROGRESS = 1 << 14 };
+
+struct lookup_result {
+    struct text document;
+    struct lookup_result *next;
+};
+
+struct builder {
+    struct config_index *index;
+    struct arena *arena;
+    struct evaluation evaluation;
+    struct buffer name;
+    const char *unsupported;
+
+    const struct data_table *table;
+    size_t first_problem; /* Where those of this table begin. */
+    const struct source_row *row;
+};
+
+struct row_space row_space_new(struct arena *arena)
+{
+    return (struct row_space){
+        .arena = arena, .rows.arena = arena, .unions.arena = arena, .differences.arena = arena};
+}
+
+bool index_drops_key(const struct config_index *index, struct bson_item key)
+{
+    if (!index->drops_falsy_keys) return false;
+    if (key.type == ITEM_STRING) return key.bytes.size == 0;
+    return (item_is_number(key) || key.type == ITEM_BOOL) && !value_is_true(value_of_item(key));
+}
+
+bool index_drops_data(const struct config_index *index, struct text data)
+{
+    int64_t most = index->knobs.row_max_chars;
+    return (int64_t)data.size > most && (int64_t)utf16_length(data) > most;
+}
+
+static void note(struct builder *builder, struct row_problem problem)
+{
+    struct config_index *index = builder->index;
+    size_t i = builder->first_problem;
+    while (i < index->problems.count && index->problems.items[i].kind != problem.kind) i++;
+    problem.table = builder->table;
+    problem.first = builder->row;
+    if (i == index->problems.count) vector_push(&index->problems, problem);
+    struct row_problem *known = &index->problems.items[i];
+    known->rows += known->latest != builder->row;
+    known->latest = builder->row;
+}
+
+/* It adds up the pieces between commas. */
+uint64_t hash_columns(struct text data)
+{
+    uint64_t sum = 0;
+    for (size_t start = 1, end; start < data.size; start = end + 1) {
+        const char *comma = memchr(data.data + start, ',', data.size - start);
+        end = comma ? (size_t)(comma - data.data) : data.size - 1;
+        sum += hash_bytes(text_slice(data, start, end));
+    }
+    return sum;
+}
+
+static struct text row_name(struct buffer *name, struct text table, struct text id)
+{
+    name->size = 0;
+    buffer_append(name, table);
+    buffer_byte(name, '\0');
+    buffer_append(name, id);
+    return buffer_text(name);
+}
+
+static struct synced_row *row_of(struct builder *builder, const struct row_put *put)
+{
+    struct text name = row_name(&builder->name, put->table, put->id);
+    struct map_entry *entry = map_add(&builder->index->space->rows, name, builder->arena);
+    if (entry->value) return entry->value;
+    struct synced_row *row = entry->value = arena_new(builder->arena, struct synced_row);
+    row->table = text_slice(entry->key, 0, put->table.size);
+    row->id = text_slice(entry->key, put->table.size + 1, entry->key.size);
+    return row;
+}
+
+static struct indexed_bucket *bucket_of(struct builder *builder,
+                                        const struct definition *definition, struct text key)
+{
+    struct arena *arena = builder->arena;
+    struct map_entry *entry = map_add(&builder->index->buckets[definition->index], key, arena);
+    if (entry->value) return entry->value;
+    struct indexed_bucket bucket = {.definition = definition,
+                                    .rows.arena = arena,
+                                    .overlap.arena = arena,
+                                    .number = builder->index->space->buckets++};
+    return entry->value = arena_copy(arena, &bucket, sizeof bucket);
+}
+
+static void place(struct builder *builder, const struct definition *definition,
+                  const struct row_put *put)
+{
+    struct synced_row *row = row_of(builder, put);
+    struct indexed_bucket *bucket = bucket_of(builder, definition, put->key);
+    struct placement fresh = {bucket, builder->row, hash_columns(put->data), row->placements};
+    const struct placement *latest = row->placements;
+    struct row_problem problem = {.definition = definition,
+                                  .other = latest ? latest->bucket->definition : NULL};
+    if (put->id.size == 0) {
+        problem.kind = PROBLEM_NO_ID;
+        note(builder, problem);
+    } else if (latest && (latest->source != fresh.source || latest->data_hash != fresh.data_hash)) {
+        problem.kind = latest->source != fresh.source ? PROBLEM_COLLAPSE : PROBLEM_TWO_VERSIONS;
+        note(builder, problem);
+    }
+
+    bucket->bytes += (int64_t)put->data.size;
+    if (latest) {
+        /* A map, as any number of source rows may collapse onto one id. */
+        const void *pair[] = {row, latest->bucket};
+        struct map *placed = &builder->index->placed;
+        map_add(placed, (struct text){(const char *)pair, sizeof pair}, builder->arena);
+        pair[1] = bucket;
+        if (map_find(placed, (struct text){(const char *)pair, sizeof pair})) return;
+    }
+    row->placements = arena_copy(builder->arena, &fresh, sizeof fresh);
+    vector_push(&bucket->rows, row);
+}
+
+static void add_entry(struct builder *builder, const struct definition *lookup,
+                      const struct lookup_entry *entry)
+{
+    struct arena *arena = builder->arena;
+    struct map_entry *slot = map_add(&builder->index->lookups[lookup->index], entry->lookup, arena);
+    for (struct doc_cursor each = doc_fields(entry->parameters); doc_next(&each);) {
+        struct lookup_result result = {text_copy(arena, each.item.bytes), slot->value};
+        slot->value = arena_copy(arena, &result, sizeof result);
+    }
+}
+
+static void add_row(struct builder *builder, const struct definition *definition)
+{
+    struct evaluation *evaluation = &builder->evaluation;
+    evaluation_reset(evaluation);
+    (definition->kind == DEFINITION_BUCKET ? evaluate_bucket : evaluate_lookup)(
+        evaluation, definition, builder->table->name, builder->row->row);
+    if (index_drops_key(builder->index, builder->row->key)) {
+        if (evaluation->puts.count || evaluation->entries.count)
+            note(builder,
+                 (struct row_problem){.kind = PROBLEM_FALSY_KEY, .definition = definition});
+        return;
+    }
+    if (evaluation->unsupported) builder->unsupported = evaluation->failure;
+    if (evaluation->failure)
+        note(builder, (struct row_problem){.kind = PROBLEM_FAILURE,
+                                           .definition = definition,
+                                           .failure = evaluation->failure});
+    vector_each (entry, &evaluation->entries) add_entry(builder, definition, entry);
+    vector_each (put, &evaluation->puts) {
+        if (index_drops_data(builder->index, put->data))
+            note(builder,
+                 (struct row_problem){.kind = PROBLEM_TOO_LARGE, .definition = definition});
+        else
+            place(builder, definition, put);
+    }
+}
+
+static definition_list readers_of(const struct builder *builder)
+{
+    definition_list readers = {.arena = builder->arena};
+    for (enum definition_kind kind = DEFINITION_BUCKET; kind <= DEFINITION_LOOKUP; kind++)
+        vector_each (definition, &builder->index->rules->definitions[kind])
+            if (definition_reads(*definition, builder->table->name))
+                vector_push(&readers, *definition);
+    return readers;
+}
+
+static struct map *maps_for(struct arena *arena, const definition_list *definitions)
+{
+    struct map *maps = arena_array(arena, struct map, definitions->count);
+    for (size_t i = 0; i < definitions->count; i++) maps[i].arena = arena;
+    return maps;
+}
+
+enum status index_build(struct config_index *index, bool shows_progress, struct error *error)
+{
+    struct arena *arena = index->problems.arena = index->placed.arena = index->space->arena;
+    index->buckets = maps_for(arena, &index->rules->definitions[DEFINITION_BUCKET]);
+    index->lookups = maps_for(arena, &index->rules->definitions[DEFINITION_LOOKUP]);
+    struct builder builder = {.index = index, .arena = arena, .name.arena = arena};
+    struct progress progress = {0};
+    size_t done = 0;
+    vector_each (table, &index->dataset->tables) {
+        builder.table = table;
+        builder.first_problem = index->problems.count;
+        definition_list readers = readers_of(&builder);
+        for (size_t i = 0; i < table->rows.count && !builder.unsupported && !interrupt_signal();
+             i++) {
+            builder.row = &table->rows.items[i];
+            vector_each (reader, &readers) add_row(&builder, *reader);
+            if (shows_progress && ++done % ROWS_BETWEEN_PROGRESS == 0)
+                progress_show(&progress, "Evaluating: %zu rows", done);
+        }
+    }
+    progress_clear(&progress);
+    evaluation_free(&builder.evaluation);
+    if (interrupt_signal()) return error_set(error, STATUS_ENVIRONMENT, "interrupted");
+    return builder.unsupported ? error_refuse(error, "unsupported", "%s", builder.unsupported)
+                               : STATUS_OK;
+}
+
+struct indexed_bucket *index_bucket(const struct config_index *index,
+                                    const struct request_bucket *bucket)
+{
+    return map_get(&index->buckets[bucket->definition->index], bucket->key);
+}
+
+static enum status look_up(void *closure, const struct definition *lookup, struct text key,
+                           document_list *rows)
+{
+    const struct map *lookups = closure;
+    const struct lookup_result *result = map_get(&lookups[lookup->index], key);
+    for (; result; result = result->next) vector_push(rows, result->document);
+    return STATUS_OK;
+}
+
+struct request_result index_resolve(const struct config_index *index, const struct request *request,
+                                    struct arena *arena, struct error *refusal)
+{
+    struct request bounded = *request;
+    bounded.max_buckets = (size_t)index->knobs.max_buckets;
+    bounded.max_lookup_results = (size_t)index->knobs.max_lookup_results;
+    bounded.lookup = look_up;
+    bounded.closure = index->lookups;
+    struct request_result result;
+    request_buckets(arena, index->rules, &bounded, &result);
+    refusal->status = request_refusal(arena, &bounded, &result, refusal);
+    return result;
+}

@@ -1,0 +1,98 @@
+/* The buckets and lookups that a config makes of a dataset. Each row is evaluated once, and a user
+ * then costs only the user's lookups and buckets. There are no ops, and nothing is stored. */
+#ifndef SIM_PREVIEW_INDEX_H
+#define SIM_PREVIEW_INDEX_H
+
+#include "core/rules/request.h"
+#include "sim/preview/dataset.h"
+
+/* A row as clients know it, by table and id. */
+struct synced_row {
+    struct text table, id;
+    struct placement *placements;
+    int64_t stamp; /* For counting each row once. */
+};
+
+typedef VECTOR(struct synced_row *) synced_row_list;
+
+struct indexed_bucket {
+    const struct definition *definition;
+    synced_row_list rows; /* Each once. */
+    int64_t bytes;        /* Of the data of all its PUTs. */
+
+    /* For row_sets.c. */
+    size_t number;
+    synced_row_list overlap; /* The rows that lie in another bucket too. */
+    bool knows_overlap;
+    int64_t stamp;
+};
+
+struct placement {
+    struct indexed_bucket *bucket;
+    const struct source_row *source;
+    uint64_t data_hash;
+    struct placement *next;
+};
+
+/* The indexes of two configs may share one, so that their rows can be compared. */
+struct row_space {
+    struct arena *arena;
+    struct map rows;
+    struct map unions, differences; /* What row_sets.c remembers. */
+    size_t buckets;
+    int64_t stamp;
+};
+
+struct row_space row_space_new(struct arena *arena);
+
+enum problem_kind {
+    PROBLEM_FALSY_KEY,    /* The service never writes the row. */
+    PROBLEM_TOO_LARGE,    /* Likewise. */
+    PROBLEM_FAILURE,      /* An expression failed on the row. */
+    PROBLEM_NO_ID,        /* The row is sent with an empty id. */
+    PROBLEM_COLLAPSE,     /* Another source row has the same table and id on the client. */
+    PROBLEM_TWO_VERSIONS, /* Two queries give the row different data. */
+};
+
+/* What is wrong with some rows of one source table. The rest describes the first of those rows. */
+struct row_problem {
+    enum problem_kind kind;
+    const struct data_table *table;
+    int64_t rows;
+    const struct source_row *first, *latest;
+    const struct definition *definition, *other;
+    const char *failure;
+};
+
+struct config_index {
+    /* The caller sets these, and zeroes the rest. */
+    const struct rules *rules;
+    const struct dataset *dataset;
+    struct knobs knobs;
+    bool drops_falsy_keys;
+    struct row_space *space;
+
+    struct map *buckets, *lookups; /* For each definition, by key. */
+    VECTOR(struct row_problem) problems;
+    struct map placed; /* Pairs of a row and a bucket, but for the latest bucket of each row. */
+};
+
+/* A config that bucketsim cannot evaluate on these rows is refused with `unsupported`. */
+enum status index_build(struct config_index *index, bool shows_progress, struct error *error);
+
+/* Null for a bucket that has no rows. */
+struct indexed_bucket *index_bucket(const struct config_index *index,
+                                    const struct request_bucket *bucket);
+
+/* The request's buckets, counted on past any limit. `refusal` gets what the service would answer:
+ * its status is STATUS_OK unless the client is refused. */
+struct request_result index_resolve(const struct config_index *index, const struct request *request,
+                                    struct arena *arena, struct error *refusal);
+
+/* A hash of a row's data to which the order of the columns makes no difference. */
+uint64_t hash_columns(struct text data);
+
+bool index_drops_key(const struct config_index *index, struct bson_item key);
+bool index_drops_data(const struct config_index *index, struct text data);
+
+#endif

@@ -1,0 +1,20 @@
+/* Makes up rows for a config's tables, from what its queries mention. Ids, users and foreign keys
+ * are all drawn from the same few words, so that joins and subqueries find matches. */
+#ifndef SIM_PREVIEW_SAMPLE_H
+#define SIM_PREVIEW_SAMPLE_H
+
+#include "sim/host/random.h"
+#include "sim/preview/queries.h"
+
+enum { SAMPLE_WORDS = 5 };
+struct text sample_word(size_t index);
+
+/* Adds a table for each that the queries read, with a row for each word. */
+void sample_tables(const query_list *queries, struct random *random, struct dataset *dataset);
+
+/* A BSON document with a word for each member of these parameters that the stream's queries read,
+ * but for the user's id. A `stream` with no value stands for all. */
+struct text sample_parameters(const query_list *queries, enum parameters source, struct text stream,
+                              struct random *random, struct arena *arena);
+
+#endif

@@ -1,0 +1,180 @@
+/* `explain` and `usage`: what the served config makes of the source's present rows, for one client.
+ */
+#include "core/base/faults.h"
+#include "core/catalog/config.h"
+#include "sim/preview/data_warnings.h"
+#include "sim/preview/explain.h"
+#include "sim/preview/usage.h"
+#include "sim/run/commands/commands.h"
+
+/* The latest index is kept until the source, the config or a limit changes. */
+struct kept_index {
+    struct arena arena;
+    struct dataset dataset;
+    struct row_space space;
+    struct config_index index;
+    int64_t last_change;
+    size_t loaded_rows;
+    bool is_built;
+};
+
+static void kept_index_close(void *state) { arena_free(&((struct kept_index *)state)->arena); }
+
+static enum status served_rules(struct call *call, struct context *context,
+                                const struct rules **rules)
+{
+    struct served served;
+    struct stored_config config;
+    *rules = NULL;
+    enum status status = served_load(context, call->arena, &served);
+    if (status != STATUS_OK || !served.stream) return status;
+    status = config_load(context, &served.config.id, call->arena, &config);
+    if (status == STATUS_OK) *rules = config.rules;
+    return status;
+}
+
+/* `*index` is null if no config is served yet. */
+static enum status served_index(struct call *call, struct instance *instance,
+                                const struct config_index **index)
+{
+    static const struct state_kind kind = {sizeof(struct kept_index), .close = kept_index_close};
+    struct kept_index *kept = call_state(call, &kind);
+    struct source_db *source = &call->world->source;
+    struct config_index wanted = {.dataset = &kept->dataset,
+                                  .knobs = instance->context.knobs,
+                                  .drops_falsy_keys =
+                                      fault_on(&instance->context, FAULT_FALSY_KEY_DROPPED),
+                                  .space = &kept->space};
+    enum status status = served_rules(call, &instance->context, &wanted.rules);
+    *index = wanted.rules ? &kept->index : NULL;
+    if (!wanted.rules) return status;
+    if (kept->is_built && kept->index.rules == wanted.rules &&
+        kept->last_change == source->last_change && kept->loaded_rows == source->loaded.count &&
+        kept->index.drops_falsy_keys == wanted.drops_falsy_keys &&
+        memcmp(&kept->index.knobs, &wanted.knobs, sizeof wanted.knobs) == 0)
+        return STATUS_OK;
+
+    kept->is_built = false;
+    arena_reset(&kept->arena);
+    kept->dataset = (struct dataset){.tables.arena = &kept->arena};
+    kept->space = row_space_new(&kept->arena);
+    kept->index = wanted;
+    kept->last_change = source->last_change;
+    kept->loaded_rows = source->loaded.count;
+    status = dataset_of_source(&kept->dataset, &source->port, call->error);
+    if (status == STATUS_OK) status = index_build(&kept->index, false, call->error);
+    kept->is_built = status == STATUS_OK;
+    return status;
+}
+
+static bool client_shows(struct client *client, struct text table, struct text id)
+{
+    const struct client_row *row = client_find_row(client, table, id);
+    return row && row->data.data;
+}
+
+/* The config's answer is about the source as it is now, and the client may be behind that. */
+static void compare_with_client(const explanation_list *explanations, struct client *client,
+                                const struct question *question, struct arena *arena)
+{
+    bool is_given = false;
+    vector_each (each, explanations) {
+        is_given |= each->synced;
+        bool is_shown = true;
+        vector_each (row, &each->rows) is_shown &= client_shows(client, row->table, row->id);
+        if (is_shown) continue;
+        each->synced = false;
+        each->cause = "pending";
+        each->detail = text_format(
+            arena, "the client gets the row after a `commit` and a `sync`: %s", each->detail.data);
+    }
+    if (is_given || !client_shows(client, question->table, question->key)) return;
+    vector_each (each, explanations)
+        each->detail = text_format(arena,
+                                   "%s. The client does hold a row of this table and id, from an "
+                                   "earlier sync or from another source row",
+                                   each->detail.data);
+}
+
+static enum status run_explain(struct call *call)
+{
+    struct connection *connection;
+    const struct config_index *index;
+    enum status status = call_find_client(call, &connection);
+    if (status == STATUS_OK) status = served_index(call, connection->instance, &index);
+    if (status != STATUS_OK) return status;
+    if (!index)
+        return error_refuse(call->error, "no-active-config", "no sync config is active yet");
+
+    struct buffer key = {.arena = call->arena};
+    struct question question = {&connection->request, call_text(call, "TABLE"),
+                                source_key_spelling(&key, call_item(call, "ID")), call->hides_data};
+    explanation_list explanations = explain_row(index, &question, call->arena);
+    compare_with_client(&explanations, connection->client, &question, call->arena);
+    vector_each (each, &explanations)
+        call_yield(call, item_string(each->stream), item_bool(each->synced),
+                   item_string(text_of(each->cause)), item_string(each->detail));
+    return STATUS_OK;
+}
+
+static enum status run_usage(struct call *call)
+{
+    struct connection *connection;
+    const struct config_index *index;
+    enum status status = call_find_client(call, &connection);
+    if (status == STATUS_OK) status = served_index(call, connection->instance, &index);
+    if (status != STATUS_OK || !index) return status;
+    struct usage usage = usage_of(index, &connection->request, call->arena, call->arena);
+    vector_each (stream, &usage.streams)
+        call_yield(call, item_string(stream->name), item_i64(stream->buckets),
+                   item_i64(stream->lookup_results), item_i64(stream->rows),
+                   item_i64(stream->bytes));
+    return STATUS_OK;
+}
+
+void call_check_subscriptions(struct call *call, const struct connection *connection)
+{
+    static const struct state_kind checked_kind = {sizeof(struct map)},
+                                   warned_kind = {sizeof(struct map)};
+    const struct request *request = &connection->request;
+    struct text yaml = connection->instance->newest_yaml;
+    struct error ignored; /* It is for the service to refuse the config. */
+    struct context context = {.rules_cache = call->world->context.rules_cache, .error = &ignored};
+    const struct rules *rules;
+    if (!request->subscription_count || !yaml.data ||
+        rules_load(&context, yaml, &rules) != STATUS_OK)
+        return;
+
+    warning_list warnings = {.arena = call->arena};
+    struct map *checked = call_map(call, &checked_kind), *warned = call_map(call, &warned_kind);
+    for (size_t i = 0; i < request->subscription_count; i++) {
+        const struct request_subscription *asked = &request->subscriptions[i];
+        const void *pair[] = {rules, asked->stream.data};
+        struct text key = {(const char *)pair, sizeof pair};
+        if (!map_add(checked, key, checked->arena)->number++)
+            warn_of_subscription(rules, asked, &warnings);
+    }
+    vector_each (warning, &warnings)
+        if (!map_add(warned, warning->message, warned->arena)->number++)
+            call_warn(call, text_format(call->arena, "client %.*s", TEXT_ARGS(connection->name)),
+                      warning);
+}
+
+const struct command preview_commands[] = {
+    {.name = "explain",
+     .usage = "explain CLIENT TABLE ID",
+     .summary = "Why a client has or lacks a source row, for each stream that syncs the table",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}, {"TABLE", TYPE_NAME, REQUIRED},
+                              {"ID", TYPE_KEY, REQUIRED}),
+     .fields = FIELDS("stream", "synced", "cause", "detail"),
+     .needs_storage = true,
+     .run = run_explain},
+    {.name = "usage",
+     .usage = "usage CLIENT",
+     .summary = "A client's share of each limit, by stream",
+     .parameters = PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED}),
+     .fields = FIELDS("stream", "buckets", "lookup_results", "rows", "bytes"),
+     .needs_storage = true,
+     .run = run_usage},
+    {0},
+};
