@@ -9,7 +9,9 @@ OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/.*define VERSION_NUMBER "\(.*\)"/\1/p' sim/host/version.h)
 SONAME := libbucketsim.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_LIBRARY := libbucketsim.so.$(VERSION)
-DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench,*.scn) $(call find_files,bench,*.yaml))
+DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench,*.scn) $(call find_files,bench,*.yaml) \
+    $(EXAMPLE_FILES))
+EXAMPLE_FILES = $(shell find examples -name node_modules -prune -o -type f -print)
 DOC_FILES = README.md CHANGELOG.md LICENSE $(sort $(shell find docs -type f))
 
 .PHONY: library install uninstall dist test-install
@@ -65,12 +67,13 @@ uninstall: ## Remove what `make install` put there.
 
 DIST_NAME := bucketsim-$(VERSION)
 DIST_PARTS := Makefile README.md CHANGELOG.md LICENSE .ci .clang-format .clang-tidy .gitignore mk \
-    scripts docs core backends sim scenarios tests bench
+    scripts docs core backends sim scenarios tests bench examples
 
 # The tarball's folder is a link to the project's.
 dist: ## Make the source tarball, build/bucketsim-VERSION.tar.gz.
 	@folder=$$(mktemp -d) && ln -s "$$PWD" "$$folder/$(DIST_NAME)" && mkdir -p $(BUILD) && \
-	    find $(wildcard $(DIST_PARTS)) -type f | LC_ALL=C sort | sed 's|^|$(DIST_NAME)/|' | \
+	    find $(wildcard $(DIST_PARTS)) -name node_modules -prune -o -type f -print | \
+	    LC_ALL=C sort | sed 's|^|$(DIST_NAME)/|' | \
 	    tar -C "$$folder" --owner=0 --group=0 -T - -czf - >$(BUILD)/$(DIST_NAME).tar.gz; \
 	    status=$$?; rm -r "$$folder"; exit $$status
 	@echo $(BUILD)/$(DIST_NAME).tar.gz

@@ -91,6 +91,8 @@ static void run_block(struct page *page, struct text opening, struct text body)
     const char *words = text_copy(&sandbox->arena, text_slice(opening, 3, opening.size)).data;
     struct text tag = {words, strcspn(words, " ")};
     const char *name = words[tag.size] ? words + tag.size + 1 : NULL;
+    if (name && strchr(name, '/'))
+        shell_run(sandbox, NULL, text_format(&sandbox->arena, "mkdir -p $(dirname %s)", name).data);
     if (name || text_is(tag, "scn")) sandbox_write(sandbox, name ? name : "example.scn", body);
 
     if (text_is(tag, "scn")) {
@@ -121,6 +123,12 @@ static int run_page(const char *path)
         for (; !text_is(line_at(line), "```"); line = next_line(line))
             cr_assert(*line, "%s: a block is not closed", path);
         run_block(&page, opening, (struct text){body, (size_t)(line - body)});
+    }
+    if (strstr(path, "guides/app-team.md")) {
+        struct outcome compared = shell_run(
+            &page.sandbox, NULL, "diff -r . \"$PROJECT/examples/todos\" | grep -v '^Only in \\.:'");
+        cr_expect_str_empty(compared.out, "examples/todos differs from the guide:\n%s",
+                            compared.out);
     }
     sandbox_close(&page.sandbox);
     return page.examples;

@@ -114,7 +114,50 @@ static void write_warnings(struct buffer *out, const warning_list *warnings)
     }
 }
 
-void plan_write_text(struct buffer *out, const struct plan *plan)
+/* "gains 3 rows: lists 7; todos 1, 2" */
+static void write_row_change(struct buffer *out, const char *verb, const struct row_change *change)
+{
+    if (change->count == 0) return;
+    struct buffer line = {0};
+    report_count(&line, change->count, "row");
+    const struct synced_row *previous = NULL;
+    vector_each (each, &change->rows) {
+        const struct synced_row *row = *each;
+        bool goes_on = previous && text_equal(previous->table, row->table);
+        buffer_string(&line, goes_on ? "," : previous ? "; " : ": ");
+        if (!goes_on) buffer_append(&line, row->table);
+        buffer_byte(&line, ' ');
+        buffer_append(&line, row->id);
+        previous = row;
+    }
+    if ((int64_t)change->rows.count < change->count) buffer_string(&line, ", ...");
+    write_paragraph(out, verb, buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void write_user_changes(struct buffer *out, const struct user_changes *changes)
+{
+    buffer_format(out, "\nUsers whose rows change: %zu of %zu\n", changes->users.count,
+                  changes->compared);
+    size_t shown = min_size(changes->users.count, changes->most_shown);
+    for (size_t i = 0; i < shown; i++) {
+        const struct user_change *user = &changes->users.items[i];
+        write_paragraph(out, "  ", user->name);
+        if (user->refused) buffer_format(out, "    is refused: %s\n", user->refused);
+        if (user->was_refused) buffer_format(out, "    was refused: %s\n", user->was_refused);
+        write_row_change(out, "    gains ", &user->gained);
+        write_row_change(out, "    loses ", &user->lost);
+    }
+    if (shown < changes->users.count)
+        buffer_format(out, "  and %zu more: --json lists them\n", changes->users.count - shown);
+    if (changes->streams_left_out.size) {
+        buffer_string(out, "  Not compared without --subscribe:\n");
+        write_paragraph(out, "    ", changes->streams_left_out);
+    }
+}
+
+void plan_write_text(struct buffer *out, const struct plan *plan,
+                     const struct user_changes *changes, const text_list *failed)
 {
     const char *kind = plan->incremental ? "Incremental deploy" : "Full deploy";
     buffer_format(out, "%s: %s.\n", plan->deploys ? kind : "No deploy", plan->reason.data);
@@ -130,6 +173,7 @@ void plan_write_text(struct buffer *out, const struct plan *plan)
     }
     write_sized(out, "Streams that clients download again", &plan->redownloads,
                 "source rows, of which each client gets its own");
+    if (changes) write_user_changes(out, changes);
     write_notes(out, "Avoidable", &plan->advice);
     write_warnings(out, &plan->warnings);
 
@@ -139,6 +183,9 @@ void plan_write_text(struct buffer *out, const struct plan *plan)
         value_write(out, assumption->value);
         buffer_format(out, " (%s)\n", assumption->sentence);
     }
+    if (failed->count)
+        buffer_format(out, "\nFAILED by --fail-on: %s\n",
+                      text_list_join(failed->arena, failed, ", ").data);
 }
 
 static void write_json_id(struct buffer *out, const char *name, int64_t id)
@@ -192,7 +239,40 @@ static void write_json_definition(struct buffer *out, const struct planned_defin
     buffer_byte(out, '}');
 }
 
-void plan_write_json(struct buffer *out, const struct plan *plan)
+static void write_json_rows(struct buffer *out, const char *name, const synced_row_list *rows)
+{
+    json_key(out, name);
+    buffer_byte(out, '[');
+    vector_each (row, rows) {
+        json_element(out);
+        buffer_byte(out, '{');
+        json_field_string(out, "table", (*row)->table);
+        json_field_string(out, "id", (*row)->id);
+        buffer_byte(out, '}');
+    }
+    buffer_byte(out, ']');
+}
+
+static void write_json_users(struct buffer *out, const struct user_changes *changes)
+{
+    buffer_string(out, ",\"users\":[");
+    vector_each (user, &changes->users) {
+        json_element(out);
+        buffer_byte(out, '{');
+        json_field_item(out, "user", item_string(user->name));
+        json_field_item(out, "refused",
+                        user->refused ? item_string(text_of(user->refused)) : item_null());
+        json_field_i64(out, "gains", user->gained.count);
+        json_field_i64(out, "loses", user->lost.count);
+        write_json_rows(out, "gained", &user->gained.rows);
+        write_json_rows(out, "lost", &user->lost.rows);
+        buffer_byte(out, '}');
+    }
+    buffer_byte(out, ']');
+}
+
+void plan_write_json(struct buffer *out, const struct plan *plan,
+                     const struct user_changes *changes, const text_list *failed)
 {
     buffer_byte(out, '{');
     json_field_bool(out, "deploys", plan->deploys);
@@ -217,5 +297,7 @@ void plan_write_json(struct buffer *out, const struct plan *plan)
     buffer_byte(out, '[');
     vector_each (warning, &plan->warnings) report_warning_json(out, warning);
     buffer_byte(out, ']');
+    if (changes) write_json_users(out, changes);
+    write_json_notes(out, "failed", failed);
     buffer_string(out, "}\n");
 }

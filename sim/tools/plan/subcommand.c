@@ -1,66 +1,55 @@
 #include "sim/tools/subcommand.h"
-#include "core/deploy/assign.h"
-#include "core/rules/limits.h"
-#include "sim/host/files.h"
-#include "sim/run/config_file.h"
+#include "sim/preview/data_warnings.h"
 #include "sim/tools/plan/report.h"
 
 #define MOST_ROWS INT64_C(1000000000000)
 
-/* One of the two operands. */
-struct side {
-    struct config_file file;
-    const char *path; /* Of the file that holds the sync config. */
-    struct knobs knobs;
-    const struct rules *rules;
-};
+enum outcome { OUTCOME_FULL, OUTCOME_REDOWNLOAD, OUTCOME_GAIN, OUTCOME_LOSS, OUTCOME_TOTAL };
+static const char *const outcome_names[] = {"full", "redownload", "gain", "loss"};
 
-static enum status open_side(const struct invocation *invocation, const char *path,
-                             struct side *side)
+static enum status read_gates(const struct invocation *invocation, bool fails_on[OUTCOME_TOTAL])
 {
-    struct arena *arena = invocation->arena;
-    struct error *error = invocation->error;
-    struct text text;
-    enum status status = file_read_text(path, YAML_MAX_BYTES, arena, &text, error);
-    if (status == STATUS_OK) status = config_file_open(arena, text, path, &side->file, error);
-    if (status == STATUS_OK) status = config_file_follow(arena, &side->file, error);
-    side->path = side->file.rules_path ? side->file.rules_path : path;
-    return status == STATUS_OK ? status : error_locate(error, path, 0, 0);
-}
-
-/* A bare sync config is taken to run on the other operand's service. --set has the last word. */
-static enum status choose_knobs(const struct invocation *invocation, const struct side *other,
-                                struct side *side)
-{
-    struct run_options options;
-    enum status status = flag_run_options(invocation, &options);
-    if (status != STATUS_OK) return status;
-    side->knobs = knobs_default();
-    /* Scenarios default to storage version 3. A plan is for a real service, so it assumes the
-     * service's own default. */
-    side->knobs.storage_version = STORAGE_VERSION_SERVICE_DEFAULT;
-    const struct config_file *service = side->file.is_service_config ? &side->file : &other->file;
-    vector_each (setting, &service->settings) knobs_set(&side->knobs, *setting);
-    for (size_t i = 0; i < options.setting_count; i++) knobs_set(&side->knobs, options.settings[i]);
+    const char *given;
+    for (size_t i = 0; (given = flag_value_at(invocation, "fail-on", i)); i++) {
+        enum outcome outcome = 0;
+        while (outcome < OUTCOME_TOTAL && strcmp(given, outcome_names[outcome]) != 0) outcome++;
+        if (outcome == OUTCOME_TOTAL)
+            return error_set(invocation->error, STATUS_BAD_INPUT,
+                             "--fail-on takes full, redownload, gain or loss, not '%s'; repeat "
+                             "the flag to give several",
+                             given);
+        if (outcome >= OUTCOME_GAIN && !flag_given(invocation, "data"))
+            return error_set(invocation->error, STATUS_BAD_INPUT, "--fail-on %s needs --data",
+                             given);
+        fails_on[outcome] = true;
+    }
     return STATUS_OK;
 }
 
-static enum status compile_side(const struct invocation *invocation, struct side *side)
+static text_list failed_gates(const bool fails_on[OUTCOME_TOTAL], const struct plan *plan,
+                              const struct user_changes *changes, struct arena *arena)
 {
-    struct error *error = invocation->error;
-    enum event_mode mode = (enum event_mode)side->knobs.event_equality;
-    if (rules_compile(invocation->arena, side->file.yaml, &side->rules, error) == STATUS_OK &&
-        rules_check_events(side->rules, mode, error) == STATUS_OK)
-        return STATUS_OK;
-    error->status = STATUS_BAD_INPUT;
-    config_file_locate(&side->file, &error->line, &error->column);
-    return error_locate(error, side->path, 0, 0);
+    bool happens[OUTCOME_TOTAL] = {[OUTCOME_FULL] = plan->deploys && !plan->incremental,
+                                   [OUTCOME_REDOWNLOAD] =
+                                       plan->deploys && plan->redownloads.count > 0};
+    vector_each (user, &changes->users) {
+        happens[OUTCOME_GAIN] |= user->gained.count > 0;
+        happens[OUTCOME_LOSS] |= user->lost.count > 0;
+    }
+    text_list failed = {.arena = arena};
+    for (enum outcome outcome = 0; outcome < OUTCOME_TOTAL; outcome++)
+        if (fails_on[outcome] && happens[outcome])
+            vector_push(&failed, text_of(outcome_names[outcome]));
+    return failed;
 }
 
-/* A table given twice takes the later size. */
-static enum status read_sizes(const struct invocation *invocation, sized_list *sizes)
+/* --rows overrules the data, which may be a sample. A table given twice takes the later size. */
+static enum status read_sizes(const struct invocation *invocation, const struct dataset *dataset,
+                              sized_list *sizes)
 {
     struct map tables = {.arena = invocation->arena};
+    vector_each (table, &dataset->tables)
+        map_add(&tables, table->name, NULL)->number = (int64_t)table->rows.count;
     const char *given;
     for (size_t i = 0; (given = flag_value_at(invocation, "rows", i)); i++) {
         const char *equals = strrchr(given, '=');
@@ -78,27 +67,47 @@ static enum status read_sizes(const struct invocation *invocation, sized_list *s
     return STATUS_OK;
 }
 
+static enum status open_configs(const struct invocation *invocation, struct config_operand *old,
+                                struct config_operand *new)
+{
+    enum status status = config_operand_open(invocation, invocation->operands[0], old);
+    if (status == STATUS_OK) status = config_operand_open(invocation, invocation->operands[1], new);
+    if (status == STATUS_OK) status = config_operand_compile(invocation, new, old);
+    return status == STATUS_OK ? config_operand_compile(invocation, old, new) : status;
+}
+
 static enum status run(const struct invocation *invocation)
 {
-    sized_list sizes = {.arena = invocation->arena};
-    struct side old = {0}, new = {0};
-    enum status status = read_sizes(invocation, &sizes);
-    if (status == STATUS_OK) status = open_side(invocation, invocation->operands[0], &old);
-    if (status == STATUS_OK) status = open_side(invocation, invocation->operands[1], &new);
-    if (status == STATUS_OK) status = choose_knobs(invocation, &new, &old);
-    if (status == STATUS_OK) status = choose_knobs(invocation, &old, &new);
-    if (status == STATUS_OK) status = compile_side(invocation, &old);
-    if (status == STATUS_OK) status = compile_side(invocation, &new);
+    struct arena *arena = invocation->arena;
+    bool fails_on[OUTCOME_TOTAL] = {0};
+    struct config_operand configs[2], *old = &configs[0], *new = &configs[1];
+    struct team_data data;
+    sized_list sizes = {.arena = arena};
+    struct user_changes changes = {0};
+    enum status status = read_gates(invocation, fails_on);
+    if (status == STATUS_OK) status = open_configs(invocation, old, new);
+    if (status == STATUS_OK) status = team_data_read(invocation, configs, COUNT_OF(configs), &data);
+    if (status == STATUS_OK) status = read_sizes(invocation, &data.dataset, &sizes);
+    if (status == STATUS_OK && data.has_data)
+        status = user_changes_find(invocation, &data, configs, &changes);
     if (status != STATUS_OK) return status;
 
-    struct plan plan =
-        plan_deploy(invocation->arena, &old.knobs, &new.knobs, old.rules, new.rules, &sizes);
+    struct plan plan = plan_deploy(arena, &old->knobs, &new->knobs, old->rules, new->rules, &sizes);
+    if (data.has_data) {
+        query_list queries = config_queries(arena, new->rules->config);
+        warn_of_missing_data(&data.dataset, &queries, &plan.warnings);
+        warn_of_request(&queries, &data.asks, data.claims, &plan.warnings);
+        for (size_t i = 0; i < data.asks.subscription_count; i++)
+            warn_of_subscription(new->rules, &data.asks.subscriptions[i], &plan.warnings);
+    }
     vector_each (warning, &plan.warnings)
-        config_file_locate(&new.file, &warning->line, &warning->column);
-    struct buffer out = {.arena = invocation->arena};
-    (invocation->json ? plan_write_json : plan_write_text)(&out, &plan);
+        config_file_locate(&new->file, &warning->line, &warning->column);
+    text_list failed = failed_gates(fails_on, &plan, &changes, arena);
+    struct buffer out = {.arena = arena};
+    (invocation->json ? plan_write_json
+                      : plan_write_text)(&out, &plan, data.has_data ? &changes : NULL, &failed);
     cli_print(&out);
-    return STATUS_OK;
+    return failed.count ? STATUS_BROKEN : STATUS_OK;
 }
 
 const struct subcommand plan_subcommand = {
@@ -110,9 +119,13 @@ const struct subcommand plan_subcommand = {
     .description =
         "It compiles the two sync configs and compares them as the service would. No\n"
         "storage is read, so it states what it assumed. Either file may be the config of a\n"
-        "self-hosted service.\n",
+        "self-hosted service. With --data it also lists the rows that each user gains and\n"
+        "loses.\n",
     .example = "bucketsim plan live.yaml next.yaml --rows todos=2000000\n"
+               "bucketsim plan live.yaml next.yaml --data tables/ --fail-on gain\n"
                "git show HEAD:sync.yaml | bucketsim plan - sync.yaml --set source=postgres\n",
     .flags = FLAGS({"rows", "TABLE=N", "The number of rows in a source table", true},
+                   {"fail-on", "OUTCOME", "Exit with 1 on full, redownload, gain or loss", true},
+                   TEAM_DATA_FLAGS,
                    {"set", "KNOB=VALUE", "storage_version, source or event_equality", true}),
     .run = run};

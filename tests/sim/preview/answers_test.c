@@ -1,0 +1,211 @@
+/* What `preview`, `explain`, `usage` and `plan --data` say of small cases, worked out by hand. */
+#include <criterion/criterion.h>
+#include <sqlite3.h>
+
+#include "core/base/buffer.h"
+#include "tests/support/program.h"
+
+static struct sandbox box;
+
+static void begin(void)
+{
+    sandbox_open(&box);
+    shell_run(&box, NULL, "cp -R \"$PROJECT\"/examples/todos/* .");
+}
+
+static void end(void) { sandbox_close(&box); }
+
+TestSuite(answers, .init = begin, .fini = end);
+
+/* Runs a shell line, whose output must hold each of the parts. */
+#define expect(command, status, ...)                                                               \
+    expect_parts(command, status, (const char *[]){__VA_ARGS__, NULL})
+static const char *expect_parts(const char *command, int status, const char *const *parts)
+{
+    struct outcome outcome = shell_run(&box, NULL, command);
+    const char *said = text_format(&box.arena, "%s%s", outcome.out, outcome.err).data;
+    cr_expect_eq(outcome.status, status, "%s gave %d: %s", command, outcome.status, said);
+    for (; *parts; parts++)
+        cr_expect(strstr(said, *parts), "%s lacks %s: %s", command, *parts, said);
+    return said;
+}
+
+static void write_file(const char *name, const char *text)
+{
+    sandbox_write(&box, name, text_of(text));
+}
+
+/* Streams a, b, ... with auto_subscribe. */
+#define write_config(name, ...) write_streams(name, (const char *[]){__VA_ARGS__, NULL})
+static void write_streams(const char *name, const char *const *queries)
+{
+    struct buffer yaml = {.arena = &box.arena};
+    buffer_string(&yaml, "config: {edition: 3, storage_version: 4}\nstreams:\n");
+    for (int i = 0; queries[i]; i++)
+        buffer_format(&yaml, "  %c:\n    auto_subscribe: true\n    query: %s\n", 'a' + i,
+                      queries[i]);
+    sandbox_write(&box, name, buffer_text(&yaml));
+}
+
+Test(answers, every_format_gives_the_same_json)
+{
+    write_config("c.yaml", "SELECT * FROM t WHERE owner = auth.user_id() AND done = false");
+    shell_run(&box, NULL, "mkdir clean sheet lines");
+    write_file("clean/t.csv", "id,owner,done,price,note\n1,007,f,1.5,\n2,007,t,2.5,x\n3,42,f,,é\n");
+    write_file("sheet/t.csv", "\xef\xbb\xbfMy export;;;;\r\n;;;;\r\nid;owner;done;price;note\r\n"
+                              "1;007;FALSE;1,5;\r\n;;;;\r\n2;007;TRUE;2,5;x\r\n3;42;FALSE;;é\r\n");
+    write_file("lines/t.jsonl",
+               "{\"id\":1,\"owner\":\"007\",\"done\":false,\"price\":1.5,\"note\":null}\n"
+               "{\"id\":2,\"owner\":\"007\",\"done\":true,\"price\":2.5,\"note\":\"x\"}\n"
+               "{\"id\":3,\"owner\":\"42\",\"done\":false,\"note\":\"é\"}\n");
+    sqlite3 *database;
+    cr_assert_eq(sqlite3_open(sandbox_path(&box, "t.db"), &database), SQLITE_OK);
+    cr_assert_eq(
+        sqlite3_exec(database,
+                     "CREATE TABLE t (id INTEGER, owner TEXT, done BOOLEAN, price REAL, note TEXT);"
+                     "INSERT INTO t VALUES (1, '007', 0, 1.5, NULL), (2, '007', 1, 2.5, 'x'), "
+                     "(3, '42', 0, NULL, 'é')",
+                     NULL, NULL, NULL),
+        SQLITE_OK);
+    sqlite3_close(database);
+
+    /* {"id":1,"owner":"007","done":0,"price":1.5,"note":null} has 55 bytes. */
+    const char *clean =
+        expect("bucketsim preview c.yaml --json --data clean 2>/dev/null", 0,
+               "{\"ok\":true,\"warnings\":[],\"users\":[{\"user\":\"007\",\"buckets\":1,"
+               "\"lookup_results\":0,\"rows\":1,\"bytes\":55,\"refused\":null",
+               "{\"user\":\"42\"");
+    static const char *const others[] = {"sheet", "lines", "t.db"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        cr_expect_str_eq(
+            program_run(&box, NULL, "preview", "c.yaml", "--json", "--data", others[i]).out, clean);
+}
+
+Test(answers, a_limit_is_seen_coming_and_counted_past)
+{
+    shell_run(&box, NULL, "seq 4 1001 | sed 's/.*/&,list&,bob/' >> tables/members.csv");
+    expect("bucketsim preview sync.yaml --data tables --json --set max_buckets=1001", 0,
+           "1 user is near a limit",
+           "[{\"user\":\"bob\",\"buckets\":1001,\"lookup_results\":1000,");
+    expect("bucketsim preview sync.yaml --data tables", 1, "refused with too-many-buckets",
+           "1000 from shared, 1 from mine", "refuses 1 of 2 users");
+    write_file("t.scn",
+               "set max_buckets=5\nimport tables\nconfig c file=sync.yaml\ndeploy c\nclient bob\n"
+               "usage bob\n> stream=mine buckets=1 rows=3\n> stream=shared buckets=1000 "
+               "lookup_results=1000 rows=3\n"
+               "explain bob todos 3\n> synced=false cause=refused\n> cause=filter\n");
+    expect("bucketsim run t.scn", 0, "ok");
+}
+
+Test(answers, warnings_name_what_is_wrong_and_no_contents)
+{
+    write_file("tables/n.csv", "id,who,secret\n0,7,hush\n1,7,hush\n");
+    write_config("c.yaml", "SELECT * FROM todo", "SELECT * FROM todos WHERE ownr = auth.user_id()",
+                 "SELECT * FROM n WHERE who = auth.user_id()", "SELECT list_id AS id FROM members",
+                 "SELECT id, title FROM todos",
+                 "SELECT * FROM todos WHERE list_id = auth.parameter('l')");
+    const char *said =
+        expect("bucketsim preview c.yaml --data tables", 0,
+               "c.yaml:5: warning: the data has no table todo (did you mean todos?)",
+               "table todos has no column ownr (did you mean owner?)",
+               "who of table n holds numbers", "1 row of table n: the key is 0",
+               "1 row of table members: another source row has the same id",
+               "4 rows of table todos: two queries (in e and f) give the row different columns",
+               "stream a gives nobody anything", "stream c gives nobody anything",
+               "no claim l: give it with --auth");
+    cr_expect(!strstr(said, "hush") && !strstr(said, "agenda") && !strstr(said, "work"));
+    expect("bucketsim preview c.yaml", 0, "give table todos different columns");
+
+    write_config("c.yaml", "SELECT * FROM n");
+    expect("bucketsim preview c.yaml --data tables --json", 0, "\"anyone\"", "\"rows\":1,");
+    expect("bucketsim preview c.yaml --data tables --json --set source=postgres", 0,
+           "\"warnings\":[]", "\"rows\":2,");
+}
+
+Test(answers, explain_suggests_the_near_miss)
+{
+    write_file(
+        "t.scn",
+        "import tables\nconfig c file=sync.yaml\ndeploy c\n"
+        "put todos 5 list_id=work private=f\nput Todos 6\nput todos 7 ownr=ann\ncommit\n"
+        "client ann\nclient big user=Ann\n"
+        "explain ann todos 1\n> synced=false cause=pending\n> synced=false cause=pending\n"
+        "sync ann\nexplain ann todos 1\n> synced=true cause=match\n> synced=true\n"
+        "explain big todos 2\nexplain ann todos 5\nexplain ann todos 6\nexplain ann Todos 6\n"
+        "explain ann todos 7\nexplain ann members 1\n"
+        "delete todos 1\nexplain ann todos 1\n");
+    expect("bucketsim run t.scn", 0,
+           "no row of members fits: for row 1, the nearest, `user_id = auth.user_id()`",
+           "they differ only in letter case", "a boolean is 1 or 0, but this is text",
+           "no row with the key 6, but table Todos has", "did you mean todos? Letter case matters",
+           "has no column owner (did you mean ownr?)", "shared reads it only to find other rows",
+           "The client does hold a row");
+}
+
+Test(answers, a_mistaken_subscription_is_not_silent)
+{
+    write_file(
+        "t.scn",
+        "config a <<Y\nconfig: {edition: 3}\nstreams:\n  room:\n"
+        "    accept_potentially_dangerous_queries: true\n"
+        "    query: SELECT * FROM messages WHERE room = subscription.parameter('room_id')\nY\n"
+        "put messages x room=7\nclient early\nsubscribe early rom\ndeploy a\nsync early\n"
+        "explain early messages x\n> cause=not-subscribed\n"
+        "client ann\nsubscribe ann room {\"roomId\":7}\nsubscribe ann room {\"room_id\":\"7\"}\n"
+        "sync ann\nexplain ann messages x\n");
+    const char *said =
+        expect("bucketsim run t.scn", 0,
+               "t.scn:12: warning: client early: the config has no stream rom (did you mean room?)",
+               "t.scn:16: warning: client ann: stream room reads no parameter roomId (did you mean "
+               "room_id?)",
+               "text never equals a number");
+    cr_expect(!strstr(said, "t.scn:17: warning") && !strstr(said, "t.scn:18: warning"));
+}
+
+Test(answers, large_overlapping_buckets_count_each_row_once)
+{
+    shell_run(&box, NULL,
+              "(echo id,owner; seq 1000 | sed 's/.*[02468]$/&,ann/; s/.*[13579]$/&,bob/') > t.csv");
+    write_config("old.yaml", "SELECT * FROM t WHERE id <= 600",
+                 "SELECT * FROM t WHERE id > 300 AND id <= 700",
+                 "SELECT * FROM t WHERE owner = auth.user_id()");
+    write_config("new.yaml", "SELECT * FROM t WHERE id > 2 AND id <= 703",
+                 "SELECT * FROM t WHERE owner = auth.user_id()");
+    /* Rows 1 to 700, and half of the other 300. */
+    expect("bucketsim preview old.yaml --data t.csv --json", 0,
+           "\"ann\",\"buckets\":3,\"lookup_results\":0,\"rows\":850,",
+           "\"bob\",\"buckets\":3,\"lookup_results\":0,\"rows\":850,");
+    expect("bucketsim plan old.yaml new.yaml --data t.csv", 0, "t  1000 rows",
+           "  ann\n    gains 2 rows: t 701, 703\n    loses 1 row: t 1\n"
+           "  bob\n    gains 1 row: t 702\n    loses 1 row: t 2\n");
+}
+
+Test(answers, fail_on_is_a_gate)
+{
+    shell_run(&box, NULL,
+              "sed 's/ AND private = false//' sync.yaml > leak.yaml;"
+              "sed 's/, storage_version: 4//' sync.yaml > v2.yaml");
+    expect("bucketsim plan sync.yaml leak.yaml --data tables --fail-on gain --json", 1,
+           "\"gained\":[{\"table\":\"todos\",\"id\":\"3\"}],\"lost\":[]}],\"failed\":[\"gain\"]");
+    expect("bucketsim plan sync.yaml leak.yaml --data tables --fail-on loss --fail-on full", 0,
+           "gains");
+    expect("bucketsim plan leak.yaml sync.yaml --data tables --fail-on loss", 1, "loses 1 row");
+    expect("bucketsim plan sync.yaml leak.yaml --fail-on redownload", 1, "FAILED");
+    expect("bucketsim plan v2.yaml sync.yaml --fail-on full", 1, "FAILED");
+    expect("bucketsim plan v2.yaml v2.yaml --fail-on full --fail-on redownload", 0, "No deploy");
+    expect("bucketsim plan v2.yaml v2.yaml --fail-on ful", 2, "takes full");
+    expect("bucketsim plan v2.yaml v2.yaml --fail-on gain", 2, "needs --data");
+}
+
+Test(answers, bad_input_is_named)
+{
+    expect("bucketsim preview sync.yaml --data tables --users member.user_id", 2,
+           "did you mean members");
+    expect("bucketsim preview sync.yaml --data tables --explain todos", 2, "TABLE:ID");
+    expect("bucketsim preview sync.yaml --explain todos:1", 2, "needs --data");
+    expect("bucketsim preview sync.yaml --data tables --auth '{\"a\"'", 2, "--auth: ");
+    expect("bucketsim preview sync.yaml --data tables --data tables/todos.csv", 2, "given twice");
+    expect("sed s/FROM/FORM/ sync.yaml > c.yaml; bucketsim preview c.yaml", 2, "c.yaml:5:");
+    expect("echo 4,a,b,c,d >> tables/members.csv; bucketsim preview sync.yaml --data tables", 2,
+           "members.csv:5");
+}
