@@ -120,6 +120,8 @@ static enum status delete_bucket_states(struct cleanup *job, struct task *task)
     struct transaction transaction = transaction_new(&job->scratch);
     enum status status = add_deletions(job, task, COLLECTION_BUCKET_STATE, &transaction);
     size_t states = transaction.writes.count;
+    explain(job->context, "finds %zu bucket state%s of definition %" PRIx64 " to delete", states,
+            plural((int64_t)states), (uint64_t)task->collection.id);
     if (status == STATUS_OK)
         status = add_deletions(job, task, COLLECTION_BUCKET_REPLACEMENTS, &transaction);
     if (status == STATUS_OK) status = store_apply(job->context, &transaction);
@@ -138,6 +140,9 @@ static enum status remove_entries(struct cleanup *job, struct task *task)
         const struct config_entry *then = stream_entry(&task->stream, &stream.configs.items[i].id);
         if (then && then->state == STATE_STOP) vector_remove(&stream.configs, i, 1);
     }
+    explain(job->context, "finds %zu stopped config%s to take out of stream %" PRId64,
+            before - stream.configs.count, plural((int64_t)(before - stream.configs.count)),
+            stream.id);
     if (stream.configs.count == before) return STATUS_OK;
 
     struct transaction transaction = transaction_new(&job->scratch);

@@ -1,5 +1,6 @@
 #include "core/replicate/batch.h"
 
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/number.h"
@@ -115,6 +116,9 @@ static void take_change(struct batch *batch, const struct target *target,
 
     bool key_ends = old && (change->kind == ENTRY_DELETE || change->old_key.type != ITEM_MISSING);
     if (key_ends) batch_remove_row(batch, target, old->key, before);
+    if (!old && change->kind == ENTRY_DELETE)
+        explain(context, "makes no op for a delete in %.*s: the row was never stored",
+                NAME_ARGS(change->route->table));
     bool dropped = fault_on(context, FAULT_FALSY_KEY_DROPPED) && is_falsy(change->key);
     if (change->kind != ENTRY_DELETE && !dropped)
         batch_put_row(batch, set, change, key_ends ? NULL : old);

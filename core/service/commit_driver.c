@@ -161,6 +161,9 @@ enum status commit_driver_step(struct service *service, struct commit_driver *dr
     struct replication_job *job;
     struct snapshot_result copied;
     enum status status = find_work(service, driver, &job);
+    if (status == STATUS_OK && !job)
+        explain(&service->context, "has nothing left to do: %s",
+                driver->stream ? "another job has finished its batch" : "no stream replicates");
     if (status != STATUS_OK || !job) return status;
     status = driver->phase == COMMIT_COPIES ? snapshot_copy(job, &job->actor, &copied)
                                             : write_batch(job, driver);

@@ -53,6 +53,8 @@ static enum status start(struct deploy_job *deploy)
     struct replication_job *job;
     deploy->phase = DEPLOY_COPY;
     if (deploy->extent == DEPLOY_AND_HOLD) deploy->job.progress = PROGRESS_DONE;
+    explain(&service->context, deploy->extent == DEPLOY_AND_HOLD ? "leaves any snapshots for later"
+                                                                 : "looks for tables to snapshot");
     enum status status = replication_find_started(service, deploy->deployment.stream, &job);
     if (status != STATUS_OK || deploy->extent == DEPLOY_AND_HOLD) return status;
     status = snapshot_driver_begin(service, &deploy->job.actor, &deploy->snapshots);
@@ -80,6 +82,8 @@ static enum status wait_for_activation(struct deploy_job *deploy)
     struct service *service = deploy->job.service;
     deploy->job.progress = PROGRESS_WAITS;
     if (deploy->has_waited && service->knows_streams) return STATUS_OK;
+    if (!deploy->has_waited)
+        explain(&service->context, "waits for the instance to activate the config");
     deploy->has_waited = true;
 
     struct arena scratch = {0};

@@ -136,6 +136,8 @@ static enum status sum(struct sync_connection *connection, int64_t now_ms)
             connection->download.phase = DOWNLOAD_OVER;
         return STATUS_OK;
     }
+    if (!connection->is_summed_early)
+        explain(context, "has the sums of checkpoint %" PRId64, watch->checkpoint);
     if (connection->download.phase != DOWNLOAD_OVER) mark_hit(context, MARK_DOWNLOAD_INTERRUPTED);
     connection->announcement = line;
     connection->origin = (struct line_origin){watch->config->stream, watch->config->id, watch->lsn};

@@ -1,5 +1,6 @@
 #include "core/sync/download.h"
 
+#include "core/base/explain.h"
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 
@@ -122,6 +123,9 @@ enum status download_read(struct download *download)
                                            !fault_on(context, FAULT_CLEAR_BEYOND_CHECKPOINT)};
         enum status status = bucket_read(context, &request, &download->arena, &download->result);
         if (status != STATUS_OK) return status;
+    } else {
+        explain(context, "has no bucket to read in this pass: none is behind checkpoint %" PRId64,
+                download->checkpoint);
     }
     note_invalidation(download);
     choose_next_step(download);

@@ -129,6 +129,9 @@ Test(trace, a_job_that_does_nothing_says_why)
          "sync k: waits: no active config has a checkpoint yet"},
         {UPDATED "client k\nsync k\nsync k\n",
          "step 1  sync k: waits: there is no newer checkpoint"},
+        {UPDATED "put items b\ncommit steps=1 as=j\ncommit\nresume j\n",
+         "another job has finished its batch"},
+        {"commit\nclient k\nsync k\n", "none is behind checkpoint 0"},
         {UPDATED "snapshot\n", "no snapshot is unfinished"},
         {UPDATED "cleanup\n", "no config has stopped"},
     };
