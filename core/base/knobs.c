@@ -18,7 +18,7 @@
 const struct knob knob_table[KNOB_TOTAL] = {
 #define KNOB(name, kind, usual, least, most, summary, ...)                                         \
     {#name, KNOB_##kind, usual, least, most, summary, NULL, offsetof(struct knobs, name)},
-#define COST(name, usual, least, most, summary)                                                    \
+#define COST(name, usual, least, most, summary, ...)                                               \
     {#name "_ms", KNOB_COST, (int64_t)(usual)*US_PER_MS,       least, (most)*US_PER_MS,            \
      summary,     NULL,      offsetof(struct knobs, name##_us)},
 #define CHOICE(field, sentence, ...)                                                               \

@@ -290,11 +290,14 @@ bool judge_holds(const struct judge *judge)
 
 bool statement_expects_error(const struct statement *statement)
 {
-    for (size_t i = 0; i < statement->expectation_count; i++)
-        for (size_t k = 0; k < statement->expectations[i].conditions.count; k++)
-            if (statement->expectations[i].kind != EXPECT_NO_SUCH_ROW &&
-                text_is(statement->expectations[i].conditions.items[k].name, "error"))
+    for (size_t i = 0; i < statement->expectation_count; i++) {
+        const struct expectation *line = &statement->expectations[i];
+        /* "> no error!=CODE" rules out every refusal but that one, and so allows it. */
+        vector_each (word, &line->conditions)
+            if (text_is(word->name, "error") &&
+                (line->kind != EXPECT_NO_SUCH_ROW || word->relation == IS_UNEQUAL))
                 return true;
+    }
     return false;
 }
 

@@ -3,8 +3,15 @@
 
 static void describe_client(struct generator *gen, int client)
 {
-    command(gen, "client k%d user=u%d", client + 1, between(gen, 1, gen->user_count));
-    if (has(gen, FEATURE_CONFIGS)) more(gen, " parameters={\"k\":%d}", between(gen, 0, 2));
+    int user = between(gen, 1, gen->user_count);
+    command(gen, chance(gen, 90) ? "client k%d user=u%d" : "client k%d user=u%d auth={\"k\":1}",
+            client + 1, user);
+    if (!has(gen, FEATURE_CONFIGS)) return;
+    more(gen, " parameters={\"k\":%d", between(gen, 0, 2));
+    if (has(gen, FEATURE_LEGACY_CONFIGS)) more(gen, ",\"list\":\"l%d\"", between(gen, 1, 2));
+    more(gen, "}");
+    if (has(gen, FEATURE_SUBSCRIPTIONS) && chance(gen, 25))
+        more(gen, " defaults=%s", ONE_OF(gen, "false", "false", "true"));
 }
 
 void emit_add_client(struct generator *gen)
@@ -22,6 +29,13 @@ static int pick_client(struct generator *gen)
     return client;
 }
 
+/* Any other refusal is a finding. Whether this one is right is for the `limit` invariant to say. */
+void allow_client_limits(struct generator *gen)
+{
+    if (gen->limits_clients)
+        more(gen, "\n> no error!=too-many-buckets error!=too-many-lookup-results");
+}
+
 void sync_client(struct generator *gen, int client)
 {
     for (int i = 0; i < gen->paused_count; i++) {
@@ -32,6 +46,7 @@ void sync_client(struct generator *gen, int client)
     command(gen, "sync k%d", client + 1);
     gen->clients[client].connected = true;
     gen->clients[client].is_behind = maybe_pause(gen, 8, client);
+    allow_client_limits(gen);
 }
 
 void emit_sync(struct generator *gen) { sync_client(gen, pick_client(gen)); }
@@ -46,7 +61,12 @@ static void interrupt_client(struct generator *gen, int client)
 void emit_reconnect(struct generator *gen)
 {
     int client = between(gen, 0, gen->client_count - 1);
-    if (gen->clients[client].connected && chance(gen, 80)) {
+    if (chance(gen, 15)) {
+        command(gen, "connect k%d", client + 1);
+        if (!has(gen, FEATURE_CONFIGS))
+            more(gen, " {\"" DEFAULT_BUCKET "\":%d}", between(gen, 0, gen->changes));
+        gen->clients[client].connected = true;
+    } else if (gen->clients[client].connected && chance(gen, 80)) {
         command(gen, "disconnect k%d", client + 1);
         gen->clients[client].connected = false;
     } else {
@@ -59,11 +79,11 @@ void emit_reconnect(struct generator *gen)
 void emit_subscribe(struct generator *gen)
 {
     int client = pick_client(gen);
-    int list = between(gen, 1, 2);
-    bool leaves = gen->clients[client].subscribed[list - 1];
-    gen->clients[client].subscribed[list - 1] = !leaves;
-    command(gen, "%s k%d picked {\"list\":\"l%d\"}", leaves ? "unsubscribe" : "subscribe",
-            client + 1, list);
+    int stream = pick_stream(gen), list = between(gen, 1, 2);
+    bool leaves = gen->clients[client].subscribed[stream][list - 1];
+    gen->clients[client].subscribed[stream][list - 1] = !leaves;
+    command(gen, "%s k%d %s {\"list\":\"l%d\"}", leaves ? "unsubscribe" : "subscribe", client + 1,
+            stream_name(stream), list);
     if (!leaves && chance(gen, 50)) more(gen, " priority=%d", between(gen, 0, 3));
     interrupt_client(gen, client);
 }
@@ -71,19 +91,44 @@ void emit_subscribe(struct generator *gen)
 void emit_write_checkpoint(struct generator *gen)
 {
     command(gen, "write-checkpoint k%d", pick_client(gen) + 1);
-    if (chance(gen, 10)) more(gen, " number=%d", between(gen, 1, 6));
+    if (chance(gen, has(gen, FEATURE_SCHEDULE) ? 50 : 10))
+        more(gen, " number=%d", between(gen, 1, 6));
     maybe_pause(gen, 1, NO_CLIENT);
     gen->uncommitted++;
 }
 
 void emit_queue_checkpoint(struct generator *gen)
 {
-    /* A legacy config numbers its events in name order, so `audit` comes before `uploads`. */
-    bool follows_audit = gen->config.is_legacy && gen->config.audit_variant >= 0;
+    /* Before edition 3, events are numbered in name order, so `audit` comes before `uploads`. */
+    bool follows_audit = gen->config.dialect != DIALECT_EDITION_3 && gen->config.has_audit;
     int first = between(gen, 0, gen->user_count - 1);
     int users = chance(gen, 50) ? 1 : gen->user_count;
-    for (int i = 0; i < users; i++)
+    for (int i = 0; i < users; i++) {
         command(gen, "queue-checkpoint u%d %d event_id=%d", 1 + (first + i) % gen->user_count,
                 100 + ++gen->checkpoint_numbers, 1 + follows_audit);
+        if (chance(gen, 35)) more(gen, " requested_at=%s", ONE_OF(gen, "0", "1m"));
+        if (chance(gen, 20)) more(gen, " to=%s", ONE_OF(gen, "newest", "served"));
+    }
     gen->uncommitted++;
+}
+
+void emit_checkpoint_mode(struct generator *gen)
+{
+    gen->has_left_custom_mode = !gen->has_left_custom_mode;
+    command(gen, "checkpoint-mode %s",
+            gen->has_left_custom_mode ? "managed" : "custom event=uploads");
+}
+
+/* Looks at a user's write checkpoint without a connection. */
+void emit_watch(struct generator *gen)
+{
+    int user = between(gen, 1, gen->user_count);
+    if (has(gen, FEATURE_CUSTOM_CHECKPOINTS) && !gen->has_left_custom_mode && chance(gen, 40)) {
+        command(gen, "custom-checkpoint u%d", user);
+    } else if (gen->is_watching) {
+        command(gen, "watched w");
+    } else {
+        command(gen, "watch w u%d", user);
+        gen->is_watching = true;
+    }
 }

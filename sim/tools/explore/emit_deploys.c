@@ -24,6 +24,14 @@ void hold_a_deploy(struct generator *gen)
     gen->is_at_rest = false;
 }
 
+void emit_whole_deploy(struct generator *gen)
+{
+    write_edited_config(gen);
+    deploy_numbered(gen, gen->config_count);
+    if (gen->is_held) emit_snapshot(gen);
+    if (gen->uncommitted || !by_hand(gen)) emit_commit(gen);
+}
+
 void emit_deploy(struct generator *gen)
 {
     /* `lose-position` is refused without an active stream, and only `settle` ensures one. */

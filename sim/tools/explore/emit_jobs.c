@@ -19,18 +19,23 @@ void forget_job(struct generator *gen, int index)
     gen->paused[index] = gen->paused[--gen->paused_count];
 }
 
+/* With no steps, the job runs to its end. */
+static void resume(struct generator *gen, int index, int steps)
+{
+    command(gen, "resume j%d", gen->paused[index].number);
+    if (steps) more(gen, " steps=%d", steps);
+    if (gen->paused[index].client != NO_CLIENT) allow_client_limits(gen);
+    if (!steps) forget_job(gen, index);
+}
+
 void resume_or_crash(struct generator *gen, int index)
 {
-    int number = gen->paused[index].number;
     if (has(gen, FEATURE_CRASHES) && chance(gen, 45)) {
-        command(gen, "crash j%d", number);
-    } else if (chance(gen, 25)) {
-        command(gen, "resume j%d steps=%d", number, between(gen, 1, 2));
-        return;
+        command(gen, "crash j%d", gen->paused[index].number);
+        forget_job(gen, index);
     } else {
-        command(gen, "resume j%d", number);
+        resume(gen, index, chance(gen, 25) ? between(gen, 1, 2) : 0);
     }
-    forget_job(gen, index);
 }
 
 void emit_resume(struct generator *gen)
@@ -38,43 +43,19 @@ void emit_resume(struct generator *gen)
     resume_or_crash(gen, between(gen, 0, gen->paused_count - 1));
 }
 
-static void replace_the_config(struct generator *gen)
-{
-    write_edited_config(gen);
-    deploy_numbered(gen, gen->config_count);
-    if (gen->is_held) emit_snapshot(gen);
-    if (gen->uncommitted || !by_hand(gen)) emit_commit(gen);
-}
+void emit_step(struct generator *gen) { resume(gen, between(gen, 0, gen->paused_count - 1), 1); }
 
-/* Emits other work while one job is paused. */
-static void emit_rivals(struct generator *gen, enum job_kind paused)
+/* The job's index among the paused ones, or -1. */
+static int find_paused(const struct generator *gen, int number)
 {
-    /* A deploy would cancel a paused snapshot and end the race, so it is rarer then. */
-    if (has(gen, FEATURE_DEPLOYS) && chance(gen, paused == JOB_SNAPSHOT ? 8 : 35)) {
-        replace_the_config(gen);
-        if (chance(gen, 70)) emit_cleanup(gen);
-        return;
-    }
-    for (int rounds = between(gen, 1, 2); rounds > 0; rounds--) {
-        if (chance(gen, 15))
-            change_every_table(gen);
-        else if (chance(gen, 45))
-            change_one_row(gen);
-        else if (gen->uncommitted == 0 || chance(gen, 70))
-            change_rows(gen);
-        if (chance(gen, 90)) emit_commit(gen);
-        if (has(gen, FEATURE_COMPACTION) && chance(gen, 65)) {
-            if (by_hand(gen) && can(gen, CAN_VIRTUAL_TIME) && chance(gen, 15))
-                command(gen, "advance 11m");
-            emit_compact(gen);
-        }
-        if (gen->client_count && chance(gen, 25)) emit_sync(gen);
-    }
+    int index = gen->paused_count - 1;
+    while (index >= 0 && gen->paused[index].number != number) index--;
+    return index;
 }
 
 static void give_work_to(struct generator *gen, enum job_kind kind)
 {
-    if (kind == JOB_CLEANUP && !gen->needs_cleanup) replace_the_config(gen);
+    if (kind == JOB_CLEANUP && !gen->needs_cleanup) emit_whole_deploy(gen);
     if (kind == JOB_CLEANUP || kind == JOB_REQUEST) return;
     if (kind == JOB_SNAPSHOT && gen->is_held) return;
     /* Sync first at times: a connected client gets a checkpoint diff, and a new one does not. */
@@ -87,14 +68,16 @@ static void give_work_to(struct generator *gen, enum job_kind kind)
     if (kind == JOB_SNAPSHOT) hold_a_deploy(gen);
 }
 
-/* Gives a job work, pauses it half way, runs other work, and resumes it. Independent emitters would
- * rarely produce that order. */
-void emit_race(struct generator *gen)
+void choose_races(struct generator *gen)
 {
-    static void (*const starts[JOB_KINDS])(struct generator *) = {
-        [JOB_SYNC] = emit_sync,         [JOB_COMPACT] = emit_compact,
-        [JOB_SNAPSHOT] = emit_snapshot, [JOB_REQUEST] = emit_write_checkpoint,
-        [JOB_COMMIT] = emit_commit,     [JOB_CLEANUP] = emit_cleanup};
+    for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
+        gen->job_weights[kind] = 1 << between(gen, 0, 2);
+    gen->most_rivals = between(gen, 2, 6);
+    gen->step_percent = chance(gen, 50) ? (unsigned)between(gen, 10, 60) : 0;
+}
+
+static enum job_kind pick_job(struct generator *gen)
+{
     int weights[JOB_KINDS] = {
         [JOB_SYNC] = gen->client_count ? 6 : 0,
         [JOB_COMPACT] = has(gen, FEATURE_COMPACTION) ? 2 : 0,
@@ -102,18 +85,32 @@ void emit_race(struct generator *gen)
         [JOB_REQUEST] = has(gen, FEATURE_WRITE_CHECKPOINTS) && !gen->may_lack_active_config ? 2 : 0,
         [JOB_COMMIT] = 1,
         [JOB_CLEANUP] = 2 * has(gen, FEATURE_DEPLOYS)};
-    enum job_kind kind = (enum job_kind)weighted(gen, weights, JOB_KINDS);
+    for (enum job_kind kind = 0; kind < JOB_KINDS; kind++) weights[kind] *= gen->job_weights[kind];
+    return (enum job_kind)weighted(gen, weights, JOB_KINDS);
+}
+
+/* Gives a job work, pauses it half way, makes other moves, and resumes it. The seed chooses which
+ * moves those are, how many, and how often the job takes a step between them. */
+void emit_race(struct generator *gen)
+{
+    static void (*const starts[JOB_KINDS])(struct generator *) = {
+        [JOB_SYNC] = emit_sync,         [JOB_COMPACT] = emit_compact,
+        [JOB_SNAPSHOT] = emit_snapshot, [JOB_REQUEST] = emit_write_checkpoint,
+        [JOB_COMMIT] = emit_commit,     [JOB_CLEANUP] = emit_cleanup};
+    enum job_kind kind = pick_job(gen);
     if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 50)) shorten_steps(gen, kind);
     give_work_to(gen, kind);
 
-    int paused = gen->paused_count, job = gen->job_count + 1;
+    int job = gen->job_count + 1;
     gen->pauses_next = true;
     starts[kind](gen);
     gen->pauses_next = false;
-    if (gen->paused_count <= paused) return;
-    emit_rivals(gen, kind);
-    for (int i = 0; i < gen->paused_count; i++)
-        if (gen->paused[i].number == job) resume_or_crash(gen, i);
+    for (int rivals = between(gen, 1, gen->most_rivals); rivals-- && find_paused(gen, job) >= 0;) {
+        emit_rival(gen);
+        int index = find_paused(gen, job);
+        if (rivals && index >= 0 && chance(gen, gen->step_percent)) resume(gen, index, 1);
+    }
+    if (find_paused(gen, job) >= 0) resume_or_crash(gen, find_paused(gen, job));
     /* Check progress now, because the next write could wake a stalled job and hide the bug. */
     if (chance(gen, 15)) emit_settle(gen);
 }
@@ -133,6 +130,7 @@ void emit_switch_instance(struct generator *gen)
 void emit_crash(struct generator *gen)
 {
     command(gen, "crash");
+    if (!by_hand(gen) && chance(gen, 30)) more(gen, " n%d", gen->instance_in_use + 1);
     for (int i = 0; i < gen->client_count; i++) {
         if (gen->clients[i].instance != gen->instance_in_use) continue;
         gen->clients[i].connected = false;
@@ -144,7 +142,7 @@ void emit_crash(struct generator *gen)
 void emit_fail(struct generator *gen)
 {
     command(gen, "fail %s", ONE_OF(gen, "error", "lost-reply"));
-    if (!by_hand(gen) && chance(gen, 50)) more(gen, " on=marker");
+    if (!by_hand(gen)) more(gen, " on=%s", ONE_OF(gen, "storage", "marker"));
     if (chance(gen, 60)) more(gen, " after=%d", between(gen, 1, 5));
     if (chance(gen, 10)) more(gen, " times=2");
 }

@@ -27,6 +27,7 @@ void emit_commit_in_part(struct generator *gen)
     command(gen, "%s", flushes ? "flush" : "commit");
     if (!flushes || (waiting > 1 && chance(gen, 50)))
         more(gen, " changes=%d", between(gen, 1, waiting - 1));
+    maybe_pause(gen, 2, NO_CLIENT);
     if (flushes) return;
     note_published(gen);
     gen->uncommitted = 1;
@@ -50,8 +51,12 @@ void emit_compact(struct generator *gen)
         command(gen, "advance %s", ONE_OF(gen, "1m", "6m", "6m", "11m", "3h", "8d"));
         command(gen, "compact mode=due");
     } else {
-        command(gen, "compact%s", chance(gen, 30) ? " mode=chunks" : "");
+        command(gen, "compact%s",
+                chance(gen, 30)   ? " mode=chunks"
+                : chance(gen, 10) ? " mode=full"
+                                  : "");
     }
+    if (!has(gen, FEATURE_CONFIGS) && chance(gen, 15)) more(gen, " " DEFAULT_BUCKET);
     if (has(gen, FEATURE_OLD_HORIZONS) && chance(gen, 50))
         more(gen, " max_op=%d", pick_old_op(gen));
     if (!maybe_pause(gen, 6, NO_CLIENT) && chance(gen, 80)) gen->uncompacted = 0;
@@ -61,7 +66,11 @@ void emit_compact(struct generator *gen)
 void emit_read(struct generator *gen)
 {
     if (chance(gen, 40)) {
-        command(gen, "checksum " DEFAULT_BUCKET "%s", chance(gen, 70) ? " cached=true" : "");
+        command(gen, "checksum " DEFAULT_BUCKET);
+        if (chance(gen, 70))
+            more(gen, " cached=true");
+        else if (chance(gen, 60))
+            more(gen, " after=%d", pick_old_op(gen));
         /* Profile `current` refuses a checksum up to an op in the middle of a chunk. */
         if (has(gen, FEATURE_RECHUNK) && chance(gen, 60)) more(gen, " until=%d", pick_old_op(gen));
         return;
@@ -75,12 +84,38 @@ void emit_read(struct generator *gen)
     if (chance(gen, 70)) more(gen, " until=%d", after + between(gen, 0, longest));
 }
 
+/* Lets a lease, a cached sum or a write checkpoint grow old. */
+void emit_wait(struct generator *gen)
+{
+    command(gen, "advance %s", ONE_OF(gen, "1s", "1m", "11m", "11m", "61m"));
+}
+
 /* No invariant judges these rows, but --compare checks that two backends agree on them. */
 void emit_listing(struct generator *gen)
 {
-    const char *costs = can(gen, CAN_COUNT_COSTS) ? "costs" : "buckets";
-    if (gen->client_count && chance(gen, 30))
-        command(gen, "rows k%d", between(gen, 1, gen->client_count));
-    else
-        command(gen, "%s", ONE_OF(gen, "buckets", "buckets", "tables", "collections", costs));
+    bool has_configs = has(gen, FEATURE_CONFIGS), has_client = gen->client_count > 0;
+    const struct {
+        const char *line;
+        bool makes_sense;
+    } listings[] = {
+        {"buckets", true},
+        {"tables", true},
+        {"collections", true},
+        {"configs", true},
+        {"jobs", gen->paused_count > 0},
+        {"costs", can(gen, CAN_COUNT_COSTS)},
+        {"chunks " DEFAULT_BUCKET, !has_configs},
+        {"bucket-state " DEFAULT_BUCKET, !has_configs},
+        {"mapping c1", has_configs},
+        {"events", has(gen, FEATURE_EVENTS)},
+        {"lag", !by_hand(gen)},
+        {"failures", has(gen, FEATURE_FAILURES)},
+        {"rows k1", has_client},
+        {"rows k1 items", has_client},
+        {"client-buckets k1", has_client},
+    };
+    int weights[COUNT_OF(listings)];
+    for (size_t i = 0; i < COUNT_OF(listings); i++) weights[i] = listings[i].makes_sense;
+    command(gen, "%s", listings[weighted(gen, weights, COUNT_OF(listings))].line);
+    if (has_client) allow_client_limits(gen);
 }

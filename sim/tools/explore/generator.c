@@ -96,6 +96,7 @@ feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct b
     choose_features(&gen);
     choose_rows(&gen);
     choose_weights(&gen);
+    choose_races(&gen);
     write_heading(&gen, seed);
     write_setup(&gen);
 

@@ -4,7 +4,7 @@
 enum { MOST_VALUES = 8 };
 
 /* Every knob, in the order of knob_table, with the TINY() of its entry in core/base/knobs/. One
- * that has none has weight 0. */
+ * that has none has weight 0, and is set by the move that needs it. */
 static const struct tiny_knob {
     const char *name;
     int weight;
@@ -14,16 +14,25 @@ static const struct tiny_knob {
 #define TINY(how_often, feature, ...)                                                              \
     .weight = how_often, FEATURE_##feature, { __VA_ARGS__ }
 #define KNOB(field, kind, usual, least, most, summary, ...) {.name = #field, __VA_ARGS__},
-#define CHOICE(field, ...) {.name = #field},
-#define COST(field, ...) {.name = #field "_ms"},
+#define CHOICE(field, summary, ...) {.name = #field, TINY(1, TINY_KNOBS, __VA_ARGS__)},
+#define COST(field, usual, least, most, summary, ...) {.name = #field "_ms", __VA_ARGS__},
 #include "core/base/knobs.def"
 };
 
-static bool can_set(const struct generator *gen, const char *name)
+bool can_set(const struct generator *gen, const char *name, const char *value)
 {
-    size_t index = 0;
-    while (strcmp(knobs[index].name, name) != 0) index++;
-    return !gen->lacks.knobs[index];
+    struct setting setting;
+    struct error error;
+    enum status status = setting_parse(text_of(name), text_of(value), &setting, &error);
+    REQUIRE(status == STATUS_OK);
+    return !lacks_setting(&gen->lacks, setting);
+}
+
+static void add_knob(struct generator *gen, const char *name, const char *value)
+{
+    if (!can_set(gen, name, value)) return;
+    more(gen, " %s=%s", name, value);
+    gen->limits_clients |= !strcmp(name, "max_buckets") || !strcmp(name, "max_lookup_results");
 }
 
 static void add_tiny_knobs(struct generator *gen, int count)
@@ -38,7 +47,7 @@ static void add_tiny_knobs(struct generator *gen, int count)
         int index = weighted(gen, weights, COUNT_OF(knobs));
         weights[index] = 0;
         int values = count_texts(knobs[index].values, MOST_VALUES);
-        more(gen, " %s=%s", knobs[index].name, knobs[index].values[between(gen, 0, values - 1)]);
+        add_knob(gen, knobs[index].name, knobs[index].values[between(gen, 0, values - 1)]);
     }
 }
 
@@ -46,16 +55,15 @@ void set_first_knobs(struct generator *gen)
 {
     /* These scenarios need far fewer steps, so an endless loop is noticed at once. */
     command(gen, "set settle_steps=%d", has(gen, FEATURE_INSTANCES) ? 20000 : 4000);
-    if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 7));
-    /* The checks read these knobs to compute expected rows, so set them before the first write
-     * only. */
-    if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 5) && can_set(gen, "row_max_chars"))
-        more(gen, " row_max_chars=%d", between(gen, 33, 50)); /* About a row's length. */
-    if (has(gen, FEATURE_EVENTS) && chance(gen, 30) && can_set(gen, "event_equality"))
-        more(gen, " event_equality=later");
-    unsigned older_percent = has(gen, FEATURE_CUSTOM_CHECKPOINTS) ? 25 : 6;
-    if (has(gen, FEATURE_DEPLOYS) && chance(gen, older_percent) && can(gen, CAN_LEGACY_STORAGE))
-        more(gen, " storage_version=2");
+    if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 9));
+    /* Each of these two switches on other code for events, so a scenario with events tries them
+     * more often than the table says. */
+    if (!has(gen, FEATURE_EVENTS) || !has(gen, FEATURE_DEPLOYS) || !chance(gen, 40)) return;
+    command(gen, "set");
+    if (chance(gen, 50))
+        add_knob(gen, "event_equality", "later");
+    else
+        add_knob(gen, "storage_version", "2");
 }
 
 void change_knobs(struct generator *gen)
@@ -75,8 +83,8 @@ void shorten_steps(struct generator *gen, enum job_kind kind)
     };
     if (!limits[kind][0] || gen->has_short_steps[kind]) return;
     gen->has_short_steps[kind] = true;
-    bool can_set_second = can_set(gen, limits[kind][1]);
-    bool sets_first = (chance(gen, 75) || !can_set_second) && can_set(gen, limits[kind][0]);
+    bool can_set_second = can_set(gen, limits[kind][1], "1");
+    bool sets_first = (chance(gen, 75) || !can_set_second) && can_set(gen, limits[kind][0], "1");
     if (!sets_first && !can_set_second) return;
     command(gen, "set");
     if (sets_first) more(gen, " %s=%s", limits[kind][0], ONE_OF(gen, "1", "1", "2"));
@@ -95,6 +103,7 @@ void add_instance(struct generator *gen)
     gen->is_at_rest = false;
     command(gen, "instance n%d policy=%s", ++gen->instance_count, choose_policy(gen));
     if (chance(gen, 55)) more(gen, " extra_flush_ms=%d", between(gen, 1, is_bounded ? 5000 : 300));
+    if (has(gen, FEATURE_KNOB_CHANGES) && chance(gen, 30)) add_tiny_knobs(gen, 1);
     /* A scenario with scheduled compaction spans days, which keepalives would fill with steps. */
     if (is_bounded || has(gen, FEATURE_SCHEDULE) || !chance(gen, 20)) return;
     more(gen, " keepalive_ms=%s keepalive_check_ms=500", ONE_OF(gen, "1s", "3s"));

@@ -43,36 +43,64 @@ void choose_rows(struct generator *gen)
     gen->table_weights[TABLE_CHECKPOINTS] = has(gen, FEATURE_EVENTS) ? between(gen, 1, 4) : 0;
 }
 
-static void add_user(struct generator *gen, const char *column)
+/* A row is written as NAME=VALUE words, or as a JSON object. */
+enum notation { AS_WORDS, AS_JSON };
+
+static void add_name(struct generator *gen, enum notation notation, const char *name)
 {
-    if (chance(gen, 4))
-        more(gen, " %s=null", column);
-    else
-        more(gen, " %s=u%d", column, between(gen, 1, gen->user_count));
+    more(gen, notation == AS_JSON ? ",\"%s\":" : " %s=", name);
 }
 
-static void add_columns(struct generator *gen, enum table table)
+static void add_text(struct generator *gen, enum notation notation, char letter, int most)
 {
-    more(gen, " v=%d", gen->changes);
-    if (has(gen, FEATURE_CONFIGS)) {
-        more(gen, " k=%d", between(gen, 0, 2));
+    more(gen, notation == AS_JSON ? "\"%c%d\"" : "%c%d", letter, between(gen, 1, most));
+}
+
+/* The columns that the grammar's queries read. Each is given with this chance. */
+static void add_queried_columns(struct generator *gen, enum notation notation, unsigned percent)
+{
+    if (chance(gen, percent)) {
+        add_name(gen, notation, "k");
+        more(gen, "%d", between(gen, 0, 2));
         if (has(gen, FEATURE_ODD_KEYS) && chance(gen, 25)) more(gen, ".0");
-        if (table == TABLE_ITEMS) add_user(gen, "owner");
-        if (table == TABLE_MEMBERS) add_user(gen, "user_id");
-        if (table == TABLE_NOTES || table == TABLE_MEMBERS)
-            more(gen, " list=l%d", between(gen, 1, 2));
-        if ((table == TABLE_ITEMS || table == TABLE_MEMBERS) && chance(gen, 45))
-            more(gen, " tags=%s",
-                 ONE_OF(gen, "[]", "[\"u1\"]", "[\"u2\",\"u1\"]", "[\"u1\",\"u1\"]"));
     }
+    if (chance(gen, percent)) {
+        add_name(gen, notation, "owner");
+        if (chance(gen, 4))
+            more(gen, "null");
+        else
+            add_text(gen, notation, 'u', gen->user_count);
+    }
+    if (chance(gen, percent)) {
+        add_name(gen, notation, "list");
+        add_text(gen, notation, 'l', 2);
+    }
+    if (chance(gen, percent / 2)) {
+        add_name(gen, notation, "tags");
+        more(gen, "%s", ONE_OF(gen, "[]", "[\"u1\"]", "[\"u2\",\"u1\"]", "[\"u1\",\"u1\"]"));
+    }
+}
+
+static void put_row(struct generator *gen, enum table table, int key)
+{
+    enum notation notation =
+        key < PLAIN_KEYS - gen->first_key && chance(gen, 3) ? AS_JSON : AS_WORDS;
+    command(gen, "put %s %s", table_names[table], key_at(gen, key));
+    if (notation == AS_JSON) more(gen, " {\"id\":\"%s\"", key_at(gen, key));
+    add_name(gen, notation, "v");
+    more(gen, "%d", gen->changes);
+    if (has(gen, FEATURE_CONFIGS)) add_queried_columns(gen, notation, 99);
     if (table == TABLE_CHECKPOINTS) {
-        more(gen, " user_id=u%d", between(gen, 1, gen->user_count));
+        add_name(gen, notation, "user_id");
+        add_text(gen, notation, 'u', gen->user_count);
         gen->checkpoint_numbers += between(gen, -1, 4);
-        more(gen, " checkpoint=%d", 100 + gen->checkpoint_numbers);
-    } else if (chance(gen, 12)) {
+        add_name(gen, notation, "checkpoint");
+        more(gen, "%d", 100 + gen->checkpoint_numbers);
+    } else if (notation == AS_WORDS && chance(gen, 12)) {
         const char *letter = ONE_OF(gen, "x", "x", "é", "🙂");
         more(gen, " pad=\"%s\"*%d", letter, between(gen, 1, 150));
     }
+    if (notation == AS_JSON) more(gen, "}");
 }
 
 /* One of the keys in the set, or -1 if there is none. */
@@ -106,9 +134,11 @@ static void change_row_of(struct generator *gen, enum table table, int any)
     } else if (deletes && unused >= 0 && chance(gen, 7)) {
         command(gen, "rekey %s %s %s", name, key_at(gen, used), key_at(gen, unused));
         *live ^= UINT32_C(1) << used | UINT32_C(1) << unused;
+    } else if (used == any && chance(gen, 10)) {
+        command(gen, "patch %s %s", name, key_at(gen, any));
+        add_queried_columns(gen, AS_WORDS, 30);
     } else {
-        command(gen, "put %s %s", name, key_at(gen, any));
-        add_columns(gen, table);
+        put_row(gen, table, any);
         *live |= UINT32_C(1) << any;
     }
 }
@@ -140,20 +170,55 @@ void change_rows(struct generator *gen)
     if (together) more(gen, "\nend");
 }
 
+/* A burst of changes to rows of their own, which may take time or commit as it goes. */
+void generate_rows(struct generator *gen)
+{
+    int changes = between(gen, 2, 8);
+    bool takes_time =
+        can(gen, CAN_VIRTUAL_TIME) && can_set(gen, "write_rate", "50") && chance(gen, 30);
+    if (takes_time) command(gen, "set write_rate=50");
+    command(gen, takes_time ? "generate items during=%d" : "generate items changes=%d",
+            takes_time ? changes * 20 : changes);
+    more(gen, " owners=%d bytes=40 seed=%d", gen->user_count, between(gen, 1, 99));
+    if (chance(gen, 30)) more(gen, " max_bytes=400");
+    if (chance(gen, 75)) {
+        more(gen, " rows=%d", between(gen, 1, 4));
+        if (chance(gen, 40)) more(gen, " skew=80");
+        if (has(gen, FEATURE_DELETES)) more(gen, " deletes=%u", gen->delete_percent);
+    }
+    if (by_hand(gen) && chance(gen, 40)) more(gen, " commit_every=%d", between(gen, 1, 3));
+    gen->changes += changes;
+    gen->uncommitted += changes;
+}
+
+static void make_op_by_hand(struct generator *gen, int op)
+{
+    const char *row = ONE_OF(gen, "p", "q", "r");
+    if (chance(gen, 15)) {
+        more(gen, "\n  %d MOVE checksum=%d", op, between(gen, 1, 99));
+        return;
+    }
+    bool puts = chance(gen, 80);
+    more(gen, "\n  %d %s table=made id=%s", op, puts ? "PUT" : "REMOVE", row);
+    if (chance(gen, 10)) more(gen, " key=%s", ONE_OF(gen, "p", "7"));
+    if (puts && chance(gen, 15)) more(gen, " data={\"op\":%d}", op);
+}
+
 /* Emits chunks that the writer would never make: over the threshold, with gaps, with MOVEs. Op ids
  * rise from `op` in even steps. Returns the last op id. */
 static int make_bucket_by_hand(struct generator *gen, const char *bucket, int op)
 {
+    bool begins_cleared = chance(gen, 15);
     for (int chunks = between(gen, 1, 3); chunks > 0; chunks--) {
         command(gen, "chunk %s", bucket);
+        if (begins_cleared) {
+            op += 2;
+            more(gen, " target=%d\n  %d CLEAR checksum=%d", op + 2, op, between(gen, -99, 99));
+            begins_cleared = false;
+        }
         for (int ops = between(gen, 1, 4); ops > 0; ops--) {
             op += 2 * between(gen, 1, 2);
-            const char *row = ONE_OF(gen, "p", "q", "r");
-            if (chance(gen, 15))
-                more(gen, "\n  %d MOVE checksum=%d", op, between(gen, 1, 99));
-            else
-                more(gen, "\n  %d %s table=made id=%s", op, chance(gen, 80) ? "PUT" : "REMOVE",
-                     row);
+            make_op_by_hand(gen, op);
         }
         more(gen, "\nend");
     }

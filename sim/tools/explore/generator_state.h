@@ -3,6 +3,7 @@
 #ifndef SIM_TOOLS_EXPLORE_GENERATOR_STATE_H
 #define SIM_TOOLS_EXPLORE_GENERATOR_STATE_H
 
+#include "core/rules/sql.h"
 #include "sim/host/random.h"
 #include "sim/tools/explore/generator.h"
 
@@ -19,7 +20,8 @@ enum {
     MOST_CLIENTS = 3,
     MOST_INSTANCES = 4,
     MOST_PAUSED = 3,
-    STREAM_KINDS = 6,
+    STREAM_KINDS = 7,
+    QUERY_PARTS = 2,
     MOST_EMITTERS = 48
 };
 
@@ -37,14 +39,17 @@ enum job_kind {
     JOB_KINDS
 };
 
-/* A sync config, as the choices that it is made from. */
+/* A sync config, as the choices that it is made from. Its queries are drawn from the grammar, each
+ * part by a seed of its own, so that an edit leaves the other parts as they were. */
 struct config_plan {
-    bool is_legacy, is_reversed;
-    int event_variant, audit_variant; /* `audit_variant` is -1 for no such event. */
+    enum dialect dialect;
+    bool is_reversed, has_audit;
+    uint64_t upload_seed, audit_seed;
     struct stream_plan {
         bool present;
-        int variant, priority;
-        bool is_dormant; /* Nobody is subscribed to it. */
+        uint64_t seeds[QUERY_PARTS];
+        int priority;
+        bool is_dormant; /* Nobody is subscribed to it by default. */
         bool has_twin;   /* Another stream gives the same buckets, at a priority of its own. */
         int twin_priority;
     } streams[STREAM_KINDS];
@@ -53,7 +58,7 @@ struct config_plan {
 struct generated_client {
     int instance;
     bool connected, is_behind;
-    bool subscribed[2]; /* To each list. */
+    bool subscribed[STREAM_KINDS][2]; /* To each stream, with each list. */
 };
 
 struct paused_job {
@@ -69,6 +74,11 @@ struct generator {
     int commands;
     int weights[MOST_EMITTERS];
 
+    /* How this scenario arranges its races. */
+    int rival_weights[MOST_EMITTERS], job_weights[JOB_KINDS];
+    int most_rivals;
+    unsigned step_percent; /* How often the paused job takes a step between two rivals. */
+
     int table_weights[TABLE_TOTAL];
     int key_count, first_key, user_count;
     unsigned delete_percent, truncate_percent, repeat_percent;
@@ -78,9 +88,11 @@ struct generator {
     int changes;                  /* The count so far, which a put writes to column `v`. */
     int uncommitted, uncompacted; /* Counts of changes. */
     int checkpoint_numbers;
+    bool is_watching, has_left_custom_mode;
 
     struct generated_client clients[MOST_CLIENTS];
     int client_count;
+    bool limits_clients; /* max_buckets or max_lookup_results has been lowered. */
     int instance_count, instance_in_use;
 
     struct config_plan config;
@@ -138,6 +150,7 @@ void more(struct generator *gen, const char *format, ...) PRINTF_LIKE(2);
 void choose_features(struct generator *gen);
 
 /* generator_knobs.c */
+bool can_set(const struct generator *gen, const char *name, const char *value);
 void set_first_knobs(struct generator *gen);
 void change_knobs(struct generator *gen);
 void shorten_steps(struct generator *gen, enum job_kind kind);
@@ -147,12 +160,15 @@ void add_instance(struct generator *gen);
 /* generator_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
 void write_first_config(struct generator *gen);
 void write_edited_config(struct generator *gen);
+const char *stream_name(int kind);
+int pick_stream(struct generator *gen); /* Mostly one that waits for a subscription. */
 
 /* generator_rows.c */
 void choose_rows(struct generator *gen);
 void change_one_row(struct generator *gen);
 void change_rows(struct generator *gen);
 void change_every_table(struct generator *gen);
+void generate_rows(struct generator *gen);
 void make_chunks_by_hand(struct generator *gen);
 
 #endif

@@ -1,5 +1,7 @@
 #include <criterion/criterion.h>
+#include <ctype.h>
 
+#include "sim/run/command.h"
 #include "sim/run/needs.h"
 #include "sim/tools/explore/seed_runner.h"
 #include "tests/support/program.h"
@@ -23,6 +25,84 @@ Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_
     }
     cr_assert_eq(features, UINT64_MAX >> (64 - FEATURE_TOTAL));
     buffer_free(&text);
+    arena_free(&arena);
+}
+
+static void note_use(struct map *used, struct text command, struct text what)
+{
+    map_add(used, text_format(used->arena, "%.*s %.*s", TEXT_ARGS(command), TEXT_ARGS(what)), NULL);
+}
+
+/* Notes each command, with the name and the value of each of its words. The command is null for
+ * statements that are not lines of a chunk. */
+static void note_uses(struct map *used, struct statements statements, struct text command)
+{
+    vector_each (statement, &statements) {
+        struct text name = command.data ? command : statement->name;
+        note_use(used, name, TEXT(""));
+        note_use(used, name, statement->name);
+        vector_each (word, &statement->words) {
+            note_use(used, name, word->value);
+            if (word->name.data) note_use(used, name, word->name);
+        }
+        note_uses(used, statement->body, text_is(name, "chunk") ? name : (struct text){0});
+    }
+}
+
+static bool is_used(struct map *used, const char *command, const char *what)
+{
+    return map_find(used, text_format(used->arena, "%s %s", command, what)) != NULL;
+}
+
+/* A generated scenario names no file, and no fault. */
+static bool is_out_of_reach(const struct parameter *parameter)
+{
+    return parameter->type == TYPE_PATH || parameter->type == TYPE_FAULT;
+}
+
+static void expect_options(struct map *used, const char *command, const struct parameter *each)
+{
+    for (; each && each->name; each++) {
+        if (islower(each->name[0]) && !is_out_of_reach(each))
+            cr_expect(is_used(used, command, each->name), "%s %s=", command, each->name);
+        for (const char *at = each->choices; at && *at; at += *at == '|') {
+            int size = (int)strcspn(at, "|");
+            const char *choice = text_format(used->arena, "%.*s", size, at).data;
+            cr_expect(is_used(used, command, choice), "%s %s", command, choice);
+            at += size;
+        }
+    }
+}
+
+Test(generator, reaches_every_knob_command_and_option_in_a_thousand_seeds)
+{
+    struct arena arena = {0};
+    struct map used = {.arena = &arena};
+    for (uint64_t seed = 1; seed <= 1000; seed++) {
+        struct buffer text = {.arena = &arena};
+        struct scenario scenario;
+        struct error error;
+        generate_scenario(seed, NULL, &text);
+        cr_assert_eq(scenario_parse("seed", buffer_text(&text), &arena, &scenario, &error),
+                     STATUS_OK);
+        note_uses(&used, scenario.statements, (struct text){0});
+    }
+    for (const struct knob *knob = knob_table; knob < knob_table + KNOB_TOTAL; knob++)
+        cr_expect(is_used(&used, "set", knob->name) || is_used(&used, "instance", knob->name),
+                  "%s needs a TINY() in core/base/knobs/", knob->name);
+
+    const struct command *command;
+    for (size_t i = 0; (command = command_at(i)) != NULL; i++) {
+        const char *name = command->name;
+        bool is_for_real_sdks =
+            !strcmp(name, "hold") || !strcmp(name, "release") || !strcmp(name, "connections");
+        if (is_for_real_sdks || (command->parameters && is_out_of_reach(command->parameters)))
+            continue;
+        cr_expect(is_used(&used, name, ""), "%s needs an emitter in sim/tools/explore/", name);
+        expect_options(&used, name, command->parameters);
+        if (command->line) expect_options(&used, name, command->line->parameters);
+        if (command->pausable) cr_expect(is_used(&used, name, "steps"), "%s steps=", name);
+    }
     arena_free(&arena);
 }
 
