@@ -51,6 +51,14 @@ static void expect_outcome(const char *name, int line, int column, const char *c
               error->column, error->message);
 }
 
+Test(engine, a_no_line_can_allow_one_refusal_without_requiring_it)
+{
+    expect_holds("client a\nwrite-checkpoint a\n> no error!=wrong-mode\n");
+    expect_holds("custom-checkpoint a\n> no error!=wrong-mode\n");
+    cr_expect_eq(run("custom-checkpoint a\n> no error!=unknown-event\n"), STATUS_BROKEN);
+    cr_expect_eq(run("custom-checkpoint a\n> no error=unknown-event\n"), STATUS_BROKEN);
+}
+
 Test(engine, a_mistake_anywhere_stops_the_file_before_it_starts)
 {
     static const struct {
