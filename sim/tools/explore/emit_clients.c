@@ -6,6 +6,8 @@ static void describe_client(struct generator *gen, int client)
     int user = between(gen, 1, gen->user_count);
     command(gen, chance(gen, 90) ? "client k%d user=u%d" : "client k%d user=u%d auth={\"k\":1}",
             client + 1, user);
+    if (has(gen, FEATURE_WRITE_CHECKPOINTS) && chance(gen, 30))
+        more(gen, " client_id=d%d", between(gen, 1, 2));
     if (!has(gen, FEATURE_CONFIGS)) return;
     more(gen, " parameters={\"k\":%d", between(gen, 0, 2));
     if (has(gen, FEATURE_LEGACY_CONFIGS)) more(gen, ",\"list\":\"l%d\"", between(gen, 1, 2));

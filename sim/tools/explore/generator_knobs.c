@@ -30,9 +30,15 @@ bool can_set(const struct generator *gen, const char *name, const char *value)
 
 static void add_knob(struct generator *gen, const char *name, const char *value)
 {
-    if (!can_set(gen, name, value)) return;
     more(gen, " %s=%s", name, value);
     gen->limits_clients |= !strcmp(name, "max_buckets") || !strcmp(name, "max_lookup_results");
+}
+
+static bool may_try(const struct generator *gen, size_t index)
+{
+    const struct tiny_knob *knob = &knobs[index];
+    return knob->weight && has(gen, knob->needs) && !gen->lacks.knobs[index] &&
+           (can(gen, CAN_EVERYTHING) || can_set(gen, knob->name, knob->values[0]));
 }
 
 static void add_tiny_knobs(struct generator *gen, int count)
@@ -40,7 +46,7 @@ static void add_tiny_knobs(struct generator *gen, int count)
     int weights[COUNT_OF(knobs)];
     int settable = 0;
     for (size_t i = 0; i < COUNT_OF(knobs); i++) {
-        weights[i] = has(gen, knobs[i].needs) && !gen->lacks.knobs[i] ? knobs[i].weight : 0;
+        weights[i] = may_try(gen, i) ? knobs[i].weight : 0;
         settable += weights[i] > 0;
     }
     while (count-- > 0 && settable-- > 0) {
@@ -59,11 +65,10 @@ void set_first_knobs(struct generator *gen)
     /* Each of these two switches on other code for events, so a scenario with events tries them
      * more often than the table says. */
     if (!has(gen, FEATURE_EVENTS) || !has(gen, FEATURE_DEPLOYS) || !chance(gen, 40)) return;
-    command(gen, "set");
-    if (chance(gen, 50))
-        add_knob(gen, "event_equality", "later");
-    else
-        add_knob(gen, "storage_version", "2");
+    static const char *const variants[][2] = {{"event_equality", "later"},
+                                              {"storage_version", "2"}};
+    const char *const *variant = random_pick(&gen->random, variants);
+    if (can_set(gen, variant[0], variant[1])) command(gen, "set %s=%s", variant[0], variant[1]);
 }
 
 void change_knobs(struct generator *gen)

@@ -235,7 +235,8 @@ Test(engine, a_file_changes_settings_but_not_overrides)
     struct setting tiny;
     cr_assert_eq(setting_parse(TEXT("chunk_bytes"), TEXT("1"), &tiny, &outcome.error), STATUS_OK);
     struct run_options starting = {.settings = &tiny, .setting_count = 1};
-    struct run_options overriding = {.overrides = &tiny, .override_count = 1};
+    struct run_options overriding = {.overrides = &(struct override){.setting = tiny},
+                                     .override_count = 1};
     cr_expect_eq(run_with(THREE_ROWS "buckets\n> chunks=3\n", starting), STATUS_OK);
     cr_expect_eq(run_with("set chunk_bytes=1M\n" THREE_ROWS "buckets\n> chunks=1\n", starting),
                  STATUS_OK);
