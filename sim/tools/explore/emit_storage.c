@@ -75,6 +75,7 @@ void emit_read(struct generator *gen)
         if (has(gen, FEATURE_RECHUNK) && chance(gen, 60)) more(gen, " until=%d", pick_old_op(gen));
         return;
     }
+    if (has(gen, FEATURE_TINY_KNOBS) && chance(gen, 50)) shorten_steps(gen, JOB_SYNC);
     command(gen, "%s " DEFAULT_BUCKET, ONE_OF(gen, "read", "read", "read-call"));
     int after = chance(gen, 70) ? pick_old_op(gen) : 0;
     more(gen, " after=%d", after);
@@ -112,7 +113,9 @@ void emit_listing(struct generator *gen)
         {"failures", has(gen, FEATURE_FAILURES)},
         {"rows k1", has_client},
         {"rows k1 items", has_client},
-        {"client-buckets k1", has_client},
+        {"client-buckets k1", has_client && !gen->may_lack_active_config},
+        {"usage k1", has_client && !gen->may_lack_active_config},
+        {"explain k1 items a", has_client && !gen->may_lack_active_config},
     };
     int weights[COUNT_OF(listings)];
     for (size_t i = 0; i < COUNT_OF(listings); i++) weights[i] = listings[i].makes_sense;

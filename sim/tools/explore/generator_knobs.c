@@ -41,17 +41,20 @@ static bool may_try(const struct generator *gen, size_t index)
            (can(gen, CAN_EVERYTHING) || can_set(gen, knob->name, knob->values[0]));
 }
 
+/* A knob that was set is the likelier to be set again, since what is stored under one value and
+ * then met under another takes the rarest paths. */
 static void add_tiny_knobs(struct generator *gen, int count)
 {
     int weights[COUNT_OF(knobs)];
     int settable = 0;
     for (size_t i = 0; i < COUNT_OF(knobs); i++) {
-        weights[i] = may_try(gen, i) ? knobs[i].weight : 0;
+        weights[i] = may_try(gen, i) ? knobs[i].weight * (gen->was_set[i] ? 4 : 1) : 0;
         settable += weights[i] > 0;
     }
     while (count-- > 0 && settable-- > 0) {
         int index = weighted(gen, weights, COUNT_OF(knobs));
         weights[index] = 0;
+        gen->was_set[index] = true;
         int values = count_texts(knobs[index].values, MOST_VALUES);
         add_knob(gen, knobs[index].name, knobs[index].values[between(gen, 0, values - 1)]);
     }

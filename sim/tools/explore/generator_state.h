@@ -73,6 +73,7 @@ struct generator {
     feature_set features;
     int commands;
     int weights[MOST_EMITTERS];
+    bool was_set[KNOB_TOTAL];
 
     /* How this scenario arranges its races. */
     int rival_weights[MOST_EMITTERS], job_weights[JOB_KINDS];
