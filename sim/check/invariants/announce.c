@@ -74,7 +74,7 @@ static void judge_priority(struct client_model *client, const struct line_bucket
 static void judge_count(struct client_model *client, const struct line_bucket *bucket)
 {
     const struct stream_model *stream = client->config->stream;
-    if (bucket->count == 0 && !map_get(&stream->buckets, bucket->name)) return;
+    if (bucket->count == 0 && !model_knows_bucket(client->model, stream->id, bucket->name)) return;
     const struct history *history = model_bucket(client->model, stream->id, bucket->name);
     if (stream->loaded || history->dropped) return;
     int64_t written = (int64_t)history_after(history, client->announced.op);

@@ -86,6 +86,7 @@ static void see_event(struct instance_model *model, const struct run_event *even
     const struct observed_read *read = &event->notice->read;
     for (size_t i = 0; i < read->bucket_count; i++) {
         const struct observed_bucket_read *part = &read->buckets[i];
+        if (part->op_count == 0 && !model_knows_bucket(model, read->stream, part->bucket)) continue;
         judge_part(
             &(struct call){model, read, part, model_bucket(model, read->stream, part->bucket)});
         if (violations_have(model->violations, INVARIANT_READ)) return;

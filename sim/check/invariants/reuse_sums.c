@@ -68,6 +68,10 @@ static void see_query(struct instance_model *model, const struct scan *scan)
 {
     for (size_t i = 0; i < scan->range_count; i++) {
         const struct key *low = &scan->ranges[i].low;
+        if (!model_knows_bucket(model, scan->collection.stream, low->parts[0].bytes)) {
+            cache_of(model)->queries++;
+            continue;
+        }
         struct history *history = model_bucket(model, scan->collection.stream, low->parts[0].bytes);
         struct bucket_sums *sums = sums_of(model, history);
         if (sums->queried_in_step == model->steps) continue;
@@ -91,8 +95,8 @@ static void see_event(struct instance_model *model, const struct run_event *even
 static void see_announcement(struct client_model *client, const struct sync_line *line)
 {
     for (size_t i = 0; i < line->bucket_count; i++) {
-        struct history *history =
-            model_bucket(client->model, client->config->stream->id, line->buckets[i].name);
+        struct history *history = map_get(&client->config->stream->buckets, line->buckets[i].name);
+        if (!history) continue;
         struct bucket_sums *sums = sums_of(client->model, history);
         if (sums->queried.checkpoint == line->last_op_id && history->clear <= line->last_op_id)
             sums->announced = sums->queried;

@@ -52,8 +52,7 @@ static void judge_saved(struct instance_model *model, struct history *history,
 static void judge_for_client(struct client_model *client, struct text bucket, uint32_t sum,
                              const char *whose)
 {
-    /* Clients may ask for any number of empty buckets, which must leave nothing in the model. */
-    if (sum == 0 && !map_get(&client->config->stream->buckets, bucket)) return;
+    if (sum == 0 && !model_knows_bucket(client->model, client->config->stream->id, bucket)) return;
     struct history *history = model_bucket(client->model, client->config->stream->id, bucket);
     judge_range(client->model, history, 0, client->announced.op, sum, whose);
 }

@@ -119,6 +119,11 @@ struct history *model_bucket(struct instance_model *model, int64_t stream, struc
     return entry->value;
 }
 
+bool model_knows_bucket(struct instance_model *model, int64_t stream, struct text name)
+{
+    return map_get(&model_stream(model, stream)->buckets, name) != NULL;
+}
+
 struct published_checkpoint config_checkpoint(const struct config_model *config)
 {
     if (config->published.count == 0) return (struct published_checkpoint){.op = -1, .lsn = -1};

@@ -187,6 +187,9 @@ struct client_model *model_client(struct instance_model *model,
 struct stream_model *model_stream(struct instance_model *model, int64_t id);
 struct config_model *model_config(struct instance_model *model, struct text id);
 struct history *model_bucket(struct instance_model *model, int64_t stream, struct text name);
+/* Clients may ask for any number of buckets that were never written. Ask this before adding one, or
+ * the memory of `serve` would grow with each user. */
+bool model_knows_bucket(struct instance_model *model, int64_t stream, struct text name);
 
 const char *client_name(const struct client_model *client); /* Quoted for a message. */
 
