@@ -60,6 +60,16 @@ static enum status record_load(struct context *context, struct text user, struct
     return status;
 }
 
+struct text checkpoint_user_name(struct arena *arena, struct text user, struct text client_id)
+{
+    if (!client_id.data) return user;
+    struct buffer name = {.arena = arena};
+    buffer_append(&name, user);
+    buffer_byte(&name, '/');
+    buffer_append(&name, client_id);
+    return buffer_text(&name);
+}
+
 enum status managed_checkpoint_request(struct context *context, struct text custom_event,
                                        const struct managed_request *request, struct arena *scratch,
                                        int64_t *number)

@@ -16,6 +16,10 @@ struct write_checkpoint {
     int64_t number;
 };
 
+/* The name under which write checkpoints are kept: `USER/CLIENT_ID`, or the user alone if
+ * `client_id` has no value. The result may be `user` itself. */
+struct text checkpoint_user_name(struct arena *arena, struct text user, struct text client_id);
+
 struct managed_request {
     struct text user;
     int64_t head, now_ms;

@@ -32,15 +32,9 @@ static void handle_payload(struct writer *writer, const struct reader *event, st
     struct text client = column_as_text(arena, payload, "client_id");
     struct text digits = column_as_text(arena, payload, "checkpoint");
 
-    struct custom_checkpoint checkpoint = {.user = user, .event_id = event->hex};
+    struct custom_checkpoint checkpoint = {.event_id = event->hex};
     if (!user.data || !text_to_i64(digits, &checkpoint.number)) return;
-    if (client.data) {
-        struct buffer name = {.arena = arena};
-        buffer_append(&name, user);
-        buffer_byte(&name, '/');
-        buffer_append(&name, client);
-        checkpoint.user = buffer_text(&name);
-    }
+    checkpoint.user = checkpoint_user_name(arena, user, client);
     writer_queue_checkpoint(writer, &checkpoint);
 }
 

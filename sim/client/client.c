@@ -34,6 +34,12 @@ void client_connect(struct client *client)
     }
 }
 
+void client_note_upload(struct client *client)
+{
+    client->awaited = WRITE_CHECKPOINT_UNKNOWN;
+    client->acknowledged = 0;
+}
+
 static struct line_outcome out_of_place(const char *complaint)
 {
     return (struct line_outcome){EFFECT_REJECTED, .breach = {CAUSE_PROTOCOL, complaint}};
@@ -118,6 +124,7 @@ static void apply_op(struct client *client, struct client_bucket *bucket, const 
     case LINE_OP_CLEAR:
         if (bucket->versions) mark_hit(client->context, MARK_CLIENT_CLEARED_ROWS);
         rows_clear(client, bucket);
+        bucket->applied_op = 0;
         break;
     }
 }
@@ -163,6 +170,15 @@ static bool validate(struct client *client, int priority)
     return client->failures.count == 0;
 }
 
+/* Showing a checkpoint from before an upload would undo the user's own writes for a moment. Only a
+ * full completion ends the wait, so the partial ones that lead up to it are held back too. */
+static bool must_hold_back(struct client *client, int priority)
+{
+    if (priority == INT_MAX && client->announced.has_write_checkpoint)
+        client->acknowledged = client->announced.write_checkpoint;
+    return priority > PRIORITY_HIGHEST && client->awaited && client->acknowledged < client->awaited;
+}
+
 static struct line_outcome receive_completion(struct client *client, const struct sync_line *line)
 {
     if (!client->awaits_completion) return out_of_place("a completion with no checkpoint open");
@@ -177,22 +193,25 @@ static struct line_outcome receive_completion(struct client *client, const struc
                                      .failures = client->failures.items,
                                      .failure_count = client->failures.count};
     }
-    map_each (entry, &client->buckets) {
-        struct client_bucket *bucket = entry->value;
-        if (bucket->held && bucket->announced.priority <= priority)
-            bucket->after_op = line->last_op_id;
-    }
-
+    bool is_held_back = must_hold_back(client, priority);
     client->changed.count = 0;
     if (partial) {
         mark_hit(client->context, MARK_PARTIAL_COMPLETION);
-        rows_publish_priority(client, priority);
+        if (!is_held_back) rows_publish_priority(client, priority);
     } else {
-        rows_publish_all(client);
-        client->completed = client->announced;
+        if (!is_held_back) rows_publish_all(client);
+        if (!is_held_back) client->completed = client->announced;
+        client->is_holding_back = is_held_back;
         client->awaits_completion = false;
     }
+    map_each (entry, &client->buckets) {
+        struct client_bucket *bucket = entry->value;
+        if (!bucket->held || bucket->announced.priority > priority) continue;
+        bucket->after_op = line->last_op_id;
+        if (!is_held_back) bucket->applied_op = line->last_op_id;
+    }
     return (struct line_outcome){.effect = partial ? EFFECT_PARTLY_COMPLETE : EFFECT_COMPLETE,
+                                 .is_held_back = is_held_back,
                                  .changed = client->changed.items,
                                  .changed_count = client->changed.count};
 }

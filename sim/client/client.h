@@ -16,6 +16,7 @@ struct client_bucket {
     struct text name;
     bool held; /* False from when the bucket is removed until it is announced again. */
     int64_t after_op;
+    int64_t applied_op; /* Of the last completion that showed its rows. A CLEAR resets it to 0. */
     uint32_t sum;
     struct line_bucket announced;
     bool listed;                  /* Used only while a checkpoint line is applied. */
@@ -32,7 +33,8 @@ struct client_row {
     struct text data; /* No value if the row is not visible. */
 
     struct row_version *versions, *shown;
-    bool queued, lost_version, contested;
+    bool queued, lost_version;
+    bool has_collided; /* The client has taken an op of another row for one of this row. */
 };
 
 /* Callers set `line_number` and otherwise only read the client. The exception is the verifier,
@@ -40,12 +42,13 @@ struct client_row {
 struct client {
     const struct context *context; /* For the fault switch and marks. */
     struct arena arena;
-    struct buffer key;
+    struct buffer key, joined;
     struct map buckets; /* Name to struct client_bucket, held or not. */
     struct map rows;    /* To struct client_row, visible or not. */
     size_t visible_count;
+    size_t longest_table_with_slash;
 
-    /* The checkpoint last announced on this connection, and the last one completed. */
+    /* The checkpoint last announced on this connection, and the last one applied in full. */
     struct client_checkpoint {
         bool exists, has_write_checkpoint;
         int64_t last_op_id, write_checkpoint;
@@ -56,7 +59,12 @@ struct client {
     bool awaits_completion;
     bool sums_only; /* Set it before the first line, and the client keeps no rows. */
 
-    VECTOR(struct client_row *) queue, contested, changed;
+    /* The write checkpoint of the latest upload, and the last that a completion has carried since.
+     * While the second is lower, only priority 0 is shown. */
+    int64_t awaited, acknowledged;
+    bool is_holding_back; /* The latest full completion was not applied, for that reason. */
+
+    VECTOR(struct client_row *) queue, changed;
     VECTOR(struct checksum_failure) failures;
 };
 
@@ -84,6 +92,7 @@ struct line_breach {
 /* Valid until the next line. */
 struct line_outcome {
     enum line_effect effect;
+    bool is_held_back; /* A sound completion has shown nothing, because of an upload. */
     /* The rows that this line has shown, hidden or given new data. Each is named once. */
     struct client_row *const *changed;
     size_t changed_count;
@@ -100,6 +109,12 @@ void client_free(struct client *client);
 void client_connect(struct client *client);
 struct line_outcome client_receive(struct client *client, const struct sync_line *line);
 
+/* The number of an upload whose request for a write checkpoint has not been answered. */
+#define WRITE_CHECKPOINT_UNKNOWN INT64_MAX
+
+/* Call once the client's own writes have reached the source. The caller then sets `awaited`. */
+void client_note_upload(struct client *client);
+
 /* Empties a bucket, and makes the client hold it up to `after_op`. The caller then gives it the ops
  * up to there with client_refill(). Visible rows change at the next completion. */
 struct client_bucket *client_reset_bucket(struct client *client, struct text name,
@@ -115,5 +130,7 @@ client_row_list client_visible_rows(const struct client *client, struct arena *a
 struct client_bucket *client_held_bucket(const struct client *client, struct text name);
 /* Null if the client has never been sent the row. */
 const struct client_row *client_find_row(struct client *client, struct text table, struct text id);
+/* The data of the row's newest PUT in buckets of that priority or a higher one, or no value. */
+struct text client_newest_data(const struct client_row *row, int priority);
 
 #endif

@@ -14,7 +14,6 @@ struct row_version {
     struct row_version *next_of_row;
     struct row_version *next_of_bucket, *previous_of_bucket;
     int64_t op_id;
-    bool applied; /* The version was live at a full completion. */
     struct text subkey, data;
     char bytes[];
 };
@@ -43,6 +42,9 @@ static struct client_row *row_of(struct client *client, const struct line_op *op
         row->table = text_slice(entry->key, sizeof(uint32_t), table_end);
         row->id = text_slice(entry->key, table_end, entry->key.size);
         entry->value = row;
+        if (op->table.size > client->longest_table_with_slash &&
+            memchr(op->table.data, '/', op->table.size))
+            client->longest_table_with_slash = op->table.size;
     }
     return entry->value;
 }
@@ -59,6 +61,39 @@ static struct row_version *find_version(const struct client_row *row,
     struct row_version *version = row->versions;
     while (version && !(version->bucket == bucket && text_equal(version->subkey, subkey)))
         version = version->next_of_row;
+    return version;
+}
+
+/* PowerSync's client core joins table, id and subkey with slashes to find the PUT that an op
+ * replaces. So an op for row `b/c` of table `a` also replaces one for row `c` of table `a/b`. */
+static struct row_version *find_colliding(struct client *client, const struct client_bucket *bucket,
+                                          const struct line_op *op)
+{
+    size_t longest = client->longest_table_with_slash;
+    if (longest == 0) return NULL;
+
+    struct buffer *joined = &client->joined;
+    joined->size = 0;
+    buffer_append(joined, op->table);
+    buffer_byte(joined, '/');
+    buffer_append(joined, op->row_id);
+    struct text name = buffer_text(joined);
+    for (size_t slash = 0; slash <= longest && slash < name.size; slash++) {
+        if (name.data[slash] != '/' || slash == op->table.size) continue;
+        const struct client_row *other = client_find_row(client, text_slice(name, 0, slash),
+                                                         text_slice(name, slash + 1, name.size));
+        struct row_version *version = other ? find_version(other, bucket, op->subkey) : NULL;
+        if (version) return version;
+    }
+    return NULL;
+}
+
+static struct row_version *find_replaced(struct client *client, const struct client_bucket *bucket,
+                                         const struct line_op *op, struct client_row *row)
+{
+    struct row_version *version = find_version(row, bucket, op->subkey);
+    if (version || !(version = find_colliding(client, bucket, op))) return version;
+    row->has_collided = version->row->has_collided = true;
     return version;
 }
 
@@ -91,7 +126,7 @@ static struct row_version *version_new(const struct line_op *op)
 void rows_put(struct client *client, struct client_bucket *bucket, const struct line_op *op)
 {
     struct client_row *row = row_of(client, op);
-    struct row_version *superseded = find_version(row, bucket, op->subkey);
+    struct row_version *superseded = find_replaced(client, bucket, op, row);
     if (superseded) retire(superseded);
 
     struct row_version *version = version_new(op);
@@ -104,12 +139,19 @@ void rows_put(struct client *client, struct client_bucket *bucket, const struct 
     enqueue(client, row);
 }
 
+static bool is_new(const struct row_version *version)
+{
+    return version->op_id > version->bucket->applied_op;
+}
+
 void rows_remove(struct client *client, struct client_bucket *bucket, const struct line_op *op)
 {
-    struct client_row *row = map_get(&client->rows, row_key(client, op->table, op->row_id));
-    struct row_version *version = row ? find_version(row, bucket, op->subkey) : NULL;
+    struct client_row *row = row_of(client, op);
+    struct row_version *version = find_replaced(client, bucket, op, row);
     if (!version) return;
-    if (version->applied || !fault_on(client->context, FAULT_CLIENT_KEEPS_REMOVED_ROW))
+    /* No row is shown from a bucket that has never been applied, so none needs a second look. */
+    if (bucket->applied_op &&
+        !(is_new(version) && fault_on(client->context, FAULT_CLIENT_KEEPS_REMOVED_ROW)))
         row->lost_version = true;
     enqueue(client, row);
     retire(version);
@@ -136,6 +178,12 @@ static struct row_version *newest_version(const struct client_row *row, int prio
     return newest;
 }
 
+struct text client_newest_data(const struct client_row *row, int priority)
+{
+    const struct row_version *newest = newest_version(row, priority);
+    return newest ? newest->data : (struct text){0};
+}
+
 static void show(struct client *client, struct client_row *row, struct row_version *version)
 {
     struct row_version *before = row->shown;
@@ -149,51 +197,25 @@ static void show(struct client *client, struct client_row *row, struct row_versi
     if (before && !before->bucket) free(before);
 }
 
-static bool versions_differ(const struct client_row *row)
+static bool has_new_version(const struct client_row *row, int priority)
 {
     for (const struct row_version *version = row->versions; version; version = version->next_of_row)
-        if (!text_equal(version->data, row->versions->data)) return true;
+        if (version->bucket->announced.priority <= priority && is_new(version)) return true;
     return false;
-}
-
-/* Two source rows may share a table and id. At a partial completion, the shown version may come
- * from a bucket that is not yet downloaded, and so may be stale. Such a row is queued, so that a
- * version from a completed bucket takes its place. */
-static void enqueue_doubtful_rows(struct client *client)
-{
-    size_t kept = 0;
-    vector_each (each, &client->contested) {
-        struct client_row *row = *each;
-        row->contested = versions_differ(row);
-        if (!row->contested) continue;
-        client->contested.items[kept++] = row;
-        const struct client_bucket *source = row->shown ? row->shown->bucket : NULL;
-        if (source && source->sum != source->announced.checksum) enqueue(client, row);
-    }
-    client->contested.count = kept;
 }
 
 void rows_publish_priority(struct client *client, int priority)
 {
-    enqueue_doubtful_rows(client);
-    vector_each (row, &client->queue) {
-        struct row_version *version = newest_version(*row, priority);
-        if (version) show(client, *row, version);
-    }
+    vector_each (row, &client->queue)
+        if (has_new_version(*row, priority)) show(client, *row, newest_version(*row, priority));
 }
 
 static void publish_row(struct client *client, struct client_row *row)
 {
-    for (struct row_version *version = row->versions; version; version = version->next_of_row)
-        version->applied = true;
-    if (row->versions || row->lost_version) show(client, row, newest_version(row, INT_MAX));
+    if (row->lost_version || has_new_version(row, INT_MAX))
+        show(client, row, newest_version(row, INT_MAX));
     row->queued = row->lost_version = false;
-
-    if (!row->versions || !row->versions->next_of_row) return;
-    mark_hit(client->context, MARK_ROW_HELD_TWICE);
-    if (row->contested || !versions_differ(row)) return;
-    row->contested = true;
-    vector_push(&client->contested, row);
+    if (row->versions && row->versions->next_of_row) mark_hit(client->context, MARK_ROW_HELD_TWICE);
 }
 
 void rows_publish_all(struct client *client)
@@ -215,9 +237,9 @@ void rows_free(struct client *client)
     }
     map_free(&client->rows);
     vector_free(&client->queue);
-    vector_free(&client->contested);
     vector_free(&client->changed);
     buffer_free(&client->key);
+    buffer_free(&client->joined);
 }
 
 static int compare_rows(const void *a, const void *b)

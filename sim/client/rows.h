@@ -9,8 +9,13 @@ void rows_put(struct client *client, struct client_bucket *bucket, const struct 
 void rows_remove(struct client *client, struct client_bucket *bucket, const struct line_op *op);
 void rows_clear(struct client *client, struct client_bucket *bucket);
 
-/* Both add to `client->changed`. A partial completion shows rows from buckets of that priority or a
- * higher one. It hides no row, because the row may have moved to a bucket that is still to come. */
+/* Both add to `client->changed`. The caller then moves the buckets' `applied_op`.
+ *
+ * A partial completion looks only at rows with a new PUT in a bucket of that priority or a higher
+ * one, and shows their newest version in those buckets. It hides no row, because the row may have
+ * moved to a bucket that is still to come. A full completion looks at rows that have a new PUT or
+ * have lost one. So it leaves a version that a partial completion chose, even if another is newer.
+ */
 void rows_publish_priority(struct client *client, int priority);
 void rows_publish_all(struct client *client);
 

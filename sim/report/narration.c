@@ -188,6 +188,7 @@ static void narrate_line(struct buffer *out, const struct run_event *event)
     if (line->kind != LINE_DATA && announced->has_write_checkpoint)
         buffer_format(out, ", write checkpoint %" PRId64, announced->write_checkpoint);
     if (outcome->effect == EFFECT_CHECKSUM_FAILED) buffer_string(out, "; the checksum fails");
+    if (outcome->is_held_back) buffer_string(out, "; the client waits for its write checkpoint");
     if (outcome->changed_count) {
         buffer_string(out, "; this changes ");
         report_count(out, (int64_t)outcome->changed_count, "visible row");

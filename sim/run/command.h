@@ -69,7 +69,7 @@ enum other_options {
 enum body_kind {
     BODY_NONE,
     BODY_HEREDOC, /* The heredoc is optional. */
-    BODY_CHANGES, /* A block of commands that have `is_change`. Run it with call_run_body(). */
+    BODY_CHANGES, /* A block of commands with `is_change`. See call_run_transaction(). */
     BODY_LINES,   /* A block of lines whose every word is an argument of the entry `line`. */
 };
 
@@ -178,8 +178,8 @@ void call_set(struct call *call, struct setting setting);
 /* Gives a newly declared instance the knobs that a sweep varies in it alone. */
 void call_pin_knobs(struct call *call, struct instance *instance);
 
-/* For BODY_CHANGES. */
-enum status call_run_body(struct call *call);
+/* For BODY_CHANGES: runs the block as one source transaction. It serves as a `run`. */
+enum status call_run_transaction(struct call *call);
 
 /* What some commands keep between calls. Either function may be null. */
 struct state_kind {

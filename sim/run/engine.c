@@ -56,6 +56,19 @@ void call_warn(struct call *call, struct text place, const struct config_warning
         if (sink->warn) sink->warn(sink, frame->statement, place, warning);
 }
 
+static void open_sinks(const struct engine *engine, struct frame *frame)
+{
+    frame->sinks = engine->options->sink;
+    for (struct row_sink *sink = frame->sinks; sink; sink = sink->next)
+        if (sink->begin) sink->begin(sink, frame->statement);
+}
+
+/* Results cannot nest, so a block that yields rows is reported after the commands inside it. */
+static bool is_reported_last(const struct command *command)
+{
+    return command->body == BODY_CHANGES && command->fields;
+}
+
 static void close_sinks(struct frame *frame)
 {
     for (; frame->sinks; frame->sinks = frame->sinks->next)
@@ -235,13 +248,11 @@ static enum status judge_command(struct engine *engine, const struct frame *fram
 
 static enum status execute(struct engine *engine, struct frame *frame, struct call *call)
 {
-    frame->sinks = engine->options->sink;
-    for (struct row_sink *sink = frame->sinks; sink; sink = sink->next)
-        if (sink->begin) sink->begin(sink, frame->statement);
-
+    if (!is_reported_last(call->command)) open_sinks(engine, frame);
     enum status status = world_begin_command(engine->world, call->command->needs_storage);
     if (status == STATUS_OK) status = call->command->run(call);
     bool refused = status == STATUS_REFUSED;
+    if (refused && !frame->sinks) open_sinks(engine, frame);
     if (refused) yield_refusal(engine);
     close_sinks(frame);
     engine->outcome->commands++;
@@ -270,14 +281,19 @@ static enum status run_command(struct engine *engine, const struct statement *st
     return status;
 }
 
-enum status call_run_body(struct call *call)
+enum status call_run_transaction(struct call *call)
 {
     struct engine *engine = call->engine;
     close_sinks(engine->frame);
+    source_db_begin(&call->world->source);
     engine->depth++;
     enum status status = unroll(engine, engine->frame->statement->body, run_command, NULL);
     engine->depth--;
-    return status;
+    source_db_end(&call->world->source);
+    if (status != STATUS_OK || !is_reported_last(call->command)) return status;
+    engine->latest = engine->frame->statement;
+    open_sinks(engine, engine->frame);
+    return STATUS_OK;
 }
 
 void engine_open(struct engine *engine)

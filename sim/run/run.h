@@ -33,8 +33,8 @@ enum status runner_close(struct runner *runner, struct error *error);
 const char *runner_kept(const struct runner *runner, size_t index);
 
 /* Receives a run's rows. Embed it as a struct's first member. Any function may be null. A
- * `transaction` gets its end() before the commands inside it begin. Arguments are valid during the
- * call only. */
+ * `transaction` gets its end() before the commands inside it begin, and an `upload` its begin()
+ * after they end. Arguments are valid during the call only. */
 struct row_sink {
     void (*begin)(struct row_sink *self, const struct statement *statement);
     void (*row)(struct row_sink *self, const struct statement *statement, struct row row);

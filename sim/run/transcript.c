@@ -41,7 +41,8 @@ static void add_fields(struct transcript *self, enum view view, const struct sta
 static void see_row(struct row_sink *sink, const struct statement *statement, struct row row)
 {
     static const char *const commands_of_clients[] = {
-        "sync", "rows", "client-buckets", "write-checkpoint", "custom-checkpoint", "watched", NULL};
+        "sync",    "rows", "client-buckets", "write-checkpoint", "upload", "custom-checkpoint",
+        "watched", NULL};
     struct transcript *self = (struct transcript *)sink;
     add_fields(self, VIEW_OF_ROWS, statement, row, (const char *const[]){"message", NULL});
     if (is_among(statement->name, commands_of_clients) && !is_pausing(statement))

@@ -205,7 +205,7 @@ static enum status parse_statement(struct parser *parser)
                                   .words = {words.items + 1, words.count - 1},
                                   .is_block = text_is(name, "repeat") ||
                                               text_is(name, "transaction") ||
-                                              text_is(name, "chunk")};
+                                              text_is(name, "upload") || text_is(name, "chunk")};
 
     attach_expectations(parser);
     if (text_is(name, "end")) return close_block(parser, &statement);

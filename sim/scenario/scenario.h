@@ -69,7 +69,7 @@ struct statement {
     struct text heredoc_tag; /* No value if there is no heredoc. */
     struct text heredoc;     /* Its lines, each ending in a line feed. The first is `line` + 1. */
 
-    bool is_block; /* `repeat`, `transaction` or `chunk`. */
+    bool is_block; /* `repeat`, `transaction`, `upload` or `chunk`. */
     struct statements body;
 
     struct expectation *expectations;

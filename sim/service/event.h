@@ -43,6 +43,8 @@ enum event_kind {
     EVENT_CONNECT,     /* `connection` */
     EVENT_DISCONNECT,  /* `connection` */
     EVENT_LINE,        /* `line`: the client has applied or rejected it. */
+    EVENT_UPLOAD,      /* `connection`: its client's own writes have reached the source. */
+    EVENT_AWAIT,       /* `connection`: its client has learnt which write checkpoint to wait for. */
     EVENT_REQUEST_RETURNED, /* `request`: record and marker are both written. */
     EVENT_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
     EVENT_REST,             /* `settle` has brought all to rest. No instance. */
@@ -102,7 +104,7 @@ struct run_event {
             const struct connection *connection;
             const struct sync_line *line; /* Null if the text was malformed. */
             const struct line_outcome *outcome;
-            const struct line_origin *origin;
+            const struct sent_line *sent;
         } line;
     };
 };

@@ -10,11 +10,12 @@
  *   snapshot            table                                  table rows
  *   cleanup                                                    those of the command
  *   compact             bucket mode max_op
- *   sync                user token parameters skips_defaults   none, but lines. It waits when it
- *                       subscriptions[{stream parameters       has nothing to send, and is done
- *                       priority}] buckets[{name after}]       when the client must reconnect
- *   write-checkpoint    user number head                       none. With `head`, it writes no
- * marker watch               user                                   value ended, at each step
+ *   sync                user client_id token parameters        none, but lines. It waits when it
+ *                       skips_defaults subscriptions[{stream   has nothing to send, and is done
+ *                       parameters priority}]                  when the client must reconnect
+ *                       buckets[{name after}]
+ *   write-checkpoint    user number head                       none. With `head`, no marker
+ *   watch               user                                   value ended, at each step
  *   replicate           policy faults                          none. It never ends: see `due`
  *
  * The other jobs end with their first step:
@@ -30,7 +31,8 @@
  *   skip-keepalives     until. It follows a keepalive, and counts those up to then as made
  *   crash, release-snapshots
  *
- * A `bucket` is {name stream definition}. Tokens and parameters are JSON. */
+ * A `bucket` is {name stream definition}. Tokens and parameters are JSON. A `user` is the name
+ * under which write checkpoints are kept, so it includes any client id. */
 #ifndef SIM_SERVICE_PORT_H
 #define SIM_SERVICE_PORT_H
 

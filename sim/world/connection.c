@@ -1,5 +1,6 @@
 #include "sim/world/connection.h"
 
+#include "core/catalog/managed_checkpoint.h"
 #include "sim/client/line_reader.h"
 #include "sim/host/files.h"
 #include "sim/world/world.h"
@@ -11,6 +12,11 @@ enum { MOST_STALLS = 300 };
 static void emit(struct connection *connection, enum event_kind kind)
 {
     instance_emit(connection->instance, (struct run_event){kind, .connection = connection});
+}
+
+struct text connection_checkpoint_user(const struct connection *connection, struct arena *arena)
+{
+    return checkpoint_user_name(arena, connection->user, connection->client_id);
 }
 
 struct text connection_arguments(const struct connection *connection, struct arena *arena)
@@ -34,7 +40,8 @@ struct text connection_arguments(const struct connection *connection, struct are
                         item_document(DOCUMENT(arena, {"name", item_string(bucket->name)},
                                                {"after", item_i64(bucket->after_op)})));
     }
-    return DOCUMENT(arena, {"user", item_string(connection->user)},
+    return DOCUMENT(arena, {"user", item_string(connection_checkpoint_user(connection, arena))},
+                    {"client_id", item_text(connection->client_id)},
                     {"token", item_text(request->token)},
                     {"parameters", item_text(request->connection)},
                     {"skips_defaults", item_bool(request->skips_defaults)},
@@ -124,9 +131,8 @@ static void receive(struct connection *connection, const struct sent_line *sent)
         outcome = client_receive(connection->client, line);
     }
     if (!connection->is_ahead)
-        instance_emit(
-            connection->instance,
-            (struct run_event){EVENT_LINE, .line = {connection, line, &outcome, &sent->origin}});
+        instance_emit(connection->instance,
+                      (struct run_event){EVENT_LINE, .line = {connection, line, &outcome, sent}});
     react(connection, line, outcome);
     if (connection->is_remote) connection->reaction = STAYS;
 }

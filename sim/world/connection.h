@@ -54,6 +54,8 @@ void connection_rename(struct connection *connection, struct text name);
 /* Both arguments are borrowed. A client that is connected connects anew. */
 enum status connection_change(struct connection *connection, struct text user,
                               const struct request *request);
+/* The name under which the service keeps the client's write checkpoints. */
+struct text connection_checkpoint_user(const struct connection *connection, struct arena *arena);
 /* The arguments of the service's jobs `sync` and `client-buckets`. */
 struct text connection_arguments(const struct connection *connection, struct arena *arena);
 

@@ -3,6 +3,7 @@
 #include "sim/world/connection.h"
 #include "sim/world/peer.h"
 #include "sim/world/replication.h"
+#include "sim/world/write_checkpoint.h"
 
 static enum status disarm_failures(struct instance *instance)
 {
@@ -42,6 +43,9 @@ enum status world_settle(struct world *world)
         world_renew_steps(world);
     }
     if (status == STATUS_OK) status = catch_up(world);
+    bool has_asked = false;
+    if (status == STATUS_OK) status = uploads_retry(world, &has_asked);
+    if (status == STATUS_OK && has_asked) status = catch_up(world);
     peers_release_all(world);
     vector_each (connection, &world->connections)
         if (status == STATUS_OK) status = connection_catch_up(*connection);

@@ -69,10 +69,12 @@ static enum status step(struct job *self)
     return world->broken ? STATUS_BROKEN : STATUS_OK;
 }
 
-enum status request_start(struct instance *instance, struct text name, struct text user,
+enum status request_start(const struct connection *connection, struct text name,
                           struct bson_item supplied, struct job **started)
 {
+    struct instance *instance = connection->instance;
     struct arena *arena = &instance->world->arena;
+    struct text user = connection_checkpoint_user(connection, arena);
     struct request_job *job = job_new(instance, "write-checkpoint", name, sizeof *job);
     job->job.taker.see = note_record;
     job->job.step = step;
@@ -81,4 +83,41 @@ enum status request_start(struct instance *instance, struct text name, struct te
     job->stored.arena = arena;
     *started = &job->job;
     return job_start(*started, DOCUMENT(arena, {"user", item_string(user)}, {"number", supplied}));
+}
+
+static void await(struct connection *connection, int64_t number)
+{
+    connection->client->awaited = number;
+    instance_emit(connection->instance, (struct run_event){EVENT_AWAIT, .connection = connection});
+}
+
+static enum status ask_and_await(struct connection *connection, struct bson_item supplied)
+{
+    struct job *job;
+    enum status status = request_start(connection, (struct text){0}, supplied, &job);
+    if (status == STATUS_OK) status = job_run(job, ALL_STEPS);
+    if (job->state == JOB_DONE) await(connection, ((struct request_job *)job)->request.number);
+    return status;
+}
+
+enum status upload_finish(struct connection *connection, struct bson_item supplied)
+{
+    client_note_upload(connection->client);
+    instance_emit(connection->instance, (struct run_event){EVENT_UPLOAD, .connection = connection});
+    if (!connection->instance->checkpoint_event.data || !item_has_value(supplied))
+        return ask_and_await(connection, supplied);
+    await(connection, supplied.integer);
+    return STATUS_OK;
+}
+
+enum status uploads_retry(struct world *world, bool *has_asked)
+{
+    *has_asked = false;
+    vector_each (connection, &world->connections) {
+        if ((*connection)->client->awaited != WRITE_CHECKPOINT_UNKNOWN) continue;
+        *has_asked = true;
+        enum status status = ask_and_await(*connection, (struct bson_item){0});
+        if (status != STATUS_OK && status != STATUS_REFUSED) return status;
+    }
+    return STATUS_OK;
 }

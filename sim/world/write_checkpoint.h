@@ -4,7 +4,7 @@
 #ifndef SIM_WORLD_WRITE_CHECKPOINT_H
 #define SIM_WORLD_WRITE_CHECKPOINT_H
 
-#include "sim/world/job.h"
+#include "sim/world/connection.h"
 
 struct request_job {
     struct job job;
@@ -19,7 +19,13 @@ struct request_job {
 };
 
 /* `supplied` is the client's own number, or missing. */
-enum status request_start(struct instance *instance, struct text name, struct text user,
+enum status request_start(const struct connection *connection, struct text name,
                           struct bson_item supplied, struct job **started);
+
+/* Call once a client's writes are in the source. The client asks for a write checkpoint, and waits
+ * for it. In custom mode the app has written `supplied` itself, so nothing is asked. */
+enum status upload_finish(struct connection *connection, struct bson_item supplied);
+/* Each client whose request failed after an upload asks again, as an SDK would. */
+enum status uploads_retry(struct world *world, bool *has_asked);
 
 #endif

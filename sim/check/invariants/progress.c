@@ -41,7 +41,8 @@ static void judge_client(struct client_model *client)
             violations, INVARIANT_PROGRESS,
             "all is at rest, but client %s still waits for the end of checkpoint %" PRId64,
             client_name(client), client->announced.op);
-    } else {
+    } else if (!client->connection->client->is_holding_back) {
+        /* A client that holds back waits for a write checkpoint, which has a check of its own. */
         struct row_check check = {served, config_checkpoint(served), INT_MAX, INVARIANT_PROGRESS,
                                   "has come to rest at"};
         rows_judge(client, &check, true);

@@ -194,8 +194,14 @@ void rows_judge(struct client_model *client, const struct row_check *check, bool
         const struct expected_version *duty = wanted_row_duty(row, check->priority);
         if (is_partial && !duty) continue;
         const struct client_row *held = client_find_row(database, row->table, row->id);
+        if (held && held->has_collided) continue;
         struct text data = held ? held->data : (struct text){0};
         if (data.data ? wanted_row_allows(row, data) : !duty) continue;
+        /* Until the full completion, a client may go on showing an outdated version of a row that
+         * it holds twice. The service has done its part if it has sent the right one. */
+        struct text sent =
+            is_partial && data.data ? client_newest_data(held, check->priority) : (struct text){0};
+        if (sent.data && wanted_row_allows(row, sent)) continue;
         report(client, check, row, data);
         return;
     }
@@ -205,6 +211,7 @@ void rows_judge(struct client_model *client, const struct row_check *check, bool
 static void judge_completion(struct client_model *client, int priority,
                              const struct line_outcome *outcome)
 {
+    if (outcome->is_held_back) return;
     struct oracle *oracle = &rows_of(client)->oracle;
     for (size_t i = 0; i < outcome->changed_count; i++)
         oracle_touch(oracle, outcome->changed[i]->table, outcome->changed[i]->id);

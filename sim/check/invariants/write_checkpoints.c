@@ -75,6 +75,12 @@ static struct checkpoint_user *user_of(struct instance_model *model, struct text
     return entry->value;
 }
 
+static struct checkpoint_user *user_of_client(const struct client_model *client)
+{
+    return user_of(client->model,
+                   connection_checkpoint_user(client->connection, client->model->scratch));
+}
+
 static void see_mode(struct instance_model *model)
 {
     struct checkpoints *state = checkpoints_of(model);
@@ -239,7 +245,7 @@ static void judge_custom(struct instance_model *model, const struct config_model
 static void judge_managed(struct client_model *client, int64_t number)
 {
     struct instance_model *model = client->model;
-    const struct checkpoint_user *user = user_of(model, client->connection->user);
+    const struct checkpoint_user *user = user_of_client(client);
     int64_t hidden = 0;
     for (size_t i = user->requests.count; i-- > 0;) {
         if (user->requests.items[i].number != number) continue;
@@ -285,7 +291,7 @@ static void judge_line(struct client_model *client, const struct sync_line *line
                       client_name(client), before);
     if (!line->has_write_checkpoint || (had && line->write_checkpoint == before)) return;
     if (model->instance->checkpoint_event.data)
-        judge_custom(model, client->config, client->connection->user, line->write_checkpoint);
+        judge_custom(model, client->config, user_of_client(client)->name, line->write_checkpoint);
     else
         judge_managed(client, line->write_checkpoint);
 }
@@ -294,7 +300,7 @@ static void judge_line(struct client_model *client, const struct sync_line *line
  * marker: no checkpoint may ever reach that record. */
 static bool owed_managed(const struct client_model *client, int64_t *number)
 {
-    const struct checkpoint_user *user = user_of(client->model, client->connection->user);
+    const struct checkpoint_user *user = user_of_client(client);
     *number = user->owed;
     if (!user->is_owed || user->requests.count == 0) return user->is_owed;
     const struct request_record *last = vector_last(&user->requests);
@@ -321,7 +327,7 @@ static bool stored_custom(const struct client_model *client, int64_t *number)
         return false;
     for (size_t i = 0; i < records.count; i++) {
         struct text record = records.items[i];
-        if (!text_equal(doc_get(record, "user_id").bytes, client->connection->user)) continue;
+        if (!text_equal(doc_get(record, "user_id").bytes, user_of_client(client)->name)) continue;
         if (!config->has_event_ids && doc_integer(record, "sync_rules_id") != config->stream->id)
             continue;
         *number = doc_integer(record, "checkpoint");
@@ -336,7 +342,7 @@ static bool owed_custom(const struct client_model *client, int64_t *number)
     struct instance_model *model = client->model;
     const struct named_id *event =
         config_find_name(model->served, EVENT_IDS, model->instance->checkpoint_event);
-    const struct checkpoint_user *user = user_of(model, client->connection->user);
+    const struct checkpoint_user *user = user_of_client(client);
     bool is_stored = stored_custom(client, number);
     for (size_t i = user->customs.count; i-- > 0;) {
         const struct queued_custom *last = &user->customs.items[i];
@@ -355,7 +361,9 @@ static void judge_settled(struct client_model *client)
     bool is_custom = client->model->instance->checkpoint_event.data != NULL;
     int64_t owed;
     if (!has_one_mode(client) || !(is_custom ? owed_custom : owed_managed)(client, &owed)) return;
-    const struct client_checkpoint *held = &client->connection->client->completed;
+    const struct client *database = client->connection->client;
+    const struct client_checkpoint *held =
+        database->is_holding_back ? &database->announced : &database->completed;
     if (held->has_write_checkpoint && held->write_checkpoint >= owed) return;
 
     struct violations *violations = client->model->violations;

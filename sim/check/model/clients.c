@@ -53,7 +53,7 @@ void model_see_line(struct client_model *client, const struct run_event *event)
     const struct line_outcome *outcome = event->line.outcome;
     if (outcome->effect == EFFECT_REJECTED || outcome->effect == EFFECT_CHECKSUM_FAILED) return;
     if (line->kind == LINE_CHECKPOINT || line->kind == LINE_CHECKPOINT_DIFF) {
-        see_announcement(client, line, event->line.origin);
+        see_announcement(client, line, &event->line.sent->origin);
     } else if (client->config && outcome->effect != EFFECT_NOTED) {
         int priority = outcome->effect == EFFECT_PARTLY_COMPLETE ? line->priority : INT_MAX;
         TELL_CHECKS(client->model, checkpoint_completed, client, priority, outcome);

@@ -1,4 +1,5 @@
 /* Commands for write checkpoints of both modes, and for the events that write custom ones. */
+#include "sim/results/value.h"
 #include "sim/run/commands/commands.h"
 #include "sim/world/write_checkpoint.h"
 
@@ -15,9 +16,20 @@ static enum status run_write_checkpoint(struct call *call)
     struct job *job;
     enum status status = call_find_client(call, &connection);
     if (status == STATUS_OK)
-        status = request_start(connection->instance, call_job_name(call), connection->user,
-                               call_item(call, "number"), &job);
+        status = request_start(connection, call_job_name(call), call_item(call, "number"), &job);
     return status == STATUS_OK ? call_run_job(call, job, yield_write_checkpoint) : status;
+}
+
+static enum status run_upload(struct call *call)
+{
+    struct connection *connection;
+    enum status status = call_find_client(call, &connection);
+    if (status == STATUS_OK) status = call_run_transaction(call);
+    if (status == STATUS_OK) status = upload_finish(connection, call_item(call, "number"));
+    if (status != STATUS_OK) return status;
+    int64_t awaited = connection->client->awaited;
+    call_yield(call, integer_if(awaited != WRITE_CHECKPOINT_UNKNOWN, awaited));
+    return STATUS_OK;
 }
 
 enum { MODE_MANAGED, MODE_CUSTOM };
@@ -180,6 +192,16 @@ const struct command checkpoint_commands[] = {
      .needs_storage = true,
      .pausable = true,
      .run = run_write_checkpoint},
+    {.name = "upload",
+     .usage = "upload CLIENT [number=N] ... end",
+     .summary = "Makes the changes inside as the client's own, and awaits their write checkpoint",
+     .parameters =
+         PARAMETERS({"CLIENT", TYPE_NAME, REQUIRED},
+                    {"number", TYPE_COUNT, .least = 1, .most = WRITE_CHECKPOINT_UNKNOWN - 1}),
+     .body = BODY_CHANGES,
+     .fields = FIELDS("write_checkpoint"),
+     .needs_storage = true,
+     .run = run_upload},
     {.name = "events",
      .usage = "events",
      .summary = "The events fired since the last `events`",

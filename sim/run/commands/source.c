@@ -117,14 +117,6 @@ static enum status run_truncate(struct call *call)
     return STATUS_OK;
 }
 
-static enum status run_transaction(struct call *call)
-{
-    source_db_begin(&call->world->source);
-    enum status status = call_run_body(call);
-    source_db_end(&call->world->source);
-    return status;
-}
-
 const struct command source_commands[] = {
     {.name = "set",
      .usage = "set KNOB=VALUE...",
@@ -170,6 +162,6 @@ const struct command source_commands[] = {
      .usage = "transaction ... end",
      .summary = "Makes the changes inside one source transaction",
      .body = BODY_CHANGES,
-     .run = run_transaction},
+     .run = call_run_transaction},
     {0},
 };

@@ -126,7 +126,8 @@ void record_command(struct recording *recording, const struct statement *stateme
 {
     if (!recording->path || (outcome->status == STATUS_BAD_INPUT && !statement->is_block)) return;
     if (text_is(statement->name, "connections")) return; /* A replay has no real connections. */
-    bool was_unexpected = outcome_breaks(outcome, "expectation") && !statement->is_block;
+    bool was_unexpected =
+        outcome_breaks(outcome, "expectation") && (!statement->is_block || refusal);
     struct arena scratch = {0};
     struct statement copy = *statement;
     detach_from_folder(&copy, file, &scratch);

@@ -1,5 +1,5 @@
-/* The two ways in which an SDK asks for a write checkpoint. Each runs `write-checkpoint` for the
- * SDK's shadow. */
+/* The two ways in which an SDK asks for a write checkpoint. Each is run as a command of the SDK's
+ * shadow. An SDK uses the older route only after an upload, so its shadow then waits as it does. */
 #include <event2/keyvalq_struct.h>
 #include <inttypes.h>
 
@@ -38,9 +38,12 @@ static void request_checkpoint(struct exchange *exchange, struct text client_id,
     }
     struct text name = asker.shadow->connection->name;
     struct buffer command = {.arena = &exchange->arena};
-    buffer_string(&command, "write-checkpoint ");
+    buffer_string(&command, supplied ? "write-checkpoint " : "upload ");
     value_write(&command, item_string(name));
-    if (supplied) buffer_format(&command, " number=%" PRId64, supplied);
+    if (supplied)
+        buffer_format(&command, " number=%" PRId64, supplied);
+    else
+        buffer_string(&command, "\nend");
     if (!route_run_commands(exchange, buffer_text(&command))) return;
 
     struct bson_item number = simulation->first_value;

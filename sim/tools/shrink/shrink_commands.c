@@ -120,7 +120,8 @@ void unwrap_blocks(struct shrinker *shrinker)
 {
     for (size_t i = 0; i < shrinker->nodes.count; i++) {
         const struct node *node = &shrinker->nodes.items[i];
-        if (text_is(node->statement->name, "transaction"))
+        if (text_is(node->statement->name, "transaction") ||
+            text_is(node->statement->name, "upload"))
             shrinker_try_edit(shrinker, node->span, node->inside);
         else if (text_is(node->statement->name, "repeat"))
             try_one_iteration(shrinker, node);

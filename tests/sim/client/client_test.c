@@ -192,7 +192,7 @@ Test(client, a_partial_completion_validates_and_shows_its_priorities_only)
     cr_expect_not(client->completed.exists);
 }
 
-Test(client, a_partial_completion_shows_no_version_that_may_be_stale)
+Test(client, a_partial_completion_leaves_a_row_that_has_no_new_put_in_its_buckets)
 {
     announce(LINE_CHECKPOINT, 2, BUCKET("high", 1, 0), BUCKET("low", 2, 3));
     put_from("high", 1, "a", "first", "one");
@@ -201,11 +201,24 @@ Test(client, a_partial_completion_shows_no_version_that_may_be_stale)
 
     announce(LINE_CHECKPOINT_DIFF, 4, BUCKET("high", 4, 0), BUCKET("low", 6, 3));
     put("high", 3, "b", "one");
+    remove_from("low", 4, "a", "second");
     complete_priority(0);
-    cr_expect(shows("a", "one"));
-    put_from("low", 4, "a", "second", "three");
+    cr_expect(shows("a", "two"));
     complete();
-    cr_expect(shows("a", "three"));
+    cr_expect(shows("a", "one"));
+}
+
+Test(client, a_version_shown_at_a_partial_completion_outlasts_the_full_one)
+{
+    announce(LINE_CHECKPOINT, 2, BUCKET("low", 2, 3));
+    put("low", 2, "a", "newer");
+    complete();
+
+    announce(LINE_CHECKPOINT_DIFF, 2, BUCKET("high", 1, 0));
+    put("high", 1, "a", "older");
+    complete_priority(0);
+    complete();
+    cr_expect(shows("a", "older"));
 }
 
 Test(client, lines_out_of_place_change_nothing)

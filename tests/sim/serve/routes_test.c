@@ -90,6 +90,18 @@ Test(routes, write_checkpoints_of_both_kinds_reach_the_stream)
     http_close(&http);
 }
 
+Test(routes, a_device_is_told_only_its_own_write_checkpoint)
+{
+    serve(APP_SCENARIO, "");
+    ask("GET /write-checkpoint2.json?client_id=phone", ANN, "");
+    ask("GET /write-checkpoint2.json?client_id=phone", ANN, "");
+    expect_has(ask("GET /write-checkpoint2.json?client_id=tablet", ANN, "").body,
+               "{'data':{'write_checkpoint':'1'}}");
+    struct http http = stream(ANN, "{'client_id':'phone'}");
+    expect_has(download(&http), "'write_checkpoint':'2'");
+    http_close(&http);
+}
+
 Test(routes, with_instances_an_upload_waits_for_time_to_pass)
 {
     serve(APP_SCENARIO "instance one\n", "");
