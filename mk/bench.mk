@@ -28,3 +28,13 @@ $(BUILD)/inspect_bench: $(BUILD)/obj/bench/inspect_bench.o $(BUILD)/internal.a
 .PHONY: bench-limits
 bench-limits: $(BUILD)/bucketsim ## Try input on both sides of each limit; LIMITS= picks some by name.
 	@scripts/try-limits $< $(LIMITS)
+
+LAG_CASES ?= 200
+LAG_SEED ?= 1
+
+.PHONY: bench-lag
+bench-lag: $(BUILD)/lag_bench $(BUILD)/bucketsim ## Judge lag verdicts on LAG_CASES loads, and time --find-limit.
+	@$^ $(LAG_CASES) $(LAG_SEED)
+
+$(BUILD)/lag_bench: $(call objects,bench/lag_bench.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
+	$(call link)

@@ -2,6 +2,16 @@
 
 #include <inttypes.h>
 
+void axis_add(struct axis *axis, int64_t value)
+{
+    size_t place = 0, index = axis->values.count;
+    vector_each (other, &axis->values) place += *other < value;
+    vector_push(&axis->values, value);
+    vector_push(&axis->ascending, index);
+    for (size_t i = index; i > place; i--) axis->ascending.items[i] = axis->ascending.items[i - 1];
+    axis->ascending.items[place] = index;
+}
+
 static enum status add_value(struct axis *axis, struct text spelling, struct error *error)
 {
     struct setting setting;
@@ -10,30 +20,28 @@ static enum status add_value(struct axis *axis, struct text spelling, struct err
     if (axis->values.count == AXIS_MAX_VALUES)
         return error_set(error, STATUS_BAD_INPUT, "--vary takes at most %d values",
                          AXIS_MAX_VALUES);
-    size_t place = 0, index = axis->values.count;
-    vector_each (value, &axis->values) {
+    vector_each (value, &axis->values)
         if (*value == setting.value)
             return error_set(error, STATUS_BAD_INPUT, "--vary gives the value %.*s twice",
                              TEXT_ARGS(spelling));
-        place += *value < setting.value;
-    }
-    vector_push(&axis->values, setting.value);
-    vector_push(&axis->ascending, index);
-    for (size_t i = index; i > place; i--) axis->ascending.items[i] = axis->ascending.items[i - 1];
-    axis->ascending.items[place] = index;
+    axis_add(axis, setting.value);
     return STATUS_OK;
 }
 
-static enum status find_knob(struct axis *axis, struct error *error)
+enum status axis_begin(struct axis *axis, struct text name, struct arena *arena,
+                       struct error *error)
 {
+    *axis = (struct axis){.name = text_format(arena, "%.*s", TEXT_ARGS(name)).data,
+                          .values.arena = arena,
+                          .ascending.arena = arena};
     const char *dot = strrchr(axis->name, '.');
     enum status status = knob_find(text_of(dot ? dot + 1 : axis->name), &axis->knob, error);
     if (status != STATUS_OK || !dot) return status;
     axis->instance = (struct text){axis->name, (size_t)(dot - axis->name)};
     if (axis_is_of(axis, "write_rate") || axis_is_of(axis, "settle_steps"))
         return error_set(error, STATUS_BAD_INPUT,
-                         "%s is the same for all instances, so give --vary %s=...",
-                         axis->knob->name, axis->knob->name);
+                         "%s is the same for all instances, so name no instance with it",
+                         axis->knob->name);
     return STATUS_OK;
 }
 
@@ -46,10 +54,7 @@ enum status axis_parse(struct axis *axis, const char *vary, struct arena *arena,
     if (!vary[name.size])
         return error_set(error, STATUS_BAD_INPUT,
                          "--vary takes a knob and its values, such as read_limit=10,100,1000");
-    *axis = (struct axis){.name = text_format(arena, "%.*s", TEXT_ARGS(name)).data,
-                          .values.arena = arena,
-                          .ascending.arena = arena};
-    enum status status = find_knob(axis, error);
+    enum status status = axis_begin(axis, name, arena, error);
     for (const char *at = vary + name.size; *at && status == STATUS_OK;) {
         struct text spelling = {at + 1, strcspn(at + 1, ",")};
         status = add_value(axis, spelling, error);
@@ -71,8 +76,15 @@ const char *axis_spelling(const struct axis *axis, int64_t value)
     };
     struct arena *arena = axis->values.arena;
     if (axis->knob->kind == KNOB_CHOICE) return axis->knob->choices[value];
+    enum knob_kind kind = axis->knob->kind;
+    if (kind == KNOB_COST && value % US_PER_MS != 0)
+        return text_format(arena, "%sms", knob_number(axis->knob, value).digits).data;
+    if (kind == KNOB_COST) {
+        kind = KNOB_DURATION;
+        value /= US_PER_MS;
+    }
     for (size_t i = 0; i < COUNT_OF(units) && value > 0; i++)
-        if (units[i].kind == axis->knob->kind && value % units[i].size == 0)
+        if (units[i].kind == kind && value % units[i].size == 0)
             return text_format(arena, "%" PRId64 "%s", value / units[i].size, units[i].suffix).data;
     return text_format(arena, "%" PRId64, value).data;
 }

@@ -17,6 +17,11 @@ struct axis {
     VECTOR(size_t) ascending; /* By place, an index into the values. */
 };
 
+/* An axis with no values yet, for "[INSTANCE.]KNOB". */
+enum status axis_begin(struct axis *axis, struct text name, struct arena *arena,
+                       struct error *error);
+void axis_add(struct axis *axis, int64_t value); /* One that it does not have. */
+
 /* Reads "[INSTANCE.]KNOB=A,B,...". Plain "chunk_bytes" stands for its usual values. */
 enum status axis_parse(struct axis *axis, const char *vary, struct arena *arena,
                        struct error *error);

@@ -5,65 +5,15 @@
 #include "sim/run/expect.h"
 #include "sim/world/world.h"
 
-/* One instance's lag at each commit that made rows visible. */
-struct lag_history {
-    int64_t visible;
-    VECTOR(int64_t) lags_ms;
-};
-
 struct meter {
     struct listener listener;
     const struct measuring *how;
     struct arena *arena;
     struct measurement *measurement;
-    struct lag_history histories[WORLD_MAX_INSTANCES];
+    struct lag_watch lag_watch;
     double step_began;
     struct error error; /* Set if the `costs` job fails. */
 };
-
-static void note_lag(struct meter *meter, const struct instance *instance)
-{
-    struct lag_history *history = &meter->histories[instance->index];
-    const struct world *world = instance->world;
-    while (instance->replication && history->visible < instance->lag.visible) {
-        struct source_entry oldest = source_db_entry(&world->source, ++history->visible);
-        if (entry_is_marker(&oldest)) continue;
-        history->lags_ms.arena = meter->arena;
-        vector_push(&history->lags_ms, world->now_ms - oldest.time_ms);
-        break;
-    }
-    history->visible = instance->lag.visible;
-}
-
-static int64_t highest(const int64_t *lags_ms, size_t count)
-{
-    int64_t most = 0;
-    for (size_t i = 0; i < count; i++) most = max_i64(most, lags_ms[i]);
-    return most;
-}
-
-/* Lag that settles rises at first too, but by less and less. */
-static bool rise_flattens(const int64_t *lags_ms, size_t count)
-{
-    size_t third = count / 3;
-    int64_t early = highest(lags_ms, count - 2 * third), middle = highest(lags_ms, count - third);
-    return 2 * (highest(lags_ms, count) - middle) <= middle - early;
-}
-
-static enum trend trend_of(const struct lag_history *history)
-{
-    size_t count = history->lags_ms.count, third = count / 3;
-    const int64_t *lags_ms = history->lags_ms.items;
-    /* With fewer than six commits, compare the last with the second. An overloaded instance commits
-     * rarely, and its first commit is no guide because the instance was idle before it. */
-    if (third < 2)
-        return count > 2 && lags_ms[count - 1] > 3 * lags_ms[1] ? TREND_GROWS : TREND_UNKNOWN;
-    int64_t most_early = highest(lags_ms, third), least_late = INT64_MAX;
-    for (size_t i = count - third; i < count; i++) least_late = min_i64(least_late, lags_ms[i]);
-    /* The last commit is left out here, as the writes had stopped before its batch was full. */
-    bool flattens = rise_flattens(lags_ms, count - 1);
-    return 4 * least_late > 5 * most_early && !flattens ? TREND_GROWS : TREND_SETTLES;
-}
 
 struct costs_taker {
     struct listener listener;
@@ -80,15 +30,16 @@ static bool take_costs(struct listener *self, const struct run_event *event)
     return true;
 }
 
-static void take_figures(struct meter *meter, struct instance *instance)
+static void take_figures(struct meter *meter, struct instance *instance, struct outlook outlook)
 {
     const struct world *world = instance->world;
     struct measurement *measurement = meter->measurement;
-    struct figures figures = {.lag = instance->lag,
-                              .is_caught_up = instance->lag.visible >= world->source.last_change,
-                              .is_acknowledged =
-                                  instance->lag.acknowledged == world->requests.count,
-                              .trend = trend_of(&meter->histories[instance->index])};
+    struct figures figures = {
+        .lag = instance->lag,
+        .is_caught_up = instance->lag.visible >= world->source.last_change,
+        .is_acknowledged = instance->lag.acknowledged == world->requests.count,
+        .outlook = outlook,
+        .history = lag_watch_history(&meter->lag_watch, instance->index, meter->arena)};
     if (instance->replication) figures.instance = text_copy(meter->arena, instance->name);
     struct costs_taker taker = {{take_costs}, &figures.costs};
     if (instance_run(instance, "costs", (struct text){0}, &taker.listener) != STATUS_OK)
@@ -119,11 +70,14 @@ static void time_step(struct meter *meter, enum activity activity)
 static bool see(struct listener *self, const struct run_event *event)
 {
     struct meter *meter = (struct meter *)self;
-    if (event->instance) note_lag(meter, event->instance);
+    lag_watch_see(&meter->lag_watch, event);
     if (event->kind == EVENT_STEP_BEGIN) meter->step_began = clock_seconds();
     if (event->kind == EVENT_STEP_END) time_step(meter, event->actor->activity);
     if (event->kind == EVENT_END) {
-        vector_each (instance, &event->world->instances) take_figures(meter, *instance);
+        struct outlook outlooks[WORLD_MAX_INSTANCES];
+        trends_judge(&meter->lag_watch, event->world, outlooks);
+        vector_each (instance, &event->world->instances)
+            take_figures(meter, *instance, outlooks[(*instance)->index]);
     }
     return true;
 }
@@ -176,6 +130,7 @@ enum status measure(const struct scenario *scenario, const struct measuring *how
     options.recorder = &meter.listener;
     options.sink = &watch.sink;
     runner_run(runner, scenario, &options, outcome);
+    arena_free(&meter.lag_watch.arena);
     outcome->detail = text_copy(arena, outcome->detail);
 
     struct error closing = {0};

@@ -5,23 +5,19 @@
 #include "backends/mongodb/sizes.h"
 #include "backends/wrappers/counting.h"
 #include "sim/run/run.h"
-#include "sim/world/lag.h"
+#include "sim/tools/sweep/trend.h"
 
 /* Real time spent in the service's steps, by activity. The total leaves out deploys and the making
  * of source rows. */
 enum timing { TIMING_WRITE, TIMING_COMPACT, TIMING_READ, TIMING_TOTAL, TIMINGS };
-
-/* Lag grows if every commit in the last third of the run lags 25% more than every commit in the
- * first third, and the rise is not flattening. With fewer than six commits, it grows if the last
- * lags over three times as much as the second. */
-enum trend { TREND_UNKNOWN, TREND_SETTLES, TREND_GROWS };
 
 struct figures {
     struct text instance; /* No value for the one that is driven by hand. */
     struct costs costs;
     struct lag lag;
     bool is_caught_up, is_acknowledged; /* Otherwise some of `lag` has no value. */
-    enum trend trend;
+    struct outlook outlook;
+    lag_samples history;
 };
 
 struct measurement {

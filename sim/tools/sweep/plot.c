@@ -117,6 +117,7 @@ static void write_x_axis(struct buffer *out, const struct sweep *sweep, double p
     static const char *const units[] = {[KNOB_COUNT] = "count",
                                         [KNOB_SIZE] = "bytes",
                                         [KNOB_DURATION] = "time",
+                                        [KNOB_COST] = "time",
                                         [KNOB_CHOICE] = "choice"};
     const struct axis *axis = sweep->axes;
     struct x_range range = x_range_of(axis);

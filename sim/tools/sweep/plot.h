@@ -43,6 +43,10 @@ struct panel lag_panel(const struct sweep *sweep, const struct workload *workloa
 void plot_panels(struct buffer *out, const struct sweep *sweep, const char *title,
                  const struct panel *panels, size_t count);
 
+/* A whole script with each instance's lag at each commit, for the points of one line. It writes
+ * nothing if no row became visible. */
+void plot_lag_over_time(struct buffer *out, const struct sweep *sweep, size_t line);
+
 struct heat_cell {
     double value; /* Decides the colour, on a logarithmic scale. A negative one is left blank. */
     const char *label;

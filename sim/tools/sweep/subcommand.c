@@ -4,10 +4,31 @@
 #include "sim/host/terminal.h"
 #include "sim/report/text_report.h"
 #include "sim/tools/subcommand.h"
+#include "sim/tools/sweep/find_limit.h"
 #include "sim/tools/sweep/output.h"
+
+static enum status read_limit(const struct invocation *invocation, struct sweep *sweep)
+{
+    const char *knob = flag_value(invocation, "find-limit"), *misuse = NULL;
+    if (!knob || !flag_given(invocation, "max-lag"))
+        misuse =
+            "--find-limit and --max-lag go together, as in --find-limit write_rate --max-lag 10s";
+    else if (flag_given(invocation, "vary"))
+        misuse =
+            "--find-limit chooses the values, so it takes no --vary; fix other knobs with --set";
+    else if (!invocation->operand_count)
+        misuse = "--find-limit needs a workload that declares instances, such as lag";
+    if (misuse) return error_set(invocation->error, STATUS_BAD_INPUT, "%s", misuse);
+    int64_t max_lag_ms = 0;
+    enum status status = flag_quantity(invocation, "max-lag", KNOB_DURATION, 1, &max_lag_ms);
+    return status == STATUS_OK ? sweep_seek_limit(sweep, knob, max_lag_ms, invocation->error)
+                               : status;
+}
 
 static enum status read_axes(const struct invocation *invocation, struct sweep *sweep)
 {
+    if (flag_given(invocation, "find-limit") || flag_given(invocation, "max-lag"))
+        return read_limit(invocation, sweep);
     if (!flag_given(invocation, "vary"))
         return sweep_add_axis(sweep, "chunk_bytes", invocation->error);
     enum status status = STATUS_OK;
@@ -95,12 +116,15 @@ const struct subcommand sweep_subcommand = {
         "hot-rows, small-buckets, large-rows, lag, w1 and w2. With none, the first five\n"
         "are run. Costs are counted; only a MongoDB backend is also timed.\n",
     .example = "bucketsim sweep\n"
-               "bucketsim sweep lag --vary write_rate=100,300,1000,3000 --out lag-report\n",
+               "bucketsim sweep lag --vary write_rate=100,300,1000,3000 --out lag-report\n"
+               "bucketsim sweep lag --find-limit write_rate --max-lag 30s\n",
     .flags = FLAGS(
         {"vary", "KNOB=A,B,...",
          "A knob or INSTANCE.KNOB, and its values; twice for a grid. chunk_bytes from 16k to 8M "
          "unless given",
          true},
+        {"find-limit", "KNOB", "Search for the highest value at which lag stays within --max-lag"},
+        {"max-lag", "DURATION", "The lag that no instance may pass"},
         {"out", "DIR", "Where the report, CSV and plots go; sweep-report unless given"},
         {"from", "DUMP", "Take the workload from a dump of real storage, or a mongodb:// URI"},
         {"database", "NAME", "The database in that dump, if several hold storage"},

@@ -2,6 +2,7 @@
 
 #include "backends/mongodb/connection.h"
 #include "backends/storage.h"
+#include "sim/tools/sweep/find_limit.h"
 #include "sim/tools/sweep/report_kind.h"
 
 enum status sweep_begin(struct sweep *sweep, const char *backend, struct arena *arena,
@@ -103,8 +104,7 @@ static enum status check_instance(const struct axis *axis, const struct workload
         if (text_equal(figures->instance, axis->instance)) return STATUS_OK;
         buffer_format(&names, "%s%.*s", names.size ? ", " : "", TEXT_ARGS(figures->instance));
     }
-    return error_set(error, STATUS_BAD_INPUT,
-                     "--vary names the instance '%.*s', but %.*s declares %s%s",
+    return error_set(error, STATUS_BAD_INPUT, "there is no instance '%.*s': %.*s declares %s%s",
                      TEXT_ARGS(axis->instance), TEXT_ARGS(workload->name),
                      names.size ? "only " : "none", buffer_text(&names).data);
 }
@@ -191,6 +191,7 @@ static enum status run_workload(struct sweep *sweep, struct workload *workload)
 
 static const struct report_kind *report_kind_of(const struct sweep *sweep)
 {
+    if (sweep->limit.is_sought) return &lag_report;
     bool is_of_lag =
         workload_has_instances(sweep->workloads.items) && !sweep_is_of_threshold(sweep);
     return is_of_lag ? &lag_report : &cost_report;
@@ -198,7 +199,7 @@ static const struct report_kind *report_kind_of(const struct sweep *sweep)
 
 enum status sweep_run(struct sweep *sweep, struct error *error)
 {
-    enum status status = STATUS_OK;
+    enum status status = sweep->limit.is_sought ? limit_search(sweep) : STATUS_OK;
     for (size_t i = 0; i < sweep->workloads.count && status == STATUS_OK; i++)
         status = run_workload(sweep, &sweep->workloads.items[i]);
     progress_clear(&sweep->progress);

@@ -29,10 +29,21 @@ struct workload {
     struct text plot; /* SVG; no value if there is none. */
 };
 
+/* What `--find-limit` seeks, and has found. */
+struct limit {
+    bool is_sought;
+    int64_t max_lag_ms;
+    bool is_found; /* Otherwise `value` is the lowest that the knob takes, and it breaks too. */
+    int64_t value;
+    bool is_open;   /* No higher value broke, as far as the knob or a run can go. */
+    bool is_uneven; /* Some lower value broke. */
+};
+
 struct sweep {
     struct arena *arena;
     struct axis axes[SWEEP_MAX_AXES];
     size_t axis_count;
+    struct limit limit;
     VECTOR(struct workload) workloads;
     struct measuring how;
     struct charges charges;

@@ -1,6 +1,7 @@
 #include "sim/tools/sweep/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "sim/results/value.h"
 #include "sim/tools/sweep/report_kind.h"
@@ -21,7 +22,8 @@ static const struct column cost_columns[] = {
 static const struct column lag_columns[] = {
     {"max_lag_ms", "max lag (ms)", UNIT_PLAIN},   {"commits", "commits", UNIT_PLAIN},
     {"flushes", "flushes", UNIT_PLAIN},           {"caught_up_ms", "caught up (ms)", UNIT_PLAIN},
-    {"ack_wait_ms", "ack wait (ms)", UNIT_PLAIN}, {"lag_settles", "settles", UNIT_PLAIN},
+    {"ack_wait_ms", "ack wait (ms)", UNIT_PLAIN}, {"lag_settles", "settles", UNIT_VERDICT},
+    {"utilization", "utilization", UNIT_RATIO},
 };
 
 static const struct column server_columns[] = {
@@ -57,14 +59,17 @@ static void add_lag(struct table *table, const struct point *point)
 {
     vector_each (figures, &point->counted.instances) {
         const struct lag *lag = &figures->lag;
+        const struct outlook *outlook = &figures->outlook;
         const struct bson_item cells[COUNT_OF(lag_columns)] = {
             integer_if(figures->is_caught_up, lag->max_lag_ms),
             item_i64(lag->commits),
             item_i64(lag->flushes),
             integer_if(figures->is_caught_up, lag->caught_up_ms),
             integer_if(figures->is_acknowledged, lag->ack_wait_ms),
-            figures->trend == TREND_UNKNOWN ? item_null()
-                                            : item_bool(figures->trend == TREND_SETTLES)};
+            outlook->trend == TREND_UNKNOWN ? item_null()
+                                            : item_bool(outlook->trend == TREND_SETTLES),
+            outlook->utilization < 0 ? item_null()
+                                     : item_real(round(outlook->utilization * 1000) / 1000)};
         if (figures->instance.data) add_row(table, point, figures->instance, cells);
     }
 }
@@ -131,13 +136,14 @@ static struct text shown_bytes(struct arena *arena, int64_t bytes)
 
 static struct text shown_cell(struct arena *arena, struct bson_item cell, enum unit unit)
 {
-    if (cell.type == ITEM_NULL) return TEXT("-");
+    if (cell.type == ITEM_NULL) return unit == UNIT_VERDICT ? TEXT("too short to tell") : TEXT("-");
     if (cell.type == ITEM_BOOL) return cell.integer ? TEXT("yes") : TEXT("no");
     switch (unit) {
     case UNIT_BYTES: return shown_bytes(arena, cell.integer);
     case UNIT_SECONDS: return text_format(arena, "%.3fs", cell.real);
     case UNIT_RATIO: return text_format(arena, "%.2f", cell.real);
-    case UNIT_PLAIN: break;
+    case UNIT_PLAIN:
+    case UNIT_VERDICT: break;
     }
     return text_format(arena, "%" PRId64, cell.integer);
 }

@@ -7,7 +7,7 @@
 /* Counted figures are exact and timings are not, so they never share a table. */
 enum table_kind { TABLE_COSTS, TABLE_LAG, TABLE_SERVER, TABLE_KINDS };
 
-enum unit { UNIT_PLAIN, UNIT_BYTES, UNIT_SECONDS, UNIT_RATIO };
+enum unit { UNIT_PLAIN, UNIT_BYTES, UNIT_SECONDS, UNIT_RATIO, UNIT_VERDICT };
 
 struct column {
     const char *name;    /* In CSV and JSON. */

@@ -84,6 +84,9 @@ static void record_add_cells(struct record *record, const struct table *table, s
 
 static struct bson_item value_of(const struct axis *axis, int64_t value)
 {
+    if (axis->knob->kind == KNOB_COST)
+        return value % US_PER_MS ? item_real((double)value / US_PER_MS)
+                                 : item_i64(value / US_PER_MS);
     if (axis->knob->kind != KNOB_CHOICE) return item_i64(value);
     return item_string(text_of(axis_spelling(axis, value)));
 }
@@ -129,6 +132,15 @@ static void write_json_records(struct buffer *out, const char *name, const recor
     buffer_byte(out, ']');
 }
 
+static void write_json_limit(struct buffer *out, const struct axis *axis, const struct limit *limit)
+{
+    json_key(out, "limit");
+    buffer_byte(out, '{');
+    json_field_item(out, "knob", item_string(text_of(axis->name)));
+    json_field_item(out, "value", limit->is_found ? value_of(axis, limit->value) : item_null());
+    buffer_byte(out, '}');
+}
+
 void sweep_write_json(struct buffer *out, const struct sweep *sweep)
 {
     records counted = records_of(sweep, false), measured = records_of(sweep, true);
@@ -136,6 +148,7 @@ void sweep_write_json(struct buffer *out, const struct sweep *sweep)
     write_json_records(out, "rows", &counted, false, true);
     write_json_records(out, "baseline", &counted, true, false);
     if (measured.count) write_json_records(out, "timings", &measured, true, true);
+    if (sweep->limit.is_sought) write_json_limit(out, sweep->axes, &sweep->limit);
     json_key(out, "workloads");
     buffer_byte(out, '[');
     vector_each (workload, &sweep->workloads) {

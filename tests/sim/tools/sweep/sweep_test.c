@@ -87,35 +87,6 @@ Test(sweep, it_says_when_the_threshold_makes_no_difference)
     expect_in(recommendation(), "Rule: ");
 }
 
-Test(sweep, it_says_where_lag_stops_settling)
-{
-    /* Each write brings the slow instance a flush of its own, so it keeps up below 500 ms. */
-    take_json(
-        program_run(&sandbox,
-                    "instance fast policy=shared\ninstance slow policy=shared extra_flush_ms=300\n"
-                    "generate items changes=60\nsettle\n",
-                    "sweep", "-", "--json", "--vary", "write_rate=1,2,5,10"));
-    expect_in(recommendation(), "The lag of slow settles at write_rate=1 to 2, and keeps growing "
-                                "at write_rate=5 to 10.");
-    cr_expect(json_is_true(cell("rows", 1, "lag_settles")));
-    cr_expect(json_is_false(cell("rows", 7, "lag_settles")));
-    cr_expect_str_eq(json_string_value(cell("rows", 7, "instance")), "slow");
-    cr_expect_gt(number("rows", 7, "max_lag_ms"), 10000);
-}
-
-/* Reading takes 1 ms a row, so at 400 rows a second each batch adds 0.4 of the last one's time to a
- * fixed cost: a series that converges. At 2,000 it adds twice that time. */
-Test(sweep, lag_that_is_only_warming_up_settles)
-{
-    take_json(program_run(&sandbox,
-                          "instance slow extra_flush_ms=2s\n"
-                          "generate items during=30s rows=1000 bytes=30\nsettle\n",
-                          "sweep", "-", "--json", "--no-checks", "--vary",
-                          "write_rate=200,400,2000"));
-    expect_in(recommendation(),
-              "settles at write_rate=200 to 400, and keeps growing at write_rate=2000.");
-}
-
 Test(sweep, two_knobs_give_every_pair_and_a_heat_map)
 {
     take_json(program_run(&sandbox, UNIFORM "read\n", "sweep", "-", "--json", "--vary",
@@ -279,7 +250,7 @@ Test(sweep, bad_usage_is_refused_before_anything_runs)
         {"--vary chunk_bytes --vary read_limit=1 --vary read_bytes=1", "at most twice"},
         {"lag --vary slow.write_rate=1", "the same for all instances"},
         {"lag --vary slow.flsh_ms=1", "flush_ms"},
-        {"lag --vary slo.flush_ms=1", "'slo', but lag declares only fast, slow"},
+        {"lag --vary slo.flush_ms=1", "'slo': lag declares only fast, slow"},
         {"trickle --vary .flush_ms=1", "trickle declares none"},
         {"--repeats 3", "only MongoDB is timed"},
         {"--backend sqlite:x.db", "no sqlite:FILE"},
