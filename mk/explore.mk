@@ -11,6 +11,8 @@ test-explore: $(BUILD)/bucketsim ## Check that explore finds every fault within 
 # The seed is fresh unless given, and is printed.
 MUTATE_SEED ?= $(shell date +%s)
 MUTANTS ?= 200
+MUTATE_PATHS ?= core
+MUTATE_RUNS ?= $(SCOREBOARD_RUNS)
 MUTATE_JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 # The program with the lines of core/ counted, to learn which of them explore never reaches.
@@ -25,4 +27,4 @@ $(BUILD)/reach/bucketsim: $(patsubst %.c,$(BUILD)/reach/obj/%.o,$(call find_file
 .PHONY: mutate
 mutate: $(BUILD)/bucketsim $(BUILD)/reach/bucketsim ## Judge explore by mutants of core/. Needs gcc.
 	@COMPILE='$(CC) -I$(BUILD)/mutants/base $(ALL_CFLAGS)' LINK='$(SANITIZERS) $(LDFLAGS) $(LIBS)' \
-	    scripts/mutate $(BUILD) $(MUTATE_SEED) $(MUTANTS) $(SCOREBOARD_RUNS) $(MUTATE_JOBS)
+	    scripts/mutate $(BUILD) $(MUTATE_SEED) $(MUTANTS) $(MUTATE_RUNS) $(MUTATE_JOBS) $(MUTATE_PATHS)
