@@ -29,6 +29,7 @@
     INVARIANT(INVARIANT_SCHEDULE, schedule_check)                                                  \
     INVARIANT(INVARIANT_PRUNE, prune_check)                                                        \
     INVARIANT(INVARIANT_ANNOUNCE, announce_check)                                                  \
+    PART(announce_streams_check)                                                                   \
     INVARIANT(INVARIANT_LIMIT, limit_check)                                                        \
     PART(limit_reads_check)                                                                        \
     PART(limit_clients_check)                                                                      \

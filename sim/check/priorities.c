@@ -5,7 +5,8 @@
 /* Those of the default subscription and of the client's own. */
 static unsigned subscribed_at(const struct config_stream *stream, const struct request *request)
 {
-    unsigned priorities = stream->auto_subscribe ? priority_bit(stream->priority) : 0;
+    bool by_default = stream->auto_subscribe && !request->skips_defaults;
+    unsigned priorities = by_default ? priority_bit(stream->priority) : 0;
     for (size_t i = 0; i < request->subscription_count; i++) {
         const struct request_subscription *asked = &request->subscriptions[i];
         if (text_equal(asked->stream, stream->name))
@@ -14,8 +15,7 @@ static unsigned subscribed_at(const struct config_stream *stream, const struct r
     return priorities;
 }
 
-/* Two streams share a definition only if they select from the same table under the same name. */
-static bool may_share(const struct config_stream *a, const struct config_stream *b)
+bool streams_may_share(const struct config_stream *a, const struct config_stream *b)
 {
     vector_each (first, &a->queries) {
         vector_each (second, &b->queries) {
@@ -29,7 +29,7 @@ static bool may_share(const struct config_stream *a, const struct config_stream 
     return false;
 }
 
-static bool is_same_for_all(const struct config_stream *stream)
+bool stream_is_same_for_all(const struct config_stream *stream)
 {
     vector_each (query, &stream->queries)
         if ((*query)->where || (*query)->from_total > 1) return false;
@@ -49,8 +49,8 @@ unsigned priorities_allowed(const struct config *config, const struct request *r
     const struct config_stream *own = config_stream_of(config, definition);
     if (!own) return ~0U;
     vector_each (stream, &config->streams)
-        if (may_share(own, stream)) allowed |= subscribed_at(stream, request);
+        if (streams_may_share(own, stream)) allowed |= subscribed_at(stream, request);
     /* A bucket that several subscriptions reach takes the highest of their priorities. */
-    unsigned certain = is_same_for_all(own) ? subscribed_at(own, request) : 0;
+    unsigned certain = stream_is_same_for_all(own) ? subscribed_at(own, request) : 0;
     return allowed & (certain ^ (certain - 1));
 }

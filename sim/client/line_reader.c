@@ -114,12 +114,30 @@ static struct json_node read_array(struct reading *reading, const struct member 
     return elements_in(array);
 }
 
-static bool is_on_demand(const struct member *bucket)
+/* An index that is missing or out of range is read as -1, which names nothing. */
+static void read_reasons(struct reading *reading, const struct member *json,
+                         struct line_bucket *bucket)
 {
-    struct json_node reasons = elements_in(get(bucket, "subscriptions"));
-    for (size_t i = 0; i < reasons.count; i++)
-        if (is_absent(get(&reasons.children[i], "sub"))) return false;
-    return reasons.count > 0;
+    struct json_node array = elements_in(get(json, "subscriptions"));
+    struct line_reason *reasons = arena_array(reading->arena, struct line_reason, array.count);
+    for (size_t i = 0; i < array.count; i++) {
+        const struct member *reason = &array.children[i];
+        int64_t index;
+        reasons[i].is_default = is_absent(get(reason, "sub"));
+        bool is_valid =
+            integer_in(get(reason, reasons[i].is_default ? "default" : "sub"), &index) &&
+            index >= 0 && index <= INT_MAX;
+        reasons[i].index = is_valid ? (int)index : -1;
+    }
+    bucket->reasons = reasons;
+    bucket->reason_count = array.count;
+}
+
+static bool is_on_demand(const struct line_bucket *bucket)
+{
+    for (size_t i = 0; i < bucket->reason_count; i++)
+        if (bucket->reasons[i].is_default) return false;
+    return bucket->reason_count > 0;
 }
 
 static void read_buckets(struct reading *reading, const struct member *body, const char *field)
@@ -134,7 +152,8 @@ static void read_buckets(struct reading *reading, const struct member *body, con
         buckets[i].count = read_optional(reading, bucket, "count", 0);
         buckets[i].priority =
             is_absent(get(bucket, "priority")) ? PRIORITY_LOWEST : read_priority(reading, bucket);
-        on_demand[i] = is_on_demand(bucket);
+        read_reasons(reading, bucket, &buckets[i]);
+        on_demand[i] = is_on_demand(&buckets[i]);
     }
     struct sync_line *line = &reading->message->line;
     line->buckets = buckets;
@@ -144,11 +163,17 @@ static void read_buckets(struct reading *reading, const struct member *body, con
     reading->message->is_on_demand = on_demand;
 }
 
-static void read_stream_errors(struct reading *reading, const struct member *body)
+static void read_streams(struct reading *reading, const struct member *body)
 {
     struct json_node streams = elements_in(get(body, "streams"));
+    struct line_stream *listed = arena_array(reading->arena, struct line_stream, streams.count);
+    reading->message->line.streams = listed;
+    reading->message->line.stream_count = streams.count;
     for (size_t i = 0; i < streams.count; i++) {
         struct text name = printable(reading, get(&streams.children[i], "name"));
+        const struct member *is_default = get(&streams.children[i], "is_default");
+        listed[i] = (struct line_stream){name, json_tree_is(is_default, SHAPE_BOOLEAN) &&
+                                                   is_default->value.integer};
         struct json_node errors = elements_in(get(&streams.children[i], "errors"));
         for (size_t j = 0; j < errors.count; j++) {
             struct text message = printable(reading, get(&errors.children[j], "message"));
@@ -219,7 +244,7 @@ static void read_body(struct reading *reading, const struct member *body, struct
     switch (line->kind) {
     case LINE_CHECKPOINT:
         read_buckets(reading, body, "buckets");
-        read_stream_errors(reading, body);
+        read_streams(reading, body);
         break;
     case LINE_CHECKPOINT_DIFF:
         read_buckets(reading, body, "updated_buckets");

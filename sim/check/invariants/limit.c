@@ -88,15 +88,18 @@ static void judge_rewrite(const struct bucket_edit *edit)
 {
     const struct knobs *knobs = model_knobs(edit->model);
     const struct stored_document *first = &edit->added.items[0];
-    int64_t inputs = inputs_within(edit, first->min_op, INT64_MAX).chunks;
+    struct document_totals inputs = inputs_within(edit, first->min_op, INT64_MAX);
     bool makes_clear = first->ops[0].op.kind == 'C' && edit->deletes &&
                        edit->history->documents.items[edit->start].first < first->min_op;
     vector_each (document, &edit->added) judge_output(edit, document);
     if (model_is_rechunk(edit->model)) {
         judge_cuts(edit);
-        if (first->ops[0].op.kind != 'C')
-            judge_size(edit, first->key, "the documents of one batch number", inputs,
-                       "compact_batch_docs", knobs->compact_batch_docs);
+        if (first->ops[0].op.kind == 'C') return;
+        judge_size(edit, first->key, "the documents of one batch number", inputs.chunks,
+                   "compact_batch_docs", knobs->compact_batch_docs);
+        if (inputs.chunks > 1 && knobs->compact_batch_bytes)
+            judge_size(edit, first->key, "the documents of one batch weigh at least", inputs.bytes,
+                       "compact_batch_bytes", knobs->compact_batch_bytes);
     } else if (makes_clear) {
         judge_size(edit, first->key, "the documents folded into a CLEAR at once number",
                    (int64_t)(edit->end - edit->start), "clear_batch_docs", knobs->clear_batch_docs);
@@ -126,7 +129,7 @@ static void judge_edit(struct bucket_edit *edit)
 
 /* A buffer or a page may have been filled before its knob was lowered. */
 struct highest_knobs {
-    int64_t flush_max_rows, snapshot_chunk_rows;
+    int64_t flush_max_rows, flush_max_bytes, snapshot_chunk_rows;
 };
 
 static const struct highest_knobs *highest_knobs(struct instance_model *model)
@@ -135,9 +138,23 @@ static const struct highest_knobs *highest_knobs(struct instance_model *model)
     struct highest_knobs *highest = state_of(model, &model->states, &type);
     const struct knobs *knobs = model_knobs(model);
     highest->flush_max_rows = max_i64(highest->flush_max_rows, knobs->flush_max_rows);
+    highest->flush_max_bytes = max_i64(highest->flush_max_bytes, knobs->flush_max_bytes);
     highest->snapshot_chunk_rows =
         max_i64(highest->snapshot_chunk_rows, knobs->snapshot_chunk_rows);
     return highest;
+}
+
+/* Only the last row may take an estimate past its limit. Whatever a row holds, it adds at least
+ * this much to each of the two. */
+static void judge_bytes(struct instance_model *model, int64_t rows)
+{
+    enum { LEAST_BUFFERED_BYTES = 12, LEAST_RECORD_BYTES = 100 };
+    const char *what = "before its last row, one transaction has an estimate of at least";
+    limit_holds(model, what, (rows - 1) * LEAST_BUFFERED_BYTES, "flush_max_bytes",
+                highest_knobs(model)->flush_max_bytes);
+    if (is_undivided(model))
+        limit_holds(model, what, (rows - 1) * LEAST_RECORD_BYTES, "transaction_max_bytes",
+                    model_knobs(model)->transaction_max_bytes);
 }
 
 /* A change stores at most one row in each source table, so one table's rows count the changes. */
@@ -161,6 +178,7 @@ static void judge_transaction(struct instance_model *model, const struct transac
     if (is_undivided(model))
         limit_holds(model, what, rows, "transaction_max_ops", knobs->transaction_max_ops);
     limit_holds(model, what, rows, "flush_max_rows", highest_knobs(model)->flush_max_rows);
+    judge_bytes(model, rows);
     if (model->actor->activity == ACTIVITY_SNAPSHOT)
         limit_holds(model, what, rows, "snapshot_chunk_rows",
                     highest_knobs(model)->snapshot_chunk_rows);

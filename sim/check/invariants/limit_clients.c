@@ -1,14 +1,17 @@
-/* `limit`, for clients: none is served past max_buckets, and none is refused within its limits.
+/* `limit`, for clients: none is served past its limits, and none is refused within them.
  *
  * Only the compiler knows how queries share buckets. So a refusal is judged against the most that
  * the client's queries could give, from their ORs and from the rows that they could join. */
 #include <inttypes.h>
 #include <math.h>
 
+#include "core/base/number.h"
 #include "sim/check/check.h"
 
 struct most {
     double buckets, lookup_results; /* Infinite if the syntax sets no bound. */
+    /* Of the buckets, those that may not have cost a lookup result each. */
+    double unpaid_buckets;
 };
 
 static double branches_of_select(const struct select *select);
@@ -47,14 +50,14 @@ static double branches_of_select(const struct select *select)
     return branches_of(select->where, false);
 }
 
-static double joinable_rows(struct client_model *client, const struct select *select,
-                            struct text subscription)
+static double joinable_rows(struct client_model *client, struct published_checkpoint at,
+                            const struct select *select, struct text subscription)
 {
     struct instance_model *model = client->model;
     const struct request *request = &client->connection->request;
     struct query_run run =
         query_run_new(query_plan(model->plans, select), model->source, model->scratch);
-    run.lsn = config_checkpoint(model->served).lsn;
+    run.lsn = at.lsn;
     run.scope.arena = model->scratch;
     run.scope.parameters[PARAMETERS_AUTH] = request->token;
     run.scope.parameters[PARAMETERS_CONNECTION] = request->connection;
@@ -71,33 +74,39 @@ static double joinable_rows(struct client_model *client, const struct select *se
     return rows;
 }
 
-static void add_queries(struct client_model *client, const select_list *queries,
-                        struct text subscription, struct most *most)
+static void add_queries(struct client_model *client, struct published_checkpoint at,
+                        const select_list *queries, struct text subscription, struct most *most)
 {
     vector_each (each, queries) {
         const struct select *query = *each;
         double joins = (double)query->from_total - (query->output != NULL);
         double tuples = branches_of_select(query);
-        if (joins > 0) tuples *= pow(fmax(joinable_rows(client, query, subscription), 1), joins);
+        bool pays_for_each = joins == 1 && tuples == 1;
+        if (joins > 0)
+            tuples *= pow(fmax(joinable_rows(client, at, query, subscription), 1), joins);
         most->buckets += tuples;
+        if (!pays_for_each) most->unpaid_buckets += tuples;
         if (joins > 0) most->lookup_results += joins * tuples;
     }
 }
 
-static struct most most_for(struct client_model *client)
+static struct most most_for(struct client_model *client, const struct config *config,
+                            struct published_checkpoint at)
 {
-    const struct config *config = client->model->served->parsed;
     const struct request *request = &client->connection->request;
     struct most most = {0};
     vector_each (bucket, &config->buckets) {
         most.buckets += bucket->parameters.count == 0;
-        add_queries(client, &bucket->parameters, (struct text){0}, &most);
+        most.unpaid_buckets += bucket->parameters.count == 0;
+        add_queries(client, at, &bucket->parameters, (struct text){0}, &most);
     }
     vector_each (stream, &config->streams) {
-        if (stream->auto_subscribe) add_queries(client, &stream->queries, (struct text){0}, &most);
+        if (stream->auto_subscribe)
+            add_queries(client, at, &stream->queries, (struct text){0}, &most);
         for (size_t i = 0; i < request->subscription_count; i++)
             if (text_equal(request->subscriptions[i].stream, stream->name))
-                add_queries(client, &stream->queries, request->subscriptions[i].parameters, &most);
+                add_queries(client, at, &stream->queries, request->subscriptions[i].parameters,
+                            &most);
     }
     return most;
 }
@@ -110,7 +119,7 @@ static void judge_refusal(struct client_model *client, const char *code)
     if (!served || !served->parsed || served->stream->loaded) return;
 
     const struct knobs *knobs = model_knobs(client->model);
-    struct most most = most_for(client);
+    struct most most = most_for(client, served->parsed, config_checkpoint(served));
     double count = is_of_buckets ? most.buckets : most.lookup_results;
     int64_t limit = is_of_buckets ? knobs->max_buckets : knobs->max_lookup_results;
     if (count <= (double)limit)
@@ -121,30 +130,56 @@ static void judge_refusal(struct client_model *client, const char *code)
 }
 
 /* A connection keeps the buckets that it has resolved, so a lower limit may not apply to it. */
-static int64_t *limit_since_connecting(struct client_model *client)
+struct highest_limits {
+    int64_t buckets, lookup_results;
+};
+
+static struct highest_limits *limits_since_connecting(struct client_model *client)
 {
-    static const struct state_type type = {.size = sizeof(int64_t)};
+    static const struct state_type type = {.size = sizeof(struct highest_limits)};
     return state_of(client->model, &client->states, &type);
 }
 
 static void judge_served(struct client_model *client, const struct sync_line *line)
 {
-    int64_t limit = *limit_since_connecting(client), held = 0;
-    if (line->bucket_count == 0 || (int64_t)client->connection->client->buckets.count <= limit)
+    const struct highest_limits *limits = limits_since_connecting(client);
+    const struct map *buckets = &client->connection->client->buckets;
+    int64_t held = 0;
+    if (line->bucket_count == 0 ||
+        (int64_t)buckets->count <= min_i64(limits->buckets, limits->lookup_results))
         return;
-    map_each (entry, &client->connection->client->buckets)
-        held += ((const struct client_bucket *)entry->value)->held;
-    if (held > limit)
+    map_each (entry, buckets) held += ((const struct client_bucket *)entry->value)->held;
+    if (held > limits->buckets)
         violation_add(client->model->violations, INVARIANT_LIMIT,
                       "client %s was given %" PRId64 " buckets, but max_buckets is %" PRId64,
-                      client_name(client), held, limit);
+                      client_name(client), held, limits->buckets);
+
+    const struct config_model *config = client->config;
+    if (held <= limits->lookup_results || !config->parsed || config->stream->loaded) return;
+    double results =
+        (double)held - most_for(client, config->parsed, client->announced).unpaid_buckets;
+    if (results > (double)limits->lookup_results)
+        violation_add(client->model->violations, INVARIANT_LIMIT,
+                      "client %s was given buckets that take %.0f lookup results, but "
+                      "max_lookup_results is %" PRId64,
+                      client_name(client), results, limits->lookup_results);
+}
+
+static void raise_limits(struct client_model *client)
+{
+    struct highest_limits *limits = limits_since_connecting(client);
+    const struct knobs *knobs = model_knobs(client->model);
+    limits->buckets = max_i64(limits->buckets, knobs->max_buckets);
+    limits->lookup_results = max_i64(limits->lookup_results, knobs->max_lookup_results);
 }
 
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    int64_t limit = model_knobs(model)->max_buckets;
-    if (event->kind == EVENT_CONNECT)
-        *limit_since_connecting(model_client(model, event->connection)) = limit;
+    if (event->kind == EVENT_CONNECT) {
+        struct client_model *client = model_client(model, event->connection);
+        *limits_since_connecting(client) = (struct highest_limits){0};
+        raise_limits(client);
+    }
     bool is_refusal = event->kind == EVENT_JOB_ENDED && event->job.status == STATUS_REFUSED;
     if (event->kind != EVENT_KNOBS && !is_refusal) return;
 
@@ -152,7 +187,7 @@ static void see_event(struct instance_model *model, const struct run_event *even
     vector_each (each, &model->run->clients) {
         struct client_model *client = *each;
         if (!client || client->model != model) continue;
-        if (limit > *limit_since_connecting(client)) *limit_since_connecting(client) = limit;
+        raise_limits(client);
         if (is_refusal && code && client->connection->stream == event->job.handle)
             judge_refusal(client, code);
     }

@@ -1,5 +1,5 @@
 /* `reuse`, for checksums: a sync stream sums only the ops after the last sum that it has, be that
- * in the checksum cache or saved by compaction. */
+ * in the checksum cache or saved by compaction. And `limit`: a cached sum does expire. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
@@ -13,7 +13,7 @@ struct cached_sum {
 /* A query may fail, so its sum is known to be cached only once a client has been told of it. */
 struct bucket_sums {
     struct cached_sum queried, announced;
-    int64_t queried_in_step;
+    int64_t queried_in_step, queried_ms;
 };
 
 /* The cache has lost nothing while it has had room for every sum, and none has expired. */
@@ -61,6 +61,11 @@ static void judge_query(struct instance_model *model, struct history *history, i
         bucket_violation(
             model, INVARIANT_REUSE, history, saved,
             "is summed from its start, although compaction saved its sum up to op %" PRId64, saved);
+    else if (after > 0 && after != saved && sums->queried_ms &&
+             model_now(model) - sums->queried_ms > model_knobs(model)->cache_lifetime)
+        bucket_violation(model, INVARIANT_LIMIT, history, after,
+                         "is summed on from op %" PRId64 ", whose sum is older than cache_lifetime",
+                         after);
 }
 
 /* A second query in one step starts over, because a document spans the start of the first. */
@@ -80,6 +85,7 @@ static void see_query(struct instance_model *model, const struct scan *scan)
             judge_query(model, history, item_integer(low->parts[1]), scan->max_min_op);
         cache_of(model)->queries++;
         sums->queried_in_step = model->steps;
+        sums->queried_ms = model_now(model);
         if (model->actor->activity == ACTIVITY_SYNC)
             sums->queried =
                 (struct cached_sum){scan->max_min_op, model_now(model), model->instance->crashes};

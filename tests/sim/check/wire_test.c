@@ -136,3 +136,38 @@ Test(announce, finds_a_missing_partial_completion)
     expect_caught((struct tampering){scenario, tap_the_wire, NULL, &unknown}, INVARIANT_ANNOUNCE,
                   "was not sent the partial completion");
 }
+
+Test(announce, finds_wrong_streams_and_subscriptions)
+{
+    const char *scenario =
+        "config c <<Y\nconfig: {edition: 3}\nstreams:\n"
+        "  lists: {auto_subscribe: true, query: SELECT * FROM lists}\n"
+        "  items: {query: SELECT * FROM items}\n  notes: {query: SELECT * FROM notes}\nY\n"
+        "deploy c\nclient ana\nsubscribe ana items {\"a\":1} priority=1\n"
+        "subscribe ana items {\"a\":2}\ncosts\nsync ana\n";
+    struct {
+        struct misprint misprint;
+        const char *words;
+    } cases[] = {
+        {{"\"is_default\":true", "\"is_default\":false"}, "has the wrong `is_default`"},
+        {{"\"name\":\"items\"", "\"name\":\"notes\""}, "is missing"},
+        {{"{\"default\":0}", "{\"default\":1}"}, "names a subscription that does not give it"},
+        {{"{\"sub\":1}", "{\"sub\":2}"}, "names a subscription that does not give it"},
+        {{",{\"sub\":1}", ""}, "leaves out a subscription"},
+        {{"{\"sub\":0}", "{\"sub\":1}"}, "lacks the highest priority"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_caught((struct tampering){scenario, tap_the_wire, NULL, &cases[i].misprint},
+                      INVARIANT_ANNOUNCE, cases[i].words);
+}
+
+Test(announce, gives_a_client_without_defaults_the_priority_that_it_asked_for)
+{
+    expect_caught(
+        (struct tampering){
+            .scenario = "config c <<Y\nconfig: {edition: 3}\nstreams:\n"
+                        "  s: {auto_subscribe: true, priority: 1, query: SELECT * FROM "
+                        "lists}\nY\ndeploy c\n"
+                        "client ana defaults=false\nsubscribe ana s priority=2\ncosts\nsync ana\n"},
+        INVARIANT_ANNOUNCE, NULL);
+}

@@ -190,6 +190,26 @@ Test(limit, finds_a_buffer_or_a_line_that_is_too_long)
         INVARIANT_LIMIT, "read_batch_bytes is 1");
 }
 
+Test(limit, finds_a_limit_in_bytes_that_is_ignored)
+{
+    expect_caught(MISTUNED("set flush_max_bytes=20\n", "flush_max_bytes=1M", THREE_ROWS "commit\n"),
+                  INVARIANT_LIMIT, "at least 24, but flush_max_bytes is 20");
+    expect_caught(MISTUNED("set transaction_max_bytes=150\n", "transaction_max_bytes=1M",
+                           THREE_ROWS "commit\n"),
+                  INVARIANT_LIMIT, "at least 200, but transaction_max_bytes is 150");
+    /* Each document holds the 10 characters of {"id":"a"}. */
+    expect_caught(MISTUNED("profile rechunk\nset compact_batch_bytes=1\n" THREE_DOCUMENTS,
+                           "compact_batch_bytes=1M", "compact\n"),
+                  INVARIANT_LIMIT, "at least 30, but compact_batch_bytes is 1");
+}
+
+Test(limit, finds_a_cached_sum_that_never_expires)
+{
+    expect_caught(MISTUNED(CHURN "client ana\nsync ana\n", "cache_lifetime=1d",
+                           "advance 61m\nput items b\ncommit\nsync ana\n"),
+                  INVARIANT_LIMIT, "from op 3, whose sum is older than cache_lifetime");
+}
+
 Test(limit, finds_a_document_that_is_closed_early)
 {
     expect_caught(MISTUNED("", "chunk_bytes=1", THREE_ROWS "commit\n"), INVARIANT_LIMIT,
@@ -206,6 +226,9 @@ Test(limit, refuses_exactly_the_clients_past_it)
     expect_caught(MISTUNED("set max_buckets=1\n" LISTS, "max_buckets=2",
                            "sync ana\n> error=too-many-buckets\n"),
                   INVARIANT_LIMIT, "was given 2 buckets, but max_buckets is 1");
+    expect_caught(MISTUNED("set max_lookup_results=1\n" LISTS, "max_lookup_results=2",
+                           "sync ana\n> error=too-many-lookup-results\n"),
+                  INVARIANT_LIMIT, "take 2 lookup results, but max_lookup_results is 1");
 }
 
 #define TWO_CONFIGS CONFIG("a", "3", "SELECT * FROM items") CONFIG("b", "3", "SELECT id FROM items")
