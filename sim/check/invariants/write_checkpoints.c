@@ -297,14 +297,15 @@ static void judge_line(struct client_model *client, const struct sync_line *line
 }
 
 /* Nothing is owed if a later request replaced the user's record and then failed before writing its
- * marker: no checkpoint may ever reach that record. */
+ * marker: no checkpoint may ever reach that record. One at the record's own head may have been
+ * published before the record was stored. */
 static bool owed_managed(const struct client_model *client, int64_t *number)
 {
     const struct checkpoint_user *user = user_of_client(client);
     *number = user->owed;
     if (!user->is_owed || user->requests.count == 0) return user->is_owed;
     const struct request_record *last = vector_last(&user->requests);
-    return last->number == user->owed || last->head <= config_checkpoint(client->model->served).lsn;
+    return last->number == user->owed || last->head < config_checkpoint(client->model->served).lsn;
 }
 
 static bool stored_custom(const struct client_model *client, int64_t *number)
