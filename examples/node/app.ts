@@ -9,7 +9,7 @@ import { column, PowerSyncDatabase, Schema, type SyncOptions, Table } from '@pow
 import { type Row, Server } from './bucketsim.ts';
 
 const schema = new Schema({
-    comments: new Table({ todo: column.text, name: column.text }),
+    comments: new Table({ owner: column.text, todo: column.text, name: column.text }),
     lists: new Table({ owner: column.text, name: column.text }),
     tags: new Table({ name: column.text }),
     todos: new Table({ owner: column.text, name: column.text }),
