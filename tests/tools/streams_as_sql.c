@@ -133,6 +133,13 @@ static void run(struct printer *printer, struct runner *runner, const struct sce
     arena_reset(&printer->arena);
 }
 
+/* `connect` moves a client to ops that it was never sent, and the core cannot follow it there. */
+static void comment_out_connects(struct buffer *scenario)
+{
+    buffer_text(scenario); /* This ends it with a NUL. */
+    for (char *at = scenario->data; (at = strstr(at, "\nconnect ")); at++) at[1] = '#';
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3) return fputs("usage: streams-as-sql FIRST_SEED COUNT [SCENARIO...]\n", stderr), 2;
@@ -146,6 +153,7 @@ int main(int argc, char **argv)
     for (; status == STATUS_OK && seed < end; seed++) {
         struct buffer text = {.arena = &printer.arena};
         generate_scenario((uint64_t)seed, NULL, &text);
+        comment_out_connects(&text);
         status = scenario_parse(text_format(&printer.arena, "seed %" PRId64, seed).data,
                                 buffer_text(&text), &printer.arena, &scenario, &error);
         if (status == STATUS_OK) run(&printer, runner, &scenario);

@@ -45,6 +45,7 @@ static struct emitters emitters_now(const struct generator *gen)
         {emit_reconnect, 4, 0, FEATURE_RECONNECTS, true},
         {emit_subscribe, 6, 0, FEATURE_SUBSCRIPTIONS, true},
         {emit_write_checkpoint, 7, 3, FEATURE_WRITE_CHECKPOINTS, may_request},
+        {emit_upload, 5, 2, FEATURE_WRITE_CHECKPOINTS, may_request},
         {emit_watch, 1, 0, FEATURE_WRITE_CHECKPOINTS, may_request},
         /* The event's id is known only while there has been one config. */
         {emit_queue_checkpoint, 4, 2, FEATURE_CUSTOM_CHECKPOINTS, gen->config_count == 1},

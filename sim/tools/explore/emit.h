@@ -40,6 +40,7 @@ void emit_sync(struct generator *gen);
 void emit_reconnect(struct generator *gen);
 void emit_subscribe(struct generator *gen);
 void emit_write_checkpoint(struct generator *gen);
+void emit_upload(struct generator *gen);
 void emit_queue_checkpoint(struct generator *gen);
 void emit_checkpoint_mode(struct generator *gen);
 void emit_watch(struct generator *gen);

@@ -99,6 +99,16 @@ void emit_write_checkpoint(struct generator *gen)
     gen->uncommitted++;
 }
 
+void emit_upload(struct generator *gen)
+{
+    int client = between(gen, 0, gen->client_count - 1);
+    command(gen, "upload k%d", client + 1);
+    if (chance(gen, 10)) more(gen, " number=%d", between(gen, 1, 6));
+    for (int rows = between(gen, 1, 2); rows > 0; rows--) change_one_row(gen);
+    more(gen, "\nend");
+    gen->clients[client].is_behind = true;
+}
+
 void emit_queue_checkpoint(struct generator *gen)
 {
     /* Before edition 3, events are numbered in name order, so `audit` comes before `uploads`. */
