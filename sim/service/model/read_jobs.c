@@ -37,6 +37,7 @@ static enum status read_all(struct port_job *job)
         status = bucket_read(job->context, &request, &arena, &result);
         if (status != STATUS_OK) break;
         vector_each (page, &result.chunks) {
+            REQUIRE(page->bucket < request.bucket_count);
             yield_ops(job, cursors[page->bucket].bucket.name, page);
             cursors[page->bucket].after = page->next_after;
         }
@@ -59,6 +60,7 @@ static enum status read_once(struct port_job *job)
     if (status != STATUS_OK) return status;
 
     vector_each (page, &result.chunks) {
+        REQUIRE(page->bucket < request.bucket_count);
         struct buffer ids = {.arena = &job->arena};
         size_t start = doc_begin(&ids);
         for (size_t i = 0; i < page->op_count; i++)

@@ -20,6 +20,7 @@ struct text credentials_in(const char *authorization)
 /* OpenSSL decodes only the standard alphabet, with its padding. No value if it fails. */
 static struct text base64url_decode(struct text encoded, struct arena *arena)
 {
+    if (!encoded.data) return encoded;
     while (text_ends_with(encoded, TEXT("="))) encoded.size--;
     struct buffer standard = {.arena = arena};
     for (size_t i = 0; i < encoded.size; i++) {
