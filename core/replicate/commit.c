@@ -17,12 +17,9 @@ static bool is_blocked(const struct writer *writer, const struct replication_str
 static bool may_erase_tombstones(const struct writer *writer,
                                  const struct replication_stream *stream, int64_t lsn)
 {
-    size_t blocked = 0;
     vector_each (entry, &stream->configs)
-        blocked += state_is_live(entry->state) && is_blocked(writer, stream, entry, lsn);
-    if (fault_on(writer->context, FAULT_TOMBSTONE_ERASED_EARLY))
-        return blocked < writer->configs.count;
-    return blocked == 0;
+        if (state_is_live(entry->state) && is_blocked(writer, stream, entry, lsn)) return false;
+    return true;
 }
 
 static enum status stop_other_streams(struct writer *writer, struct transaction *transaction,

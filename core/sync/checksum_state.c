@@ -95,12 +95,14 @@ static void list_removed_buckets(struct checksum_state *state, struct arena *are
 }
 
 /* A new priority counts too: the client must know which buckets a partial completion covers. */
-static bool figures_differ(const struct line_bucket *a, const struct line_bucket *b)
+static bool figures_differ(const struct context *context, const struct line_bucket *a,
+                           const struct line_bucket *b)
 {
-    return a->checksum != b->checksum || a->count != b->count || a->priority != b->priority;
+    return a->checksum != b->checksum || a->count != b->count ||
+           (a->priority != b->priority && !fault_on(context, FAULT_PRIORITY_CHANGE_UNANNOUNCED));
 }
 
-static void list_updated_buckets(struct checksum_state *state,
+static void list_updated_buckets(struct checksum_state *state, const struct context *context,
                                  const struct resolved_buckets *resolved,
                                  struct bucket_progress *const *entries,
                                  const struct bucket_sum *sums, struct arena *arena,
@@ -118,13 +120,14 @@ static void list_updated_buckets(struct checksum_state *state,
             figures.count = sums->count;
             sums++;
         }
-        if (!entry->listed || figures_differ(&figures, &entry->announced)) {
+        if (!entry->listed || figures_differ(context, &figures, &entry->announced)) {
             entry->announced = figures;
             figures.reasons = resolved->list.items[i].reasons.items;
             figures.reason_count = resolved->list.items[i].reasons.count;
             vector_push(&updated, figures);
             entry->listed = entry->pending = true;
         }
+        entry->announced.priority = figures.priority;
         vector_push(&state->listed, entry);
     }
     line->buckets = updated.items;
@@ -152,7 +155,7 @@ enum status checksum_state_update(struct checksum_state *state, struct context *
     line->streams = resolved->streams.items;
     line->stream_count = resolved->streams.count;
     list_removed_buckets(state, arena, line);
-    list_updated_buckets(state, resolved, entries, sums, arena, line);
+    list_updated_buckets(state, context, resolved, entries, sums, arena, line);
     if (line->removed_count) mark_hit(context, MARK_BUCKET_REMOVED);
     state->has_sums = state->has_announced = true;
     return STATUS_OK;
