@@ -1,5 +1,6 @@
 /* From one source row to its ops, its lookup entries and its source record. */
 #include "core/base/explain.h"
+#include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/utf8.h"
 #include "core/bucket/lookups.h"
@@ -132,8 +133,22 @@ static void take_back_entry(struct row_work *work, enum definition_kind kind, st
     }
 }
 
-/* Removes, once each, the record's entries that the row no longer produces. Equal entries have
- * equal encodings, so comparing bytes is enough. */
+/* Equal entries have equal encodings, so an entry's bytes identify it. The service joins the parts
+ * of a bucket entry with slashes, and so takes `a/b`, `c` and `a`, `b/c` for one row. */
+static struct text entry_key(struct writer *writer, enum definition_kind kind, struct text entry)
+{
+    static const char *const parts[] = {"def", "bucket", "table", "id"};
+    if (kind != DEFINITION_BUCKET || !fault_on(writer->context, FAULT_JOINED_KEY_COLLISION))
+        return entry;
+    struct buffer key = {.arena = &writer->step};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        buffer_append(&key, doc_get(entry, parts[i]).bytes);
+        buffer_byte(&key, '/');
+    }
+    return buffer_text(&key);
+}
+
+/* Removes, once each, the record's entries that the row no longer produces. */
 static void take_back(struct row_work *work, enum definition_kind kind, struct text record,
                       struct text produced)
 {
@@ -141,15 +156,20 @@ static void take_back(struct row_work *work, enum definition_kind kind, struct t
         doc_get(record, kind == DEFINITION_BUCKET ? "buckets" : "lookups").bytes;
     if (!remembered.data || text_equal(remembered, produced)) return;
 
-    struct map *settled = &work->batch->writer->produced;
-    map_clear(settled);
+    struct writer *writer = work->batch->writer;
+    VECTOR(struct text) gone = {.arena = &writer->step};
+    struct map *places = &writer->produced; /* An index into `gone` plus one, or -1 if produced. */
+    map_clear(places);
     for (struct doc_cursor entry = doc_fields(produced); doc_next(&entry);)
-        map_add(settled, entry.item.bytes, NULL);
+        map_add(places, entry_key(writer, kind, entry.item.bytes), NULL)->number = -1;
     for (struct doc_cursor entry = doc_fields(remembered); doc_next(&entry);) {
-        size_t known = settled->count;
-        map_add(settled, entry.item.bytes, NULL);
-        if (settled->count > known) take_back_entry(work, kind, entry.item.bytes);
+        struct map_entry *place = map_add(places, entry_key(writer, kind, entry.item.bytes), NULL);
+        if (place->number > 0) gone.items[place->number - 1] = entry.item.bytes;
+        if (place->number != 0) continue;
+        vector_push(&gone, entry.item.bytes);
+        place->number = (int64_t)gone.count;
     }
+    vector_each (entry, &gone) take_back_entry(work, kind, *entry);
 }
 
 void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,

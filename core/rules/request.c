@@ -47,6 +47,13 @@ static void add_bucket(struct search *search, path found, struct request_bucket 
     vector_push(&search->result->buckets, bucket);
 }
 
+static bool makes_lookups(const struct querier *querier)
+{
+    vector_each (step, &querier->steps)
+        if (step->lookup) return true;
+    return false;
+}
+
 static void run_stream(struct search *search, const struct rules *rules, size_t stream_index,
                        int subscription)
 {
@@ -62,6 +69,7 @@ static void run_stream(struct search *search, const struct rules *rules, size_t 
                                         .stream = stream->name,
                                         .subscription = subscription,
                                         .priority = priority,
+                                        .is_dynamic = makes_lookups(*querier),
                                         .stream_index = search->result->streams.count - 1};
         path_list paths = paths_to_buckets(finder, *querier);
         for (size_t i = 0; i < paths.count && !must_stop(search); i++)

@@ -11,6 +11,7 @@ struct request_bucket {
     struct text stream; /* Or the name of the legacy definition. */
     int subscription;   /* An index into the request's, or NO_SUBSCRIPTION if automatic. */
     int priority;
+    bool is_dynamic;     /* A lookup leads to it. */
     bool is_repeat;      /* The list has this bucket already, reached in another way. */
     size_t stream_index; /* Into the result's `streams`. */
 };

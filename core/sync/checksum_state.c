@@ -128,6 +128,8 @@ static void list_updated_buckets(struct checksum_state *state, const struct cont
             entry->listed = entry->pending = true;
         }
         entry->announced.priority = figures.priority;
+        entry->hidden_priority =
+            state->has_announced ? NO_PRIORITY : resolved->list.items[i].hidden_priority;
         vector_push(&state->listed, entry);
     }
     line->buckets = updated.items;

@@ -13,6 +13,7 @@ struct bucket_progress {
 
     bool listed; /* The client has this bucket, as `announced` describes it. */
     struct line_bucket announced;
+    int hidden_priority; /* A connection's first download reads the bucket at this priority too. */
 
     bool is_resolved, changed; /* Used only within checksum_state_update(). */
 };

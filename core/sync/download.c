@@ -4,27 +4,29 @@
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 
-enum { NO_PRIORITY = PRIORITY_LOWEST + 1 };
+static bool is_read_at(const struct bucket_progress *entry, int priority)
+{
+    if (entry->hidden_priority == NO_PRIORITY)
+        return entry->pending && entry->announced.priority == priority;
+    return entry->announced.priority == priority || entry->hidden_priority == priority;
+}
 
-/* The next priority, after the current one, that has a pending bucket. */
+/* The next priority, after the current one, that has a bucket to read. */
 static int next_priority(const struct download *download)
 {
-    int next = NO_PRIORITY;
-    vector_each (entry, &download->state->listed) {
-        int priority = (*entry)->announced.priority;
-        if ((*entry)->pending && priority > download->priority && priority < next) next = priority;
+    for (int priority = download->priority + 1; priority < NO_PRIORITY; priority++) {
+        vector_each (entry, &download->state->listed)
+            if (is_read_at(*entry, priority)) return priority;
     }
-    return next;
+    return NO_PRIORITY;
 }
 
 static void begin_priority(struct download *download, int priority)
 {
     download->priority = priority;
     download->buckets.count = 0;
-    vector_each (entry, &download->state->listed) {
-        if ((*entry)->pending && (*entry)->announced.priority == priority)
-            vector_push(&download->buckets, *entry);
-    }
+    vector_each (entry, &download->state->listed)
+        if (is_read_at(*entry, priority)) vector_push(&download->buckets, *entry);
     download->phase = download->buckets.count ? DOWNLOAD_READ : DOWNLOAD_COMPLETION;
 }
 

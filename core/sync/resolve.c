@@ -1,5 +1,6 @@
 #include "core/sync/resolve.h"
 
+#include "core/base/faults.h"
 #include "core/bucket/lookups.h"
 
 struct search {
@@ -42,8 +43,10 @@ static struct resolved_bucket resolved_of(const struct search *search,
         .bucket = {search->config->stream, definition->id, buffer_text(&name)},
         .priority = reached->priority,
         .stream = reached->stream,
+        .stream_index = (int)reached->stream_index,
         .reasons.arena = search->arena,
-        .first_stream = (int)reached->stream_index};
+        .is_dynamic = reached->is_dynamic,
+        .hidden_priority = NO_PRIORITY};
 }
 
 /* Where default streams share a bucket, the service names the first of them in every reason. */
@@ -52,27 +55,38 @@ static struct line_reason reason_of(const struct request_bucket *reached,
 {
     bool is_default = reached->subscription == NO_SUBSCRIPTION;
     return (struct line_reason){is_default,
-                                is_default ? bucket->first_stream : reached->subscription};
+                                is_default ? bucket->stream_index : reached->subscription};
+}
+
+/* `places` leads from a bucket's name to its index in the list, plus one. */
+static void add_reached(const struct search *search, struct map *places,
+                        const struct request_bucket *reached)
+{
+    struct resolved_buckets *resolved = search->resolved;
+    struct resolved_bucket given = resolved_of(search, reached);
+    struct map_entry *place = map_add(places, given.bucket.name, NULL);
+    if (!place->number) {
+        vector_push(&resolved->list, given);
+        place->number = (int64_t)resolved->list.count;
+    }
+    struct resolved_bucket *known = &resolved->list.items[place->number - 1];
+    if (given.is_dynamic && !known->is_dynamic &&
+        fault_on(search->context, FAULT_LOOKUP_PRIORITY_WINS)) {
+        given.hidden_priority = known->priority;
+        *known = given;
+    }
+    vector_push(&known->reasons, reason_of(reached, known));
+    if (given.priority < known->priority) known->priority = given.priority;
 }
 
 static void merge_repeats(const struct search *search, struct request_result *result)
 {
     struct resolved_buckets *resolved = search->resolved;
-    struct map places = {.arena =
-                             search->arena}; /* From a name to its index in the list, plus one. */
-    vector_each (reached, &result->buckets) {
-        struct resolved_bucket given = resolved_of(search, reached);
-        struct map_entry *place = map_add(&places, given.bucket.name, NULL);
-        if (!place->number) {
-            vector_push(&resolved->list, given);
-            place->number = (int64_t)resolved->list.count;
-        }
-        struct resolved_bucket *known = &resolved->list.items[place->number - 1];
-        vector_push(&known->reasons, reason_of(reached, known));
-        if (given.priority >= known->priority) continue;
-        known->priority = given.priority;
-        known->stream = given.stream;
-    }
+    struct map places = {.arena = search->arena};
+    vector_each (reached, &result->buckets)
+        if (!reached->is_dynamic) add_reached(search, &places, reached);
+    vector_each (reached, &result->buckets)
+        if (reached->is_dynamic) add_reached(search, &places, reached);
     vector_each (stream, &result->streams)
         vector_push(&resolved->streams, (struct line_stream){stream->name, stream->is_default});
 }

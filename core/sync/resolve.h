@@ -8,17 +8,21 @@
 #include "core/rules/request.h"
 #include "core/sync/line.h"
 
+enum { NO_PRIORITY = PRIORITY_LOWEST + 1 };
+
 /* A bucket that is reached in several ways has the highest of their priorities. */
 struct resolved_bucket {
     struct bucket_id bucket;
     int priority;
-    struct text stream; /* The first sync stream that gives the bucket that priority. */
+    struct text stream; /* The first sync stream that leads to the bucket. */
+    int stream_index;
     VECTOR(struct line_reason) reasons;
-    int first_stream; /* The index of the first stream that leads to the bucket. */
+    bool is_dynamic;     /* That stream reaches the bucket through a lookup. */
+    int hidden_priority; /* With `lookup-priority-wins`, the one that lost. Else NO_PRIORITY. */
 };
 
 struct resolved_buckets {
-    VECTOR(struct resolved_bucket) list; /* Each bucket once, in the order of the config. */
+    VECTOR(struct resolved_bucket) list; /* In the order of the config, the static ones first. */
     VECTOR(struct line_stream) streams;
     int64_t checkpoint;
     struct map *lookups_made; /* For each lookup definition, the keys that were looked up. */

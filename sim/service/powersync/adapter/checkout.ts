@@ -57,8 +57,9 @@ const NEEDED: Record<string, string[]> = {
     ],
     [`${V3}/MongoChecksumsV3.js`]: ['MongoChecksumsV3 computePartialChecksums'],
     [`${V3}/MongoCompactorV3.js`]: [
-        'MongoCompactorV3 findScheduledBucketBatch claimBucket flushCompactionGroup ' +
-            'clearLeadingFullDocuments clearBoundaryDocument finalizeCompactedBucket',
+        'MongoCompactorV3 findScheduledBucketBatch claimBucket rescheduleUnclaimedBuckets ' +
+            'flushCompactionGroup clearLeadingFullDocuments clearBoundaryDocument ' +
+            'finalizeCompactedBucket',
     ],
     [`${V3}/bucket-format.js`]: ['serializeBucketData'],
     [`${STORAGE}/../utils/util.js`]: ['replicaIdToSubkey'],

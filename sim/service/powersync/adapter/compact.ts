@@ -10,6 +10,7 @@ import { wrap } from './wrap.ts';
 type Work = 'read' | 'write' | 'clear' | 'save' | 'lookups';
 
 const DEFAULT_RETENTION_MS = 60 * 60 * 1000;
+const END_OF_TIME = new Date('9999-01-01');
 
 /** A step is begun only after one that did some work, so a bucket that needs nothing takes none. */
 class Stepper {
@@ -27,9 +28,9 @@ class Stepper {
 }
 
 function holdBetweenSteps(compactor: Compactor, stepper: Stepper): void {
-    wrap(compactor, 'claimBucket', (real) => async (...filter) => {
+    wrap(compactor, 'claimBucket', (real) => async (...request) => {
         await stepper.begin();
-        const lease = await real(...filter);
+        const lease = await real(...request);
         if (!lease) return null;
         // A paused or killed job does not renew its lease.
         wrap(lease, 'startRenewal', () => () => undefined);
@@ -63,16 +64,21 @@ function holdBetweenSteps(compactor: Compactor, stepper: Stepper): void {
 
 /**
  * The service merges chunks only by its schedule, which follows MongoDB's clock. This takes the
- * wanted buckets in key order.
+ * wanted buckets once, in key order, whether or not they are due, and postpones none.
  */
 function mergeOnly({ knobs }: Installation, compactor: Compactor, buckets: string[]): void {
     const ranks = new Map(buckets.map((name, rank) => [name, rank]));
     const rankOf = (state: BucketState) => ranks.get(state._id.b) ?? -1;
-    wrap(compactor, 'findScheduledBucketBatch', (real) => async (dueBefore) => {
+    let listed = false;
+    wrap(compactor, 'findScheduledBucketBatch', (real) => async () => {
+        if (listed) return [];
+        listed = true;
         knobs.set('scheduled_buckets', 2 ** 31 - 1);
-        const due = await real(dueBefore).finally(() => knobs.unset('scheduled_buckets'));
+        const due = await real(END_OF_TIME).finally(() => knobs.unset('scheduled_buckets'));
         return due.filter((state) => rankOf(state) >= 0).sort((a, b) => rankOf(a) - rankOf(b));
     });
+    wrap(compactor, 'claimBucket', (real) => (filter) => real({ _id: filter._id }));
+    wrap(compactor, 'rescheduleUnclaimedBuckets', () => () => Promise.resolve());
 }
 
 async function bucketsOf(

@@ -44,7 +44,7 @@ export class ReplicationJob {
     readonly #abort = new AbortController();
     readonly #writers: Writer[] = [];
     #feed: ChangeFeed | undefined;
-    #nextBatch = { until: 0, commits: false };
+    #nextBatch = { until: 0, commits: false, snapshotsEnded: 0 };
     #streaming = 0;
     #saved = 0;
     #isServed: boolean;
@@ -106,7 +106,7 @@ export class ReplicationJob {
 
     /** Gives the idle loop the log up to a position, and lets it run until it is about to write. */
     feed(until: number, commits: boolean): Promise<void> {
-        this.#nextBatch = { until, commits };
+        this.#nextBatch = { until, commits, snapshotsEnded: this.snapshots.ended };
         return this.gate.advance();
     }
 
@@ -244,6 +244,9 @@ export class ReplicationJob {
             const result = await real(lsn, options);
             const published = result.checkpointCreated;
             this.#isServed ||= published;
+            // A snapshot that ended after this marker was written holds the commit back. Both have
+            // one position in a scenario's log, so the checks could not tell why.
+            if (!published && this.snapshots.ended > this.#nextBatch.snapshotsEnded) return result;
             const position = source.positionOfLsn(lsn);
             journal.note({
                 event: 'commit',

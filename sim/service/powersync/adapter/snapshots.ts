@@ -43,6 +43,8 @@ export class Snapshots {
     readonly gate = new Gate<Stop>();
     /** The tables that have been copied, and how many rows of each, until a job takes them. */
     readonly copiedRows: [string, number][] = [];
+    /** How many snapshots have been marked done. */
+    ended = 0;
     readonly #installation: Installation;
     readonly #snapshotter: Snapshotter;
     readonly #copied = new Set<SourceTable>();
@@ -83,6 +85,7 @@ export class Snapshots {
         wrap(snapshotter, 'markSnapshotDone', (real) => async () => {
             await this.gate.hold('finish');
             await real();
+            this.ended++;
             await this.gate.hold('idle');
         });
     }

@@ -309,7 +309,9 @@ export async function* clientBuckets(installation: Installation, request: Client
         writeCheckpoint: null,
         update: core.CHECKPOINT_INVALIDATE_ALL,
     });
-    const buckets = line.bucketsToFetch.toSorted((a, b) => byBytes(a.bucket, b.bucket));
+    // A bucket that is both static and dynamic is fetched twice, and announced as the later one.
+    const announced = new Map(line.bucketsToFetch.map((each) => [each.bucket, each]));
+    const buckets = [...announced.values()].sort((a, b) => byBytes(a.bucket, b.bucket));
     for (const { definition, bucket, priority } of buckets)
         installation.journal.row(definition, bucket, priority);
 }

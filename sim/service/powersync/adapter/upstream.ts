@@ -124,7 +124,8 @@ export interface BucketState {
 
 export interface Compactor {
     findScheduledBucketBatch(dueBefore: Date): Promise<BucketState[]>;
-    claimBucket(...filter: unknown[]): Promise<Lease | null>;
+    claimBucket(filter: { _id: unknown }, ...rest: unknown[]): Promise<Lease | null>;
+    rescheduleUnclaimedBuckets(...states: unknown[]): Promise<void>;
     flushCompactionGroup(
         bucket: string,
         group: { inputs: unknown[]; changed: boolean },
