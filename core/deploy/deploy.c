@@ -179,20 +179,24 @@ enum status deploy_after_lost_position(struct context *context, int64_t now_ms,
     enum status status = deploy_begin(&deploy, context, scratch);
     if (status != STATUS_OK) return status;
     struct replication_stream *lost = deploy.served.stream;
-    if (!lost || lost->state != STATE_ACTIVE)
+    if (!lost || (lost->state != STATE_ACTIVE && !deploy.processing.stream))
         return error_refuse(context->error, "no-active-config", "no replication stream is active");
+
+    const struct placed_config *newest = newest_live(&deploy);
+    struct deploy_request again = {.yaml = newest->config.yaml, .now_ms = now_ms, .full = true};
+    /* An errored stream has no job, so the position that is lost now is its replacement's. */
+    if (lost->state != STATE_ACTIVE)
+        return add_config(&deploy, &again, newest->config.rules, deployment);
 
     lost->state = stream_entry(lost, &deploy.served.config.id)->state = STATE_ERRORED;
     lost->fatal_error = TEXT("The source no longer has the position to resume from");
     lost->fatal_error_ms = now_ms;
 
     /* If the lost stream also holds the processing config, stop_processing() writes it. */
-    const struct placed_config *newest = newest_live(&deploy);
     if (deploy.processing.stream != lost) stream_put(lost, scratch, &deploy.transaction);
     if (newest->stream != lost) {
         *deployment = nothing_deployed(&deploy);
         return store_apply(context, &deploy.transaction);
     }
-    struct deploy_request again = {.yaml = newest->config.yaml, .now_ms = now_ms, .full = true};
     return add_config(&deploy, &again, newest->config.rules, deployment);
 }

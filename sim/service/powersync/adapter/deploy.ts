@@ -100,8 +100,12 @@ export async function* deploy(
 export async function* losePosition(installation: Installation): Steps {
     yield;
     const served = await installation.served();
-    if (served?.replicationStream.state !== 'ACTIVE')
-        throw new Failure('refused', 'no-active-config', 'no replication stream is active');
-    await installation.factory.restartReplication(served.replicationStream.replicationStreamId);
+    // An errored stream has no job, so the position that is lost now is its replacement's.
+    const lost =
+        served?.replicationStream.state === 'ERRORED'
+            ? (await installation.streams()).at(-1)
+            : served?.replicationStream;
+    if (!lost) throw new Failure('refused', 'no-active-config', 'no replication stream is active');
+    await installation.factory.restartReplication(lost.replicationStreamId);
     await noteDeployed(installation);
 }
