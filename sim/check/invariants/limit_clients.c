@@ -24,6 +24,15 @@ static bool reads_a_column(const struct expr *expr)
     return reads;
 }
 
+static bool searches_an_array(const struct expr *expr)
+{
+    bool searches = expr && (expr->kind == EXPR_IN_JSON ||
+                             (expr->select && searches_an_array(expr->select->where)));
+    for (size_t i = 0; expr && i < expr->count; i++)
+        searches = searches || searches_an_array(expr->operands[i]);
+    return searches;
+}
+
 /* The most branches that the filter can be split into. Each element of an array may give a bucket
  * of its own, unless the array is a column in which one value of the request is sought. */
 static double branches_of(const struct expr *expr, bool is_negated)
@@ -86,7 +95,9 @@ static void add_queries(struct client_model *client, struct published_checkpoint
             tuples *= pow(fmax(joinable_rows(client, at, query, subscription), 1), joins);
         most->buckets += tuples;
         if (!pays_for_each) most->unpaid_buckets += tuples;
-        if (joins > 0) most->lookup_results += joins * tuples;
+        /* A row is a result once for each time that its array holds the key. */
+        if (joins > 0)
+            most->lookup_results += searches_an_array(query->where) ? INFINITY : joins * tuples;
     }
 }
 

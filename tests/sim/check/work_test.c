@@ -231,6 +231,19 @@ Test(limit, refuses_exactly_the_clients_past_it)
                   INVARIANT_LIMIT, "take 2 lookup results, but max_lookup_results is 1");
 }
 
+Test(limit, lets_an_array_that_repeats_a_key_count_twice)
+{
+    expect_caught(
+        (struct tampering){
+            .scenario = "set max_lookup_results=1\n" CONFIG(
+                "c", "3",
+                "SELECT * FROM notes WHERE k IN (SELECT k FROM members WHERE auth.user_id() IN "
+                "tags)") "put members m k=1 tags=[\"ana\",\"ana\"]\ndeploy c\nclient "
+                         "ana\nsubscribe ana s\ncosts\n"
+                         "sync ana\n> error=too-many-lookup-results\n"},
+        INVARIANT_LIMIT, NULL);
+}
+
 #define TWO_CONFIGS CONFIG("a", "3", "SELECT * FROM items") CONFIG("b", "3", "SELECT id FROM items")
 
 Test(reuse, a_deploy_is_incremental_exactly_when_it_can_be)
