@@ -37,7 +37,7 @@ static struct emitters emitters_now(const struct generator *gen)
         {emit_wait, 1, 2, FEATURE_COMPACTION, by_hand(gen) && can(gen, CAN_VIRTUAL_TIME)},
         {emit_read, 10, 2, FEATURE_READS, !has(gen, FEATURE_CONFIGS)},
         {emit_listing, 2, 0, ANY_SCENARIO, true},
-        {emit_race, 16, 1, FEATURE_PAUSES, gen->paused_count < MOST_PAUSED},
+        {emit_race, 26, 1, FEATURE_PAUSES, gen->paused_count < MOST_PAUSED},
         {emit_step, 8, 1, FEATURE_PAUSES, gen->paused_count > 0},
         {emit_resume, 10, 0, FEATURE_PAUSES, gen->paused_count > 0},
         {emit_add_client, 2, 1, FEATURE_CLIENTS, gen->client_count < MOST_CLIENTS},

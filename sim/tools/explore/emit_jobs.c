@@ -72,6 +72,7 @@ void choose_races(struct generator *gen)
 {
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
         gen->job_weights[kind] = 1 << between(gen, 0, 2);
+    gen->settle_percent = (unsigned)between(gen, 0, 50);
     gen->most_rivals = between(gen, 2, 6);
     gen->step_percent = chance(gen, 50) ? (unsigned)between(gen, 10, 60) : 0;
 }
@@ -112,7 +113,7 @@ void emit_race(struct generator *gen)
     }
     if (find_paused(gen, job) >= 0) resume_or_crash(gen, find_paused(gen, job));
     /* Check progress now, because the next write could wake a stalled job and hide the bug. */
-    if (chance(gen, 15)) emit_settle(gen);
+    if (chance(gen, gen->settle_percent)) emit_settle(gen);
 }
 
 void use_instance(struct generator *gen, int instance)
@@ -143,7 +144,7 @@ void emit_fail(struct generator *gen)
 {
     command(gen, "fail %s", ONE_OF(gen, "error", "lost-reply"));
     if (!by_hand(gen)) more(gen, " on=%s", ONE_OF(gen, "storage", "marker"));
-    if (chance(gen, 60)) more(gen, " after=%d", between(gen, 1, 5));
+    if (chance(gen, 50)) more(gen, " after=%d", between(gen, 1, between(gen, 1, 5)));
     if (chance(gen, 10)) more(gen, " times=2");
 }
 

@@ -46,7 +46,7 @@ static const struct stream_kind {
      {"", "<data><unkeyed_query>"}},
 };
 
-enum { PLAIN_KINDS = 3, PICKED_KIND = STREAM_KINDS - 1 };
+enum { OWN_KIND = 2, PLAIN_KINDS = 3, PICKED_KIND = STREAM_KINDS - 1 };
 
 const char *stream_name(int kind) { return kinds[kind].name; }
 
@@ -69,15 +69,20 @@ static void draw(struct generator *gen, const char *pattern, uint64_t seed)
 }
 
 static void write_stream(struct generator *gen, const struct stream_kind *kind,
-                         struct stream_plan plan, const char *suffix)
+                         struct stream_plan plan, bool is_twin)
 {
     bool is_legacy = gen->config.dialect == DIALECT_LEGACY;
-    more(gen, "\n  %s%s:", kind->name, suffix);
-    if (has(gen, FEATURE_PRIORITIES)) more(gen, "\n    priority: %d", plan.priority);
+    more(gen, "\n  %s%s:", kind->name, is_twin ? "_too" : "");
+    if (has(gen, FEATURE_PRIORITIES))
+        more(gen, "\n    priority: %d", is_twin ? plan.twin_priority : plan.priority);
     if (!is_legacy && !plan.is_dormant) more(gen, "\n    auto_subscribe: true");
     if (!is_legacy) draw(gen, "<queries>", 0);
-    for (int part = 0; part < QUERY_PARTS; part++)
-        draw(gen, (is_legacy ? kind->legacy_parts : kind->parts)[part], plan.seeds[part]);
+    const char *const *parts = is_legacy ? kind->legacy_parts : kind->parts;
+    /* A twin may reach the same buckets in another way. */
+    bool goes_by_lookup =
+        is_twin && !is_legacy && kind == &kinds[OWN_KIND] && has(gen, FEATURE_LOOKUPS);
+    draw(gen, parts[0], plan.seeds[0]);
+    draw(gen, goes_by_lookup ? " WHERE owner IN (<subquery owner>)" : parts[1], plan.seeds[1]);
 }
 
 static void write_config(struct generator *gen)
@@ -89,9 +94,8 @@ static void write_config(struct generator *gen)
         int kind = config->is_reversed ? STREAM_KINDS - 1 - i : i;
         struct stream_plan plan = config->streams[kind];
         if (!plan.present) continue;
-        write_stream(gen, &kinds[kind], plan, "");
-        plan.priority = plan.twin_priority;
-        if (plan.has_twin) write_stream(gen, &kinds[kind], plan, "_too");
+        write_stream(gen, &kinds[kind], plan, false);
+        if (plan.has_twin) write_stream(gen, &kinds[kind], plan, true);
     }
     if (has(gen, FEATURE_EVENTS))
         draw(gen, "\nevent_definitions:\n  uploads:<payloads><upload>", config->upload_seed);
@@ -106,7 +110,8 @@ static void choose_stream(struct generator *gen, int kind)
     for (int part = 0; part < QUERY_PARTS; part++) plan->seeds[part] = random_next(&gen->random);
     plan->priority = between(gen, 0, 3);
     plan->is_dormant = kind == PICKED_KIND || chance(gen, kind < PLAIN_KINDS ? 3 : 10);
-    plan->has_twin = chance(gen, has(gen, FEATURE_PRIORITIES) ? 15 : 4);
+    unsigned twin_percent = kind == OWN_KIND && has(gen, FEATURE_LOOKUPS) ? 70 : 15;
+    plan->has_twin = chance(gen, has(gen, FEATURE_PRIORITIES) ? twin_percent : 4);
     plan->twin_priority = between(gen, 0, 3);
 }
 

@@ -79,6 +79,7 @@ struct generator {
     int rival_weights[MOST_EMITTERS], job_weights[JOB_KINDS];
     int most_rivals;
     unsigned step_percent; /* How often the paused job takes a step between two rivals. */
+    unsigned settle_percent;
 
     int table_weights[TABLE_TOTAL];
     int key_count, first_key, user_count;
