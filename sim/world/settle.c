@@ -39,7 +39,10 @@ enum status world_settle(struct world *world)
     vector_each (instance, &world->instances)
         if (status == STATUS_OK && (*instance)->may_fail) status = disarm_failures(*instance);
     while (status == STATUS_OK && world->jobs.count) {
-        status = job_run(world->jobs.items[0], ALL_STEPS);
+        struct job *job = world->jobs.items[0];
+        status = job_run(job, ALL_STEPS);
+        /* A client that is refused is disconnected, as one with no paused job is below. */
+        if (status == STATUS_REFUSED && strcmp(job->kind, "sync") == 0) status = STATUS_OK;
         world_renew_steps(world);
     }
     if (status == STATUS_OK) status = catch_up(world);

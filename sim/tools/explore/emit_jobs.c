@@ -150,9 +150,6 @@ void emit_fail(struct generator *gen)
 
 void emit_settle(struct generator *gen)
 {
-    /* A refusal of a paused sync would end the settling too. */
-    for (int i = gen->paused_count; i-- > 0 && gen->limits_clients;)
-        if (gen->paused[i].client != NO_CLIENT) resume(gen, i, 0);
     command(gen, "settle");
     gen->paused_count = 0;
     gen->is_held = gen->may_lack_active_config = false;
