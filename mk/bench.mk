@@ -25,6 +25,14 @@ bench-inspect: $(BUILD)/inspect_bench $(BUILD)/bucketsim ## Time inspect on gene
 $(BUILD)/inspect_bench: $(BUILD)/obj/bench/inspect_bench.o $(BUILD)/internal.a
 	$(call link)
 
+.PHONY: bench-preview
+bench-preview: $(BUILD)/preview_bench $(BUILD)/bucketsim ## Time preview on a million rows and 10,000 users.
+	@$^
+
+$(BUILD)/preview_bench: $(call objects,bench/preview_bench.c bench/trial.c bench/floor.c) \
+    $(BUILD)/internal.a
+	$(call link)
+
 .PHONY: bench-limits
 bench-limits: $(BUILD)/bucketsim ## Try input on both sides of each limit; LIMITS= picks some by name.
 	@scripts/try-limits $< $(LIMITS)
