@@ -55,6 +55,12 @@ query_list config_queries(struct arena *arena, const struct config *config)
     return queries;
 }
 
+bool expr_is_column_of(const struct expr *node, struct text source_table)
+{
+    return node->kind == EXPR_COLUMN && !node->metadata && !node->from->json_each &&
+           table_pattern_matches(&node->from->table, source_table);
+}
+
 const struct expr *parameter_column(const struct select *parameters, struct text name)
 {
     vector_each (column, &parameters->columns)

@@ -22,6 +22,8 @@ typedef VECTOR(struct stream_query) query_list;
 
 query_list config_queries(struct arena *arena, const struct config *config);
 
+bool expr_is_column_of(const struct expr *node, struct text source_table);
+
 /* The expression that a legacy parameter query gives for `bucket.NAME`, or null. */
 const struct expr *parameter_column(const struct select *parameters, struct text name);
 

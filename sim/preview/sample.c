@@ -15,9 +15,9 @@ struct text sample_word(size_t index)
     return text_of(words[index % SAMPLE_WORDS]);
 }
 
-static struct text random_word(struct random *random)
+static struct text random_word(size_t words, struct random *random)
 {
-    return sample_word((size_t)random_below(random, SAMPLE_WORDS));
+    return sample_word((size_t)random_below(random, words));
 }
 
 /* `tables` maps a table's name to a map of its columns. A wildcard stands for one table. */
@@ -74,33 +74,34 @@ static void learn_from(struct map *tables, const struct expr *node)
     }
 }
 
-static struct bson_item draw_value(const struct sample_column *column, struct random *random,
-                                   struct arena *arena)
+static struct bson_item draw_value(const struct sample_column *column, size_t words,
+                                   struct random *random, struct arena *arena)
 {
     if (random_percent(random, column->is_tested_for_null ? NULL_PERCENT_IF_TESTED : NULL_PERCENT))
         return item_null();
-    struct text word = random_word(random);
+    struct text word = random_word(words, random);
     if (column->is_array)
         return item_string(
-            text_format(arena, "[\"%s\",\"%s\"]", word.data, random_word(random).data));
+            text_format(arena, "[\"%s\",\"%s\"]", word.data, random_word(words, random).data));
     if (column->literals.count && random_percent(random, LITERAL_PERCENT))
         return value_to_item(column->literals.items[random_below(random, column->literals.count)]);
     if (random_percent(random, NUMBER_PERCENT)) return item_i64(random_between(random, 0, 1));
     return item_string(word);
 }
 
-static struct source_row draw_row(const struct map *columns, struct text id, struct random *random,
-                                  struct arena *arena)
+static struct source_row draw_row(const struct map *columns, struct text id, size_t words,
+                                  struct random *random, struct arena *arena)
 {
     struct buffer row = {.arena = arena};
     size_t start = doc_begin(&row);
     doc_put(&row, "id", item_string(id));
     map_each (column, columns)
-        doc_put_named(&row, column->key, draw_value(column->value, random, arena));
+        doc_put_named(&row, column->key, draw_value(column->value, words, random, arena));
     return (struct source_row){item_string(id), doc_end(&row, start)};
 }
 
-void sample_tables(const query_list *queries, struct random *random, struct dataset *dataset)
+void sample_tables(const query_list *queries, size_t words, struct random *random,
+                   struct dataset *dataset)
 {
     struct arena *arena = dataset->tables.arena;
     struct map tables = {.arena = arena};
@@ -110,14 +111,14 @@ void sample_tables(const query_list *queries, struct random *random, struct data
     }
     map_each (entry, &tables) {
         struct data_table table = {.name = entry->key, .rows.arena = arena};
-        for (size_t i = 0; i < SAMPLE_WORDS; i++)
-            vector_push(&table.rows, draw_row(entry->value, sample_word(i), random, arena));
+        for (size_t i = 0; i < words; i++)
+            vector_push(&table.rows, draw_row(entry->value, sample_word(i), words, random, arena));
         vector_push(&dataset->tables, table);
     }
 }
 
 struct text sample_parameters(const query_list *queries, enum parameters source, struct text stream,
-                              struct random *random, struct arena *arena)
+                              size_t words, struct random *random, struct arena *arena)
 {
     struct map names = {.arena = arena};
     struct buffer document = {.arena = arena};
@@ -128,7 +129,7 @@ struct text sample_parameters(const query_list *queries, enum parameters source,
             struct text name = request_member(*node);
             if (name.data && (*node)->operands[0]->parameters == source && !is_user_id(*node) &&
                 !map_add(&names, name, NULL)->number++)
-                doc_put_named(&document, name, item_string(random_word(random)));
+                doc_put_named(&document, name, item_string(random_word(words, random)));
         }
     }
     return doc_end(&document, start);

@@ -9,12 +9,13 @@
 enum { SAMPLE_WORDS = 5 };
 struct text sample_word(size_t index);
 
-/* Adds a table for each that the queries read, with a row for each word. */
-void sample_tables(const query_list *queries, struct random *random, struct dataset *dataset);
+/* Adds a table for each that the queries read, with a row for each of the first `words`. */
+void sample_tables(const query_list *queries, size_t words, struct random *random,
+                   struct dataset *dataset);
 
 /* A BSON document with a word for each member of these parameters that the stream's queries read,
  * but for the user's id. A `stream` with no value stands for all. */
 struct text sample_parameters(const query_list *queries, enum parameters source, struct text stream,
-                              struct random *random, struct arena *arena);
+                              size_t words, struct random *random, struct arena *arena);
 
 #endif

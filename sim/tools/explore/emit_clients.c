@@ -3,6 +3,10 @@
 
 static void describe_client(struct generator *gen, int client)
 {
+    if (gen->slice) {
+        team_describe_client(gen, client);
+        return;
+    }
     int user = between(gen, 1, gen->user_count);
     command(gen, chance(gen, 90) ? "client k%d user=u%d" : "client k%d user=u%d auth={\"k\":1}",
             client + 1, user);
@@ -81,13 +85,17 @@ void emit_reconnect(struct generator *gen)
 void emit_subscribe(struct generator *gen)
 {
     int client = pick_client(gen);
+    interrupt_client(gen, client);
+    if (gen->slice) {
+        team_subscribe(gen, client);
+        return;
+    }
     int stream = pick_stream(gen), list = between(gen, 1, 2);
     bool leaves = gen->clients[client].subscribed[stream][list - 1];
     gen->clients[client].subscribed[stream][list - 1] = !leaves;
     command(gen, "%s k%d %s {\"list\":\"l%d\"}", leaves ? "unsubscribe" : "subscribe", client + 1,
             stream_name(stream), list);
     if (!leaves && chance(gen, 50)) more(gen, " priority=%d", between(gen, 0, 3));
-    interrupt_client(gen, client);
 }
 
 void emit_write_checkpoint(struct generator *gen)

@@ -52,7 +52,7 @@ void emit_deploy(struct generator *gen)
 void emit_snapshot(struct generator *gen)
 {
     command(gen, "snapshot");
-    if (chance(gen, 10))
+    if (chance(gen, 10) && !gen->slice)
         more(gen, " %s", ONE_OF(gen, "items", "notes"));
     else
         gen->is_held = false;

@@ -11,7 +11,8 @@ enum status exploration_scenario(const struct exploration *exploration, int64_t 
 {
     struct arena *arena = exploration->arena;
     struct buffer text = {.arena = arena};
-    generate_scenario((uint64_t)seed, &exploration->options.seeds.lacks, &text);
+    generate_team_scenario((uint64_t)seed, &exploration->options.seeds.lacks,
+                           exploration->options.seeds.team, &text);
     return scenario_parse(text_format(arena, "seed-%" PRId64 ".scn", seed).data, buffer_text(&text),
                           arena, scenario, error);
 }

@@ -48,11 +48,13 @@ static void write_heading(struct generator *gen, uint64_t seed)
 static void write_setup(struct generator *gen)
 {
     set_first_knobs(gen);
+    if (gen->team) team_set_knobs(gen);
     if (has(gen, FEATURE_HAND_MADE)) make_chunks_by_hand(gen);
     if (has(gen, FEATURE_CONFIGS)) {
         write_first_config(gen);
         if (has(gen, FEATURE_CUSTOM_CHECKPOINTS))
             command(gen, "checkpoint-mode custom event=uploads");
+        if (gen->slice) team_put_first_rows(gen);
         int rows = between(gen, -2, 4) + 2 * has(gen, FEATURE_DEPLOYS);
         while (rows-- > 0) change_one_row(gen);
         gen->uncommitted = 0;
@@ -90,10 +92,17 @@ static void write_ending(struct generator *gen)
 
 feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out)
 {
+    return generate_team_scenario(seed, lacks, NULL, out);
+}
+
+feature_set generate_team_scenario(uint64_t seed, const struct lacks *lacks,
+                                   const struct team *team, struct buffer *out)
+{
     struct random seeds = {seed};
-    struct generator gen = {.random = random_fork(&seeds), .out = out};
+    struct generator gen = {.random = random_fork(&seeds), .out = out, .team = team};
     if (lacks) gen.lacks = *lacks;
     choose_features(&gen);
+    if (team) team_begin(&gen);
     choose_rows(&gen);
     choose_weights(&gen);
     choose_races(&gen);
@@ -106,5 +115,6 @@ feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct b
     while (gen.commands < commands) emit_any(&gen);
     write_ending(&gen);
     buffer_byte(out, '\n');
+    if (team) team_end(&gen);
     return gen.features;
 }

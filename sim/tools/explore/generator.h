@@ -22,4 +22,9 @@ const char *feature_name(enum feature feature);
  * `lacks` lists. Null stands for the model, which lacks nothing. */
 feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out);
 
+/* The same within what the command line has fixed, unless `team` is null. */
+struct team;
+feature_set generate_team_scenario(uint64_t seed, const struct lacks *lacks,
+                                   const struct team *team, struct buffer *out);
+
 #endif

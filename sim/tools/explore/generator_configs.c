@@ -87,6 +87,10 @@ static void write_stream(struct generator *gen, const struct stream_kind *kind,
 
 static void write_config(struct generator *gen)
 {
+    if (gen->slice) {
+        team_write_config(gen);
+        return;
+    }
     const struct config_plan *config = &gen->config;
     command(gen, "config c%d <<YAML\n", ++gen->config_count);
     draw(gen, "<heading>", 0);

@@ -114,6 +114,10 @@ static int key_among(struct generator *gen, uint32_t set)
 
 static void change_row_of(struct generator *gen, enum table table, int any)
 {
+    if (gen->slice) {
+        team_change_row(gen);
+        return;
+    }
     const char *name = table_names[table];
     uint32_t *live = &gen->live_keys[table];
     int used = *live >> any & 1 ? any : key_among(gen, *live);

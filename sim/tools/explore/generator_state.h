@@ -70,6 +70,8 @@ struct generator {
     struct random random;
     struct buffer *out;
     struct lacks lacks;
+    const struct team *team;  /* Null unless the command line fixes some choices. */
+    struct team_slice *slice; /* Null unless it names configs. */
     feature_set features;
     int commands;
     int weights[MOST_EMITTERS];
@@ -164,6 +166,16 @@ void write_first_config(struct generator *gen);
 void write_edited_config(struct generator *gen);
 const char *stream_name(int kind);
 int pick_stream(struct generator *gen); /* Mostly one that waits for a subscription. */
+
+/* generator_team.c. The first three need `team`, and the rest `slice`. */
+void team_begin(struct generator *gen); /* Once the features are chosen. */
+void team_end(struct generator *gen);
+void team_set_knobs(struct generator *gen);
+void team_write_config(struct generator *gen);
+void team_put_first_rows(struct generator *gen);
+void team_change_row(struct generator *gen);
+void team_describe_client(struct generator *gen, int client);
+void team_subscribe(struct generator *gen, int client);
 
 /* generator_rows.c */
 void choose_rows(struct generator *gen);

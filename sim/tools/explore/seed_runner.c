@@ -112,7 +112,8 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
 {
     arena_reset(&seeds->arena);
     seeds->text.size = 0;
-    feature_set features = generate_scenario(seed, &seeds->options.lacks, &seeds->text);
+    feature_set features =
+        generate_team_scenario(seed, &seeds->options.lacks, seeds->options.team, &seeds->text);
     if (seeds->options.digests)
         buffer_string(&seeds->text, seeds->options.service ? "buckets\n" : "costs\nbuckets\n");
     struct scenario scenario;

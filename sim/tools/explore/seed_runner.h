@@ -27,8 +27,9 @@ struct seed_runner_options {
     const char *service; /* The checkout of the real service, or null for the model. */
     /* A second backend, which must give the same rows; "model" with a service; or null. */
     const char *compare;
-    struct lacks lacks;     /* What generated scenarios must not need. */
-    struct run_options run; /* Its sink is ignored, and no files are saved. */
+    struct lacks lacks;      /* What generated scenarios must not need. */
+    const struct team *team; /* May be null. */
+    struct run_options run;  /* Its sink is ignored, and no files are saved. */
     /* A failure that these explain is no finding. On the model they are switched on too. */
     uint64_t known_faults;
     bool digests;

@@ -6,8 +6,9 @@
 #include "core/base/number.h"
 #include "sim/host/process.h"
 #include "sim/host/run_files.h"
+#include "sim/report/junit.h"
 #include "sim/tools/explore/exploration.h"
-#include "sim/tools/subcommand.h"
+#include "sim/tools/explore/team.h"
 
 enum {
     USUAL_TIME_MS = 30000,
@@ -74,7 +75,8 @@ static void print_scenarios(const struct search_options *options, bool as_json)
     struct buffer out = {0}, scenario = {0};
     for (int64_t run = 0; run < options->runs && !interrupt_signal(); run++) {
         scenario.size = 0;
-        generate_scenario((uint64_t)(options->first_seed + run), &options->seeds.lacks, &scenario);
+        generate_team_scenario((uint64_t)(options->first_seed + run), &options->seeds.lacks,
+                               options->seeds.team, &scenario);
         if (as_json) {
             buffer_byte(&out, '{');
             json_field_i64(&out, "seed", options->first_seed + run);
@@ -116,6 +118,44 @@ static enum status explore(struct exploration *exploration, struct error *error)
     return status;
 }
 
+static enum status check_files(const struct invocation *invocation, const struct team *team)
+{
+    struct error *error = invocation->error;
+    struct run_files files = run_files_new(invocation->arena);
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < invocation->flag_count && status == STATUS_OK; i++) {
+        const struct given_flag *given = &invocation->flags[i];
+        if (strcmp(given->flag->name, "config") == 0 || strcmp(given->flag->name, "data") == 0)
+            status = run_files_read(&files, given->value, error);
+    }
+    vector_each (config, &team->configs)
+        if (status == STATUS_OK) status = run_files_read(&files, config->path, error);
+    if (status == STATUS_OK)
+        status = run_files_write(&files, "--out", flag_value(invocation, "out"), error);
+    if (status == STATUS_OK)
+        status = run_files_write(&files, "--junit", flag_value(invocation, "junit"), error);
+    return status;
+}
+
+/* The whole search is one test case. */
+static enum status save_junit(const struct exploration *exploration, const char *path,
+                              struct error *error)
+{
+    const struct finding *failure = exploration_failure(exploration);
+    struct run_outcome outcome = {0};
+    if (failure) {
+        error_set(&outcome.error, STATUS_BROKEN, "%.*s", TEXT_ARGS(failure->shrunk.message));
+        outcome_fail_as(&outcome, text_copy(exploration->arena, failure->shrunk.invariant).data);
+    }
+    struct buffer report = {.arena = exploration->arena};
+    exploration_write_text(&report, exploration);
+    struct junit junit = {0};
+    junit_add(&junit, "explore", &outcome, buffer_text(&report), exploration->seconds);
+    enum status status = junit_save(&junit, path, error);
+    junit_free(&junit);
+    return status;
+}
+
 static enum status run(const struct invocation *invocation)
 {
     struct error *error = invocation->error;
@@ -124,9 +164,13 @@ static enum status run(const struct invocation *invocation)
                                       .confirmed.arena = invocation->arena,
                                       .shrinks = !flag_given(invocation, "no-shrink"),
                                       .accepts_known = flag_given(invocation, "upstream")};
-    struct run_files files = run_files_new(invocation->arena);
+    struct team team;
     enum status status = read_options(invocation, &exploration.options);
-    if (status == STATUS_OK) status = run_files_write(&files, "--out", exploration.out, error);
+    if (status == STATUS_OK) status = team_read(invocation, &team);
+    if (status == STATUS_OK) status = check_files(invocation, &team);
+    /* Each scenario has the settings written into it, so that a finding stands alone. */
+    exploration.options.seeds.team = &team;
+    exploration.options.seeds.run.setting_count = 0;
     if (status == STATUS_OK && exploration.options.seeds.service)
         status = ask_what_service_lacks(&exploration.options.seeds, error);
     if (status != STATUS_OK) return status;
@@ -139,6 +183,8 @@ static enum status run(const struct invocation *invocation)
 
     /* Print the findings even if they cannot be saved. */
     status = exploration_save(&exploration, error);
+    const char *junit = flag_value(invocation, "junit");
+    if (junit && status == STATUS_OK) status = save_junit(&exploration, junit, error);
     struct buffer out = {.arena = invocation->arena};
     (invocation->json ? exploration_write_json : exploration_write_text)(&out, &exploration);
     cli_print(&out);
@@ -153,12 +199,18 @@ const struct subcommand explore_subcommand = {
         "Each seed gives one scenario. With neither --runs nor --time, it stops after\n"
         "30 s, or 2 minutes with --service. That first confirms on the service what the\n"
         "`live` faults break on the model, and then looks there for anything else.\n",
-    .example = "bucketsim explore --fault move-target-lost --out found.scn\n",
+    .example = "bucketsim explore --fault move-target-lost --out found.scn\n"
+               "bucketsim explore --config live.yaml --config next.yaml --data tables/\n",
     .flags = FLAGS(
         {"seed", "N", "The first seed; 1 unless given"},
         {"runs", "N", "Stop after this many scenarios"},
         {"time", "DURATION", "Stop after this long, such as 30s or 5m"},
         {"jobs", "N", "Worker processes; one for each core unless given"},
+        {"config", "FILE", "Explore this sync config, and deploys between several", true},
+        {"data", "PATH", "Take the rows from these tables, and do not make them up", true},
+        {"set", "KNOB=VALUE", "Keep a knob at this value", true},
+        {"profile", "P", "current or rechunk; each seed chooses unless given"},
+        {"junit", "FILE", "Write JUnit XML, with the search as one test case"},
         {"fault", "NAME", "Switch on a fault", true},
         {"upstream", NULL, "Switch on every `live` fault; count what they break, and go on"},
         {"out", "FILE", "Where the shrunk failure goes; seed-N.scn unless given"},

@@ -28,9 +28,7 @@ static bool is_compared(const query_list *queries, struct text table, struct tex
 {
     vector_each (query, queries)
         vector_each (node, &query->compared)
-            if (text_equal((*node)->name, column) && !(*node)->from->json_each &&
-                table_pattern_matches(&(*node)->from->table, table))
-                return true;
+            if (text_equal((*node)->name, column) && expr_is_column_of(*node, table)) return true;
     return false;
 }
 

@@ -41,7 +41,7 @@ static void make_up(struct team *team, uint64_t seed)
     cr_assert_eq(rules_compile(arena, data_read(arena, team->path), &rules, &error), STATUS_OK);
     query_list queries = config_queries(arena, rules->config);
     team->dataset.tables.arena = arena;
-    sample_tables(&queries, &random, &team->dataset);
+    sample_tables(&queries, SAMPLE_WORDS, &random, &team->dataset);
     shell_run(&team->box, NULL, "mkdir tables");
     vector_each (table, &team->dataset.tables) {
         struct buffer lines = {.arena = arena};
@@ -53,16 +53,17 @@ static void make_up(struct team *team, uint64_t seed)
 
     struct request *request = &team->request;
     request->subscriptions = team->subscriptions;
-    request->connection = json_of(arena, sample_parameters(&queries, PARAMETERS_CONNECTION,
-                                                           (struct text){0}, &random, arena));
+    request->connection =
+        json_of(arena, sample_parameters(&queries, PARAMETERS_CONNECTION, (struct text){0},
+                                         SAMPLE_WORDS, &random, arena));
     vector_each (stream, &rules->streams) {
         if ((*stream)->auto_subscribe) continue;
         cr_assert_lt(request->subscription_count, MOST_SUBSCRIPTIONS);
         struct text name = (*stream)->name;
         team->subscriptions[request->subscription_count++] = (struct request_subscription){
             name,
-            json_of(arena,
-                    sample_parameters(&queries, PARAMETERS_SUBSCRIPTION, name, &random, arena)),
+            json_of(arena, sample_parameters(&queries, PARAMETERS_SUBSCRIPTION, name, SAMPLE_WORDS,
+                                             &random, arena)),
             PRIORITY_OF_STREAM};
     }
     team->space = row_space_new(arena);

@@ -209,3 +209,26 @@ Test(answers, bad_input_is_named)
     expect("echo 4,a,b,c,d >> tables/members.csv; bucketsim preview sync.yaml --data tables", 2,
            "members.csv:5");
 }
+
+Test(answers, explore_takes_a_teams_configs_and_rows)
+{
+    shell_run(&box, NULL, "sed 's/ AND private = false//' sync.yaml > next.yaml");
+    const char *printed = expect(
+        "bucketsim explore --config sync.yaml --config next.yaml --data tables "
+        "--set chunk_bytes=99 --profile rechunk --print --runs 20",
+        0, "IN my_lists AND private = false\n", "IN my_lists\n", "deploy c2", "user=\"bob\"",
+        "put members 1 {\"id\":1,\"list_id\":\"work\",\"user_id\":\"ann\"", "profile rechunk");
+    cr_expect(!strstr(printed, "put items") && !strstr(printed, "agenda"));
+    for (const char *at = printed; (at = strstr(at + 1, " chunk_bytes="));)
+        cr_expect(text_starts_with(text_of(at), TEXT(" chunk_bytes=99\n")), "%.30s", at);
+    expect("bucketsim explore --config sync.yaml --config next.yaml --runs 30 --jobs 1 --junit "
+           "r.xml && cat r.xml",
+           0, "Nothing broke in 30 runs", "failures=\"0\"");
+    expect("bucketsim explore --config sync.yaml --data tables --jobs 1 --no-shrink --out f.scn "
+           "--junit r.xml "
+           "--fault compact-drops-superseded > log; cat r.xml; rm -r tables sync.yaml;"
+           "bucketsim run f.scn --fault compact-drops-superseded",
+           1, "failures=\"1\"", "is broken");
+    expect("bucketsim explore --config next.yaml --out next.yaml", 2, "--out");
+    expect("bucketsim explore --data .", 2, "needs --config");
+}
