@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "sim/host/process.h"
@@ -60,6 +61,15 @@ static void stop(const struct served *served)
     REQUIRE(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SIGNAL_BASE + SIGINT);
 }
 
+/* On a busy machine, this says more than the wall clock does. */
+static double processor_seconds(const struct served *served)
+{
+    clockid_t clock;
+    struct timespec used;
+    REQUIRE(clock_getcpuclockid(served->id, &clock) == 0 && clock_gettime(clock, &used) == 0);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 static void await_completion(struct http *http, struct arena *arena)
 {
     for (struct text line = {0}; !text_starts_with(line, TEXT("{\"checkpoint_complete\""));) {
@@ -95,16 +105,18 @@ static void report(const char *what, double seconds[ROUNDS])
 
 static void time_start(const char *program, struct arena *arena)
 {
-    double seconds[ROUNDS];
+    double seconds[ROUNDS], processor[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         double began = clock_seconds();
         struct served served = start(program);
         struct http http = sync_client(&served, 0, arena);
         seconds[round] = clock_seconds() - began;
+        processor[round] = processor_seconds(&served);
         http_close(&http);
         stop(&served);
     }
     report("From the start to a first sync of 100 rows", seconds);
+    report("  of the server's processor time", processor);
 }
 
 static void time_fan_out(const char *program, struct arena *arena)
@@ -112,18 +124,20 @@ static void time_fan_out(const char *program, struct arena *arena)
     struct served served = start(program);
     static struct http clients[CLIENTS];
     for (int i = 0; i < CLIENTS; i++) clients[i] = sync_client(&served, i, arena);
-    double seconds[ROUNDS];
+    double seconds[ROUNDS], processor[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        double began = clock_seconds();
+        double began = clock_seconds(), used = processor_seconds(&served);
         struct text request = http_request(arena, "POST /bucketsim/run", served.control_header,
                                            text_format(arena, "put lists new%d\ncommit", round));
         REQUIRE(http_exchange(served.port, request, arena).status == 200);
         for (int i = 0; i < CLIENTS; i++) await_completion(&clients[i], arena);
         seconds[round] = clock_seconds() - began;
+        processor[round] = processor_seconds(&served) - used;
     }
     for (int i = 0; i < CLIENTS; i++) http_close(&clients[i]);
     stop(&served);
     report("A write reaches 500 clients", seconds);
+    report("  of the server's processor time", processor);
 }
 
 static long resident_kib(const struct served *served, struct arena *arena)
