@@ -15,6 +15,8 @@ static struct job_model *job_of(const struct instance_model *model, const struct
 static void see_start(struct instance_model *model, const struct run_event *event)
 {
     const struct job_request *request = event->job.request;
+    /* No check asks about a sync job, and `serve` may start any number of them. */
+    if (strcmp(request->job, "sync") == 0 && !job_of(model, event->job.handle)) return;
     struct map_entry *entry = map_add(&model->jobs, address_of(&event->job.handle), model->arena);
     if (!entry->value) entry->value = arena_new(model->arena, struct job_model);
     struct job_model *job = entry->value;
