@@ -4,6 +4,7 @@
 
 #include "core/rules/compiled.h"
 #include "core/rules/diagnosis.h"
+#include "sim/preview/terms.h"
 #include "sim/preview/users.h"
 #include "sim/results/value.h"
 
@@ -23,16 +24,27 @@ static void warn_once(warning_list *warnings, struct sql_span span, struct text 
     warn_at(warnings, span, message);
 }
 
-static void check_table(const struct dataset *dataset, const struct from *from,
-                        warning_list *warnings)
+/* A partial export lacks many tables, so these warnings take one line each. */
+static void warn_briefly(warning_list *warnings, struct sql_span span, struct text message)
+{
+    size_t count = warnings->count;
+    warn_once(warnings, span, message);
+    if (warnings->count > count) vector_last(warnings)->excerpt = (struct text){0};
+}
+
+static void check_table(const struct dataset *dataset, const query_list *queries,
+                        const struct from *from, warning_list *warnings)
 {
     vector_each (table, &dataset->tables)
         if (table_pattern_matches(&from->table, table->name)) return;
     struct arena *arena = warnings->arena;
-    warn_once(warnings, from->span,
-              text_format(arena, "the data has no table %s%s",
-                          table_pattern_print(arena, &from->table).data,
-                          table_suggestion(arena, from->table.name, dataset)));
+    name_list unread = {.arena = arena};
+    vector_each (table, &dataset->tables)
+        if (!queries_read_table(queries, table->name)) vector_push(&unread, table->name.data);
+    warn_briefly(warnings, from->span,
+                 text_format(arena, "the data has no table %s%s",
+                             table_pattern_print(arena, &from->table).data,
+                             name_suggestion(arena, from->table.name, &unread)));
 }
 
 static void check_column(const struct dataset *dataset, const struct expr *column,
@@ -48,6 +60,40 @@ static void check_column(const struct dataset *dataset, const struct expr *colum
                               TEXT_ARGS(column->name),
                               name_suggestion(warnings->arena, column->name, &table->columns)));
     }
+}
+
+/* "text" or "numbers" if the node is a column whose values are all of that kind, and else null. */
+static const char *kind_of_values(const struct dataset *dataset, const struct expr *node)
+{
+    const char *kind = NULL;
+    vector_each (table, &dataset->tables) {
+        if (!expr_is_column_of(node, table->name)) continue;
+        vector_each (row, &table->rows) {
+            struct bson_item value = doc_field(row->row, node->name);
+            if (value.type != ITEM_STRING && !item_is_number(value)) continue;
+            const char *own = value.type == ITEM_STRING ? "text" : "numbers";
+            if (kind && *kind != *own) return NULL;
+            kind = own;
+        }
+    }
+    return kind;
+}
+
+static void check_link(const struct dataset *dataset, const struct expr *link,
+                       warning_list *warnings)
+{
+    if (link->kind != EXPR_EQUAL && link->kind != EXPR_IN_SELECT) return;
+    const struct expr *a = link->operands[0];
+    const struct expr *b = link->select ? link->select->columns.items[0].expr : link->operands[1];
+    if (a->kind != EXPR_COLUMN || b->kind != EXPR_COLUMN) return;
+    const char *of_a = kind_of_values(dataset, a), *of_b = kind_of_values(dataset, b);
+    if (!of_a || !of_b || *of_a == *of_b) return;
+    warn_once(warnings, link->span,
+              text_format(warnings->arena,
+                          "%.*s.%.*s holds %s and %.*s.%.*s holds %s, so the two are never equal: "
+                          "CAST one, or correct its type with --types",
+                          TEXT_ARGS(a->from->table.name), TEXT_ARGS(a->name), of_a,
+                          TEXT_ARGS(b->from->table.name), TEXT_ARGS(b->name), of_b));
 }
 
 static void check_user_ids(const struct dataset *dataset, const query_list *queries,
@@ -134,7 +180,7 @@ void warn_of_missing_data(const struct dataset *dataset, const query_list *queri
                           warning_list *warnings)
 {
     vector_each (query, queries) {
-        vector_each (from, &query->tables) check_table(dataset, *from, warnings);
+        vector_each (from, &query->tables) check_table(dataset, queries, *from, warnings);
         vector_each (node, &query->nodes) check_column(dataset, *node, warnings);
     }
 }
@@ -143,6 +189,8 @@ void warn_of_data(const struct config_index *index, const query_list *queries, b
                   warning_list *warnings)
 {
     warn_of_missing_data(index->dataset, queries, warnings);
+    vector_each (query, queries)
+        vector_each (node, &query->nodes) check_link(index->dataset, *node, warnings);
     check_user_ids(index->dataset, queries, warnings);
     vector_each (problem, &index->problems) warn_of_problem(index, problem, shows_data, warnings);
 }
@@ -180,26 +228,24 @@ void warn_of_unlike_columns(const query_list *queries, warning_list *warnings)
     }
 }
 
-void warn_of_request(const query_list *queries, const struct request *request, struct text claims,
+void warn_of_request(const query_list *queries, const struct request *request,
                      warning_list *warnings)
 {
     struct arena *arena = warnings->arena;
-    struct bson_item connection = {0};
-    struct error ignored;
-    if (value_parse(request->connection, arena, &connection, &ignored) != STATUS_OK) return;
+    struct term_scope in = term_scope_new(arena);
+    in.scope.parameters[PARAMETERS_AUTH] = request->token;
+    in.scope.parameters[PARAMETERS_CONNECTION] = request->connection;
     vector_each (query, queries) {
         vector_each (node, &query->nodes) {
-            struct text name = request_member(*node);
-            if (!name.data || is_user_id(*node)) continue;
+            if (!request_member(*node).data) continue;
             enum parameters source = (*node)->operands[0]->parameters;
-            bool is_claim = source == PARAMETERS_AUTH;
             if (source == PARAMETERS_SUBSCRIPTION ||
-                doc_field(is_claim ? claims : connection.bytes, name).type != ITEM_MISSING)
+                !value_is_null(scalar_evaluate(&in.scope, *node)))
                 continue;
             warn_once(warnings, (*node)->span,
-                      text_format(arena, "the users have no %s %.*s: give it with --%s",
-                                  is_claim ? "claim" : "connection parameter", TEXT_ARGS(name),
-                                  is_claim ? "auth" : "parameters"));
+                      text_format(arena, "%s is null for every user: give it with --%s",
+                                  expr_as_written(arena, *node).data,
+                                  source == PARAMETERS_AUTH ? "auth" : "parameters"));
         }
     }
 }
@@ -218,11 +264,11 @@ void warn_of_idle_streams(const struct config_index *index, const query_list *qu
         struct sql_span span = {0};
         vector_each (query, queries)
             if (!span.source && text_equal(query->stream, stream->name)) span = query->select->span;
-        warn_at(warnings, span,
-                text_format(warnings->arena, "stream %s gives nobody anything: %s",
-                            stream->name.data,
-                            has_rows ? "it has rows, but in no bucket of the users previewed"
-                                     : "no row passes its queries"));
+        warn_briefly(warnings, span,
+                     text_format(warnings->arena, "stream %s gives nobody anything: %s",
+                                 stream->name.data,
+                                 has_rows ? "it has rows, but in no bucket of the users previewed"
+                                          : "no row passes its queries"));
     }
 }
 

@@ -18,8 +18,8 @@ void warn_of_data(const struct config_index *index, const query_list *queries, b
  */
 void warn_of_unlike_columns(const query_list *queries, warning_list *warnings);
 
-/* Claims, which are BSON, and connection parameters that the config reads and the request lacks. */
-void warn_of_request(const query_list *queries, const struct request *request, struct text claims,
+/* Claims and connection parameters that the config reads and the request lacks. */
+void warn_of_request(const query_list *queries, const struct request *request,
                      warning_list *warnings);
 
 /* Streams that give nobody anything. `given` maps the name of each stream that a user was

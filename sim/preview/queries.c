@@ -55,6 +55,14 @@ query_list config_queries(struct arena *arena, const struct config *config)
     return queries;
 }
 
+bool queries_read_table(const query_list *queries, struct text source_table)
+{
+    vector_each (query, queries)
+        vector_each (from, &query->tables)
+            if (table_pattern_matches(&(*from)->table, source_table)) return true;
+    return false;
+}
+
 bool expr_is_column_of(const struct expr *node, struct text source_table)
 {
     return node->kind == EXPR_COLUMN && !node->metadata && !node->from->json_each &&
@@ -76,7 +84,7 @@ struct text request_member(const struct expr *node)
     struct text path = node->operands[1]->value.bytes;
     if (text_starts_with(path, TEXT("$."))) path = text_slice(path, 2, path.size);
     size_t end = 0;
-    while (end < path.size && !strchr(".[$", path.data[end])) end++;
+    while (path.data && end < path.size && !strchr(".[$", path.data[end])) end++;
     return end ? text_slice(path, 0, end) : (struct text){0};
 }
 

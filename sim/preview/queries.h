@@ -22,6 +22,7 @@ typedef VECTOR(struct stream_query) query_list;
 
 query_list config_queries(struct arena *arena, const struct config *config);
 
+bool queries_read_table(const query_list *queries, struct text source_table);
 bool expr_is_column_of(const struct expr *node, struct text source_table);
 
 /* The expression that a legacy parameter query gives for `bucket.NAME`, or null. */

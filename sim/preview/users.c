@@ -1,5 +1,6 @@
 #include "sim/preview/users.h"
 
+#include "core/rules/functions.h"
 #include "core/rules/scalar.h"
 #include "sim/results/value.h"
 
@@ -7,7 +8,8 @@ bool is_user_id(const struct expr *node)
 {
     struct text member = request_member(node);
     if (!member.data || node->operands[0]->parameters != PARAMETERS_AUTH) return false;
-    return text_is(member, "sub") || text_is(member, "user_id");
+    bool is_legacy = strcmp(node->function->name, "token_parameters") == 0;
+    return text_is(member, is_legacy ? "user_id" : "sub");
 }
 
 static void add_column(user_column_list *columns, const struct expr *id, const struct expr *value,

@@ -9,11 +9,11 @@
 /* clang-format off */
 #define TEAM_DATA_FLAGS                                                                            \
     {"data", "PATH", "A CSV or JSON file, a SQLite database, or a folder of these", true},         \
-    {"types", "COLUMN:TYPE,...", "Overrule the types that columns are given"},                     \
+    {"types", "LIST", "Overrule the types of columns: COLUMN:TYPE,..."          },                     \
     {"key", "COLUMN,...", "The key columns, if not id or _id"},                                    \
     {"user", "U", "Only this user", true},                                                         \
     {"users", "TABLE.COLUMN", "Take the users from this column"},                                  \
-    {"subscribe", "STREAM[{JSON}]", "Subscribe each user to this stream", true},                   \
+    {"subscribe", "STREAM", "Subscribe each user: NAME, or NAME{JSON}", true},                     \
     {"auth", "{JSON}", "Further claims in each user's token"},                                     \
     {"parameters", "{JSON}", "Each user's connection parameters"}
 /* clang-format on */

@@ -38,11 +38,7 @@ static void link_row(struct team *team, struct team_row *row, struct bson_item v
 /* A finding is a file that people pass around, so it gets no column that it can do without. */
 static void add_table(struct team *team, const struct data_table *table, struct arena *arena)
 {
-    bool is_read = false;
-    vector_each (query, &team->queries)
-        vector_each (from, &query->tables)
-            is_read |= table_pattern_matches(&(*from)->table, table->name);
-    if (!is_read || table->rows.count == 0) return;
+    if (!queries_read_table(&team->queries, table->name) || table->rows.count == 0) return;
 
     struct map columns = named_columns(&team->queries, table->name, arena);
     team_row_list rows = {.arena = arena};

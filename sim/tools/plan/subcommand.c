@@ -96,7 +96,8 @@ static enum status run(const struct invocation *invocation)
     if (data.has_data) {
         query_list queries = config_queries(arena, new->rules->config);
         warn_of_missing_data(&data.dataset, &queries, &plan.warnings);
-        warn_of_request(&queries, &data.asks, data.claims, &plan.warnings);
+        struct request request = team_data_request(&data, TEXT("anyone"), arena);
+        warn_of_request(&queries, &request, &plan.warnings);
         for (size_t i = 0; i < data.asks.subscription_count; i++)
             warn_of_subscription(new->rules, &data.asks.subscriptions[i], &plan.warnings);
     }

@@ -128,8 +128,8 @@ static void gather_warnings(struct preview *preview, bool shows_data)
         warn_of_data(&preview->index, &preview->queries, shows_data, warnings);
     else
         warn_of_unlike_columns(&preview->queries, warnings);
-    if (preview->users.count)
-        warn_of_request(&preview->queries, asks, preview->data.claims, warnings);
+    struct request request = team_data_request(&preview->data, TEXT("anyone"), preview->arena);
+    if (preview->users.count) warn_of_request(&preview->queries, &request, warnings);
     warn_of_users(preview);
     vector_each (warning, warnings)
         config_file_locate(&preview->config.file, &warning->line, &warning->column);

@@ -100,21 +100,35 @@ Test(answers, a_limit_is_seen_coming_and_counted_past)
 Test(answers, warnings_name_what_is_wrong_and_no_contents)
 {
     write_file("tables/n.csv", "id,who,secret\n0,7,hush\n1,7,hush\n");
-    write_config("c.yaml", "SELECT * FROM todo", "SELECT * FROM todos WHERE ownr = auth.user_id()",
-                 "SELECT * FROM n WHERE who = auth.user_id()", "SELECT list_id AS id FROM members",
-                 "SELECT id, title FROM todos",
-                 "SELECT * FROM todos WHERE list_id = auth.parameter('l')");
+    write_file("tables/Member.csv", "id\n1\n");
+    write_config(
+        "c.yaml", "SELECT * FROM member", "SELECT * FROM todos WHERE ownr = auth.user_id()",
+        "SELECT * FROM n WHERE who = auth.user_id()", "SELECT list_id AS id FROM members",
+        "SELECT id, title FROM todos", "SELECT * FROM todos WHERE list_id = auth.parameter('l')");
     const char *said =
         expect("bucketsim preview c.yaml --data tables", 0,
-               "c.yaml:5: warning: the data has no table todo (did you mean todos?)",
+               "c.yaml:5: warning: the data has no table member (did you mean Member? Letter case "
+               "matters)",
                "table todos has no column ownr (did you mean owner?)",
                "who of table n holds numbers", "1 row of table n: the key is 0",
                "1 row of table members: another source row has the same id",
                "4 rows of table todos: two queries (in e and f) give the row different columns",
                "stream a gives nobody anything", "stream c gives nobody anything",
-               "no claim l: give it with --auth");
+               "auth.parameter('l') is null for every user");
     cr_expect(!strstr(said, "hush") && !strstr(said, "agenda") && !strstr(said, "work"));
     expect("bucketsim preview c.yaml", 0, "give table todos different columns");
+
+    write_config("c.yaml", "SELECT * FROM todos WHERE list_id IN (SELECT who FROM n WHERE secret = "
+                           "auth.parameter('user_id'))");
+    expect("bucketsim preview c.yaml --data tables", 0,
+           "todos.list_id holds text and n.who holds numbers", "auth.parameter('user_id') is null");
+    write_file("c.yaml",
+               "bucket_definitions:\n  b:\n    parameters: SELECT token_parameters.user_id AS u, "
+               "token_parameters.l AS l\n"
+               "    data: [SELECT * FROM todos WHERE owner = bucket.u AND list_id = bucket.l]\n");
+    expect("bucketsim preview c.yaml --data tables --json --auth '{\"parameters\": {\"l\": "
+           "\"work\"}}'",
+           0, "\"warnings\":[]", "\"bob\",\"buckets\":1,\"lookup_results\":0,\"rows\":2,");
 
     write_config("c.yaml", "SELECT * FROM n");
     expect("bucketsim preview c.yaml --data tables --json", 0, "\"anyone\"", "\"rows\":1,");
