@@ -73,8 +73,9 @@ void choose_races(struct generator *gen)
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++)
         gen->job_weights[kind] = 1 << between(gen, 0, 2);
     gen->settle_percent = (unsigned)between(gen, 0, 50);
-    gen->most_rivals = between(gen, 2, 6);
-    gen->step_percent = chance(gen, 50) ? (unsigned)between(gen, 10, 60) : 0;
+    gen->contest_percent = (unsigned)between(gen, 20, 90);
+    gen->most_rivals = between(gen, 1, 3);
+    gen->step_percent = chance(gen, 35) ? (unsigned)between(gen, 10, 60) : 0;
 }
 
 static enum job_kind pick_job(struct generator *gen)
@@ -88,6 +89,38 @@ static enum job_kind pick_job(struct generator *gen)
         [JOB_CLEANUP] = 2 * has(gen, FEATURE_DEPLOYS)};
     for (enum job_kind kind = 0; kind < JOB_KINDS; kind++) weights[kind] *= gen->job_weights[kind];
     return (enum job_kind)weighted(gen, weights, JOB_KINDS);
+}
+
+static bool has_loose_ends(const struct generator *gen)
+{
+    return gen->uncommitted || (gen->needs_cleanup && !gen->is_held) ||
+           (gen->uncompacted && has(gen, FEATURE_COMPACTION));
+}
+
+static void tie_loose_end(struct generator *gen)
+{
+    if (gen->uncommitted)
+        emit_commit(gen);
+    else if (gen->needs_cleanup && !gen->is_held)
+        emit_cleanup(gen);
+    else
+        emit_compact(gen);
+}
+
+/* Work that the rivals begin is mostly carried through, since a change matters to another job only
+ * once it is committed, and often only once it is compacted. */
+static void emit_rivals(struct generator *gen, int job)
+{
+    if (chance(gen, 80)) gen->uncompacted = 0;
+    gen->open_races++;
+    int rivals = between(gen, 1, gen->most_rivals);
+    for (; find_paused(gen, job) >= 0; rivals--) {
+        if (rivals <= 0 && !(has_loose_ends(gen) && chance(gen, 85))) break;
+        (rivals > 0 ? emit_rival : tie_loose_end)(gen);
+        int index = find_paused(gen, job);
+        if (index >= 0 && chance(gen, gen->step_percent)) resume(gen, index, 1);
+    }
+    gen->open_races--;
 }
 
 /* Gives a job work, pauses it half way, makes other moves, and resumes it. The seed chooses which
@@ -106,11 +139,7 @@ void emit_race(struct generator *gen)
     gen->pauses_next = true;
     starts[kind](gen);
     gen->pauses_next = false;
-    for (int rivals = between(gen, 1, gen->most_rivals); rivals-- && find_paused(gen, job) >= 0;) {
-        emit_rival(gen);
-        int index = find_paused(gen, job);
-        if (rivals && index >= 0 && chance(gen, gen->step_percent)) resume(gen, index, 1);
-    }
+    emit_rivals(gen, job);
     if (find_paused(gen, job) >= 0) resume_or_crash(gen, find_paused(gen, job));
     /* Check progress now, because the next write could wake a stalled job and hide the bug. */
     if (chance(gen, gen->settle_percent)) emit_settle(gen);

@@ -110,9 +110,11 @@ static void write_config(struct generator *gen)
 static void choose_stream(struct generator *gen, int kind)
 {
     struct stream_plan *plan = &gen->config.streams[kind];
-    plan->present = has(gen, kinds[kind].needs) && chance(gen, kinds[kind].percent);
+    /* Priorities take several streams, and best of different tables. */
+    bool is_wanted = has(gen, FEATURE_PRIORITIES) && kind < OWN_KIND && chance(gen, 70);
+    plan->present = has(gen, kinds[kind].needs) && (is_wanted || chance(gen, kinds[kind].percent));
     for (int part = 0; part < QUERY_PARTS; part++) plan->seeds[part] = random_next(&gen->random);
-    plan->priority = between(gen, 0, 3);
+    plan->priority = kind == 0 ? between(gen, 0, 3) : (plan[-1].priority + between(gen, 1, 3)) % 4;
     plan->is_dormant = kind == PICKED_KIND || chance(gen, kind < PLAIN_KINDS ? 3 : 10);
     unsigned twin_percent = kind == OWN_KIND && has(gen, FEATURE_LOOKUPS) ? 70 : 15;
     plan->has_twin = chance(gen, has(gen, FEATURE_PRIORITIES) ? twin_percent : 4);

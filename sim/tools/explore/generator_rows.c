@@ -126,7 +126,7 @@ static void change_row_of(struct generator *gen, enum table table, int any)
     gen->changes++;
     gen->uncommitted++;
     gen->last_table = table;
-    gen->last_key = any;
+    gen->last_keys[table] = any;
 
     if (has(gen, FEATURE_TRUNCATES) && used >= 0 && chance(gen, gen->truncate_percent)) {
         command(gen, "truncate %s", name);
@@ -147,22 +147,29 @@ static void change_row_of(struct generator *gen, enum table table, int any)
     }
 }
 
+/* A paused job is most likely at work on the rows that were changed last. */
+static int pick_key(struct generator *gen, enum table table)
+{
+    bool contests = gen->open_races > 0 && chance(gen, gen->contest_percent);
+    return contests ? gen->last_keys[table] : key_among(gen, UINT32_MAX);
+}
+
 /* Sometimes changes the last row again, which gives that row a long history while other buckets
  * stay unchanged. */
 void change_one_row(struct generator *gen)
 {
     if (chance(gen, gen->repeat_percent)) {
-        change_row_of(gen, gen->last_table, gen->last_key);
+        change_row_of(gen, gen->last_table, gen->last_keys[gen->last_table]);
         return;
     }
     enum table table = (enum table)weighted(gen, gen->table_weights, TABLE_TOTAL);
-    change_row_of(gen, table, key_among(gen, UINT32_MAX));
+    change_row_of(gen, table, pick_key(gen, table));
 }
 
 void change_every_table(struct generator *gen)
 {
     for (enum table table = 0; table < TABLE_TOTAL; table++)
-        if (gen->table_weights[table]) change_row_of(gen, table, key_among(gen, UINT32_MAX));
+        if (gen->table_weights[table]) change_row_of(gen, table, pick_key(gen, table));
 }
 
 void change_rows(struct generator *gen)

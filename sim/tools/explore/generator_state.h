@@ -82,12 +82,14 @@ struct generator {
     int most_rivals;
     unsigned step_percent; /* How often the paused job takes a step between two rivals. */
     unsigned settle_percent;
+    unsigned contest_percent; /* How often a rival changes the row that was last changed. */
+    int open_races;
 
     int table_weights[TABLE_TOTAL];
     int key_count, first_key, user_count;
     unsigned delete_percent, truncate_percent, repeat_percent;
     enum table last_table;
-    int last_key;
+    int last_keys[TABLE_TOTAL];
     uint32_t live_keys[TABLE_TOTAL];
     int changes;                  /* The count so far, which a put writes to column `v`. */
     int uncommitted, uncompacted; /* Counts of changes. */
