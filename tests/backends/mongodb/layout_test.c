@@ -7,8 +7,9 @@
 #include "tests/support/program.h"
 
 /* The dump's own config, and a history like its own: rows of each kind streamed, and one bucket
- * compacted and written to again. */
-static const char SCENARIO[] = "config dumped <<YAML\n%s\nYAML\n"
+ * compacted and written to again. Its source records hold their rows, as with a SQL source. */
+static const char SCENARIO[] = "set source=postgres\n"
+                               "config dumped <<YAML\n%s\nYAML\n"
                                "deploy dumped\n"
                                "put products 1 name=Lamp\n"
                                "put members m0 user_id=ana team_id=red\n"
@@ -30,6 +31,8 @@ static const char *const NOT_SIMULATED[] = {"bucket_parameters", "bucket_state",
  * document. */
 static const char OUR_COLLECTION[] = "bucket_replacements_1";
 static const char *const OUR_FIELDS[] = {"op_id_sequence.source_tables", "sync_rules.flushed_lsn"};
+/* The service writes this when it compacts lookups, which the dump's history never did. */
+static const char NOT_IN_DUMP[] = "sync_rules.parameter_compaction";
 
 static struct sandbox sandbox;
 static mongoc_client_t *client;
@@ -137,6 +140,7 @@ static void add_shapes(struct map *set, const char *path, struct bson_item conta
         const char *name = container.type == ITEM_ARRAY ? "[]" : field.name.data;
         const char *inner = text_format(&sandbox.arena, "%s.%s", path, name).data;
         if (strcmp(inner, OUR_FIELDS[0]) == 0 || strcmp(inner, OUR_FIELDS[1]) == 0) continue;
+        if (strcmp(inner, NOT_IN_DUMP) == 0) continue;
         buffer_format(&shape, " %s/%02x", name, field.item.type);
         if (field.item.type == ITEM_DOCUMENT || field.item.type == ITEM_ARRAY)
             add_shapes(set, inner, field.item);

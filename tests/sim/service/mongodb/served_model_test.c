@@ -115,8 +115,13 @@ Test(served_model, shrink_does_not_turn_a_new_failure_into_a_known_one)
                     "on upstream,skipped-checkpoint-diff shrink long.scn --json --out short.scn");
     cr_expect_eq(run.status, 1, "%s", run.err);
     expect_words(run.out, "\"known\":null");
-    cr_expect_eq(shell(NULL, "on upstream run short.scn").status, 0);
-    cr_expect_eq(shell(NULL, "on upstream,skipped-checkpoint-diff run short.scn").status, 1);
+    cr_expect_eq(shell(NULL, "on none run short.scn").status, 0);
+    run = shell(NULL, "on upstream,skipped-checkpoint-diff run --json short.scn");
+    expect_words(run.out, "\"invariant\":\"state\"");
+    expect_words(run.out, "\"known\":null");
+    /* Without the new fault, the file may get further, and meet a known one of another kind. */
+    run = shell(NULL, "on upstream run --json short.scn");
+    cr_expect(run.status <= 1 && !strstr(run.out, "\"invariant\":\"state\""), "%s", run.out);
 }
 
 Test(served_model, shrink_keeps_a_difference_from_the_model)
@@ -174,8 +179,7 @@ Test(served_model, explore_goes_past_known_failures_to_a_new_one)
     cr_expect_gt(json_integer_value(json_object_get(result, "known_failures")), 0);
     json_decref(result);
 
-    result =
-        explore("on upstream,compact-drops-superseded explore --runs 3 --json --out f.scn", 1);
+    result = explore("on upstream,compact-drops-superseded explore --runs 3 --json --out f.scn", 1);
     const json_t *failure = json_object_get(result, "failure");
     cr_expect_str_eq(string_in(failure, "invariant"), "keep");
     cr_expect(json_is_null(json_object_get(failure, "known")));
