@@ -1,10 +1,11 @@
 /* The benchmarks behind docs/reference/performance.md. Run from the project's root:
  *
- *     build/bench build/bucketsim [SECTION...]
+ *     build/bench build/bucketsim [SECTION...] [-- SHAPE...]
  *
  * It says of each target whether it is met, and fails only if a run does. */
 #include <stdio.h>
 
+#include "bench/shapes.h"
 #include "bench/trial.h"
 #include "sim/host/process_memory.h"
 #include "sim/tools/sweep/sweep.h"
@@ -16,6 +17,7 @@ enum { ROUNDS = 5, SERVER_ROUNDS = 3, EXPLORE_RUNS = 2000 };
 
 struct bench {
     const char *program;
+    char *const *shapes;
     struct arena arena;
 };
 
@@ -139,65 +141,7 @@ static void bench_small(struct bench *bench)
     show_target("wall time of 700 runs", 700 * samples[3].wall_seconds / EXPLORE_RUNS, " s", 1);
 }
 
-/* Each owner has a bucket, and each client one owner's. */
-struct scale {
-    int rows, owners, clients;
-};
-
-static struct scenario scaled(struct bench *bench, struct scale scale)
-{
-    return parsed(bench, text_format(&bench->arena,
-                                     "config owners <<YAML\n"
-                                     "bucket_definitions:\n"
-                                     "  own:\n"
-                                     "    parameters: SELECT request.user_id() AS owner\n"
-                                     "    data: [SELECT * FROM items WHERE owner = bucket.owner]\n"
-                                     "YAML\n"
-                                     "deploy owners\n"
-                                     "generate items changes=%d owners=%d commit_every=2000\n"
-                                     "compact\n"
-                                     "repeat %d\n"
-                                     "  client u$i\n"
-                                     "  sync u$i\n"
-                                     "end\n",
-                                     scale.rows, scale.owners, scale.clients));
-}
-
-static void bench_growth(struct bench *bench, const char *what, struct scale small,
-                         struct scale large)
-{
-    const struct task tasks[] = {{.scenario = scaled(bench, small)},
-                                 {.scenario = scaled(bench, large)},
-                                 {.kind = TASK_FLOOR, .scenario = scaled(bench, small)},
-                                 {.kind = TASK_FLOOR, .scenario = scaled(bench, large)}};
-    struct sample samples[COUNT_OF(tasks)];
-    tasks_measure(tasks, COUNT_OF(tasks), ROUNDS, samples);
-    const struct costs *less = &samples[0].costs, *more = &samples[1].costs;
-    double time = samples[1].cpu_seconds / samples[0].cpu_seconds;
-    double floor = samples[3].cpu_seconds / samples[2].cpu_seconds;
-
-    printf("  %s: CPU time grows %.1f times, and the floor's %.1f times\n", what, time, floor);
-    show_target("calls to storage",
-                (double)(more->reads + more->writes) / (double)(less->reads + less->writes), "x",
-                12);
-    show_target("counted work",
-                (double)work_bytes(more, &fitted_charges) /
-                    (double)work_bytes(less, &fitted_charges),
-                "x", 12);
-    show_target("peak memory", samples[1].peak_mib / samples[0].peak_mib, "x", 12);
-    show_target("growth of time over the floor's", time / floor, "x", 1.3);
-}
-
-static void bench_scaling(struct bench *bench)
-{
-    printf("At ten times the size, with checks on\n");
-    bench_growth(bench, "rows, 20,000 to 200,000", (struct scale){20000, 10, 10},
-                 (struct scale){200000, 10, 10});
-    bench_growth(bench, "buckets of 5 rows, 2,000 to 20,000", (struct scale){10000, 2000, 10},
-                 (struct scale){100000, 20000, 10});
-    bench_growth(bench, "clients with a bucket of 5 rows, 2,000 to 20,000",
-                 (struct scale){10000, 2000, 2000}, (struct scale){100000, 20000, 20000});
-}
+static void bench_growth(struct bench *bench) { shapes_measure(bench->program, bench->shapes); }
 
 int main(int count, char **words)
 {
@@ -207,7 +151,13 @@ int main(int count, char **words)
     } sections[] = {{"sqlite", bench_sqlite},
                     {"mongodb", bench_mongodb},
                     {"small", bench_small},
-                    {"scaling", bench_scaling}};
+                    {"growth", bench_growth}};
+    char *const *shapes = words + count;
+    for (int word = 2; word < count; word++) {
+        if (strcmp(words[word], "--") != 0) continue;
+        shapes = words + word + 1;
+        count = word;
+    }
     bool wanted[COUNT_OF(sections)];
     int known = 0;
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
@@ -219,11 +169,12 @@ int main(int count, char **words)
         }
     }
     if (known != count - 2) {
-        fprintf(stderr, "usage: bench BUCKETSIM [sqlite] [mongodb] [small] [scaling]\n");
+        fprintf(stderr,
+                "usage: bench BUCKETSIM [sqlite] [mongodb] [small] [growth] [-- SHAPE...]\n");
         return 2;
     }
     heap_keep_freed_memory();
-    struct bench bench = {.program = words[1]};
+    struct bench bench = {.program = words[1], .shapes = shapes};
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         if (wanted[i]) sections[i].run(&bench);
     arena_free(&bench.arena);

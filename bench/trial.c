@@ -52,7 +52,6 @@ static struct sample run_once(const struct task *task, struct listener *listener
         give_up(outcome.error.message);
     struct sample sample = usage_since(start, RUSAGE_SELF, 1);
     memcpy(sample.step_seconds, measurement.seconds, sizeof sample.step_seconds);
-    sample.costs = measurement.instances.items[0].costs;
     arena_free(&arena);
     return sample;
 }

@@ -22,7 +22,6 @@ struct task {
 struct sample {
     double wall_seconds, cpu_seconds, peak_mib;
     double step_seconds[TIMINGS];
-    struct costs costs;
 };
 
 /* Takes the tasks in turn, `rounds` times over, and gives each one's medians. It ends the program

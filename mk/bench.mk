@@ -1,16 +1,19 @@
-# Any of: sqlite mongodb small scaling.
-SECTIONS ?=
+# Any of: sqlite mongodb small growth.
+SECTIONS ?= $(if $(SHAPES),growth)
+# Files of bench/shapes/, as NAME or NAME=SIZE. ROUNDS=1 makes them quicker and less exact.
+SHAPES ?=
 
 # A private replica set is started only if a mongod is at hand: this target installs nothing.
-BENCH_SERVER = $(if $(BUCKETSIM_MONGODB_URI)$(BUCKETSIM_MONGOD)$(shell \
+BENCH_SERVER = $(if $(filter mongodb,$(or $(SECTIONS),mongodb)),$(SERVER_AT_HAND))
+SERVER_AT_HAND = $(if $(BUCKETSIM_MONGODB_URI)$(BUCKETSIM_MONGOD)$(shell \
     command -v mongod)$(wildcard .tools/mongod/bin/mongod),$(BUILD)/with-mongodb)
 
 .PHONY: bench
 bench: $(BUILD)/bench $(BUILD)/bucketsim ## Time W1, W2 and more against their floor; SECTIONS= picks some.
 	@$(if $(BENCH_SERVER),$(MAKE) $(BENCH_SERVER))
-	@$(if $(BENCH_SERVER),scripts/with-mongodb $(BUILD)) $(BUILD)/bench $(BUILD)/bucketsim $(SECTIONS)
+	@$(if $(BENCH_SERVER),scripts/with-mongodb $(BUILD)) $(BUILD)/bench $(BUILD)/bucketsim $(SECTIONS) -- $(SHAPES)
 
-$(BUILD)/bench: $(call objects,bench/main.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
+$(BUILD)/bench: $(call objects,bench/main.c bench/shapes.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
 	$(call link)
 
 # So that it keeps compiling.

@@ -9,7 +9,7 @@ OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/.*define VERSION_NUMBER "\(.*\)"/\1/p' sim/host/version.h)
 SONAME := libbucketsim.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_LIBRARY := libbucketsim.so.$(VERSION)
-DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench,*.scn) $(call find_files,bench,*.yaml) \
+DATA_FILES = $(sort $(shell find scenarios -type f) $(call find_files,bench/workloads,*.scn) $(call find_files,bench,*.yaml) \
     $(EXAMPLE_FILES))
 EXAMPLE_FILES = $(shell find examples -name node_modules -prune -o -type f -print)
 DOC_FILES = README.md CHANGELOG.md LICENSE $(sort $(shell find docs -type f))
