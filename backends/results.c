@@ -1,19 +1,31 @@
 #include "backends/results.h"
 
 #include "core/base/number.h"
+#include "core/bucket/objects.h"
+
+/* Counts the document towards the scan's `max_bytes`, and says whether it is within them. */
+static bool fits(struct gatherer *gatherer, struct text document)
+{
+    const struct scan *scan = gatherer->scan;
+    bool has_room = gatherer->sizes <= (int64_t)scan->max_bytes;
+    if (scan->measure == MEASURE_BSON) {
+        gatherer->bytes += document.size;
+    } else if (scan->measure == MEASURE_SIZE_FIELD) {
+        gatherer->bytes += (size_t)max_i64(doc_integer(document, "size"), 0);
+    } else {
+        struct chunk chunk = chunk_view(document);
+        gatherer->bytes += (size_t)chunk_mongodb_bytes(&chunk, &scan->collection);
+        gatherer->sizes += chunk.size;
+    }
+    return has_room && gatherer->bytes <= scan->max_bytes;
+}
 
 void gatherer_offer(struct gatherer *gatherer, struct text document)
 {
     const struct scan *scan = gatherer->scan;
-    if (scan->max_bytes) {
-        size_t bytes = scan->measure == MEASURE_SIZE_FIELD
-                           ? (size_t)max_i64(doc_integer(document, "size"), 0)
-                           : document.size;
-        if (gatherer->documents.count && gatherer->bytes + bytes > scan->max_bytes) {
-            gatherer->full = gatherer->cut_by_bytes = true;
-            return;
-        }
-        gatherer->bytes += bytes;
+    if (scan->max_bytes && !fits(gatherer, document) && gatherer->documents.count) {
+        gatherer->full = gatherer->cut_by_bytes = true;
+        return;
     }
     struct text copy = text_copy(gatherer->documents.arena, document);
     vector_push(&gatherer->documents, copy);

@@ -9,6 +9,7 @@ struct gatherer {
     const struct scan *scan;
     VECTOR(struct text) documents;
     size_t bytes;
+    int64_t sizes; /* The sum of their `size` fields, for MEASURE_READ_CALL. */
     bool full, cut_by_bytes;
 };
 

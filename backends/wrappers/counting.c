@@ -1,6 +1,6 @@
 #include "backends/wrappers/counting.h"
 
-#include "core/bucket/chunk.h"
+#include "core/bucket/objects.h"
 
 static struct costs *costs_of(struct backend *self)
 {
@@ -45,9 +45,8 @@ static int64_t floor_below(const struct scan *scan, struct text bucket, int64_t 
     return range->low_open || start_op == INT64_MIN ? start_op : start_op - 1;
 }
 
-static int64_t wasted_bytes(const struct scan *scan, struct text document)
+static int64_t wasted_bytes(const struct scan *scan, struct chunk chunk)
 {
-    struct chunk chunk = chunk_view(document);
     int64_t floor = floor_below(scan, chunk.bucket, chunk.last);
     int64_t ceiling = scan->bounds_min_op ? scan->max_min_op : INT64_MAX;
     if (chunk.first > floor && chunk.last <= ceiling) return 0;
@@ -66,12 +65,18 @@ static enum status scan(struct backend *self, const struct scan *scan, struct ar
     enum status status = wrapped_scan(self, scan, arena, found, error);
     if (status != STATUS_OK) return status;
     struct costs *costs = costs_of(self);
-    count_read(costs, found->items, found->count);
-    if (scan->collection.kind != COLLECTION_BUCKET_DATA) return STATUS_OK;
+    if (scan->collection.kind != COLLECTION_BUCKET_DATA) {
+        count_read(costs, found->items, found->count);
+        return STATUS_OK;
+    }
+    costs->reads++;
     costs->documents += (int64_t)found->count;
-    if (!scan->without_ops)
-        for (size_t i = 0; i < found->count; i++)
-            costs->wasted_bytes += wasted_bytes(scan, found->items[i]);
+    for (size_t i = 0; i < found->count; i++) {
+        struct chunk chunk = chunk_view(found->items[i]);
+        costs->read_bytes += chunk_mongodb_bytes(&chunk, &scan->collection);
+        if (!scan->without_ops && !chunk.is_object)
+            costs->wasted_bytes += wasted_bytes(scan, chunk);
+    }
     return STATUS_OK;
 }
 
@@ -102,8 +107,13 @@ static enum status apply(struct backend *self, const struct transaction *transac
             deletes_bucket_data |= is_bucket_data;
             continue;
         }
-        costs->written_bytes += (int64_t)write->document.size;
-        if (is_bucket_data) bucket_bytes += (int64_t)write->document.size;
+        int64_t bytes = (int64_t)write->document.size;
+        if (is_bucket_data) {
+            struct chunk chunk = chunk_view(write->document);
+            bytes = chunk_mongodb_bytes(&chunk, &write->collection);
+            bucket_bytes += bytes;
+        }
+        costs->written_bytes += bytes;
     }
     costs->writes++;
     if (deletes_bucket_data) costs->rewritten_bytes += bucket_bytes;

@@ -5,7 +5,7 @@
 
 #include "backends/wrappers/wrapped.h"
 
-/* Bytes are those of encoded BSON. */
+/* Bytes are those of encoded BSON. The ops of an object are not among those written or read. */
 struct costs {
     int64_t chunks;          /* Bucket documents now stored. */
     int64_t stored_bytes;    /* The sum of their `size` fields. */

@@ -17,6 +17,7 @@ struct context {
     bool explains;   /* Someone reads a trace or a timeline. See explain.h. */
 
     struct backend *backend;
+    struct object_store *objects; /* May be null. */
     struct hasher *hasher;
     struct rules_cache *rules_cache; /* Compiled configs by their text: a memo, not state. */
 

@@ -1,6 +1,7 @@
 #include "core/bucket/append.h"
 
 #include "core/base/number.h"
+#include "core/bucket/objects.h"
 #include "core/bucket/profile.h"
 
 /* One bucket's part of a batch. */
@@ -84,6 +85,7 @@ enum status op_batch_finish(struct op_batch *batch, int64_t now_ms, struct trans
         struct addition *addition = entry->value;
         struct collection collection = bucket_data_collection(&addition->bucket);
         vector_each (chunk, &addition->chunks) {
+            object_put(batch->context, &collection, chunk);
             transaction_add(transaction, WRITE_INSERT, &collection, chunk->document);
             note_chunk(batch->context, state, chunk, now_ms);
         }

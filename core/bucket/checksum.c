@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/marks.h"
+#include "core/bucket/objects.h"
 #include "core/bucket/profile.h"
 
 struct summing {
@@ -49,6 +50,7 @@ static enum status first_ops_after(struct context *context, const struct bucket_
     struct chunk chunk;
     *ops = (op_list){.arena = arena};
     enum status status = chunk_first_after(context, bucket, after, arena, &chunk);
+    object_get(context, &chunk);
     return status == STATUS_OK && chunk.document.data ? chunk_ops(&chunk, ops, context->error)
                                                       : status;
 }

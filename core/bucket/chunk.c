@@ -4,7 +4,8 @@
 
 #include "core/bucket/profile.h"
 
-/* The most that a document holds beside its bucket's name and its array of ops. */
+/* The most that a document holds beside its bucket's name and its array of ops. `is_object` takes
+ * the room of `has_clear_op`, as a chunk with a CLEAR is small. */
 enum { HEADER_BYTES = 128 };
 
 struct chunk chunk_view(struct text document)
@@ -21,6 +22,8 @@ struct chunk chunk_view(struct text document)
     chunk.target = doc_take_integer(&fields, "target_op");
     struct bson_item flag = doc_take(&fields, "has_clear_op");
     chunk.has_clear_op = flag.type == ITEM_BOOL && flag.integer;
+    flag = doc_take(&fields, "is_object");
+    chunk.is_object = flag.type == ITEM_BOOL && flag.integer;
     chunk.ops = item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY);
     return chunk;
 }
@@ -62,6 +65,24 @@ struct text chunk_key_document(struct text bucket, int64_t last, struct arena *a
     return doc_end(&out, 0);
 }
 
+/* MongoDB's driver stores the missing fields of a new MOVE or CLEAR as nulls. An object is written
+ * without the driver, and leaves them out. */
+static void put_op(struct buffer *out, size_t index, const struct op *op, bool in_object)
+{
+    if (!in_object || !op->just_emptied) {
+        doc_put_element(out, index, item_document(op->encoded));
+        return;
+    }
+    char room[64];
+    struct buffer bare = {.data = room, .capacity = sizeof room, .arena = out->arena};
+    size_t start = doc_begin(&bare);
+    doc_put(&bare, "o", item_i64(op->id));
+    doc_put(&bare, "op", item_string(text_of(op_kind_name(op->kind))));
+    doc_put(&bare, "checksum", item_i64(op->checksum));
+    doc_put(&bare, "data", item_null());
+    doc_put_element(out, index, item_document(doc_end(&bare, start)));
+}
+
 struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
                          size_t count, int64_t target, struct arena *arena)
 {
@@ -75,17 +96,21 @@ struct chunk chunk_build(const struct context *context, struct text bucket, cons
         bytes += (int64_t)ops[i].encoded.size;
         has_clear_op |= ops[i].kind == OP_CLEAR;
     }
+    int64_t size = profile->ops_size(ops, count);
+    bool is_object = context->knobs.object_storage == OBJECT_STORAGE_ON &&
+                     size > context->knobs.inline_threshold_bytes;
 
     struct buffer out =
         begin_with_key(bucket, ops[count - 1].id, (size_t)array_bson_size(count, bytes), arena);
     doc_put(&out, "min_op", item_i64(ops[0].id));
     doc_put(&out, "checksum", item_i64((int64_t)checksum));
     doc_put(&out, "count", item_i32((int64_t)count));
-    doc_put(&out, "size", item_i32(profile->ops_size(ops, count)));
+    doc_put(&out, "size", item_i32(size));
     doc_put(&out, "target_op", target == NO_TARGET ? item_null() : item_i64(target));
     if (has_clear_op && profile->flags_clear) doc_put(&out, "has_clear_op", item_bool(true));
+    if (is_object) doc_put(&out, "is_object", item_bool(true));
     size_t array = doc_begin_field(&out, "ops", ITEM_ARRAY);
-    for (size_t i = 0; i < count; i++) doc_put_element(&out, i, item_document(ops[i].encoded));
+    for (size_t i = 0; i < count; i++) put_op(&out, i, &ops[i], is_object);
     doc_end(&out, array);
     return chunk_view(doc_end(&out, 0));
 }

@@ -17,6 +17,7 @@ struct chunk {
     int64_t checksum, count, size; /* The checksum is not wrapped. */
     int64_t target;
     bool has_clear_op;
+    bool is_object;  /* The service would keep the ops in object storage: see objects.h. */
     struct text ops; /* The array; no value if the document was read without it. */
 };
 
@@ -27,7 +28,8 @@ struct chunk chunk_view(struct text document);
 /* Appends views of the chunk's ops. STATUS_BAD_INPUT if one of them is malformed. */
 enum status chunk_ops(const struct chunk *chunk, op_list *ops, struct error *error);
 
-/* Makes a document of one or more encoded ops, in the order given. */
+/* Makes a document of one or more encoded ops, in the order given. It is an object if its `size`
+ * calls for that. */
 struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
                          size_t count, int64_t target, struct arena *arena);
 

@@ -4,6 +4,7 @@
 #include "core/base/marks.h"
 #include "core/base/number.h"
 #include "core/bucket/compaction.h"
+#include "core/bucket/objects.h"
 
 struct fold {
     int64_t checksum, count, target;
@@ -41,6 +42,17 @@ static void output_clear(struct compaction *compaction, int64_t id, const struct
     compaction->totals.count -= fold->count - 1;
 }
 
+/* The last transaction reads the CLEAR so far along with the boundary, although its totals would
+ * do. */
+static enum status fetch_clear(struct compaction *compaction)
+{
+    struct chunk clear;
+    enum status status =
+        chunk_first_after(compaction->context, &compaction->bucket, 0, &compaction->batch, &clear);
+    object_get(compaction->context, &clear);
+    return status;
+}
+
 static enum status fold_boundary(struct compaction *compaction, bool in_batches, struct fold *fold)
 {
     struct context *context = compaction->context;
@@ -52,7 +64,7 @@ static enum status fold_boundary(struct compaction *compaction, bool in_batches,
     if (!boundary.document.data || boundary.first > end) return STATUS_CONFLICT;
     compaction_explain_read(compaction, &boundary.document, 1);
     op_list ops = {.arena = &compaction->batch};
-    status = chunk_ops(&boundary, &ops, context->error);
+    status = compaction_take_ops(compaction, &boundary, &compaction->batch, &ops);
     if (status != STATUS_OK) return status;
 
     size_t at = 0;
@@ -88,6 +100,11 @@ enum status compaction_prepare_clear(struct compaction *compaction, bool *is_las
     if (status != STATUS_OK) return status;
 
     *is_last = !in_batches || fold.count == 0 || fold.is_lone_clear;
+    if (context->knobs.object_storage == OBJECT_STORAGE_ON)
+        compaction->replacement.reserved_paths = *is_last ? 2 : 1;
+    if (fold.is_lone_clear && compaction->replacement.inputs.items[0].is_object)
+        status = fetch_clear(compaction);
+    if (status != STATUS_OK) return status;
     if (*is_last) return fold_boundary(compaction, in_batches, &fold);
     mark_hit(context, MARK_CLEAR_BATCH);
     output_clear(compaction, vector_last(&compaction->replacement.inputs)->last, &fold);

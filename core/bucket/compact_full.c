@@ -17,7 +17,7 @@ static enum status scan_document(struct compaction *compaction, const struct chu
     *document = (struct scanned_chunk){.ops = document->ops, .target = chunk->target};
     op_list *ops = &document->ops;
     ops->count = 0;
-    enum status status = chunk_ops(chunk, ops, compaction->context->error);
+    enum status status = compaction_take_ops(compaction, chunk, &compaction->batch, ops);
     if (status != STATUS_OK) return status;
 
     for (size_t i = ops->count; i-- > 0;) {

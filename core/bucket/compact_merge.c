@@ -18,7 +18,7 @@ static enum status read_members(struct compaction *compaction, struct arena *are
     compaction_explain_read(compaction, found.items, found.count);
     for (size_t i = 0; i < found.count && status == STATUS_OK; i++) {
         struct chunk chunk = chunk_view(found.items[i]);
-        status = chunk_ops(&chunk, &group->ops, compaction->context->error);
+        status = compaction_take_ops(compaction, &chunk, arena, &group->ops);
     }
     return status;
 }

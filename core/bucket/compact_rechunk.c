@@ -19,7 +19,8 @@ static enum status take_apart(struct compaction *compaction, const chunk_list *b
         if (chunk->first > compaction->horizon) break;
         if (chunk->last > compaction->horizon)
             mark_hit(compaction->context, MARK_HORIZON_IN_DOCUMENT);
-        enum status status = chunk_ops(chunk, &carried->ops, compaction->context->error);
+        enum status status =
+            compaction_take_ops(compaction, chunk, &compaction->batch, &carried->ops);
         if (status != STATUS_OK) return status;
         while (carried->targets.count < carried->ops.count)
             vector_push(&carried->targets, chunk->target);

@@ -4,6 +4,7 @@
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/utf8.h"
+#include "core/bucket/objects.h"
 
 static void explain_chunks(const struct compaction *compaction, struct observed_chunks chunks)
 {
@@ -52,12 +53,29 @@ enum status compaction_fetch(struct compaction *compaction, int64_t after, int64
     return STATUS_OK;
 }
 
+enum status compaction_take_ops(struct compaction *compaction, const struct chunk *chunk,
+                                struct arena *arena, op_list *ops)
+{
+    struct context *context = compaction->context;
+    size_t first = ops->count;
+    object_get(context, chunk);
+    enum status status = chunk_ops(chunk, ops, context->error);
+    if (status != STATUS_OK || !chunk->is_object) return status;
+
+    /* A MOVE or CLEAR that has only ever been in objects has no nulls, and so weighs as a new one.
+     */
+    for (struct op *op = ops->items + first; op < ops->items + ops->count; op++)
+        if (!op_has_row(op) && doc_get(op->encoded, "table").type == ITEM_MISSING)
+            *op = op_emptied(context, op->id, op->kind, op->checksum, arena);
+    return STATUS_OK;
+}
+
 struct chunk compaction_output(struct compaction *compaction, const struct op *ops, size_t count,
                                int64_t target)
 {
     struct chunk chunk = chunk_build(compaction->context, compaction->bucket.name, ops, count,
                                      target, &compaction->batch);
-    vector_push(&compaction->replacement.outputs, chunk.document);
+    vector_push(&compaction->replacement.outputs, chunk);
     return chunk;
 }
 

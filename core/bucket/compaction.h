@@ -21,12 +21,14 @@ struct rows_seen {
 /* A chunk to be replaced. The write fails if the checksum or count has changed since the read. */
 struct input {
     int64_t last, checksum, count;
+    bool is_object;
 };
 
 /* Documents to delete and to insert in one transaction. */
 struct replacement {
     VECTOR(struct input) inputs;
-    VECTOR(struct text) outputs;
+    chunk_list outputs;
+    int64_t reserved_paths; /* A CLEAR reserves paths before it knows which outputs are objects. */
 };
 
 /* Neighbouring chunks that will become one chunk. They may come from several batches. */
@@ -102,8 +104,12 @@ void compaction_explain_read(const struct compaction *compaction, const struct t
 
 static inline struct input input_of(const struct chunk *chunk)
 {
-    return (struct input){chunk->last, chunk->checksum, chunk->count};
+    return (struct input){chunk->last, chunk->checksum, chunk->count, chunk->is_object};
 }
+
+/* Appends the chunk's ops, which it fetches if they are an object. */
+enum status compaction_take_ops(struct compaction *compaction, const struct chunk *chunk,
+                                struct arena *arena, op_list *ops);
 
 /* Adds a document of these ops to the replacement. */
 struct chunk compaction_output(struct compaction *compaction, const struct op *ops, size_t count,

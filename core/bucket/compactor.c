@@ -5,6 +5,7 @@
 #include "core/base/number.h"
 #include "core/bucket/append.h"
 #include "core/bucket/compaction.h"
+#include "core/bucket/objects.h"
 #include "core/bucket/profile.h"
 
 enum phase {
@@ -183,6 +184,22 @@ static enum status renew_lease(struct compactor *job, int64_t now_ms,
 
 /* The steps. */
 
+/* Notes the objects that a transaction with this outcome leaves without a chunk. */
+static void release_objects(struct compactor *job, enum status status, int64_t now_ms)
+{
+    const struct replacement *replacement = &job->current.replacement;
+    struct collection collection = bucket_data_collection(&job->current.bucket);
+    int64_t replaced = 0, uploaded = 0;
+    vector_each (input, &replacement->inputs) replaced += input->is_object;
+    vector_each (output, &replacement->outputs) uploaded += output->is_object;
+    if (status == STATUS_OK || status == STATUS_UNKNOWN)
+        objects_delete_later(job->context, &collection, OBJECTS_REPLACED, replaced, now_ms);
+    else
+        objects_delete_later(job->context, &collection, OBJECTS_ORPHANED, uploaded, now_ms);
+    objects_delete_later(job->context, &collection, OBJECTS_UNUSED,
+                         replacement->reserved_paths - uploaded, now_ms);
+}
+
 static enum status apply_replacement(struct compactor *job, int64_t now_ms)
 {
     struct compaction *compaction = &job->current;
@@ -202,12 +219,15 @@ static enum status apply_replacement(struct compactor *job, int64_t now_ms)
     }
     if (!fault_on(job->context, FAULT_CONCURRENT_COMPACT_DUPLICATES))
         transaction.precondition = unchanged;
-    vector_each (output, &replacement->outputs)
-        transaction_add(&transaction, WRITE_INSERT, &collection, *output);
+    vector_each (output, &replacement->outputs) {
+        object_put(job->context, &collection, output);
+        transaction_add(&transaction, WRITE_INSERT, &collection, output->document);
+    }
     write_replacements(&compaction->bucket, ++job->replacements, arena, &transaction);
 
     enum status status = renew_lease(job, now_ms, &transaction);
     if (status == STATUS_OK) status = store_apply(job->context, &transaction);
+    release_objects(job, status, now_ms);
     end_batch(compaction);
     return status;
 }
@@ -450,10 +470,16 @@ enum status compactor_step(struct compactor *compactor, int64_t now_ms)
     if (compactor->rules->clears_in_batches && compactor->context->knobs.clear_batch_docs < 2)
         return error_set(compactor->context->error, STATUS_BAD_INPUT,
                          "in profile current, compaction needs clear_batch_docs of at least 2");
+    if (compactor->phase == PHASE_LIST)
+        objects_delete_due(compactor->context, compactor->request.stream, now_ms);
     enum status status = take_step(compactor, now_ms);
-    if (status != STATUS_CONFLICT) return status;
-    explain(compactor->context, "abandons %.*s: it has changed since the job read it",
-            NAME_ARGS(compactor->current.bucket.name));
-    end_bucket(compactor); /* Abandon the bucket. Replacements already applied stay. */
-    return STATUS_OK;
+    if (status == STATUS_CONFLICT) {
+        explain(compactor->context, "abandons %.*s: it has changed since the job read it",
+                NAME_ARGS(compactor->current.bucket.name));
+        end_bucket(compactor); /* Abandon the bucket. Replacements already applied stay. */
+        status = STATUS_OK;
+    }
+    if (status == STATUS_OK && compactor_done(compactor))
+        objects_delete_due(compactor->context, compactor->request.stream, now_ms);
+    return status;
 }

@@ -5,6 +5,7 @@
 #include "core/base/number.h"
 #include "core/base/observer.h"
 #include "core/bucket/checksum.h"
+#include "core/bucket/objects.h"
 #include "core/bucket/profile.h"
 
 /* What the call has done for one bucket of the request. */
@@ -74,12 +75,14 @@ static enum status fetch(struct reading *reading, struct group *group)
         ranges[i] =
             chunk_range(asked->bucket.name, asked->after, max_i64(asked->after, highest_key));
     }
+    bool has_objects = context->objects && context->objects->costs.puts > 0;
     struct scan scan = {.collection =
                             bucket_data_collection(&group->members.items[0]->asked->bucket),
                         .ranges = ranges,
                         .range_count = group->members.count,
                         .max_count = (size_t)reading->allowance,
                         .max_bytes = (size_t)context->knobs.read_batch_bytes,
+                        .measure = has_objects ? MEASURE_READ_CALL : MEASURE_BSON,
                         .bounds_min_op = true,
                         .max_min_op = checkpoint};
     struct documents found;
@@ -92,6 +95,7 @@ static enum status fetch(struct reading *reading, struct group *group)
     for (size_t i = 0; i < found.count; i++) {
         struct chunk document = chunk_view(found.items[i]);
         while (!text_equal((*member)->asked->bucket.name, document.bucket)) member++;
+        object_get(context, &document);
         (*member)->matched = true;
         group->owners[i] = *member;
         if (fault_on(context, FAULT_MOVE_TARGET_LOST)) document.target = NO_TARGET;

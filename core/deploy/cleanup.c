@@ -3,6 +3,7 @@
 #include "core/base/explain.h"
 #include "core/base/map.h"
 #include "core/base/marks.h"
+#include "core/bucket/objects.h"
 #include "core/catalog/source_table.h"
 
 struct task;
@@ -35,6 +36,8 @@ enum { DELETE_BATCH_DOCUMENTS = 10000 };
 static enum status drop_collection(struct cleanup *job, struct task *task)
 {
     enum status status = store_drop(job->context, &task->collection);
+    if (status == STATUS_OK || status == STATUS_UNKNOWN)
+        objects_delete_all(job->context, &task->collection);
     if (status == STATUS_OK && task->count) ++*task->count;
     return status;
 }

@@ -22,8 +22,14 @@ struct key_range {
     bool low_open, high_open;
 };
 
-/* What counts towards `max_bytes`: a document's BSON as returned, or its `size` field. */
-enum byte_measure { MEASURE_BSON, MEASURE_SIZE_FIELD };
+/* What counts towards `max_bytes`. */
+enum byte_measure {
+    MEASURE_BSON, /* A document as returned. */
+    MEASURE_SIZE_FIELD,
+    /* What MongoDB would hold of it. The scan also stops once the `size` fields have passed the
+     * limit, which bounds the objects that are fetched. Without objects it is MEASURE_BSON. */
+    MEASURE_READ_CALL,
+};
 
 struct scan {
     struct collection collection;

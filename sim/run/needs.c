@@ -10,12 +10,21 @@ static bool expects_model_refusal(const struct statement *statement)
     return false;
 }
 
+static bool expects_backend_costs(const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->expectation_count && text_is(statement->name, "costs"); i++)
+        vector_each (word, &statement->expectations[i].conditions)
+            if (!text_starts_with(word->name, TEXT("object_"))) return true;
+    return false;
+}
+
 void script_note_needs(struct script *script, const struct statement *statement,
                        const struct call *call)
 {
     struct need need = {call->command->needs | call->needs, .file = call->file, .line = call->line,
                         .column = call->column};
     if (expects_model_refusal(statement)) need.capabilities |= CAN_MODEL_REFUSALS;
+    if (expects_backend_costs(statement)) need.capabilities |= CAN_COUNT_COSTS;
     if (need.capabilities) vector_push(&script->needs, need);
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];

@@ -132,13 +132,21 @@ static struct transcript_line line_at(const struct transcript *transcript, enum 
     return (struct transcript_line){.command = INT64_MAX};
 }
 
+/* The real service gives only the last fields of `costs`, those of objects. */
+static bool agree(struct transcript_line a, struct transcript_line b)
+{
+    if (a.command != b.command) return false;
+    return text_starts_with(a.text, TEXT("object_puts=")) ? text_ends_with(b.text, a.text)
+                                                          : text_equal(a.text, b.text);
+}
+
 struct difference transcripts_compare(const struct transcript *first,
                                       const struct transcript *second, enum view view,
                                       struct arena *arena)
 {
     for (size_t i = 0; i < first->views[view].count || i < second->views[view].count; i++) {
         struct transcript_line a = line_at(first, view, i), b = line_at(second, view, i);
-        if (a.command == b.command && text_equal(a.text, b.text)) continue;
+        if (agree(a, b)) continue;
         return (struct difference){
             a.command <= b.command ? a.statement : b.statement,
             a.command <= b.command ? text_copy(arena, a.text) : TEXT("nothing"),

@@ -7,7 +7,7 @@
 enum capability {
     CAN_VIRTUAL_TIME = 1 << 0,   /* Instances that run by themselves, and the schedule. */
     CAN_FAIL_WRITES = 1 << 1,    /* `fail` */
-    CAN_COUNT_COSTS = 1 << 2,    /* `costs` */
+    CAN_COUNT_COSTS = 1 << 2,    /* The fields of `costs`, but for those of objects. */
     CAN_LOAD = 1 << 3,           /* `load` */
     CAN_EVENTS = 1 << 4,         /* Events with ids, and custom write checkpoints. */
     CAN_RECHUNK = 1 << 5,        /* The profile of that name. */

@@ -27,7 +27,8 @@
  *   checkpoint-mode     event
  *   queue-checkpoint, custom-checkpoint, lose-position, load, fail, failures
  *                       those of the command, in lower case                 those of the command
- *   costs                                                      those of the command, and documents
+ *   costs                                                      the command's first 8, and documents
+ *   object-costs                                               its last 4, and the objects' `size`
  *   skip-keepalives     until. It follows a keepalive, and counts those up to then as made
  *   crash, release-snapshots
  *

@@ -129,6 +129,7 @@ static void close_model(struct service_port *self)
     struct model *model = (struct model *)self;
     service_close(&model->service);
     storage_release(model->storage, self->storage);
+    object_store_free(&model->objects);
     buffer_free(&model->checkpoint_event);
     free(model);
 }
@@ -154,6 +155,7 @@ static enum status open_model(struct service_provider *self, const struct servic
         (struct service){setup->context, &model->source.port, setup->source, setup->now_ms,
                          .last_serial = (int64_t)setup->index << SERIAL_BITS};
     model->service.context.backend = &model->failing.wrapper.backend;
+    model->service.context.objects = &model->objects;
     model->service.context.observer = &model->observer;
     service_open(&model->service);
     *port = &model->port;

@@ -5,6 +5,7 @@
 #include "backends/wrappers/counting.h"
 #include "backends/wrappers/failing.h"
 #include "backends/wrappers/watched.h"
+#include "core/bucket/objects.h"
 #include "core/service/jobs.h"
 #include "sim/service/model/failing_source.h"
 #include "sim/service/model/provider.h"
@@ -21,6 +22,7 @@ struct model {
     struct counting_backend counting;
     struct costs before_step; /* As counted when the latest step of a core job began. */
     struct watched_backend watched;
+    struct object_store objects;
     struct failing_source source;
     struct buffer checkpoint_event;
 };

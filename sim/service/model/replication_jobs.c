@@ -162,6 +162,36 @@ static enum status count_costs(struct port_job *job)
     return STATUS_OK;
 }
 
+/* This reads the backend directly, as it is no work of the service. */
+static enum status sum_offloaded_sizes(struct port_job *job, int64_t *sum)
+{
+    struct context uncounted = {.backend = job->model->port.storage, .error = job->context->error};
+    struct collections all = {0};
+    enum status status = store_list(&uncounted, &job->arena, &all);
+    for (size_t i = 0; i < all.count && status == STATUS_OK; i++) {
+        if (all.items[i].kind != COLLECTION_BUCKET_DATA) continue;
+        struct scan scan = {.collection = all.items[i], .without_ops = true};
+        struct documents heads = {0};
+        status = store_scan(&uncounted, &scan, &job->arena, &heads);
+        for (size_t j = 0; j < heads.count; j++) {
+            struct chunk chunk = chunk_view(heads.items[j]);
+            if (chunk.is_object) *sum += chunk.size;
+        }
+    }
+    return status;
+}
+
+static enum status count_object_costs(struct port_job *job)
+{
+    const struct object_costs *costs = &job->model->objects.costs;
+    int64_t offloaded = 0;
+    enum status status = costs->puts ? sum_offloaded_sizes(job, &offloaded) : STATUS_OK;
+    if (status != STATUS_OK) return status;
+    job_yield(job, item_i64(costs->puts), item_i64(costs->gets), item_i64(costs->deletes),
+              item_i64(costs->bytes), item_i64(offloaded));
+    return STATUS_OK;
+}
+
 const struct job_entry replication_jobs[] = {
     {"commit", .start = start_commit},
     {"flush", .start = start_commit},
@@ -178,5 +208,6 @@ const struct job_entry replication_jobs[] = {
     {"fail", .run = arm_failure, .takes_own_steps = true},
     {"failures", .run = count_failures, .takes_own_steps = true},
     {"costs", .run = count_costs, .takes_own_steps = true},
+    {"object-costs", .run = count_object_costs, .takes_own_steps = true},
     {0},
 };

@@ -50,6 +50,8 @@ enum status axis_parse(struct axis *axis, const char *vary, struct arena *arena,
 {
     if (strcmp(vary, "chunk_bytes") == 0)
         vary = "chunk_bytes=16k,32k,64k,128k,256k,512k,1M,2M,4M,8M";
+    if (strcmp(vary, "inline_threshold_bytes") == 0)
+        vary = "inline_threshold_bytes=1k,4k,16k,64k,256k,1M";
     struct text name = {vary, strcspn(vary, "=")};
     if (!vary[name.size])
         return error_set(error, STATUS_BAD_INPUT,

@@ -22,7 +22,7 @@ enum status axis_begin(struct axis *axis, struct text name, struct arena *arena,
                        struct error *error);
 void axis_add(struct axis *axis, int64_t value); /* One that it does not have. */
 
-/* Reads "[INSTANCE.]KNOB=A,B,...". Plain "chunk_bytes" stands for its usual values. */
+/* Reads "[INSTANCE.]KNOB=A,B,...". A plain threshold stands for its usual values. */
 enum status axis_parse(struct axis *axis, const char *vary, struct arena *arena,
                        struct error *error);
 

@@ -1,6 +1,7 @@
 /* A workload with the shape of real storage: its ops in their order, each with its bucket, its row
  * and its size. No name and no data goes into it. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "core/base/map.h"
 #include "core/base/number.h"
@@ -14,6 +15,8 @@ enum {
     OPS_PER_COMMIT = 100, /* Used when each op is a document, so the dump shows no batches. */
     COMPACTIONS = 10,
     MOST_SYNCS = 200,
+    OP_FIXED_BYTES = 183, /* What one of our PUTs adds to a chunk's size, beside its data and id. */
+    LEAST_PUT_BYTES = 230,
 };
 
 struct shape {
@@ -21,7 +24,8 @@ struct shape {
     int64_t document_last; /* The last op of its document; 0 if each op has its own. */
     uint64_t row;          /* A hash of its identity. */
     int64_t bucket;        /* A hash of its stream and name. */
-    int64_t bytes;         /* Negative for a REMOVE. */
+    int64_t bytes;         /* Of its data. Negative for a REMOVE. */
+    bool is_guessed;       /* It stands for an op in an object, and `bytes` is the whole op's. */
 };
 
 /* Ops are gathered by replication stream, because the dump may say only later that a stream has
@@ -30,6 +34,8 @@ struct stream_shapes {
     int64_t stream;
     VECTOR(struct shape) shapes;
     int64_t total, emptied;
+    int64_t objects, offloaded; /* Chunks in object storage, and their ops. */
+    int64_t last_wanted;        /* Older ops already fill the workload. */
 };
 
 struct extraction {
@@ -58,6 +64,7 @@ static void keep_oldest(struct stream_shapes *stream)
     size_t kept = 0, most = min_size(stream->shapes.count, MOST_OPS);
     for (int64_t bytes = 0; kept < most && bytes < MOST_BYTES; kept++)
         bytes += max_i64(0, stream->shapes.items[kept].bytes);
+    if (kept < stream->shapes.count) stream->last_wanted = stream->shapes.items[kept].id;
     stream->shapes.count = kept;
 }
 
@@ -77,21 +84,53 @@ static struct stream_shapes *shapes_of(struct extraction *extraction, int64_t st
     struct text key = {(const char *)&stream, sizeof stream};
     struct map_entry *entry = map_add(&extraction->streams, key, &extraction->arena);
     if (!entry->value)
-        entry->value = arena_copy(&extraction->arena, &(struct stream_shapes){.stream = stream},
-                                  sizeof(struct stream_shapes));
+        entry->value = arena_copy(
+            &extraction->arena, &(struct stream_shapes){.stream = stream, .last_wanted = INT64_MAX},
+            sizeof(struct stream_shapes));
     return entry->value;
+}
+
+/* Only the totals of an object are in the dump. Its ops become PUTs of new rows, of equal size and
+ * evenly spread over its ids. Ops too small for that were mostly MOVEs, so fewer stand for them. */
+static enum status take_object(struct stream_shapes *stream, int64_t bucket, struct chunk chunk,
+                               struct error *error)
+{
+    if (chunk.first < 1 || chunk.last < chunk.first || chunk.count < 1 ||
+        chunk.count - 1 > chunk.last - chunk.first || chunk.size < chunk.count ||
+        chunk.size > INT32_MAX)
+        return error_set(error, STATUS_BAD_INPUT,
+                         "document %" PRId64 " is in object storage, and its totals are impossible",
+                         chunk.last);
+    int64_t count = max_i64(1, min_i64(chunk.count, chunk.size / LEAST_PUT_BYTES));
+    int64_t stride = (chunk.last - chunk.first) / max_i64(1, count - 1);
+    stream->objects++;
+    stream->offloaded += chunk.count;
+    stream->total += count;
+    for (int64_t i = 0; i < min_i64(count, MOST_OPS); i++) {
+        int64_t id = i == count - 1 ? chunk.last : chunk.first + i * stride;
+        if (id > stream->last_wanted) break;
+        int64_t bytes = chunk.size / count + (i < chunk.size % count);
+        int64_t identity[] = {bucket, id};
+        uint64_t row = hash_bytes((struct text){(const char *)identity, sizeof identity});
+        vector_push(&stream->shapes, (struct shape){id, chunk.last, row, bucket,
+                                                    min_i64(bytes, MOST_ROW_BYTES), true});
+    }
+    if (stream->shapes.count > 2 * (size_t)MOST_OPS) keep_oldest(stream);
+    return STATUS_OK;
 }
 
 static enum status take(struct dump_visitor *self, const struct dump_document *document,
                         struct error *error)
 {
     struct extraction *extraction = (struct extraction *)self;
+    struct stream_shapes *stream = shapes_of(extraction, document->stream);
+    int64_t bucket = (int64_t)(hash_bytes(document->bucket) >> 1) ^ document->stream;
+    if (document->kind == DUMP_CHUNK && dump_chunk_is_offloaded(document->bson))
+        return take_object(stream, bucket, chunk_view(document->bson), error);
     extraction->ops.count = 0;
     enum status status = dump_ops(document->kind, document->bson, &extraction->ops, error);
     if (status != STATUS_OK || extraction->ops.count == 0) return status;
 
-    struct stream_shapes *stream = shapes_of(extraction, document->stream);
-    int64_t bucket = (int64_t)(hash_bytes(document->bucket) >> 1) ^ document->stream;
     int64_t last = document->kind == DUMP_CHUNK ? vector_last(&extraction->ops)->id : 0;
     vector_each (op, &extraction->ops) {
         stream->emptied += !op_has_row(op);
@@ -100,7 +139,7 @@ static enum status take(struct dump_visitor *self, const struct dump_document *d
         int64_t bytes = op->kind == OP_PUT ? min_i64((int64_t)op->data.size, MOST_ROW_BYTES) : -1;
         vector_push(&stream->shapes,
                     (struct shape){op->id, last, hash_row(&extraction->identity, bucket, op),
-                                   bucket, bytes});
+                                   bucket, bytes, false});
     }
     if (stream->shapes.count > 2 * (size_t)MOST_OPS) keep_oldest(stream);
     return STATUS_OK;
@@ -115,6 +154,8 @@ static void join_live_streams(struct extraction *extraction)
             vector_each (shape, &stream->shapes) vector_push(&live->shapes, *shape);
             live->total += stream->total;
             live->emptied += stream->emptied;
+            live->objects += stream->objects;
+            live->offloaded += stream->offloaded;
         }
         vector_free(&stream->shapes);
     }
@@ -145,6 +186,9 @@ static void write_change(struct buffer *out, struct extraction *extraction, stru
     buffer_format(out, "put items r%" PRId64 " owner=u%" PRId64, row, owner);
     size_t names = out->size - start - strlen("put items  owner=");
     int64_t filler = shape->bytes - (int64_t)(strlen("{'id':'','owner':'','body':''}") + names);
+    /* An op holds its row's id twice more, as its key and as its `row_id`. */
+    if (shape->is_guessed)
+        filler -= OP_FIXED_BYTES + 2 * (int64_t)snprintf(NULL, 0, "r%" PRId64, row);
     if (filler > 0) buffer_format(out, " body=\"x\"*%" PRId64, filler);
     buffer_byte(out, '\n');
 }
@@ -165,11 +209,21 @@ static const char PREAMBLE[] =
     "deploy everything\n"
     "client live\nclient away\nclient fresh\n\n";
 
-static struct text write_workload(struct extraction *extraction, struct arena *arena)
+static bool starts_with_knob(const struct run_options *options, const char *name)
 {
+    for (size_t i = 0; i < options->setting_count; i++)
+        if (strcmp(options->settings[i].knob->name, name) == 0) return true;
+    return false;
+}
+
+static struct text write_workload(struct extraction *extraction, const struct sweep *sweep)
+{
+    struct arena *arena = sweep->arena;
     struct buffer out = {.arena = arena};
     struct map rows = {.arena = &extraction->arena};
     buffer_string(&out, PREAMBLE);
+    if (extraction->live.objects && !starts_with_knob(&sweep->how.options, "object_storage"))
+        buffer_string(&out, "set object_storage=on\n");
     size_t count = extraction->live.shapes.count, syncs = 0, compactions = 0;
     int64_t open_until = 0;
     for (size_t done = 1; done <= count; done++) {
@@ -202,6 +256,13 @@ static struct text write_note(const struct extraction *extraction, struct arena 
         buffer_format(&note,
                       " It leaves out %" PRId64 " MOVE and CLEAR ops, whose rows are not known.",
                       extraction->live.emptied);
+    if (extraction->live.objects)
+        buffer_format(&note,
+                      " The %" PRId64 " ops of %" PRId64 " document%s are in object storage. They "
+                      "are taken by their totals, as PUTs of new rows, so compaction frees less "
+                      "than it may for you.",
+                      extraction->live.offloaded, extraction->live.objects,
+                      plural(extraction->live.objects));
     buffer_string(&note,
                   " Its clients and compactions are assumed: to sweep others, edit a copy of "
                   "the workload.scn that is saved with the report.");
@@ -225,8 +286,8 @@ enum status sweep_add_dump(struct sweep *sweep, const char *source, const char *
         status = error_set(error, STATUS_BAD_INPUT, "the dump holds no PUT or REMOVE to replay");
     if (status == STATUS_OK) {
         struct workload workload = {.name = TEXT("dump"), .is_extracted = true};
-        status = scenario_parse("workload.scn", write_workload(&extraction, sweep->arena),
-                                sweep->arena, &workload.scenario, error);
+        status = scenario_parse("workload.scn", write_workload(&extraction, sweep), sweep->arena,
+                                &workload.scenario, error);
         workload.note = write_note(&extraction, sweep->arena);
         vector_push(&sweep->workloads, workload);
     }

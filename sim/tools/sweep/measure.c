@@ -30,6 +30,20 @@ static bool take_costs(struct listener *self, const struct run_event *event)
     return true;
 }
 
+struct objects_taker {
+    struct listener listener;
+    struct object_figures *objects;
+};
+
+static bool take_object_costs(struct listener *self, const struct run_event *event)
+{
+    if (event->kind != EVENT_ROW) return true;
+    const struct bson_item *v = event->row.values;
+    *((struct objects_taker *)self)->objects = (struct object_figures){
+        v[0].integer, v[1].integer, v[2].integer, v[3].integer, v[4].integer};
+    return true;
+}
+
 static void take_figures(struct meter *meter, struct instance *instance, struct outlook outlook)
 {
     const struct world *world = instance->world;
@@ -43,6 +57,9 @@ static void take_figures(struct meter *meter, struct instance *instance, struct 
     if (instance->replication) figures.instance = text_copy(meter->arena, instance->name);
     struct costs_taker taker = {{take_costs}, &figures.costs};
     if (instance_run(instance, "costs", (struct text){0}, &taker.listener) != STATUS_OK)
+        meter->error = *instance->context.error;
+    struct objects_taker objects = {{take_object_costs}, &figures.objects};
+    if (instance_run(instance, "object-costs", (struct text){0}, &objects.listener) != STATUS_OK)
         meter->error = *instance->context.error;
     vector_push(&measurement->instances, figures);
     measurement->profile = instance->context.profile;

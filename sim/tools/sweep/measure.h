@@ -11,9 +11,15 @@
  * of source rows. */
 enum timing { TIMING_WRITE, TIMING_COMPACT, TIMING_READ, TIMING_TOTAL, TIMINGS };
 
+struct object_figures {
+    int64_t puts, gets, deletes, bytes; /* As `costs` gives them. */
+    int64_t offloaded_bytes;            /* The part of `stored_bytes` that is in objects. */
+};
+
 struct figures {
     struct text instance; /* No value for the one that is driven by hand. */
     struct costs costs;
+    struct object_figures objects;
     struct lag lag;
     bool is_caught_up, is_acknowledged; /* Otherwise some of `lag` has no value. */
     struct outlook outlook;

@@ -20,6 +20,11 @@ struct report_kind {
 extern const struct report_kind cost_report;
 /* Where does lag settle? */
 extern const struct report_kind lag_report;
+/* What does each value cost MongoDB, and how many object requests does it make? */
+extern const struct report_kind object_report;
+
+/* Whether any run made an object request. */
+bool sweep_has_objects(const struct sweep *sweep);
 
 /* Appends sentences on each instance of a workload that has some, each after a blank. */
 void lag_write_advice(struct buffer *out, const struct sweep *sweep,

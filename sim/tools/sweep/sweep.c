@@ -113,8 +113,12 @@ enum status sweep_measure(struct sweep *sweep, const struct workload *workload,
                           const struct point *point, struct measuring how,
                           struct measurement *measurement)
 {
-    struct override overrides[SWEEP_MAX_AXES + COUNT_OF(BASELINE_KNOBS)];
+    struct override overrides[1 + SWEEP_MAX_AXES + COUNT_OF(BASELINE_KNOBS)];
     size_t count = 0;
+    /* The inline threshold means nothing without object storage. */
+    if (sweep_varies(sweep, "inline_threshold_bytes") && !sweep_varies(sweep, "object_storage"))
+        overrides[count++] =
+            (struct override){.setting = setting_of("object_storage", OBJECT_STORAGE_ON)};
     for (size_t i = 0; i < sweep->axis_count; i++) {
         const struct axis *axis = &sweep->axes[i];
         if (point_takes_axis(point, axis))
@@ -194,6 +198,9 @@ static const struct report_kind *report_kind_of(const struct sweep *sweep)
     if (sweep->limit.is_sought) return &lag_report;
     bool is_of_lag =
         workload_has_instances(sweep->workloads.items) && !sweep_is_of_threshold(sweep);
+    bool is_of_objects =
+        sweep_varies(sweep, "inline_threshold_bytes") || sweep_varies(sweep, "object_storage");
+    if (is_of_objects || (!is_of_lag && sweep_has_objects(sweep))) return &object_report;
     return is_of_lag ? &lag_report : &cost_report;
 }
 

@@ -116,6 +116,12 @@ static inline bool sweep_is_of_threshold(const struct sweep *sweep)
     return !sweep_is_grid(sweep) && axis_is_of(sweep->axes, "chunk_bytes");
 }
 
+static inline bool sweep_varies(const struct sweep *sweep, const char *knob)
+{
+    return axis_is_of(sweep->axes, knob) ||
+           (sweep_is_grid(sweep) && axis_is_of(&sweep->axes[1], knob));
+}
+
 /* For a sweep that has run. */
 static inline bool workload_has_instances(const struct workload *workload)
 {

@@ -34,6 +34,16 @@ static const struct column server_columns[] = {
     {"storage_bytes", "on disk", UNIT_BYTES},   {"index_bytes", "index", UNIT_BYTES},
 };
 
+static const struct column object_columns[] = {
+    {"inline_bytes", "held in MongoDB", UNIT_BYTES},
+    {"mongodb_bytes", "written and read", UNIT_BYTES},
+    {"object_requests", NULL, UNIT_PLAIN},
+    {"object_puts", "puts", UNIT_PLAIN},
+    {"object_gets", "gets", UNIT_PLAIN},
+    {"object_deletes", "deletes", UNIT_PLAIN},
+    {"object_bytes", "put and got", UNIT_BYTES},
+};
+
 static void add_row(struct table *table, const struct point *point, struct text instance,
                     const struct bson_item *cells)
 {
@@ -51,6 +61,23 @@ static void add_costs(struct table *table, const struct point *point, const stru
             item_i64(costs->rewritten_bytes), item_i64(costs->reads),
             item_i64(costs->read_bytes),      item_i64(costs->wasted_bytes),
             item_i64(costs->documents),       item_i64(work_bytes(costs, charges))};
+        add_row(table, point, figures->instance, cells);
+    }
+}
+
+static void add_objects(struct table *table, const struct point *point)
+{
+    vector_each (figures, &point->counted.instances) {
+        const struct costs *costs = &figures->costs;
+        const struct object_figures *objects = &figures->objects;
+        const struct bson_item cells[COUNT_OF(object_columns)] = {
+            item_i64(costs->stored_bytes - objects->offloaded_bytes),
+            item_i64(costs->written_bytes + costs->read_bytes),
+            item_i64(objects->puts + objects->gets),
+            item_i64(objects->puts),
+            item_i64(objects->gets),
+            item_i64(objects->deletes),
+            item_i64(objects->bytes)};
         add_row(table, point, figures->instance, cells);
     }
 }
@@ -101,11 +128,16 @@ struct table table_of(const struct sweep *sweep, const struct workload *workload
         {"Measured on MongoDB: median times, and sizes of bucket data",
          server_columns,
          COUNT_OF(server_columns),
+         {0}},
+        {"MongoDB's bytes, and requests for objects",
+         object_columns,
+         COUNT_OF(object_columns),
          {0}}};
     struct table table = empty[kind];
     table.rows.arena = sweep->arena;
     for (size_t i = 0; i < sweep_point_count(sweep); i++) {
         if (kind == TABLE_COSTS) add_costs(&table, &workload->points[i], &sweep->charges);
+        if (kind == TABLE_OBJECTS) add_objects(&table, &workload->points[i]);
         if (kind == TABLE_LAG) add_lag(&table, &workload->points[i]);
         if (kind == TABLE_SERVER && sweep->repeats) add_server(&table, &workload->points[i]);
     }
@@ -125,7 +157,7 @@ struct bson_item table_cell(const struct table *table, const struct table_row *r
     UNREACHABLE();
 }
 
-static struct text shown_bytes(struct arena *arena, int64_t bytes)
+struct text shown_bytes(struct arena *arena, int64_t bytes)
 {
     if (bytes < 1024) return text_format(arena, "%" PRId64, bytes);
     double scaled = (double)bytes / 1024;

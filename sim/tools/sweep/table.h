@@ -5,7 +5,7 @@
 #include "sim/tools/sweep/sweep.h"
 
 /* Counted figures are exact and timings are not, so they never share a table. */
-enum table_kind { TABLE_COSTS, TABLE_LAG, TABLE_SERVER, TABLE_KINDS };
+enum table_kind { TABLE_COSTS, TABLE_LAG, TABLE_SERVER, TABLE_OBJECTS, TABLE_KINDS };
 
 enum unit { UNIT_PLAIN, UNIT_BYTES, UNIT_SECONDS, UNIT_RATIO, UNIT_VERDICT };
 
@@ -37,6 +37,8 @@ bool table_is_shown(const struct sweep *sweep, enum table_kind kind);
 
 struct bson_item table_cell(const struct table *table, const struct table_row *row,
                             const char *name);
+
+struct text shown_bytes(struct arena *arena, int64_t bytes); /* 900, 1.5k, 12.0M. */
 
 /* The table as people are shown it, headings first. Users' text is not escaped. */
 struct grid {

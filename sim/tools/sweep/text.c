@@ -97,6 +97,7 @@ static records records_of(const struct sweep *sweep, bool of_server)
     vector_each (workload, &sweep->workloads) {
         struct table table = table_of(sweep, workload, of_server ? TABLE_SERVER : TABLE_COSTS);
         struct table lag = table_of(sweep, workload, TABLE_LAG);
+        struct table objects = table_of(sweep, workload, TABLE_OBJECTS);
         for (size_t i = 0; i < table.rows.count; i++) {
             const struct table_row *row = &table.rows.items[i];
             struct record record = {
@@ -112,6 +113,7 @@ static records records_of(const struct sweep *sweep, bool of_server)
                 record_add(&record, "instance", item_string(row->instance));
                 record_add_cells(&record, &lag, i);
             }
+            if (!of_server) record_add_cells(&record, &objects, i);
             vector_push(&all, record);
         }
     }

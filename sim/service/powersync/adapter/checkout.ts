@@ -11,6 +11,7 @@ import type { Checkout } from './upstream.ts';
 const SOURCE = 'modules/module-mongodb/dist/replication';
 const STORAGE = 'modules/module-mongodb-storage/dist/storage';
 const V3 = `${STORAGE}/implementation/v3`;
+const MEMORY_STORE = 'modules/module-mongodb-storage/test/src/helpers/MemoryObjectStorage.ts';
 
 /** For each module, the exports that the adapter uses. A class is followed by the methods used. */
 const NEEDED: Record<string, string[]> = {
@@ -141,6 +142,13 @@ export async function loadCheckout(folder: string, knobs: Knobs): Promise<Checko
     for (const [file, needed] of Object.entries(NEEDED))
         Object.assign(all, await importChecked(root, file, needed));
     quieten(all as Framework);
+    if (existsSync(join(root, MEMORY_STORE))) {
+        Object.assign(
+            all,
+            await importChecked(root, MEMORY_STORE, ['MemoryObjectStorage put get delete']),
+        );
+        knobs.known.add('object_storage').add('inline_threshold_bytes');
+    }
 
     const { mongo, MongoBucketBatchV3 } = all as {
         mongo: unknown;

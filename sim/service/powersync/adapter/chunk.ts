@@ -149,7 +149,8 @@ export async function* chunk(installation: Installation, request: JobArguments['
         .collection('op_id_sequence')
         .findOne<{ op_id: bigint }>({ _id: 'main' });
     try {
-        await store(installation, data, bucket, made);
+        const folder = `${bucket.stream}/${bucket.definition.toString(16)}`;
+        await store(installation, data, bucket, await installation.objects.place(made, folder));
     } catch (error) {
         if ((error as { code?: unknown }).code !== DUPLICATE_KEY) throw error;
         throw badInput(

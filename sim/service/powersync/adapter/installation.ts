@@ -3,6 +3,7 @@ import { Firings } from './firings.ts';
 import { Journal } from './journal.ts';
 import type { Knobs } from './knobs.ts';
 import type { Client, Db, ObjectId } from './mongodb.ts';
+import { Objects } from './objects.ts';
 import { ReplicationJob } from './replication-job.ts';
 import { Source } from './source.ts';
 import { Translator } from './translate.ts';
@@ -39,6 +40,7 @@ export class Installation {
     readonly client: Client;
     readonly db: Db;
     readonly source: Source;
+    readonly objects: Objects;
     readonly translator: Translator;
     readonly journal: Journal;
     readonly firings: Firings;
@@ -59,7 +61,8 @@ export class Installation {
         this.client = client;
         this.db = client.db(names.storage);
         this.source = new Source(checkout.driver, client.db(names.source));
-        this.translator = new Translator(this.source);
+        this.objects = new Objects(checkout, knobs);
+        this.translator = new Translator(this.source, this.objects);
         this.journal = new Journal(checkout.driver, client, names.storage, this.translator);
         this.firings = new Firings(checkout.driver, this.journal);
         this.factory = this.#newFactory();
@@ -76,6 +79,7 @@ export class Installation {
             },
         );
         factory.registerListener({ replicationEvent: (event) => this.firings.handle(event) });
+        this.objects.attachTo(factory);
         return factory;
     }
 
@@ -102,6 +106,7 @@ export class Installation {
             if (!present.includes(name)) await this.db.createCollection(name, quickly);
         await this.source.reset();
         this.knobs.reset();
+        this.objects.reset();
         this.journal.reset();
 
         this.firings.checkpointEvent = null;

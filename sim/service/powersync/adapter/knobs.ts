@@ -54,6 +54,15 @@ const REWRITES: Rewrite[] = [
     literal('clear_min_ops', 'v3/MongoCompactorV3.js', 'opsSincePut >='),
     literal('interrupt_ops', 'sync/sync.js', 'syncedOperations >='),
     literal('watch_max_changes', 'v3/MongoWriteCheckpointAPIV3.js', 'const limit ='),
+    // No time passes in a scenario, so any grace but none lasts to its end.
+    {
+        knob: 'object_grace',
+        file: 'object-storage/ObjectStorageLifecycle.js',
+        find: /\+ OBJECT_STORAGE_REFERENCE_GRACE_MS/,
+        replacement: `+ (${HOOK}.get("object_grace") === 0 ? 0 : 1e10)`,
+    },
+    // It imports only types, and by an alias that Node does not know.
+    { file: 'helpers/MemoryObjectStorage.ts', find: /^import [^;]*;/, replacement: '' },
     // The pause after each checkpoint gives other connections a turn, and here they wait for
     // theirs.
     { file: 'sync/sync.js', find: /setTimeout\(resolve, 10\)/, replacement: 'resolve()' },

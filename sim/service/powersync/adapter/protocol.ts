@@ -83,6 +83,7 @@ export interface JobArguments {
     };
     'custom-checkpoint': { user: string };
     'watch': { user: string };
+    'object-costs': object;
 }
 
 export type JobName = keyof JobArguments;

@@ -6,6 +6,7 @@ import { deploy, losePosition } from './deploy.ts';
 import type { Steps } from './gate.ts';
 import type { Installation } from './installation.ts';
 import { fromHex } from './mongodb.ts';
+import { objectCosts } from './objects.ts';
 import {
     type Activity,
     type Actor,
@@ -53,6 +54,7 @@ const JOBS: {
     'queue-checkpoint': [queueCheckpoint, 'query'],
     'custom-checkpoint': [customCheckpoint, 'query'],
     'watch': [watch, 'query'],
+    'object-costs': [objectCosts, 'query'],
 };
 
 /** The memory of these jobs is that of the replication loops, so killing one kills those. */

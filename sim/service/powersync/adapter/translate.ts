@@ -1,6 +1,7 @@
 // The checks know the source by its positions and time by the scenario's clock. So a few fields of
 // the service's documents are put in those terms before they are reported.
 import type { Document } from './mongodb.ts';
+import type { Objects } from './objects.ts';
 import type { Source } from './source.ts';
 
 /** Where a scenario's clock stands. No time passes in a scenario that the real service can run. */
@@ -10,9 +11,11 @@ export class Translator {
     /** The real time at which the scenario began. */
     startedMs = 0;
     readonly #source: Source;
+    readonly #objects: Objects;
 
-    constructor(source: Source) {
+    constructor(source: Source, objects: Objects) {
         this.#source = source;
+        this.#objects = objects;
     }
 
     realTime(scenarioMs: number): Date {
@@ -20,6 +23,7 @@ export class Translator {
     }
 
     translate(collection: string, document: Document): Document {
+        if (collection.startsWith('bucket_data_')) return this.#objects.withOps(document);
         if (collection === 'sync_rules') {
             const configs = (document.sync_configs as Document[]).map((config) =>
                 this.#withPositions(config, 'last_checkpoint_lsn', 'no_checkpoint_before'),

@@ -36,6 +36,7 @@ export interface CustomCheckpoint {
 }
 
 export interface Writer {
+    readonly options: object;
     readonly write_checkpoint_batch: unknown[];
     save(change: RowChange): Promise<unknown>;
     truncate(tables: SourceTable[]): Promise<unknown>;
@@ -111,6 +112,14 @@ export interface Chunk {
     size: number;
     target_op: bigint | null;
     has_clear_op?: true;
+    ops?: Document[];
+    storage_ref?: { path: string; file_size: number };
+}
+
+export interface ObjectStore {
+    put(path: string, data: Uint8Array, metadata: Document): Promise<void>;
+    get(path: string): Promise<{ data: Uint8Array }>;
+    delete(paths: string[]): Promise<void>;
 }
 
 export interface Lease {
@@ -320,6 +329,7 @@ export interface Checkout {
     hasEventIds: boolean;
     PowerSyncMongo: new (client: Client, options: { database: string }) => object;
     MongoBucketStorage: new (database: object, options: Document) => StorageFactory;
+    MemoryObjectStorage?: new () => ObjectStore;
     ChangeStream: new (options: Document) => ChangeStream;
     ChunkedSnapshotQuery: { prototype: SnapshotQuery };
     replicaIdToSubkey(table: ObjectId, key: unknown): string;
