@@ -106,7 +106,7 @@ void emit_listing(struct generator *gen)
         {"collections", true},
         {"configs", true},
         {"jobs", gen->paused_count > 0},
-        {"costs", can(gen, CAN_COUNT_COSTS)},
+        {"costs", true},
         {"chunks " DEFAULT_BUCKET, !has_configs},
         {"bucket-state " DEFAULT_BUCKET, !has_configs},
         {"mapping c1", has_configs},
