@@ -118,14 +118,17 @@ void objects_delete_due(struct context *context, int64_t stream, int64_t now_ms)
     store->pending.count = kept;
 }
 
-void objects_delete_all(struct context *context, const struct collection *collection)
+void objects_delete_all(struct context *context, int64_t stream, int64_t definition)
 {
     struct object_store *store = context->objects;
-    if (!store || store->folders.count == 0 || collection->kind != COLLECTION_BUCKET_DATA) return;
-    struct object_folder *folder = folder_of(store, collection->stream, collection->id);
-    store->costs.deletes += folder->objects;
-    folder->objects = 0;
+    if (!store) return;
+    bool is_whole = definition == EVERY_DEFINITION;
+    vector_each (folder, &store->folders) {
+        if (folder->stream != stream || !(is_whole || folder->definition == definition)) continue;
+        store->costs.deletes += folder->objects;
+        folder->objects = 0;
+    }
     vector_each (pending, &store->pending)
-        if (pending->stream == folder->stream && pending->definition == folder->definition)
+        if (pending->stream == stream && (is_whole || pending->definition == definition))
             pending->has_objects = false;
 }

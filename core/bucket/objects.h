@@ -43,7 +43,10 @@ enum deletion_cause {
 void objects_delete_later(struct context *context, const struct collection *collection,
                           enum deletion_cause cause, int64_t count, int64_t now_ms);
 void objects_delete_due(struct context *context, int64_t stream, int64_t now_ms);
-/* Deletes all the objects of a collection that has been dropped. */
-void objects_delete_all(struct context *context, const struct collection *collection);
+
+enum { EVERY_DEFINITION = -1 };
+
+/* Deletes all the objects of a definition or a stream, once its bucket data has been dropped. */
+void objects_delete_all(struct context *context, int64_t stream, int64_t definition);
 
 #endif

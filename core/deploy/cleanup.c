@@ -18,6 +18,7 @@ struct task {
     int64_t *count;                   /* May be null. */
     const struct memberships *unused; /* For source tables. */
     struct replication_stream stream; /* The stream as the planning step found it. */
+    int64_t objects_of; /* The definition whose objects go with the collection, or 0. */
     bool again, only_deletes;
 };
 
@@ -36,8 +37,8 @@ enum { DELETE_BATCH_DOCUMENTS = 10000 };
 static enum status drop_collection(struct cleanup *job, struct task *task)
 {
     enum status status = store_drop(job->context, &task->collection);
-    if (status == STATUS_OK || status == STATUS_UNKNOWN)
-        objects_delete_all(job->context, &task->collection);
+    if (task->objects_of && (status == STATUS_OK || status == STATUS_UNKNOWN))
+        objects_delete_all(job->context, task->collection.stream, task->objects_of);
     if (status == STATUS_OK && task->count) ++*task->count;
     return status;
 }
@@ -236,6 +237,7 @@ static void plan_for_each(struct cleanup *job, const struct id_set *ids, struct 
 {
     vector_each (id, ids) {
         task.collection.id = *id;
+        if (task.collection.kind == COLLECTION_BUCKET_DATA) task.objects_of = *id;
         vector_push(&job->tasks, task);
     }
 }
@@ -277,10 +279,14 @@ static enum status plan_stopped_stream(struct cleanup *job, const struct replica
     struct collections collections = {0};
     enum status status = store_list(job->context, &job->scratch, &collections);
     vector_push(&job->tasks, (struct task){.step = clear_stream, .stream = *stream});
-    vector_each (collection, &collections)
-        if (collection->stream == stream->id)
-            vector_push(&job->tasks,
-                        (struct task){.step = drop_collection, .collection = *collection});
+    size_t last_of_data = 0;
+    vector_each (collection, &collections) {
+        if (collection->stream != stream->id) continue;
+        if (collection->kind == COLLECTION_BUCKET_DATA) last_of_data = job->tasks.count;
+        vector_push(&job->tasks, (struct task){.step = drop_collection, .collection = *collection});
+    }
+    /* A stream's objects are deleted together, after the last of its bucket data. */
+    if (last_of_data) job->tasks.items[last_of_data].objects_of = EVERY_DEFINITION;
     vector_push(&job->tasks, (struct task){.step = terminate_stream, .stream = *stream});
     return status;
 }

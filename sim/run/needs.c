@@ -14,7 +14,8 @@ static bool expects_backend_costs(const struct statement *statement)
 {
     for (size_t i = 0; i < statement->expectation_count && text_is(statement->name, "costs"); i++)
         vector_each (word, &statement->expectations[i].conditions)
-            if (!text_starts_with(word->name, TEXT("object_"))) return true;
+            if (!text_starts_with(word->name, TEXT("object_")) && !text_is(word->name, "error"))
+                return true;
     return false;
 }
 
