@@ -36,6 +36,20 @@ static enum likeness compare(enum id_kind kind, struct text name, const struct c
     return likeness_of_lookups(before->parsed, after->parsed);
 }
 
+/* Before edition 3, ids follow the order of names in UTF-16. That is the order of their UTF-8
+ * bytes, as long as no character lies above U+DFFF. */
+static bool is_in_name_order(const struct config_model *config, enum id_kind kind,
+                             const struct named_id *named)
+{
+    int64_t place = 1;
+    vector_each (other, &config->mapping[kind]) {
+        for (size_t i = 0; i < other->name.size; i++)
+            if ((uint8_t)other->name.data[i] >= 0xee) return true;
+        place += text_compare(other->name, named->name) < 0;
+    }
+    return named->id == place;
+}
+
 /* What is wrong with the id, as the end of a sentence, or null. */
 static const char *objection(const struct instance_model *model, const struct config_model *config,
                              enum id_kind kind, const struct named_id *named)
@@ -50,9 +64,14 @@ static const char *objection(const struct instance_model *model, const struct co
     enum likeness likeness = old ? compare(kind, named->name, active, config) : LIKENESS_UNKNOWN;
     if (old && old->id == named->id)
         return likeness == LIKENESS_DIFFERENT ? "which it had before it was changed" : NULL;
-    if (named->id <= given_ids_of(model, config->stream)->highest[kind])
-        return "which is not new, nor its own in the active config";
-    return likeness == LIKENESS_SAME ? "although it is unchanged and had another" : NULL;
+    int64_t highest = given_ids_of(model, config->stream)->highest[kind];
+    if (named->id <= highest) return "which is not new, nor its own in the active config";
+    if (likeness == LIKENESS_SAME) return "although it is unchanged and had another";
+    if (named->id > highest + 1 && !config_find_id(config, kind, named->id - 1))
+        return "although the one before it is free";
+    bool goes_by_name = config->parsed && config->parsed->edition < 3;
+    return goes_by_name && !is_in_name_order(config, kind, named) ? "which is not its place by name"
+                                                                  : NULL;
 }
 
 static void judge_mapping(struct instance_model *model, const struct config_model *config)

@@ -157,14 +157,64 @@ static void judge_bytes(struct instance_model *model, int64_t rows)
                     model_knobs(model)->transaction_max_bytes);
 }
 
+/* What a change has stored for a row: a PUT or a lookup entry with parameters, or else a removal.
+ */
+struct row_output {
+    int64_t id;
+    struct bson_item key;
+    bool is_lookup, is_removal;
+};
+
+typedef VECTOR(struct row_output) row_outputs;
+
+static void list_outputs(const struct write *write, row_outputs *outputs)
+{
+    if (write->kind == WRITE_DELETE) return;
+    struct text stored = write->document;
+    if (write->collection.kind == COLLECTION_PARAMETER_INDEX)
+        vector_push(outputs,
+                    (struct row_output){
+                        doc_integer(stored, "_id"), doc_get(stored, "key.k"), true,
+                        doc_count(doc_bytes(stored, "bucket_parameters", ITEM_ARRAY)) == 0});
+    if (write->collection.kind != COLLECTION_BUCKET_DATA) return;
+    struct stored_document document = stored_document_read(stored, outputs->arena);
+    for (const struct stored_op *op = document.ops; op < document.ops + document.op_count; op++)
+        vector_push(outputs,
+                    (struct row_output){op->op.id, op->source_key, false, op->op.kind != 'P'});
+}
+
+/* Only the last change may take the ops, or the lookup entries, past transaction_max_ops. Removals
+ * are not counted, since a change of key makes them under another key. */
+static void judge_outputs(struct instance_model *model, const struct transaction *transaction)
+{
+    row_outputs outputs = {.arena = model->scratch};
+    vector_each (write, &transaction->writes) list_outputs(write, &outputs);
+    struct row_output last = {0};
+    vector_each (output, &outputs)
+        if (output->id > last.id) last = *output;
+    int64_t counts[2] = {0};
+    vector_each (output, &outputs)
+        counts[output->is_lookup] += !output->is_removal && !item_equal(output->key, last.key);
+    int64_t limit = model_knobs(model)->transaction_max_ops, most = max_i64(counts[0], counts[1]);
+    if (most >= limit)
+        violation_add(model->violations, INVARIANT_LIMIT,
+                      "a transaction takes another row after %" PRId64
+                      " %s, but transaction_max_ops is %" PRId64,
+                      most, most == counts[0] ? "ops" : "lookup entries", limit);
+}
+
 /* A change stores at most one row in each source table, so one table's rows count the changes. */
 static void judge_transaction(struct instance_model *model, const struct transaction *transaction)
 {
     const struct collection *table = NULL;
     int64_t rows = 0, deleted = 0;
+    int64_t outputs = 0;
     bool has_ops = false;
     vector_each (write, &transaction->writes) {
         has_ops |= write->collection.kind == COLLECTION_BUCKET_DATA;
+        outputs += write->collection.kind == COLLECTION_BUCKET_DATA
+                       ? doc_integer(write->document, "count")
+                       : write->collection.kind == COLLECTION_PARAMETER_INDEX;
         if (write->collection.kind != COLLECTION_SOURCE_RECORDS) continue;
         if (!table) table = &write->collection;
         if (write->kind == WRITE_DELETE)
@@ -179,6 +229,8 @@ static void judge_transaction(struct instance_model *model, const struct transac
         limit_holds(model, what, rows, "transaction_max_ops", knobs->transaction_max_ops);
     limit_holds(model, what, rows, "flush_max_rows", highest_knobs(model)->flush_max_rows);
     judge_bytes(model, rows);
+    if (outputs > knobs->transaction_max_ops && is_undivided(model))
+        judge_outputs(model, transaction);
     if (model->actor->activity == ACTIVITY_SNAPSHOT)
         limit_holds(model, what, rows, "snapshot_chunk_rows",
                     highest_knobs(model)->snapshot_chunk_rows);

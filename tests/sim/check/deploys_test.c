@@ -105,6 +105,14 @@ Test(deploy, follows_mappings)
                   INVARIANT_DEPLOY, "which another definition has too");
     expect_caught(WITH_ID(ACTIVE "costs\ndeploy three\n", "definitions.notes|0", "1"),
                   INVARIANT_DEPLOY, "which is not new");
+    expect_caught(WITH_ID(ACTIVE "costs\ndeploy two\n", "definitions.notes|0", "9"),
+                  INVARIANT_DEPLOY, "although the one before it is free");
+    expect_caught(
+        WITH_ID(
+            "config c <<Y\nbucket_definitions:\n  b: {data: [SELECT * FROM t]}\n"
+            "  a: {data: [SELECT * FROM u]}\n  c: {data: [SELECT * FROM v]}\nY\ncosts\ndeploy c\n",
+            "definitions.b", "4"),
+        INVARIANT_DEPLOY, "which is not its place by name");
     expect_caught(WITH_ID(EVENTS "costs\ndeploy two\n", "events.done", "1"), INVARIANT_DEPLOY,
                   "which it had before it was changed");
     expect_caught(STORED_CHANGE(HELD, "sync_config", 0, "rule_mapping.definitions.items|0", "'5'"),

@@ -190,6 +190,26 @@ Test(limit, finds_a_buffer_or_a_line_that_is_too_long)
         INVARIANT_LIMIT, "read_batch_bytes is 1");
 }
 
+Test(limit, counts_the_ops_and_lookup_entries_of_a_transaction)
+{
+    static const char *const cases[][2] = {
+        {"SELECT * FROM items WHERE auth.user_id() IN tags", "after 2 ops"},
+        {"SELECT * FROM notes WHERE k IN (SELECT k FROM items WHERE auth.user_id() IN tags)",
+         "after 2 lookup entries"}};
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct text text =
+            text_format(&arena,
+                        "set transaction_max_ops=2\n" CONFIG(
+                            "c", "3", "%s") "deploy c\ncosts\nput items a k=1 tags=[1,2]\nput "
+                                            "items b k=1 tags=[1,2]\ncommit\n",
+                        cases[i][0]);
+        expect_caught((struct tampering){text.data, mistune, NULL, "transaction_max_ops=9"},
+                      INVARIANT_LIMIT, cases[i][1]);
+    }
+    arena_free(&arena);
+}
+
 Test(limit, finds_a_limit_in_bytes_that_is_ignored)
 {
     expect_caught(MISTUNED("set flush_max_bytes=20\n", "flush_max_bytes=1M", THREE_ROWS "commit\n"),
