@@ -22,12 +22,12 @@ static const struct stream_kind {
     {"mine",
      FEATURE_CONFIGS,
      50,
-     {"SELECT <columns> FROM <source>", " WHERE <own_filter>"},
+     {"SELECT <columns> FROM <apart mine>", " WHERE <own_filter>"},
      {"<parameters><static_query owner>", "<data><data_query owner>"}},
     {"shared",
      FEATURE_LOOKUPS,
      85,
-     {"SELECT <columns> FROM <source>", " WHERE <shared_filter>"},
+     {"SELECT <columns> FROM <apart shared>", " WHERE <shared_filter>"},
      {"<parameters><lookup_query list>", "<data><data_query list>"}},
     {"joined",
      FEATURE_LOOKUPS,
@@ -42,7 +42,7 @@ static const struct stream_kind {
     {"picked",
      FEATURE_SUBSCRIPTIONS,
      100,
-     {"SELECT <columns> FROM <source>", "<picked_filter>"},
+     {"SELECT <columns> FROM <apart picked>", "<picked_filter>"},
      {"", "<data><unkeyed_query>"}},
 };
 

@@ -39,7 +39,7 @@ void choose_rows(struct generator *gen)
     gen->repeat_percent = chance(gen, 40) ? (unsigned)between(gen, 20, 60) : 0;
     gen->table_weights[TABLE_ITEMS] = between(gen, 3, 6);
     gen->table_weights[TABLE_NOTES] = between(gen, has(gen, FEATURE_CONFIGS) ? 2 : 0, 4);
-    gen->table_weights[TABLE_MEMBERS] = has(gen, FEATURE_LOOKUPS) ? between(gen, 2, 4) : 0;
+    gen->table_weights[TABLE_MEMBERS] = has(gen, FEATURE_LOOKUPS) ? between(gen, 2, 7) : 0;
     gen->table_weights[TABLE_CHECKPOINTS] = has(gen, FEATURE_EVENTS) ? between(gen, 1, 4) : 0;
 }
 
