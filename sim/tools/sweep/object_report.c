@@ -178,9 +178,8 @@ static void plot_grid(struct buffer *out, const struct sweep *sweep, const struc
                                         : shown_bytes(sweep->arena, value);
         cells[i] = (struct heat_cell){(double)value + 1, label.data, !is_beaten(sweep, bills, i)};
     }
-    struct text title =
-        text_format(sweep->arena, "%s; no cell beats a framed one on both bytes and requests",
-                    of_requests ? "Object requests" : "Bytes on MongoDB");
+    struct text title = text_format(sweep->arena, "%s; framed cells are unbeaten",
+                                    of_requests ? "Object requests" : "Bytes on MongoDB");
     plot_heat_map(out, sweep, title.data, cells, 1.5);
 }
 
@@ -191,7 +190,7 @@ static void plot_summary(struct buffer *out, const struct sweep *sweep)
                   false);
         return;
     }
-    struct panel panels[] = {{.y_label = "written to MongoDB and read (MiB)"},
+    struct panel panels[] = {{.y_label = "written and read (MiB)"},
                              {.y_label = "object puts and gets"}};
     vector_each (workload, &sweep->workloads) {
         const char *name = plain_name(sweep->arena, workload->name);
