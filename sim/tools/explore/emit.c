@@ -50,7 +50,7 @@ static struct emitters emitters_now(const struct generator *gen)
         /* The event's id is known only while there has been one config. */
         {emit_queue_checkpoint, 4, 2, FEATURE_CUSTOM_CHECKPOINTS, gen->config_count == 1},
         {emit_watch, 2, 1, FEATURE_CUSTOM_CHECKPOINTS, may_request},
-        {emit_checkpoint_mode, 1, 0, FEATURE_CUSTOM_CHECKPOINTS, true},
+        {emit_checkpoint_mode, 1, 0, FEATURE_CUSTOM_CHECKPOINTS, by_hand(gen)},
         {emit_deploy, 6, 1, FEATURE_DEPLOYS, true},
         {emit_whole_deploy, 1, 12, FEATURE_DEPLOYS, !gen->is_held},
         {emit_snapshot, 10, 10, FEATURE_DEPLOYS, gen->is_held},

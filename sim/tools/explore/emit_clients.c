@@ -127,7 +127,8 @@ void emit_queue_checkpoint(struct generator *gen)
         command(gen, "queue-checkpoint u%d %d event_id=%d", 1 + (first + i) % gen->user_count,
                 100 + ++gen->checkpoint_numbers, 1 + follows_audit);
         if (chance(gen, 35)) more(gen, " requested_at=%s", ONE_OF(gen, "0", "1m"));
-        if (chance(gen, 20)) more(gen, " to=%s", ONE_OF(gen, "newest", "served"));
+        if (surely_serves(gen) && chance(gen, 20))
+            more(gen, " to=%s", ONE_OF(gen, "newest", "served"));
     }
     gen->uncommitted++;
 }
@@ -143,7 +144,8 @@ void emit_checkpoint_mode(struct generator *gen)
 void emit_watch(struct generator *gen)
 {
     int user = between(gen, 1, gen->user_count);
-    if (has(gen, FEATURE_CUSTOM_CHECKPOINTS) && !gen->has_left_custom_mode && chance(gen, 40)) {
+    if (has(gen, FEATURE_CUSTOM_CHECKPOINTS) && !gen->has_left_custom_mode && surely_serves(gen) &&
+        chance(gen, 40)) {
         command(gen, "custom-checkpoint u%d", user);
     } else if (gen->is_watching) {
         command(gen, "watched w");

@@ -47,6 +47,9 @@ static int pick_old_op(struct generator *gen)
 
 void emit_compact(struct generator *gen)
 {
+    /* A compaction has the most to do where documents were cut at another threshold. */
+    if (has(gen, FEATURE_KNOB_CHANGES) && chance(gen, 20)) change_knob(gen, "chunk_bytes");
+    if (has(gen, FEATURE_KNOB_CHANGES) && chance(gen, 20)) shorten_steps(gen, JOB_COMPACT);
     if (has(gen, FEATURE_SCHEDULE) && chance(gen, 60)) {
         command(gen, "advance %s", ONE_OF(gen, "1m", "6m", "6m", "11m", "3h", "8d"));
         command(gen, "compact mode=due");
@@ -97,6 +100,7 @@ void emit_wait(struct generator *gen)
 void emit_listing(struct generator *gen)
 {
     bool has_configs = has(gen, FEATURE_CONFIGS), has_client = gen->client_count > 0;
+    bool is_served = has_client && surely_serves(gen);
     const struct {
         const char *line;
         bool makes_sense;
@@ -109,15 +113,15 @@ void emit_listing(struct generator *gen)
         {"costs", true},
         {"chunks " DEFAULT_BUCKET, !has_configs},
         {"bucket-state " DEFAULT_BUCKET, !has_configs},
-        {"mapping c1", has_configs},
+        {"mapping c1", has_configs && gen->instance_in_use == 0},
         {"events", has(gen, FEATURE_EVENTS)},
         {"lag", !by_hand(gen)},
         {"failures", has(gen, FEATURE_FAILURES)},
         {"rows k1", has_client},
         {"rows k1 items", has_client},
-        {"client-buckets k1", has_client && !gen->may_lack_active_config},
-        {"usage k1", has_client && !gen->may_lack_active_config},
-        {"explain k1 items a", has_client && !gen->may_lack_active_config},
+        {"client-buckets k1", is_served},
+        {"usage k1", is_served},
+        {"explain k1 items a", is_served},
     };
     int weights[COUNT_OF(listings)];
     for (size_t i = 0; i < COUNT_OF(listings); i++) weights[i] = listings[i].makes_sense;

@@ -28,9 +28,12 @@ bool can_set(const struct generator *gen, const char *name, const char *value)
     return !lacks_setting(&gen->lacks, setting);
 }
 
-static void add_knob(struct generator *gen, const char *name, const char *value)
+static void add_tiny_knob(struct generator *gen, size_t index)
 {
-    more(gen, " %s=%s", name, value);
+    const char *name = knobs[index].name;
+    int values = count_texts(knobs[index].values, MOST_VALUES);
+    more(gen, " %s=%s", name, knobs[index].values[between(gen, 0, values - 1)]);
+    gen->was_set[index] = true;
     gen->limits_clients |= !strcmp(name, "max_buckets") || !strcmp(name, "max_lookup_results");
 }
 
@@ -54,9 +57,7 @@ static void add_tiny_knobs(struct generator *gen, int count)
     while (count-- > 0 && settable-- > 0) {
         int index = weighted(gen, weights, COUNT_OF(knobs));
         weights[index] = 0;
-        gen->was_set[index] = true;
-        int values = count_texts(knobs[index].values, MOST_VALUES);
-        add_knob(gen, knobs[index].name, knobs[index].values[between(gen, 0, values - 1)]);
+        add_tiny_knob(gen, (size_t)index);
     }
 }
 
@@ -81,6 +82,15 @@ void change_knobs(struct generator *gen)
 {
     command(gen, "set");
     add_tiny_knobs(gen, between(gen, 1, 3));
+}
+
+void change_knob(struct generator *gen, const char *name)
+{
+    size_t index = 0;
+    while (strcmp(knobs[index].name, name) != 0) index++;
+    if (!may_try(gen, index)) return;
+    command(gen, "set");
+    add_tiny_knob(gen, index);
 }
 
 /* Lowers the batch sizes of a job, because a job that ends in one step cannot be paused. */

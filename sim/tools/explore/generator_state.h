@@ -126,6 +126,12 @@ static inline bool can(const struct generator *gen, unsigned capabilities)
 
 static inline bool by_hand(const struct generator *gen) { return !has(gen, FEATURE_INSTANCES); }
 
+/* A later instance has no active config until it has taken a snapshot of its own. */
+static inline bool surely_serves(const struct generator *gen)
+{
+    return !gen->may_lack_active_config && gen->instance_in_use == 0;
+}
+
 static inline bool chance(struct generator *gen, unsigned percent)
 {
     return random_percent(&gen->random, percent);
@@ -159,6 +165,7 @@ void choose_features(struct generator *gen);
 bool can_set(const struct generator *gen, const char *name, const char *value);
 void set_first_knobs(struct generator *gen);
 void change_knobs(struct generator *gen);
+void change_knob(struct generator *gen, const char *name); /* To one of its TINY() values. */
 void shorten_steps(struct generator *gen, enum job_kind kind);
 void declare_instances(struct generator *gen);
 void add_instance(struct generator *gen);
