@@ -122,12 +122,8 @@ static void take_op(struct audit *audit, const struct pending_op *pending)
 static void take_changes(struct audit *audit, int64_t lsn)
 {
     source_history_reach(audit->model->source, lsn);
-    map_each (entry, &audit->model->source->tables) {
-        const struct past_table *table = entry->value;
-        size_t next = past_table_changes_after(table, audit->reached.lsn);
-        for (; next < table->changes.count && table->changes.items[next]->lsn <= lsn; next++)
-            touch(audit, table->changes.items[next]->row)->version = table->changes.items[next];
-    }
+    version_list changes = changes_between(&audit->model->source->changes, audit->reached.lsn, lsn);
+    vector_each (change, &changes) touch(audit, (*change)->row)->version = *change;
 }
 
 static rendering_list render(struct audit *audit, const struct audited_row *row)

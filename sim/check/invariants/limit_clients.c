@@ -7,6 +7,7 @@
 
 #include "core/base/number.h"
 #include "sim/check/check.h"
+#include "sim/check/oracle/routes.h"
 
 struct most {
     double buckets, lookup_results; /* Infinite if the syntax sets no bound. */
@@ -72,15 +73,7 @@ static double joinable_rows(struct client_model *client, struct published_checkp
     run.scope.parameters[PARAMETERS_CONNECTION] = request->connection;
     run.scope.parameters[PARAMETERS_SUBSCRIPTION] = subscription;
     source_history_reach(model->source, run.lsn);
-    double rows = 0;
-    map_each (table, &model->source->tables) {
-        map_each (row, &((const struct past_table *)table->value)->rows) {
-            const struct past_version *version = past_row_at(row->value, run.lsn);
-            rows += version_is_row(version) && query_may_join(&run, version);
-        }
-    }
-    query_run_forget(&run);
-    return rows;
+    return (double)routes_count_joinable(&run);
 }
 
 static void add_queries(struct client_model *client, struct published_checkpoint at,

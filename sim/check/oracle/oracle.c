@@ -1,17 +1,21 @@
 #include "sim/check/oracle/oracle.h"
 
 #include "core/base/utf8.h"
-#include "sim/check/oracle/row_index.h"
+#include "sim/check/oracle/routes.h"
+
+struct tuple_set {
+    struct arena arena;
+    key_tuples tuples;
+    struct map by_spelling; /* To each tuple that differs from those before it. */
+};
 
 /* The buckets that a legacy definition's parameter queries give this client. */
 struct key_source {
-    const struct config_bucket *bucket;
     VECTOR(struct query_run) runs;
-    key_tuples tuples;
-    struct arena arena;
-    struct text spelling; /* Of all the tuples, to see whether they have changed. */
-    bool changed;
+    struct tuple_set sets[2], *now, *before;
 };
+
+typedef VECTOR(const struct key_tuple *) tuple_list;
 
 /* One data query, as one subscription or one legacy definition brings it to this client. */
 struct active_query {
@@ -102,11 +106,10 @@ static void drop_queries(struct oracle *oracle)
     vector_each (active, &oracle->active_queries) {
         map_each (entry, &(*active)->versions) abandon(oracle, entry->value);
         map_free(&(*active)->versions);
-        query_run_forget(&(*active)->run);
     }
     vector_each (keys, &oracle->key_sources) {
-        vector_each (run, &(*keys)->runs) query_run_forget(run);
-        arena_free(&(*keys)->arena);
+        arena_free(&(*keys)->sets[0].arena);
+        arena_free(&(*keys)->sets[1].arena);
     }
     oracle->active_queries.count = oracle->key_sources.count = 0;
 }
@@ -119,6 +122,7 @@ void oracle_free(struct oracle *oracle)
     vector_free(&oracle->unjudged);
     buffer_free(&oracle->key);
     buffer_free(&oracle->data);
+    arena_free(&oracle->finding);
     arena_free(&oracle->scratch);
     arena_free(&oracle->arena);
 }
@@ -160,13 +164,13 @@ static void activate_legacy(struct oracle *oracle, const struct config_bucket *b
     bool has_joins = false;
     if (bucket->parameters.count) {
         keys = arena_new(&oracle->arena, struct key_source);
-        keys->bucket = bucket;
+        keys->now = &keys->sets[0];
+        keys->before = &keys->sets[1];
         keys->runs.arena = &oracle->arena;
         vector_push(&oracle->key_sources, keys);
     }
     for (size_t i = 0; i < bucket->parameters.count; i++) {
         struct query_run run = new_run(oracle, bucket->parameters.items[i]);
-        run.scope.arena = &keys->arena;
         has_joins |= query_has_joins(run.query);
         vector_push(&keys->runs, run);
     }
@@ -200,77 +204,84 @@ void oracle_aim(struct oracle *oracle, const struct client_request *request)
     }
 }
 
-static bool may_join(struct query_run *run, const struct past_version *version)
+static void advance_keys(struct key_source *keys, int64_t lsn)
 {
-    return version_is_row(version) && query_may_join(run, version);
-}
-
-/* Moves the run to the LSN. True if a row that it may join has changed on the way. */
-static bool move_run(const struct oracle *oracle, struct query_run *run, int64_t lsn)
-{
-    run->lsn = lsn;
-    if (!query_has_joins(run->query) || oracle->is_fresh) return false;
-    map_each (entry, &oracle->source->tables) {
-        const struct past_table *table = entry->value;
-        for (size_t i = past_table_changes_after(table, oracle->lsn); i < table->changes.count;
-             i++) {
-            const struct past_version *version = table->changes.items[i];
-            if (version->lsn > lsn) break;
-            if (!may_join(run, version) && !may_join(run, version->older)) continue;
-            query_run_forget(run);
-            return true;
-        }
+    struct tuple_set *set = keys->before;
+    keys->before = keys->now;
+    keys->now = set;
+    arena_reset(&set->arena);
+    set->tuples = (key_tuples){.arena = &set->arena};
+    set->by_spelling = (struct map){.arena = &set->arena};
+    vector_each (run, &keys->runs) {
+        run->lsn = lsn;
+        run->scope.arena = &set->arena;
+        query_key_tuples(run, &set->tuples);
     }
-    return false;
-}
-
-static void advance_keys(struct oracle *oracle, struct key_source *keys, int64_t lsn)
-{
-    keys->changed = oracle->is_fresh;
-    vector_each (run, &keys->runs) keys->changed |= move_run(oracle, run, lsn);
-    if (!keys->changed) return;
-
-    struct text before = text_copy(&oracle->scratch, keys->spelling);
-    arena_reset(&keys->arena);
-    keys->tuples = (key_tuples){.arena = &keys->arena};
-    vector_each (run, &keys->runs) query_key_tuples(run, &keys->tuples);
-    struct buffer spelling = {.arena = &keys->arena};
-    vector_each (tuple, &keys->tuples) {
+    vector_each (tuple, &set->tuples) {
+        struct buffer spelling = {.arena = &set->arena};
         buffer_byte(&spelling, (char)tuple->priority);
         buffer_byte(&spelling, (char)tuple->answer);
         value_write_key(&spelling, tuple->values, tuple->count);
+        struct map_entry *entry = map_add(&set->by_spelling, buffer_text(&spelling), NULL);
+        if (!entry->value) entry->value = tuple;
     }
-    keys->spelling = buffer_text(&spelling);
-    keys->changed = !text_equal(before, keys->spelling);
 }
 
-static enum answer active_query_selects(struct active_query *active, const struct past_version *row,
-                                        int *priority)
+static void use_tuple(struct active_query *active, const struct key_tuple *tuple)
 {
-    *priority = active->priority;
-    if (!active->keys) return query_selects(&active->run, row);
+    active->run.keys = tuple->values;
+    active->run.key_count = tuple->count;
+}
+
+/* Maps each key that a row may have to the tuples that could select such a row. */
+static struct map index_tuples(struct oracle *oracle, struct active_query *active)
+{
+    struct arena *arena = &oracle->finding;
+    struct map by_key = {.arena = arena};
+    map_each (tuple, &active->keys->now->by_spelling) {
+        arena_reset(&oracle->scratch);
+        use_tuple(active, tuple->value);
+        key_list keys = routes_keys(&active->run, NULL);
+        vector_each (key, &keys) {
+            struct map_entry *entry = map_add(&by_key, *key, arena);
+            if (!entry->value)
+                entry->value = arena_copy(arena, &(tuple_list){.arena = arena}, sizeof(tuple_list));
+            vector_push((tuple_list *)entry->value, tuple->value);
+        }
+    }
+    return by_key;
+}
+
+static enum answer tuples_select(struct active_query *active, const struct map *tuples_by_key,
+                                 const struct past_version *row, int *priority)
+{
     enum answer best = ANSWER_NO;
-    vector_each (tuple, &active->keys->tuples) {
-        if (best == ANSWER_YES && tuple->priority >= *priority) continue;
-        active->run.keys = tuple->values;
-        active->run.key_count = tuple->count;
-        enum answer answer = query_selects(&active->run, row);
-        if (tuple->answer < answer) answer = tuple->answer;
-        if (answer == ANSWER_YES) *priority = tuple->priority;
-        if (answer > best) best = answer;
+    key_list keys = routes_keys(&active->run, row);
+    vector_each (key, &keys) {
+        const tuple_list *tuples = map_get(tuples_by_key, *key);
+        for (size_t i = 0; tuples && i < tuples->count; i++) {
+            const struct key_tuple *tuple = tuples->items[i];
+            if (best == ANSWER_YES && tuple->priority >= *priority) continue;
+            use_tuple(active, tuple);
+            enum answer answer = query_selects(&active->run, row);
+            if (tuple->answer < answer) answer = tuple->answer;
+            if (answer == ANSWER_YES) *priority = tuple->priority;
+            if (answer > best) best = answer;
+        }
     }
     return best;
 }
 
 static void review_row(struct oracle *oracle, struct active_query *active,
-                       const struct past_version *version)
+                       const struct map *tuples_by_key, const struct past_version *version)
 {
     arena_reset(&oracle->scratch);
-    int priority = 0;
+    int priority = active->priority;
     struct text id = {0};
     enum answer answer = ANSWER_NO;
     if (version_is_row(version)) {
-        answer = active_query_selects(active, version, &priority);
+        answer = active->keys ? tuples_select(active, tuples_by_key, version, &priority)
+                              : query_selects(&active->run, version);
         if (answer == ANSWER_NO && active->joins_unknown) answer = ANSWER_MAYBE;
         if (version->lsn == 0 && oracle->request.is_loaded_config) answer = ANSWER_NO;
     }
@@ -296,40 +307,38 @@ static void review_row(struct oracle *oracle, struct active_query *active,
     expected->run = &active->run;
 }
 
-static void review_by_keys(struct oracle *oracle, struct active_query *active,
-                           const struct past_table *table, int64_t after)
+/* A bucket that has come or gone bears on all of its rows, and any other on those that changed. */
+static void find_by_tuples(struct finder *finder, struct active_query *active)
 {
-    version_list found = {0};
-    if (!active->keys) row_index_find(oracle->plans, &active->run, table, after, &found);
-    for (size_t i = 0; active->keys && i < active->keys->tuples.count; i++) {
-        active->run.keys = active->keys->tuples.items[i].values;
-        active->run.key_count = active->keys->tuples.items[i].count;
-        row_index_find(oracle->plans, &active->run, table, after, &found);
+    const struct map *now = &active->keys->now->by_spelling;
+    const struct map *before = &active->keys->before->by_spelling;
+    map_each (tuple, now) {
+        use_tuple(active, tuple->value);
+        routes_find(finder, &active->run, !map_find(before, tuple->key));
     }
-    vector_each (version, &found) review_row(oracle, active, *version);
-    vector_free(&found);
+    map_each (tuple, before) {
+        use_tuple(active, tuple->value);
+        if (!map_find(now, tuple->key)) routes_find(finder, &active->run, true);
+    }
 }
 
-static void review_table(struct oracle *oracle, struct active_query *active,
-                         const struct past_table *table, bool wholly)
+static void advance_query(struct oracle *oracle, struct active_query *active, int64_t lsn)
 {
-    if (query_is_tied(active->run.query) && !active->joins_unknown) {
-        review_by_keys(oracle, active, table, wholly ? BEFORE_ALL_ROWS : oracle->lsn);
-        return;
-    }
-    int64_t lsn = active->run.lsn;
-    if (wholly) {
-        map_each (entry, &table->rows) {
-            const struct past_version *version = past_row_at(entry->value, lsn);
-            if (version) review_row(oracle, active, version);
-        }
-        return;
-    }
-    for (size_t i = past_table_changes_after(table, oracle->lsn); i < table->changes.count; i++) {
-        const struct past_version *version = table->changes.items[i];
-        if (version->lsn > lsn) break;
-        if (!version->newer || version->newer->lsn > lsn) review_row(oracle, active, version);
-    }
+    arena_reset(&oracle->finding);
+    struct finder finder =
+        finder_new(oracle->source, &oracle->finding, oracle->is_fresh ? lsn : oracle->lsn);
+    active->run.lsn = lsn;
+    if (active->keys)
+        find_by_tuples(&finder, active);
+    else
+        routes_find(&finder, &active->run, oracle->is_fresh);
+    if (active->joins_unknown) routes_find_any(&finder, &active->run, oracle->is_fresh);
+    if (finder.rows.count == 0) return;
+
+    struct map tuples_by_key = active->keys ? index_tuples(oracle, active) : (struct map){0};
+    /* An index gives the newest row first, and a report should name the oldest that is wrong. */
+    for (size_t i = finder.rows.count; i-- > 0;)
+        review_row(oracle, active, &tuples_by_key, past_row_at(finder.rows.items[i], lsn));
 }
 
 void oracle_advance(struct oracle *oracle, int64_t lsn, struct row_limit limit)
@@ -338,18 +347,9 @@ void oracle_advance(struct oracle *oracle, int64_t lsn, struct row_limit limit)
     if (lsn == oracle->lsn && !oracle->is_fresh) return;
     source_history_reach(oracle->source, lsn);
     oracle->limit = limit;
-    vector_each (keys, &oracle->key_sources) advance_keys(oracle, *keys, lsn);
-    vector_each (each, &oracle->active_queries) {
-        struct active_query *active = *each;
-        bool wholly = move_run(oracle, &active->run, lsn) || oracle->is_fresh ||
-                      (active->keys && active->keys->changed);
-        if (wholly)
-            map_each (entry, &active->versions) withdraw(oracle, entry->value);
-        const struct table_pattern *pattern = &query_select(active->run.query)->output->table;
-        map_each (entry, &oracle->source->tables)
-            if (table_pattern_matches(pattern, entry->key))
-                review_table(oracle, active, entry->value, wholly);
-    }
+    vector_each (keys, &oracle->key_sources) advance_keys(*keys, lsn);
+    vector_each (active, &oracle->active_queries) advance_query(oracle, *active, lsn);
+    arena_free(&oracle->finding);
     oracle->lsn = lsn;
     oracle->is_fresh = false;
 }

@@ -1,6 +1,6 @@
 /* The rows that one client must hold, worked out from the source and the queries. To move from one
- * LSN to the next, the oracle looks only at the source rows that changed in between. If a joined
- * row that concerns this client has changed, the oracle reruns that query on the whole table. */
+ * LSN to the next, the oracle looks only at the rows that its queries' routes find: see routes.h.
+ */
 #ifndef SIM_CHECK_ORACLE_ORACLE_H
 #define SIM_CHECK_ORACLE_ORACLE_H
 
@@ -67,6 +67,7 @@ struct oracle {
     VECTOR(struct key_source *) key_sources;
     struct map injected_versions;
     struct arena arena, scratch;
+    struct arena finding; /* Lasts while one query is advanced. */
     struct buffer key, data;
 };
 

@@ -1,14 +1,11 @@
 #include "core/rules/row_json.h"
 #include "sim/check/oracle/query_plan.h"
 
-typedef VECTOR(const struct past_version *) row_list;
-
 /* The row that one table of the query stands for at the moment. */
 struct binding {
     const struct past_version *row;
     struct element element; /* For json_each. */
     bool present;
-    struct map *index; /* From a key to a row_list. Without a probe, all rows are under one key. */
 };
 
 /* One search under way. Without `tuples` it ends at the first match. */
@@ -35,7 +32,7 @@ static struct value column_value(struct scalar_scope *scope, const struct expr *
     return row_column(binding->row->row->table->name, binding->row->bson, column);
 }
 
-struct query_run query_run_new(const struct query *query, const struct source_history *source,
+struct query_run query_run_new(const struct query *query, struct source_history *source,
                                struct arena *arena)
 {
     return (struct query_run){.scope.column = column_value,
@@ -45,10 +42,14 @@ struct query_run query_run_new(const struct query *query, const struct source_hi
                                   arena_array(arena, struct binding, query->select->from_total)};
 }
 
-void query_run_forget(struct query_run *run)
+void query_bind_row(struct query_run *run, const struct from *from, const struct past_version *row)
 {
-    for (size_t i = 0; i < run->query->select->from_total; i++) run->bindings[i].index = NULL;
-    arena_free(&run->indexes);
+    run->bindings[from->index] = (struct binding){.row = row, .present = true};
+}
+
+void query_bind_element(struct query_run *run, const struct from *from, struct element element)
+{
+    run->bindings[from->index] = (struct binding){.element = element, .present = true};
 }
 
 static bool has_failed(struct query_run *run)
@@ -59,9 +60,8 @@ static bool has_failed(struct query_run *run)
     return failed;
 }
 
-/* An operand that fails has no values. `single` is room for one. */
-static value_list values_of(struct query_run *run, const struct operand *operand,
-                            struct value *single)
+value_list operand_values(struct query_run *run, const struct operand *operand,
+                          struct value *single)
 {
     *single = scalar_evaluate(&run->scope, operand->expr);
     value_list values = {.items = single, .count = 1};
@@ -77,8 +77,8 @@ static value_list values_of(struct query_run *run, const struct operand *operand
 static bool link_holds(struct query_run *run, const struct condition *link)
 {
     struct value room[2];
-    value_list left = values_of(run, &link->operands[0], &room[0]);
-    value_list right = values_of(run, &link->operands[1], &room[1]);
+    value_list left = operand_values(run, &link->operands[0], &room[0]);
+    value_list right = operand_values(run, &link->operands[1], &room[1]);
     vector_each (a, &left) {
         if (!value_is_key(*a) && !(value_is_null(*a) && link->links_null)) continue;
         vector_each (b, &right) {
@@ -111,75 +111,26 @@ static bool condition_holds(struct query_run *run, const struct condition *condi
     case CONDITION_LINK: return link_holds(run, condition);
     case CONDITION_EXISTS: {
         struct value room;
-        return values_of(run, &condition->operands[0], &room).count > 0 &&
+        return operand_values(run, &condition->operands[0], &room).count > 0 &&
                search_finds(run, &(struct descent){condition->search, NULL});
     }
     }
     UNREACHABLE();
 }
 
-static bool filters_hold(struct query_run *run, const condition_list *filters)
+bool conditions_hold(struct query_run *run, const condition_list *conditions)
 {
-    vector_each (filter, filters)
-        if (!condition_holds(run, *filter)) return false;
+    vector_each (condition, conditions)
+        if (!condition_holds(run, *condition)) return false;
     return true;
 }
 
-bool query_may_join(struct query_run *run, const struct past_version *row)
+element_list query_elements(struct query_run *run, const struct from *json_each)
 {
-    vector_each (join, &run->query->joins) {
-        if (!table_pattern_matches(&join->from->table, row->row->table->name)) continue;
-        run->bindings[join->from->index].row = row;
-        run->bindings[join->from->index].present = true;
-        if (filters_hold(run, &join->filters)) return true;
-    }
-    return false;
-}
-
-struct text query_index_key(struct value value, double *room)
-{
-    if (value.type == VALUE_TEXT) return value.bytes;
-    *room = value_is_key(value) ? value_to_real(value).real + 0.0 : 0.0;
-    return (struct text){(const char *)room, sizeof *room};
-}
-
-static void index_row(struct query_run *run, const struct search_step *step,
-                      const struct past_version *row)
-{
-    struct binding *binding = &run->bindings[step->from->index];
-    binding->row = row;
-    binding->present = true;
-    struct value single = value_null();
-    value_list keys = {.items = &single, .count = 1};
-    if (step->indexed) keys = values_of(run, step->indexed, &single);
-    vector_each (key, &keys) {
-        double room;
-        struct map_entry *entry =
-            map_add(binding->index, query_index_key(*key, &room), &run->indexes);
-        if (!entry->value)
-            entry->value =
-                arena_copy(&run->indexes, &(row_list){.arena = &run->indexes}, sizeof(row_list));
-        vector_push((row_list *)entry->value, row);
-    }
-}
-
-static const struct map *index_of(struct query_run *run, const struct search_step *step)
-{
-    struct binding *binding = &run->bindings[step->from->index];
-    if (binding->index) return binding->index;
-    binding->index = arena_new(&run->indexes, struct map);
-    binding->index->arena = &run->indexes;
-    bool doubtful = run->doubtful;
-    map_each (named, &run->source->tables) {
-        const struct past_table *table = named->value;
-        if (!table_pattern_matches(&step->from->table, table->name)) continue;
-        map_each (entry, &table->rows) {
-            const struct past_version *version = past_row_at(entry->value, run->lsn);
-            if (version_is_row(version)) index_row(run, step, version);
-        }
-    }
-    run->doubtful = doubtful; /* A row whose key fails links to nothing, beyond doubt. */
-    return binding->index;
+    struct value json = scalar_evaluate(&run->scope, json_each->json_each);
+    element_list elements = scalar_elements(&run->scope, json, json_each->expansion);
+    if (has_failed(run)) elements.count = 0;
+    return elements;
 }
 
 static void add_tuple(struct query_run *run, key_tuples *tuples)
@@ -203,18 +154,16 @@ static bool descend(struct query_run *run, const struct descent *descent, size_t
 static bool try_binding(struct query_run *run, const struct descent *descent, size_t depth)
 {
     if (descent->tuples) run->doubtful = false;
-    return filters_hold(run, &descent->search->steps.items[depth].filters) &&
+    return conditions_hold(run, &descent->search->steps.items[depth].filters) &&
            descend(run, descent, depth + 1);
 }
 
 static bool try_elements(struct query_run *run, const struct descent *descent, size_t depth)
 {
     const struct from *from = descent->search->steps.items[depth].from;
-    struct value json = scalar_evaluate(&run->scope, from->json_each);
-    element_list elements = scalar_elements(&run->scope, json, from->expansion);
-    if (has_failed(run)) return false;
+    element_list elements = query_elements(run, from);
     vector_each (element, &elements) {
-        run->bindings[from->index] = (struct binding){.element = *element, .present = true};
+        query_bind_element(run, from, *element);
         if (try_binding(run, descent, depth)) return true;
     }
     return false;
@@ -223,17 +172,11 @@ static bool try_elements(struct query_run *run, const struct descent *descent, s
 static bool try_rows(struct query_run *run, const struct descent *descent, size_t depth)
 {
     const struct search_step *step = &descent->search->steps.items[depth];
-    struct binding *binding = &run->bindings[step->from->index];
-    const struct map *index = index_of(run, step);
-    struct value single = value_null();
-    value_list keys = {.items = &single, .count = 1};
-    if (step->probe) keys = values_of(run, step->probe, &single);
+    key_list keys = probe_sought_keys(step->probe, run);
     vector_each (key, &keys) {
-        double room;
-        const row_list *rows = map_get(index, query_index_key(*key, &room));
-        for (size_t i = 0; rows && i < rows->count; i++) {
-            binding->row = rows->items[i];
-            binding->present = true;
+        struct row_cursor cursor = probe_open(step->probe, run, *key, run->lsn);
+        for (const struct past_version *row; (row = row_cursor_next(&cursor));) {
+            query_bind_row(run, step->from, row);
             if (try_binding(run, descent, depth)) return true;
         }
     }
@@ -249,7 +192,7 @@ static bool descend(struct query_run *run, const struct descent *descent, size_t
     const struct search_step *step = &descent->search->steps.items[depth];
     if (step->from->json_each ? try_elements(run, descent, depth) : try_rows(run, descent, depth))
         return true;
-    if (step->probe || descent->tuples) return false;
+    if ((step->probe && step->probe->parts.count) || descent->tuples) return false;
 
     /* SQL wants a row of every table in a FROM, a subquery's too. The service does without, in a
      * branch that does not mention the table. */
@@ -262,14 +205,13 @@ static bool descend(struct query_run *run, const struct descent *descent, size_t
 
 static bool search_finds(struct query_run *run, const struct descent *descent)
 {
-    return filters_hold(run, &descent->search->filters) && descend(run, descent, 0);
+    return conditions_hold(run, &descent->search->filters) && descend(run, descent, 0);
 }
 
 static void bind_output(struct query_run *run, const struct past_version *row)
 {
     run->doubtful = false;
-    run->bindings[run->query->select->output->index] =
-        (struct binding){.row = row, .present = true};
+    query_bind_row(run, run->query->select->output, row);
 }
 
 enum answer query_selects(struct query_run *run, const struct past_version *row)
@@ -278,17 +220,6 @@ enum answer query_selects(struct query_run *run, const struct past_version *row)
     if (!search_finds(run, &(struct descent){run->query->search, NULL}))
         return run->query->may_give_more ? ANSWER_MAYBE : ANSWER_NO;
     return run->doubtful || run->query->may_give_less ? ANSWER_MAYBE : ANSWER_YES;
-}
-
-value_list query_row_keys(struct query_run *run, const struct past_version *row)
-{
-    bind_output(run, row);
-    return values_of(run, run->query->row_key, arena_new(run->scope.arena, struct value));
-}
-
-value_list query_request_keys(struct query_run *run)
-{
-    return values_of(run, run->query->request_key, arena_new(run->scope.arena, struct value));
 }
 
 void query_key_tuples(struct query_run *run, key_tuples *tuples)
@@ -318,7 +249,7 @@ static enum answer link_could_hold(struct query_run *run, const struct condition
     if (own->owner.table != output) return ANSWER_YES;
 
     struct value room;
-    value_list values = values_of(run, own, &room);
+    value_list values = operand_values(run, own, &room);
     vector_each (value, &values)
         if (value_is_key(*value)) return ANSWER_YES;
     return values.count && link->links_null ? ANSWER_MAYBE : ANSWER_NO;

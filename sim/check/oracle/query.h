@@ -28,7 +28,7 @@ bool query_has_joins(const struct query *query);
 struct query_run {
     struct scalar_scope scope; /* Set its arena, for passing values, and its parameters. */
     const struct query *query;
-    const struct source_history *source;
+    struct source_history *source;
     int64_t lsn;
 
     /* For a legacy data query: `bucket.NAME` is the key in the place of that column. */
@@ -37,17 +37,11 @@ struct query_run {
     size_t key_count;
 
     struct binding *bindings; /* By the index of a `struct from`. */
-    struct arena indexes;
     bool doubtful;
 };
 
-struct query_run query_run_new(const struct query *query, const struct source_history *source,
+struct query_run query_run_new(const struct query *query, struct source_history *source,
                                struct arena *arena);
-/* Whether a row of that table could take part in a join for this request. If not, its coming and
- * going changes nothing. */
-bool query_may_join(struct query_run *run, const struct past_version *row);
-/* Call when such a row has come or gone at the new position, and at the end. */
-void query_run_forget(struct query_run *run);
 
 /* Whether the query gives this row of its output table. */
 enum answer query_selects(struct query_run *run, const struct past_version *row);
@@ -56,13 +50,6 @@ enum answer query_stores(struct query_run *run, const struct past_version *row);
 /* What the client is sent for the row. False if that fails. */
 bool query_render(struct query_run *run, const struct past_version *row, struct text *id,
                   struct buffer *data);
-
-/* A query is tied if it gives a row only to a request that shares a key with it. */
-bool query_is_tied(const struct query *query);
-value_list query_row_keys(struct query_run *run, const struct past_version *row);
-value_list query_request_keys(struct query_run *run);
-/* For a map. Equal values have equal keys; so may others, so try the link on whatever is found. */
-struct text query_index_key(struct value value, double *room);
 
 /* A row of a legacy parameter query's result. */
 struct key_tuple {

@@ -3,6 +3,7 @@
 #include "sim/check/likeness.h"
 
 struct planner {
+    struct query_plans *plans;
     struct arena *arena;
     struct query *query;
     bool *waiting; /* By index: the tables of the SELECT being ordered that have no row yet. */
@@ -16,7 +17,7 @@ static struct owner merge_owners(struct owner a, struct owner b)
     return (struct owner){OWNER_SEVERAL, NULL};
 }
 
-static struct owner owner_of(const struct expr *expr)
+struct owner owner_of(const struct expr *expr)
 {
     struct owner owner = {OWNER_NONE, NULL};
     if (!expr) return owner;
@@ -25,6 +26,14 @@ static struct owner owner_of(const struct expr *expr)
     if (expr->kind == EXPR_PARAMETERS || expr->kind == EXPR_BUCKET_KEY) owner.kind = OWNER_REQUEST;
     for (size_t i = 0; i < expr->count; i++)
         owner = merge_owners(owner, owner_of(expr->operands[i]));
+    return owner;
+}
+
+struct owner condition_owner(const struct condition *condition)
+{
+    if (condition->search) return (struct owner){OWNER_SEVERAL, NULL};
+    struct owner owner = merge_owners(condition->operands[0].owner, condition->operands[1].owner);
+    vector_each (part, &condition->parts) owner = merge_owners(owner, condition_owner(*part));
     return owner;
 }
 
@@ -228,37 +237,47 @@ static condition_list take_ready(const struct planner *planner, condition_list *
     return ready;
 }
 
-static struct search_step step_for(const struct planner *planner, const struct from *from,
-                                   const condition_list *pending)
+/* Whether the condition links `from` to what already has a row. */
+static bool gives_key(const struct planner *planner, const struct condition *condition,
+                      const struct from *from, struct key_part *part)
 {
-    vector_each (each, pending) {
-        if ((*each)->kind != CONDITION_LINK || from->json_each) continue;
-        for (size_t side = 0; side < 2; side++) {
-            const struct operand *own = &(*each)->operands[side];
-            const struct operand *other = &(*each)->operands[1 - side];
-            if (own->owner.table == from && !expr_waits(planner, other->expr))
-                return (struct search_step){.from = from, .indexed = own, .probe = other};
-        }
+    for (size_t side = 0; side < 2 && condition->kind == CONDITION_LINK; side++) {
+        const struct operand *own = &condition->operands[side];
+        const struct operand *other = &condition->operands[1 - side];
+        *part = (struct key_part){{{own, NULL}, {other, NULL}}, condition->links_null};
+        if (own->owner.table == from && !expr_waits(planner, other->expr)) return true;
     }
-    return (struct search_step){.from = from};
+    return false;
 }
 
-/* Best is a json_each, which is short; next a table that can be probed. */
-static struct search_step next_step(const struct planner *planner, const struct select *select,
-                                    const condition_list *pending)
+static const struct probe *probe_for(const struct planner *planner, const struct from *from,
+                                     const condition_list *pending)
 {
-    struct search_step best = {0};
-    const struct from *stuck = NULL;
+    struct probe *probe = probe_new(planner->plans, from);
+    struct key_part part;
+    vector_each (condition, pending)
+        if (gives_key(planner, *condition, from, &part)) probe_add_part(probe, part);
+    probe_finish(probe, planner->plans, pending);
+    return probe;
+}
+
+/* Best is a json_each, which is short; next a table that has a key. Null if all have a row. */
+static const struct from *next_table(const struct planner *planner, const struct select *select,
+                                     const condition_list *pending)
+{
+    const struct from *keyed = NULL, *ready = NULL, *stuck = NULL;
     vector_each (each, &select->froms) {
         const struct from *from = *each;
         if (!planner->waiting[from->index]) continue;
         stuck = from;
         if (expr_waits(planner, from->json_each)) continue;
-        struct search_step step = step_for(planner, from, pending);
-        if (from->json_each) return step;
-        if (!best.from || (step.probe && !best.probe)) best = step;
+        if (from->json_each) return from;
+        if (!ready) ready = from;
+        struct key_part part;
+        vector_each (condition, pending)
+            if (!keyed && gives_key(planner, *condition, from, &part)) keyed = from;
     }
-    return best.from ? best : (struct search_step){.from = stuck};
+    return keyed ? keyed : ready ? ready : stuck;
 }
 
 static bool reads_only(const struct condition *condition, const struct from *from)
@@ -274,9 +293,10 @@ static bool reads_only(const struct condition *condition, const struct from *fro
 
 static struct join join_of(const struct planner *planner, const struct search_step *step)
 {
-    struct join join = {step->from, {.arena = planner->arena}};
+    struct join join = {.filters.arena = planner->arena};
     vector_each (filter, &step->filters)
         if (reads_only(*filter, step->from)) vector_push(&join.filters, *filter);
+    join.probe = routes_probe(planner->plans, step->from, NULL, &join.filters);
     return join;
 }
 
@@ -296,7 +316,8 @@ static const struct search *plan_search(struct planner *planner, const struct se
         planner->waiting[(*from)->index] = *from != query->select->output;
     search->filters = take_ready(planner, &pending);
 
-    for (struct search_step step; (step = next_step(planner, select, &pending)).from;) {
+    for (struct search_step step = {0}; (step.from = next_table(planner, select, &pending));) {
+        step.probe = step.from->json_each ? NULL : probe_for(planner, step.from, &pending);
         planner->waiting[step.from->index] = false;
         step.filters = take_ready(planner, &pending);
         vector_push(&search->steps, step);
@@ -306,20 +327,6 @@ static const struct search *plan_search(struct planner *planner, const struct se
             vector_push(&query->joins, join_of(planner, &step));
     }
     return search;
-}
-
-static void find_tie(struct query *query)
-{
-    vector_each (filter, &query->search->filters) {
-        for (size_t side = 0; side < 2 && (*filter)->kind == CONDITION_LINK; side++) {
-            const struct operand *row = &(*filter)->operands[side],
-                                 *request = &(*filter)->operands[1 - side];
-            if (row->owner.kind != OWNER_TABLE || request->owner.kind != OWNER_REQUEST) continue;
-            query->row_key = row;
-            query->request_key = request;
-            return;
-        }
-    }
 }
 
 const struct query *query_plan(struct query_plans *plans, const struct select *select)
@@ -332,16 +339,14 @@ const struct query *query_plan(struct query_plans *plans, const struct select *s
         query->select = select;
         query->joins.arena = arena;
         struct planner planner = {
-            arena, query, arena_array(arena, bool, select->from_total), {.arena = arena}};
+            plans, arena, query, arena_array(arena, bool, select->from_total), {.arena = arena}};
         query->search = plan_search(&planner, select, NULL);
-        find_tie(query);
         if (select->dialect == DIALECT_EDITION_3) query_note_departures(query, &planner.links);
+        routes_plan(plans, query);
     }
     return entry->value;
 }
 
 const struct select *query_select(const struct query *query) { return query->select; }
-
-bool query_is_tied(const struct query *query) { return query->row_key != NULL; }
 
 bool query_has_joins(const struct query *query) { return query->joins.count > 0; }

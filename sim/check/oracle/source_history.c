@@ -11,7 +11,9 @@ void source_history_free(struct source_history *history)
         vector_free(&table->changes);
     }
     map_free(&history->tables);
+    vector_free(&history->changes);
     buffer_free(&history->key);
+    arena_free(&history->scratch);
 }
 
 static struct past_table *table_of(struct source_history *history, struct text name)
@@ -52,6 +54,7 @@ static void add_version(struct source_history *history, struct past_table *table
     if (row->newest) row->newest->newer = version;
     row->newest = version;
     vector_push(&table->changes, version);
+    vector_push(&history->changes, version);
 }
 
 static void take_change(struct source_history *history, const struct source_entry *change)
@@ -59,7 +62,8 @@ static void take_change(struct source_history *history, const struct source_entr
     const struct text gone = {0};
     struct past_table *table = table_of(history, change->table);
     if (change->kind == ENTRY_TRUNCATE) {
-        map_each (entry, &table->rows) add_version(history, table, entry->value, gone);
+        for (; table->truncated < table->changes.count; table->truncated++)
+            add_version(history, table, table->changes.items[table->truncated]->row, gone);
         return;
     }
     if (change->old_key.type != ITEM_MISSING)
@@ -96,15 +100,45 @@ const struct past_version *past_row_at(const struct past_row *row, int64_t lsn)
     return version;
 }
 
-size_t past_table_changes_after(const struct past_table *table, int64_t lsn)
+static size_t count_through(const version_list *changes, int64_t lsn)
 {
-    size_t low = 0, high = table->changes.count;
+    size_t low = 0, high = changes->count;
+    if (high == 0 || (*vector_last(changes))->lsn <= lsn) return high;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (table->changes.items[middle]->lsn <= lsn)
+        if (changes->items[middle]->lsn <= lsn)
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+version_list changes_between(const version_list *changes, int64_t after, int64_t until)
+{
+    size_t start = count_through(changes, after), end = count_through(changes, until);
+    if (start >= end) return (version_list){0};
+    return (version_list){.items = changes->items + start, .count = end - start};
+}
+
+struct change_reader change_reader_new(const struct table_pattern *pattern)
+{
+    return (struct change_reader){.pattern = pattern, .lsn = BEFORE_ALL_ROWS};
+}
+
+version_list change_reader_take(struct change_reader *reader, const struct source_history *history)
+{
+    /* No table is ever removed, so the new ones are the map's last entries. */
+    while (reader->tables_seen < history->tables.used) {
+        const struct past_table *table = history->tables.entries[reader->tables_seen++].value;
+        if (!table_pattern_matches(reader->pattern, table->name)) continue;
+        reader->table = table;
+        reader->tables_matched++;
+    }
+    if (!reader->table) return (version_list){0};
+    const version_list *all =
+        reader->tables_matched > 1 ? &history->changes : &reader->table->changes;
+    version_list changes = changes_between(all, reader->lsn, INT64_MAX);
+    if (changes.count) reader->lsn = (*vector_last(&changes))->lsn;
+    return changes;
 }

@@ -3,6 +3,7 @@
 #ifndef SIM_CHECK_ORACLE_SOURCE_HISTORY_H
 #define SIM_CHECK_ORACLE_SOURCE_HISTORY_H
 
+#include "core/rules/sql.h"
 #include "sim/world/source_db.h"
 
 /* A loaded row has a version at LSN 0, so this is the LSN at which the tables are empty. */
@@ -13,6 +14,7 @@ struct past_row {
     const struct past_table *table;
     struct bson_item key;
     struct past_version *newest;
+    int64_t found_by; /* The serial of the last finder that took it: see routes.h. */
 };
 
 struct past_version {
@@ -22,10 +24,13 @@ struct past_version {
     struct past_version *older, *newer;
 };
 
+typedef VECTOR(const struct past_version *) version_list;
+
 struct past_table {
     struct text name;
-    struct map rows;                       /* To struct past_row, in order of first write. */
-    VECTOR(struct past_version *) changes; /* In log order. */
+    struct map rows;      /* To struct past_row, in order of first write. */
+    version_list changes; /* In log order. */
+    size_t truncated;     /* How many changes it had when it was last emptied. */
 };
 
 /* Zero it, and set the first two members. */
@@ -33,7 +38,10 @@ struct source_history {
     const struct source_db *source;
     struct arena *arena;
     struct map tables;
+    version_list changes; /* Of all the tables, in log order. */
     struct buffer key;
+    struct arena scratch; /* For building an index. */
+    int64_t finders;
     int64_t lsn;   /* The last log entry that has been taken in. */
     size_t loaded; /* How many loaded rows have been taken in. */
 };
@@ -50,8 +58,25 @@ int64_t source_first_change(const struct source_db *source, int64_t after, int64
 
 /* The version in force, which may be a deletion; null before the first. */
 const struct past_version *past_row_at(const struct past_row *row, int64_t lsn);
-/* The index of the first of the table's changes that comes after the LSN. */
-size_t past_table_changes_after(const struct past_table *table, int64_t lsn);
+/* A view of the changes in (after, until]. It lasts until the history next grows. */
+version_list changes_between(const version_list *changes, int64_t after, int64_t until);
+
+/* Follows the changes to the tables that match a pattern. */
+struct change_reader {
+    const struct table_pattern *pattern;
+    int64_t lsn; /* Of the last change that it has given. */
+    size_t tables_seen, tables_matched;
+    const struct past_table *table; /* The last that matched. */
+};
+
+struct change_reader change_reader_new(const struct table_pattern *pattern);
+/* A view of the changes that it has not given yet. If several tables match, those of all tables. */
+version_list change_reader_take(struct change_reader *reader, const struct source_history *history);
+
+static inline bool version_is_in_force(const struct past_version *version, int64_t lsn)
+{
+    return version->lsn <= lsn && (!version->newer || version->newer->lsn > lsn);
+}
 
 static inline bool version_is_row(const struct past_version *version)
 {

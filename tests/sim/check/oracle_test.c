@@ -1,5 +1,8 @@
 /* The oracle's rows, against rows worked out by hand. No storage takes part. */
+#include <strings.h>
+
 #include "sim/check/oracle/oracle.h"
+#include "sim/host/random.h"
 #include "tests/support/fixture.h"
 
 static struct {
@@ -84,9 +87,9 @@ static void aim_at_legacy(const char *parameters, const char *data)
 }
 
 /* The one-letter ids in order, in capitals if the row is allowed but not required. */
-static const char *rows_of_priority(int priority)
+static const char *rows_at(int64_t lsn, int priority)
 {
-    oracle_advance(&the.oracle, source_db_head(&the.source), the.limit);
+    oracle_advance(&the.oracle, lsn, the.limit);
     struct buffer ids = {.arena = &the.arena};
     for (int id = 'a'; id <= 'z'; id++) {
         map_each (entry, &the.oracle.rows) {
@@ -100,6 +103,11 @@ static const char *rows_of_priority(int priority)
         }
     }
     return buffer_text(&ids).data;
+}
+
+static const char *rows_of_priority(int priority)
+{
+    return rows_at(source_db_head(&the.source), priority);
 }
 
 static const char *rows(void) { return rows_of_priority(PRIORITY_DEFAULT); }
@@ -244,4 +252,87 @@ Test(oracle, follows_rows_into_and_out_of_a_key)
     cr_expect_str_eq(rows(), "bd");
     source_db_truncate(&the.source, TEXT("tasks"));
     cr_expect_str_eq(rows(), "");
+}
+
+static void change_at_random(struct random *random)
+{
+    static const char *const tables[] = {"tasks", "members", "notes"};
+    static const char *const names[] = {"'ana'", "'ben'", "null"};
+    static const char *const lists[] = {"1", "2", "2.0", "3", "null"};
+    static const char *const tags[] = {"'[]'", "'[1,2,2]'", "'[3,null]'", "'[\\'ana\\']'"};
+    const char *table = random_pick(random, tables);
+    char id[] = {(char)('a' + random_below(random, 6)), '\0'};
+    struct buffer row = {.arena = &the.arena};
+    buffer_format(&row, "{'id': '%s', 'owner': %s", id, random_pick(random, names));
+    buffer_format(&row, ", 'login': %s", random_pick(random, names));
+    buffer_format(&row, ", 'list': %s", random_pick(random, lists));
+    buffer_format(&row, ", 'tags': %s", random_pick(random, tags));
+    buffer_format(&row, ", 'task': '%c'", (char)('a' + random_below(random, 6)));
+    buffer_format(&row, ", 'done': %d}", random_percent(random, 50));
+    if (random_percent(random, 2))
+        source_db_truncate(&the.source, text_of(table));
+    else if (random_percent(random, 20))
+        source_db_delete(&the.source, text_of(table), item_string(text_of(id)), &the.error);
+    else
+        put(table, buffer_text(&row).data);
+}
+
+/* Asks a query about every row of its table, with no routes. */
+static const char *rows_by_scan(int64_t lsn)
+{
+    const struct select *select = the.request.config->streams.items[0].queries.items[0];
+    struct query_run run = query_run_new(query_plan(&the.plans, select), &the.history, &the.arena);
+    run.lsn = lsn;
+    run.scope.arena = &the.arena;
+    run.scope.parameters[PARAMETERS_AUTH] = the.request.token;
+    struct buffer ids = {.arena = &the.arena};
+    for (char id = 'a'; id <= 'z'; id++) {
+        struct bson_item key = item_string(text_copy(&the.arena, (struct text){&id, 1}));
+        const struct past_version *row =
+            past_row_at(source_history_row(&the.history, select->output->table.name, key), lsn);
+        if (version_is_row(row) && query_selects(&run, row) != ANSWER_NO) buffer_byte(&ids, id);
+    }
+    return buffer_text(&ids).data;
+}
+
+Test(oracle, routes_miss_no_row_that_a_scan_finds)
+{
+    static const char *const filters[] = {
+        "list IN mine",
+        "owner = auth.user_id() OR list IN mine OR done = 1",
+        "owner = auth.user_id() AND list IN (SELECT list FROM notes WHERE done)",
+        "list IN mine AND id IN (SELECT task FROM notes WHERE owner = auth.user_id())",
+        "id IN (SELECT task FROM notes WHERE list IN mine OR owner = auth.user_id())",
+        "auth.user_id() IN (SELECT login FROM members WHERE done) OR owner = auth.user_id()",
+        "tags && (SELECT list FROM members WHERE auth.user_id() IN tags)",
+        "list IN (SELECT value FROM json_each(auth.parameter('lists'))) AND "
+        "auth.parameter('admin')",
+        "list IN (SELECT j.value FROM members m, json_each(m.tags) j"
+        " WHERE m.login = auth.user_id())",
+        "list IN (SELECT list FROM tasks WHERE owner = auth.user_id())",
+    };
+    struct random random = {1};
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        aim_at_query(text_format(&the.arena, "SELECT * FROM tasks WHERE %s", filters[i]).data);
+        for (int round = 0; round < 150; round++) {
+            /* Another client is ahead, so the indexes hold changes that this one must not see. */
+            int64_t lsn = source_db_head(&the.source);
+            for (size_t left = random_below(&random, 5); left > 0; left--)
+                change_at_random(&random);
+            source_history_reach(&the.history, source_db_head(&the.source));
+            const char *found = rows_at(lsn, PRIORITY_DEFAULT), *scanned = rows_by_scan(lsn);
+            cr_assert(strcasecmp(found, scanned) == 0, "%s gave %s, not %s", filters[i], found,
+                      scanned);
+        }
+    }
+}
+
+Test(oracle, looks_only_at_the_rows_behind_a_membership_that_changed)
+{
+    aim_at_query("SELECT * FROM tasks WHERE list IN mine");
+    rows();
+    oracle_mark_judged(&the.oracle);
+    put("members", "{'id': 'm2', 'login': 'ana', 'list': 2}");
+    cr_expect_str_eq(rows(), "abd");
+    cr_expect_eq(the.oracle.unjudged.count, 1);
 }
