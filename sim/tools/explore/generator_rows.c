@@ -151,7 +151,7 @@ static void change_row_of(struct generator *gen, enum table table, int any)
 static int pick_key(struct generator *gen, enum table table)
 {
     bool contests = gen->open_races > 0 && chance(gen, gen->contest_percent);
-    return contests ? gen->last_keys[table] : key_among(gen, UINT32_MAX);
+    return contests ? gen->last_keys[table] : between(gen, 0, gen->key_count - 1);
 }
 
 /* Sometimes changes the last row again, which gives that row a long history while other buckets
