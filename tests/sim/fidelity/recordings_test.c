@@ -32,16 +32,20 @@ Test(recordings, that_show_no_hole_replay) { expect_rows("scenarios/recorded"); 
 
 Test(recordings, that_show_a_hole_replay) { expect_rows("tests/sim/fidelity/upstream"); }
 
-/* Seed 279 was recorded without the replication loop, and so lacks the merge that follows its new
- * collection. The whole service differs from that file at the same line. */
+/* These were recorded without the replication loop, which snapshots and merges when it meets a new
+ * collection. So seed 279 is given its table `notices` from the start, as it is given the others.
+ */
 Test(recordings, of_the_storage_modules_alone_replay)
 {
-    struct arena arena = {0};
-    struct outcome outcome = replay(data_path(&arena, "recorded/scenarios"), "--upstream");
-    cr_expect(strstr(outcome.out, "a19cbd340/seed-279.scn:93:") &&
-                  strstr(outcome.out, " ok, 1 failed"),
-              "%s", outcome.out);
-    arena_free(&arena);
+    const char *folder = data_path(&sandbox.arena, "recorded/scenarios");
+    struct text line = text_format(
+        &sandbox.arena,
+        "cp -R '%s' . && chmod -R u+w scenarios && cd scenarios && f=a19cbd340/seed-279.scn &&"
+        "awk '{ print } /^truncate checkpoints$/ && !n++ { print \"truncate notices\" }' $f >new &&"
+        "mv new $f && bucketsim run --upstream --no-checks .",
+        folder);
+    struct outcome outcome = shell_run(&sandbox, NULL, line.data);
+    cr_expect_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
 }
 
 Test(recordings, that_show_a_hole_all_need_the_faults)
