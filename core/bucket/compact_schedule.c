@@ -42,28 +42,6 @@ static bool save_totals(const struct bucket_totals *totals, int64_t now_ms,
     return true;
 }
 
-static void conclude_merge(const struct compaction *compaction, const struct bucket_totals *totals,
-                           int64_t now_ms, struct bucket_state *state)
-{
-    save_totals(totals, now_ms, state);
-    state->next_check_ms = now_ms + compaction->context->knobs.compact_check_delay;
-}
-
-static void conclude_full(const struct compaction *compaction, const struct bucket_totals *totals,
-                          int64_t now_ms, struct bucket_state *state)
-{
-    state->next_check_ms = now_ms + compaction->context->knobs.compact_check_delay;
-    if (!save_totals(totals, now_ms, state)) return;
-    state->last_full.exists = true;
-    state->last_full.op_id = state->compacted.op_id;
-    state->last_full.count = state->compacted.stats.count;
-    state->last_full.puts = compaction->seen.puts;
-    state->last_full.at_ms = now_ms;
-    state->first_uncompacted_ms = now_ms;
-    if (state->compacted.op_id >= state->last_op)
-        state->first_uncompacted_ms = state->next_check_ms = 0;
-}
-
 static void postpone(const struct compaction *compaction, const struct bucket_totals *totals,
                      int64_t now_ms, struct bucket_state *state)
 {
@@ -74,6 +52,42 @@ static void postpone(const struct compaction *compaction, const struct bucket_to
     int64_t check_ms = due_ms > now_ms ? due_ms + CHECK_MARGIN_MS : soon_ms;
     if (has_chunks_to_merge(knobs, state)) check_ms = min_i64(check_ms, soon_ms);
     state->next_check_ms = state->first_uncompacted_ms ? check_ms : 0;
+}
+
+/* The horizon lay below the bucket's first chunk. */
+static void conclude_skipped(const struct compaction *compaction, int64_t now_ms,
+                             struct bucket_state *state)
+{
+    postpone(compaction, NULL, now_ms, state);
+    state->next_check_ms =
+        max_i64(state->next_check_ms, now_ms + compaction->context->knobs.compact_check_delay);
+}
+
+static void conclude_merge(const struct compaction *compaction, const struct bucket_totals *totals,
+                           int64_t now_ms, struct bucket_state *state)
+{
+    if (save_totals(totals, now_ms, state))
+        state->next_check_ms = now_ms + compaction->context->knobs.compact_check_delay;
+    else
+        conclude_skipped(compaction, now_ms, state);
+}
+
+static void conclude_full(const struct compaction *compaction, const struct bucket_totals *totals,
+                          int64_t now_ms, struct bucket_state *state)
+{
+    if (!save_totals(totals, now_ms, state)) {
+        conclude_skipped(compaction, now_ms, state);
+        return;
+    }
+    state->next_check_ms = now_ms + compaction->context->knobs.compact_check_delay;
+    state->last_full.exists = true;
+    state->last_full.op_id = state->compacted.op_id;
+    state->last_full.count = state->compacted.stats.count;
+    state->last_full.puts = compaction->seen.puts;
+    state->last_full.at_ms = now_ms;
+    state->first_uncompacted_ms = now_ms;
+    if (state->compacted.op_id >= state->last_op)
+        state->first_uncompacted_ms = state->next_check_ms = 0;
 }
 
 static const struct compaction_kind full = {"a full compaction", compaction_read_full,

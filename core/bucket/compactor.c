@@ -344,11 +344,14 @@ static const struct compaction_kind *choose_kind(const struct compactor *job,
                                                  const struct bucket_state *state, int64_t now_ms,
                                                  bool is_its_turn)
 {
+    const struct knobs *knobs = &job->context->knobs;
+    const struct compaction_kind *kind = NULL;
     const char *reason = "it holds no op";
-    const struct compaction_kind *kind =
-        state->exists ? job->rules->choose(&job->context->knobs, state, job->request.mode,
-                                           bucket_horizon(job, state), now_ms, &reason)
-                      : NULL;
+    if (job->request.skips_postponed && state->next_check_ms > now_ms + knobs->compact_check_delay)
+        reason = "an earlier compaction has put it off";
+    else if (state->exists)
+        kind = job->rules->choose(knobs, state, job->request.mode, bucket_horizon(job, state),
+                                  now_ms, &reason);
     if (!kind || (!kind->read_batch && is_its_turn))
         explain(job->context, "passes over %.*s: %s", NAME_ARGS(state->bucket.name), reason);
     return kind;

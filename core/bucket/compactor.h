@@ -17,9 +17,10 @@ struct compact_request {
     int64_t stream;
     struct bucket_id only; /* With no name, every bucket. */
     enum compact_mode mode;
-    int64_t checkpoint; /* The published one, or NO_CHECKPOINT. */
-    int64_t max_op;     /* A lower horizon, or INT64_MAX. */
-    int64_t worker;     /* The id on this job's leases. Concurrent jobs need different ids. */
+    bool skips_postponed; /* Leave out a bucket whose next check is later than a write would set. */
+    int64_t checkpoint;   /* The published one, or NO_CHECKPOINT. */
+    int64_t max_op;       /* A lower horizon, or INT64_MAX. */
+    int64_t worker;       /* The id on this job's leases. Concurrent jobs need different ids. */
 };
 
 /* Copies the request, and does not touch storage. */

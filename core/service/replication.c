@@ -158,6 +158,7 @@ static enum status merge_chunks(struct service *service, int64_t stream)
     struct actor actor = actor_new(service, ACTIVITY_COMPACT);
     struct compact_request request = {.stream = stream,
                                       .mode = COMPACT_CHUNKS,
+                                      .skips_postponed = true,
                                       .checkpoint = NO_CHECKPOINT,
                                       .max_op = INT64_MAX,
                                       .worker = actor.serial};

@@ -235,6 +235,14 @@ struct owed_merge {
     struct job_model job;
 };
 
+/* That merge follows the schedule, and looks only as far ahead as a write sets the next check. */
+static void judge_owed_merge(struct instance_model *model, const struct job_model *job,
+                             struct history *history)
+{
+    if (history->state.next_check_ms <= model_now(model) + model_knobs(model)->compact_check_delay)
+        judge_owed(model, job, history);
+}
+
 static struct owed_merge *owed_merge_of(struct instance_model *model)
 {
     static const struct state_type type = {.size = sizeof(struct owed_merge)};
@@ -257,7 +265,7 @@ static void see_event(struct instance_model *model, const struct run_event *even
     /* Once another job has started, that job may have taken a lease or changed the configs. */
     if (event->kind == EVENT_JOB_ENDED && event->job.handle == owed->owed_by &&
         event->job.status == STATUS_OK && !model->job->is_disturbed)
-        job_visit_buckets(model, &owed->job, judge_owed);
+        job_visit_buckets(model, &owed->job, judge_owed_merge);
     owed->owed_by = NULL;
 }
 
