@@ -7,8 +7,9 @@
 #include "core/base/sanitizer.h"
 
 /* Enough to drop scratch databases and to write a report. It is never touched, so it takes
- * addresses but no pages. */
-enum { RESERVE_BYTES = 8 << 20 };
+ * addresses but no pages. AddressSanitizer runs under no cap on memory, and would map and poison a
+ * large reserve anew for each guard. */
+enum { RESERVE_BYTES = HAS_ADDRESS_SANITIZER ? 64 : 8 << 20 };
 
 struct guard {
     jmp_buf exit;
