@@ -49,3 +49,12 @@ bench-lag: $(BUILD)/lag_bench $(BUILD)/bucketsim ## Judge lag verdicts on LAG_CA
 
 $(BUILD)/lag_bench: $(call objects,bench/lag_bench.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
 	$(call link)
+
+.PHONY: calibrate
+calibrate: $(BUILD)/calibrate $(BUILD)/with-mongodb ## Fit the charges of sweep to timings on MongoDB, and test them.
+	@scripts/with-mongodb $(BUILD) $< $(SECTIONS)
+
+$(BUILD)/calibrate: $(call objects,bench/calibrate.c bench/fit.c) $(BUILD)/internal.a
+	$(call link)
+
+test-programs: $(BUILD)/calibrate

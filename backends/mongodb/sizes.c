@@ -40,3 +40,19 @@ struct server_sizes mongodb_bucket_sizes(struct backend *backend)
     }
     return sizes;
 }
+
+double mongodb_processor_seconds(struct backend *backend)
+{
+    const struct scratch *scratch = (struct scratch *)backend;
+    bson_t *command = BCON_NEW("serverStatus", BCON_INT32(1)), reply;
+    mongoc_client_command_simple(mongoc_client_session_get_client(scratch->session), "admin",
+                                 command, NULL, &reply, NULL);
+    struct bson_item usage = doc_get(text_of_bson(&reply), "extra_info");
+    int64_t microseconds = 0;
+    if (usage.type == ITEM_DOCUMENT)
+        microseconds =
+            doc_integer(usage.bytes, "user_time_us") + doc_integer(usage.bytes, "system_time_us");
+    bson_destroy(&reply);
+    bson_destroy(command);
+    return (double)microseconds / 1e6;
+}

@@ -1,4 +1,4 @@
-/* What a scratch database's bucket documents take up on the server. */
+/* What a scratch database takes of the server: space for its bucket documents, and time. */
 #ifndef BACKENDS_MONGODB_SIZES_H
 #define BACKENDS_MONGODB_SIZES_H
 
@@ -14,5 +14,9 @@ struct server_sizes {
 /* `backend` is one that storage_acquire() gave for a MongoDB URI. The server is first asked to
  * flush to disk; a user who may not ask that, or may not see the sizes, gets none. */
 struct server_sizes mongodb_bucket_sizes(struct backend *backend);
+
+/* The processor time that the whole server has taken since it started. It is 0 if the server does
+ * not tell, as only one on Linux does, and only to some users. */
+double mongodb_processor_seconds(struct backend *backend);
 
 #endif

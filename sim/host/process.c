@@ -33,6 +33,8 @@ static double seconds_on(clockid_t clock)
 
 double clock_seconds(void) { return seconds_on(CLOCK_MONOTONIC); }
 
+double clock_processor_seconds(void) { return seconds_on(CLOCK_PROCESS_CPUTIME_ID); }
+
 double clock_calendar_seconds(void) { return seconds_on(CLOCK_REALTIME); }
 
 void interrupt_raise(int signal_number)

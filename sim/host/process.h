@@ -9,6 +9,8 @@ enum { EXIT_SIGNAL_BASE = 128 };
 
 /* Seconds on a clock that never goes back. */
 double clock_seconds(void);
+/* The processor time that this process has taken. */
+double clock_processor_seconds(void);
 /* Seconds since 1970, by which tokens expire. */
 double clock_calendar_seconds(void);
 

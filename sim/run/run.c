@@ -36,6 +36,8 @@ enum status runner_open_service(const char *checkout, const char *backend, bool 
     return status;
 }
 
+void runner_time_service(struct runner *runner) { runner->real->keeps_time = true; }
+
 const struct lacks *runner_lacks(const struct runner *runner)
 {
     return runner->real ? &runner->real->lacks : &runner->model.provider.lacks;

@@ -24,6 +24,8 @@ enum status runner_open(const char *backend, bool keep, struct runner **runner,
  * faults. */
 enum status runner_open_service(const char *checkout, const char *backend, bool keep,
                                 struct runner **runner, struct error *error);
+/* Has the real service time its steps from now on. See `struct service_provider`. */
+void runner_time_service(struct runner *runner);
 const struct lacks *runner_lacks(const struct runner *runner);
 /* What the service gives the checks to go by: a set of enum evidence. */
 unsigned runner_evidence(const struct runner *runner);

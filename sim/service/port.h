@@ -81,12 +81,21 @@ struct service_methods {
     void (*close)(struct service_port *self); /* Its jobs have ended. */
 };
 
+struct time_spent {
+    double seconds;
+    double processor_seconds; /* Of the service and its MongoDB together; 0 if unknown. */
+};
+
 /* Gives a service with empty storage for each instance of each run. It is the first member of each
  * implementation, which may reset and reuse what an earlier run has closed. */
 struct service_provider {
     enum status (*open)(struct service_provider *self, const struct service_setup *setup,
                         struct service_port **port);
     struct lacks lacks;
+    /* A service in another process can be asked to time its own steps. It adds each to `spent`
+     * before it tells of the step's events. */
+    bool keeps_time;
+    struct time_spent spent; /* In this run. */
 };
 
 #endif

@@ -197,6 +197,8 @@ static bool answer(struct server *server, const json_t *request, struct buffer *
     } else if (text_is(op, "start")) {
         start(server, request);
     } else if (text_is(op, "step")) {
+        if (member_is_true(request, "timed"))
+            buffer_string(reply, "\"spent\":{\"elapsed_us\":1000,\"processor_us\":3000},");
         step(server, &server->jobs.items[id - 1], reply);
     } else {
         end_job(server, &server->jobs.items[id - 1],

@@ -4,7 +4,7 @@
  *   REQUEST                                REPLY
  *   open    checkout uri storage source    capabilities knobs: those that the service has
  *   reset                                  once the service is as new
- *   step    id                             events progress
+ *   step    id timed                       events progress, and if timed, the time spent
  *   start   id job name arguments          none
  *   end     id killed                      none
  *   set     knob value                     none
@@ -25,7 +25,7 @@
 void protocol_open(struct buffer *out, const char *checkout, const char *uri, const char *storage,
                    const char *source, bool keep);
 void protocol_reset(struct buffer *out);
-void protocol_step(struct buffer *out, int64_t id);
+void protocol_step(struct buffer *out, int64_t id, bool is_timed);
 void protocol_start(struct buffer *out, int64_t id, const struct job_request *job);
 void protocol_end(struct buffer *out, int64_t id, bool killed);
 void protocol_set(struct buffer *out, struct setting setting);

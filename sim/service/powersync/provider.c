@@ -196,11 +196,14 @@ static enum status step(struct service_port *port, struct port_job *job,
         return error_set(error, STATUS_ENVIRONMENT, "the service's process is gone");
 
     send_source_log(self);
-    protocol_step(&self->child.request, job->id);
+    protocol_step(&self->child.request, job->id, self->provider.keeps_time);
     double seconds = self->timeout_seconds + SECONDS_PER_ENTRY * (double)self->relay.appended;
     enum status status = ask(self, seconds, error);
     if (status != STATUS_OK) return status;
 
+    const json_t *spent = json_object_get(self->reply, "spent");
+    self->provider.spent.seconds += (double)member_integer(spent, "elapsed_us") / 1e6;
+    self->provider.spent.processor_seconds += (double)member_integer(spent, "processor_us") / 1e6;
     status = relay_events(&self->relay, json_object_get(self->reply, "events"));
     if (status == STATUS_OK) status = failure(self, error);
     if (status == STATUS_OK) *progress = progress_of(self->reply);
@@ -268,6 +271,7 @@ static enum status open_port(struct service_provider *provider, const struct ser
     self->port = (struct service_port){&methods, mirror};
     self->relay = (struct relay){.setup = &self->setup, .mirror = mirror};
     self->jobs_started = 0;
+    provider->spent = (struct time_spent){0};
     send_knobs(self);
     *port = &self->port;
     return STATUS_OK;

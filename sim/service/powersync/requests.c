@@ -35,10 +35,11 @@ void protocol_reset(struct buffer *out)
     end(out);
 }
 
-void protocol_step(struct buffer *out, int64_t id)
+void protocol_step(struct buffer *out, int64_t id, bool is_timed)
 {
     begin(out, "step");
     json_field_i64(out, "id", id);
+    if (is_timed) buffer_string(out, ",\"timed\":true");
     end(out);
 }
 

@@ -2,10 +2,13 @@
 
 #include <math.h>
 
-const struct charges fitted_charges = {.byte_read = 1, .document = 1024};
+const struct charges fitted_charges = {
+    .byte_read = 0.14, .document = 1300, .read = 130000, .write = 470000};
 
 int64_t work_bytes(const struct costs *costs, const struct charges *charges)
 {
-    return costs->written_bytes + llround(charges->byte_read * (double)costs->read_bytes +
-                                          charges->document * (double)costs->documents);
+    return costs->written_bytes +
+           llround(charges->byte_read * (double)costs->read_bytes +
+                   charges->document * (double)costs->documents +
+                   charges->read * (double)costs->reads + charges->write * (double)costs->writes);
 }

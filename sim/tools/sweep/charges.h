@@ -1,4 +1,4 @@
-/* Counted costs as one figure, the work. Its unit is what MongoDB spends on a byte written. */
+/* Counted costs as one figure, the work. Its unit is the time that a byte written takes. */
 #ifndef SIM_TOOLS_SWEEP_CHARGES_H
 #define SIM_TOOLS_SWEEP_CHARGES_H
 
@@ -7,8 +7,11 @@
 struct charges {
     double byte_read;
     double document; /* A bucket document that is written, deleted, read or summed. */
+    double read;     /* A call that reads or sums. */
+    double write;    /* A transaction. */
 };
 
+/* What `make calibrate` gave, rounded. */
 extern const struct charges fitted_charges;
 
 int64_t work_bytes(const struct costs *costs, const struct charges *charges);

@@ -3,7 +3,9 @@
 
 static const char *cost_name(const struct sweep *sweep)
 {
-    return sweep->repeats ? "Time on MongoDB" : "Counted work";
+    if (!sweep->repeats) return "Counted work";
+    if (ranking_timing(sweep) == TIMING_PROCESSOR) return "Processor time of the real service";
+    return sweep->checkout ? "Time of the real service" : "Time on MongoDB";
 }
 
 static void plot_grid(struct buffer *out, const struct sweep *sweep,

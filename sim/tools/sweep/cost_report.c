@@ -51,9 +51,10 @@ static void write_no_difference(struct advice *advice)
 {
     const struct sweep *sweep = advice->sweep;
     const struct axis *axis = sweep->axes;
-    buffer_format(&advice->out, "%s %s no difference for %s: every ",
+    buffer_format(&advice->out, "%s %s no difference%s for %s: every ",
                   sweep_is_of_threshold(sweep) ? "The threshold" : sweep_subject(sweep),
                   sweep_is_grid(sweep) ? "make" : "makes",
+                  advice->ranking.noise > NEAR_BEST ? " above the noise" : "",
                   advice->count == 1 ? "this workload" : "these workloads");
     if (sweep_is_grid(sweep))
         buffer_string(&advice->out, "pair of values");
@@ -61,6 +62,7 @@ static void write_no_difference(struct advice *advice)
         buffer_format(&advice->out, "value from %s to %s", axis_spelling_at(axis, 0),
                       axis_spelling_at(axis, axis->values.count - 1));
     buffer_format(&advice->out, " is within %.0f%% of the best.", 100 * advice->ranking.tolerance);
+    buffer_format(&advice->out, " Best is %s, narrowly.", best_of(advice, &advice->ranking));
 }
 
 static void write_choice(struct advice *advice)
@@ -100,10 +102,9 @@ static void write_default(struct advice *advice)
     const struct sweep *sweep = advice->sweep;
     for (size_t i = 0; i < sweep_baseline_index(sweep); i++) {
         const struct point *point = &advice->workloads->points[i];
-        bool is_default = i != ranking_best(sweep, &advice->ranking);
-        for (size_t axis = 0; axis < sweep->axis_count; axis++)
-            is_default &= point->values[axis] == sweep->axes[axis].knob->usual;
-        if (!is_default) continue;
+        if (i == ranking_best(sweep, &advice->ranking) ||
+            point_default_count(sweep, point) < sweep->axis_count)
+            continue;
         buffer_format(&advice->out, " The default, %s, costs %s%.1f%% more than the best.",
                       sweep_is_grid(sweep) ? point_label(sweep, point)
                                            : axis_spelling(sweep->axes, point->values[0]),
@@ -113,23 +114,35 @@ static void write_default(struct advice *advice)
 
 /* The charge for a document is what differs most between servers, and what a threshold trades
  * against bytes. */
+static struct text choice_at(const struct advice *advice, double factor)
+{
+    const struct sweep *sweep = advice->sweep;
+    struct charges charges = sweep->charges;
+    charges.document *= factor;
+    struct ranking ranking = ranking_of(sweep, advice->workloads, advice->count, &charges);
+    struct text range = ranges_of(sweep, &ranking);
+    bool is_same = text_equal(range, ranges_of(sweep, &advice->ranking));
+    return text_format(sweep->arena, "the range is %s, and the best is %s",
+                       is_same ? "the same" : range.data, best_of(advice, &ranking));
+}
+
 static void write_sensitivity(struct advice *advice)
 {
-    static const struct {
-        const char *words;
-        double factor;
-    } changes[] = {{" With the charge for a document halved", 0.5}, {"; with it doubled", 2}};
-    const struct sweep *sweep = advice->sweep;
-    struct text range = ranges_of(sweep, &advice->ranking);
-    for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        struct charges charges = sweep->charges;
-        charges.document *= changes[i].factor;
-        struct ranking changed = ranking_of(sweep, advice->workloads, advice->count, &charges);
-        struct text changed_range = ranges_of(sweep, &changed);
-        buffer_format(&advice->out, "%s, the range is %s", changes[i].words,
-                      text_equal(range, changed_range) ? "the same" : changed_range.data);
-    }
-    buffer_byte(&advice->out, '.');
+    struct text halved = choice_at(advice, 0.5), doubled = choice_at(advice, 2);
+    buffer_string(&advice->out, " With the charge for a document halved");
+    if (text_equal(halved, doubled))
+        buffer_format(&advice->out, " or doubled, %s.", halved.data);
+    else
+        buffer_format(&advice->out, ", %s. With it doubled, %s.", halved.data, doubled.data);
+}
+
+static void write_noise(struct advice *advice)
+{
+    if (advice->sweep->repeats == 1)
+        buffer_string(&advice->out, " One run of each value cannot show the noise.");
+    else
+        buffer_format(&advice->out, " The noise is %.0f%%: a smaller gap may be chance.",
+                      100 * advice->ranking.noise);
 }
 
 static struct advice advice_on(const struct sweep *sweep, const struct workload *workloads,
@@ -148,7 +161,7 @@ static struct advice advice_on(const struct sweep *sweep, const struct workload 
     (is_flat ? write_no_difference : write_choice)(&advice);
     write_edges(&advice);
     if (!is_flat) write_default(&advice);
-    if (!sweep->repeats) write_sensitivity(&advice);
+    (sweep->repeats ? write_noise : write_sensitivity)(&advice);
     return advice;
 }
 
@@ -167,13 +180,20 @@ static struct text rule_of(const struct sweep *sweep)
 {
     if (sweep->repeats)
         return text_format(sweep->arena,
-                           "Rule: the best value takes the least time on MongoDB to write, compact "
-                           "and read, by the median of %" PRId64 " runs.",
-                           sweep->repeats);
-    return text_format(sweep->arena,
-                       "Rule: the best value does the least work, counted as bytes written plus "
-                       "bytes read plus %.0f for each bucket document handled. Nothing is timed.",
-                       sweep->charges.document);
+                           "Rule: the best value takes %s to write, compact and read, by the "
+                           "median of %" PRId64 " runs.%s",
+                           ranking_timing(sweep) == TIMING_PROCESSOR
+                               ? "the real service and MongoDB the least processor time"
+                           : sweep->checkout ? "the real service the least time on MongoDB"
+                                             : "the least time on MongoDB",
+                           sweep->repeats, sweep->checkout ? " The counts are the model's." : "");
+    const struct charges *charges = &sweep->charges;
+    return text_format(
+        sweep->arena,
+        "Rule: the best value does the least work, counted as 1 for a byte written, "
+        "%g for a byte read, %.0f for a bucket document handled, %.0f for a read call and "
+        "%.0f for a transaction. Nothing is timed.",
+        charges->byte_read, charges->document, charges->read, charges->write);
 }
 
 static void advise(struct sweep *sweep)

@@ -1,7 +1,6 @@
 #include "sim/tools/sweep/measure.h"
 
 #include "core/base/number.h"
-#include "sim/host/process.h"
 #include "sim/run/expect.h"
 #include "sim/world/world.h"
 
@@ -11,7 +10,7 @@ struct meter {
     struct arena *arena;
     struct measurement *measurement;
     struct lag_watch lag_watch;
-    double step_began;
+    struct stopwatch stopwatch;
     struct error error; /* Set if the `costs` job fails. */
 };
 
@@ -73,24 +72,12 @@ static void take_figures(struct meter *meter, struct instance *instance, struct 
     all->index_bytes += sizes.index_bytes;
 }
 
-static void time_step(struct meter *meter, enum activity activity)
-{
-    if (activity == ACTIVITY_DEPLOY || activity == ACTIVITY_LOAD) return;
-    enum timing timing = TIMING_WRITE;
-    if (activity == ACTIVITY_COMPACT || activity == ACTIVITY_CLEANUP) timing = TIMING_COMPACT;
-    if (activity == ACTIVITY_SYNC || activity == ACTIVITY_QUERY) timing = TIMING_READ;
-    double seconds = clock_seconds() - meter->step_began;
-    meter->measurement->seconds[timing] += seconds;
-    meter->measurement->seconds[TIMING_TOTAL] += seconds;
-}
-
 static bool see(struct listener *self, const struct run_event *event)
 {
     struct meter *meter = (struct meter *)self;
     lag_watch_see(&meter->lag_watch, event);
-    if (event->kind == EVENT_STEP_BEGIN) meter->step_began = clock_seconds();
-    if (event->kind == EVENT_STEP_END) time_step(meter, event->actor->activity);
-    if (event->kind == EVENT_END) {
+    stopwatch_see(&meter->stopwatch, event);
+    if (event->kind == EVENT_END && !meter->how->service) {
         struct outlook outlooks[WORLD_MAX_INSTANCES];
         trends_judge(&meter->lag_watch, event->world, outlooks);
         vector_each (instance, &event->world->instances)
@@ -135,12 +122,14 @@ enum status measure(const struct scenario *scenario, const struct measuring *how
 {
     *measurement = (struct measurement){.instances.arena = arena};
     *outcome = (struct run_outcome){0};
-    struct runner *runner;
-    outcome->status = runner_open(how->backend, false, &runner, &outcome->error);
+    struct runner *runner = how->service;
+    if (!runner) outcome->status = runner_open(how->backend, false, &runner, &outcome->error);
     if (outcome->status != STATUS_OK) return outcome->status;
 
     struct meter meter = {
         .listener = {see}, .how = how, .arena = arena, .measurement = measurement};
+    meter.stopwatch =
+        (struct stopwatch){measurement->seconds, .asks_server = how->takes_processor_time};
     struct refusal_watch watch = {.sink.row = watch_row, .file = scenario->file};
     struct run_options options = how->options;
     options.no_expectations = options.no_saving = true;
@@ -151,23 +140,9 @@ enum status measure(const struct scenario *scenario, const struct measuring *how
     outcome->detail = text_copy(arena, outcome->detail);
 
     struct error closing = {0};
-    runner_close(runner, &closing);
+    if (!how->service) runner_close(runner, &closing);
     fail_with(outcome, &watch.first);
     fail_with(outcome, &meter.error);
     fail_with(outcome, &closing);
     return outcome->status;
-}
-
-static int compare_samples(const void *a, const void *b)
-{
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
-struct spread spread_of(double *samples, size_t count)
-{
-    REQUIRE(count > 0);
-    qsort(samples, count, sizeof *samples, compare_samples);
-    return (struct spread){(samples[(count - 1) / 2] + samples[count / 2]) / 2, samples[0],
-                           samples[count - 1]};
 }

@@ -5,11 +5,8 @@
 #include "backends/mongodb/sizes.h"
 #include "backends/wrappers/counting.h"
 #include "sim/run/run.h"
+#include "sim/tools/sweep/stopwatch.h"
 #include "sim/tools/sweep/trend.h"
-
-/* Real time spent in the service's steps, by activity. The total leaves out deploys and the making
- * of source rows. */
-enum timing { TIMING_WRITE, TIMING_COMPACT, TIMING_READ, TIMING_TOTAL, TIMINGS };
 
 struct object_figures {
     int64_t puts, gets, deletes, bytes; /* As `costs` gives them. */
@@ -36,7 +33,9 @@ struct measurement {
 struct measuring {
     const char *backend; /* Null is SQLite. */
     struct run_options options;
-    bool takes_sizes; /* On MongoDB only. */
+    bool takes_sizes, takes_processor_time; /* For the model on MongoDB only. */
+    /* If not null, the run takes place on this real service, and gives only its `seconds`. */
+    struct runner *service;
 };
 
 /* Runs the scenario on storage of its own. Its `>` lines are not judged, since knobs change their
@@ -45,11 +44,5 @@ struct measuring {
 enum status measure(const struct scenario *scenario, const struct measuring *how,
                     struct arena *arena, struct measurement *measurement,
                     struct run_outcome *outcome);
-
-struct spread {
-    double median, least, most;
-};
-
-struct spread spread_of(double *samples, size_t count); /* Sorts them. */
 
 #endif

@@ -33,7 +33,7 @@ struct panel {
 
 /* Adds a column, in this unit: summed over all instances, or of `instance` if that has a value. */
 void panel_add_column(struct panel *panel, const struct sweep *sweep,
-                      const struct workload *workload, enum table_kind table, const char *column,
+                      const struct workload *workload, enum table_kind kind, const char *column,
                       struct text instance, const char *title, double unit);
 /* Each instance's highest lag. */
 struct panel lag_panel(const struct sweep *sweep, const struct workload *workload);

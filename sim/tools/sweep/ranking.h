@@ -9,10 +9,18 @@
 struct ranking {
     /* By point: its cost over that of the best point, in the workload where that is highest. */
     double *ratios;
-    size_t place, line; /* Of the lowest ratio. */
+    size_t place, line; /* Of the lowest ratio. Among equals, a default wins. */
+    double noise;       /* As spreads_noise() gives it, for the noisiest workload; 0 if counted. */
     double tolerance;   /* How far above the lowest ratio a point may be and still be chosen. */
     size_t chosen_count;
 };
+
+/* What a timed sweep is ranked by: for the real service processor time, if the server tells it, and
+ * else elapsed time. */
+enum timing ranking_timing(const struct sweep *sweep);
+
+/* How many of the varied knobs have their default value at this point. */
+size_t point_default_count(const struct sweep *sweep, const struct point *point);
 
 /* By time if the sweep was timed, and else by the work that these charges give. */
 struct ranking ranking_of(const struct sweep *sweep, const struct workload *workloads, size_t count,

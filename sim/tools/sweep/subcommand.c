@@ -37,6 +37,20 @@ static enum status read_axes(const struct invocation *invocation, struct sweep *
     return status;
 }
 
+static enum status read_document_cost(const struct invocation *invocation, struct charges *charges)
+{
+    enum { MOST_BYTES = 1 << 30 };
+    const char *given = flag_value(invocation, "document-cost");
+    int64_t bytes;
+    if (!given) return STATUS_OK;
+    if (!quantity_parse(text_of(given), KNOB_SIZE, &bytes) || bytes > MOST_BYTES)
+        return error_set(invocation->error, STATUS_BAD_INPUT,
+                         "--document-cost takes a size from 0 to 1G, such as 512 or 4k, not '%s'",
+                         given);
+    charges->document = (double)bytes;
+    return STATUS_OK;
+}
+
 static enum status prepare(const struct invocation *invocation, struct sweep *sweep)
 {
     struct error *error = invocation->error;
@@ -50,6 +64,11 @@ static enum status prepare(const struct invocation *invocation, struct sweep *sw
     if (file && dump)
         return error_set(error, STATUS_BAD_INPUT, "give a workload or --from, not both");
     if (database && !dump) return error_set(error, STATUS_BAD_INPUT, "--database goes with --from");
+    sweep->checkout = flag_value(invocation, "service");
+    if (sweep->checkout && sweep->limit.is_sought)
+        return error_set(
+            error, STATUS_BAD_INPUT,
+            "the real service has no virtual time, so --find-limit takes no --service");
     if (flag_given(invocation, "repeats") && !sweep->repeats)
         return error_set(error, STATUS_BAD_INPUT,
                          "only MongoDB is timed, so --repeats needs --backend mongodb://...");
@@ -57,6 +76,7 @@ static enum status prepare(const struct invocation *invocation, struct sweep *sw
     status = flag_quantity(invocation, "repeats", KNOB_COUNT, 1, &sweep->repeats);
     if (status == STATUS_OK && sweep->repeats > SWEEP_MAX_REPEATS)
         return error_set(error, STATUS_BAD_INPUT, "--repeats takes at most %d", SWEEP_MAX_REPEATS);
+    if (status == STATUS_OK) status = read_document_cost(invocation, &sweep->charges);
     if (status == STATUS_OK) status = flag_run_options(invocation, &sweep->how.options);
     if (status != STATUS_OK) return status;
     return dump ? sweep_add_dump(sweep, dump, database, error)
@@ -129,6 +149,8 @@ const struct subcommand sweep_subcommand = {
         {"from", "DUMP", "Take the workload from a dump of real storage, or a mongodb:// URI"},
         {"database", "NAME", "The database in that dump, if several hold storage"},
         {"backend", "B", "sqlite, or a mongodb:// URI, which adds timings and server sizes"},
+        {"service", "DIR", "Time the real service, from this built checkout, on that MongoDB"},
+        {"document-cost", "SIZE", "The charge for handling a document, in bytes written"},
         {"repeats", "N", "Timed runs of each value on MongoDB; 3 unless given"},
         {"profile", "P", "current (the default) or rechunk, for workloads that name none"},
         {"set", "KNOB=VALUE", "Give another knob its starting value", true}, ALLOW_FLAG,

@@ -124,8 +124,11 @@ enum status sweep_measure(struct sweep *sweep, const struct workload *workload,
         if (point_takes_axis(point, axis))
             overrides[count++] = (struct override){{axis->knob, point->values[i]}, axis->instance};
     }
-    for (size_t i = 0; i < COUNT_OF(BASELINE_KNOBS) && point->is_baseline; i++)
-        overrides[count++] = (struct override){.setting = setting_of(BASELINE_KNOBS[i], 1)};
+    for (size_t i = 0; i < COUNT_OF(BASELINE_KNOBS) && point->is_baseline; i++) {
+        struct setting setting = setting_of(BASELINE_KNOBS[i], 1);
+        if (!how.service || !lacks_setting(runner_lacks(how.service), setting))
+            overrides[count++] = (struct override){.setting = setting};
+    }
     how.options.overrides = overrides;
     how.options.override_count = count;
 
@@ -143,15 +146,23 @@ static enum status run_point(struct sweep *sweep, const struct workload *workloa
                              struct measurement *measurement)
 {
     size_t runs = sweep->workloads.count * sweep_point_count(sweep) * (1 + (size_t)sweep->repeats);
+    if (sweep->checkout) runs += sweep->workloads.count;
     progress_show(&sweep->progress, "run %zu of %zu", ++sweep->runs_begun, runs);
     struct measuring how = sweep->how;
     how.options.no_checks |= is_timed;
-    how.takes_sizes = sweep->repeats > 0 && !is_timed;
+    if (!sweep->checkout) {
+        how.takes_sizes = sweep->repeats > 0 && !is_timed;
+        how.takes_processor_time = is_timed;
+    } else if (!is_timed) {
+        /* The service counts nothing, so the model does that, offline. */
+        how.backend = NULL;
+        how.service = NULL;
+    }
     return sweep_measure(sweep, workload, point, how, measurement);
 }
 
 /* Each round times every value once, starting from a different value, so that a slow spell on the
- * server affects all values alike. The counted runs before it serve as the warm-up. */
+ * server affects all values alike. */
 static enum status time_workload(struct sweep *sweep, struct workload *workload)
 {
     size_t points = sweep_point_count(sweep), repeats = (size_t)sweep->repeats;
@@ -181,16 +192,36 @@ static struct point point_of(const struct sweep *sweep, size_t index)
     return point;
 }
 
+/* The counted runs warm the server up for the model. Node needs a run of its own, in which to
+ * compile the service's code. That comes first, since the service may lack what a workload needs.
+ */
 static enum status run_workload(struct sweep *sweep, struct workload *workload)
 {
-    workload->points = arena_array(sweep->arena, struct point, sweep_point_count(sweep));
-    for (size_t i = 0; i < sweep_point_count(sweep); i++) {
-        struct point *point = &workload->points[i];
-        *point = point_of(sweep, i);
-        enum status status = run_point(sweep, workload, point, false, &point->counted);
-        if (status != STATUS_OK) return status;
+    size_t count = sweep_point_count(sweep);
+    struct point *points = workload->points = arena_array(sweep->arena, struct point, count);
+    for (size_t i = 0; i < count; i++) points[i] = point_of(sweep, i);
+    enum status status = STATUS_OK;
+    if (sweep->checkout)
+        status = run_point(sweep, workload, points, true, &(struct measurement){0});
+    for (size_t i = 0; i < count && status == STATUS_OK; i++)
+        status = run_point(sweep, workload, &points[i], false, &points[i].counted);
+    return status == STATUS_OK && sweep->repeats ? time_workload(sweep, workload) : status;
+}
+
+static enum status open_service(struct sweep *sweep, struct error *error)
+{
+    enum status status =
+        runner_open_service(sweep->checkout, sweep->how.backend, false, &sweep->how.service, error);
+    if (status != STATUS_OK) return status;
+    runner_time_service(sweep->how.service);
+    for (const struct axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++) {
+        vector_each (value, &axis->values) {
+            const char *lacked = lacks_setting(runner_lacks(sweep->how.service),
+                                               (struct setting){axis->knob, *value});
+            if (lacked) return error_lacks(error, lacked, "--vary needs it");
+        }
     }
-    return sweep->repeats ? time_workload(sweep, workload) : STATUS_OK;
+    return STATUS_OK;
 }
 
 static const struct report_kind *report_kind_of(const struct sweep *sweep)
@@ -207,13 +238,14 @@ static const struct report_kind *report_kind_of(const struct sweep *sweep)
 enum status sweep_run(struct sweep *sweep, struct error *error)
 {
     enum status status = sweep->limit.is_sought ? limit_search(sweep) : STATUS_OK;
+    if (status == STATUS_OK && sweep->checkout) status = open_service(sweep, &sweep->failure.error);
     for (size_t i = 0; i < sweep->workloads.count && status == STATUS_OK; i++)
         status = run_workload(sweep, &sweep->workloads.items[i]);
     progress_clear(&sweep->progress);
-    if (status != STATUS_OK) {
-        *error = sweep->failure.error;
-        return status;
-    }
+    enum status closed = runner_close(sweep->how.service, error);
+    sweep->how.service = NULL;
+    if (status != STATUS_OK) *error = sweep->failure.error;
+    if (status != STATUS_OK || closed != STATUS_OK) return error->status;
     sweep->report = report_kind_of(sweep);
     sweep->report->advise(sweep);
     return STATUS_OK;

@@ -49,7 +49,8 @@ struct sweep {
     struct charges charges;
     struct progress progress;
     size_t runs_begun;
-    int64_t repeats; /* Of timed runs; 0 unless the backend is MongoDB. */
+    int64_t repeats;      /* Of timed runs; 0 unless the backend is MongoDB. */
+    const char *checkout; /* If not null, the timed runs are on the real service from there. */
 
     const struct report_kind *report; /* Chosen once the workloads have run. */
     struct text answer, rule;         /* Whole sentences: what to do, and how that was judged. */

@@ -27,11 +27,17 @@ static const struct column lag_columns[] = {
 };
 
 static const struct column server_columns[] = {
-    {"write_seconds", "write", UNIT_SECONDS},   {"compact_seconds", "compact", UNIT_SECONDS},
-    {"read_seconds", "read", UNIT_SECONDS},     {"total_seconds", "total", UNIT_SECONDS},
-    {"least_seconds", "fastest", UNIT_SECONDS}, {"most_seconds", "slowest", UNIT_SECONDS},
-    {"against_best", "to best", UNIT_RATIO},    {"data_bytes", "data", UNIT_BYTES},
-    {"storage_bytes", "on disk", UNIT_BYTES},   {"index_bytes", "index", UNIT_BYTES},
+    {"write_seconds", "write", UNIT_SECONDS},
+    {"compact_seconds", "compact", UNIT_SECONDS},
+    {"read_seconds", "read", UNIT_SECONDS},
+    {"total_seconds", "total", UNIT_SECONDS},
+    {"least_seconds", "fastest", UNIT_SECONDS},
+    {"most_seconds", "slowest", UNIT_SECONDS},
+    {"processor_seconds", "processor", UNIT_SECONDS},
+    {"against_best", "to best", UNIT_RATIO},
+    {"data_bytes", "data", UNIT_BYTES},
+    {"storage_bytes", "on disk", UNIT_BYTES},
+    {"index_bytes", "index", UNIT_BYTES},
 };
 
 static const struct column object_columns[] = {
@@ -104,6 +110,7 @@ static void add_lag(struct table *table, const struct point *point)
 static void add_server(struct table *table, const struct point *point)
 {
     const struct spread *timings = point->timings;
+    double processor = timings[TIMING_PROCESSOR].median;
     const struct server_sizes *sizes = &point->counted.sizes;
     const struct bson_item cells[COUNT_OF(server_columns)] = {
         item_real(timings[TIMING_WRITE].median),
@@ -112,6 +119,7 @@ static void add_server(struct table *table, const struct point *point)
         item_real(timings[TIMING_TOTAL].median),
         item_real(timings[TIMING_TOTAL].least),
         item_real(timings[TIMING_TOTAL].most),
+        processor > 0 ? item_real(processor) : item_null(),
         item_real(point->against_best),
         integer_if(sizes->known, sizes->data_bytes),
         integer_if(sizes->known, sizes->storage_bytes),
@@ -135,6 +143,8 @@ struct table table_of(const struct sweep *sweep, const struct workload *workload
          {0}}};
     struct table table = empty[kind];
     table.rows.arena = sweep->arena;
+    if (kind == TABLE_SERVER && sweep->checkout)
+        table.title = "Measured on the real service: median times";
     for (size_t i = 0; i < sweep_point_count(sweep); i++) {
         if (kind == TABLE_COSTS) add_costs(&table, &workload->points[i], &sweep->charges);
         if (kind == TABLE_OBJECTS) add_objects(&table, &workload->points[i]);
@@ -180,6 +190,14 @@ static struct text shown_cell(struct arena *arena, struct bson_item cell, enum u
     return text_format(arena, "%" PRId64, cell.integer);
 }
 
+/* A server may withhold sizes or processor time, and a column of dashes says nothing. */
+static bool column_is_shown(const struct table *table, size_t column)
+{
+    bool has_figure = table->columns != server_columns;
+    vector_each (row, &table->rows) has_figure |= row->cells[column].type != ITEM_NULL;
+    return has_figure && table->columns[column].heading;
+}
+
 struct grid table_grid(const struct sweep *sweep, const struct table *table)
 {
     VECTOR(struct text) cells = {.arena = sweep->arena};
@@ -187,22 +205,26 @@ struct grid table_grid(const struct sweep *sweep, const struct table *table)
     for (size_t i = 0; i < sweep->axis_count; i++)
         vector_push(&cells, text_of(sweep->axes[i].name));
     if (names_instances) vector_push(&cells, TEXT("instance"));
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].heading) vector_push(&cells, text_of(table->columns[i].heading));
-    size_t width = cells.count;
+    bool *is_shown = arena_array(sweep->arena, bool, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++) {
+        is_shown[i] = column_is_shown(table, i);
+        if (is_shown[i]) vector_push(&cells, text_of(table->columns[i].heading));
+    }
+    size_t width = cells.count, height = 1;
 
     vector_each (row, &table->rows) {
         const struct point *point = row->point;
         if (point->is_baseline && !table_is_shown(sweep, TABLE_COSTS)) continue;
+        height++;
         for (size_t i = 0; i < sweep->axis_count; i++) {
             const char *value = axis_spelling(&sweep->axes[i], point->values[i]);
             vector_push(&cells, text_of(!point->is_baseline ? value : i ? "-" : "baseline"));
         }
         if (names_instances) vector_push(&cells, row->instance);
         for (size_t i = 0; i < table->column_count; i++)
-            if (table->columns[i].heading)
+            if (is_shown[i])
                 vector_push(&cells,
                             shown_cell(sweep->arena, row->cells[i], table->columns[i].unit));
     }
-    return (struct grid){width, cells.count / width, cells.items};
+    return (struct grid){width, height, cells.items};
 }

@@ -5,6 +5,7 @@
 #include "sim/host/terminal.h"
 #include "sim/report/escape.h"
 #include "sim/results/value.h"
+#include "sim/tools/sweep/cost_report.h"
 #include "sim/tools/sweep/output.h"
 #include "sim/tools/sweep/table.h"
 
@@ -128,8 +129,11 @@ static void write_json_records(struct buffer *out, const char *name, const recor
     vector_each (record, all) {
         if (record->is_baseline ? !of_baseline : !of_values) continue;
         json_element(out);
-        row_write_json(
-            out, (struct row){record->names.items, record->values.items, record->names.count});
+        /* Unlike a row's, these names need escaping: one may hold an instance's name. */
+        buffer_byte(out, '{');
+        for (size_t i = 0; i < record->names.count; i++)
+            json_field_item(out, record->names.items[i], record->values.items[i]);
+        buffer_byte(out, '}');
     }
     buffer_byte(out, ']');
 }
@@ -143,6 +147,39 @@ static void write_json_limit(struct buffer *out, const struct axis *axis, const 
     buffer_byte(out, '}');
 }
 
+static void write_json_point(struct buffer *out, const struct sweep *sweep, size_t index)
+{
+    buffer_byte(out, '{');
+    for (size_t i = 0; i < sweep->axis_count; i++)
+        json_field_item(out, sweep->axes[i].name,
+                        value_of(&sweep->axes[i], sweep->workloads.items->points[index].values[i]));
+    buffer_byte(out, '}');
+}
+
+static void write_json_choice(struct buffer *out, const struct sweep *sweep)
+{
+    struct ranking ranking =
+        ranking_of(sweep, sweep->workloads.items, sweep->workloads.count, &sweep->charges);
+    json_key(out, "choice");
+    buffer_byte(out, '{');
+    json_key(out, "best");
+    write_json_point(out, sweep, ranking_best(sweep, &ranking));
+    json_key(out, "range");
+    buffer_byte(out, '[');
+    for (size_t i = 0; i < sweep_baseline_index(sweep); i++) {
+        if (!ranking_chooses(sweep, &ranking, i)) continue;
+        json_element(out);
+        write_json_point(out, sweep, i);
+    }
+    buffer_byte(out, ']');
+    bool is_at_edge = false;
+    for (size_t i = 0; i < sweep->axis_count; i++)
+        is_at_edge |= ranking_edge(sweep, &ranking, i) != 0;
+    json_field_item(out, "at_edge", item_bool(is_at_edge));
+    json_field_item(out, "noise", sweep->repeats > 1 ? item_real(ranking.noise) : item_null());
+    buffer_byte(out, '}');
+}
+
 void sweep_write_json(struct buffer *out, const struct sweep *sweep)
 {
     records counted = records_of(sweep, false), measured = records_of(sweep, true);
@@ -151,6 +188,7 @@ void sweep_write_json(struct buffer *out, const struct sweep *sweep)
     write_json_records(out, "baseline", &counted, true, false);
     if (measured.count) write_json_records(out, "timings", &measured, true, true);
     if (sweep->limit.is_sought) write_json_limit(out, sweep->axes, &sweep->limit);
+    if (sweep->report == &cost_report) write_json_choice(out, sweep);
     json_key(out, "workloads");
     buffer_byte(out, '[');
     vector_each (workload, &sweep->workloads) {

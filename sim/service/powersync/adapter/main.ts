@@ -49,11 +49,10 @@ async function open(request: Extract<Request, { op: 'open' }>): Promise<Reply> {
     return { capabilities: checkout.hasEventIds ? ['events'] : [], knobs: [...knobs.known] };
 }
 
-async function step(session: Session, id: number): Promise<Reply> {
-    const reply = await session.step(id).then(
-        (progress): Reply => ({ progress }),
-        (error: unknown): Reply => ({ failure: failureOf(error) }),
-    );
+async function step(session: Session, id: number, timed: boolean): Promise<Reply> {
+    const reply = await session
+        .step(id, timed)
+        .catch((error: unknown): Reply => ({ failure: failureOf(error) }));
     return { events: await session.installation.journal.take(), ...reply };
 }
 
@@ -66,7 +65,7 @@ async function carryOut(request: Request): Promise<Reply | void> {
             untold = undefined;
             return session.reset();
         case 'step':
-            return untold ? { failure: untold } : step(session, request.id);
+            return untold ? { failure: untold } : step(session, request.id, request.timed ?? false);
         case 'start':
             return session.start(request);
         case 'end':

@@ -25,7 +25,7 @@ export type Request =
     | { op: 'set'; knob: string; value: number }
     | { op: 'append'; entry: SourceEntry }
     | { op: 'start'; id: number; job: string; name?: string; arguments: Hex }
-    | { op: 'step'; id: number }
+    | { op: 'step'; id: number; timed?: boolean }
     | { op: 'end'; id: number; killed: boolean };
 
 export interface Bucket {
@@ -195,7 +195,14 @@ export type FailureKind =
     | 'environment' // The checkout or the server is not fit for use.
     | 'threw'; // The service threw an error that it should not have.
 
+/** The processor time is that of this process and of MongoDB together. */
+export interface Spent {
+    elapsed_us: number;
+    processor_us?: number;
+}
+
 export interface Reply {
+    spent?: Spent;
     events?: Event[];
     progress?: Progress;
     capabilities?: string[];

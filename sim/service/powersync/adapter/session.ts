@@ -14,10 +14,12 @@ import {
     type JobArguments,
     type JobName,
     type Progress,
+    type Reply,
     type Request,
 } from './protocol.ts';
 import { checksum, read, readCall } from './read.ts';
 import { commit, flush, snapshot } from './replicate.ts';
+import { startStopwatch } from './stopwatch.ts';
 import { clientBuckets, sync } from './sync.ts';
 import {
     checkpointMode,
@@ -98,19 +100,20 @@ export class Session {
         });
     }
 
-    async step(id: number): Promise<Progress> {
-        const { journal, source } = this.installation;
+    async step(id: number, timed: boolean): Promise<Reply> {
+        const { client, journal, source } = this.installation;
         const job = this.#jobs.get(id);
-        if (!job) return 'done';
+        if (!job) return { progress: 'done' };
         await (job.precedesChanges ? source.makeWaitingTables() : source.writeWaitingEntries());
 
         let progress: Progress = 'done';
+        const readStopwatch = timed ? await startStopwatch(client) : undefined;
         journal.beginStep(job.actor);
         try {
             let next = await job.steps.next();
             if (job.actor.steps++ === 0 && !next.done) next = await job.steps.next();
             progress = next.done ? 'done' : (next.value ?? 'made');
-            return progress;
+            return readStopwatch ? { progress, spent: await readStopwatch() } : { progress };
         } finally {
             journal.endStep(progress === 'done');
         }

@@ -59,6 +59,25 @@ Test(served_model, a_failure_is_known_only_if_a_live_fault_explains_it)
     expect_words(run.out, "\"known\":null");
 }
 
+/* The stand-in says that each step took 1 ms, and 3 ms of processor time. */
+Test(served_model, a_sweep_takes_its_times_from_the_service)
+{
+    struct outcome run = shell(falsy_key, "on none sweep - --json --vary chunk_bytes=1,1M");
+    cr_assert_eq(run.status, 0, "%s", run.err);
+    expect_words(run.out, "the real service and MongoDB the least processor time");
+    json_t *result = json_loads(run.out, 0, NULL);
+    const json_t *row = json_array_get(json_object_get(result, "timings"), 0);
+    double total = json_number_value(json_object_get(row, "total_seconds"));
+    cr_expect_geq(total, 0.002);
+    cr_expect_float_eq(json_number_value(json_object_get(row, "processor_seconds")), 3 * total,
+                       1e-9);
+    json_decref(result);
+
+    run = shell(NULL, "on none sweep lag");
+    cr_expect_eq(run.status, 2);
+    expect_words(run.err, "lacks virtual-time");
+}
+
 Test(served_model, compare_fails_where_a_client_has_other_rows)
 {
     cr_expect_eq(shell(falsy_key, "on none run -").status, 0);

@@ -59,6 +59,13 @@ Test(advice, it_is_the_range_near_the_best)
     expect_answer("The default, 1M, costs up to 50.0% more");
 }
 
+Test(advice, the_default_wins_a_tie)
+{
+    begin("chunk_bytes=1k,512k,1M,2M", NULL);
+    add((int64_t[]){200, 100, 100, 100, 300}, NULL);
+    expect_answer("Choose chunk_bytes=512k to 2M. Best is chunk_bytes=1M,");
+}
+
 Test(advice, a_cost_that_still_falls_at_an_edge_is_flagged)
 {
     begin("chunk_bytes=1k,2k,4k", NULL);
@@ -85,8 +92,25 @@ Test(advice, it_says_how_the_range_moves_with_the_charge)
     sweep.charges.document = 100;
     add((int64_t[]){200, 700, 1250, 0}, (int64_t[]){16, 8, 4, 100});
     expect_answer("Choose chunk_bytes=2k.");
-    expect_answer("halved, the range is chunk_bytes=1k; with it doubled, the range is "
-                  "chunk_bytes=4k.");
+    expect_answer("halved, the range is chunk_bytes=1k, and the best is chunk_bytes=1k. With it "
+                  "doubled, the range is chunk_bytes=4k,");
+}
+
+/* Two runs that each deviate by 10% give a noise of 2 * sqrt(2 * 0.01 / 2), which is 20%. */
+Test(advice, timings_within_the_noise_are_all_in_the_range)
+{
+    begin("chunk_bytes=1k,2k,4k", NULL);
+    sweep.repeats = 2;
+    struct point *points = add((int64_t[]){0, 0, 0, 0}, NULL)->points;
+    const double elapsed[] = {1.19, 1, 1.21, 2}, processor[] = {3, 2, 1, 4};
+    for (size_t i = 0; i < 4; i++) {
+        points[i].timings[TIMING_TOTAL] = (struct spread){elapsed[i], .deviation = 0.1};
+        points[i].timings[TIMING_PROCESSOR] = (struct spread){processor[i], .least = 1};
+    }
+    expect_answer("Choose chunk_bytes=1k to 2k.");
+    expect_answer("The noise is 20%");
+    sweep.checkout = "the real service is ranked by processor time";
+    expect_answer("Choose chunk_bytes=4k.");
 }
 
 Test(advice, in_a_grid_each_range_holds_at_the_best_of_the_other_knob)

@@ -116,6 +116,20 @@ Test(sweep, one_instance_is_varied_alone_whatever_the_file_sets)
     cr_expect_eq(number("rows", 3, "max_lag_ms"), number("rows", 1, "max_lag_ms") + 500);
 }
 
+Test(sweep, the_charge_for_a_document_can_be_given)
+{
+    take_json(program_run(&sandbox, UNIFORM, "sweep", "-", "--json", "--vary", "chunk_bytes=1k,1M",
+                          "--document-cost", "0"));
+    json_int_t work = number("rows", 0, "work_bytes");
+    take_json(program_run(&sandbox, UNIFORM, "sweep", "-", "--json", "--vary", "chunk_bytes=1k,1M",
+                          "--document-cost", "1M"));
+    cr_expect_eq(number("rows", 0, "work_bytes") - work, (json_int_t)500 << 20); /* Two ops each. */
+    json_t *choice = json_pack("{s:{s:i}, s:[{s:i}], s:b, s:n}", "best", "chunk_bytes", 1 << 20,
+                               "range", "chunk_bytes", 1 << 20, "at_edge", 1, "noise");
+    cr_expect(json_equal(json_object_get(result, "choice"), choice));
+    json_decref(choice);
+}
+
 Test(sweep, it_says_what_the_baseline_is)
 {
     struct outcome outcome = program_run(&sandbox, "chunk global.1.1[]\n1 PUT id=a\nend\n", "sweep",
@@ -137,6 +151,7 @@ Test(sweep, a_spread_has_the_median_and_both_ends)
                   even = spread_of((double[]){4, 1, 2, 9}, 4);
     cr_expect(odd.median == 2 && odd.least == 1 && odd.most == 9);
     cr_expect(even.median == 3);
+    cr_expect_float_eq(spread_of((double[]){9, 11, 10}, 3).deviation, 0.1, 1e-9);
 }
 
 Test(sweep, every_stock_workload_is_sound_and_found_from_any_folder)
@@ -208,6 +223,18 @@ Test(sweep, hostile_names_stay_text)
     expect_in(sandbox_read(&sandbox, "o'`touch hit`/costs.csv").data, "\n\"'=<b>`touch hit`',\"\"");
 }
 
+Test(sweep, an_instance_name_in_a_varied_knob_stays_text)
+{
+    need_gnuplot();
+    take_json(program_run(&sandbox, "instance \"<b>\\\",'\"\nput items a\nsettle\n", "sweep", "-",
+                          "--json", "--vary", "<b>\",'.flush_ms=1,2", "--vary", "read_ms=1,2"));
+    cr_expect_eq(number("rows", 3, "<b>\",'.flush_ms"), 2);
+    expect_in(sandbox_read(&sandbox, "sweep-report/costs.csv").data,
+              "workload,\"<b>\"\",'.flush_ms\",read_ms,");
+    const char *html = sandbox_read(&sandbox, "sweep-report/report.html").data;
+    cr_expect(strstr(html, "<svg") && !strstr(html, "<b>"));
+}
+
 Test(sweep, a_dump_gives_its_shape_and_none_of_its_data)
 {
     const char *versions[] = {"v3", "v1"};
@@ -252,6 +279,10 @@ Test(sweep, bad_usage_is_refused_before_anything_runs)
         {"lag --vary slow.flsh_ms=1", "flush_ms"},
         {"lag --vary slo.flush_ms=1", "'slo': lag declares only fast, slow"},
         {"trickle --vary .flush_ms=1", "trickle declares none"},
+        {"--document-cost 1kb", "a size from 0 to 1G"},
+        {"--document-cost 2G", "a size from 0 to 1G"},
+        {"--service .", "give --backend mongodb"},
+        {"lag --service . --find-limit write_rate --max-lag 1s", "takes no --service"},
         {"--repeats 3", "only MongoDB is timed"},
         {"--backend sqlite:x.db", "no sqlite:FILE"},
         {"--backend postgres", "unknown backend"},

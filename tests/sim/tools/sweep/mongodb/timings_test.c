@@ -39,6 +39,9 @@ Test(sweep_on_mongodb, counts_are_the_same_and_timings_are_added)
         cr_expect(number_in(row, "write_seconds") > 0 && number_in(row, "read_seconds") > 0);
         cr_expect_leq(number_in(row, "least_seconds"), number_in(row, "total_seconds"));
         cr_expect_leq(number_in(row, "total_seconds"), number_in(row, "most_seconds"));
+#ifdef __linux__
+        cr_expect_gt(number_in(row, "processor_seconds"), 0);
+#endif
         /* The filler has four random bits in each byte, which no compressor can take away. */
         cr_expect_gt(number_in(row, "data_bytes"), 500 * 1024);
         cr_expect_gt(number_in(row, "storage_bytes"), 240 * 1024);
