@@ -164,10 +164,13 @@ static void take_back(struct row_work *work, enum definition_kind kind, struct t
         map_add(places, entry_key(writer, kind, entry.item.bytes), NULL)->number = -1;
     for (struct doc_cursor entry = doc_fields(remembered); doc_next(&entry);) {
         struct map_entry *place = map_add(places, entry_key(writer, kind, entry.item.bytes), NULL);
-        if (place->number > 0) gone.items[place->number - 1] = entry.item.bytes;
-        if (place->number != 0) continue;
-        vector_push(&gone, entry.item.bytes);
-        place->number = (int64_t)gone.count;
+        if (place->number < 0) continue;
+        if (place->number == 0) {
+            vector_push(&gone, entry.item.bytes);
+            place->number = (int64_t)gone.count;
+        }
+        REQUIRE(gone.items);
+        gone.items[place->number - 1] = entry.item.bytes; /* Of those with one key, the last. */
     }
     vector_each (entry, &gone) take_back_entry(work, kind, *entry);
 }
