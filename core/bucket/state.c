@@ -146,17 +146,35 @@ enum status bucket_states_due(struct context *context, int64_t stream, int64_t n
     return scan_states(context, &scan, arena, states);
 }
 
-enum status buckets_changed(struct context *context, int64_t stream, int64_t after,
+static enum status changed_among(struct context *context, const bucket_ids *wanted, int64_t after,
+                                 struct arena *arena, bucket_ids *changed)
+{
+    struct bucket_state *states = arena_array(arena, struct bucket_state, wanted->count);
+    for (size_t i = 0; i < wanted->count; i++) states[i].bucket = wanted->items[i];
+    enum status status = bucket_states_get(context, states, wanted->count, arena);
+    for (size_t i = 0; i < wanted->count && status == STATUS_OK; i++)
+        if (states[i].last_op > after) vector_push(changed, states[i].bucket);
+    return status;
+}
+
+/* The scan gives up once it is clearly cheaper to ask after each wanted bucket. Otherwise every
+ * client would read the changes of all the others. */
+enum status buckets_changed(struct context *context, const bucket_ids *wanted, int64_t after,
                             struct arena *arena, bucket_ids *changed)
 {
+    enum { SPARE_STATES = 32 };
+    if (wanted->count == 0) return STATUS_OK;
+    int64_t stream = wanted->items[0].stream;
     struct key_range range = {.low = key_of(item_i64(after)), .low_open = true};
     struct scan scan = {.collection = state_collection(stream),
                         .index = INDEX_LAST_OP,
                         .ranges = &range,
-                        .range_count = 1};
+                        .range_count = 1,
+                        .max_count = wanted->count + SPARE_STATES};
     struct documents found;
     enum status status = store_scan(context, &scan, arena, &found);
     if (status != STATUS_OK) return status;
+    if (found.count == scan.max_count) return changed_among(context, wanted, after, arena, changed);
     for (size_t i = 0; i < found.count; i++)
         vector_push(changed, decode_id(stream, doc_get(found.items[i], "_id").bytes));
     return STATUS_OK;

@@ -58,8 +58,9 @@ enum status bucket_states_list(struct context *context, int64_t stream, struct a
 enum status bucket_states_due(struct context *context, int64_t stream, int64_t now_ms,
                               struct arena *arena, bucket_states *states);
 
-/* Appends the buckets whose last op is above `after`, in the order of that op. */
-enum status buckets_changed(struct context *context, int64_t stream, int64_t after,
+/* Appends those of `wanted` whose last op is above `after`, and perhaps other such buckets. All of
+ * `wanted` are of one replication stream. */
+enum status buckets_changed(struct context *context, const bucket_ids *wanted, int64_t after,
                             struct arena *arena, bucket_ids *changed);
 
 #endif

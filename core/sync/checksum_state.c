@@ -45,11 +45,11 @@ static struct bucket_progress **enter_resolved_buckets(struct checksum_state *st
 static enum status find_changes(struct checksum_state *state, struct context *context,
                                 const struct resolved_buckets *resolved, struct arena *arena)
 {
-    if (!state->has_sums || state->summed_at == resolved->checkpoint || resolved->list.count == 0)
-        return STATUS_OK;
-    bucket_ids written = {.arena = arena};
-    enum status status = buckets_changed(context, resolved->list.items[0].bucket.stream,
-                                         state->summed_at, arena, &written);
+    if (!state->has_sums || state->summed_at == resolved->checkpoint) return STATUS_OK;
+    bucket_ids wanted = {.arena = arena}, written = {.arena = arena};
+    vector_reserve(&wanted, resolved->list.count);
+    vector_each (each, &resolved->list) vector_push(&wanted, each->bucket);
+    enum status status = buckets_changed(context, &wanted, state->summed_at, arena, &written);
     if (status != STATUS_OK) return status;
     vector_each (bucket, &written) {
         struct bucket_progress *entry = map_get(&state->by_name, bucket->name);

@@ -32,6 +32,7 @@ struct client_row {
     struct text table, id;
     struct text data; /* No value if the row is not visible. */
 
+    struct client_row *previous_of_table;
     struct row_version *versions, *shown;
     bool queued, lost_version;
     bool has_collided; /* The client has taken an op of another row for one of this row. */
@@ -45,7 +46,9 @@ struct client {
     struct buffer key, joined;
     struct map buckets; /* Name to struct client_bucket, held or not. */
     struct map rows;    /* To struct client_row, visible or not. */
+    struct map tables;  /* Name to the last of the table's rows. */
     size_t visible_count;
+    size_t changes_shown; /* The sum of every outcome's `changed_count`. */
     size_t longest_table_with_slash;
 
     /* The checkpoint last announced on this connection, and the last one applied in full. */
@@ -126,6 +129,8 @@ typedef VECTOR(const struct client_row *) client_row_list;
 
 /* By table and id. */
 client_row_list client_visible_rows(const struct client *client, struct arena *arena);
+client_row_list client_table_rows(const struct client *client, struct text table,
+                                  struct arena *arena);
 /* Null unless the latest checkpoint lists the bucket. */
 struct client_bucket *client_held_bucket(const struct client *client, struct text name);
 /* Null if the client has never been sent the row. */

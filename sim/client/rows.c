@@ -42,6 +42,9 @@ static struct client_row *row_of(struct client *client, const struct line_op *op
         row->table = text_slice(entry->key, sizeof(uint32_t), table_end);
         row->id = text_slice(entry->key, table_end, entry->key.size);
         entry->value = row;
+        struct map_entry *last = map_add(&client->tables, row->table, NULL);
+        row->previous_of_table = last->value;
+        last->value = row;
         if (op->table.size > client->longest_table_with_slash &&
             memchr(op->table.data, '/', op->table.size))
             client->longest_table_with_slash = op->table.size;
@@ -188,8 +191,10 @@ static void show(struct client *client, struct client_row *row, struct row_versi
 {
     struct row_version *before = row->shown;
     if (before == version) return;
-    if (!before || !version || !text_equal(before->data, version->data))
+    if (!before || !version || !text_equal(before->data, version->data)) {
         vector_push(&client->changed, row);
+        client->changes_shown++;
+    }
     if (!before) client->visible_count++;
     if (!version) client->visible_count--;
     row->shown = version;
@@ -236,6 +241,7 @@ void rows_free(struct client *client)
         }
     }
     map_free(&client->rows);
+    map_free(&client->tables);
     vector_free(&client->queue);
     vector_free(&client->changed);
     buffer_free(&client->key);
@@ -258,6 +264,17 @@ client_row_list client_visible_rows(const struct client *client, struct arena *a
         const struct client_row *row = entry->value;
         if (row->data.data) vector_push(&rows, row);
     }
+    vector_sort(&rows, compare_rows);
+    return rows;
+}
+
+client_row_list client_table_rows(const struct client *client, struct text table,
+                                  struct arena *arena)
+{
+    client_row_list rows = {.arena = arena};
+    for (const struct client_row *row = map_get(&client->tables, table); row;
+         row = row->previous_of_table)
+        if (row->data.data) vector_push(&rows, row);
     vector_sort(&rows, compare_rows);
     return rows;
 }

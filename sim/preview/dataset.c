@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "sim/host/terminal.h"
-#include "sim/world/source_db.h"
 
 enum { ROWS_BETWEEN_PROGRESS = 1 << 16 };
 
@@ -94,17 +93,6 @@ const struct data_table *dataset_table(const struct dataset *dataset, struct tex
     vector_each (table, &dataset->tables)
         if (text_equal(table->name, name)) return table;
     return NULL;
-}
-
-const struct source_row *data_table_row(const struct data_table *table, struct text spelling)
-{
-    struct buffer scratch = {0};
-    const struct source_row *found = NULL;
-    for (size_t i = 0; i < table->rows.count && !found; i++)
-        if (text_equal(source_key_spelling(&scratch, table->rows.items[i].key), spelling))
-            found = &table->rows.items[i];
-    buffer_free(&scratch);
-    return found;
 }
 
 const char *name_suggestion(struct arena *arena, struct text word, const name_list *names)

@@ -30,8 +30,6 @@ enum status dataset_of_source(struct dataset *dataset, struct source *source, st
 
 const struct data_table *dataset_table(const struct dataset *dataset, struct text name);
 bool data_table_has_column(const struct data_table *table, struct text name);
-/* The row whose key is spelled like this, whatever the key's type; or null. */
-const struct source_row *data_table_row(const struct data_table *table, struct text spelling);
 
 /* " (did you mean NAME?)" for the name nearest to a mistyped word, or else empty text. */
 const char *name_suggestion(struct arena *arena, struct text word, const name_list *names);

@@ -3,6 +3,7 @@
 #include "core/rules/compiled.h"
 #include "core/rules/evaluate.h"
 #include "sim/preview/reason.h"
+#include "sim/preview/row_search.h"
 
 struct inquiry {
     const struct config_index *index;
@@ -167,7 +168,7 @@ static const char *namesake_remark(const struct inquiry *inquiry)
     vector_each (table, &inquiry->index->dataset->tables) {
         name_list name = {.items = &(const char *){table->name.data}, .count = 1};
         if (*name_suggestion(inquiry->arena, question->table, &name) &&
-            data_table_row(table, question->key))
+            search_by_key(inquiry->index->space, table, question->key))
             return text_format(inquiry->arena, ", but table %s has", table->name.data).data;
     }
     return "";
@@ -244,7 +245,8 @@ explanation_list explain_row(const struct config_index *index, const struct ques
                               .question = question,
                               .arena = arena,
                               .queries = config_queries(arena, index->rules->config),
-                              .row = table ? data_table_row(table, question->key) : NULL};
+                              .row =
+                                  table ? search_by_key(index->space, table, question->key) : NULL};
     explanation_list explanations = {.arena = arena};
     if (!inquiry.row) {
         vector_push(&explanations, no_row(&inquiry, table != NULL));

@@ -26,8 +26,11 @@ struct builder {
 
 struct row_space row_space_new(struct arena *arena)
 {
-    return (struct row_space){
-        .arena = arena, .rows.arena = arena, .unions.arena = arena, .differences.arena = arena};
+    return (struct row_space){.arena = arena,
+                              .rows.arena = arena,
+                              .unions.arena = arena,
+                              .differences.arena = arena,
+                              .searches.arena = arena};
 }
 
 bool index_drops_key(const struct config_index *index, struct bson_item key)

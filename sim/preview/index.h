@@ -39,6 +39,7 @@ struct row_space {
     struct arena *arena;
     struct map rows;
     struct map unions, differences; /* What row_sets.c remembers. */
+    struct map searches;            /* And row_search.c. */
     size_t buckets;
     int64_t stamp;
 };

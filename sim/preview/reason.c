@@ -3,6 +3,7 @@
 #include "sim/preview/reason.h"
 
 #include "core/base/number.h"
+#include "sim/preview/row_search.h"
 #include "sim/results/value.h"
 
 /* These bound the time and the stack that one explanation takes. */
@@ -205,6 +206,22 @@ static struct reason try_elements(struct search *search, const struct from *from
                    search->arena);
 }
 
+/* For a link `column = value`, the rows that are worth trying. Null if any may be. */
+static const found_rows *linked_rows(struct search *search, const struct from *from,
+                                     const struct data_table *table, const struct expr *link)
+{
+    for (size_t side = 0; side < 2 && link->kind == EXPR_EQUAL; side++) {
+        const struct expr *column = link->operands[side], *other = link->operands[1 - side];
+        if (column->kind != EXPR_COLUMN || column->from != from || is_open(search, other)) continue;
+        struct term_scope in = search->in;
+        in.scope.failure = NULL;
+        struct value value = scalar_evaluate(&in.scope, other);
+        if (in.scope.failure) break;
+        return search_by_column(search->index->space, table, column, value, &search->scratch);
+    }
+    return NULL;
+}
+
 static struct reason try_rows(struct search *search, const struct from *from, struct choice *choice)
 {
     const struct dataset *dataset = search->index->dataset;
@@ -212,10 +229,13 @@ static struct reason try_rows(struct search *search, const struct from *from, st
     vector_each (table, &dataset->tables) {
         if (!table_pattern_matches(&from->table, table->name)) continue;
         has_table |= table->rows.count > 0;
-        for (size_t i = 0; i < table->rows.count && !is_over(search, choice); i++)
+        const found_rows *linked = linked_rows(search, from, table, choice->link);
+        size_t count = linked ? linked->count : table->rows.count;
+        for (size_t i = 0; i < count && !is_over(search, choice); i++)
             try_row(search, choice,
-                    (struct chosen_row){
-                        .from = from, .table = table->name, .row = &table->rows.items[i]});
+                    (struct chosen_row){.from = from,
+                                        .table = table->name,
+                                        .row = linked ? linked->items[i] : &table->rows.items[i]});
     }
     if (choice->linked) return choice->best;
     struct text name = from->table.name;

@@ -1,5 +1,6 @@
 #include "sim/preview/terms.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "core/rules/sql_print.h"
@@ -174,6 +175,27 @@ static const char *near_miss(struct arena *arena, struct value a, struct value b
     }
     if (equal_but_for_case(a.bytes, b.bytes)) return "they differ only in letter case";
     return text_equal(trimmed(a.bytes), trimmed(b.bytes)) ? "they differ only in blanks" : NULL;
+}
+
+struct text value_loose_key(struct arena *arena, struct value value)
+{
+    if (!value_is_key(value)) return TEXT("");
+    if (value.type == VALUE_TEXT) {
+        struct text text = trimmed(value.bytes);
+        char *lower = arena_zeroed(arena, text.size + 1, 1);
+        for (size_t i = 0; i < text.size; i++) lower[i] = (char)tolower((uint8_t)text.data[i]);
+        text.data = lower;
+        size_t length;
+        value = value_parse_number(arena, text, &length);
+        if (spells_boolean(text, value_integer(0)))
+            value = value_integer(0);
+        else if (spells_boolean(text, value_integer(1)))
+            value = value_integer(1);
+        else if (length == 0 || length < text.size)
+            return text;
+    }
+    double number = value_to_real(value).real + 0.0; /* Adding zero turns -0.0 into 0.0. */
+    return (struct text){arena_copy(arena, &number, sizeof number), sizeof number};
 }
 
 const char *term_near_miss(struct term_scope *in, const struct expr *term)

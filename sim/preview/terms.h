@@ -33,5 +33,7 @@ struct text term_values(struct term_scope *in, const struct expr *term);
 
 /* For a comparison that is false: how it nearly held, as by a type or letter case. Or null. */
 const char *term_near_miss(struct term_scope *in, const struct expr *term);
+/* Two values that are equal, or that nearly are, have the same key. */
+struct text value_loose_key(struct arena *arena, struct value value);
 
 #endif

@@ -251,6 +251,7 @@ enum status judge_open(struct judge *judge, const struct call *call,
         judge->last_line = line;
         if (line->kind != EXPECT_NONE) judge->patterns[judge->count++] = pattern;
     }
+    bans_index(judge);
     /* With only `> no` lines, the other rows are free. */
     if (!judge->last_line) judge->patterns[judge->count++].expectation = &any_rows;
     judge->rows_kept = judge->count + SPARE_ROWS;
@@ -272,8 +273,8 @@ void judge_row(struct judge *judge, struct row row)
         pattern->reached = false;
         if (i < judge->count && pattern_holds(pattern, row, &scratch)) pattern[1].reached = true;
     }
-    vector_each (ban, &judge->bans) {
-        if (judge->broken_ban || !pattern_holds(ban, row, &scratch)) continue;
+    const struct pattern *ban = judge->broken_ban ? NULL : bans_find(judge, row, &scratch);
+    if (ban) {
         judge->broken_ban = ban;
         judge->banned_row = row_copy(judge->arena, row);
         judge->banned_row_number = judge->row_total;

@@ -2,6 +2,7 @@
 #ifndef SIM_RUN_EXPECT_H
 #define SIM_RUN_EXPECT_H
 
+#include "core/base/map.h"
 #include "sim/results/row.h"
 #include "sim/run/bind.h"
 
@@ -19,6 +20,8 @@ struct pattern {
     bool reached; /* The rows so far can match all the lines before this one. */
 };
 
+typedef VECTOR(const struct pattern *) ban_list;
+
 struct judge {
     const struct statement *statement;
     struct arena *arena;
@@ -30,7 +33,9 @@ struct judge {
 
     const struct expectation *last_line; /* The last that is not a `> no` line. */
 
-    VECTOR(struct pattern) bans;      /* The `> no` lines, which are not among `patterns`. */
+    VECTOR(struct pattern) bans; /* The `> no` lines, which are not among `patterns`. */
+    struct map ban_groups; /* By field, to the struct ban_group of the bans that name its value. */
+    ban_list other_bans;
     const struct pattern *broken_ban; /* The first that a row has met, or null. */
     struct row banned_row;
     size_t banned_row_number;
@@ -48,6 +53,11 @@ enum status judge_open(struct judge *judge, const struct call *call,
 void judge_row(struct judge *judge, struct row row);
 bool judge_holds(const struct judge *judge);
 bool statement_expects_error(const struct statement *statement);
+
+/* The parts of judge_open() and judge_row() that are in bans.c. */
+void bans_index(struct judge *judge);
+/* The first `> no` line that the row meets, or null. */
+const struct pattern *bans_find(const struct judge *judge, struct row row, struct arena *scratch);
 
 /* The value that a condition speaks of, or ITEM_MISSING. */
 struct bson_item condition_actual(const struct condition *condition, struct row row,

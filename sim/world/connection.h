@@ -7,6 +7,8 @@
 #include "sim/world/job.h"
 #include "sim/world/peer.h"
 
+typedef VECTOR(struct request_subscription) subscription_list;
+
 /* A connection lies in the world's arena. Its name, user and request last until they are changed.
  */
 struct connection {
@@ -18,6 +20,7 @@ struct connection {
     struct text client_id; /* No value if the client has none. */
     /* Only the token, the connection parameters and the subscriptions are set. */
     struct request request;
+    subscription_list subscribed; /* Where `subscribe` keeps the request's subscriptions. */
     struct text claims; /* BSON, kept because a later `client` changes only what it names. */
     struct client *client;
     struct peer *peer; /* The real SDK that is sent the same lines, or null. */

@@ -120,7 +120,9 @@ void world_emit(struct world *world, struct run_event event)
 {
     if (event.kind == EVENT_STEP_BEGIN) {
         world->actor = event.actor;
-        if (event.actor->activity != ACTIVITY_QUERY) world->activity = event.actor->activity;
+        bool works = event.actor->activity != ACTIVITY_QUERY;
+        if (works) world->activity = event.actor->activity;
+        world->working_steps += works;
     }
     event.world = world;
     event.actor = world->actor;

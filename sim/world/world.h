@@ -34,6 +34,7 @@ struct world {
     const struct actor *actor; /* Who takes the current step. */
     const struct job *job;     /* The job whose step that is part of, or null. */
     enum activity activity;    /* Of the latest step that was not a query. */
+    int64_t working_steps;     /* How many such steps have begun. */
     int64_t steps_left;
 };
 

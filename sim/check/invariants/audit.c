@@ -41,7 +41,8 @@ struct audit {
     VECTOR(struct query_run) queries;
     struct map rows; /* By the address of the source row. */
     VECTOR(struct audited_row *) unjudged;
-    size_t published;
+    struct map unread; /* By name, the buckets that may have ops above `reached`. */
+    size_t appends_seen, published;
     struct published_checkpoint reached;
     struct arena scratch;
 };
@@ -50,8 +51,28 @@ static void audit_free(void *state)
 {
     struct audit *audit = state;
     map_free(&audit->rows);
+    map_free(&audit->unread);
     vector_free(&audit->unjudged);
     arena_free(&audit->scratch);
+}
+
+/* The bucket of each document that the writer has stored in a replication stream. */
+typedef VECTOR(struct history *) append_log;
+
+static append_log *appends_of(struct instance_model *model, struct stream_model *stream)
+{
+    static const struct state_type type = {.size = sizeof(append_log)};
+    append_log *log = state_of(model, &stream->states, &type);
+    log->arena = model->arena;
+    return log;
+}
+
+static void note_append(const struct bucket_edit *edit, const struct stored_document *document,
+                        const struct past_op *ops)
+{
+    (void)document, (void)ops;
+    append_log *log = appends_of(edit->model, edit->history->stream);
+    vector_push(log, edit->history);
 }
 
 static void add_queries(struct audit *audit, const select_list *selects)
@@ -217,13 +238,20 @@ static void audit_config(struct audit *audit)
 {
     const struct config_model *config = audit->config;
     VECTOR(struct pending_op) pending = {.arena = audit->model->scratch};
-    map_each (entry, &config->stream->buckets) {
+    const append_log *log = appends_of(audit->model, config->stream);
+    while (audit->appends_seen < log->count) {
+        struct history *bucket = log->items[audit->appends_seen++];
+        if (config_find_id(config, BUCKET_IDS, bucket->definition))
+            map_add(&audit->unread, bucket->name, NULL)->value = bucket;
+    }
+    map_each (entry, &audit->unread) {
         struct history *bucket = entry->value;
-        if (!config_find_id(config, BUCKET_IDS, bucket->definition)) continue;
         size_t end = history_after(bucket, config_checkpoint(config).op);
+        if (end == bucket->ops.count) map_remove(&audit->unread, bucket->name);
         for (size_t i = history_after(bucket, audit->reached.op); i < end; i++)
             vector_push(&pending, (struct pending_op){&bucket->ops.items[i], bucket});
     }
+    if (audit->unread.count == 0) map_free(&audit->unread);
     vector_sort(&pending, compare_ops);
 
     size_t next = 0;
@@ -258,4 +286,5 @@ const struct check audit_check = {
     .name = "state without a client",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS,
     .event = see_event,
+    .ops_appending = note_append,
 };

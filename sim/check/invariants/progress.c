@@ -45,7 +45,7 @@ static void judge_client(struct client_model *client)
         /* A client that holds back waits for a write checkpoint, which has a check of its own. */
         struct row_check check = {served, config_checkpoint(served), INT_MAX, INVARIANT_PROGRESS,
                                   "has come to rest at"};
-        rows_judge(client, &check, true);
+        rows_judge(client, &check);
     }
 }
 

@@ -10,6 +10,7 @@ struct client_rows {
     /* The oracle knows the injected ops up to `injected_op`, in the buckets in `injected`. */
     struct buffer injected;
     int64_t injected_op;
+    size_t changes_seen; /* How many of the client's `changes_shown` the oracle has been told of. */
 };
 
 static void free_rows(void *state) { oracle_free(&((struct client_rows *)state)->oracle); }
@@ -171,22 +172,25 @@ static void report(struct client_model *client, const struct row_check *check,
         violation_repeat(violations, INVARIANT_DEPLOY);
 }
 
-void rows_judge(struct client_model *client, const struct row_check *check, bool all)
+/* The checks pass over some lines, such as those of a client that is ahead of the service. If one
+ * of those has changed a row, nobody knows which, so all must be judged again. */
+static void catch_up_with_client(struct client_rows *rows, const struct client *database)
+{
+    if (rows->changes_seen == database->changes_shown) return;
+    rows->changes_seen = database->changes_shown;
+    map_each (entry, &database->rows) {
+        const struct client_row *row = entry->value;
+        oracle_touch(&rows->oracle, row->table, row->id);
+    }
+}
+
+void rows_judge(struct client_model *client, const struct row_check *check)
 {
     struct oracle *oracle = &rows_of(client)->oracle;
     struct client *database = client->connection->client;
     if (check->checkpoint.is_unplaced) return;
     bring_oracle_to(client, check);
-    if (all) {
-        map_each (entry, &database->rows) {
-            const struct client_row *row = entry->value;
-            if (row->data.data) oracle_touch(oracle, row->table, row->id);
-        }
-        map_each (entry, &oracle->rows) {
-            const struct wanted_row *row = entry->value;
-            if (!row->unjudged) oracle_touch(oracle, row->table, row->id);
-        }
-    }
+    catch_up_with_client(rows_of(client), database);
 
     bool is_partial = check->priority != INT_MAX;
     vector_each (each, &oracle->unjudged) {
@@ -215,9 +219,10 @@ static void judge_completion(struct client_model *client, int priority,
     struct oracle *oracle = &rows_of(client)->oracle;
     for (size_t i = 0; i < outcome->changed_count; i++)
         oracle_touch(oracle, outcome->changed[i]->table, outcome->changed[i]->id);
+    rows_of(client)->changes_seen += outcome->changed_count;
     struct row_check check = {client->config, client->announced, priority, INVARIANT_STATE,
                               priority == INT_MAX ? "completed" : "partly completed"};
-    rows_judge(client, &check, false);
+    rows_judge(client, &check);
 }
 
 static void judge_lsn(struct instance_model *model, const struct config_entry *published)
@@ -247,10 +252,7 @@ static void start_over(struct client_model *client)
     rows->aimed_at = NULL;
     rows->injected.size = 0;
     rows->injected_op = 0;
-    map_each (entry, &client->connection->client->rows) {
-        const struct client_row *row = entry->value;
-        if (row->data.data) oracle_touch(&rows->oracle, row->table, row->id);
-    }
+    rows->changes_seen = 0;
 }
 
 static void see_event(struct instance_model *model, const struct run_event *event)

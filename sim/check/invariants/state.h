@@ -12,7 +12,7 @@ struct row_check {
     const char *when; /* A verb for the message, as in "client c completed checkpoint 3". */
 };
 
-/* Judges `all` the rows, or only those that may have changed since they were last right. */
-void rows_judge(struct client_model *client, const struct row_check *check, bool all);
+/* Judges the rows that have changed since they were last right, in the client or in the oracle. */
+void rows_judge(struct client_model *client, const struct row_check *check);
 
 #endif

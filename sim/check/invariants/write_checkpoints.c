@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
+#include "core/store/store.h"
 #include "sim/check/check.h"
 
 struct request_record {
@@ -314,7 +315,13 @@ static bool stored_custom(const struct client_model *client, int64_t *number)
     const struct config_model *config = model->served;
     const struct named_id *event =
         config_find_name(config, EVENT_IDS, model->instance->checkpoint_event);
-    struct scan scan = {.collection.kind = COLLECTION_LEGACY_CHECKPOINTS};
+    struct bson_item user = item_string(user_of_client(client)->name);
+    struct key key =
+        config->has_event_ids ? key_of(user) : key_of_pair(user, item_i32(config->stream->id));
+    struct scan scan = {.collection.kind = COLLECTION_LEGACY_CHECKPOINTS,
+                        .index = INDEX_USER,
+                        .ranges = &(struct key_range){.low = key, .high = key},
+                        .range_count = 1};
     if (config->has_event_ids && !event) return false;
     if (config->has_event_ids)
         scan.collection = (struct collection){
@@ -324,17 +331,11 @@ static bool stored_custom(const struct client_model *client, int64_t *number)
     struct backend *storage = model->instance->context.backend;
     struct documents records;
     struct error error;
-    if (storage->methods->scan(storage, &scan, model->scratch, &records, &error) != STATUS_OK)
+    if (storage->methods->scan(storage, &scan, model->scratch, &records, &error) != STATUS_OK ||
+        records.count == 0)
         return false;
-    for (size_t i = 0; i < records.count; i++) {
-        struct text record = records.items[i];
-        if (!text_equal(doc_get(record, "user_id").bytes, user_of_client(client)->name)) continue;
-        if (!config->has_event_ids && doc_integer(record, "sync_rules_id") != config->stream->id)
-            continue;
-        *number = doc_integer(record, "checkpoint");
-        return doc_integer(record, "op_id") <= config_checkpoint(config).op;
-    }
-    return false;
+    *number = doc_integer(records.items[0], "checkpoint");
+    return doc_integer(records.items[0], "op_id") <= config_checkpoint(config).op;
 }
 
 /* The last write wins, so the last value that was queued must be the stored one by now. */

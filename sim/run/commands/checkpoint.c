@@ -128,11 +128,21 @@ static enum status advance(struct watch *watch)
     return status == STATUS_REFUSED ? STATUS_OK : status;
 }
 
-static enum status advance_all(void *watches)
+struct watches {
+    struct map by_name;
+    const struct world *world;
+    int64_t steps_seen;
+};
+
+/* Storage changes only in a step, so after a command that took none there is nothing to see. */
+static enum status advance_all(void *state)
 {
+    struct watches *watches = state;
+    if (watches->steps_seen == watches->world->working_steps) return STATUS_OK;
     enum status status = STATUS_OK;
-    map_each (entry, (struct map *)watches)
+    map_each (entry, &watches->by_name)
         if (status == STATUS_OK) status = advance(entry->value);
+    watches->steps_seen = watches->world->working_steps;
     return status;
 }
 
@@ -143,11 +153,17 @@ static void end_watch(struct watch *watch)
 
 static void end_all(void *watches)
 {
-    map_each (entry, (struct map *)watches) end_watch(entry->value);
+    map_each (entry, &((struct watches *)watches)->by_name) end_watch(entry->value);
 }
 
-/* From a name to its struct watch. */
-static const struct state_kind watches_kind = {sizeof(struct map), end_all, advance_all};
+static struct map *watches_by_name(struct call *call)
+{
+    static const struct state_kind kind = {sizeof(struct watches), end_all, advance_all};
+    struct watches *watches = call_state(call, &kind);
+    watches->world = call->world;
+    watches->by_name.arena = &call->world->arena;
+    return &watches->by_name;
+}
 
 static enum status advance_and_tell(struct call *call, struct watch *watch)
 {
@@ -163,8 +179,7 @@ static enum status run_watch(struct call *call)
     struct arena *arena = &call->world->arena;
     struct watch *watch = arena_new(arena, struct watch);
     *watch = (struct watch){{note_watched}, instance, .crashes = instance->crashes};
-    struct map_entry *entry =
-        map_add(call_map(call, &watches_kind), call_text(call, "NAME"), arena);
+    struct map_entry *entry = map_add(watches_by_name(call), call_text(call, "NAME"), arena);
     end_watch(entry->value);
     entry->value = watch;
     struct job_request request = {"watch", .arguments = call_arguments(call)};
@@ -176,7 +191,7 @@ static enum status run_watch(struct call *call)
 static enum status run_watched(struct call *call)
 {
     const struct argument *name = call_argument(call, "NAME");
-    struct watch *watch = map_get(call_map(call, &watches_kind), name->value.bytes);
+    struct watch *watch = map_get(watches_by_name(call), name->value.bytes);
     if (!watch) return call_reject(call, name, "no `watch` is named '%s'", name->value.bytes.data);
     enum status status = advance_and_tell(call, watch);
     if (status == STATUS_OK) call_yield(call, watch->held, item_bool(watch->has_ended));

@@ -77,6 +77,16 @@ static struct request_subscription subscription_of(struct call *call)
         .priority = (int)call_integer(call, "priority", PRIORITY_OF_STREAM)};
 }
 
+static size_t place_of(const struct request *request, struct request_subscription named)
+{
+    size_t place = 0;
+    while (place < request->subscription_count &&
+           !(text_equal(request->subscriptions[place].parameters, named.parameters) &&
+             text_equal(request->subscriptions[place].stream, named.stream)))
+        place++;
+    return place;
+}
+
 /* Takes out the subscription that the call names, and then adds it if `subscribes`. */
 static enum status change_subscriptions(struct call *call, bool subscribes)
 {
@@ -86,29 +96,31 @@ static enum status change_subscriptions(struct call *call, bool subscribes)
 
     struct request request = connection->request;
     struct request_subscription named = subscription_of(call);
-    struct request_subscription *kept = arena_array(
-        &call->world->arena, struct request_subscription, request.subscription_count + 1);
-    size_t count = 0;
-    for (size_t i = 0; i < request.subscription_count; i++) {
-        const struct request_subscription *old = &request.subscriptions[i];
-        if (!text_equal(old->stream, named.stream) ||
-            !text_equal(old->parameters, named.parameters))
-            kept[count++] = *old;
-    }
-    call->did_nothing = !subscribes && count == request.subscription_count;
+    size_t place = place_of(&request, named);
+    bool is_new = place == request.subscription_count;
+    call->did_nothing = !subscribes && is_new;
     if (call->did_nothing) {
         world_remark(call->world, NULL, "does nothing: the client has no such subscription");
         return STATUS_OK;
     }
-    if (subscribes) kept[count++] = named;
-    if (count > CLIENT_MAX_SUBSCRIPTIONS)
+    if (is_new && request.subscription_count >= CLIENT_MAX_SUBSCRIPTIONS)
         return call_reject(call, NULL, "a client may have at most %d subscriptions",
                            CLIENT_MAX_SUBSCRIPTIONS);
 
-    request.subscriptions = kept;
-    request.subscription_count = count;
+    /* The present request stays as it is until the client has hung up. */
+    subscription_list *list = &connection->subscribed;
+    if (!is_new || list->items != request.subscriptions) {
+        *list = (subscription_list){.arena = &call->world->arena};
+        vector_reserve(list, request.subscription_count);
+        for (size_t i = 0; i < request.subscription_count; i++)
+            if (i != place) vector_push(list, request.subscriptions[i]);
+    }
+    list->arena = &call->world->arena;
+    if (subscribes) vector_push(list, named);
+    request.subscriptions = list->items;
+    request.subscription_count = list->count;
     status = connection_change(connection, connection->user, &request);
-    call_check_subscriptions(call, connection);
+    if (subscribes) call_check_subscriptions(call, connection, list->count - 1);
     return status;
 }
 
@@ -145,7 +157,7 @@ static enum status run_sync(struct call *call)
     const char *path = call->saves_files ? call_text(call, "save").data : NULL;
     if (path) status = file_append(path, TEXT(""), call->error);
     if (status != STATUS_OK) return status;
-    call_check_subscriptions(call, connection);
+    call_check_subscriptions(call, connection, 0);
     struct job *job = client_sync_new(connection, call_job_name(call), path);
     status = call_run_job(call, job, yield_sync);
     /* A real SDK's stream goes on with no job, so a replay of its steps must leave none either. */
@@ -160,11 +172,11 @@ static enum status run_rows(struct call *call)
     if (status != STATUS_OK) return status;
 
     struct text table = call_text(call, "TABLE");
-    client_row_list rows = client_visible_rows(connection->client, call->arena);
+    client_row_list rows = table.data ? client_table_rows(connection->client, table, call->arena)
+                                      : client_visible_rows(connection->client, call->arena);
     vector_each (row, &rows)
-        if (!table.data || text_equal((*row)->table, table))
-            call_yield(call, item_string((*row)->table), item_string((*row)->id),
-                       item_string((*row)->data));
+        call_yield(call, item_string((*row)->table), item_string((*row)->id),
+                   item_string((*row)->data));
     return STATUS_OK;
 }
 

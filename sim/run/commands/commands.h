@@ -12,9 +12,9 @@ enum { CLIENT_MAX_SUBSCRIPTIONS = 2000 };
  * that name. An unknown one is bad input. */
 enum status call_find_client(struct call *call, struct connection **connection);
 
-/* Warns of the client's subscriptions that the newest config cannot serve as written. Each warning
- * comes once in a run. */
-void call_check_subscriptions(struct call *call, const struct connection *connection);
+/* Warns of the client's subscriptions, from index `first` on, that the newest config cannot serve
+ * as written. Each warning comes once in a run. */
+void call_check_subscriptions(struct call *call, const struct connection *connection, size_t first);
 
 /* The bucket that an argument names, whether or not it has ops. With a null argument it is the only
  * bucket stored, or the default config's if none is. */

@@ -132,7 +132,7 @@ static enum status run_usage(struct call *call)
     return STATUS_OK;
 }
 
-void call_check_subscriptions(struct call *call, const struct connection *connection)
+void call_check_subscriptions(struct call *call, const struct connection *connection, size_t first)
 {
     static const struct state_kind checked_kind = {sizeof(struct map)},
                                    warned_kind = {sizeof(struct map)};
@@ -147,7 +147,7 @@ void call_check_subscriptions(struct call *call, const struct connection *connec
 
     warning_list warnings = {.arena = call->arena};
     struct map *checked = call_map(call, &checked_kind), *warned = call_map(call, &warned_kind);
-    for (size_t i = 0; i < request->subscription_count; i++) {
+    for (size_t i = first; i < request->subscription_count; i++) {
         const struct request_subscription *asked = &request->subscriptions[i];
         const void *pair[] = {rules, asked->stream.data};
         struct text key = {(const char *)pair, sizeof pair};

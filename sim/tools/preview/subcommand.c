@@ -5,6 +5,7 @@
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 #include "sim/preview/data_warnings.h"
+#include "sim/preview/row_search.h"
 #include "sim/results/value.h"
 #include "sim/tools/preview/preview.h"
 #include "sim/world/source_db.h"
@@ -51,7 +52,8 @@ static void count_users(struct preview *preview, struct arena *scratch, struct p
 {
     const struct question *question = &preview->question;
     const struct data_table *table = dataset_table(&preview->data.dataset, question->table);
-    const struct source_row *row = table ? data_table_row(table, question->key) : NULL;
+    const struct source_row *row =
+        table ? search_by_key(preview->index.space, table, question->key) : NULL;
     const text_list *names = &preview->data.users;
     vector_reserve(&preview->users, names->count);
     for (size_t i = 0; i < names->count && !interrupt_signal(); i++) {

@@ -234,8 +234,24 @@ Test(reader, changed_buckets_come_in_the_order_of_their_last_op)
     bucket_store(&f, (struct bucket_id){1, 2, TEXT("b")}, "[x@4]");
     bucket_store(&f, (struct bucket_id){1, 3, TEXT("c")}, "[x@5]");
     bucket_ids changed = {.arena = &f.arena};
-    assert_ok(&f, buckets_changed(&f.context, 1, 4, &f.arena, &changed));
+    bucket_ids wanted = {.items = &(struct bucket_id){1, 1, TEXT("a")}, .count = 1};
+    assert_ok(&f, buckets_changed(&f.context, &wanted, 4, &f.arena, &changed));
     cr_assert_eq(changed.count, 2);
     cr_expect(text_is(changed.items[0].name, "c") && changed.items[0].definition == 3);
     cr_expect(text_is(changed.items[1].name, "a"));
+}
+
+Test(reader, a_change_is_found_behind_those_of_many_other_buckets)
+{
+    buckets_begin(&f, PROFILE_CURRENT);
+    struct bucket_id own[] = {{1, 1, TEXT("old")}, {1, 1, TEXT("new")}, {1, 1, TEXT("unwritten")}};
+    bucket_store(&f, own[0], "[x@1]");
+    for (int op = 2; op < 100; op++)
+        bucket_store(&f, (struct bucket_id){1, 1, text_format(&f.arena, "other%d", op)},
+                     text_format(&f.arena, "[x@%d]", op).data);
+    bucket_store(&f, own[1], "[x@100]");
+    bucket_ids wanted = {.items = own, .count = COUNT_OF(own)}, changed = {.arena = &f.arena};
+    assert_ok(&f, buckets_changed(&f.context, &wanted, 1, &f.arena, &changed));
+    cr_assert_eq(changed.count, 1);
+    cr_expect(text_is(changed.items[0].name, "new"));
 }

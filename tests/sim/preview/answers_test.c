@@ -156,6 +156,20 @@ Test(answers, explain_suggests_the_near_miss)
            "The client does hold a row");
 }
 
+/* The first question reads the whole table, and later ones an index. */
+Test(answers, explain_finds_each_near_miss_when_asked_again)
+{
+    write_config("c.yaml", "SELECT * FROM t WHERE k IN (SELECT k FROM m WHERE u = auth.user_id())");
+    write_file("t.scn", "config c file=c.yaml\ndeploy c\nclient a\n"
+                        "put t 1 k=ab\nput t 2 k=cd\nput t 3 k=70\nput t 4 k=1\nput t 5 k=2\n"
+                        "put m 1 u=a k=AB\nput m 2 u=a k=\" cd\"\nput m 3 u=a k=\"7e1\"\n"
+                        "put m 4 u=a k=T\nput m 5 u=a k=2.0\ncommit\nsync a\n"
+                        "explain a t 5\n> synced=true\nrepeat 5\nexplain a t $i\nend\n");
+    expect("bucketsim run t.scn", 0, "they differ only in letter case",
+           "they differ only in blanks", "they differ only in type", "a boolean is 1 or 0",
+           "`u = auth.user_id()` holds");
+}
+
 Test(answers, a_mistaken_subscription_is_not_silent)
 {
     write_file(

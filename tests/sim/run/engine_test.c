@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 #include "core/base/faults.h"
 #include "sim/run/run.h"
@@ -57,6 +58,23 @@ Test(engine, a_no_line_can_allow_one_refusal_without_requiring_it)
     expect_holds("custom-checkpoint a\n> no error!=wrong-mode\n");
     cr_expect_eq(run("custom-checkpoint a\n> no error!=unknown-event\n"), STATUS_BROKEN);
     cr_expect_eq(run("custom-checkpoint a\n> no error=unknown-event\n"), STATUS_BROKEN);
+}
+
+Test(engine, a_no_line_among_many_is_met_however_its_value_is_spelled)
+{
+    static const char *const met[] = {"id=7",          "id=\"7\"",       "op=1",        "data.n=1k",
+                                      "data.n=1024",   "data.r=2",       "data.b=true", "data.s=1k",
+                                      "data.s=x id=8", "kind=PUT op!=1", "data.z=null"};
+    for (size_t i = 0; i < COUNT_OF(met); i++) {
+        char text[256];
+        snprintf(text, sizeof text,
+                 "put t 7 n=1024 r=2.0 b=true s=1k z=null\nput t 8 s=x\ncommit\nread\n"
+                 "> no id=9\n> no op=3\n> no data.r=3\n> no data.s=x id=7\n> no %s\n",
+                 met[i]);
+        cr_expect_eq(run(text), STATUS_BROKEN, "%s", met[i]);
+        *strrchr(text, '>') = '\0';
+        expect_holds(text);
+    }
 }
 
 Test(engine, a_mistake_anywhere_stops_the_file_before_it_starts)
