@@ -85,12 +85,15 @@ struct spread spread_of(double *samples, size_t count)
                            count > 1 && mean > 0 ? sqrt(squares / (double)(count - 1)) / mean : 0};
 }
 
-/* Twice the standard error of the difference, by the pooled deviation. A median of more than two
+/* The 95% confidence interval of a difference, by the pooled deviation. The series approximates
+ * Student's t, which is well above 2 for the few timings of a sweep. A median of more than two
  * timings errs about a fifth more than their mean. */
 double spreads_noise(const struct spread *spreads, size_t count, size_t repeats)
 {
-    double variance = 0;
+    if (repeats < 2) return 0;
+    double freedom = (double)(count * (repeats - 1)), variance = 0;
+    double t = 1.96 + 2.4 / freedom + 3.5 / (freedom * freedom);
     for (size_t i = 0; i < count; i++)
         variance += spreads[i].deviation * spreads[i].deviation / (double)count;
-    return 2 * (repeats > 2 ? 1.2 : 1) * sqrt(2 * variance / (double)repeats);
+    return t * (repeats > 2 ? 1.2 : 1) * sqrt(2 * variance / (double)repeats);
 }

@@ -96,19 +96,20 @@ Test(advice, it_says_how_the_range_moves_with_the_charge)
                   "doubled, the range is chunk_bytes=4k,");
 }
 
-/* Two runs that each deviate by 10% give a noise of 2 * sqrt(2 * 0.01 / 2), which is 20%. */
+/* Three pairs of runs have 3 degrees of freedom, for which Student's t is 3.18. With a deviation of
+ * 5%, the noise is 3.18 * sqrt(2 * 0.0025 / 2), which is 16%. */
 Test(advice, timings_within_the_noise_are_all_in_the_range)
 {
     begin("chunk_bytes=1k,2k,4k", NULL);
     sweep.repeats = 2;
     struct point *points = add((int64_t[]){0, 0, 0, 0}, NULL)->points;
-    const double elapsed[] = {1.19, 1, 1.21, 2}, processor[] = {3, 2, 1, 4};
+    const double elapsed[] = {1.15, 1, 1.17, 2}, processor[] = {3, 2, 1, 4};
     for (size_t i = 0; i < 4; i++) {
-        points[i].timings[TIMING_TOTAL] = (struct spread){elapsed[i], .deviation = 0.1};
+        points[i].timings[TIMING_TOTAL] = (struct spread){elapsed[i], .deviation = 0.05};
         points[i].timings[TIMING_PROCESSOR] = (struct spread){processor[i], .least = 1};
     }
     expect_answer("Choose chunk_bytes=1k to 2k.");
-    expect_answer("The noise is 20%");
+    expect_answer("The noise is 16%");
     sweep.checkout = "the real service is ranked by processor time";
     expect_answer("Choose chunk_bytes=4k.");
 }
