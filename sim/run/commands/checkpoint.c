@@ -117,6 +117,8 @@ static enum status advance(struct watch *watch)
     struct instance *instance = watch->instance;
     enum status status = STATUS_OK;
     enum job_progress progress;
+    /* A step would show a service in another process the first half of the transaction. */
+    if (instance->world->source.transaction_depth) return STATUS_OK;
     if (watch->crashes != instance->crashes) watch->has_ended = true;
     if (!watch->has_ended) status = instance_step(instance, watch->job, &watch->taker, &progress);
     if (status == STATUS_REFUSED) {

@@ -51,7 +51,7 @@ void sync_client(struct generator *gen, int client)
     }
     command(gen, "sync k%d", client + 1);
     gen->clients[client].connected = true;
-    gen->clients[client].is_behind = maybe_pause(gen, chance(gen, 50) ? 4 : 8, client);
+    gen->clients[client].is_behind = maybe_pause(gen, 1 << between(gen, 1, 3), client);
     allow_client_limits(gen);
 }
 

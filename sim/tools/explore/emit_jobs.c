@@ -59,7 +59,7 @@ static void give_work_to(struct generator *gen, enum job_kind kind)
     if (kind == JOB_CLEANUP || kind == JOB_REQUEST) return;
     if (kind == JOB_SNAPSHOT && gen->is_held) return;
     /* Sync first at times: a connected client gets a checkpoint diff, and a new one does not. */
-    if (kind == JOB_SYNC && chance(gen, 40)) emit_sync(gen);
+    if (kind == JOB_SYNC && chance(gen, 60)) emit_sync(gen);
     if (chance(gen, 50))
         change_every_table(gen);
     else

@@ -74,8 +74,7 @@ void emit_read(struct generator *gen)
             more(gen, " cached=true");
         else if (chance(gen, 60))
             more(gen, " after=%d", pick_old_op(gen));
-        if (chance(gen, 40)) return;
-        more(gen, " until=%d", pick_old_op(gen) + between(gen, 0, 2));
+        if (chance(gen, 60)) more(gen, " until=%d", pick_old_op(gen) + between(gen, 0, 2));
         /* Profile `current` refuses a checksum up to an op in the middle of a chunk. */
         if (!has(gen, FEATURE_RECHUNK)) more(gen, "\n> no error!=checkpoint-invalidated");
         return;

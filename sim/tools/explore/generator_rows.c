@@ -174,7 +174,7 @@ void change_every_table(struct generator *gen)
 
 void change_rows(struct generator *gen)
 {
-    int count = between(gen, 1, 3);
+    int count = between(gen, 1, gen->open_races ? 2 : 3);
     bool together = has(gen, FEATURE_TRANSACTIONS) && chance(gen, 40);
     if (together) command(gen, "transaction");
     for (int i = 0; i < count + together; i++) change_one_row(gen);
