@@ -109,7 +109,7 @@ void emit_listing(struct generator *gen)
         {"collections", true},
         {"configs", true},
         {"jobs", gen->paused_count > 0},
-        {"costs", true},
+        {"costs", can(gen, CAN_COUNT_COSTS)},
         {"chunks " DEFAULT_BUCKET, !has_configs},
         {"bucket-state " DEFAULT_BUCKET, !has_configs},
         {"mapping c1", has_configs && gen->instance_in_use == 0},
