@@ -69,32 +69,83 @@ enum status lookups_find(struct context *context, const struct collection *index
     return STATUS_OK;
 }
 
+/* Whether a watched lookup has an entry in (after, until]. */
+struct change_search {
+    const struct collection *index;
+    const struct map *watched;
+    int64_t after, until;
+    size_t most_entries; /* Each way of finding out gives up when it has read this many. */
+    bool is_changed, is_known;
+};
+
+/* Reads everybody's changes, and moves `after` past those that it has read. */
+static enum status search_changes(struct context *context, struct change_search *search,
+                                  struct arena *arena)
+{
+    struct key_range range = {.low = key_of(item_i64(search->after)),
+                              .low_open = true,
+                              .high = key_of(item_i64(search->until))};
+    struct scan scan = {.collection = *search->index,
+                        .ranges = &range,
+                        .range_count = 1,
+                        .max_count = search->most_entries};
+    struct documents entries;
+    enum status status = store_scan(context, &scan, arena, &entries);
+    if (status != STATUS_OK) return status;
+    vector_each (entry, &entries) {
+        search->is_changed |= map_find(search->watched, entry_lookup(*entry)) != NULL;
+        search->after = entry_op_id(*entry);
+    }
+    search->is_known = search->is_changed || entries.count < scan.max_count;
+    return STATUS_OK;
+}
+
+/* Reads the whole history of the watched lookups. */
+static enum status search_watched(struct context *context, struct change_search *search,
+                                  struct arena *arena)
+{
+    struct key_range range = {0};
+    struct scan scan = {.collection = *search->index,
+                        .index = INDEX_LOOKUP,
+                        .ranges = &range,
+                        .range_count = 1,
+                        .max_count = search->most_entries};
+    map_each (lookup, search->watched) {
+        struct documents entries;
+        range.low = range.high = key_of(item_binary(lookup->key));
+        enum status status = store_scan(context, &scan, arena, &entries);
+        if (status != STATUS_OK || entries.count == scan.max_count) return status;
+        scan.max_count -= entries.count;
+        vector_each (entry, &entries)
+            search->is_changed |=
+                entry_op_id(*entry) > search->after && entry_op_id(*entry) <= search->until;
+    }
+    search->is_known = true;
+    return STATUS_OK;
+}
+
+/* Either search may be far the longer, so they take turns with a growing allowance. */
 enum status lookups_changed(struct context *context, const struct collection *index,
                             const struct map *watched, int64_t after, int64_t until, bool *changed)
 {
-    struct key_range range = {.low = key_of(item_i64(after)),
-                              .low_open = true,
-                              .high = key_of(item_i64(until)),
-                              .high_open = fault_on(context, FAULT_LOOKUP_CHANGE_EXCLUDES_END)};
-    struct scan scan = {.collection = *index,
-                        .ranges = &range,
-                        .range_count = 1,
-                        .max_count = CHANGE_BATCH_ENTRIES};
+    enum { SPARE_ENTRIES = 32 };
+    struct change_search search = {.index = index,
+                                   .watched = watched,
+                                   .after = after,
+                                   .until =
+                                       until - fault_on(context, FAULT_LOOKUP_CHANGE_EXCLUDES_END),
+                                   .most_entries = 2 * watched->count + SPARE_ENTRIES};
     struct arena arena = {0};
     enum status status = STATUS_OK;
-    *changed = false;
-    while (after < until && !*changed) {
-        struct documents entries;
-        status = store_scan(context, &scan, &arena, &entries);
-        if (status != STATUS_OK) break;
-        for (size_t i = 0; i < entries.count && !*changed; i++)
-            *changed = map_find(watched, entry_lookup(entries.items[i])) != NULL;
-        if (entries.count < scan.max_count) break;
-        after = entry_op_id(entries.items[entries.count - 1]);
-        range.low = key_of(item_i64(after));
+    while (status == STATUS_OK && !search.is_known && search.after < search.until) {
+        status = search_changes(context, &search, &arena);
+        if (status == STATUS_OK && !search.is_known)
+            status = search_watched(context, &search, &arena);
+        search.most_entries *= 2;
         arena_reset(&arena);
     }
     arena_free(&arena);
+    *changed = search.is_changed;
     return status;
 }
 

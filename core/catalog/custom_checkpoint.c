@@ -118,11 +118,12 @@ static struct write_checkpoint value_of(struct text record)
     return (struct write_checkpoint){true, doc_integer(record, "checkpoint")};
 }
 
-enum status custom_checkpoint_read(struct context *context, const struct stored_config *config,
-                                   struct text event, struct text user, struct arena *scratch,
-                                   struct write_checkpoint *found)
+/* `*record` gets no value if the user has none. */
+static enum status record_of(struct context *context, const struct stored_config *config,
+                             struct text event, struct text user, struct arena *scratch,
+                             struct text *record)
 {
-    *found = (struct write_checkpoint){0};
+    *record = (struct text){0};
     struct key_range range = {0};
     struct scan scan = {.index = INDEX_USER, .ranges = &range, .range_count = 1};
     enum status status = resolve_event(context, config, event, &scan.collection);
@@ -133,23 +134,27 @@ enum status custom_checkpoint_read(struct context *context, const struct stored_
 
     struct documents records = {0};
     status = store_scan(context, &scan, scratch, &records);
-    if (records.count) *found = value_of(records.items[0]);
+    if (records.count) *record = records.items[0];
     return status;
 }
 
-static bool belongs_to(struct text record, int64_t stream, struct text user)
+enum status custom_checkpoint_read(struct context *context, const struct stored_config *config,
+                                   struct text event, struct text user, struct arena *scratch,
+                                   struct write_checkpoint *found)
 {
-    struct bson_item scope = doc_get(record, "sync_rules_id");
-    return text_equal(doc_get(record, "user_id").bytes, user) &&
-           (!item_has_value(scope) || item_integer(scope) == stream);
+    struct text record;
+    enum status status = record_of(context, config, event, user, scratch, &record);
+    *found = record.data ? value_of(record) : (struct write_checkpoint){0};
+    return status;
 }
 
+/* The service lists the changes of all users once, for all of its connections. Here each connection
+ * starts from its own record, and counts the others' changes only if they decide the answer. */
 enum status custom_checkpoint_change(struct context *context, const struct stored_config *config,
                                      struct text event, struct text user, int64_t after,
                                      int64_t until, struct arena *scratch,
-                                     struct write_checkpoint *found)
+                                     struct write_checkpoint *held)
 {
-    *found = (struct write_checkpoint){0};
     size_t most = (size_t)context->knobs.watch_max_changes;
     struct key_range range = {
         .low = key_of(item_i64(after)), .low_open = true, .high = key_of(item_i64(until))};
@@ -158,11 +163,13 @@ enum status custom_checkpoint_change(struct context *context, const struct store
     enum status status = resolve_event(context, config, event, &scan.collection);
     if (status != STATUS_OK || until <= after) return status;
 
-    struct documents records = {0};
-    status = store_scan(context, &scan, scratch, &records);
-    if (records.count > most)
-        return custom_checkpoint_read(context, config, event, user, scratch, found);
-    vector_each (record, &records)
-        if (belongs_to(*record, config->stream, user)) *found = value_of(*record);
+    struct text record;
+    status = record_of(context, config, event, user, scratch, &record);
+    if (!record.data || (held->present && value_of(record).number <= held->number)) return status;
+    int64_t op = doc_integer(record, "op_id");
+    bool is_in_range = op > after && op <= until;
+    struct documents changes = {0};
+    if (!is_in_range) status = store_scan(context, &scan, scratch, &changes);
+    if (is_in_range || changes.count > most) *held = value_of(record);
     return status;
 }

@@ -47,11 +47,11 @@ enum status custom_mode_check(struct context *context, struct text event, struct
 enum status custom_checkpoint_read(struct context *context, const struct stored_config *config,
                                    struct text event, struct text user, struct arena *scratch,
                                    struct write_checkpoint *found);
-/* Finds the user's checkpoint only if an op in (after, until] wrote it. If that range holds more
- * than `watch_max_changes` writes, falls back to custom_checkpoint_read(). */
+/* Raises `*held` to the user's checkpoint if an op in (after, until] wrote it, or if that range
+ * holds more than `watch_max_changes` writes. */
 enum status custom_checkpoint_change(struct context *context, const struct stored_config *config,
                                      struct text event, struct text user, int64_t after,
                                      int64_t until, struct arena *scratch,
-                                     struct write_checkpoint *found);
+                                     struct write_checkpoint *held);
 
 #endif

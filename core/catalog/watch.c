@@ -22,6 +22,7 @@ static enum status look_for_value(struct context *context, const struct checkpoi
         return managed_checkpoint_read(context, watch->user, next->lsn, scratch, found);
     if (!watch->config)
         return custom_checkpoint_read(context, config, custom_event, watch->user, scratch, found);
+    *found = watch->held;
     return custom_checkpoint_change(context, config, custom_event, watch->user, watch->checkpoint,
                                     next->checkpoint, scratch, found);
 }

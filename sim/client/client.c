@@ -18,6 +18,7 @@ void client_free(struct client *client)
     if (!client) return;
     rows_free(client);
     map_free(&client->buckets);
+    map_free(&client->lost_buckets);
     vector_free(&client->checkpoints);
     vector_free(&client->failures);
     arena_free(&client->arena);
@@ -47,27 +48,34 @@ static struct line_outcome out_of_place(const char *complaint)
 
 struct client_bucket *client_held_bucket(const struct client *client, struct text name)
 {
-    struct client_bucket *bucket = map_get(&client->buckets, name);
-    return bucket && bucket->held ? bucket : NULL;
+    return map_get(&client->buckets, name);
 }
 
 void client_delete_bucket(struct client *client, struct client_bucket *bucket)
 {
     rows_clear(client, bucket);
     *bucket = (struct client_bucket){.name = bucket->name};
+    map_add(&client->lost_buckets, bucket->name, NULL)->value = bucket;
+    map_remove(&client->buckets, bucket->name);
+}
+
+static struct client_bucket *add_bucket(struct client *client, struct text name)
+{
+    struct client_bucket *bucket = map_get(&client->lost_buckets, name);
+    if (bucket) {
+        mark_hit(client->context, MARK_BUCKET_RETURNED);
+        map_remove(&client->lost_buckets, name);
+    } else {
+        bucket = arena_new(&client->arena, struct client_bucket);
+        bucket->name = text_copy(&client->arena, name);
+    }
+    return map_add(&client->buckets, bucket->name, NULL)->value = bucket;
 }
 
 static void announce_bucket(struct client *client, const struct line_bucket *announced)
 {
-    struct map_entry *entry = map_add(&client->buckets, announced->name, &client->arena);
-    struct client_bucket *bucket = entry->value;
-    if (!bucket) {
-        bucket = entry->value = arena_new(&client->arena, struct client_bucket);
-        bucket->name = entry->key;
-    } else if (!bucket->held) {
-        mark_hit(client->context, MARK_BUCKET_RETURNED);
-    }
-    bucket->held = true;
+    struct client_bucket *bucket = client_held_bucket(client, announced->name);
+    if (!bucket) bucket = add_bucket(client, announced->name);
     bucket->announced = *announced;
     bucket->announced.name = bucket->name;
 }
@@ -161,7 +169,7 @@ static bool validate(struct client *client, int priority)
     client->failures.count = 0;
     map_each (entry, &client->buckets) {
         struct client_bucket *bucket = entry->value;
-        if (!bucket->held || bucket->announced.priority > priority) continue;
+        if (bucket->announced.priority > priority) continue;
         if (bucket->sum == bucket->announced.checksum) continue;
         vector_push(&client->failures, (struct checksum_failure){
                                            bucket->name, bucket->announced.checksum, bucket->sum});
@@ -206,7 +214,7 @@ static struct line_outcome receive_completion(struct client *client, const struc
     }
     map_each (entry, &client->buckets) {
         struct client_bucket *bucket = entry->value;
-        if (!bucket->held || bucket->announced.priority > priority) continue;
+        if (bucket->announced.priority > priority) continue;
         bucket->after_op = line->last_op_id;
         if (!is_held_back) bucket->applied_op = line->last_op_id;
     }

@@ -14,7 +14,6 @@ struct row_version;
 
 struct client_bucket {
     struct text name;
-    bool held; /* False from when the bucket is removed until it is announced again. */
     int64_t after_op;
     int64_t applied_op; /* Of the last completion that showed its rows. A CLEAR resets it to 0. */
     uint32_t sum;
@@ -44,9 +43,10 @@ struct client {
     const struct context *context; /* For the fault switch and marks. */
     struct arena arena;
     struct buffer key, joined;
-    struct map buckets; /* Name to struct client_bucket, held or not. */
-    struct map rows;    /* To struct client_row, visible or not. */
-    struct map tables;  /* Name to the last of the table's rows. */
+    struct map buckets;      /* Name to struct client_bucket. */
+    struct map lost_buckets; /* Those that it has held and no longer does. They are empty. */
+    struct map rows;         /* To struct client_row, visible or not. */
+    struct map tables;       /* Name to the last of the table's rows. */
     size_t visible_count;
     size_t changes_shown; /* The sum of every outcome's `changed_count`. */
     size_t longest_table_with_slash;

@@ -35,7 +35,6 @@ struct text connection_arguments(const struct connection *connection, struct are
     doc_begin(&buckets);
     map_each (entry, &connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
-        if (!bucket->held) continue;
         doc_put_element(&buckets, held++,
                         item_document(DOCUMENT(arena, {"name", item_string(bucket->name)},
                                                {"after", item_i64(bucket->after_op)})));

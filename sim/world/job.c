@@ -49,13 +49,25 @@ enum status job_step(struct job *job)
     return status;
 }
 
+/* Most jobs end while they are the newest, but `settle` ends the oldest first. */
+static void remove_job(struct world *world, const struct job *job)
+{
+    if (world->jobs.count > 1 && world->jobs.items[0] == job) {
+        world->jobs.items++; /* The vector lies in an arena, so its start may move. */
+        world->jobs.count--;
+        world->jobs.capacity--;
+        return;
+    }
+    size_t index = world->jobs.count - 1;
+    while (world->jobs.items[index] != job) index--;
+    vector_remove(&world->jobs, index, 1);
+}
+
 void job_end(struct job *job, enum job_state ending)
 {
     if (job->state != JOB_RUNNING) return;
     struct world *world = job->instance->world;
-    size_t index = world->jobs.count - 1;
-    while (world->jobs.items[index] != job) index--;
-    vector_remove(&world->jobs, index, 1);
+    remove_job(world, job);
     job->state = ending;
     if (ending == JOB_KILLED && job->steps && job != world->job)
         world_remark(world, job, "is killed");

@@ -30,16 +30,19 @@ struct pending_op {
 /* What one query makes of one source row. */
 struct rendering {
     struct text table, id, data;
+    uint64_t data_hash;
     enum answer answer;
 };
 
 typedef VECTOR(struct rendering) rendering_list;
 
+typedef VECTOR(struct query_run) run_list;
+
 struct audit {
     struct instance_model *model;
     const struct config_model *config;
-    VECTOR(struct query_run) queries;
-    struct map rows; /* By the address of the source row. */
+    struct map queries; /* By shelf_of() their table, to a run_list. */
+    struct map rows;    /* By the address of the source row. */
     VECTOR(struct audited_row *) unjudged;
     struct map unread; /* By name, the buckets that may have ops above `reached`. */
     size_t appends_seen, published;
@@ -75,6 +78,16 @@ static void note_append(const struct bucket_edit *edit, const struct stored_docu
     vector_push(log, edit->history);
 }
 
+#define WILDCARD_SHELF TEXT("%")
+
+/* What follows the last dot. A table shares it with each pattern that names it outright. */
+static struct text shelf_of(struct text table)
+{
+    size_t start = table.size;
+    while (start > 0 && table.data[start - 1] != '.') start--;
+    return text_slice(table, start, table.size);
+}
+
 static void add_queries(struct audit *audit, const select_list *selects)
 {
     struct instance_model *model = audit->model;
@@ -82,7 +95,14 @@ static void add_queries(struct audit *audit, const select_list *selects)
         struct query_run run =
             query_run_new(query_plan(model->plans, *select), model->source, model->arena);
         run.scope.arena = &audit->scratch;
-        vector_push(&audit->queries, run);
+        const struct table_pattern *table = &(*select)->output->table;
+        struct map_entry *shelf = map_add(
+            &audit->queries,
+            table_pattern_is_wildcard(table) ? WILDCARD_SHELF : shelf_of(table->name), NULL);
+        if (!shelf->value)
+            shelf->value =
+                arena_copy(model->arena, &(run_list){.arena = model->arena}, sizeof(run_list));
+        vector_push((run_list *)shelf->value, run);
     }
 }
 
@@ -147,12 +167,13 @@ static void take_changes(struct audit *audit, int64_t lsn)
     vector_each (change, &changes) touch(audit, (*change)->row)->version = *change;
 }
 
-static rendering_list render(struct audit *audit, const struct audited_row *row)
+static void render(struct audit *audit, const struct audited_row *row, struct text shelf,
+                   rendering_list *renderings)
 {
-    rendering_list renderings = {.arena = &audit->scratch};
-    if (!version_is_row(row->version)) return renderings;
+    const run_list *runs = map_get(&audit->queries, shelf);
+    if (!runs || !version_is_row(row->version)) return;
     struct text table = row->source->table->name;
-    vector_each (run, &audit->queries) {
+    vector_each (run, runs) {
         const struct from *output = query_select(run->query)->output;
         if (!table_pattern_matches(&output->table, table)) continue;
         struct rendering rendering = {.table = from_output_table(output, table),
@@ -161,11 +182,11 @@ static rendering_list render(struct audit *audit, const struct audited_row *row)
         if (rendering.answer == ANSWER_NO || !query_render(run, row->version, &rendering.id, &data))
             continue;
         rendering.data = buffer_text(&data);
+        rendering.data_hash = hash_bytes(rendering.data);
         enum answer fits = row_limit_allows(audit->model->row_limit, rendering.data);
         if (fits < rendering.answer) rendering.answer = fits;
-        if (rendering.answer != ANSWER_NO) vector_push(&renderings, rendering);
+        if (rendering.answer != ANSWER_NO) vector_push(renderings, rendering);
     }
-    return renderings;
 }
 
 static bool is_same_row(const struct holding *holding, const struct rendering *rendering)
@@ -176,7 +197,7 @@ static bool is_same_row(const struct holding *holding, const struct rendering *r
 
 static bool is_held_as(const struct holding *holding, const struct rendering *rendering)
 {
-    return is_same_row(holding, rendering) && holding->data_hash == hash_bytes(rendering->data);
+    return holding->data_hash == rendering->data_hash && is_same_row(holding, rendering);
 }
 
 /* `expected` is null for an extra row, and `actual` for a missing one. */
@@ -208,15 +229,18 @@ static bool broken(const struct audit *audit, const struct rendering *expected,
 static bool judge_row(struct audit *audit, const struct audited_row *row)
 {
     arena_reset(&audit->scratch);
-    rendering_list renderings = render(audit, row);
+    rendering_list renderings = {.arena = &audit->scratch};
+    render(audit, row, shelf_of(row->source->table->name), &renderings);
+    render(audit, row, WILDCARD_SHELF, &renderings);
     for (const struct holding *holding = row->holdings; holding; holding = holding->next) {
-        const struct rendering *nearest = NULL;
         bool is_right = !holding->op;
-        vector_each (rendering, &renderings) {
+        for (size_t i = 0; i < renderings.count && !is_right; i++)
+            is_right = is_held_as(holding, &renderings.items[i]);
+        if (is_right) continue;
+        const struct rendering *nearest = NULL;
+        vector_each (rendering, &renderings)
             if (is_same_row(holding, rendering)) nearest = rendering;
-            is_right = is_right || is_held_as(holding, rendering);
-        }
-        if (!is_right) return broken(audit, nearest, holding);
+        return broken(audit, nearest, holding);
     }
 
     /* Two queries that put one row in one bucket overwrite each other, so any version will do. */

@@ -136,6 +136,7 @@ static void judge_refusal(struct client_model *client, const char *code)
 /* A connection keeps the buckets that it has resolved, so a lower limit may not apply to it. */
 struct highest_limits {
     int64_t buckets, lookup_results;
+    const struct port_job *stream; /* The connection's, and its key in clients_by_stream(). */
 };
 
 static struct highest_limits *limits_since_connecting(struct client_model *client)
@@ -147,12 +148,8 @@ static struct highest_limits *limits_since_connecting(struct client_model *clien
 static void judge_served(struct client_model *client, const struct sync_line *line)
 {
     const struct highest_limits *limits = limits_since_connecting(client);
-    const struct map *buckets = &client->connection->client->buckets;
-    int64_t held = 0;
-    if (line->bucket_count == 0 ||
-        (int64_t)buckets->count <= min_i64(limits->buckets, limits->lookup_results))
-        return;
-    map_each (entry, buckets) held += ((const struct client_bucket *)entry->value)->held;
+    int64_t held = (int64_t)client->connection->client->buckets.count;
+    if (line->bucket_count == 0) return;
     if (held > limits->buckets)
         violation_add(client->model->violations, INVARIANT_LIMIT,
                       "client %s was given %" PRId64 " buckets, but max_buckets is %" PRId64,
@@ -177,24 +174,41 @@ static void raise_limits(struct client_model *client)
     limits->lookup_results = max_i64(limits->lookup_results, knobs->max_lookup_results);
 }
 
+static struct map *clients_by_stream(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct map)};
+    struct map *clients = state_of(model, &model->states, &type);
+    clients->arena = model->arena;
+    return clients;
+}
+
+static struct text stream_key(const struct port_job *const *stream)
+{
+    return (struct text){(const char *)stream, sizeof *stream};
+}
+
+static void see_connection(struct client_model *client)
+{
+    struct highest_limits *limits = limits_since_connecting(client);
+    struct map *clients = clients_by_stream(client->model);
+    map_remove(clients, stream_key(&limits->stream));
+    *limits = (struct highest_limits){.stream = client->connection->stream};
+    raise_limits(client);
+    if (limits->stream) map_add(clients, stream_key(&limits->stream), NULL)->value = client;
+}
+
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CONNECT) {
-        struct client_model *client = model_client(model, event->connection);
-        *limits_since_connecting(client) = (struct highest_limits){0};
-        raise_limits(client);
-    }
-    bool is_refusal = event->kind == EVENT_JOB_ENDED && event->job.status == STATUS_REFUSED;
-    if (event->kind != EVENT_KNOBS && !is_refusal) return;
+    if (event->kind == EVENT_CONNECT || event->kind == EVENT_DISCONNECT)
+        see_connection(model_client(model, event->connection));
+    if (event->kind == EVENT_KNOBS)
+        map_each (entry, clients_by_stream(model)) raise_limits(entry->value);
+    if (event->kind != EVENT_JOB_ENDED || event->job.status != STATUS_REFUSED) return;
 
+    const struct port_job *stream = event->job.handle;
+    struct client_model *client = map_get(clients_by_stream(model), stream_key(&stream));
     const char *code = model->instance->context.error->code;
-    vector_each (each, &model->run->clients) {
-        struct client_model *client = *each;
-        if (!client || client->model != model) continue;
-        raise_limits(client);
-        if (is_refusal && code && client->connection->stream == event->job.handle)
-            judge_refusal(client, code);
-    }
+    if (client && code) judge_refusal(client, code);
 }
 
 const struct check limit_clients_check = {

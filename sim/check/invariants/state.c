@@ -79,8 +79,7 @@ static void follow_injected_buckets(struct client_model *client, const struct ro
     VECTOR(struct injected_bucket) buckets = {.arena = client->model->scratch};
     map_each (entry, &client->connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
-        const struct history *history =
-            bucket->held ? map_get(&stream->buckets, bucket->name) : NULL;
+        const struct history *history = map_get(&stream->buckets, bucket->name);
         if (history && history->injected_documents)
             vector_push(&buckets, (struct injected_bucket){history, history->injected_documents,
                                                            bucket->announced.priority});
@@ -120,9 +119,7 @@ static void show_bucket(const struct client_model *client, const struct row_chec
     bool best_is_held = false;
     map_each (entry, &check->config->stream->buckets) {
         struct history *history = entry->value;
-        const struct client_bucket *bucket =
-            map_get(&client->connection->client->buckets, history->name);
-        bool is_held = bucket && bucket->held;
+        bool is_held = client_held_bucket(client->connection->client, history->name) != NULL;
         vector_each (op, &history->ops) {
             if (!op->row || op->id > check->checkpoint.op) continue;
             if (!text_equal(op->row->row_id, row->id) || !text_equal(op->row->table, row->table))

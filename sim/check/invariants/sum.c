@@ -71,7 +71,7 @@ static void judge_totals(struct client_model *client, int priority,
     (void)outcome;
     map_each (entry, &client->connection->client->buckets) {
         const struct client_bucket *bucket = entry->value;
-        if (bucket->held && bucket->announced.priority <= priority)
+        if (bucket->announced.priority <= priority)
             judge_for_client(client, bucket->name, bucket->sum, "the client's total");
     }
 }

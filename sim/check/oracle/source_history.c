@@ -126,15 +126,35 @@ struct change_reader change_reader_new(const struct table_pattern *pattern)
     return (struct change_reader){.pattern = pattern, .lsn = BEFORE_ALL_ROWS};
 }
 
-version_list change_reader_take(struct change_reader *reader, const struct source_history *history)
+static void try_table(struct change_reader *reader, const struct past_table *table)
 {
+    if (!table || !table_pattern_matches(reader->pattern, table->name)) return;
+    reader->table = table;
+    reader->tables_matched++;
+}
+
+/* A pattern with no wildcard can match only `name` and `schema.name`. */
+static void find_named_tables(struct change_reader *reader, struct source_history *history)
+{
+    const struct table_pattern *pattern = reader->pattern;
+    history->key.size = 0;
+    buffer_append(&history->key, pattern->schema.data ? pattern->schema : TEXT("public"));
+    buffer_byte(&history->key, '.');
+    buffer_append(&history->key, pattern->name);
+    reader->tables_matched = 0;
+    try_table(reader, map_get(&history->tables, pattern->name));
+    try_table(reader, map_get(&history->tables, buffer_text(&history->key)));
+    reader->tables_seen = history->tables.used;
+}
+
+version_list change_reader_take(struct change_reader *reader, struct source_history *history)
+{
+    if (reader->tables_seen < history->tables.used &&
+        table_pattern_names_one_table(reader->pattern))
+        find_named_tables(reader, history);
     /* No table is ever removed, so the new ones are the map's last entries. */
-    while (reader->tables_seen < history->tables.used) {
-        const struct past_table *table = history->tables.entries[reader->tables_seen++].value;
-        if (!table_pattern_matches(reader->pattern, table->name)) continue;
-        reader->table = table;
-        reader->tables_matched++;
-    }
+    while (reader->tables_seen < history->tables.used)
+        try_table(reader, history->tables.entries[reader->tables_seen++].value);
     if (!reader->table) return (version_list){0};
     const version_list *all =
         reader->tables_matched > 1 ? &history->changes : &reader->table->changes;

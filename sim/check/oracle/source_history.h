@@ -71,7 +71,7 @@ struct change_reader {
 
 struct change_reader change_reader_new(const struct table_pattern *pattern);
 /* A view of the changes that it has not given yet. If several tables match, those of all tables. */
-version_list change_reader_take(struct change_reader *reader, const struct source_history *history);
+version_list change_reader_take(struct change_reader *reader, struct source_history *history);
 
 static inline bool version_is_in_force(const struct past_version *version, int64_t lsn)
 {

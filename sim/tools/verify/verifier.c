@@ -186,11 +186,12 @@ static void take_announcement(struct verifier *verifier, const struct message *m
 
     for (size_t i = 0; i < line->bucket_count; i++)
         meet_bucket(verifier, &line->buckets[i], message->is_on_demand[i], is_first);
-    if (line->kind == LINE_CHECKPOINT || line->removed_count) {
-        map_each (entry, &client->buckets) {
-            const struct client_bucket *bucket = entry->value;
-            if (!bucket->held) *history_of(verifier, bucket->name) = (struct history){0};
-        }
+    if (line->kind == LINE_CHECKPOINT)
+        map_each (lost, &client->lost_buckets)
+            *history_of(verifier, lost->key) = (struct history){0};
+    for (size_t i = 0; i < line->removed_count; i++) {
+        const struct client_bucket *lost = map_get(&client->lost_buckets, line->removed[i]);
+        if (lost) *history_of(verifier, lost->name) = (struct history){0};
     }
     if (is_first && !verifier->joined_late) note_unused_starts(verifier);
     if (line->kind == LINE_CHECKPOINT) verifier->joined_late = false;
@@ -237,8 +238,9 @@ static void take_data(struct verifier *verifier, const struct sync_line *line)
 {
     const struct line_data *data = &line->data;
     struct client_bucket *bucket = map_get(&verifier->client->buckets, data->bucket);
-    if (!bucket && verifier->joined_late && verifier->client->awaits_completion) return;
-    if (bucket && bucket->held) {
+    bool is_known = bucket || map_find(&verifier->client->lost_buckets, data->bucket);
+    if (!is_known && verifier->joined_late && verifier->client->awaits_completion) return;
+    if (bucket) {
         struct history *history = history_of(verifier, data->bucket);
         settle_doubt(verifier, bucket, history, data);
         find_start(verifier, bucket, history, data->after);
@@ -291,7 +293,7 @@ static void take_completion(struct verifier *verifier, const struct sync_line *l
     if (client->awaits_completion && line->last_op_id == client->announced.last_op_id) {
         map_each (entry, &client->buckets) {
             struct client_bucket *bucket = entry->value;
-            if (bucket->held && (is_full || bucket->announced.priority <= line->priority))
+            if (is_full || bucket->announced.priority <= line->priority)
                 adopt_sum(verifier, bucket);
         }
     }

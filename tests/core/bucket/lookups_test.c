@@ -151,3 +151,14 @@ Test(lookups, compaction_deletes_a_removal_with_its_history_but_no_later_entry)
     add(3, "m1", "ana", "blue");
     cr_expect_str_eq(compact(2, 2), "3");
 }
+
+Test(lookups, a_change_is_found_behind_many_of_other_users)
+{
+    for (int op = 1; op <= 300; op++) add(op, "m", op <= 50 || op == 250 ? "ann" : "bob", "red");
+    add(301, "n", "cy", "red");
+    cr_expect(changed("ann", 50, 250));
+    cr_expect_not(changed("ann", 50, 249));
+    cr_expect_not(changed("ann", 250, 301));
+    cr_expect(changed("cy", 0, 301));
+    cr_expect_not(changed("cy", 0, 300));
+}

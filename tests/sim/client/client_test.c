@@ -131,7 +131,7 @@ Test(client, a_failed_checksum_deletes_that_bucket_and_shows_nothing_new)
     cr_expect_eq(outcome.failures[0].announced, 100);
     cr_expect_eq(outcome.failures[0].sum, 3);
     cr_expect(shows("a", "one") && shows("b", NULL));
-    cr_expect_eq(bucket("x")->after_op, 0);
+    cr_expect_null(bucket("x"));
     cr_expect_eq(bucket("y")->after_op, 3);
 
     client_connect(client);
@@ -163,7 +163,7 @@ Test(client, a_bucket_that_a_checkpoint_leaves_out_is_deleted)
     cr_expect(shows("a", "one"));
     complete();
     cr_expect(shows("a", NULL) && shows("b", "one"));
-    cr_expect_not(bucket("x")->held);
+    cr_expect_null(bucket("x"));
 }
 
 Test(client, two_source_rows_with_one_id_are_removed_apart)
