@@ -9,8 +9,6 @@
 #include "sim/host/process.h"
 #include "sim/host/process_memory.h"
 
-enum { REUSED_RUNS = 2000 };
-
 static _Noreturn void give_up(const char *why)
 {
     fprintf(stderr, "bench: %s\n", why);
@@ -40,6 +38,15 @@ static struct sample usage_since(struct sample start, int whom, int runs)
     return sample;
 }
 
+static struct runner *open_runner(const struct task *task)
+{
+    struct runner *runner;
+    struct error error;
+    if (runner_open_service(task->service, task->backend, false, &runner, &error) != STATUS_OK)
+        give_up(error.message);
+    return runner;
+}
+
 static struct sample run_once(const struct task *task, struct listener *listener)
 {
     struct arena arena = {0};
@@ -47,10 +54,12 @@ static struct sample run_once(const struct task *task, struct listener *listener
                             .options = {.no_checks = task->no_checks, .listener = listener}};
     struct measurement measurement;
     struct run_outcome outcome;
+    if (task->service) runner_time_service(how.service = open_runner(task));
     struct sample start = usage_of(RUSAGE_SELF);
-    if (measure(&task->scenario, &how, &arena, &measurement, &outcome) != STATUS_OK)
-        give_up(outcome.error.message);
+    enum status status = measure(&task->scenario, &how, &arena, &measurement, &outcome);
     struct sample sample = usage_since(start, RUSAGE_SELF, 1);
+    runner_close(how.service, &(struct error){0});
+    if (status != STATUS_OK) give_up(outcome.error.message);
     memcpy(sample.step_seconds, measurement.seconds, sizeof sample.step_seconds);
     arena_free(&arena);
     return sample;
@@ -71,17 +80,16 @@ static struct sample run_floor(const struct task *task)
 
 static struct sample run_reused(const struct task *task)
 {
-    struct runner *runner;
+    struct runner *runner = open_runner(task);
     struct run_outcome outcome;
     struct run_options options = {.no_checks = task->no_checks};
-    if (runner_open(task->backend, false, &runner, &outcome.error) != STATUS_OK)
-        give_up(outcome.error.message);
+    enum status status = runner_run(runner, &task->scenario, &options, &outcome);
     struct sample start = usage_of(RUSAGE_SELF);
-    for (int run = 0; run < REUSED_RUNS; run++)
-        if (runner_run(runner, &task->scenario, &options, &outcome) != STATUS_OK)
-            give_up(outcome.error.message);
-    struct sample sample = usage_since(start, RUSAGE_SELF, REUSED_RUNS);
-    runner_close(runner, &outcome.error);
+    for (int run = 0; run < task->runs && status == STATUS_OK; run++)
+        status = runner_run(runner, &task->scenario, &options, &outcome);
+    struct sample sample = usage_since(start, RUSAGE_SELF, task->runs);
+    runner_close(runner, &(struct error){0});
+    if (status != STATUS_OK) give_up(outcome.error.message);
     return sample;
 }
 
@@ -96,7 +104,7 @@ static struct sample run_program(const struct task *task)
     struct sample start = usage_of(RUSAGE_CHILDREN);
     pid_t child = fork();
     if (child == 0) {
-        if (freopen("/dev/null", "w", stdout))
+        if (freopen(task->output ? task->output : "/dev/null", "w", stdout))
             execv(task->command[0], (char *const *)task->command);
         give_up("cannot run bucketsim");
     }

@@ -16,7 +16,10 @@ struct task {
     bool no_checks;
     struct scenario scenario;
     const char *backend;
+    const char *service; /* A checkout of the real service, to run in place of the model. */
+    int runs;            /* Of TASK_REUSED, after one that is not timed. */
     const char *const *command;
+    const char *output; /* The file that gets what the command prints, if any. */
 };
 
 struct sample {

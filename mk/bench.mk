@@ -1,7 +1,11 @@
-# Any of: sqlite mongodb small growth.
+# Any of: sqlite mongodb small explore growth.
 SECTIONS ?= $(if $(SHAPES),growth)
-# Files of bench/shapes/, as NAME or NAME=SIZE. ROUNDS=1 makes them quicker and less exact.
+# Files of bench/shapes/, as NAME or NAME=SIZE.
 SHAPES ?=
+# The benchmark itself reads these from the environment:
+#   ROUNDS=N        how often each task is timed
+#   BASELINE=FILE   another build of bucketsim, whose `explore` is timed beside this one's
+#   POWERSYNC=DIR   a built checkout of the real service, which is timed on the same MongoDB
 
 # A private replica set is started only if a mongod is at hand: this target installs nothing.
 BENCH_SERVER = $(if $(filter mongodb,$(or $(SECTIONS),mongodb)),$(SERVER_AT_HAND))
