@@ -68,7 +68,11 @@ struct text yaml_without_idle_tabs(struct arena *arena, struct text text)
         size_t size = strcspn(line, "\r\n"), indent = strspn(line, " \t");
         bool is_idle = indent == size || line[indent] == '#';
         size_t spaces = is_idle ? indent : 0;
+        size_t start = out.size;
         buffer_format(&out, "%*s%.*s", (int)spaces, "", (int)(size - spaces), line + spaces);
+        size_t gap = line[indent] == '-' ? strspn(line + indent + 1, " \t") : 0;
+        if (gap && strspn(line + indent + 1 + gap, "|>") > 0)
+            memset(out.data + start + indent + 1, ' ', gap);
         line += size;
         if (*line) buffer_byte(&out, *line++);
     }

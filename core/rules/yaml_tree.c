@@ -179,14 +179,21 @@ static bool is_quoted_or_alias(struct fy_event *event)
     return style == FYSS_SINGLE_QUOTED || style == FYSS_DOUBLE_QUOTED;
 }
 
-/* The lines of text in quotes or brackets must be indented further than the block around it. The
- * service's parser exempts the last closing bracket and libfyaml does not, so the rule is kept
+static bool is_block_scalar(struct fy_event *event)
+{
+    if (event->type != FYET_SCALAR) return false;
+    enum fy_scalar_style style = fy_token_scalar_style(event->scalar.value);
+    return style == FYSS_LITERAL || style == FYSS_FOLDED;
+}
+
+/* The later lines of a value must be indented further than the block around it, and with spaces.
+ * The service's parser exempts the last closing bracket and libfyaml does not, so the rule is kept
  * here. */
 static enum status check_indentation(struct builder *builder, struct fy_event *event)
 {
     size_t depth = builder->depth;
     bool closes = event->type == FYET_SEQUENCE_END || event->type == FYET_MAPPING_END;
-    if (closes ? !builder->open[--depth].is_flow : !is_quoted_or_alias(event)) return STATUS_OK;
+    if (closes ? !builder->open[--depth].is_flow : event->type != FYET_SCALAR) return STATUS_OK;
     const struct fy_mark *end = closes ? fy_event_start_mark(event) : fy_event_end_mark(event);
     if (depth == 0 || builder->open[depth - 1].is_flow || !end) return STATUS_OK;
 
@@ -199,13 +206,32 @@ static enum status check_indentation(struct builder *builder, struct fy_event *e
         size_t spaces = strspn(content, " ");
         bool is_last_bracket = closes && at + 1 + spaces == end->input_pos;
         line++;
-        if (spaces + is_last_bracket < indent &&
-            !strchr(closes ? "\r\n#" : "\r\n", content[strspn(content, " \t")]))
+        bool is_idle = closes ? strchr("\r\n#", content[strspn(content, " \t")])
+                              : strchr("\r\n", content[spaces]);
+        if (spaces + is_last_bracket < indent && !is_idle)
             return refuse_syntax_at(builder, line, (int)spaces + 1,
-                                    "a line within quotes or brackets must be indented further "
-                                    "than the key before them");
+                                    "a value's later lines must be indented further than its key");
     }
     return STATUS_OK;
+}
+
+/* libfyaml takes the lines of a `|` or `>` scalar even if they are level with its key. */
+static enum status check_block_indentation(struct builder *builder, struct fy_event *event)
+{
+    const struct fy_mark *end = fy_event_end_mark(event);
+    if (builder->depth == 0 || !end) return STATUS_OK;
+
+    int line = builder->line, column = 1;
+    size_t at = builder->offset;
+    for (; at < end->input_pos && strchr(" \r\n", builder->text.data[at]); at++) {
+        line += builder->text.data[at] == '\n';
+        column = builder->text.data[at] == '\n' ? 1 : column + 1;
+    }
+    if (at >= end->input_pos || column > builder->open[builder->depth - 1].node->column)
+        return STATUS_OK;
+    return refuse_syntax_at(
+        builder, line, column,
+        "the lines after | or > must be indented further than the key before them");
 }
 
 static enum status handle(struct builder *builder, struct fy_event *event)
@@ -217,7 +243,8 @@ static enum status handle(struct builder *builder, struct fy_event *event)
         if (is_quoted_or_alias(event)) builder->column--;
         builder->offset = mark->input_pos;
     }
-    enum status status = check_indentation(builder, event);
+    enum status status = is_block_scalar(event) ? check_block_indentation(builder, event)
+                                                : check_indentation(builder, event);
     if (status != STATUS_OK) return status;
     switch (event->type) {
     case FYET_DOCUMENT_START:
@@ -245,9 +272,9 @@ static enum status refuse_syntax(struct builder *builder, struct fy_diag *diagno
     return refuse_syntax_at(builder, found->line, found->column, found->msg);
 }
 
+/* `text` is the builder's, or a copy with spaces in place of some tabs. */
 static enum status parse(struct builder *builder, struct text text)
 {
-    builder->text = text;
     struct fy_diag_cfg silent;
     fy_diag_cfg_default(&silent);
     silent.fp = NULL;
@@ -280,12 +307,17 @@ enum status yaml_read(struct arena *arena, struct text text, struct yaml_documen
                       struct error *error)
 {
     if (text_starts_with(text, TEXT("\xef\xbb\xbf"))) text = text_slice(text, 3, text.size);
-    const struct builder blank = {
-        .arena = arena, .error = error, .anchors.arena = arena, .line = 1, .column = 1};
+    const struct builder blank = {.arena = arena,
+                                  .error = error,
+                                  .text = text,
+                                  .anchors.arena = arena,
+                                  .line = 1,
+                                  .column = 1};
     struct builder builder = blank;
     enum status status = yaml_check_effort(arena, text, error);
     if (status == STATUS_OK) status = parse(&builder, text);
-    /* YAML allows a tab on an empty line or before a comment. In some places, libfyaml does not. */
+    /* YAML allows a tab on an empty line, before a comment, and between a dash and a `|` or `>`. In
+     * some places, libfyaml does not. */
     if (builder.may_be_idle_tab && memchr(text.data, '\t', text.size)) {
         builder = blank;
         status = parse(&builder, yaml_without_idle_tabs(arena, text));

@@ -1,0 +1,7 @@
+config:
+  edition: 3
+streams:
+  a:
+    queries:
+      -	|
+        SELECT * FROM t

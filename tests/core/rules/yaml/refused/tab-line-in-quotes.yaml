@@ -1,0 +1,7 @@
+config:
+  edition: 3
+streams:
+  a:
+    query: 'SELECT *
+	
+      FROM t'
