@@ -84,6 +84,16 @@ static void claim_name(struct reader *reader, const struct node *key)
                     "'%s' names both a sync stream and a bucket definition", key->text.data);
 }
 
+static void drop_queries_without_columns(struct reader *reader, select_list *queries)
+{
+    for (size_t i = queries->count; i-- > 0;) {
+        if (queries->items[i]->columns.count > 0) continue;
+        warn_sql(&reader->diagnosis, queries->items[i]->span,
+                 "this query has no columns, so the service leaves it out");
+        vector_remove(queries, i, 1);
+    }
+}
+
 static void read_stream(struct reader *reader, struct entry entry)
 {
     enum { QUERY, QUERIES, WITH, AUTO_SUBSCRIBE, PRIORITY, DANGEROUS, KEYS };
@@ -117,6 +127,7 @@ static void read_stream(struct reader *reader, struct entry entry)
     /* Edition 2 checks the priority, and then does not use it. */
     if (reader->config->edition < 3) stream.priority = PRIORITY_DEFAULT;
     stream.queries = read_queries(reader, keys[is_list ? QUERIES : QUERY], is_list, options);
+    drop_queries_without_columns(reader, &stream.queries);
     stream.accepts_danger = entry_bool(reader, keys[DANGEROUS], false);
     warn_of_unused(reader, keys[WITH], &ctes);
     vector_push(&reader->config->streams, stream);

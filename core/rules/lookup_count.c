@@ -13,7 +13,6 @@ struct counter {
     struct request_result *result;
     bool is_edition_3;
     size_t limit, keys;
-    const struct stream_definition *stream;
     size_t first_usage; /* Where the stream's own entries begin in `result->lookups`. */
 };
 
@@ -32,8 +31,8 @@ static struct lookup_usage *usage_of(struct counter *counter, const struct defin
     size_t i = counter->first_usage;
     while (i < result->lookups.count && result->lookups.items[i].lookup != lookup) i++;
     if (i == result->lookups.count)
-        vector_push(&result->lookups,
-                    (struct lookup_usage){.stream = counter->stream->name, .lookup = lookup});
+        vector_push(&result->lookups, (struct lookup_usage){.stream = counter->finder->stream->name,
+                                                            .lookup = lookup});
     return &result->lookups.items[i];
 }
 
@@ -123,7 +122,7 @@ static void count_querier(struct counter *counter, const struct querier *querier
 static void count_subscription(struct counter *counter, struct text parameters)
 {
     counter->finder->scope.parameters[PARAMETERS_SUBSCRIPTION] = parameters;
-    vector_each (querier, &counter->stream->queriers) count_querier(counter, *querier);
+    vector_each (querier, &counter->finder->stream->queriers) count_querier(counter, *querier);
 }
 
 void count_lookups(struct path_finder *finder, const struct rules *rules,
@@ -135,7 +134,7 @@ void count_lookups(struct path_finder *finder, const struct rules *rules,
                               .is_edition_3 = rules->config->edition == 3,
                               .limit = request->max_lookup_results};
     vector_each (each, &rules->streams) {
-        const struct stream_definition *stream = counter.stream = *each;
+        const struct stream_definition *stream = finder->stream = *each;
         counter.first_usage = result->lookups.count;
         for (size_t i = 0; i < request->subscription_count && !stream->is_legacy; i++)
             if (text_equal(request->subscriptions[i].stream, stream->name))

@@ -29,6 +29,13 @@ static struct value read_column(struct scalar_scope *scope, const struct expr *c
     return value_of_item(doc_field(binding->document, column->name));
 }
 
+bool querier_makes_lookups(const struct querier *querier)
+{
+    vector_each (step, &querier->steps)
+        if (step->lookup) return true;
+    return false;
+}
+
 struct path_finder path_finder_new(struct arena *arena, const struct request *request)
 {
     struct path_finder finder = {.scope = {.arena = arena, .column = read_column},
@@ -42,6 +49,15 @@ struct path_finder path_finder_new(struct arena *arena, const struct request *re
     return finder;
 }
 
+/* An expression may fail on the request, as ->> does on a claim that is not JSON. In a sync stream
+ * that usually costs only the querier's buckets. In a bucket definition it fails the request. */
+static void fail_request_if(struct path_finder *finder, bool is_fatal)
+{
+    if (!is_fatal || !finder->scope.failure || finder->failure) return;
+    finder->failure = finder->scope.failure;
+    finder->failed_stream = finder->stream->name;
+}
+
 struct value *path_keys(struct path_finder *finder, path found, const expr_list *keys,
                         bool null_is_key)
 {
@@ -50,6 +66,7 @@ struct value *path_keys(struct path_finder *finder, path found, const expr_list 
     finder->scope.failure = NULL;
     for (size_t i = 0; i < keys->count; i++) {
         values[i] = scalar_evaluate(&finder->scope, keys->items[i]);
+        fail_request_if(finder, finder->stream->is_legacy);
         if (!value_is_key(values[i]) && !(null_is_key && value_is_null(values[i]))) return NULL;
     }
     return finder->scope.failure ? NULL : values;
@@ -102,6 +119,8 @@ static binding_list look_up(struct path_finder *finder, const struct step *step)
 {
     const struct value *values =
         path_keys(finder, finder->path, &step->keys, finder->querier->null_is_key);
+    /* Edition 3 works out a lookup's keys only as it reads storage, where nothing catches this. */
+    fail_request_if(finder, !finder->querier->null_is_key);
     if (!values) return (binding_list){0};
     return results_of(finder, step->lookup, lookup_key(finder->arena, values, step->keys.count));
 }
@@ -111,7 +130,10 @@ static binding_list elements_of(struct path_finder *finder, const struct step *s
     binding_list found = {.arena = finder->arena};
     finder->scope.failure = NULL;
     struct value array = scalar_evaluate(&finder->scope, step->from->json_each);
+    fail_request_if(finder, finder->stream->is_legacy);
     element_list elements = scalar_elements(&finder->scope, array, step->from->expansion);
+    /* A lookup's `column IN parameter` takes anything but an array for an empty one. */
+    fail_request_if(finder, finder->stream->is_legacy && !querier_makes_lookups(finder->querier));
     for (size_t i = 0; i < elements.count && !finder->scope.failure; i++) {
         struct binding binding = {.element = elements.items[i]};
         vector_push(&found, step->from->reads_key
@@ -187,9 +209,11 @@ static expr_list checks_on(struct path_finder *finder, const struct route *route
 static bool all_pass(struct path_finder *finder, const expr_list *checks)
 {
     finder->scope.failure = NULL;
-    vector_each (check, checks)
-        if (!scalar_passes(&finder->scope, *check)) return false;
-    return true;
+    bool passes = true;
+    for (size_t i = 0; i < checks->count && passes; i++)
+        passes = scalar_passes(&finder->scope, checks->items[i]);
+    fail_request_if(finder, finder->stream->is_legacy);
+    return passes;
 }
 
 static path_list take_step(struct path_finder *finder, const struct route *route, path_list paths,

@@ -20,15 +20,22 @@ struct path_finder {
     struct buffer key;
     enum status status; /* Of `request->lookup`. */
 
+    /* Unless null, the service would fail the whole request, on an expression of this stream. */
+    const char *failure;
+    struct text failed_stream;
+
+    const struct stream_definition *stream; /* The caller sets it before it runs a querier. */
     const struct querier *querier;
     path path;
 };
+
+bool querier_makes_lookups(const struct querier *querier);
 
 struct path_finder path_finder_new(struct arena *arena, const struct request *request);
 
 static inline bool path_finder_has_failed(const struct path_finder *finder)
 {
-    return finder->status != STATUS_OK || finder->scope.unsupported;
+    return finder->status != STATUS_OK || finder->scope.unsupported || finder->failure;
 }
 
 /* The paths through all steps, each of which leads to a bucket. */

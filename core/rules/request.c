@@ -47,18 +47,11 @@ static void add_bucket(struct search *search, path found, struct request_bucket 
     vector_push(&search->result->buckets, bucket);
 }
 
-static bool makes_lookups(const struct querier *querier)
-{
-    vector_each (step, &querier->steps)
-        if (step->lookup) return true;
-    return false;
-}
-
 static void run_stream(struct search *search, const struct rules *rules, size_t stream_index,
                        int subscription)
 {
     struct path_finder *finder = &search->finder;
-    const struct stream_definition *stream = rules->streams.items[stream_index];
+    const struct stream_definition *stream = finder->stream = rules->streams.items[stream_index];
     struct request_subscription asked = {.priority = PRIORITY_OF_STREAM};
     if (subscription != NO_SUBSCRIPTION) asked = finder->request->subscriptions[subscription];
     finder->scope.parameters[PARAMETERS_SUBSCRIPTION] = asked.parameters;
@@ -69,7 +62,7 @@ static void run_stream(struct search *search, const struct rules *rules, size_t 
                                         .stream = stream->name,
                                         .subscription = subscription,
                                         .priority = priority,
-                                        .is_dynamic = makes_lookups(*querier),
+                                        .is_dynamic = querier_makes_lookups(*querier),
                                         .stream_index = search->result->streams.count - 1};
         path_list paths = paths_to_buckets(finder, *querier);
         for (size_t i = 0; i < paths.count && !must_stop(search); i++)
@@ -116,6 +109,8 @@ enum status request_buckets(struct arena *arena, const struct rules *rules,
     if (result->exceeded == LIMIT_NONE && result->distinct_buckets > request->max_buckets)
         result->exceeded = LIMIT_BUCKETS;
     result->unsupported = search.finder.scope.unsupported;
-    result->is_partial |= result->unsupported != NULL;
+    result->failure = search.finder.failure;
+    result->failed_stream = search.finder.failed_stream;
+    result->is_partial |= result->unsupported || result->failure;
     return search.finder.status;
 }

@@ -42,17 +42,21 @@ struct request_result {
     enum request_limit exceeded;
     bool is_partial;         /* Counting goes on past a limit, but it stopped far past one. */
     const char *unsupported; /* Unless null, the buckets are incomplete, and this says why. */
+    /* Unless null, the service fails the request, as an expression of that stream fails so. */
+    const char *failure;
+    struct text failed_stream;
 };
 
 /* Whether the request gets the subscription that `auto_subscribe` makes. */
 bool request_takes_default(const struct request *request, const struct stream_definition *stream);
 
-/* Fails only if `lookup` does. An expression that fails on the request gives no buckets. */
+/* Fails only if `lookup` does. */
 enum status request_buckets(struct arena *arena, const struct rules *rules,
                             const struct request *request, struct request_result *result);
 
-/* Refuses with `too-many-buckets`, `too-many-lookup-results` or `unsupported`, if the result calls
- * for that. The message has the limit, the count, and the largest shares of the count. */
+/* Refuses with `too-many-buckets`, `too-many-lookup-results`, `request-failed` or `unsupported`, if
+ * the result calls for that. The message has the limit, the count, and the largest shares of the
+ * count. */
 enum status request_refusal(struct arena *arena, const struct request *request,
                             const struct request_result *result, struct error *error);
 

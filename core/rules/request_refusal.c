@@ -71,13 +71,21 @@ static void write_shares(struct buffer *out, const share_list *shares, size_t ro
     if (rest) buffer_format(out, ", and %zu from %zu more", rest, shares->count - shown);
 }
 
+static enum status refuse_failure(struct arena *arena, const struct request_result *result,
+                                  struct error *error)
+{
+    if (result->unsupported) return error_refuse(error, "unsupported", "%s", result->unsupported);
+    if (!result->failure) return STATUS_OK;
+    return error_refuse(error, "request-failed",
+                        "a query of %s fails on the client's token or parameters: %s",
+                        shortened(arena, result->failed_stream).data, result->failure);
+}
+
 enum status request_refusal(struct arena *arena, const struct request *request,
                             const struct request_result *result, struct error *error)
 {
     enum { SPARE_BYTES = 100 };
-    if (result->exceeded == LIMIT_NONE)
-        return result->unsupported ? error_refuse(error, "unsupported", "%s", result->unsupported)
-                                   : STATUS_OK;
+    if (result->exceeded == LIMIT_NONE) return refuse_failure(arena, result, error);
     bool of_buckets = result->exceeded == LIMIT_BUCKETS;
     share_list shares = (of_buckets ? bucket_shares : lookup_shares)(arena, result);
     REQUIRE(shares.count > 0 && shares.items);

@@ -261,5 +261,5 @@ void sql_bind(struct diagnosis *diagnosis, struct select *select, enum query_rol
                            "an event payload reads one table: no joins, subqueries or json_each");
     struct scope scope = bind_select(diagnosis, NULL, select);
     if (diagnosis->failed) return;
-    if (role != QUERY_PARAMETERS) find_output(&scope, select, role);
+    if (role != QUERY_PARAMETERS && select->columns.count > 0) find_output(&scope, select, role);
 }

@@ -4,6 +4,8 @@
 #include "core/rules/limits.h"
 #include "core/rules/sql_parser.h"
 
+#define MISPLACED_SUBQUERY "a subquery is supported only after IN or &&, or in FROM"
+
 typedef struct expr *parse_level(struct parser *parser);
 
 struct expr *parser_finish(struct parser *parser, struct expr *expr, struct sql_span start)
@@ -128,8 +130,7 @@ static struct expr *parse_case(struct parser *parser, struct sql_span start)
 static struct expr *parse_parenthesized(struct parser *parser, struct sql_span start)
 {
     if (parser_at(parser, "select"))
-        refuse_sql(parser->diagnosis, parser->token.span,
-                   "a subquery is supported only after IN or &&, or in FROM");
+        refuse_sql(parser->diagnosis, parser->token.span, MISPLACED_SUBQUERY);
     struct expr *inner = parse_expr(parser);
     if (parser_at(parser, ","))
         refuse_sql(parser->diagnosis, parser_span_from(parser, start),
@@ -241,7 +242,7 @@ static struct expr *expanding(const struct parser *parser, struct expr *expr)
 }
 
 /* Null unless a subquery or a CTE's name comes next, in any number of parentheses. */
-static struct expr *parse_subquery(struct parser *parser, enum expr_kind kind, struct expr *left)
+static struct select *take_subquery(struct parser *parser)
 {
     struct parser ahead = *parser;
     size_t open = 0;
@@ -253,16 +254,43 @@ static struct expr *parse_subquery(struct parser *parser, enum expr_kind kind, s
     while (open--) parser_expect(parser, ")");
     if (parser->options.role != QUERY_STREAM && parser->options.role != QUERY_CTE)
         refuse_sql(parser->diagnosis, select->span, "a subquery is supported in sync streams only");
+    return select;
+}
+
+static struct expr *test_of_subquery(struct parser *parser, enum expr_kind kind, struct expr *left,
+                                     struct select *select)
+{
     struct expr *expr = expr_new(parser->arena, kind, left->span, &left, 1);
     expr->select = select;
     expr_measure(expr);
     return parser_finish(parser, expanding(parser, expr), left->span);
 }
 
+static struct expr *parse_subquery(struct parser *parser, enum expr_kind kind, struct expr *left)
+{
+    struct select *select = take_subquery(parser);
+    return select ? test_of_subquery(parser, kind, left, select) : NULL;
+}
+
+/* Edition 3 also takes `(SELECT ...) && array`. Null unless a subquery comes next. */
+static struct expr *parse_leading_subquery(struct parser *parser)
+{
+    if (parser->options.dialect != DIALECT_EDITION_3 || !parser_at(parser, "(")) return NULL;
+    struct parser ahead = *parser;
+    parser_advance(&ahead);
+    if (!parser_at(&ahead, "select")) return NULL;
+    struct select *select = take_subquery(parser);
+    if (!select) return NULL;
+    if (!parser_take(parser, "&&"))
+        refuse_sql(parser->diagnosis, ahead.token.span, MISPLACED_SUBQUERY);
+    return test_of_subquery(parser, EXPR_OVERLAP_SELECT, parse_product(parser), select);
+}
+
 static struct expr *parse_sum(struct parser *parser)
 {
     static const char *const marks[] = {"&&", "||", "+", "-", NULL};
-    struct expr *expr = parse_product(parser);
+    struct expr *expr = parse_leading_subquery(parser);
+    if (!expr) expr = parse_product(parser);
     for (const char *mark; (mark = take_any(parser, marks));) {
         if (mark != marks[0]) {
             expr = parser_infix(parser, mark, expr, parse_product(parser));

@@ -7,7 +7,7 @@ static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 static bool is_letter(char c) { return is_upper(c) || (c >= 'a' && c <= 'z') || c == '_'; }
 
-/* Comments nest. Gives the offset after the one at `at`, or 0 if it is never closed. */
+/* Comments nest. Gives the offset after the one at `at`, which may run to the end. */
 static size_t comment_end(const char *sql, size_t at)
 {
     for (size_t open = 0; sql[at];) {
@@ -15,9 +15,9 @@ static size_t comment_end(const char *sql, size_t at)
         bool closes = sql[at] == '*' && sql[at + 1] == '/';
         at += opens || closes ? 2 : 1;
         open += opens;
-        if (closes && --open == 0) return at;
+        if (closes && --open == 0) break;
     }
-    return 0;
+    return at;
 }
 
 static size_t skip_blanks_and_comments(struct text text, size_t at)
@@ -31,7 +31,6 @@ static size_t skip_blanks_and_comments(struct text text, size_t at)
             after += strcspn(sql + at, "\n");
         else if (!javascript_is_space(utf8_next(text, &after)))
             break;
-        if (after == 0) break;
         at = after;
     }
     return at;
@@ -78,8 +77,9 @@ static bool starts_number(const char *at)
     return is_digit(at[0]) || (at[0] == '.' && is_digit(at[1]));
 }
 
-/* A minus before a digit is part of the number, wherever it stands. */
-static void read_number(struct diagnosis *diagnosis, const char *sql, struct token *token)
+/* A minus before a digit is part of the number, wherever it stands. A letter begins a new token,
+ * so `1e3` is the number 1 and the name e3. */
+static void read_number(const char *sql, struct token *token)
 {
     size_t *end = &token->span.end;
     *end += sql[*end] == '-';
@@ -88,8 +88,6 @@ static void read_number(struct diagnosis *diagnosis, const char *sql, struct tok
     while (is_digit(sql[*end])) ++*end;
     token->kind = TOKEN_NUMBER;
     token->text = spelling(token);
-    if (is_letter(sql[*end]))
-        refuse_sql(diagnosis, token->span, "a number may not have an exponent or other letters");
 }
 
 /* What a backslash and this character stand for in E'...', or 0. */
@@ -133,7 +131,7 @@ static void read_quoted(struct diagnosis *diagnosis, const char *sql, struct tok
 static void read_mark(struct diagnosis *diagnosis, struct token *token)
 {
     static const char *const long_marks[] = {"->>", "->", "::", "||", "&&", "<<",
-                                             ">>",  "<=", ">=", "<>", "!=", "/*"};
+                                             ">>",  "<=", ">=", "<>", "!="};
     struct text sql = token->span.source->text;
     struct text rest = text_slice(sql, token->span.start, sql.size);
     utf8_next(sql, &token->span.end);
@@ -144,9 +142,7 @@ static void read_mark(struct diagnosis *diagnosis, struct token *token)
     }
     token->kind = TOKEN_MARK;
     token->text = spelling(token);
-    if (text_is(token->text, "/*"))
-        refuse_sql(diagnosis, token->span, "this comment is never closed");
-    else if (!strchr("()[],.;*+-/%&|<>=:!", rest.data[0]))
+    if (!strchr("()[],.;*+-/%&|<>=:!", rest.data[0]))
         refuse_sql(diagnosis, token->span,
                    "unexpected character %.*s; text takes 'single' quotes, and an unusual name "
                    "\"double\" ones",
@@ -168,7 +164,7 @@ struct token sql_token(struct diagnosis *diagnosis, const struct sql_source *sou
     else if (is_letter(sql[start]))
         read_word(diagnosis, sql, &token);
     else if (starts_number(sql + start))
-        read_number(diagnosis, sql, &token);
+        read_number(sql, &token);
     else
         read_mark(diagnosis, &token);
     return diagnosis->failed ? end : token;

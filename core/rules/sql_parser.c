@@ -83,6 +83,12 @@ bool parser_take(struct parser *parser, const char *spelling)
     return true;
 }
 
+static bool is_glued_to_number(const struct token *token)
+{
+    return token->kind == TOKEN_WORD && token->span.start > 0 &&
+           strchr("0123456789", token->span.source->text.data[token->span.start - 1]);
+}
+
 void parser_unexpected(struct parser *parser, const char *wanted)
 {
     const struct token *token = &parser->token;
@@ -93,6 +99,9 @@ void parser_unexpected(struct parser *parser, const char *wanted)
     if (token->kind == TOKEN_NUMBER && token->text.data[0] == '-')
         refuse_sql(parser->diagnosis, token->span,
                    "this is read as a negative number; to subtract, put a blank after the minus");
+    else if (is_glued_to_number(token))
+        refuse_sql(parser->diagnosis, token->span,
+                   "a number may not have an exponent or other letters");
     else
         refuse_sql(parser->diagnosis, token->span, "syntax error: expected %s%s", wanted,
                    token->kind == TOKEN_END ? ", but the query ends" : "");
@@ -190,10 +199,18 @@ static struct select_column parse_column(struct parser *parser, bool is_outermos
     struct select_column column = {.span = parser->token.span};
     if (!take_star(parser, &column.name)) column.expr = parse_expr(parser);
     column.span = parser_span_from(parser, column.span);
-    if (!column.expr) return column;
+    if (!column.expr) {
+        /* Edition 3 ignores an alias after a star. */
+        if (parser->options.dialect == DIALECT_EDITION_3) parse_alias(parser);
+        return column;
+    }
 
     size_t bare_end = parser->bare_end;
+    bool ends_in_number = is_glued_to_number(&parser->token);
     column.name = parse_alias(parser);
+    if (ends_in_number && parser_at(parser, "as"))
+        refuse_sql(parser->diagnosis, parser_span_from(parser, column.span),
+                   "a number may not have an exponent or other letters");
     if (!column.name.data && column.expr->kind == EXPR_COLUMN && !column.expr->metadata)
         column.name = column.expr->name;
     if (!column.name.data) column.name = qualified_name(start, column.span);
@@ -231,7 +248,8 @@ static void parse_table(struct parser *parser, struct from *from)
         take_connection(parser, from);
     }
     if (!parser_take(parser, "(")) return;
-    if (from->table.schema.data || !text_is(from->table.name, "json_each"))
+    bool has_schema = from->table.schema.data && parser->options.dialect != DIALECT_EDITION_3;
+    if (has_schema || !text_is(from->table.name, "json_each"))
         refuse_sql(parser->diagnosis, from->span, "json_each is the only table-valued function");
     from->json_each = parse_expr(parser);
     from->expansion = parser_json_each(parser);
@@ -349,8 +367,12 @@ struct select *parse_select(struct parser *parser)
     parser_descend(parser);
     parser_expect(parser, "select");
     skip_distinct(parser);
-    /* A parameter query with no columns only decides who gets the one bucket. */
-    bool has_columns = parser->options.role != QUERY_PARAMETERS || !is_outermost ||
+    /* With no columns, a parameter query only decides who gets the one bucket, and a stream's query
+     * selects nothing. */
+    bool may_have_none =
+        parser->options.role == QUERY_PARAMETERS ||
+        (parser->options.role == QUERY_STREAM && select->dialect == DIALECT_EDITION_3);
+    bool has_columns = !may_have_none || !is_outermost ||
                        !(parser_at(parser, "from") || parser_at(parser, "where") ||
                          parser_at(parser, ";") || parser->token.kind == TOKEN_END);
     for (; has_columns; has_columns = parser_take(parser, ","))
@@ -364,7 +386,8 @@ struct select *parse_select(struct parser *parser)
 static struct select *parse_statement(struct parser *parser, const struct sql_source *source)
 {
     parser->token.span = (struct sql_span){source, 0, 0};
-    parser_advance(parser);
+    do parser_advance(parser);
+    while (parser_at(parser, ";"));
     struct select *select = parse_select(parser);
     bool has_ended = false;
     while (parser_take(parser, ";")) has_ended = true;

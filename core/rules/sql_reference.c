@@ -57,6 +57,8 @@ static struct expr *request_call(struct parser *parser, const struct request_fun
     const char *why =
         why_no_request(parser->options.role, strcmp(known->qualifier, "request") == 0);
     if (why) refuse_sql(parser->diagnosis, span, "%s", why);
+    /* Edition 3 ignores the arguments of a function that takes none. */
+    if (known->arguments == 0 && parser->options.dialect == DIALECT_EDITION_3) arguments.count = 0;
     if (arguments.count != known->arguments)
         refuse_sql(parser->diagnosis, span, "%s.%s takes %s", known->qualifier, known->name,
                    known->arguments ? "one argument" : "no arguments");
@@ -81,6 +83,8 @@ static struct expr *qualified_call(struct parser *parser, struct expr *name)
                                            [METADATA_TABLE_NAME] = "table_name",
                                            [METADATA_TABLE_SUFFIX] = "table_suffix"};
     expr_list arguments = parse_list(parser, NULL, ")");
+    if (parser->options.dialect == DIALECT_EDITION_3)
+        name->name = sql_fold(parser->arena, name->name);
     for (size_t i = 0; i < COUNT_OF(request_functions); i++)
         if (text_is(name->qualifier, request_functions[i].qualifier) &&
             text_is(name->name, request_functions[i].name))

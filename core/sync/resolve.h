@@ -29,7 +29,7 @@ struct resolved_buckets {
 };
 
 /* Only the request's token, connection parameters and subscriptions are read. The result lies in
- * `arena`. Refuses with `too-many-buckets`, `too-many-lookup-results` or `unsupported`. */
+ * `arena`. Refuses as request_refusal() does. */
 enum status buckets_resolve(struct context *context, const struct stored_config *config,
                             const struct request *request, int64_t checkpoint, struct arena *arena,
                             struct resolved_buckets *resolved);

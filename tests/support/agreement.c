@@ -31,6 +31,9 @@ static void take_row(struct row_sink *sink, const struct statement *statement, s
     if (error.type == ITEM_STRING) {
         comparison->is_refused |= text_is(statement->name, "deploy");
         comparison->is_unsupported |= text_is(error.bytes, "unsupported");
+        /* real_compiler.ts gives this in place of the buckets. */
+        if (text_is(statement->name, "client-buckets") && text_is(error.bytes, "request-failed"))
+            map_add(&comparison->facts, TEXT("client_buckets request-failed 0"), NULL)->number--;
         return;
     }
     for (size_t i = 0; i < COUNT_OF(listings); i++) {

@@ -81,8 +81,7 @@ function lookupName({ sourceId }: LookupSource): string {
 function resultsOf(evaluateRow: () => { results: any[] }): any[] {
   try {
     return evaluateRow().results;
-  } catch (error) {
-    if (process.env.SHOW) console.error('THROW', (error as Error).message);
+  } catch {
     return [];
   }
 }
@@ -97,8 +96,8 @@ async function clientBuckets(hydrated: any, input: Case, index: Map<string, Row[
     const getParameterSets = async (lookups: Lookup[]) =>
       lookups.map((lookup) => ({ lookup, rows: index.get(lookup.serializedRepresentation) ?? [] }));
     return [...querier.staticBuckets, ...(await querier.queryDynamicBucketDescriptions({ getParameterSets }))];
-  } catch (error) {
-    return [{ bucket: `request failed: ${(error as Error).message}`, priority: 0 }];
+  } catch {
+    return [{ bucket: 'request-failed', priority: 0 }];
   }
 }
 

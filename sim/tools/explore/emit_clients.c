@@ -35,11 +35,14 @@ static int pick_client(struct generator *gen)
     return client;
 }
 
-/* Any other refusal is a finding. Whether this one is right is for the `limit` invariant to say. */
+/* Any other refusal is a finding. Whether this one is right is for the `limit` invariant to say.
+ * A team's query may also fail on a claim that was made up for it. */
 void allow_client_limits(struct generator *gen)
 {
-    if (gen->limits_clients)
-        more(gen, "\n> no error!=too-many-buckets error!=too-many-lookup-results");
+    if (!gen->limits_clients && !gen->slice) return;
+    more(gen, "\n> no");
+    if (gen->limits_clients) more(gen, " error!=too-many-buckets error!=too-many-lookup-results");
+    if (gen->slice) more(gen, " error!=request-failed");
 }
 
 void sync_client(struct generator *gen, int client)
