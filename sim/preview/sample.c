@@ -117,6 +117,27 @@ void sample_tables(const query_list *queries, size_t words, struct random *rando
     }
 }
 
+static bool is_read_as_array(const struct stream_query *query, const struct expr *member)
+{
+    vector_each (each, &query->nodes) {
+        const struct expr *node = *each;
+        if (node->kind == EXPR_COLUMN && node->from->json_each == member) return true;
+        if ((node->kind == EXPR_IN_JSON || node->kind == EXPR_OVERLAP) &&
+            node->operands[1] == member)
+            return true;
+        if (node->kind == EXPR_OVERLAP && node->operands[0] == member) return true;
+    }
+    return false;
+}
+
+struct bson_item sample_array_of(struct arena *arena, struct bson_item element)
+{
+    struct buffer array = {.arena = arena};
+    size_t start = doc_begin(&array);
+    doc_put(&array, "0", element);
+    return item_array(doc_end(&array, start));
+}
+
 struct text sample_parameters(const query_list *queries, enum parameters source, struct text stream,
                               size_t words, struct random *random, struct arena *arena)
 {
@@ -127,9 +148,12 @@ struct text sample_parameters(const query_list *queries, enum parameters source,
         if (stream.data && !text_equal(query->stream, stream)) continue;
         vector_each (node, &query->nodes) {
             struct text name = request_member(*node);
-            if (name.data && (*node)->operands[0]->parameters == source && !is_user_id(*node) &&
-                !map_add(&names, name, NULL)->number++)
-                doc_put_named(&document, name, item_string(random_word(words, random)));
+            if (!name.data || (*node)->operands[0]->parameters != source || is_user_id(*node) ||
+                map_add(&names, name, NULL)->number++)
+                continue;
+            struct bson_item word = item_string(random_word(words, random));
+            doc_put_named(&document, name,
+                          is_read_as_array(query, *node) ? sample_array_of(arena, word) : word);
         }
     }
     return doc_end(&document, start);

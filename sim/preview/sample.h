@@ -13,8 +13,11 @@ struct text sample_word(size_t index);
 void sample_tables(const query_list *queries, size_t words, struct random *random,
                    struct dataset *dataset);
 
+struct bson_item sample_array_of(struct arena *arena, struct bson_item element);
+
 /* A BSON document with a word for each member of these parameters that the stream's queries read,
- * but for the user's id. A `stream` with no value stands for all. */
+ * but for the user's id. The word is in an array if they read one. A `stream` with no value stands
+ * for all. */
 struct text sample_parameters(const query_list *queries, enum parameters source, struct text stream,
                               size_t words, struct random *random, struct arena *arena);
 

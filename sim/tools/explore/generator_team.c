@@ -204,7 +204,10 @@ static void add_parameters(struct generator *gen, struct buffer *out, enum param
             struct bson_item namesake = doc_field((*row)->source.row, name.name);
             if (item_has_value(namesake) && chance(gen, 50)) value = namesake;
         }
-        doc_put_named(&object, name.name, item_has_value(value) ? value : item_null());
+        if (!item_has_value(value)) value = item_null();
+        if (name.item.type == ITEM_ARRAY && value.type != ITEM_ARRAY)
+            value = sample_array_of(&slice->arena, value);
+        doc_put_named(&object, name.name, value);
     }
     item_write_json(out, item_document(doc_end(&object, start)));
 }
