@@ -1,6 +1,9 @@
 // Tells the service's refusals from the errors that it should not have thrown.
 import { Failure, messageOf, type Reply } from './protocol.ts';
 
+// Some refusals are known by a frame that lies below a deep expression.
+Error.stackTraceLimit = 50;
+
 /** The scenario's code for each refusal, which is known by the error's class or words. */
 const REFUSALS: [RegExp, string][] = [
     [/^CheckpointChecksumInvalidatedError:/, 'checkpoint-invalidated'],
@@ -14,6 +17,11 @@ const REFUSALS: [RegExp, string][] = [
     [
         /evaluating parameter queries[^]*(limit must be positive|argument to \$limit)/,
         'too-many-lookup-results',
+    ],
+    // An expression threw while the client's buckets were being worked out.
+    [
+        /^.*\n.*(sync-rules|lossless-json|jsonbig|JSON\.parse)[^]*(getBucketParameterQuerier|queryDynamicBucketDescriptions)/,
+        'request-failed',
     ],
     [/requires an eventName/, 'event-name-required'],
     [/require an event definition id/, 'event-id-required'],
