@@ -3,6 +3,7 @@
 #include "core/base/map.h"
 #include "core/rules/compiled.h"
 #include "core/rules/functions.h"
+#include "core/rules/json_tree.h"
 #include "core/rules/limits.h"
 #include "core/rules/lookup_key.h"
 #include "core/rules/row_json.h"
@@ -105,6 +106,29 @@ static struct text take_scratch(struct evaluation *evaluation)
     return text;
 }
 
+/* Before edition 3, an element of the row's array stays JSON in a bucket's name: [true] and
+ * [{"x":1}], where a client would ask for [1] and ["{\"x\":1}"]. */
+static void write_bucket_key(const struct pass *pass, struct buffer *out)
+{
+    const struct evaluator *evaluator = pass->evaluator;
+    buffer_byte(out, '[');
+    for (size_t i = 0; i < evaluator->keys.count; i++) {
+        const struct expr *key = evaluator->keys.items[i];
+        const struct from *from = key->from;
+        /* An element that is compared with a subquery is a plain value, and keeps its null. */
+        bool meets_subquery = key->keeps_null && evaluator->select->dialect == DIALECT_EDITION_2;
+        const struct member *json = NULL;
+        if (from && from->json_each && from->expansion == EXPAND_ARRAY && !meets_subquery)
+            json = pass->elements[from_list_index(&evaluator->expansions, from)].json;
+        if (i > 0) buffer_byte(out, ',');
+        if (json)
+            buffer_append(out, json_tree_text(pass->scope.arena, json));
+        else
+            value_write_key_part(out, pass->keys[i]);
+    }
+    buffer_byte(out, ']');
+}
+
 static void yield_put(struct pass *pass)
 {
     struct evaluation *evaluation = pass->evaluation;
@@ -113,7 +137,7 @@ static void yield_put(struct pass *pass)
         pass->id = row_json(&pass->scope, evaluator->select, pass->row, &evaluation->scratch);
         pass->data = take_scratch(evaluation);
     }
-    value_write_key(&evaluation->scratch, pass->keys, evaluator->keys.count);
+    write_bucket_key(pass, &evaluation->scratch);
     struct row_put put = {take_scratch(evaluation), from_output_table(evaluator->from, pass->table),
                           pass->id, pass->data};
     vector_push(&evaluation->puts, put);

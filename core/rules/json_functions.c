@@ -154,13 +154,14 @@ element_list scalar_elements(struct scalar_scope *scope, struct value json, enum
     if (!is_array && how == EXPAND_ARRAY) {
         scalar_fail(scope, "a value is not a JSON array");
     } else if (!is_array && !json_tree_is(&root, SHAPE_OBJECT)) {
-        vector_push(&elements,
-                    (struct element){value_null(), json_tree_value(scope->arena, &root)});
+        vector_push(&elements, (struct element){.key = value_null(),
+                                                .value = json_tree_value(scope->arena, &root)});
     } else {
         for (size_t i = 0; i < root.nested->count; i++) {
             const struct member *child = &root.nested->children[i];
             struct value key = is_array ? value_integer((int64_t)i) : value_text(child->name);
-            vector_push(&elements, (struct element){key, json_tree_value(scope->arena, child)});
+            vector_push(&elements, (struct element){key, json_tree_value(scope->arena, child),
+                                                    child->nested ? child : NULL});
         }
     }
     vector_each (element, &elements)

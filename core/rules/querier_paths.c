@@ -62,11 +62,15 @@ struct value *path_keys(struct path_finder *finder, path found, const expr_list 
                         bool null_is_key)
 {
     struct value *values = arena_array(finder->arena, struct value, keys->count);
+    /* With lookups, edition 3 works out keys as it reads storage, where nothing catches a failure.
+     */
+    bool is_late = !finder->querier->null_is_key && querier_makes_lookups(finder->querier);
     finder->path = found;
     finder->scope.failure = NULL;
     for (size_t i = 0; i < keys->count; i++) {
         values[i] = scalar_evaluate(&finder->scope, keys->items[i]);
-        fail_request_if(finder, finder->stream->is_legacy);
+        fail_request_if(finder,
+                        finder->stream->is_legacy || (is_late && !expr_json_each(keys->items[i])));
         if (!value_is_key(values[i]) && !(null_is_key && value_is_null(values[i]))) return NULL;
     }
     return finder->scope.failure ? NULL : values;
@@ -119,8 +123,6 @@ static binding_list look_up(struct path_finder *finder, const struct step *step)
 {
     const struct value *values =
         path_keys(finder, finder->path, &step->keys, finder->querier->null_is_key);
-    /* Edition 3 works out a lookup's keys only as it reads storage, where nothing catches this. */
-    fail_request_if(finder, !finder->querier->null_is_key);
     if (!values) return (binding_list){0};
     return results_of(finder, step->lookup, lookup_key(finder->arena, values, step->keys.count));
 }

@@ -27,6 +27,7 @@ bool scalar_passes(struct scalar_scope *scope, const struct expr *filter);
 /* A row of json_each. */
 struct element {
     struct value key, value;
+    const struct member *json; /* Null unless it is a boolean, an array or an object. */
 };
 
 typedef VECTOR(struct element) element_list;

@@ -332,15 +332,20 @@ void value_write_json(struct buffer *out, struct value value)
     }
 }
 
+void value_write_key_part(struct buffer *out, struct value value)
+{
+    if (value.type == VALUE_REAL)
+        json_number(out, value.real);
+    else
+        value_write_json(out, value);
+}
+
 void value_write_key(struct buffer *out, const struct value *values, size_t count)
 {
     buffer_byte(out, '[');
     for (size_t i = 0; i < count; i++) {
         if (i > 0) buffer_byte(out, ',');
-        if (values[i].type == VALUE_REAL)
-            json_number(out, values[i].real);
-        else
-            value_write_json(out, values[i]);
+        value_write_key_part(out, values[i]);
     }
     buffer_byte(out, ']');
 }

@@ -68,7 +68,12 @@ value_list operand_values(struct query_run *run, const struct operand *operand,
     if (operand->expands) {
         element_list elements = scalar_elements(&run->scope, *single, operand->expansion);
         values = (value_list){.arena = run->scope.arena};
-        vector_each (element, &elements) vector_push(&values, element->value);
+        vector_each (element, &elements) {
+            vector_push(&values, element->value);
+            /* Before edition 3, `true` in a row's array names a bucket that no client can ask for.
+             */
+            run->doubtful |= element->json && operand->expansion == EXPAND_ARRAY;
+        }
     }
     if (has_failed(run)) values.count = 0;
     return values;

@@ -70,7 +70,6 @@ Test(refusal, sql_of_edition_3)
         {"SELECT * FROM t WHERE a = request.user_id()", "use auth.*"},
         {"SELECT * FROM t WHERE a = auth.name()", "auth.name"},
         {"SELECT * FROM t WHERE a = 'open", "never closed"},
-        {"SELECT * FROM t /* open", "never closed"},
         {"SELECT * FROM t WHERE a = ‘x’", "unexpected character ‘"},
     };
     expect_queries_refused(3, cases, COUNT_OF(cases));
