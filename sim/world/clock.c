@@ -13,20 +13,47 @@ struct next_step {
     bool may_stir; /* But a keepalive of one of them may start other work. */
 };
 
-static enum status find_next(struct world *world, struct next_step *next)
+/* What each instance has said of its next step. An answer holds until that instance takes a step,
+ * or the time or the source's log moves on. Only `known` need be set at first. */
+struct answers {
+    uint64_t known; /* A bit for each instance. */
+    int64_t now_ms, head;
+    struct answer {
+        struct due due;
+        bool is_idle;
+    } of[WORLD_MAX_INSTANCES];
+};
+
+_Static_assert(WORLD_MAX_INSTANCES <= 64, "`known` needs a bit for each instance");
+
+static uint64_t bit_of(const struct instance *instance) { return UINT64_C(1) << instance->index; }
+
+static enum status find_next(struct world *world, struct answers *answers, struct next_step *next)
 {
+    int64_t head = source_db_head(&world->source);
+    if (answers->known && (answers->now_ms != world->now_ms || answers->head != head))
+        answers->known = 0;
+    answers->now_ms = world->now_ms;
+    answers->head = head;
+
     *next = (struct next_step){.due.time_ms = NEVER, .is_idle = true};
     vector_each (instance, &world->instances) {
         if (!(*instance)->replication) continue;
-        struct service_port *service = (*instance)->service;
-        struct due due;
-        enum status status = service->methods->due(service, &due, &next->is_idle);
-        if (status != STATUS_OK) return status;
-        next->may_stir |= due.may_stir;
-        if (!due_before(due, next->due)) continue;
+        struct answer *answer = &answers->of[(*instance)->index];
+        if (!(answers->known & bit_of(*instance))) {
+            struct service_port *service = (*instance)->service;
+            answer->is_idle = true;
+            enum status status = service->methods->due(service, &answer->due, &answer->is_idle);
+            if (status != STATUS_OK) return status;
+            answers->known |= bit_of(*instance);
+        }
+        next->is_idle &= answer->is_idle;
+        next->may_stir |= answer->due.may_stir;
+        if (!due_before(answer->due, next->due)) continue;
         next->instance = *instance;
-        next->due = due;
+        next->due = answer->due;
     }
+    if (next->instance) answers->known &= ~bit_of(next->instance);
     return STATUS_OK;
 }
 
@@ -83,9 +110,11 @@ enum status clock_advance(struct world *world, int64_t duration_ms)
 
     int64_t until_ms = world->now_ms + duration_ms;
     int in_a_row[WORLD_MAX_INSTANCES] = {0};
+    struct answers answers;
+    answers.known = 0;
     for (;;) {
         struct next_step next;
-        status = find_next(world, &next);
+        status = find_next(world, &answers, &next);
         if (status == STATUS_OK && next.due.time_ms >= until_ms) break;
         /* The step budget is there to stop endless work, and work that moves the clock will end. */
         if (next.due.time_ms > world->now_ms) world_renew_steps(world);
@@ -106,7 +135,9 @@ enum status clock_advance(struct world *world, int64_t duration_ms)
 enum status clock_tick(struct world *world, bool *idle)
 {
     struct next_step next;
-    enum status status = find_next(world, &next);
+    struct answers answers;
+    answers.known = 0;
+    enum status status = find_next(world, &answers, &next);
     /* The keepalives of two instances may overlap for ever. The world therefore counts as idle
      * whenever the next step does not finish a keepalive. */
     *idle = next.is_idle && !next.due.ends_keepalive;
