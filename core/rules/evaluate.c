@@ -28,7 +28,7 @@ struct pass {
 static struct value read_column(struct scalar_scope *scope, const struct expr *column)
 {
     const struct pass *pass = (struct pass *)scope;
-    if (!column->from->json_each) return row_column(pass->table, pass->row, column);
+    if (!column->from->json_each) return row_column(scope, pass->table, pass->row, column);
     size_t index = from_list_index(&pass->evaluator->expansions, column->from);
     return element_column(&pass->elements[index], column);
 }

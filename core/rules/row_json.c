@@ -1,5 +1,6 @@
 #include "core/rules/row_json.h"
 
+#include "core/base/doc_index.h"
 #include "core/base/json.h"
 #include "core/rules/members.h"
 
@@ -12,6 +13,8 @@ static struct members gather(struct scalar_scope *scope, const struct select *se
                              struct text row)
 {
     struct members members = members_in(scope->arena);
+    struct doc_index index = doc_index_of(row, scope->arena);
+    scope->selected_row = &index;
     vector_each (column, &select->columns) {
         if (column->expr) {
             struct value value = scalar_evaluate(scope, column->expr);
@@ -25,6 +28,7 @@ static struct members gather(struct scalar_scope *scope, const struct select *se
                 member->value = value_of_item(field.item);
         }
     }
+    scope->selected_row = NULL;
     members_finish(&members);
     return members;
 }

@@ -1,5 +1,6 @@
 #include "core/rules/scalar.h"
 
+#include "core/base/doc_index.h"
 #include "core/rules/functions.h"
 
 struct value scalar_fail(struct scalar_scope *scope, const char *failure)
@@ -21,11 +22,16 @@ int scalar_compare(struct scalar_scope *scope, struct value a, struct value b)
     return value_compare(a, b);
 }
 
-struct value row_column(struct text source_table, struct text row, const struct expr *column)
+struct value row_column(struct scalar_scope *scope, struct text source_table, struct text row,
+                        const struct expr *column)
 {
     if (column->is_unreadable) return value_null();
-    if (column->metadata == METADATA_NONE) return value_of_item(doc_field(row, column->name));
-    return value_text(table_metadata(&column->from->table, source_table, column->metadata));
+    if (column->metadata != METADATA_NONE)
+        return value_text(table_metadata(&column->from->table, source_table, column->metadata));
+    struct doc_index *index = scope ? scope->selected_row : NULL;
+    bool is_indexed = index && index->doc.data == row.data;
+    return value_of_item(is_indexed ? doc_index_find(index, column->name)
+                                    : doc_field(row, column->name));
 }
 
 static struct value operand(struct scalar_scope *scope, const struct expr *expr, size_t index)

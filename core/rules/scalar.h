@@ -10,6 +10,7 @@ struct scalar_scope {
     /* The value of an EXPR_COLUMN or an EXPR_BUCKET_KEY. */
     struct value (*column)(struct scalar_scope *scope, const struct expr *column);
     struct text parameters[PARAMETER_SOURCES]; /* JSON objects; no value is `{}`. */
+    struct doc_index *selected_row; /* Set while the columns of a SELECT are worked out. */
 
     /* Static text, set by the first expression that fails (on bad JSON, for one) and never
      * cleared here. That expression gives null, and its query must give nothing for the row. */
@@ -36,8 +37,10 @@ typedef VECTOR(struct element) element_list;
 element_list scalar_elements(struct scalar_scope *scope, struct value json, enum expansion how);
 struct value element_column(const struct element *element, const struct expr *column);
 
-/* The value of a table's column, or of its metadata, for a row of `source_table`. */
-struct value row_column(struct text source_table, struct text row, const struct expr *column);
+/* The value of a table's column, or of its metadata, for a row of `source_table`. The scope may be
+ * null. */
+struct value row_column(struct scalar_scope *scope, struct text source_table, struct text row,
+                        const struct expr *column);
 
 /* A request's JSON as the service prints it again, with 4.0 for 4. */
 struct value scalar_request_text(struct scalar_scope *scope, struct text json);

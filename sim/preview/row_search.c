@@ -40,7 +40,7 @@ const found_rows *search_by_column(struct row_space *space, const struct data_ta
     for (size_t i = index->count ? table->rows.count : 0; i < table->rows.count; i++) {
         const struct source_row *row = &table->rows.items[i];
         arena_reset(scratch);
-        struct text key = value_loose_key(scratch, row_column(table->name, row->row, column));
+        struct text key = value_loose_key(scratch, row_column(NULL, table->name, row->row, column));
         struct map_entry *entry = map_add(index, key, space->arena);
         if (!entry->value)
             entry->value =

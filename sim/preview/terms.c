@@ -32,7 +32,7 @@ static struct value read_column(struct scalar_scope *scope, const struct expr *c
     const struct chosen_row *chosen = chosen_for(in, column->from);
     if (!chosen) return value_null();
     if (!chosen->row) return element_column(&chosen->element, column);
-    return row_column(chosen->table, chosen->row->row, column);
+    return row_column(scope, chosen->table, chosen->row->row, column);
 }
 
 struct term_scope term_scope_new(struct arena *arena)

@@ -63,7 +63,7 @@ struct row_scope {
 static struct value read_column(struct scalar_scope *scope, const struct expr *column)
 {
     const struct row_scope *in = (const struct row_scope *)scope;
-    return row_column(in->table, in->row, column);
+    return row_column(scope, in->table, in->row, column);
 }
 
 /* Gives whether the value is a user's id, but not text. */

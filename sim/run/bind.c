@@ -13,6 +13,7 @@ struct binder {
     const struct parameter *lists[2]; /* The command's own, and those of pausing. */
     const struct parameter *position; /* Where to look for the next positional parameter. */
     size_t column_bytes;
+    struct map others; /* The names of columns or knobs, once there are many. */
 };
 
 static const struct parameter no_parameters[] = {{0}};
@@ -120,10 +121,17 @@ static enum status bind_column(struct binder *binder, struct text word, struct a
                      VALUE_MAX_BYTES);
 }
 
-static bool is_given_twice(const struct call *call, const struct argument *argument)
+static bool is_given_twice(struct binder *binder, const struct argument *argument)
 {
+    enum { MOST_UNINDEXED = 16 };
+    const struct call *call = binder->call;
+    const struct argument *end = argument;
+    if (!argument->parameter && call->argument_count >= MOST_UNINDEXED) {
+        if (map_add(&binder->others, argument->name, NULL)->number++) return true;
+        end = call->arguments + MOST_UNINDEXED;
+    }
     if (argument->parameter && argument->parameter->flags & REPEATED) return false;
-    for (const struct argument *earlier = call->arguments; earlier < argument; earlier++)
+    for (const struct argument *earlier = call->arguments; earlier < end; earlier++)
         if (earlier->parameter == argument->parameter && text_equal(earlier->name, argument->name))
             return true;
     return false;
@@ -170,7 +178,7 @@ static enum status bind_word(struct binder *binder, const struct word *word,
     else
         status = reject_option(binder, word->name);
 
-    if (status != STATUS_OK || !is_given_twice(call, argument)) return status;
+    if (status != STATUS_OK || !is_given_twice(binder, argument)) return status;
     return error_set(call->error, STATUS_BAD_INPUT, "%.*s is given twice",
                      TEXT_ARGS(argument->name));
 }
@@ -219,6 +227,7 @@ enum status bind_statement(struct call *call, const struct statement *statement,
     struct binder binder = {
         .call = call,
         .counters = counters,
+        .others.arena = call->arena,
         .arguments =
             arena_alloc(call->arena, (statement->words.count + 1) * sizeof(struct argument)),
         .lists = {command->parameters ? command->parameters : no_parameters, no_parameters}};

@@ -29,7 +29,7 @@ static struct value column_value(struct scalar_scope *scope, const struct expr *
     const struct binding *binding = &run->bindings[column->from->index];
     if (!binding->present) return scalar_fail(scope, "the table has no row");
     if (column->from->json_each) return element_column(&binding->element, column);
-    return row_column(binding->row->row->table->name, binding->row->bson, column);
+    return row_column(scope, binding->row->row->table->name, binding->row->bson, column);
 }
 
 struct query_run query_run_new(const struct query *query, struct source_history *source,

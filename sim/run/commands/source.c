@@ -65,6 +65,30 @@ static enum status run_put(struct call *call)
     return put_row(call, call_text(call, "TABLE"), &row, start);
 }
 
+/* The old columns keep their places, and new ones follow in the order given. */
+static void patch_columns(const struct call *call, struct text old, struct buffer *row)
+{
+    struct map given = {.arena = call->arena};
+    for (size_t i = 0; i < call->argument_count; i++)
+        if (!call->arguments[i].parameter)
+            map_add(&given, call->arguments[i].name, NULL)->number = (int64_t)i;
+
+    bool *is_old = arena_array(call->arena, bool, call->argument_count);
+    for (struct doc_cursor field = doc_fields(old); doc_next(&field);) {
+        const struct map_entry *column = map_find(&given, field.name);
+        struct bson_item value = field.item;
+        if (column) {
+            value = value_as_column(call->arena, call->arguments[column->number].value);
+            is_old[column->number] = true;
+        }
+        doc_put_named(row, field.name, value);
+    }
+    map_each (column, &given)
+        if (!is_old[column->number])
+            doc_put_named(row, column->key,
+                          value_as_column(call->arena, call->arguments[column->number].value));
+}
+
 static enum status run_patch(struct call *call)
 {
     struct text table = call_text(call, "TABLE"), old;
@@ -78,16 +102,7 @@ static enum status run_patch(struct call *call)
         return source_db_touch(&call->world->source, table, call_item(call, "ID"), call->error);
     struct buffer row = {.arena = call->arena};
     size_t start = doc_begin(&row);
-    for (struct doc_cursor field = doc_fields(old); doc_next(&field);) {
-        const struct argument *column = column_named(call, field.name.data);
-        doc_put_named(&row, field.name,
-                      column ? value_as_column(call->arena, column->value) : field.item);
-    }
-    for (size_t i = 0; i < call->argument_count; i++) {
-        const struct argument *column = &call->arguments[i];
-        if (!column->parameter && doc_field(old, column->name).type == ITEM_MISSING)
-            doc_put_named(&row, column->name, value_as_column(call->arena, column->value));
-    }
+    patch_columns(call, old, &row);
     return put_row(call, table, &row, start);
 }
 
