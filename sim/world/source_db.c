@@ -10,6 +10,7 @@ struct keyed_row {
     struct bson_item key;
     struct text row;           /* No value while the row is deleted. */
     struct loaded_key *loaded; /* Null unless a `load` brought the key. */
+    bool is_listed;            /* In its table's `rows`. */
 };
 
 struct loaded_key {
@@ -26,7 +27,7 @@ struct source_table_rows {
     /* Loaded keys: by type and value, and by spelling or id. A name that two keys share maps to
      * null. */
     struct map loaded_by_key, loaded_by_name;
-    VECTOR(struct keyed_row *) rows;
+    VECTOR(struct keyed_row *) rows; /* Those that have had a row since the last truncate. */
     bool sorted;
 };
 
@@ -107,6 +108,14 @@ static struct text typed_spelling(struct buffer *scratch, struct bson_item key)
     return buffer_text(scratch);
 }
 
+static void list_key(struct source_table_rows *table, struct keyed_row *keyed)
+{
+    if (keyed->is_listed) return;
+    vector_push(&table->rows, keyed);
+    keyed->is_listed = true;
+    table->sorted = false;
+}
+
 static void name_loaded(struct source_db *source, struct source_table_rows *table, struct text name,
                         struct keyed_row *keyed)
 {
@@ -127,9 +136,8 @@ void source_db_adopt(struct source_db *source, const struct loaded_row *row)
                                      .is_unchanged = true,
                                      .is_unreachable = true};
         entry->value = &fresh->keyed;
-        vector_push(&table->rows, &fresh->keyed);
+        list_key(table, &fresh->keyed);
         vector_push(&source->loaded, fresh);
-        table->sorted = false;
     }
     struct keyed_row *keyed = entry->value;
     keyed->loaded->is_unreachable &= row->is_unreachable;
@@ -214,8 +222,6 @@ static enum status find_or_add(struct source_db *source, struct source_table_row
         fresh->key =
             key.type == ITEM_STRING ? item_string(entry->key) : item_copy(&source->arena, key);
         entry->value = fresh;
-        vector_push(&table->rows, fresh);
-        table->sorted = false;
     }
     *keyed = entry->value;
     if ((*keyed)->key.type == key.type) return STATUS_OK;
@@ -225,8 +231,10 @@ static enum status find_or_add(struct source_db *source, struct source_table_row
                      TEXT_ARGS(table->name), TEXT_ARGS(spelling));
 }
 
-static const char *store_row(struct source_db *source, struct keyed_row *keyed, struct text row)
+static const char *store_row(struct source_db *source, struct source_table_rows *table,
+                             struct keyed_row *keyed, struct text row)
 {
+    list_key(table, keyed);
     clear_row(keyed);
     keyed->row = (struct text){arena_copy(&source->arena, row.data, row.size), row.size};
     return keyed->row.data;
@@ -241,7 +249,7 @@ enum status source_db_put(struct source_db *source, struct text table, struct bs
     if (status != STATUS_OK) return status;
     struct logged_entry entry = {
         .kind = is_present(keyed) ? ENTRY_UPDATE : ENTRY_INSERT, .table = rows, .keyed = keyed};
-    entry.row = store_row(source, keyed, row);
+    entry.row = store_row(source, rows, keyed, row);
     append(source, entry);
     return STATUS_OK;
 }
@@ -268,7 +276,7 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
                                          .table = rows,
                                          .keyed = keyed,
                                          .old_keyed = old_keyed,
-                                         .row = store_row(source, keyed, row)});
+                                         .row = store_row(source, rows, keyed, row)});
     return STATUS_OK;
 }
 
@@ -287,7 +295,11 @@ enum status source_db_delete(struct source_db *source, struct text table, struct
 void source_db_truncate(struct source_db *source, struct text table)
 {
     struct source_table_rows *rows = table_named(source, table);
-    vector_each (keyed, &rows->rows) clear_row(*keyed);
+    vector_each (keyed, &rows->rows) {
+        clear_row(*keyed);
+        (*keyed)->is_listed = false;
+    }
+    rows->rows.count = 0;
     append(source, (struct logged_entry){.kind = ENTRY_TRUNCATE, .table = rows});
 }
 
