@@ -2,9 +2,10 @@
 
 #include "core/base/faults.h"
 #include "core/base/marks.h"
+#include "core/base/number.h"
 
-/* Bounds the memory of a search for changes; the answer does not depend on it. */
-enum { CHANGE_BATCH_ENTRIES = 1000 };
+/* These bound what one scan reads; no answer depends on them. */
+enum { CHANGE_BATCH_ENTRIES = 1000, FIRST_PAGE_ENTRIES = 32 };
 
 static int64_t entry_op_id(struct text entry) { return doc_integer(entry, "_id"); }
 
@@ -38,6 +39,31 @@ void lookups_add(struct transaction *transaction, const struct collection *index
     transaction_add(transaction, WRITE_INSERT, index, doc_end(&out, start));
 }
 
+/* A lookup at a checkpoint, part way through the index. */
+struct search {
+    int64_t checkpoint;
+    struct text answered; /* The last row whose entry at the checkpoint was found. */
+    size_t rows;
+    VECTOR(struct text) results;
+};
+
+/* The index gives each row's entries together, the newest first. */
+static void take_entry(struct context *context, struct search *search, struct text entry)
+{
+    if (entry_op_id(entry) > search->checkpoint) {
+        mark_hit(context, MARK_LOOKUP_ENTRY_ABOVE_CHECKPOINT);
+        return;
+    }
+    if (text_equal(entry_row(entry), search->answered)) return;
+    search->answered = entry_row(entry);
+    search->rows++;
+    struct text parameters = doc_field(entry, TEXT("bucket_parameters")).bytes;
+    for (struct doc_cursor result = doc_fields(parameters); doc_next(&result);)
+        vector_push(&search->results, result.item.bytes);
+}
+
+/* Reads a page at a time, and skips the rest of the row in which a page ends. A row that changed a
+ * thousand times therefore costs one page. Pages grow with the number of rows found. */
 enum status lookups_find(struct context *context, const struct collection *index,
                          struct text lookup, int64_t checkpoint, struct arena *arena,
                          struct documents *results)
@@ -46,26 +72,21 @@ enum status lookups_find(struct context *context, const struct collection *index
     struct key_range range = {.low = key, .high = key};
     struct scan scan = {
         .collection = *index, .index = INDEX_LOOKUP, .ranges = &range, .range_count = 1};
-    struct documents entries;
-    enum status status = store_scan(context, &scan, arena, &entries);
-    if (status != STATUS_OK) return status;
+    struct search search = {checkpoint, .results.arena = arena};
+    for (;;) {
+        struct documents entries;
+        scan.max_count = max_size(FIRST_PAGE_ENTRIES, 4 * search.rows);
+        enum status status = store_scan(context, &scan, arena, &entries);
+        if (status != STATUS_OK) return status;
+        vector_each (entry, &entries) take_entry(context, &search, *entry);
+        if (entries.count < scan.max_count) break;
 
-    /* The index gives each row's entries together, the newest first. */
-    VECTOR(struct text) found = {.arena = arena};
-    struct text answered = {0};
-    for (size_t i = 0; i < entries.count; i++) {
-        struct text entry = entries.items[i];
-        if (entry_op_id(entry) > checkpoint) {
-            mark_hit(context, MARK_LOOKUP_ENTRY_ABOVE_CHECKPOINT);
-            continue;
-        }
-        if (text_equal(entry_row(entry), answered)) continue;
-        answered = entry_row(entry);
-        struct text parameters = doc_field(entry, TEXT("bucket_parameters")).bytes;
-        for (struct doc_cursor result = doc_fields(parameters); doc_next(&result);)
-            vector_push(&found, result.item.bytes);
+        struct text row = entry_row(*vector_last(&entries));
+        range.low_open = text_equal(row, search.answered);
+        range.low = (struct key){range.low_open ? 2 : 3,
+                                 {item_binary(lookup), item_document(row), item_i64(checkpoint)}};
     }
-    *results = (struct documents){.items = found.items, .count = found.count};
+    *results = (struct documents){.items = search.results.items, .count = search.results.count};
     return STATUS_OK;
 }
 

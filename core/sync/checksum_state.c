@@ -2,6 +2,7 @@
 
 #include "core/base/faults.h"
 #include "core/base/marks.h"
+#include "core/base/number.h"
 #include "core/bucket/state.h"
 
 static struct bucket_progress *entry_of(struct checksum_state *state, struct text name)
@@ -10,6 +11,7 @@ static struct bucket_progress *entry_of(struct checksum_state *state, struct tex
     if (!slot->value) {
         struct bucket_progress *entry = arena_new(&state->arena, struct bucket_progress);
         entry->bucket.name = slot->key;
+        entry->number = state->by_name.count;
         slot->value = entry;
     }
     return slot->value;
@@ -25,10 +27,7 @@ static struct bucket_progress **enter_resolved_buckets(struct checksum_state *st
                                                        const struct resolved_buckets *resolved,
                                                        struct arena *arena)
 {
-    map_each (slot, &state->by_name) {
-        struct bucket_progress *entry = slot->value;
-        entry->is_resolved = entry->changed = false;
-    }
+    state->updates++;
     struct bucket_progress **entries =
         arena_array(arena, struct bucket_progress *, resolved->list.count);
     for (size_t i = 0; i < resolved->list.count; i++) {
@@ -36,7 +35,7 @@ static struct bucket_progress **enter_resolved_buckets(struct checksum_state *st
         struct bucket_progress *entry = entries[i] = entry_of(state, bucket->name);
         entry->bucket.stream = bucket->stream;
         entry->bucket.definition = bucket->definition;
-        entry->is_resolved = true;
+        entry->resolved_in_update = state->updates;
         entry->changed = !entry->listed || !state->has_sums;
     }
     return entries;
@@ -79,16 +78,37 @@ static enum status sum_changes(struct context *context, struct checksum_cache *c
     return checksum_cache_get(cache, context, &request, arena, *sums);
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+    return compare_i64((int64_t)(*(struct bucket_progress *const *)a)->number,
+                       (int64_t)(*(struct bucket_progress *const *)b)->number);
+}
+
+/* The buckets that the client holds, by its request or by our last line, and that it has lost. */
+static bucket_progress_list lost_buckets(const struct checksum_state *state, struct arena *arena)
+{
+    bucket_progress_list lost = {.arena = arena};
+    if (!state->has_announced)
+        map_each (slot, &state->by_name) {
+            struct bucket_progress *entry = slot->value;
+            if (entry->resolved_in_update != state->updates) vector_push(&lost, entry);
+        }
+    vector_each (entry, &state->listed)
+        if ((*entry)->resolved_in_update != state->updates) vector_push(&lost, *entry);
+    vector_sort(&lost, compare_numbers);
+    return lost;
+}
+
 /* The client deletes a removed bucket, so the bucket starts from op 0 if it ever returns. */
 static void list_removed_buckets(struct checksum_state *state, struct arena *arena,
                                  struct sync_line *line)
 {
     VECTOR(struct text) removed = {.arena = arena};
-    map_each (slot, &state->by_name) {
-        struct bucket_progress *entry = slot->value;
-        if (entry->is_resolved) continue;
+    bucket_progress_list lost = lost_buckets(state, arena);
+    vector_each (each, &lost) {
+        struct bucket_progress *entry = *each;
         if (entry->listed) vector_push(&removed, entry->bucket.name);
-        *entry = (struct bucket_progress){.bucket = entry->bucket};
+        *entry = (struct bucket_progress){.bucket = entry->bucket, .number = entry->number};
     }
     line->removed = removed.items;
     line->removed_count = removed.count;

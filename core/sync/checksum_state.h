@@ -15,7 +15,10 @@ struct bucket_progress {
     struct line_bucket announced;
     int hidden_priority; /* A connection's first download reads the bucket at this priority too. */
 
-    bool is_resolved, changed; /* Used only within checksum_state_update(). */
+    /* Used only within checksum_state_update(). */
+    size_t number; /* In the order in which the connection first met the buckets. */
+    int64_t resolved_in_update;
+    bool changed;
 };
 
 typedef VECTOR(struct bucket_progress *) bucket_progress_list;
@@ -26,6 +29,7 @@ struct checksum_state {
     struct map by_name;
     bucket_progress_list listed; /* In the order of the resolved buckets. */
     bool has_announced;
+    int64_t updates;
 
     /* A bucket with no op above `summed_at` keeps its checksum, and storage is not asked again. */
     bool has_sums;

@@ -162,3 +162,30 @@ Test(lookups, a_change_is_found_behind_many_of_other_users)
     cr_expect(changed("cy", 0, 301));
     cr_expect_not(changed("cy", 0, 300));
 }
+
+/* Row b changes at ops 2 to 201, between rows with one entry each, so pages end inside it. */
+Test(lookups, a_long_history_gives_the_entry_at_each_checkpoint)
+{
+    add(1, "c", "u", "last");
+    for (int op = 2; op <= 201; op++) add(op, "b", "u", text_format(&f.arena, "t%d", op).data);
+    add(202, "a", "u", "first");
+    add(203, "d", "v", "other");
+    cr_expect_str_eq(teams("u", 1), "last");
+    for (int op = 2; op <= 201; op++)
+        cr_expect_str_eq(teams("u", op), text_format(&f.arena, "t%d last", op).data);
+    cr_expect_str_eq(teams("u", 203), "first t201 last");
+}
+
+Test(lookups, many_rows_are_each_found_once)
+{
+    struct buffer expected = {.arena = &f.arena};
+    for (int row = 100; row < 300; row++) {
+        const char *name = text_format(&f.arena, "%d", row).data;
+        add(row, name, "u", "old");
+        add(row + 200, name, "u", name);
+        add(row + 400, name, "u", "new");
+        if (expected.size) buffer_byte(&expected, ' ');
+        buffer_append(&expected, text_of(name));
+    }
+    cr_expect_str_eq(teams("u", 499), buffer_text(&expected).data);
+}
