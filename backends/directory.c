@@ -19,6 +19,15 @@ struct directory_entry *directory_entry(struct directory *directory,
     return *latest = entry;
 }
 
+void directory_set_exists(struct directory *directory, struct directory_entry *entry, bool exists)
+{
+    if (exists)
+        map_add(&directory->existing, text_of(entry->name), NULL)->value = entry;
+    else
+        map_remove(&directory->existing, text_of(entry->name));
+    entry->exists = exists;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp((*(struct directory_entry *const *)a)->name,
@@ -29,11 +38,8 @@ void directory_list(const struct directory *directory, struct arena *arena,
                     struct collections *found)
 {
     VECTOR(struct directory_entry *) existing = {.arena = arena};
-    vector_reserve(&existing, directory->entries.count);
-    map_each (slot, &directory->entries) {
-        struct directory_entry *entry = slot->value;
-        if (entry->exists) vector_push(&existing, entry);
-    }
+    vector_reserve(&existing, directory->existing.count);
+    map_each (slot, &directory->existing) vector_push(&existing, slot->value);
     vector_sort(&existing, compare_names);
 
     found->count = existing.count;
@@ -56,6 +62,7 @@ enum status directory_check_writes(struct directory *directory,
 void directory_clear(struct directory *directory)
 {
     map_clear(&directory->entries);
+    map_clear(&directory->existing);
     arena_reset(&directory->arena);
     memset(directory->latest, 0, sizeof directory->latest);
 }
@@ -63,5 +70,6 @@ void directory_clear(struct directory *directory)
 void directory_free(struct directory *directory)
 {
     map_free(&directory->entries);
+    map_free(&directory->existing);
     arena_free(&directory->arena);
 }

@@ -10,8 +10,8 @@ struct directory_entry {
     struct collection collection;
     char name[COLLECTION_NAME_BYTES];
     int64_t number; /* From 1, in order of first mention. */
-    bool exists;
-    size_t writes; /* Writes tried since the last drop. If 0, the collection is empty. */
+    bool exists;    /* Change it through directory_set_exists(). */
+    size_t writes;  /* Writes tried since the last drop. If 0, the collection is empty. */
     /* For the backend's own use. */
     unsigned flags;
     void *data;
@@ -21,13 +21,14 @@ struct directory_entry {
  * the collection is dropped. */
 struct directory {
     struct arena arena;
-    struct map entries;
+    struct map entries, existing;                     /* By name. */
     struct directory_entry *latest[COLLECTION_KINDS]; /* The last one found of each kind. */
 };
 
 /* Finds the entry, or adds one for a collection that does not exist yet. */
 struct directory_entry *directory_entry(struct directory *directory,
                                         const struct collection *collection);
+void directory_set_exists(struct directory *directory, struct directory_entry *entry, bool exists);
 void directory_list(const struct directory *directory, struct arena *arena,
                     struct collections *found);
 

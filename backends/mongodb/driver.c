@@ -70,11 +70,11 @@ static enum status create(struct backend *self, const struct collection *collect
                                    &scratch->retry->cause, error);
         entry->data = mongoc_database_get_collection(scratch->database, entry->name);
     }
-    entry->exists = true;
+    directory_set_exists(&scratch->directory, entry, true);
     return STATUS_OK;
 }
 
-static bool drop_entry(const struct scratch *scratch, struct directory_entry *entry)
+static bool drop_entry(struct scratch *scratch, struct directory_entry *entry)
 {
     enum { MOST_TO_DELETE = 2000 };
     bool done = true;
@@ -93,7 +93,7 @@ static bool drop_entry(const struct scratch *scratch, struct directory_entry *en
         } while (retry_again(scratch->retry, done));
         if (!done) return false;
     }
-    entry->exists = false;
+    directory_set_exists(&scratch->directory, entry, false);
     entry->writes = 0;
     return true;
 }

@@ -144,7 +144,7 @@ enum status sqlite_create(struct backend *self, const struct collection *collect
     struct database *database = (struct database *)self;
     struct directory_entry *entry = directory_entry(&database->directory, collection);
     if (entry->exists) return STATUS_OK;
-    entry->exists = true;
+    directory_set_exists(&database->directory, entry, true);
     return record_name(database, entry, STATEMENT_NAME, error);
 }
 
@@ -157,7 +157,7 @@ enum status sqlite_drop(struct backend *self, const struct collection *collectio
     if (status == STATUS_OK && entry->writes)
         status =
             database_run(database, database_statement_for(database, entry, STATEMENT_DROP), error);
-    entry->exists = false;
+    directory_set_exists(&database->directory, entry, false);
     entry->writes = 0;
     entry->flags = 0;
     return status;

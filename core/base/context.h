@@ -20,6 +20,7 @@ struct context {
     struct object_store *objects; /* May be null. */
     struct hasher *hasher;
     struct rules_cache *rules_cache; /* Compiled configs by their text: a memo, not state. */
+    int64_t terminated_through;      /* Also a memo: every stream up to this id is TERMINATED. */
 
     struct observer *observer; /* May be null. */
     struct marks *marks;       /* May be null. */

@@ -1,5 +1,6 @@
 #include "core/catalog/config.h"
 
+#include "core/base/doc_index.h"
 #include "core/base/number.h"
 
 static const struct collection sync_config = {.kind = COLLECTION_SYNC_CONFIG};
@@ -7,20 +8,20 @@ static const struct collection sync_config = {.kind = COLLECTION_SYNC_CONFIG};
 static const char *const mapping_fields[DEFINITION_KINDS] = {"definitions", "parameter_indexes",
                                                              "events"};
 
-static struct text stored_mapping(struct text document, enum definition_kind kind)
+/* All but the rules and the mappings, whose documents it gives in `mappings`. */
+static struct stored_config config_decode(struct text document,
+                                          struct text mappings[DEFINITION_KINDS])
 {
-    return doc_bytes(doc_bytes(document, "rule_mapping", ITEM_DOCUMENT), mapping_fields[kind],
-                     ITEM_DOCUMENT);
-}
-
-/* All but the rules and the mappings. */
-static struct stored_config config_decode(struct text document)
-{
-    return (struct stored_config){.id = oid_of(doc_get(document, "_id")),
-                                  .stream = doc_integer(document, "replication_stream_id"),
-                                  .storage_version = doc_integer(document, "storage_version"),
-                                  .created_ms = doc_integer(document, "created_at"),
-                                  .yaml = doc_get(document, "content").bytes};
+    struct doc_reader fields = doc_reader(document);
+    struct stored_config config = {.id = oid_of(doc_take(&fields, "_id"))};
+    config.stream = doc_take_integer(&fields, "replication_stream_id");
+    config.created_ms = doc_take_integer(&fields, "created_at");
+    config.storage_version = doc_take_integer(&fields, "storage_version");
+    config.yaml = doc_take(&fields, "content").bytes;
+    fields = doc_reader(item_bytes(doc_take(&fields, "rule_mapping"), ITEM_DOCUMENT));
+    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
+        mappings[kind] = item_bytes(doc_take(&fields, mapping_fields[kind]), ITEM_DOCUMENT);
+    return config;
 }
 
 static struct text bucket_prefix(struct text name, int64_t stream, int64_t id, struct arena *arena)
@@ -43,10 +44,11 @@ static enum status join_mapping(struct context *context, struct text stored,
     struct mapping *mapping = &config->mappings[kind];
     mapping->items = arena_array(arena, struct mapped_definition, definitions->count);
     mapping->count = definitions->count;
+    struct doc_index ids = doc_index_of(stored, arena);
     for (size_t i = 0; i < definitions->count; i++) {
         struct mapped_definition *mapped = &mapping->items[i];
         mapped->name = definitions->items[i]->name;
-        mapped->id = id_of(doc_field(stored, mapped->name));
+        mapped->id = id_of(doc_index_find(&ids, mapped->name));
         if (!mapped->id)
             return error_set(context->error, STATUS_BAD_INPUT,
                              "a stored sync config has no id for its %s '%.*s'",
@@ -54,6 +56,7 @@ static enum status join_mapping(struct context *context, struct text stored,
         if (kind == DEFINITION_BUCKET)
             mapped->bucket_prefix = bucket_prefix(mapped->name, config->stream, mapped->id, arena);
     }
+    config->ids[kind] = mapping_ids(mapping, arena);
     return STATUS_OK;
 }
 
@@ -64,14 +67,15 @@ enum status config_load(struct context *context, const struct oid *id, struct ar
     struct text document = {0};
     enum status status = store_get(context, &sync_config, &key, 1, arena, &document);
     if (status != STATUS_OK) return status;
-    *config = config_decode(document);
+    struct text mappings[DEFINITION_KINDS];
+    *config = config_decode(document, mappings);
     if (!config->yaml.data)
         return error_set(context->error, STATUS_BAD_INPUT,
                          "a replication stream names a sync config that is not stored");
 
     status = rules_load(context, config->yaml, &config->rules);
     for (enum definition_kind kind = 0; status == STATUS_OK && kind <= DEFINITION_EVENT; kind++)
-        status = join_mapping(context, stored_mapping(document, kind), kind, arena, config);
+        status = join_mapping(context, mappings[kind], kind, arena, config);
     return status;
 }
 
@@ -99,29 +103,54 @@ static struct mapping mapping_decode(struct text stored, struct arena *arena)
     return mapping;
 }
 
+/* Passes over documents that have no value. */
+static struct stored_configs history_decode(const struct documents *found, struct arena *arena)
+{
+    struct stored_configs configs = {arena_array(arena, struct stored_config, found->count), 0};
+    vector_each (document, found) {
+        if (!document->data) continue;
+        struct text mappings[DEFINITION_KINDS];
+        struct stored_config *config = &configs.items[configs.count++];
+        *config = config_decode(*document, mappings);
+        for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
+            if (mappings[kind].data) config->mappings[kind] = mapping_decode(mappings[kind], arena);
+    }
+    return configs;
+}
+
+static enum status scan_history(struct context *context, const struct scan *scan,
+                                struct arena *arena, struct stored_configs *configs)
+{
+    struct documents found;
+    enum status status = store_scan(context, scan, arena, &found);
+    if (status == STATUS_OK) *configs = history_decode(&found, arena);
+    return status;
+}
+
 enum status configs_load_history(struct context *context, struct arena *arena,
                                  struct stored_configs *configs)
 {
-    struct documents found;
-    enum status status =
-        store_scan(context, &(struct scan){.collection = sync_config}, arena, &found);
-    if (status != STATUS_OK) return status;
-    configs->items = arena_array(arena, struct stored_config, found.count);
-    configs->count = found.count;
-    for (size_t i = 0; i < found.count; i++) {
-        configs->items[i] = config_decode(found.items[i]);
-        for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++)
-            configs->items[i].mappings[kind] =
-                mapping_decode(stored_mapping(found.items[i], kind), arena);
-    }
-    return STATUS_OK;
+    return scan_history(context, &(struct scan){.collection = sync_config}, arena, configs);
 }
 
-const struct stored_config *configs_find(const struct stored_configs *configs, const struct oid *id)
+enum status configs_load_newest(struct context *context, struct arena *arena,
+                                struct stored_configs *configs)
 {
-    for (size_t i = 0; i < configs->count; i++)
-        if (oid_equal(&configs->items[i].id, id)) return &configs->items[i];
-    return NULL;
+    struct scan scan = {.collection = sync_config, .descending = true, .max_count = 1};
+    return scan_history(context, &scan, arena, configs);
+}
+
+enum status configs_load_listed(struct context *context, const struct replication_stream *stream,
+                                struct arena *arena, struct stored_configs *configs)
+{
+    size_t count = stream->configs.count;
+    struct key *keys = arena_array(arena, struct key, count);
+    for (size_t i = 0; i < count; i++)
+        keys[i] = key_of(item_oid(oid_text(&stream->configs.items[i].id)));
+    struct documents found = {.items = arena_array(arena, struct text, count), .count = count};
+    enum status status = store_get(context, &sync_config, keys, count, arena, found.items);
+    if (status == STATUS_OK) *configs = history_decode(&found, arena);
+    return status;
 }
 
 static int compare_by_id(const void *a, const void *b)

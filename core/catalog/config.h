@@ -32,6 +32,7 @@ struct stored_config {
     struct text yaml;
     const struct rules *rules; /* The rules cache owns them. */
     struct mapping mappings[DEFINITION_KINDS];
+    struct id_set ids[DEFINITION_KINDS]; /* Those of the mappings. From config_load() only. */
 };
 
 struct stored_configs {
@@ -49,8 +50,12 @@ enum status configs_load_live(struct context *context, const struct replication_
  * mappings are in stored order, and there are no prefixes. */
 enum status configs_load_history(struct context *context, struct arena *arena,
                                  struct stored_configs *configs);
-const struct stored_config *configs_find(const struct stored_configs *configs,
-                                         const struct oid *id); /* Or null. */
+/* In the same form, the configs that the stream lists, be they live or stopped. */
+enum status configs_load_listed(struct context *context, const struct replication_stream *stream,
+                                struct arena *arena, struct stored_configs *configs);
+/* In the same form, the newest config alone, or none. */
+enum status configs_load_newest(struct context *context, struct arena *arena,
+                                struct stored_configs *configs);
 void config_put(const struct stored_config *config, struct arena *arena,
                 struct transaction *transaction);
 

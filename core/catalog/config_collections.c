@@ -3,18 +3,23 @@
 
 struct creation {
     struct context *context;
-    VECTOR(struct collection) existing;
-    enum status status; /* After a failure, nothing more is tried. */
+    struct map existing; /* By name. */
+    enum status status;  /* After a failure, nothing more is tried. */
 };
+
+/* False if it was noted before. */
+static bool note_existing(struct creation *creation, const struct collection *collection)
+{
+    char room[COLLECTION_NAME_BYTES];
+    struct map *existing = &creation->existing;
+    return map_add(existing, collection_name(collection, room), existing->arena)->number++ == 0;
+}
 
 static void create(struct creation *creation, enum collection_kind kind, int64_t stream, int64_t id)
 {
     struct collection wanted = {.kind = kind, .stream = stream, .id = id};
-    if (creation->status != STATUS_OK) return;
-    vector_each (collection, &creation->existing)
-        if (collection_equal(collection, &wanted)) return;
-    creation->status = store_create(creation->context, &wanted);
-    vector_push(&creation->existing, wanted);
+    if (creation->status == STATUS_OK && note_existing(creation, &wanted))
+        creation->status = store_create(creation->context, &wanted);
 }
 
 static void create_for_config(struct creation *creation, const struct stored_config *config)
@@ -37,8 +42,8 @@ enum status configs_create_collections(struct context *context,
 
     struct collections listed = {0};
     enum status status = store_list(context, scratch, &listed);
-    struct creation creation = {
-        context, {listed.items, listed.count, listed.count, scratch}, status};
+    struct creation creation = {context, {.arena = scratch}, status};
+    vector_each (collection, &listed) note_existing(&creation, collection);
     for (size_t i = 0; i < COUNT_OF(shared); i++) create(&creation, shared[i], 0, 0);
     vector_each (config, configs) create_for_config(&creation, config);
     return creation.status;

@@ -94,7 +94,7 @@ enum status custom_mode_check(struct context *context, struct text event, struct
 {
     if (event.size) return STATUS_OK;
     struct replication_streams streams;
-    enum status status = streams_load(context, scratch, &streams);
+    enum status status = streams_load_current(context, scratch, &streams);
     if (status != STATUS_OK) return status;
     const struct replication_stream *served = streams_serving(&streams);
     if ((served ? served->storage_version : context->knobs.storage_version) < 3) return STATUS_OK;

@@ -3,6 +3,7 @@
 #include "core/base/marks.h"
 #include "core/catalog/sequence.h"
 #include "core/catalog/source_table.h"
+#include "core/rules/table_index.h"
 
 struct reconciliation {
     struct context *context;
@@ -18,12 +19,13 @@ static struct memberships wanted_ids(const struct stored_configs *configs, struc
                                      struct arena *arena)
 {
     struct memberships wanted;
-    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
+    for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
         VECTOR(int64_t) ids = {.arena = arena};
-        vector_each (config, configs)
-            for (size_t i = 0; i < config->mappings[kind].count; i++)
-                if (definition_reads(config->rules->definitions[kind].items[i], table))
-                    vector_push(&ids, config->mappings[kind].items[i].id);
+        vector_each (config, configs) {
+            definition_list readers = rules_reading(config->rules, kind, table, arena);
+            vector_each (reader, &readers)
+                vector_push(&ids, config->mappings[kind].items[(*reader)->index].id);
+        }
         wanted.of[kind] = id_set_of(ids.items, ids.count);
     }
     return wanted;

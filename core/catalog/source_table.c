@@ -33,8 +33,8 @@ struct memberships memberships_minus(struct arena *arena, const struct membershi
 bool memberships_serve(const struct memberships *ids, const struct stored_config *config)
 {
     for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
-        vector_each (mapped, &config->mappings[kind])
-            if (id_set_has(&ids->of[kind], mapped->id)) return true;
+        vector_each (id, &ids->of[kind])
+            if (id_set_has(&config->ids[kind], *id)) return true;
     return false;
 }
 
@@ -111,6 +111,29 @@ enum status source_tables_load(struct context *context, int64_t stream, struct a
                                struct source_tables *tables)
 {
     return scan_tables(context, &(struct scan){.collection = tables_of(stream)}, arena, tables);
+}
+
+enum status source_tables_after(struct context *context, int64_t stream, const struct oid *id,
+                                struct arena *arena, struct source_tables *tables)
+{
+    struct key_range later = {.low = key_of(item_oid(oid_text(id))), .low_open = true};
+    struct scan scan = {.collection = tables_of(stream), .ranges = &later, .range_count = 1};
+    return scan_tables(context, &scan, arena, tables);
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    return oid_compare(&((const struct source_table *)a)->id,
+                       &((const struct source_table *)b)->id);
+}
+
+enum status source_tables_with_tombstones(struct context *context, int64_t stream,
+                                          struct arena *arena, struct source_tables *tables)
+{
+    struct scan scan = {.collection = tables_of(stream), .index = INDEX_LATEST_DELETE};
+    enum status status = scan_tables(context, &scan, arena, tables);
+    if (status == STATUS_OK) vector_sort(tables, compare_ages);
+    return status;
 }
 
 enum status source_tables_named(struct context *context, int64_t stream, struct text name,

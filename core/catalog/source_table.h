@@ -54,6 +54,10 @@ enum status source_table_load(struct context *context, int64_t stream, const str
                               struct arena *arena, struct source_table *table, bool *found);
 enum status source_tables_load(struct context *context, int64_t stream, struct arena *arena,
                                struct source_tables *tables);
+enum status source_tables_after(struct context *context, int64_t stream, const struct oid *id,
+                                struct arena *arena, struct source_tables *tables);
+enum status source_tables_with_tombstones(struct context *context, int64_t stream,
+                                          struct arena *arena, struct source_tables *tables);
 enum status source_tables_named(struct context *context, int64_t stream, struct text name,
                                 struct arena *arena, struct source_tables *tables);
 void source_table_put(const struct source_table *table, struct arena *arena,

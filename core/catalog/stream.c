@@ -97,18 +97,53 @@ enum status stream_load(struct context *context, int64_t id, struct arena *arena
     return STATUS_OK;
 }
 
+static struct replication_streams streams_decode(const struct documents *found, struct arena *arena)
+{
+    struct replication_streams streams = {
+        arena_array(arena, struct replication_stream, found->count), 0};
+    vector_each (document, found) streams.items[streams.count++] = stream_decode(*document, arena);
+    return streams;
+}
+
 enum status streams_load(struct context *context, struct arena *arena,
                          struct replication_streams *streams)
 {
     struct documents found;
     enum status status =
         store_scan(context, &(struct scan){.collection = sync_rules}, arena, &found);
+    if (status == STATUS_OK) *streams = streams_decode(&found, arena);
+    return status;
+}
+
+/* A stream never leaves TERMINATED, and a new one has the highest id. So the terminated streams at
+ * the head of the collection need be read only once. */
+static enum status scan_current(struct context *context, struct arena *arena,
+                                struct documents *current)
+{
+    struct key_range later = {.low = key_of(item_i32(context->terminated_through)),
+                              .low_open = true};
+    struct scan scan = {
+        .collection = sync_rules, .ranges = &later, .range_count = context->terminated_through > 0};
+    struct documents found = {0};
+    enum status status = store_scan(context, &scan, arena, &found);
+    *current = (struct documents){.items = found.items};
     if (status != STATUS_OK) return status;
-    streams->items = arena_array(arena, struct replication_stream, found.count);
-    streams->count = found.count;
-    for (size_t i = 0; i < found.count; i++)
-        streams->items[i] = stream_decode(found.items[i], arena);
+    vector_each (document, &found) {
+        if (state_of(doc_field(*document, TEXT("state"))) != STATE_TERMINATED)
+            current->items[current->count++] = *document;
+        else if (current->count == 0)
+            context->terminated_through = doc_integer(*document, "_id");
+    }
     return STATUS_OK;
+}
+
+enum status streams_load_current(struct context *context, struct arena *arena,
+                                 struct replication_streams *streams)
+{
+    struct documents found;
+    enum status status = scan_current(context, arena, &found);
+    if (status == STATUS_OK) *streams = streams_decode(&found, arena);
+    return status;
 }
 
 static void put_lsn(struct buffer *out, const char *name, int64_t lsn)
@@ -219,8 +254,7 @@ enum status served_load(struct context *context, struct arena *scratch, struct s
 {
     *served = (struct served){0};
     struct documents found;
-    enum status status =
-        store_scan(context, &(struct scan){.collection = sync_rules}, scratch, &found);
+    enum status status = scan_current(context, scratch, &found);
     if (status != STATUS_OK) return status;
     for (size_t i = found.count; i-- > 0;)
         if (find_served(found.items[i], served)) break;

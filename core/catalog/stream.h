@@ -77,6 +77,9 @@ enum status stream_load(struct context *context, int64_t id, struct arena *arena
                         struct replication_stream *stream);
 enum status streams_load(struct context *context, struct arena *arena,
                          struct replication_streams *streams);
+/* All but the TERMINATED ones, of which each full deploy leaves one for ever. */
+enum status streams_load_current(struct context *context, struct arena *arena,
+                                 struct replication_streams *streams);
 void stream_put(const struct replication_stream *stream, struct arena *arena,
                 struct transaction *transaction);
 

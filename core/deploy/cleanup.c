@@ -17,6 +17,8 @@ struct task {
     struct collection collection;     /* Some tasks fill in only the stream or the id. */
     int64_t *count;                   /* May be null. */
     const struct memberships *unused; /* For source tables. */
+    VECTOR(struct oid)
+        to_drop; /* Source tables whose records are still to go, the next one last. */
     struct replication_stream stream; /* The stream as the planning step found it. */
     int64_t objects_of; /* The definition whose objects go with the collection, or 0. */
     bool again, only_deletes;
@@ -43,6 +45,15 @@ static enum status drop_collection(struct cleanup *job, struct task *task)
     return status;
 }
 
+/* Takes the unused ids from the table. False if the task has nothing to do with the table. */
+static bool narrow(struct cleanup *job, const struct task *task, struct source_table *table)
+{
+    size_t count = memberships_count(&table->ids);
+    table->ids = memberships_minus(&job->scratch, &table->ids, task->unused);
+    return memberships_count(&table->ids) < count &&
+           (!task->only_deletes || memberships_empty(&table->ids));
+}
+
 /* The stored tables that hold an unused id, each without those ids. */
 static enum status load_narrowed(struct cleanup *job, const struct task *task,
                                  struct source_tables *narrowed)
@@ -51,13 +62,8 @@ static enum status load_narrowed(struct cleanup *job, const struct task *task,
     enum status status =
         source_tables_load(job->context, task->collection.stream, &job->scratch, &tables);
     *narrowed = (struct source_tables){tables.items, 0};
-    vector_each (table, &tables) {
-        size_t count = memberships_count(&table->ids);
-        table->ids = memberships_minus(&job->scratch, &table->ids, task->unused);
-        if (memberships_count(&table->ids) == count) continue;
-        if (!task->only_deletes || memberships_empty(&table->ids))
-            narrowed->items[narrowed->count++] = *table;
-    }
+    vector_each (table, &tables)
+        if (narrow(job, task, table)) narrowed->items[narrowed->count++] = *table;
     return status;
 }
 
@@ -85,21 +91,53 @@ static enum status write_narrowed(struct cleanup *job, const struct source_table
     return STATUS_OK;
 }
 
+static bool must_drop_records(const struct cleanup *job, const struct source_table *narrowed)
+{
+    return !memberships_keep_rows(&narrowed->ids) && !has_dropped_records(job, narrowed);
+}
+
+/* Reads each listed table again, as another cleanup may have dealt with it since. */
+static enum status next_to_drop(struct cleanup *job, struct task *task, struct source_table *table,
+                                bool *found)
+{
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && !*found && task->to_drop.count) {
+        const struct oid *id = &task->to_drop.items[--task->to_drop.count];
+        status = source_table_load(job->context, task->collection.stream, id, &job->scratch, table,
+                                   found);
+        *found = *found && narrow(job, task, table);
+    }
+    return status;
+}
+
+static enum status drop_records(struct cleanup *job, struct task *task,
+                                const struct source_table *table)
+{
+    map_add(&job->dropped_records, oid_text(&table->id), &job->arena);
+    task->collection = source_table_records(table);
+    task->again = true;
+    return drop_collection(job, task);
+}
+
 /* Drops the records first, a table's in each step: once a table has lost its unused ids, a rerun
  * could not find them. The last step writes all the tables. */
 static enum status narrow_tables(struct cleanup *job, struct task *task)
 {
-    struct source_tables tables;
-    enum status status = load_narrowed(job, task, &tables);
-    if (status != STATUS_OK) return status;
-    vector_each (table, &tables) {
-        if (memberships_keep_rows(&table->ids) || has_dropped_records(job, table)) continue;
-        map_add(&job->dropped_records, oid_text(&table->id), &job->arena);
-        task->collection = source_table_records(table);
-        task->again = true;
-        return drop_collection(job, task);
+    for (;;) {
+        struct source_table table;
+        bool found = false;
+        enum status status = next_to_drop(job, task, &table, &found);
+        if (status != STATUS_OK) return status;
+        if (found) return drop_records(job, task, &table);
+
+        struct source_tables tables;
+        status = load_narrowed(job, task, &tables);
+        if (status != STATUS_OK) return status;
+        for (size_t i = tables.count; i-- > 0;)
+            if (must_drop_records(job, &tables.items[i]))
+                vector_push(&task->to_drop, tables.items[i].id);
+        if (task->to_drop.count == 0) return write_narrowed(job, &tables);
     }
-    return write_narrowed(job, &tables);
 }
 
 static enum status add_deletions(struct cleanup *job, struct task *task, enum collection_kind kind,
@@ -201,14 +239,13 @@ static enum status terminate_stream(struct cleanup *job, struct task *task)
 static struct memberships ids_of(struct cleanup *job, const struct replication_stream *stream,
                                  const struct stored_configs *history, bool live)
 {
-    struct memberships ids = {0};
-    vector_each (entry, &stream->configs) {
-        const struct stored_config *config = configs_find(history, &entry->id);
-        if (!config || state_is_live(entry->state) != live) continue;
-        for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
-            struct id_set more = mapping_ids(&config->mappings[kind], &job->scratch);
-            ids.of[kind] = id_set_union(&job->scratch, &ids.of[kind], &more);
-        }
+    struct memberships ids;
+    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++) {
+        VECTOR(int64_t) all = {.arena = &job->scratch};
+        vector_each (config, history)
+            if (state_is_live(stream_entry(stream, &config->id)->state) == live)
+                vector_each (mapped, &config->mappings[kind]) vector_push(&all, mapped->id);
+        ids.of[kind] = id_set_of(all.items, all.count);
     }
     return ids;
 }
@@ -220,7 +257,8 @@ static enum status plan_tables(struct cleanup *job, int64_t stream,
     struct task task = {.step = narrow_tables,
                         .collection.stream = stream,
                         .count = &job->counts.record_collections,
-                        .unused = unused};
+                        .unused = unused,
+                        .to_drop.arena = &job->arena};
     struct source_tables tables;
     enum status status = load_narrowed(job, &task, &tables);
     size_t emptied = 0;
@@ -253,7 +291,7 @@ static enum status plan_stopped_configs(struct cleanup *job,
                                         const struct replication_stream *stream)
 {
     struct stored_configs history;
-    enum status status = configs_load_history(job->context, &job->scratch, &history);
+    enum status status = configs_load_listed(job->context, stream, &job->scratch, &history);
     if (status != STATUS_OK) return status;
     struct memberships stopped = ids_of(job, stream, &history, false);
     struct memberships live = ids_of(job, stream, &history, true);
@@ -294,7 +332,7 @@ static enum status plan_stopped_stream(struct cleanup *job, const struct replica
 static enum status plan(struct cleanup *job)
 {
     struct replication_streams streams = {0};
-    enum status status = streams_load(job->context, &job->arena, &streams);
+    enum status status = streams_load_current(job->context, &job->arena, &streams);
     vector_each (stream, &streams)
         if (status == STATUS_OK && stream_replicates(stream) && stream_entry_in(stream, STATE_STOP))
             status = plan_stopped_configs(job, stream);

@@ -25,7 +25,7 @@ static enum status deploy_begin(struct deploy *deploy, struct context *context, 
 {
     *deploy =
         (struct deploy){.context = context, .arena = arena, .transaction = transaction_new(arena)};
-    enum status status = streams_load(context, arena, &deploy->streams);
+    enum status status = streams_load_current(context, arena, &deploy->streams);
     vector_each (stream, &deploy->streams) {
         vector_each (entry, &stream->configs) {
             if (status != STATUS_OK || !state_is_live(entry->state)) continue;
@@ -96,11 +96,13 @@ static struct stored_configs history_of(const struct stored_configs *all, int64_
     return history;
 }
 
-/* Gives the config its id and its mappings. */
+/* Gives the config its id and its mappings. Like the service, an incremental deploy reads every
+ * config that there ever was, so as to give out no id twice. */
 static enum status identify(struct deploy *deploy, bool incremental, struct stored_config *config)
 {
     struct stored_configs all;
-    enum status status = configs_load_history(deploy->context, deploy->arena, &all);
+    enum status status = (incremental ? configs_load_history
+                                      : configs_load_newest)(deploy->context, deploy->arena, &all);
     if (status != STATUS_OK) return status;
     config->id = oid_after(all.count ? vector_last(&all)->id : oid_numbered(CONFIG_FIRST_BYTE, 0));
     struct stored_configs history = history_of(&all, config->stream, deploy->arena);

@@ -26,7 +26,7 @@ static enum status stop_other_streams(struct writer *writer, struct transaction 
                                       bool *stopped)
 {
     struct replication_streams streams;
-    enum status status = streams_load(writer->context, &writer->step, &streams);
+    enum status status = streams_load_current(writer->context, &writer->step, &streams);
     if (status != STATUS_OK) return status;
     vector_each (other, &streams) {
         if (other->id == writer->options.stream || !state_is_served(other->state)) continue;
@@ -90,8 +90,8 @@ static enum status erase_tombstones(struct writer *writer, struct transaction *t
                                     bool *more)
 {
     struct source_tables tables;
-    enum status status =
-        source_tables_load(writer->context, writer->options.stream, &writer->step, &tables);
+    enum status status = source_tables_with_tombstones(writer->context, writer->options.stream,
+                                                       &writer->step, &tables);
     if (status != STATUS_OK) return status;
 
     size_t allowance = (size_t)writer->context->knobs.transaction_max_ops;

@@ -29,6 +29,8 @@ struct truncation {
     size_t key_count, next_key;
 };
 
+typedef VECTOR(const struct source_table *) source_table_list;
+
 struct writer {
     struct context *context;
     struct writer_options options;
@@ -36,9 +38,9 @@ struct writer {
     struct arena step;  /* Until the next step begins. */
 
     struct stored_configs configs;
-    struct source_tables stored_tables; /* As they were when it opened. */
-    struct map routes;                  /* By table name. */
-    VECTOR(struct route *) unresolved;  /* Named by a change, and not yet reconciled. */
+    struct map stored_tables;          /* Name to source_table_list, as they were when it opened. */
+    struct map routes;                 /* By table name. */
+    VECTOR(struct route *) unresolved; /* Named by a change, and not yet reconciled. */
     struct route *latest_route;
 
     /* What the stream's document said when it was last read or written. */
@@ -50,7 +52,8 @@ struct writer {
     VECTOR(struct text) tables_to_reconcile;
     size_t tables_reconciled;
     struct oid
-        newest_at_start; /* Any later source table is of a table first met while streaming. */
+        newest_at_start;       /* Any later source table is of a table first met while streaming. */
+    struct oid copied_through; /* No source table up to this id is left for a snapshot to copy. */
 
     VECTOR(struct change) buffer;
     size_t stored;                 /* How many changes at the head of `buffer` are stored. */
@@ -67,6 +70,11 @@ struct writer {
     struct buffer name, buckets, lookups; /* Scratch for one row. */
     struct map produced;                  /* Scratch for one row. */
 };
+
+/* A writer for a snapshot, which needs no list of the source tables: it must not call route_for().
+ */
+enum status writer_open_bare(struct context *context, const struct writer_options *options,
+                             struct writer **opened);
 
 /* Begins a step: frees the last one's memory, and reads the stream's document afresh, as anything
  * may have changed it. STATUS_CONFLICT if its live configs are no longer the writer's. */

@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/replicate/job.h"
+#include "core/rules/table_index.h"
 
 const struct reader *readers_find(const struct readers *readers, struct text hex)
 {
@@ -19,17 +20,17 @@ static struct readers readers_of(struct writer *writer, enum definition_kind kin
                                  struct text table)
 {
     VECTOR(struct reader) found = {.arena = &writer->arena};
+    struct map ids = {.arena = &writer->arena};
     vector_each (config, &writer->configs) {
-        vector_each (definition, &config->rules->definitions[kind]) {
-            if (!definition_reads(*definition, table)) continue;
+        definition_list reading = rules_reading(config->rules, kind, table, &writer->arena);
+        vector_each (definition, &reading) {
             const struct mapped_definition *mapped =
                 &config->mappings[kind].items[(*definition)->index];
             char digits[DEFINITION_HEX_BYTES];
-            struct text hex = definition_hex(mapped->id, digits);
-            if (readers_find(&(struct readers){found.items, found.count}, hex)) continue;
+            struct text hex = text_copy(&writer->arena, definition_hex(mapped->id, digits));
+            if (map_add(&ids, hex, NULL)->number++) continue;
             vector_push(&found,
-                        (struct reader){*definition, mapped->id, text_copy(&writer->arena, hex),
-                                        mapped->bucket_prefix});
+                        (struct reader){*definition, mapped->id, hex, mapped->bucket_prefix});
         }
     }
     if (writer->configs.items[0].rules->config->edition >= 3) vector_sort(&found, compare_readers);
@@ -45,36 +46,44 @@ static struct readers readers_among(struct arena *arena, const struct readers *r
     return kept;
 }
 
+static const source_table_list *stored_tables_named(const struct writer *writer, struct text table)
+{
+    static const source_table_list none;
+    const source_table_list *tables = map_get(&writer->stored_tables, table);
+    return tables ? tables : &none;
+}
+
 static bool id_is_covered(const struct writer *writer, struct text table, enum definition_kind kind,
                           int64_t id)
 {
-    vector_each (stored, &writer->stored_tables)
-        if (text_equal(stored->name, table) && id_set_has(&stored->ids.of[kind], id)) return true;
+    const source_table_list *tables = stored_tables_named(writer, table);
+    vector_each (stored, tables)
+        if (id_set_has(&(*stored)->ids.of[kind], id)) return true;
     return false;
 }
 
-bool route_is_uncovered(const struct writer *writer, const struct stored_configs *configs,
+bool route_is_uncovered(struct writer *writer, const struct stored_configs *configs,
                         struct text table)
 {
     vector_each (config, configs) {
         for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
-            vector_each (definition, &config->rules->definitions[kind]) {
+            definition_list reading = rules_reading(config->rules, kind, table, &writer->step);
+            vector_each (definition, &reading) {
                 int64_t id = config->mappings[kind].items[(*definition)->index].id;
-                if (definition_reads(*definition, table) && !id_is_covered(writer, table, kind, id))
-                    return true;
+                if (!id_is_covered(writer, table, kind, id)) return true;
             }
         }
     }
     return false;
 }
 
-static size_t count_source_tables(const struct writer *writer, struct text table)
+static size_t count_source_tables(struct writer *writer, struct text table)
 {
     size_t count = route_is_uncovered(writer, &writer->configs, table);
-    vector_each (stored, &writer->stored_tables) {
-        if (!text_equal(stored->name, table)) continue;
+    const source_table_list *tables = stored_tables_named(writer, table);
+    vector_each (stored, tables) {
         bool in_use = false;
-        vector_each (config, &writer->configs) in_use |= memberships_serve(&stored->ids, config);
+        vector_each (config, &writer->configs) in_use |= memberships_serve(&(*stored)->ids, config);
         count += in_use;
     }
     return count;

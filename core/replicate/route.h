@@ -51,7 +51,7 @@ struct route *route_for(struct writer *writer, struct text table);
 struct route *route_through(struct writer *writer, const struct source_table *table);
 
 /* Whether these configs want an id of the table that no stored source table held at opening. */
-bool route_is_uncovered(const struct writer *writer, const struct stored_configs *configs,
+bool route_is_uncovered(struct writer *writer, const struct stored_configs *configs,
                         struct text table);
 
 /* Reconciles the table, in at most one `apply`. Pass `born_empty` if the job has skipped no change

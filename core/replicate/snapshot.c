@@ -7,10 +7,11 @@
 #include "core/base/marks.h"
 #include "core/base/number.h"
 #include "core/replicate/batch.h"
+#include "core/replicate/snapshot_queue.h"
 
 struct snapshot {
     struct writer *writer; /* Separate from the streaming job's; buffers only the page's rows. */
-    struct oid newest_at_start; /* That of the streaming job. */
+    struct snapshot_queue queue;
     struct text only;
     enum snapshot_step next;
 
@@ -33,71 +34,25 @@ struct snapshot {
     } page;
 };
 
-static bool is_to_copy(const struct snapshot *snapshot, const struct source_table *table)
-{
-    if (table->snapshot_done) return false;
-    if (snapshot->only.data && !text_equal(snapshot->only, table->name)) return false;
-    vector_each (config, &snapshot->writer->configs)
-        if (memberships_serve(&table->ids, config)) return true;
-    return false;
-}
-
-/* The place of the first pattern that names the table, counted through all the configs. */
-static size_t place_in_configs(const struct snapshot *snapshot, struct text table)
-{
-    size_t place = 0;
-    vector_each (config, &snapshot->writer->configs) {
-        for (enum definition_kind kind = 0; kind <= DEFINITION_EVENT; kind++) {
-            vector_each (definition, &config->rules->definitions[kind]) {
-                vector_each (pattern, &(*definition)->tables) {
-                    if (table_pattern_matches(pattern, table)) return place;
-                    place++;
-                }
-            }
-        }
-    }
-    return place;
-}
-
-/* Tables are queued in the order of the configs, a wildcard's by name. Those that streaming met
- * later join the end of the queue. */
-static bool goes_before(const struct snapshot *snapshot, const struct source_table *newer,
-                        const struct source_table *older)
-{
-    if (oid_compare(&newer->id, &snapshot->newest_at_start) > 0) return false;
-    size_t place = place_in_configs(snapshot, newer->name);
-    size_t other = place_in_configs(snapshot, older->name);
-    return place != other ? place < other : text_compare(newer->name, older->name) < 0;
-}
-
 /* Picks the next table to copy. With none left, the next step finishes the job. */
-static void choose_among(struct snapshot *snapshot, const struct source_tables *tables)
-{
-    const struct source_table *first = NULL;
-    vector_each (table, tables)
-        if (is_to_copy(snapshot, table) && (!first || goes_before(snapshot, table, first)))
-            first = table;
-
-    snapshot->is_begun = false;
-    if (!first) {
-        bool marks = !snapshot->only.data && snapshot->writer->needs_snapshot;
-        snapshot->next = marks ? SNAPSHOT_MARKED_DONE : SNAPSHOT_NOTHING;
-        return;
-    }
-    snapshot->table = first->id;
-    snapshot->route = route_through(snapshot->writer, first);
-    snapshot->rows_flushed = 0;
-    snapshot->next = SNAPSHOT_PAGE_READ;
-}
-
 static enum status choose_table(struct snapshot *snapshot)
 {
-    struct writer *writer = snapshot->writer;
-    struct source_tables tables;
-    enum status status =
-        source_tables_load(writer->context, writer->options.stream, &writer->step, &tables);
-    if (status == STATUS_OK) choose_among(snapshot, &tables);
-    return status;
+    struct source_table first;
+    bool found = false;
+    enum status status = snapshot_queue_first(&snapshot->queue, snapshot->only, &first, &found);
+    if (status != STATUS_OK) return status;
+
+    snapshot->is_begun = false;
+    if (!found) {
+        bool marks = !snapshot->only.data && snapshot->writer->needs_snapshot;
+        snapshot->next = marks ? SNAPSHOT_MARKED_DONE : SNAPSHOT_NOTHING;
+        return STATUS_OK;
+    }
+    snapshot->table = first.id;
+    snapshot->route = route_through(snapshot->writer, &first);
+    snapshot->rows_flushed = 0;
+    snapshot->next = SNAPSHOT_PAGE_READ;
+    return STATUS_OK;
 }
 
 enum status snapshot_choose(struct snapshot *snapshot, struct text table)
@@ -112,12 +67,12 @@ enum status snapshot_choose(struct snapshot *snapshot, struct text table)
 
 void snapshot_note_commit(struct snapshot *snapshot) { snapshot->commit_lsn = NO_LSN; }
 
-enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened)
+enum status snapshot_open(struct writer *writer, struct text table, struct snapshot **opened)
 {
     REQUIRE(writer->start == STARTED);
     *opened = NULL;
     struct writer *own = NULL;
-    enum status status = writer_open(writer->context, &writer->options, &own);
+    enum status status = writer_open_bare(writer->context, &writer->options, &own);
     if (status != STATUS_OK) return status;
 
     /* Newer configs would have source tables that no start has reconciled. */
@@ -130,10 +85,14 @@ enum status snapshot_open(const struct writer *writer, struct text table, struct
 
     struct snapshot *snapshot = *opened = heap_new(struct snapshot);
     snapshot->writer = own;
-    snapshot->newest_at_start = writer->newest_at_start;
+    snapshot->queue = snapshot_queue_new(own, writer);
     snapshot->only = text_copy(&own->arena, table);
-    choose_among(snapshot, &own->stored_tables);
-    return STATUS_OK;
+    status = choose_table(snapshot);
+    writer->copied_through = snapshot->queue.copied_through;
+    if (status == STATUS_OK) return status;
+    snapshot_close(snapshot);
+    *opened = NULL;
+    return status;
 }
 
 void snapshot_close(struct snapshot *snapshot)

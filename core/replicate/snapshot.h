@@ -27,7 +27,7 @@ struct snapshot_result {
 /* Copies the options of a started writer, and is independent of that writer afterwards. If `table`
  * is not null, the job copies only that table and does not mark the snapshot done. `*opened` is
  * null on failure. */
-enum status snapshot_open(const struct writer *writer, struct text table, struct snapshot **opened);
+enum status snapshot_open(struct writer *writer, struct text table, struct snapshot **opened);
 void snapshot_close(struct snapshot *snapshot); /* May be null. */
 
 /* Picks the next table afresh, as snapshot_open() does, unless one has been begun. Writes nothing.

@@ -33,15 +33,11 @@ static void list_table(struct writer *writer, struct text name)
 static void list_named_table(struct writer *writer, const struct table_pattern *pattern)
 {
     if (!table_pattern_names_one_table(pattern)) return;
-    vector_each (name, &writer->tables_to_reconcile)
-        if (table_pattern_matches(pattern, *name)) return;
-
-    if (table_pattern_matches(pattern, pattern->name)) {
-        list_table(writer, pattern->name);
-        return;
-    }
-    list_table(writer, text_format(&writer->step, "%.*s.%.*s", TEXT_ARGS(pattern->schema),
-                                   TEXT_ARGS(pattern->name)));
+    struct text schema = pattern->schema.data ? pattern->schema : TEXT("public");
+    struct text qualified =
+        text_format(&writer->step, "%.*s.%.*s", TEXT_ARGS(schema), TEXT_ARGS(pattern->name));
+    if (map_find(&writer->routes, qualified)) return;
+    list_table(writer, table_pattern_matches(pattern, pattern->name) ? pattern->name : qualified);
 }
 
 /* Lists the source's tables, oldest first, then those that only a config names. Source table ids

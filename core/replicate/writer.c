@@ -54,7 +54,7 @@ enum status writer_begin_step(struct writer *writer, struct replication_stream *
     return STATUS_OK;
 }
 
-static enum status read_storage(struct writer *writer)
+static enum status read_configs(struct writer *writer)
 {
     struct context *context = writer->context;
     struct replication_stream stream;
@@ -64,28 +64,51 @@ static enum status read_storage(struct writer *writer)
 
     status = configs_load_live(context, &stream, &writer->arena, &writer->configs);
     if (status != STATUS_OK) return status;
-    if (!writer->configs.count) return writer_refuse_stale(writer);
+    return writer->configs.count ? STATUS_OK : writer_refuse_stale(writer);
+}
 
-    status = source_tables_load(context, stream.id, &writer->arena, &writer->stored_tables);
+static enum status read_tables(struct writer *writer)
+{
+    struct arena *arena = &writer->arena;
+    struct source_tables tables;
+    enum status status =
+        source_tables_load(writer->context, writer->options.stream, arena, &tables);
     if (status != STATUS_OK) return status;
-    vector_each (table, &writer->stored_tables)
+    vector_each (table, &tables) {
         writer->may_have_tombstones |= table->latest_pending_delete != 0;
+        struct map_entry *entry = map_add(&writer->stored_tables, table->name, NULL);
+        if (!entry->value) entry->value = arena_new(arena, source_table_list);
+        source_table_list *namesakes = entry->value;
+        namesakes->arena = arena;
+        vector_push(namesakes, table);
+    }
     return STATUS_OK;
+}
+
+enum status writer_open_bare(struct context *context, const struct writer_options *options,
+                             struct writer **opened)
+{
+    struct writer *writer = heap_new(struct writer);
+    writer->context = context;
+    writer->options = *options;
+    writer->routes.arena = writer->stored_tables.arena = &writer->arena;
+    writer->unresolved.arena = &writer->arena;
+    writer->tables_to_reconcile.arena = &writer->arena;
+
+    enum status status = read_configs(writer);
+    if (status != STATUS_OK) writer_close(writer);
+    *opened = status == STATUS_OK ? writer : NULL;
+    return status;
 }
 
 enum status writer_open(struct context *context, const struct writer_options *options,
                         struct writer **opened)
 {
-    struct writer *writer = heap_new(struct writer);
-    writer->context = context;
-    writer->options = *options;
-    writer->routes.arena = &writer->arena;
-    writer->unresolved.arena = &writer->arena;
-    writer->tables_to_reconcile.arena = &writer->arena;
-
-    enum status status = read_storage(writer);
-    if (status != STATUS_OK) writer_close(writer);
-    *opened = status == STATUS_OK ? writer : NULL;
+    enum status status = writer_open_bare(context, options, opened);
+    if (status == STATUS_OK) status = read_tables(*opened);
+    if (status == STATUS_OK) return status;
+    writer_close(*opened);
+    *opened = NULL;
     return status;
 }
 

@@ -1,4 +1,5 @@
 #include "core/rules/compiler.h"
+#include "core/rules/table_index.h"
 #include "core/rules/warnings.h"
 
 /* Moves each NOT inward to a single term, as the service does before it compares two events. */
@@ -46,6 +47,7 @@ enum status rules_compile(struct arena *arena, struct text yaml, const struct ru
         (config->edition == 3 ? compile_stream : compile_edition_2_stream)(&compiler, stream);
     vector_each (event, &config->events) compile_event(&compiler, event);
     if (!compiler.diagnosis.failed) warn_of_queries(&compiler.diagnosis, compiler.rules);
+    if (!compiler.diagnosis.failed) rules_index_tables(compiler.rules, arena);
     compiler.rules->warnings = compiler.diagnosis.warnings;
     *rules = compiler.rules;
     return diagnosis_status(&compiler.diagnosis);

@@ -35,6 +35,7 @@ struct rules {
     const struct config *config;                   /* Text, edition, storage version, options. */
     definition_list definitions[DEFINITION_KINDS]; /* In compiled order. */
     struct map by_name[DEFINITION_KINDS];
+    struct map by_table[DEFINITION_KINDS];      /* See table_index.h. */
     VECTOR(struct stream_definition *) streams; /* Legacy definitions too. */
     warning_list warnings;                      /* In the order of the file. */
 };

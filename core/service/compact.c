@@ -50,7 +50,7 @@ static enum status begin_next_stream(struct compact_job *job)
     struct context *context = &job->job.service->context;
     struct replication_streams streams;
     arena_reset(&job->arena);
-    enum status status = streams_load(context, &job->arena, &streams);
+    enum status status = streams_load_current(context, &job->arena, &streams);
     if (status != STATUS_OK) return status;
 
     const struct replication_stream *next = NULL;

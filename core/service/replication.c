@@ -39,7 +39,8 @@ static enum status load_jobs(struct service *service)
     struct replication_streams streams = {0};
     struct actor actor = actor_new(service, ACTIVITY_QUERY);
     step_begin(service, &actor);
-    enum status status = step_end(service, streams_load(&service->context, &scratch, &streams));
+    enum status status =
+        step_end(service, streams_load_current(&service->context, &scratch, &streams));
     if (status == STATUS_OK) {
         drop_stale_jobs(service, &streams);
         add_new_jobs(service, &streams);
