@@ -31,6 +31,7 @@ static void add_model(struct checker *checker, struct instance *instance)
     model->source = &checker->source;
     model->plans = &checker->plans;
     model->arena = model->streams.arena = model->configs.arena = &checker->arena;
+    model->configs_by_id.arena = model->listed.arena = &checker->arena;
     model->jobs.arena = model->compactions.arena = &checker->arena;
     model->scratch = &checker->scratch;
     model->key = &checker->key;

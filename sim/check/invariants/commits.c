@@ -37,10 +37,9 @@ static void judge_commit(struct instance_model *model, const struct observed_com
 
 static bool has_replicated(const struct stream_model *stream, struct text name)
 {
-    map_each (entry, &stream->tables) {
-        const struct table_model *table = entry->value;
-        if (table->done && text_equal(table->name, name)) return true;
-    }
+    const struct table_model *table = map_get(&stream->newest_tables, name);
+    for (; table; table = table->older)
+        if (table->done) return true;
     return false;
 }
 

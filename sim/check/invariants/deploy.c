@@ -35,9 +35,11 @@ static void see_table(struct instance_model *model, struct table_model *table,
 
 static const struct table_model *unfinished_table(const struct config_model *config)
 {
-    map_each (entry, &config->stream->tables) {
+    const struct map *unfinished = &config->stream->unfinished_tables;
+    if (unfinished->count == 0) return NULL;
+    map_each (entry, unfinished) {
         const struct table_model *table = entry->value;
-        if (!table->done && !table->deleted && table_serves(table, config)) return table;
+        if (table_serves(table, config)) return table;
     }
     return NULL;
 }
@@ -110,7 +112,7 @@ static void judge_all_stages(struct instance_model *model)
 {
     const char *wrong = NULL;
     size_t served = 0, processing = 0;
-    vector_each (each, &model->configs) {
+    vector_each (each, &model->listed) {
         const struct config_model *config = *each;
         if (!config_is_live(config)) continue;
         if (stage_is_served(config->stage) && served++) wrong = "two configs are served";
@@ -133,7 +135,7 @@ static void see_cleanup_step(struct instance_model *model)
         deploys->cleanup_first_step = model->steps;
     }
     if (!model->actor->finished || model->actor->serial != deploys->cleanup_serial) return;
-    vector_each (config, &model->configs) {
+    vector_each (config, &model->listed) {
         if ((*config)->stage != CONFIG_STOPPED) continue;
         if ((*config)->stopped_in_step >= deploys->cleanup_first_step) continue;
         if ((*config)->stream->has_errored) continue; /* No job runs there, so none cleans up. */

@@ -4,12 +4,11 @@
 
 #include "sim/check/check.h"
 
-typedef VECTOR(struct collection) collection_list;
-
-static collection_list *collections_of(struct instance_model *model, struct stream_model *stream)
+/* The stream's collections that exist, by name. */
+static struct map *collections_of(struct instance_model *model, struct stream_model *stream)
 {
-    static const struct state_type type = {.size = sizeof(collection_list)};
-    collection_list *collections = state_of(model, &stream->states, &type);
+    static const struct state_type type = {.size = sizeof(struct map)};
+    struct map *collections = state_of(model, &stream->states, &type);
     collections->arena = model->arena;
     return collections;
 }
@@ -37,12 +36,10 @@ static void broken(struct instance_model *model, const struct table_model *table
 
 static void see_new_table(struct instance_model *model, struct table_model *table)
 {
-    const struct stream_model *stream = table->stream;
     *kept_rows(model, table) = keeps_rows(table);
     if (model->actor->activity == ACTIVITY_LOAD) return;
-    map_each (entry, &stream->tables) {
-        const struct table_model *other = entry->value;
-        if (other == table || other->deleted || !text_equal(other->name, table->name)) continue;
+    for (const struct table_model *other = table->older; other; other = other->older) {
+        if (other->deleted) continue;
         for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
             vector_each (id, &table->ids[kind])
                 if (table_has_id(other, kind, *id))
@@ -123,30 +120,25 @@ static void collection_broken(struct instance_model *model, const struct collect
                   wrong);
 }
 
-static size_t find_collection(const collection_list *list, const struct collection *collection)
-{
-    size_t at = 0;
-    while (at < list->count && !collection_equal(&list->items[at], collection)) at++;
-    return at;
-}
-
 static void see_create(struct instance_model *model, const struct collection *collection)
 {
     if (collection->stream == 0) return;
     struct stream_model *stream = model_stream(model, collection->stream);
-    collection_list *known = collections_of(model, stream);
-    if (find_collection(known, collection) < known->count) return;
-    vector_push(known, *collection);
+    char room[COLLECTION_NAME_BYTES];
+    struct map_entry *known =
+        map_add(collections_of(model, stream), collection_name(collection, room), model->arena);
+    if (known->value) return;
+    known->value = arena_copy(model->arena, collection, sizeof *collection);
     if (model->actor->activity != ACTIVITY_LOAD && is_leftover(model, stream, collection))
         collection_broken(model, collection, "was created, although no config uses it");
 }
 
 static void judge_leftovers(struct instance_model *model, struct stream_model *stream)
 {
-    const collection_list *known = collections_of(model, stream);
-    vector_each (collection, known)
-        if (is_leftover(model, stream, collection))
-            collection_broken(model, collection, "has outlived the cleanup of its config");
+    const struct map *known = collections_of(model, stream);
+    map_each (entry, known)
+        if (is_leftover(model, stream, entry->value))
+            collection_broken(model, entry->value, "has outlived the cleanup of its config");
     map_each (entry, &stream->tables) {
         const struct table_model *table = entry->value;
         for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
@@ -168,10 +160,8 @@ static void see_drop(struct instance_model *model, const struct collection *coll
 {
     if (collection->stream == 0) return;
     struct stream_model *stream = model_stream(model, collection->stream);
-    collection_list *known = collections_of(model, stream);
-    size_t at = find_collection(known, collection);
-    if (at == known->count) return;
-    vector_remove(known, at, 1);
+    char room[COLLECTION_NAME_BYTES];
+    if (!map_remove(collections_of(model, stream), collection_name(collection, room))) return;
     if (stream->clearing || !is_in_use(stream, collection)) return;
     collection_broken(model, collection, "was dropped, although a live config uses it");
     const struct table_model *table = table_of(stream, collection);

@@ -167,11 +167,9 @@ static void judge_snapshot_firing(struct instance_model *model, const struct str
                                   const struct observed_event *firing)
 {
     if (firing->id == 0) return;
-    map_each (entry, &stream->tables) {
-        struct table_model *table = entry->value;
-        if (table->done || !table_has_id(table, EVENT_IDS, firing->id) ||
-            !text_equal(firing->table, table->name))
-            continue;
+    struct table_model *table = map_get(&stream->newest_tables, firing->table);
+    for (; table; table = table->older) {
+        if (table->done || !table_has_id(table, EVENT_IDS, firing->id)) continue;
         struct map *fired = &snapshot_of(model, table)->fired;
         fired->arena = model->arena;
         map_add(fired, firing_key(model, firing->id, firing->key), model->arena);

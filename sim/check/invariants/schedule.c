@@ -4,6 +4,7 @@
 
 #include "core/base/number.h"
 #include "sim/check/check.h"
+#include "sim/check/model/agenda.h"
 #include "sim/check/model/totals.h"
 
 #define BROKEN(model, history, ...)                                                                \
@@ -177,9 +178,38 @@ static bool has_changed_enough(const struct knobs *knobs, const struct bucket_st
             is_large_share(knobs, state->stats.bytes, state->saved.bytes));
 }
 
+/* Whether a bucket is due follows from its state, the knobs and the time. So each new state is
+ * listed for the time from which it could be due, and new knobs or a `load` start the list afresh.
+ */
+struct watch {
+    bool is_whole; /* False until the first `compact mode=due`. */
+    agenda buckets;
+};
+
+static struct watch *watch_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct watch)};
+    struct watch *watch = state_of(model, &model->states, &type);
+    watch->buckets.arena = model->arena;
+    return watch;
+}
+
+static void watch_state(struct instance_model *model, struct history *history,
+                        const struct bucket_state *state)
+{
+    struct watch *watch = watch_of(model);
+    if (!watch->is_whole || !state->exists) return;
+    if (model_is_rechunk(model))
+        agenda_add(&watch->buckets, 0, history);
+    else if (state->next_check_ms)
+        agenda_add(&watch->buckets, max_i64(state->next_check_ms, state->lease_expires_ms),
+                   history);
+}
+
 static void judge_state(struct instance_model *model, struct history *history,
                         const struct bucket_state *after)
 {
+    watch_state(model, history, after);
     if (!after->exists || history->dropped) return;
     if (model_is_rechunk(model)) {
         if (model->compaction && follows_schedule(model) &&
@@ -207,6 +237,8 @@ static void see_edit(struct bucket_edit *edit)
 /* A job that is still at work must have renewed its lease by the end of the step. */
 static void see_event(struct instance_model *model, const struct run_event *event)
 {
+    bool loads = event->kind == EVENT_STEP_END && model->actor->activity == ACTIVITY_LOAD;
+    if (loads || event->kind == EVENT_KNOBS) watch_of(model)->is_whole = false;
     if (event->kind != EVENT_STEP_END || !model->compaction) return;
     struct history *history = *rewritten_in_step(model);
     *rewritten_in_step(model) = NULL;
@@ -231,9 +263,34 @@ static void judge_left_due(struct instance_model *model, const struct job_model 
     if (is_due) BROKEN(model, history, "is still due after an undisturbed `compact mode=due`");
 }
 
+static void watch_all(struct instance_model *model, struct watch *watch)
+{
+    watch->is_whole = true;
+    watch->buckets.count = 0;
+    vector_each (stream, &model->streams)
+        map_each (entry, &(*stream)->buckets) {
+            struct history *history = entry->value;
+            watch_state(model, history, &history->state);
+        }
+}
+
 static void judge_job(struct instance_model *model, const struct job_model *job)
 {
-    if (job->mode == MODE_DUE) job_visit_buckets(model, job, judge_left_due);
+    if (job->mode != MODE_DUE) return;
+    if (job->bucket.data) {
+        job_visit_buckets(model, job, judge_left_due);
+        return;
+    }
+    struct watch *watch = watch_of(model);
+    if (!watch->is_whole) watch_all(model, watch);
+    VECTOR(struct history *) excused = {.arena = model->scratch};
+    for (struct history *history; (history = agenda_take(&watch->buckets, model_now(model)));) {
+        if (bucket_is_compacted(history))
+            judge_left_due(model, job, history);
+        else
+            vector_push(&excused, history);
+    }
+    vector_each (history, &excused) watch_state(model, *history, &(*history)->state);
 }
 
 const struct check schedule_check = {

@@ -1,6 +1,14 @@
 /* Follows `sync_config`, the source tables and `sync_rules`: the configs, their stages and the
  * checkpoints that they publish. */
+#include "core/base/number.h"
 #include "sim/check/check.h"
+
+/* If two definitions share a key, the first keeps it. */
+static void index_definition(struct map *index, struct text key, struct named_id *named)
+{
+    struct map_entry *entry = map_add(index, key, NULL);
+    if (!entry->value) entry->value = named;
+}
 
 static void read_mapping(struct instance_model *model, struct config_model *config,
                          struct text document)
@@ -14,6 +22,11 @@ static void read_mapping(struct instance_model *model, struct config_model *conf
             vector_push(
                 &config->mapping[kind],
                 (struct named_id){text_copy(model->arena, field.name), stored_id(field.item)});
+        vector_each (named, &config->mapping[kind]) {
+            struct text id = {(const char *)&named->id, sizeof named->id};
+            index_definition(&config->by_id[kind], id, named);
+            index_definition(&config->by_name[kind], named->name, named);
+        }
     }
 }
 
@@ -46,6 +59,7 @@ static struct table_model read_table(struct text document, struct arena *arena)
         if (ids.type != ITEM_ARRAY) continue;
         for (struct doc_cursor id = doc_fields(ids.bytes); doc_next(&id);)
             vector_push(&table.ids[kind], stored_id(id.item));
+        vector_sort(&table.ids[kind], ids_ascending);
     }
     return table;
 }
@@ -72,6 +86,12 @@ static void update_table(struct table_model *table, const struct table_model *af
     }
 }
 
+static void unlink_deleted(struct table_model *newest)
+{
+    for (struct table_model *table = newest; table; table = table->older)
+        while (table->older && table->older->deleted) table->older = table->older->older;
+}
+
 void model_write_table(struct instance_model *model, const struct write *write)
 {
     struct stream_model *stream = model_stream(model, write->collection.stream);
@@ -88,14 +108,23 @@ void model_write_table(struct instance_model *model, const struct write *write)
         table->name = physical_name(document, model->arena);
         table->stream = stream;
         map_add(&stream->tables, id, model->arena)->value = table;
+        struct map_entry *newest = map_add(&stream->newest_tables, table->name, NULL);
+        table->older = newest->value;
+        newest->value = table;
+        unlink_deleted(table);
         TELL_CHECKS(model, table_added, model, table);
     }
+    if (table && !table->done && !table->deleted)
+        map_add(&stream->unfinished_tables, id, model->arena)->value = table;
+    else
+        map_remove(&stream->unfinished_tables, id);
 }
 
 void model_drop_tables(struct instance_model *model, const struct collection *collection)
 {
     if (collection->kind != COLLECTION_SOURCE_TABLE) return;
-    const struct stream_model *stream = model_stream(model, collection->stream);
+    struct stream_model *stream = model_stream(model, collection->stream);
+    map_clear(&stream->unfinished_tables);
     map_each (entry, &stream->tables)
         update_table(entry->value, &(struct table_model){.deleted = true});
 }
@@ -153,6 +182,9 @@ static void see_stage(struct instance_model *model, const struct config_entry *e
     struct config_model *config = entry->config;
     if (entry->stage == config->stage) return;
     TELL_CHECKS(model, stage_changing, model, entry);
+    if (config->stage == CONFIG_UNLISTED) vector_push(&model->listed, config);
+    for (size_t i = model->listed.count; entry->stage == CONFIG_UNLISTED && i-- > 0;)
+        if (model->listed.items[i] == config) vector_remove(&model->listed, i, 1);
     config->stage = entry->stage;
     config->is_loaded |= model->actor->activity == ACTIVITY_LOAD;
     config->was_served |= stage_is_served(entry->stage);
@@ -168,16 +200,23 @@ static void list_config(struct stream_model *stream, struct config_model *config
 }
 
 /* True if the stream's document has lost the entry of any config. */
-static bool see_unlisted(struct instance_model *model, const struct stream_model *stream)
+static bool see_unlisted(struct instance_model *model, struct stream_model *stream)
 {
-    bool any = false;
-    vector_each (each, &stream->configs) {
-        struct config_model *config = *each;
-        if (config->stage == CONFIG_UNLISTED || config->listed_by_write == stream->writes) continue;
+    size_t before = stream->configs.count;
+    for (size_t i = 0; i < stream->configs.count;) {
+        struct config_model *config = stream->configs.items[i];
+        if (config->listed_by_write == stream->writes) {
+            i++;
+            continue;
+        }
         see_stage(model, &(struct config_entry){config, .stage = CONFIG_UNLISTED});
-        any = true;
+        struct published_checkpoint last = config_checkpoint(config);
+        stream->of_unlisted.op = max_i64(stream->of_unlisted.op, last.op);
+        stream->of_unlisted.lsn = max_i64(stream->of_unlisted.lsn, last.lsn);
+        config->listed_by_write = 0;
+        vector_remove(&stream->configs, i, 1);
     }
-    return any;
+    return stream->configs.count < before;
 }
 
 static void see_stream(struct instance_model *model, const struct write *write)
@@ -217,7 +256,7 @@ void model_write_streams(struct instance_model *model, const struct transaction 
         if (write->collection.kind == COLLECTION_SYNC_RULES) see_stream(model, write);
     if (!model->stages_changed) return;
     model->served = model->processing = NULL;
-    vector_each (config, &model->configs) {
+    vector_each (config, &model->listed) {
         if (stage_is_served((*config)->stage)) model->served = *config;
         if ((*config)->stage == CONFIG_PROCESSING) model->processing = *config;
     }

@@ -92,18 +92,22 @@ struct stream_model *model_stream(struct instance_model *model, int64_t id)
     struct stream_model *stream = arena_new(arena, struct stream_model);
     stream->id = id;
     stream->configs.arena = stream->tables.arena = stream->buckets.arena = arena;
+    stream->unfinished_tables.arena = stream->newest_tables.arena = arena;
+    stream->of_unlisted = (struct published_checkpoint){.op = -1, .lsn = -1};
     vector_push(&model->streams, stream);
     return stream;
 }
 
 struct config_model *model_config(struct instance_model *model, struct text id)
 {
-    for (size_t i = model->configs.count; i-- > 0;)
-        if (text_equal(model->configs.items[i]->id, id)) return model->configs.items[i];
-    struct config_model *config = arena_new(model->arena, struct config_model);
-    config->id = text_copy(model->arena, id);
+    struct map_entry *entry = map_add(&model->configs_by_id, id, model->arena);
+    if (entry->value) return entry->value;
+    struct config_model *config = entry->value = arena_new(model->arena, struct config_model);
+    config->id = entry->key;
     config->number = model->configs.count + 1;
-    for (enum id_kind kind = 0; kind < ID_KINDS; kind++) config->mapping[kind].arena = model->arena;
+    for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
+        config->mapping[kind].arena = config->by_id[kind].arena = config->by_name[kind].arena =
+            model->arena;
     vector_push(&model->configs, config);
     return config;
 }
@@ -132,7 +136,7 @@ struct published_checkpoint config_checkpoint(const struct config_model *config)
 
 struct published_checkpoint stream_checkpoint(const struct stream_model *stream)
 {
-    struct published_checkpoint highest = {.op = -1, .lsn = -1};
+    struct published_checkpoint highest = stream->of_unlisted;
     vector_each (config, &stream->configs) {
         struct published_checkpoint checkpoint = config_checkpoint(*config);
         highest.op = max_i64(highest.op, checkpoint.op);
@@ -144,17 +148,13 @@ struct published_checkpoint stream_checkpoint(const struct stream_model *stream)
 const struct named_id *config_find_id(const struct config_model *config, enum id_kind kind,
                                       int64_t id)
 {
-    vector_each (named, &config->mapping[kind])
-        if (named->id == id) return named;
-    return NULL;
+    return map_get(&config->by_id[kind], (struct text){(const char *)&id, sizeof id});
 }
 
 const struct named_id *config_find_name(const struct config_model *config, enum id_kind kind,
                                         struct text name)
 {
-    vector_each (named, &config->mapping[kind])
-        if (text_equal(named->name, name)) return named;
-    return NULL;
+    return map_get(&config->by_name[kind], name);
 }
 
 /* A name is NAME.STREAM.ID[...], with both numbers in hexadecimal. */
@@ -172,10 +172,15 @@ static bool is_bucket_of(struct text bucket, const struct named_id *definition, 
     return at < bucket.size && bucket.data[at] == '[';
 }
 
+/* A definition's name may hold dots itself, so try the text before each dot. */
 const struct named_id *config_definition_of(const struct config_model *config, struct text bucket)
 {
-    vector_each (definition, &config->mapping[BUCKET_IDS])
-        if (is_bucket_of(bucket, definition, config->stream->id)) return definition;
+    for (size_t at = 0; at < bucket.size; at++) {
+        if (bucket.data[at] != '.') continue;
+        const struct named_id *definition =
+            config_find_name(config, BUCKET_IDS, text_slice(bucket, 0, at));
+        if (definition && is_bucket_of(bucket, definition, config->stream->id)) return definition;
+    }
     return NULL;
 }
 
@@ -194,11 +199,15 @@ bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64
     return false;
 }
 
+int ids_ascending(const void *a, const void *b)
+{
+    return compare_i64(*(const int64_t *)a, *(const int64_t *)b);
+}
+
 bool table_has_id(const struct table_model *table, enum id_kind kind, int64_t id)
 {
-    vector_each (member, &table->ids[kind])
-        if (*member == id) return true;
-    return false;
+    size_t count = table->ids[kind].count;
+    return count && bsearch(&id, table->ids[kind].items, count, sizeof id, ids_ascending);
 }
 
 bool table_serves(const struct table_model *table, const struct config_model *config)

@@ -41,12 +41,13 @@ struct config_model {
     int64_t storage_version;
     bool has_event_ids; /* False in legacy storage, whatever the mapping holds. */
     VECTOR(struct named_id) mapping[ID_KINDS];
+    struct map by_id[ID_KINDS], by_name[ID_KINDS]; /* Into `mapping`. */
 
     enum config_stage stage;
     bool was_served, snapshot_done;
     int64_t no_checkpoint_before;
     int64_t stopped_in_step; /* 0 if it was never stopped. */
-    int64_t listed_by_write; /* The stream's `writes` when `sync_rules` last listed it. */
+    int64_t listed_by_write; /* The stream's `writes` when `sync_rules` last listed it, or 0. */
     VECTOR(struct published_checkpoint) published; /* Its checkpoints, oldest first. */
     struct owned_state *states;
 };
@@ -54,17 +55,21 @@ struct config_model {
 struct table_model {
     struct text name;
     const struct stream_model *stream;
-    VECTOR(int64_t) ids[ID_KINDS];
+    struct table_model *older;     /* The previous one of this name. It may skip deleted ones. */
+    VECTOR(int64_t) ids[ID_KINDS]; /* Ascending. */
     bool done, deleted;
     struct owned_state *states;
 };
 
 struct stream_model {
     int64_t id;
-    VECTOR(struct config_model *) configs; /* Those that `sync_rules` has ever listed. */
-    struct map tables;                     /* By ObjectId. */
-    struct map buckets;                    /* Name to struct history. */
-    int64_t highest_op;                    /* `last_persisted_op` before the present write. */
+    VECTOR(struct config_model *) configs;   /* Those that `sync_rules` lists. */
+    struct published_checkpoint of_unlisted; /* The highest of those that it once listed. */
+    struct map tables;                       /* By ObjectId. */
+    struct map unfinished_tables;            /* Those that are neither done nor deleted. */
+    struct map newest_tables;                /* By name. */
+    struct map buckets;                      /* Name to struct history. */
+    int64_t highest_op;                      /* `last_persisted_op` before the present write. */
     int64_t rewritten_at_op; /* The highest stored op when a bucket was last rewritten. */
     int64_t writes;          /* How often its `sync_rules` document has been written. */
 
@@ -143,6 +148,8 @@ struct instance_model {
 
     VECTOR(struct stream_model *) streams;
     VECTOR(struct config_model *) configs;
+    struct map configs_by_id;
+    VECTOR(struct config_model *) listed;     /* The configs that have a stage. */
     struct config_model *served, *processing; /* May be null. */
     bool stages_changed;                      /* In the last transaction. */
     int64_t steps;
@@ -221,6 +228,8 @@ bool compaction_is_alone(const struct instance_model *model, const struct histor
 bool stream_is_compacted(const struct stream_model *stream); /* It is active or processing. */
 /* The lower of `max_op` and the stream's checkpoint, if it has one. */
 int64_t job_horizon(const struct job_model *job, const struct stream_model *stream);
+/* Whether the bucket has documents, and a compaction of its stream would take it. */
+bool bucket_is_compacted(const struct history *history);
 typedef void bucket_visitor(struct instance_model *model, const struct job_model *job,
                             struct history *history);
 /* Visits each bucket that a `compact` job is asked to look at. */
@@ -253,6 +262,7 @@ const struct config_model *stream_live_user(const struct stream_model *stream, e
 /* Whether a config that `sync_rules` still lists has the id, be it live or stopped. */
 bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64_t id);
 
+int ids_ascending(const void *a, const void *b); /* For sorting `ids`. */
 bool table_has_id(const struct table_model *table, enum id_kind kind, int64_t id);
 bool table_serves(const struct table_model *table, const struct config_model *config);
 

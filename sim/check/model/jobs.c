@@ -107,6 +107,13 @@ int64_t job_horizon(const struct job_model *job, const struct stream_model *stre
     return checkpoint >= 0 && checkpoint < job->max_op ? checkpoint : job->max_op;
 }
 
+bool bucket_is_compacted(const struct history *history)
+{
+    return history->state.exists && history->documents.count &&
+           stream_is_compacted(history->stream) &&
+           stream_live_user(history->stream, BUCKET_IDS, history->definition);
+}
+
 void job_visit_buckets(struct instance_model *model, const struct job_model *job,
                        bucket_visitor *visit)
 {
@@ -115,11 +122,7 @@ void job_visit_buckets(struct instance_model *model, const struct job_model *job
         const struct map *buckets = &(*stream)->buckets;
         const struct map_entry *entry =
             job->bucket.data ? map_find(buckets, job->bucket) : map_next(buckets, NULL);
-        for (; entry; entry = job->bucket.data ? NULL : map_next(buckets, entry)) {
-            struct history *history = entry->value;
-            if (history->state.exists && history->documents.count &&
-                stream_live_user(*stream, BUCKET_IDS, history->definition))
-                visit(model, job, history);
-        }
+        for (; entry; entry = job->bucket.data ? NULL : map_next(buckets, entry))
+            if (bucket_is_compacted(entry->value)) visit(model, job, entry->value);
     }
 }

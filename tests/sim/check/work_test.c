@@ -136,6 +136,11 @@ Test(schedule, finds_a_compaction_that_is_early_or_late)
     expect_caught(MISTUNED("profile rechunk\nset min_bucket_changes=3\n" CHURN,
                            "min_bucket_changes=4", "compact mode=due\n"),
                   INVARIANT_SCHEDULE, "is still due");
+    /* The bucket becomes due only after a first job has listed the buckets to watch. */
+    expect_caught(
+        MISTUNED("profile rechunk\nset min_bucket_changes=3\ncommit\ncompact mode=due\n" CHURN,
+                 "min_bucket_changes=4", "compact mode=due\n"),
+        INVARIANT_SCHEDULE, "is still due");
 }
 
 Test(schedule, finds_a_wrong_lease)
