@@ -17,8 +17,7 @@ struct task {
     struct collection collection;     /* Some tasks fill in only the stream or the id. */
     int64_t *count;                   /* May be null. */
     const struct memberships *unused; /* For source tables. */
-    VECTOR(struct oid)
-        to_drop; /* Source tables whose records are still to go, the next one last. */
+    VECTOR(struct oid) to_drop;       /* Tables that still have records, last first. */
     struct replication_stream stream; /* The stream as the planning step found it. */
     int64_t objects_of; /* The definition whose objects go with the collection, or 0. */
     bool again, only_deletes;
