@@ -139,7 +139,7 @@ static void yield_put(struct pass *pass)
     }
     write_bucket_key(pass, &evaluation->scratch);
     struct row_put put = {take_scratch(evaluation), from_output_table(evaluator->from, pass->table),
-                          pass->id, pass->data};
+                          pass->id, pass->data, evaluator->select};
     vector_push(&evaluation->puts, put);
 }
 

@@ -8,6 +8,7 @@
 struct row_put {
     struct text key; /* A JSON array. */
     struct text table, id, data;
+    const struct select *select; /* The query that gives it. */
 };
 
 struct lookup_entry {

@@ -50,6 +50,7 @@ struct client {
     size_t visible_count;
     size_t changes_shown; /* The sum of every outcome's `changed_count`. */
     size_t longest_table_with_slash;
+    const struct client_row *latest_held_twice; /* At a full completion. May be null. */
 
     /* The checkpoint last announced on this connection, and the last one applied in full. */
     struct client_checkpoint {
@@ -137,5 +138,7 @@ struct client_bucket *client_held_bucket(const struct client *client, struct tex
 const struct client_row *client_find_row(struct client *client, struct text table, struct text id);
 /* The data of the row's newest PUT in buckets of that priority or a higher one, or no value. */
 struct text client_newest_data(const struct client_row *row, int priority);
+/* The data of a live PUT of the row that is not what the row shows, or no value. */
+struct text client_other_data(const struct client_row *row);
 
 #endif

@@ -187,6 +187,13 @@ struct text client_newest_data(const struct client_row *row, int priority)
     return newest ? newest->data : (struct text){0};
 }
 
+struct text client_other_data(const struct client_row *row)
+{
+    for (const struct row_version *version = row->versions; version; version = version->next_of_row)
+        if (row->shown && !text_equal(version->data, row->data)) return version->data;
+    return (struct text){0};
+}
+
 static void show(struct client *client, struct client_row *row, struct row_version *version)
 {
     struct row_version *before = row->shown;
@@ -220,7 +227,9 @@ static void publish_row(struct client *client, struct client_row *row)
     if (row->lost_version || has_new_version(row, INT_MAX))
         show(client, row, newest_version(row, INT_MAX));
     row->queued = row->lost_version = false;
-    if (row->versions && row->versions->next_of_row) mark_hit(client->context, MARK_ROW_HELD_TWICE);
+    if (!row->versions || !row->versions->next_of_row) return;
+    mark_hit(client->context, MARK_ROW_HELD_TWICE);
+    if (client_other_data(row).data) client->latest_held_twice = row;
 }
 
 void rows_publish_all(struct client *client)

@@ -302,3 +302,47 @@ void warn_of_subscription(const struct rules *rules, const struct request_subscr
                             TEXT_ARGS(given.name), name_suggestion(arena, given.name, &read)));
     }
 }
+
+/* It judges by the table's first rows, as it is asked for each subscription of each client. */
+static void check_parameter_type(struct term_scope *in, const struct stream_query *query,
+                                 const struct expr *parameter, const struct expr *column,
+                                 struct source *source, warning_list *warnings)
+{
+    enum { SAMPLED_ROWS = 100 };
+    struct text name = request_member(parameter);
+    if (!name.data || parameter->operands[0]->parameters != PARAMETERS_SUBSCRIPTION ||
+        column->kind != EXPR_COLUMN || column->from->json_each)
+        return;
+    struct value given = scalar_evaluate(&in->scope, parameter);
+    struct arena *arena = warnings->arena;
+    struct table_pattern pattern = table_pattern_plain(column->from->table);
+    struct data_table table = {.name = table_pattern_print(arena, &pattern), .rows.arena = arena};
+    if (!value_is_key(given) ||
+        source->methods->read_rows(source, table.name, (struct bson_item){0}, SAMPLED_ROWS,
+                                   &table.rows, &(struct error){0}) != STATUS_OK)
+        return;
+    const char *kind = kind_of_values(&(struct dataset){{.items = &table, .count = 1}}, column);
+    bool is_text = given.type == VALUE_TEXT;
+    if (!kind || (strcmp(kind, "text") == 0) == is_text) return;
+    warn_once(warnings, (struct sql_span){0},
+              text_format(arena,
+                          "parameter %.*s of stream %.*s is %s, but %s.%.*s holds %s, so the two "
+                          "are never equal",
+                          TEXT_ARGS(name), TEXT_ARGS(query->stream), is_text ? "text" : "a number",
+                          table.name.data, TEXT_ARGS(column->name), kind));
+}
+
+void warn_of_parameter_types(const struct rules *rules, const struct request_subscription *asked,
+                             struct source *source, warning_list *warnings)
+{
+    struct term_scope in = term_scope_new(warnings->arena);
+    in.scope.parameters[PARAMETERS_SUBSCRIPTION] = asked->parameters;
+    query_list queries = config_queries(warnings->arena, rules->config);
+    vector_each (query, &queries) {
+        if (!text_equal(query->stream, asked->stream)) continue;
+        vector_each (node, &query->nodes)
+            for (size_t i = 0; (*node)->kind == EXPR_EQUAL && i < 2; i++)
+                check_parameter_type(&in, query, (*node)->operands[i], (*node)->operands[1 - i],
+                                     source, warnings);
+    }
+}

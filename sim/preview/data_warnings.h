@@ -31,4 +31,8 @@ void warn_of_idle_streams(const struct config_index *index, const query_list *qu
 void warn_of_subscription(const struct rules *rules, const struct request_subscription *asked,
                           warning_list *warnings);
 
+/* Parameters that are text where the column that they must equal holds numbers, or the reverse. */
+void warn_of_parameter_types(const struct rules *rules, const struct request_subscription *asked,
+                             struct source *source, warning_list *warnings);
+
 #endif

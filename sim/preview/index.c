@@ -7,11 +7,6 @@
 
 enum { ROWS_BETWEEN_PROGRESS = 1 << 14 };
 
-struct lookup_result {
-    struct text document;
-    struct lookup_result *next;
-};
-
 struct builder {
     struct config_index *index;
     struct arena *arena;
@@ -30,7 +25,8 @@ struct row_space row_space_new(struct arena *arena)
                               .rows.arena = arena,
                               .unions.arena = arena,
                               .differences.arena = arena,
-                              .searches.arena = arena};
+                              .searches.arena = arena,
+                              .widenings.arena = arena};
 }
 
 bool index_drops_key(const struct config_index *index, struct bson_item key)
@@ -104,12 +100,22 @@ static struct indexed_bucket *bucket_of(struct builder *builder,
     return entry->value = arena_copy(arena, &bucket, sizeof bucket);
 }
 
+/* Two queries may put a row in one bucket with different columns. Each then has a placement. */
+static bool is_from_new_query(struct builder *builder, const struct synced_row *row,
+                              const struct placement *fresh)
+{
+    const void *way[] = {row, fresh->bucket, fresh->select};
+    struct text key = {(const char *)way, sizeof way};
+    return map_add(&builder->index->placed, key, builder->arena)->number++ == 0;
+}
+
 static void place(struct builder *builder, const struct definition *definition,
                   const struct row_put *put)
 {
     struct synced_row *row = row_of(builder, put);
     struct indexed_bucket *bucket = bucket_of(builder, definition, put->key);
-    struct placement fresh = {bucket, builder->row, hash_columns(put->data), row->placements};
+    struct placement fresh = {bucket, builder->row, put->select, hash_columns(put->data),
+                              row->placements};
     const struct placement *latest = row->placements;
     struct row_problem problem = {.definition = definition,
                                   .other = latest ? latest->bucket->definition : NULL};
@@ -122,16 +128,18 @@ static void place(struct builder *builder, const struct definition *definition,
     }
 
     bucket->bytes += (int64_t)put->data.size;
+    bool is_in_bucket = false;
     if (latest) {
         /* A map, as any number of source rows may collapse onto one id. */
         const void *pair[] = {row, latest->bucket};
         struct map *placed = &builder->index->placed;
         map_add(placed, (struct text){(const char *)pair, sizeof pair}, builder->arena);
         pair[1] = bucket;
-        if (map_find(placed, (struct text){(const char *)pair, sizeof pair})) return;
+        is_in_bucket = map_find(placed, (struct text){(const char *)pair, sizeof pair});
     }
+    if (is_in_bucket && !is_from_new_query(builder, row, &fresh)) return;
     row->placements = arena_copy(builder->arena, &fresh, sizeof fresh);
-    vector_push(&bucket->rows, row);
+    if (!is_in_bucket) vector_push(&bucket->rows, row);
 }
 
 static void add_entry(struct builder *builder, const struct definition *lookup,

@@ -30,8 +30,15 @@ struct indexed_bucket {
 struct placement {
     struct indexed_bucket *bucket;
     const struct source_row *source;
+    const struct select *select;
     uint64_t data_hash;
     struct placement *next;
+};
+
+/* What the index has under a lookup's key. */
+struct lookup_result {
+    struct text document;
+    struct lookup_result *next;
 };
 
 /* The indexes of two configs may share one, so that their rows can be compared. */
@@ -40,6 +47,7 @@ struct row_space {
     struct map rows;
     struct map unions, differences; /* What row_sets.c remembers. */
     struct map searches;            /* And row_search.c. */
+    struct map widenings;           /* And new_columns.c. */
     size_t buckets;
     int64_t stamp;
 };

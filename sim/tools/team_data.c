@@ -1,6 +1,5 @@
 #include "sim/tools/team_data.h"
 
-#include "core/rules/compiled.h"
 #include "sim/preview/users.h"
 #include "sim/results/value.h"
 
@@ -104,7 +103,6 @@ static struct text find_users(const struct config_operand *configs, size_t count
     }
     if (users->count)
         return text_format(arena, "from %s", text_list_join(arena, &named, ", ").data);
-    map_add(users, TEXT("anyone"), NULL);
     return TEXT("a stand-in, as no column of the data is compared with the user's id");
 }
 
@@ -122,8 +120,11 @@ static enum status read_users(const struct invocation *invocation,
     if (column) {
         status = users_of_named_column(text_of(column), &data->dataset, &users, invocation->error);
         data->origin = text_format(invocation->arena, "from %s", column);
+        data->has_found_users = true;
     } else if (users.count == 0 && data->has_data) {
         data->origin = find_users(configs, count, &data->dataset, &users);
+        data->has_found_users = users.count > 0;
+        if (!data->has_found_users) map_add(&users, TEXT(STAND_IN_USER), NULL);
     }
     map_each (entry, &users) vector_push(&data->users, entry->key);
     text_list_sort(&data->users);
@@ -168,17 +169,4 @@ struct request team_data_request(const struct team_data *data, struct text user,
     struct request request = data->asks;
     request.token = user_token(arena, user, data->claims);
     return request;
-}
-
-struct text team_data_streams_left_out(const struct team_data *data, const struct rules *rules,
-                                       struct arena *arena)
-{
-    text_list names = {.arena = arena};
-    vector_each (stream, &rules->streams) {
-        bool is_taken = request_takes_default(&data->asks, *stream);
-        for (size_t i = 0; i < data->asks.subscription_count; i++)
-            is_taken |= text_equal(data->asks.subscriptions[i].stream, (*stream)->name);
-        if (!is_taken) vector_push(&names, (*stream)->name);
-    }
-    return text_list_join(arena, &names, ", ");
 }

@@ -18,8 +18,12 @@
     {"parameters", "{JSON}", "Each user's connection parameters"}
 /* clang-format on */
 
+/* A user whom the data does not know. */
+#define STAND_IN_USER "anyone"
+
 struct team_data {
     bool has_data;
+    bool has_found_users; /* They come from the data. */
     struct dataset dataset;
     struct row_space space;
     text_list users;     /* Sorted. */
@@ -40,9 +44,5 @@ enum status team_data_index(const struct invocation *invocation, struct team_dat
 
 struct request team_data_request(const struct team_data *data, struct text user,
                                  struct arena *arena);
-
-/* The streams that no user takes, for want of a --subscribe, joined by commas. */
-struct text team_data_streams_left_out(const struct team_data *data, const struct rules *rules,
-                                       struct arena *arena);
 
 #endif

@@ -120,7 +120,7 @@ static enum status change_subscriptions(struct call *call, bool subscribes)
     request.subscriptions = list->items;
     request.subscription_count = list->count;
     status = connection_change(connection, connection->user, &request);
-    if (subscribes) call_check_subscriptions(call, connection, list->count - 1);
+    if (subscribes) call_check_subscriptions(call, connection, list->count - 1, NULL);
     return status;
 }
 
@@ -157,9 +157,10 @@ static enum status run_sync(struct call *call)
     const char *path = call->saves_files ? call_text(call, "save").data : NULL;
     if (path) status = file_append(path, TEXT(""), call->error);
     if (status != STATUS_OK) return status;
-    call_check_subscriptions(call, connection, 0);
+    call_check_subscriptions(call, connection, 0, &call->world->source.port);
     struct job *job = client_sync_new(connection, call_job_name(call), path);
     status = call_run_job(call, job, yield_sync);
+    call_check_versions(call, connection);
     /* A real SDK's stream goes on with no job, so a replay of its steps must leave none either. */
     if (connection->is_remote) job_end(job, JOB_DONE);
     return status;

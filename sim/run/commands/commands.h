@@ -13,8 +13,11 @@ enum { CLIENT_MAX_SUBSCRIPTIONS = 2000 };
 enum status call_find_client(struct call *call, struct connection **connection);
 
 /* Warns of the client's subscriptions, from index `first` on, that the newest config cannot serve
- * as written. Each warning comes once in a run. */
-void call_check_subscriptions(struct call *call, const struct connection *connection, size_t first);
+ * as written. With a source, also of parameters whose type no row has. */
+void call_check_subscriptions(struct call *call, const struct connection *connection, size_t first,
+                              struct source *source);
+/* Warns if the client holds a row in two versions that differ. */
+void call_check_versions(struct call *call, const struct connection *connection);
 
 /* The bucket that an argument names, whether or not it has ops. With a null argument it is the only
  * bucket stored, or the default config's if none is. */

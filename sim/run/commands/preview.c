@@ -2,7 +2,6 @@
  */
 #include "core/base/faults.h"
 #include "core/catalog/config.h"
-#include "sim/preview/data_warnings.h"
 #include "sim/preview/explain.h"
 #include "sim/preview/usage.h"
 #include "sim/run/commands/commands.h"
@@ -80,13 +79,22 @@ static void compare_with_client(const explanation_list *explanations, struct cli
     bool is_given = false;
     vector_each (each, explanations) {
         is_given |= each->synced;
-        bool is_shown = true;
-        vector_each (row, &each->rows) is_shown &= client_shows(client, row->table, row->id);
+        bool is_shown = true, is_displaced = false;
+        vector_each (row, &each->rows) {
+            const struct client_row *held = client_find_row(client, row->table, row->id);
+            if (held && held->data.data) continue;
+            is_shown = false;
+            is_displaced |= held && held->has_collided;
+        }
         if (is_shown) continue;
         each->synced = false;
-        each->cause = "pending";
-        each->detail = text_format(
-            arena, "the client gets the row after a `commit` and a `sync`: %s", each->detail.data);
+        each->cause = is_displaced ? "collision" : "pending";
+        each->detail =
+            text_format(arena, "%s: %s",
+                        is_displaced ? "the client takes the row for another whose table and id "
+                                       "join to the same text, as a/b, c and a, b/c do"
+                                     : "the client gets the row after a `commit` and a `sync`",
+                        each->detail.data);
     }
     if (is_given || !client_shows(client, question->table, question->key)) return;
     vector_each (each, explanations)
@@ -130,34 +138,6 @@ static enum status run_usage(struct call *call)
                    item_i64(stream->lookup_results), item_i64(stream->rows),
                    item_i64(stream->bytes));
     return STATUS_OK;
-}
-
-void call_check_subscriptions(struct call *call, const struct connection *connection, size_t first)
-{
-    static const struct state_kind checked_kind = {sizeof(struct map)},
-                                   warned_kind = {sizeof(struct map)};
-    const struct request *request = &connection->request;
-    struct text yaml = connection->instance->newest_yaml;
-    struct error ignored; /* It is for the service to refuse the config. */
-    struct context context = {.rules_cache = call->world->context.rules_cache, .error = &ignored};
-    const struct rules *rules;
-    if (!request->subscription_count || !yaml.data ||
-        rules_load(&context, yaml, &rules) != STATUS_OK)
-        return;
-
-    warning_list warnings = {.arena = call->arena};
-    struct map *checked = call_map(call, &checked_kind), *warned = call_map(call, &warned_kind);
-    for (size_t i = first; i < request->subscription_count; i++) {
-        const struct request_subscription *asked = &request->subscriptions[i];
-        const void *pair[] = {rules, asked->stream.data};
-        struct text key = {(const char *)pair, sizeof pair};
-        if (!map_add(checked, key, checked->arena)->number++)
-            warn_of_subscription(rules, asked, &warnings);
-    }
-    vector_each (warning, &warnings)
-        if (!map_add(warned, warning->message, warned->arena)->number++)
-            call_warn(call, text_format(call->arena, "client %.*s", TEXT_ARGS(connection->name)),
-                      warning);
 }
 
 const struct command preview_commands[] = {

@@ -135,6 +135,25 @@ static void write_row_change(struct buffer *out, const char *verb, const struct 
     buffer_free(&line);
 }
 
+static void write_request_change(struct buffer *out, const struct request_change *change)
+{
+    const char *indent = change->flags.data ? "      " : "    ";
+    struct arena arena = {0};
+    if (change->flags.data) {
+        buffer_string(out, "    with ");
+        terminal_safe(out, change->flags);
+        buffer_byte(out, '\n');
+    }
+    if (change->refused) buffer_format(out, "%sis refused: %s\n", indent, change->refused);
+    if (change->was_refused) buffer_format(out, "%swas refused: %s\n", indent, change->was_refused);
+    write_row_change(out, text_format(&arena, "%sgains ", indent).data, &change->gained);
+    if (change->columns.count)
+        write_paragraph(out, text_format(&arena, "%sgains columns: ", indent).data,
+                        text_list_join(&arena, &change->columns, ", "));
+    write_row_change(out, text_format(&arena, "%sloses ", indent).data, &change->lost);
+    arena_free(&arena);
+}
+
 static void write_user_changes(struct buffer *out, const struct user_changes *changes)
 {
     buffer_format(out, "\nUsers whose rows change: %zu of %zu\n", changes->users.count,
@@ -143,17 +162,11 @@ static void write_user_changes(struct buffer *out, const struct user_changes *ch
     for (size_t i = 0; i < shown; i++) {
         const struct user_change *user = &changes->users.items[i];
         write_paragraph(out, "  ", user->name);
-        if (user->refused) buffer_format(out, "    is refused: %s\n", user->refused);
-        if (user->was_refused) buffer_format(out, "    was refused: %s\n", user->was_refused);
-        write_row_change(out, "    gains ", &user->gained);
-        write_row_change(out, "    loses ", &user->lost);
+        write_request_change(out, &user->own);
+        vector_each (other, &user->others) write_request_change(out, other);
     }
     if (shown < changes->users.count)
         buffer_format(out, "  and %zu more: --json lists them\n", changes->users.count - shown);
-    if (changes->streams_left_out.size) {
-        buffer_string(out, "  Not compared without --subscribe:\n");
-        write_paragraph(out, "    ", changes->streams_left_out);
-    }
 }
 
 void plan_write_text(struct buffer *out, const struct plan *plan,
@@ -253,6 +266,17 @@ static void write_json_rows(struct buffer *out, const char *name, const synced_r
     buffer_byte(out, ']');
 }
 
+static void write_json_change(struct buffer *out, const struct request_change *change)
+{
+    json_field_item(out, "refused",
+                    change->refused ? item_string(text_of(change->refused)) : item_null());
+    json_field_i64(out, "gains", change->gained.count);
+    json_field_i64(out, "loses", change->lost.count);
+    write_json_rows(out, "gained", &change->gained.rows);
+    write_json_rows(out, "lost", &change->lost.rows);
+    write_json_notes(out, "gained_columns", &change->columns);
+}
+
 static void write_json_users(struct buffer *out, const struct user_changes *changes)
 {
     buffer_string(out, ",\"users\":[");
@@ -260,12 +284,16 @@ static void write_json_users(struct buffer *out, const struct user_changes *chan
         json_element(out);
         buffer_byte(out, '{');
         json_field_item(out, "user", item_string(user->name));
-        json_field_item(out, "refused",
-                        user->refused ? item_string(text_of(user->refused)) : item_null());
-        json_field_i64(out, "gains", user->gained.count);
-        json_field_i64(out, "loses", user->lost.count);
-        write_json_rows(out, "gained", &user->gained.rows);
-        write_json_rows(out, "lost", &user->lost.rows);
+        write_json_change(out, &user->own);
+        buffer_string(out, ",\"on_request\":[");
+        vector_each (other, &user->others) {
+            json_element(out);
+            buffer_byte(out, '{');
+            json_field_item(out, "with", item_string(other->flags));
+            write_json_change(out, other);
+            buffer_byte(out, '}');
+        }
+        buffer_byte(out, ']');
         buffer_byte(out, '}');
     }
     buffer_byte(out, ']');

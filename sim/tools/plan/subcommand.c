@@ -33,8 +33,8 @@ static text_list failed_gates(const bool fails_on[OUTCOME_TOTAL], const struct p
                                    [OUTCOME_REDOWNLOAD] =
                                        plan->deploys && plan->redownloads.count > 0};
     vector_each (user, &changes->users) {
-        happens[OUTCOME_GAIN] |= user->gained.count > 0;
-        happens[OUTCOME_LOSS] |= user->lost.count > 0;
+        happens[OUTCOME_GAIN] |= user->gains > 0;
+        happens[OUTCOME_LOSS] |= user->loses > 0;
     }
     text_list failed = {.arena = arena};
     for (enum outcome outcome = 0; outcome < OUTCOME_TOTAL; outcome++)
@@ -43,13 +43,22 @@ static text_list failed_gates(const bool fails_on[OUTCOME_TOTAL], const struct p
     return failed;
 }
 
+static bool is_read(const struct rules *rules, struct text table)
+{
+    for (size_t kind = 0; kind < DEFINITION_KINDS; kind++)
+        vector_each (definition, &rules->definitions[kind])
+            if (definition_reads(*definition, table)) return true;
+    return false;
+}
+
 /* --rows overrules the data, which may be a sample. A table given twice takes the later size. */
 static enum status read_sizes(const struct invocation *invocation, const struct dataset *dataset,
-                              sized_list *sizes)
+                              const struct config_operand configs[2], sized_list *sizes)
 {
     struct map tables = {.arena = invocation->arena};
     vector_each (table, &dataset->tables)
-        map_add(&tables, table->name, NULL)->number = (int64_t)table->rows.count;
+        if (is_read(configs[0].rules, table->name) || is_read(configs[1].rules, table->name))
+            map_add(&tables, table->name, NULL)->number = (int64_t)table->rows.count;
     const char *given;
     for (size_t i = 0; (given = flag_value_at(invocation, "rows", i)); i++) {
         const char *equals = strrchr(given, '=');
@@ -87,7 +96,7 @@ static enum status run(const struct invocation *invocation)
     enum status status = read_gates(invocation, fails_on);
     if (status == STATUS_OK) status = open_configs(invocation, old, new);
     if (status == STATUS_OK) status = team_data_read(invocation, configs, COUNT_OF(configs), &data);
-    if (status == STATUS_OK) status = read_sizes(invocation, &data.dataset, &sizes);
+    if (status == STATUS_OK) status = read_sizes(invocation, &data.dataset, configs, &sizes);
     if (status == STATUS_OK && data.has_data)
         status = user_changes_find(invocation, &data, configs, &changes);
     if (status != STATUS_OK) return status;
@@ -96,8 +105,7 @@ static enum status run(const struct invocation *invocation)
     if (data.has_data) {
         query_list queries = config_queries(arena, new->rules->config);
         warn_of_missing_data(&data.dataset, &queries, &plan.warnings);
-        struct request request = team_data_request(&data, TEXT("anyone"), arena);
-        warn_of_request(&queries, &request, &plan.warnings);
+        vector_each (warning, &changes.warnings) vector_push(&plan.warnings, *warning);
         for (size_t i = 0; i < data.asks.subscription_count; i++)
             warn_of_subscription(new->rules, &data.asks.subscriptions[i], &plan.warnings);
     }

@@ -9,17 +9,26 @@ struct row_change {
     synced_row_list rows; /* The first of them. */
 };
 
-/* A user who is refused has no rows. */
-struct user_change {
-    struct text name;
+/* What the two configs give to one request. A request that is refused has no rows. */
+struct request_change {
+    struct text flags; /* What it adds to the user's own request. No value for that one. */
     const char *was_refused, *refused; /* Error codes, or null. */
     struct row_change gained, lost;
+    text_list columns; /* Gained, in rows that the user had. */
+};
+
+struct user_change {
+    struct text name;
+    struct request_change own;
+    /* What changes beyond that. For each stream, the requests that gain most and lose most. */
+    VECTOR(struct request_change) others;
+    int64_t gains, loses; /* Rows and columns, over all of these. */
 };
 
 struct user_changes {
     VECTOR(struct user_change) users; /* Those with a change, the largest gain first. */
     size_t compared, most_shown;
-    struct text streams_left_out;
+    warning_list warnings; /* Of streams that could not be compared in full. */
 };
 
 /* `configs` are the old one and the new one. */

@@ -2,8 +2,10 @@
 #ifndef SIM_TOOLS_PREVIEW_PREVIEW_H
 #define SIM_TOOLS_PREVIEW_PREVIEW_H
 
+#include "sim/host/terminal.h"
 #include "sim/preview/explain.h"
 #include "sim/preview/queries.h"
+#include "sim/preview/requests.h"
 #include "sim/preview/usage.h"
 #include "sim/tools/team_data.h"
 
@@ -15,6 +17,14 @@ struct previewed_user {
     explanation_list explanations; /* Empty unless they are to be printed. */
 };
 
+/* The rows that a user can get from one stream, by all requests together. */
+struct stream_reach {
+    struct text stream;
+    int64_t users; /* Who can get any. */
+    int64_t fewest_rows, most_rows;
+    bool is_sample; /* Not every request was tried. */
+};
+
 struct preview {
     struct arena *arena;
     struct config_operand config;
@@ -24,9 +34,17 @@ struct preview {
     warning_list warnings;
     VECTOR(struct previewed_user) users; /* The refused first, and then by their share. */
     size_t refused;
+    struct request_search search;
+    VECTOR(struct stream_reach) reaches;
     size_t most_shown;        /* The users that the text lists. */
     struct question question; /* --explain, if `table` has a value. */
 };
+
+/* Fills in `reaches`, for the streams that depend on what the users' own request leaves out. */
+void preview_find_reach(struct preview *preview, struct arena *scratch, struct progress *progress);
+/* The flags with which the stream gives the user the row of --explain, or no value. */
+struct text preview_request_for_row(struct preview *preview, struct text stream, struct text user,
+                                    struct arena *scratch);
 
 /* Each writes to standard output. */
 void preview_print_text(const struct preview *preview);

@@ -114,6 +114,24 @@ static void write_users(struct buffer *out, const struct preview *preview)
     buffer_byte(out, '\n');
 }
 
+static void write_reaches(struct buffer *out, const struct preview *preview)
+{
+    const struct text title = TEXT("ON REQUEST");
+    size_t width = title.size;
+    if (preview->reaches.count == 0) return;
+    vector_each (reach, &preview->reaches) width = widened(width, 0, reach->stream);
+    write_padded(out, 0, title, width);
+    buffer_format(out, " %8s  ROWS THAT A USER CAN GET\n", "USERS");
+    vector_each (reach, &preview->reaches) {
+        write_padded(out, 0, reach->stream, width);
+        buffer_format(out, " %8" PRId64 "  %" PRId64, reach->users, reach->fewest_rows);
+        if (reach->most_rows > reach->fewest_rows)
+            buffer_format(out, " to %" PRId64, reach->most_rows);
+        buffer_string(out, reach->is_sample ? ", by a sample of the requests\n" : "\n");
+    }
+    buffer_byte(out, '\n');
+}
+
 static void write_explanation(struct buffer *out, const struct explanation *explanation)
 {
     buffer_string(out, "  ");
@@ -146,13 +164,6 @@ static void write_explained_users(struct buffer *out, const struct preview *prev
 
 static void write_summary(struct buffer *out, const struct preview *preview)
 {
-    struct text left_out =
-        team_data_streams_left_out(&preview->data, preview->config.rules, preview->arena);
-    if (left_out.size && preview->users.count) {
-        buffer_string(out, "Not counted without --subscribe: ");
-        terminal_safe(out, left_out);
-        buffer_byte(out, '\n');
-    }
     if (preview->refused)
         buffer_format(out, "FAILED: the service refuses %zu of ", preview->refused);
     else
@@ -183,6 +194,7 @@ void preview_print_text(const struct preview *preview)
     } else {
         if (preview->data.has_data) write_tables(&out, preview);
         if (preview->users.count) write_users(&out, preview);
+        write_reaches(&out, preview);
     }
     write_summary(&out, preview);
     cli_print(&out);
@@ -248,6 +260,17 @@ void preview_print_json(const struct preview *preview)
         if (user != preview->users.items) buffer_byte(&out, ',');
         cli_print(&out);
         write_json_user(&out, user);
+    }
+    buffer_string(&out, "],\"on_request\":[");
+    vector_each (reach, &preview->reaches) {
+        json_element(&out);
+        buffer_byte(&out, '{');
+        json_field_item(&out, "stream", item_string(reach->stream));
+        json_field_i64(&out, "users", reach->users);
+        json_field_i64(&out, "fewest_rows", reach->fewest_rows);
+        json_field_i64(&out, "most_rows", reach->most_rows);
+        json_field_bool(&out, "sampled", reach->is_sample);
+        buffer_byte(&out, '}');
     }
     buffer_string(&out, "]}\n");
     cli_print(&out);

@@ -84,12 +84,19 @@ static void explain_to_users(struct preview *preview, struct arena *scratch,
         question.request = &request;
         explanation_list found = explain_row(&preview->index, &question, scratch);
         user->explanations.arena = preview->arena;
-        vector_each (each, &found)
-            vector_push(&user->explanations,
-                        (struct explanation){.stream = each->stream,
-                                             .synced = each->synced,
-                                             .cause = each->cause,
-                                             .detail = text_copy(preview->arena, each->detail)});
+        vector_each (each, &found) {
+            struct text flags = {0};
+            if (!user->gets_row)
+                flags = preview_request_for_row(preview, each->stream, user->name, scratch);
+            struct text detail = flags.data
+                                     ? text_format(preview->arena, "%s; the row comes with %s",
+                                                   each->detail.data, flags.data)
+                                     : text_copy(preview->arena, each->detail);
+            vector_push(&user->explanations, (struct explanation){.stream = each->stream,
+                                                                  .synced = each->synced,
+                                                                  .cause = each->cause,
+                                                                  .detail = detail});
+        }
         progress_show(progress, "Explaining: %zu users", explained[0] + explained[1]);
     }
 }
@@ -130,7 +137,7 @@ static void gather_warnings(struct preview *preview, bool shows_data)
         warn_of_data(&preview->index, &preview->queries, shows_data, warnings);
     else
         warn_of_unlike_columns(&preview->queries, warnings);
-    struct request request = team_data_request(&preview->data, TEXT("anyone"), preview->arena);
+    struct request request = team_data_request(&preview->data, TEXT(STAND_IN_USER), preview->arena);
     if (preview->users.count) warn_of_request(&preview->queries, &request, warnings);
     warn_of_users(preview);
     vector_each (warning, warnings)
@@ -158,6 +165,7 @@ static enum status run(const struct invocation *invocation)
     struct preview preview = {.arena = arena,
                               .warnings.arena = arena,
                               .users.arena = arena,
+                              .reaches.arena = arena,
                               .most_shown = shows_all ? SIZE_MAX : USUALLY_SHOWN_USERS};
     enum status status = open_preview(invocation, &preview);
     if (status != STATUS_OK) return status;
@@ -165,7 +173,11 @@ static enum status run(const struct invocation *invocation)
     struct progress progress = {0};
     preview.queries = config_queries(arena, preview.config.rules->config);
     count_users(&preview, &scratch, &progress);
-    if (preview.question.table.data) explain_to_users(&preview, &scratch, &progress);
+    preview.search = request_search_new(arena, preview.data.users.count);
+    if (preview.question.table.data)
+        explain_to_users(&preview, &scratch, &progress);
+    else if (preview.data.has_data)
+        preview_find_reach(&preview, &scratch, &progress);
     progress_clear(&progress);
     arena_free(&scratch);
     if (interrupt_signal()) return error_set(invocation->error, STATUS_ENVIRONMENT, "interrupted");

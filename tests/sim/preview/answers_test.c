@@ -186,8 +186,10 @@ Test(answers, a_mistaken_subscription_is_not_silent)
                "t.scn:12: warning: client early: the config has no stream rom (did you mean room?)",
                "t.scn:16: warning: client ann: stream room reads no parameter roomId (did you mean "
                "room_id?)",
+               "t.scn:18: warning: client ann: parameter room_id of stream room is text, but "
+               "messages.room holds numbers",
                "text never equals a number");
-    cr_expect(!strstr(said, "t.scn:17: warning") && !strstr(said, "t.scn:18: warning"));
+    cr_expect(!strstr(said, "t.scn:17: warning"));
 }
 
 Test(answers, large_overlapping_buckets_count_each_row_once)
@@ -214,7 +216,7 @@ Test(answers, fail_on_is_a_gate)
               "sed 's/ AND private = false//' sync.yaml > leak.yaml;"
               "sed 's/, storage_version: 4//' sync.yaml > v2.yaml");
     expect("bucketsim plan sync.yaml leak.yaml --data tables --fail-on gain --json", 1,
-           "\"gained\":[{\"table\":\"todos\",\"id\":\"3\"}],\"lost\":[]}],\"failed\":[\"gain\"]");
+           "\"gained\":[{\"table\":\"todos\",\"id\":\"3\"}],\"lost\":[]", "\"failed\":[\"gain\"]");
     expect("bucketsim plan sync.yaml leak.yaml --data tables --fail-on loss --fail-on full", 0,
            "gains");
     expect("bucketsim plan leak.yaml sync.yaml --data tables --fail-on loss", 1, "loses 1 row");
@@ -223,6 +225,116 @@ Test(answers, fail_on_is_a_gate)
     expect("bucketsim plan v2.yaml v2.yaml --fail-on full --fail-on redownload", 0, "No deploy");
     expect("bucketsim plan v2.yaml v2.yaml --fail-on ful", 2, "takes full");
     expect("bucketsim plan v2.yaml v2.yaml --fail-on gain", 2, "needs --data");
+}
+
+/* Two configs whose stream `s` has no auto_subscribe, and selects from todos. */
+static void write_edit(const char *old_condition, const char *new_condition)
+{
+    const char *conditions[] = {old_condition, new_condition}, *names[] = {"old.yaml", "new.yaml"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        write_file(names[i],
+                   text_format(&box.arena,
+                               "config: {edition: 3}\nstreams:\n  s:\n    with:\n      my_lists: "
+                               "SELECT list_id FROM members WHERE user_id = auth.user_id()\n"
+                               "    query: SELECT * FROM todos WHERE %s\n",
+                               conditions[i])
+                       .data);
+}
+
+#define GATE "bucketsim plan old.yaml new.yaml --data tables --fail-on gain"
+
+/* Ann is a member of `work`, and Bob of `work` and `home`. Row 3 is private, and row 4 in `home`.
+ */
+Test(answers, a_leak_that_takes_a_request_fails_the_gate)
+{
+    static const struct {
+        const char *old, *new, *ann;
+    } edits[] = {
+        {"owner = auth.user_id()", "list_id IN my_lists", "--subscribe 's'\n      gains 2 rows"},
+        {"list_id = subscription.parameter('l') AND list_id IN my_lists",
+         "list_id = subscription.parameter('l')",
+         "--subscribe 's{\"l\":\"home\"}'\n      gains 1 row: todos 4\n"},
+        {"list_id IN my_lists AND list_id = subscription.parameter('l') AND NOT private",
+         "list_id IN my_lists AND list_id = subscription.parameter('l')",
+         "--subscribe 's{\"l\":\"work\"}'\n      gains 1 row: todos 3\n"},
+        {"list_id IN subscription.parameter('l') AND list_id IN my_lists",
+         "list_id IN subscription.parameter('l')",
+         "--subscribe 's{\"l\":[\"home\"]}'\n      gains 1 row: todos 4\n"},
+        {"id = CAST(connection.parameter('n') AS INTEGER) AND (NOT private OR owner = "
+         "auth.user_id())",
+         "id = CAST(connection.parameter('n') AS INTEGER)",
+         "--subscribe 's' --parameters '{\"n\":3}'\n      gains 1 row: todos 3\n"},
+        {"list_id IN my_lists AND auth.parameter('app') ->> 'role' = 'admin'",
+         "list_id IN my_lists AND (auth.parameter('app') ->> 'role' = 'admin' OR "
+         "auth.parameter('app') ->> 'role' = 'guest')",
+         "--subscribe 's' --auth '{\"app\":{\"role\":\"guest\"}}'\n      gains 3 rows"},
+    };
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        write_edit(edits[i].old, edits[i].new);
+        expect(GATE, 1, text_format(&box.arena, "  ann\n    with %s", edits[i].ann).data);
+    }
+    write_edit(edits[1].new, edits[1].old);
+    expect(GATE, 0, "1 of 2", "loses 1 row: todos 4");
+    write_edit(edits[1].old, "list_id IN my_lists AND subscription.parameter('l') = list_id");
+    expect(GATE " --fail-on loss", 0, "0 of 2");
+    write_edit("false", "list_id = subscription.parameter('a') || subscription.parameter('b')");
+    expect(GATE, 0, "stream s was not compared");
+}
+
+Test(answers, preview_says_what_can_be_had_on_request)
+{
+    write_edit("list_id = subscription.parameter('l') AND list_id IN my_lists", "true");
+    expect("bucketsim preview old.yaml --data tables --json", 0, "\"ann\",\"buckets\":0",
+           "\"on_request\":[{\"stream\":\"s\",\"users\":2,\"fewest_rows\":3,\"most_rows\":4,");
+    const char *said = expect("bucketsim preview old.yaml --data tables --explain todos:4", 0,
+                              "the row comes with --subscribe 's{\"l\":\"home\"}'");
+    cr_expect(!strstr(strstr(said, "comes with") + 1, "comes with"), "only Bob can get it");
+}
+
+Test(answers, a_leak_to_strangers_or_of_a_column_fails_the_gate)
+{
+    write_file("tables/notes.csv", "id,owner\n1,ann\n");
+    write_config("old.yaml", "SELECT * FROM notes WHERE owner = auth.user_id()");
+    write_config("new.yaml", "SELECT * FROM notes");
+    expect(GATE, 1, "  anyone\n    gains 1 row: notes 1\n");
+
+    write_config("old.yaml", "SELECT * FROM todos WHERE owner = auth.user_id()",
+                 "SELECT id, list_id, substring(title, 1, 1) AS title FROM todos WHERE id = 3");
+    write_config("new.yaml", "SELECT * FROM todos WHERE owner = auth.user_id()",
+                 "SELECT id, list_id AS list, owner, title FROM todos WHERE id = 3");
+    expect(GATE, 1, "1 of 2\n  ann\n    gains columns: todos.owner, todos.title\n");
+
+    /* Both queries fill one bucket. */
+    write_config("old.yaml", "SELECT id FROM todos", "SELECT id, title FROM todos WHERE id = 1");
+    write_config("new.yaml", "SELECT id FROM todos", "SELECT id, title FROM todos WHERE id < 3");
+    expect(GATE, 1, "gains columns: todos.title\n");
+    cr_expect(!strstr(
+        expect("bucketsim plan new.yaml old.yaml --data tables --fail-on gain", 0, "0 of 1"),
+        "a size was given"));
+}
+
+Test(answers, a_run_warns_of_two_versions_of_a_row)
+{
+    write_file("t.scn",
+               "config c file=c.yaml\ndeploy c\nput t x u=ann n=1\ncommit\nclient ann\nsync ann\n");
+    write_config("c.yaml", "SELECT id, u FROM t", "SELECT * FROM t WHERE u = auth.user_id()");
+    expect("bucketsim run t.scn", 0,
+           "t.scn:6: warning: client ann: row x of t comes in two versions");
+    write_config("c.yaml", "SELECT id, u FROM t", "SELECT u, id FROM t WHERE u = auth.user_id()");
+    cr_expect(!strstr(expect("bucketsim run t.scn", 0, "ok"), "two versions"));
+}
+
+Test(answers, explain_names_a_collision_in_the_client)
+{
+    write_file(
+        "t.scn",
+        "config c <<Y\nconfig: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n    "
+        "queries:\n"
+        "      - SELECT 'c' AS id, n FROM t AS \"a/b\"\n      - SELECT 'b/c' AS id, n FROM t AS "
+        "a\nY\n"
+        "deploy c\nput t x n=1\ncommit\nclient ann\nsync ann\nexplain ann t x\n> synced=false "
+        "cause=collision\n");
+    expect("bucketsim run t.scn", 0, "ok");
 }
 
 Test(answers, bad_input_is_named)

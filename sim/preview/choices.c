@@ -1,0 +1,83 @@
+#include "sim/preview/choices.h"
+
+#include "core/rules/functions.h"
+#include "sim/results/value.h"
+
+static bool calls(const struct expr *node, const char *name)
+{
+    return strcmp(node->function->name, name) == 0;
+}
+
+bool reads_member(const struct expr *node)
+{
+    if (node->kind != EXPR_CALL || node->count != 2 || node->operands[1]->kind != EXPR_LITERAL ||
+        node->operands[1]->value.type != VALUE_TEXT)
+        return false;
+    if (node->operands[0]->kind == EXPR_PARAMETERS) return true;
+    return (calls(node, "->") || calls(node, "->>") || calls(node, "json_extract")) &&
+           reads_member(node->operands[0]);
+}
+
+/* Writes the member's names, each followed by a dot. */
+static enum parameters write_path(struct buffer *path, const struct expr *node)
+{
+    if (node->kind == EXPR_PARAMETERS) return node->parameters;
+    enum parameters source = write_path(path, node->operands[0]);
+    struct text names = node->operands[1]->value.bytes;
+    if (calls(node, "token_parameters")) buffer_string(path, "parameters.");
+    buffer_append(path, text_slice(names, text_starts_with(names, TEXT("$.")) ? 2 : 0, names.size));
+    buffer_byte(path, '.');
+    return source;
+}
+
+static struct bson_item with_member(struct arena *arena, struct bson_item object, const char *path,
+                                    struct bson_item value)
+{
+    const char *dot = strchr(path, '.');
+    if (!dot) return value;
+    struct text name = {path, (size_t)(dot - path)};
+    struct text fields = object.type == ITEM_DOCUMENT ? object.bytes : (struct text){0};
+    struct bson_item member = with_member(arena, doc_field(fields, name), dot + 1, value);
+    struct buffer out = {.arena = arena};
+    size_t start = doc_begin(&out);
+    for (struct doc_cursor each = doc_fields(fields); doc_next(&each);)
+        if (!text_equal(each.name, name)) doc_put_named(&out, each.name, each.item);
+    doc_put_named(&out, name, member);
+    return item_document(doc_end(&out, start));
+}
+
+void choose_member(struct scalar_scope *scope, const struct expr *node, struct bson_item value)
+{
+    struct arena *arena = scope->arena;
+    struct buffer path = {.arena = arena};
+    struct text *json = &scope->parameters[write_path(&path, node)];
+    struct bson_item object = item_document(request_document(arena, *json));
+    *json = request_json(arena, with_member(arena, object, buffer_text(&path).data, value).bytes);
+}
+
+void add_spellings(item_list *spellings, struct value value)
+{
+    struct arena *arena = spellings->arena;
+    if (!value_is_key(value)) return;
+    struct bson_item item = value_to_item(value);
+    vector_push(spellings, item);
+    if (value.type != VALUE_TEXT) vector_push(spellings, item_string(value_to_text(arena, value)));
+    struct bson_item array = {.type = ITEM_ARRAY, .bytes = DOCUMENT(arena, {"0", item})};
+    vector_push(spellings, array);
+}
+
+struct text request_document(struct arena *arena, struct text json)
+{
+    struct bson_item object;
+    struct error ignored;
+    bool is_read = json.data && value_parse(json, arena, &object, &ignored) == STATUS_OK;
+    return is_read ? object.bytes : (struct text){0};
+}
+
+struct text request_json(struct arena *arena, struct text document)
+{
+    struct buffer json = {.arena = arena};
+    if (!document.data) return TEXT("{}");
+    item_write_json(&json, item_document(document));
+    return buffer_text(&json);
+}
