@@ -3,8 +3,15 @@
 /* Gives the type byte of the first such field from `field` on, or null. */
 static const char *find_field(const char *field, struct text name)
 {
-    for (struct doc_cursor cursor = {.next = field}; doc_next(&cursor); field = cursor.next)
-        if (text_equal(cursor.name, name)) return field;
+    for (struct bson_item passed; *field != ITEM_MISSING;) {
+        /* Names are short, so this is quicker than calls of strlen() and memcmp(). */
+        const char *end = field + 1;
+        size_t same = 0;
+        while (same < name.size && *end && *end == name.data[same]) end++, same++;
+        if (same == name.size && !*end) return field;
+        while (*end) end++;
+        field = item_read(&passed, (uint8_t)*field, end + 1);
+    }
     return NULL;
 }
 
@@ -20,9 +27,10 @@ bool doc_seek(struct doc_reader *reader, struct text name)
 
 struct bson_item doc_field(struct text doc, struct text wanted)
 {
-    for (struct doc_cursor field = doc_fields(doc); doc_next(&field);)
-        if (text_equal(field.name, wanted)) return field.item;
-    return (struct bson_item){.type = ITEM_MISSING};
+    struct bson_item item = {.type = ITEM_MISSING};
+    const char *field = find_field(doc_fields(doc).next, wanted);
+    if (field) item_read(&item, (uint8_t)*field, field + wanted.size + 2);
+    return item;
 }
 
 struct bson_item doc_get(struct text doc, const char *path)

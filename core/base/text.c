@@ -14,7 +14,9 @@ int text_compare(struct text a, struct text b)
 
 bool text_starts_with(struct text text, struct text prefix)
 {
-    return text.size >= prefix.size && text_equal(text_slice(text, 0, prefix.size), prefix);
+    if (prefix.size == 0) return true;
+    return text.size >= prefix.size && text.data[0] == prefix.data[0] &&
+           memcmp(text.data, prefix.data, prefix.size) == 0;
 }
 
 bool text_ends_with(struct text text, struct text suffix)

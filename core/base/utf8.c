@@ -15,6 +15,7 @@ static size_t skip_ascii(struct text text)
 
 int32_t utf8_next(struct text text, size_t *offset)
 {
+    if (*offset < text.size && (uint8_t)text.data[*offset] < 0x80) return text.data[(*offset)++];
     ucs4_t character;
     int size = u8_mbtoucr(&character, (const uint8_t *)text.data + *offset, text.size - *offset);
     *offset += size > 0 ? (size_t)size : 1;

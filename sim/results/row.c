@@ -1,5 +1,6 @@
 #include "sim/results/row.h"
 
+#include "core/base/json.h"
 #include "core/base/utf8.h"
 #include "sim/host/terminal.h"
 #include "sim/results/value.h"
@@ -31,11 +32,56 @@ void row_write_json(struct buffer *out, struct row row)
     buffer_byte(out, '}');
 }
 
+/* Takes a string that has no escapes. */
+static bool take_plain_string(struct text json, size_t *at, struct text *string)
+{
+    if (json.data[*at] != '"') return false;
+    size_t end = json_skip_plain(json, *at + 1);
+    if (end == json.size || json.data[end] != '"') return false;
+    *string = text_slice(json, *at + 1, end);
+    *at = end + 1;
+    return true;
+}
+
+/* Takes a plain string, null, or a number that is too short to overflow. */
+static bool take_plain_value(struct text json, size_t *at)
+{
+    enum { MOST_NUMBER_BYTES = 18 };
+    struct text value;
+    if (json.data[*at] == '"') return take_plain_string(json, at, &value);
+    size_t start = *at;
+    while (json.data[*at] != ',' && json.data[*at] != '}') ++*at;
+    value = text_slice(json, start, *at);
+    bool is_real;
+    return text_is(value, "null") ||
+           (value.size <= MOST_NUMBER_BYTES && word_is_number(value, &is_real) &&
+            !memchr(value.data, 'e', value.size) && !memchr(value.data, 'E', value.size));
+}
+
+/* Recognizes the data of most rows without building a tree. `json` is in braces. */
+static bool is_plain_object(struct text json)
+{
+    struct text names[32];
+    size_t at = 1;
+    for (size_t count = 0; count < COUNT_OF(names); count++) {
+        if (!take_plain_string(json, &at, &names[count]) || json.data[at++] != ':' ||
+            !take_plain_value(json, &at))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            if (text_equal(names[i], names[count])) return false;
+        if (json.data[at++] != ',') return at == json.size;
+    }
+    return false;
+}
+
 static bool is_printable_object(struct text string)
 {
     if (!text_starts_with(string, TEXT("{")) || !text_ends_with(string, TEXT("}"))) return false;
-    for (size_t at = 0; at < string.size;)
+    size_t at = 0;
+    while (at < string.size && string.data[at] >= ' ' && string.data[at] <= '~') at++;
+    while (at < string.size)
         if (character_is_unsafe(utf8_next(string, &at))) return false;
+    if (is_plain_object(string)) return true;
     struct arena scratch = {0};
     struct bson_item object;
     struct error ignored;

@@ -6,11 +6,21 @@
 
 typedef void string_writer(struct buffer *out, struct text string);
 
+/* True of most ASCII, which needs neither quotes nor an escape, and so need not be decoded. */
+static bool is_ordinary(char byte)
+{
+    return byte > '$' && byte <= '~' && byte != '=' && byte != '\\';
+}
+
 void value_write_quoted(struct buffer *out, struct text string)
 {
     size_t copied = 0;
     buffer_byte(out, '"');
     for (size_t at = 0; at < string.size;) {
+        if (is_ordinary(string.data[at])) {
+            at++;
+            continue;
+        }
         size_t start = at;
         int32_t character = utf8_next(string, &at);
         if (character != '"' && character != '\\' && !character_is_unsafe(character)) continue;
@@ -97,6 +107,10 @@ static bool can_stand_bare(struct text string)
 {
     if (!word_is_plain(string) || string.data[0] == '#' || string.data[0] == '<') return false;
     for (size_t at = 0; at < string.size;) {
+        if (is_ordinary(string.data[at])) {
+            at++;
+            continue;
+        }
         int32_t character = utf8_next(string, &at);
         if (character == '=' || character == '$' || character_is_blank(character) ||
             character_is_unsafe(character))

@@ -38,7 +38,8 @@ struct text counters_expand(const struct counters *counters, struct text word, s
 
 static bool has_stray_counter(const struct counters *counters, struct text word)
 {
-    if (counters->depth || opens_json(word.data[0])) return false;
+    if (counters->depth || opens_json(word.data[0]) || !memchr(word.data, '$', word.size))
+        return false;
     for (size_t at = 0; at + 1 < word.size; at++)
         if (word.data[at] == '$' && word.data[at + 1] == 'i') return true;
     return false;

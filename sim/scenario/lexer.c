@@ -1,16 +1,32 @@
 #include "sim/scenario/lexer.h"
 
+#include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "sim/results/value.h"
 
 const char *const relation_signs[] = {"=", "!=", "<", "<=", ">", ">="};
 
+/* The size of the first line. It looks at a piece at a time, since a file may have only one kind of
+ * ending, and the search for the other would then cross all the rest for every line. */
+static size_t line_size(struct text text)
+{
+    enum { PIECE_BYTES = 256 };
+    for (size_t at = 0; at < text.size; at += PIECE_BYTES) {
+        const char *piece = text.data + at;
+        size_t size = min_size(PIECE_BYTES, text.size - at);
+        const char *feed = memchr(piece, '\n', size);
+        const char *carriage_return = memchr(piece, '\r', feed ? (size_t)(feed - piece) : size);
+        if (carriage_return) return (size_t)(carriage_return - text.data);
+        if (feed) return (size_t)(feed - text.data);
+    }
+    return text.size;
+}
+
 bool lexer_next_line(struct lexer *lexer)
 {
     struct text rest = lexer->rest;
     if (rest.size == 0) return false;
-    size_t end = 0;
-    while (end < rest.size && rest.data[end] != '\n' && rest.data[end] != '\r') end++;
+    size_t end = line_size(rest);
     size_t next = end;
     if (next < rest.size && rest.data[next] == '\r') next++;
     if (next < rest.size && rest.data[next] == '\n') next++;
@@ -22,7 +38,7 @@ bool lexer_next_line(struct lexer *lexer)
 }
 
 /* The size of the blank at `at`, or 0 if there is none. */
-static size_t blank_size(struct text line, size_t at)
+static inline size_t blank_size(struct text line, size_t at)
 {
     unsigned char byte = (unsigned char)line.data[at];
     if (byte > ' ' && byte < 0xc0) return 0;
@@ -118,8 +134,10 @@ enum status lexer_word(struct lexer *lexer, bool in_condition, struct word *word
     if (start < line.size && opens_json(line.data[start]) && !skip_json(line, &lexer->at))
         return error_set(error, STATUS_BAD_INPUT, "this %s is not closed on its line",
                          line.data[start] == '"' ? "string" : "JSON value");
-    while (lexer->at < line.size && !blank_size(line, lexer->at)) lexer->at++;
-    word->value = text_slice(line, start, lexer->at);
+    size_t end = lexer->at;
+    while (end < line.size && !blank_size(line, end)) end++;
+    word->value = text_slice(line, start, end);
+    lexer->at = end;
 
     if (word->value.size == 0)
         return error_set(

@@ -244,8 +244,8 @@ static void find_known_faults(struct suite *suite, struct replay *replay)
                  &outcome->known, &error);
 }
 
-/* Storage is opened only once a file has passed its check, so that a malformed scenario leaves no
- * database behind. */
+/* Storage outside memory is opened only once a file has passed its check, so that a malformed
+ * scenario leaves no database behind. */
 static enum status load_and_run(void *argument)
 {
     struct replay *replay = argument;
@@ -257,7 +257,8 @@ static enum status load_and_run(void *argument)
         status = scenario_note_files(&replay->scenario, options, &suite->uses, error);
         suite->cannot_go_on = suite->has_clash = status != STATUS_OK;
     }
-    if (status == STATUS_OK && !suite->runner)
+    if (status == STATUS_OK && !suite->runner &&
+        (suite->options->backend || suite->options->service))
         status = scenario_check(&replay->scenario, options, error);
     if (status == STATUS_OK && !suite->runner) {
         status = runner_open_service(suite->options->service, suite->options->backend,

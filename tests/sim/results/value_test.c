@@ -160,3 +160,29 @@ Test(value, a_row_as_text_and_as_json)
                      "{\"op\":3,\"id\":\"7\",\"data\":\"{\\\"a\\\": 1}\","
                      "\"note\":\"{\\u001b\\ufffd}\",\"ops\":[1,2],\"target\":null}");
 }
+
+Test(value, an_object_is_left_bare_only_if_it_reads_back)
+{
+    static const struct {
+        const char *json;
+        bool is_bare;
+    } cases[] = {{"{}", true},
+                 {"{\"a\":\"}\",\"b\":-1.5,\"c\":null}", true},
+                 {"{\"a\":\"\\\"\",\"b\":[true]}", true},
+                 {"{\"a\":9223372036854775807}", true},
+                 {"{\"a\":9223372036854775808}", false},
+                 {"{\"a\":1e999}", false},
+                 {"{\"a\":01}", false},
+                 {"{\"a\":1,\"a\":2}", false},
+                 {"{\"a\":1,}", false},
+                 {"{\"a\":1}}", false},
+                 {"{\"a\":}", false},
+                 {"{\"a\"}", false},
+                 {"{\"a\":\"}", false},
+                 {"{\"a\":\"\x7f\"}", false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer out = {.arena = &arena};
+        row_write_value(&out, item_string(text_of(cases[i].json)));
+        cr_expect_eq(out.data[0] == '{', cases[i].is_bare, "%s", cases[i].json);
+    }
+}
