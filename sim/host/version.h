@@ -2,7 +2,7 @@
 #ifndef SIM_HOST_VERSION_H
 #define SIM_HOST_VERSION_H
 
-#define VERSION_NUMBER "0.1.0"
+#define VERSION_NUMBER "0.2.0"
 
 #define VERSION_TEXT                                                                               \
     "bucketsim " VERSION_NUMBER "\n"                                                               \
