@@ -79,5 +79,5 @@ dist: ## Make the source tarball, build/bucketsim-VERSION.tar.gz.
 	@echo $(BUILD)/$(DIST_NAME).tar.gz
 
 test-install: dist ## Install from the tarball and from a clone, and use what was installed.
-	@scripts/packages install build test git man
+	@scripts/packages install build test curl git man
 	@tests/install/run $(BUILD)/$(DIST_NAME).tar.gz
