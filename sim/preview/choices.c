@@ -81,3 +81,21 @@ struct text request_json(struct arena *arena, struct text document)
     item_write_json(&json, item_document(document));
     return buffer_text(&json);
 }
+
+void write_flag(struct buffer *out, const char *flag, struct text name, struct text json)
+{
+    struct text word = text_format(out->arena, "%.*s%.*s", TEXT_ARGS(name), TEXT_ARGS(json));
+    buffer_format(out, "%s--%s '", out->size ? " " : "", flag);
+    for (size_t i = 0; i < word.size; i++)
+        buffer_append(out, word.data[i] == '\'' ? TEXT("'\\''") : text_slice(word, i, i + 1));
+    buffer_byte(out, '\'');
+}
+
+struct text claims_of(struct arena *arena, struct text token)
+{
+    struct buffer claims = {.arena = arena};
+    size_t start = doc_begin(&claims);
+    for (struct doc_cursor each = doc_fields(request_document(arena, token)); doc_next(&each);)
+        if (!text_is(each.name, "sub")) doc_put_named(&claims, each.name, each.item);
+    return request_json(arena, doc_end(&claims, start));
+}

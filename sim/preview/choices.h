@@ -21,4 +21,9 @@ void add_spellings(item_list *spellings, struct value value);
 struct text request_document(struct arena *arena, struct text json);
 struct text request_json(struct arena *arena, struct text document);
 
+/* The token's JSON without its `sub`. */
+struct text claims_of(struct arena *arena, struct text token);
+/* Appends --FLAG 'NAME{JSON}', quoted for a shell. */
+void write_flag(struct buffer *out, const char *flag, struct text name, struct text json);
+
 #endif

@@ -107,6 +107,15 @@ static struct explanation denied(struct explanation explanation, const char *cau
     return (struct explanation){.stream = explanation.stream, .cause = cause, .detail = detail};
 }
 
+static const char *intersection_remark(const struct stream_definition *stream)
+{
+    vector_each (querier, &stream->queriers)
+        if ((*querier)->intersections.count)
+            return ". Where a column must equal two things it tells 7 from 7.0, and a request's "
+                   "numbers are reals: CAST such a parameter AS INTEGER";
+    return "";
+}
+
 static struct explanation stream_explanation(const struct inquiry *inquiry,
                                              const struct stream_definition *stream)
 {
@@ -126,8 +135,8 @@ static struct explanation stream_explanation(const struct inquiry *inquiry,
         return denied(explanation, "lookup",
                       text_format(inquiry->arena,
                                   "as plain SQL the query gives the row (%s), but the service puts "
-                                  "it in none of the client's buckets",
-                                  reason.detail.data));
+                                  "it in none of the client's buckets%s",
+                                  reason.detail.data, intersection_remark(stream)));
     if (index_drops_key(inquiry->index, inquiry->row->key))
         return denied(
             explanation, "falsy-key",

@@ -117,19 +117,20 @@ static bool make_equal(struct walk *walk, struct expr *expr, struct value value)
 }
 
 /* An equality settles an open member. Any other check that reads one waits for the end. */
-static bool may_pass(struct walk *walk, const expr_list *checks)
+static bool may_pass(struct walk *walk, struct expr *const *checks, size_t count)
 {
-    vector_each (each, checks) {
-        struct expr *check = *each, **sides = check->operands;
-        if (open_members(walk, check).count == 0) {
-            if (!passes(walk, check)) return false;
-            continue;
-        }
-        for (size_t i = 0; check->kind == EXPR_EQUAL && i < 2; i++)
-            if (open_members(walk, sides[i]).count == 0)
-                make_equal(walk, sides[1 - i], evaluate(walk, sides[i]));
+    bool may = true;
+    for (size_t i = 0; i < count && may; i++) {
+        struct expr *check = checks[i], **sides = check->operands;
+        if (open_members(walk, check).count == 0)
+            may = passes(walk, check);
+        else if (check->kind == EXPR_AND)
+            may = may_pass(walk, sides, check->count);
+        for (size_t j = 0; may && check->kind == EXPR_EQUAL && j < 2; j++)
+            if (open_members(walk, sides[j]).count == 0)
+                make_equal(walk, sides[1 - j], evaluate(walk, sides[j]));
     }
-    return true;
+    return may;
 }
 
 static struct value *key_values(struct arena *arena, const struct definition *definition,
@@ -199,24 +200,6 @@ static bool may_go_on(struct hunt *hunt)
     hunt->tries_left -= may;
     hunt->search->was_cut_short |= !may;
     return may;
-}
-
-static void write_flag(struct buffer *out, const char *flag, struct text name, struct text json)
-{
-    struct text word = text_format(out->arena, "%.*s%.*s", TEXT_ARGS(name), TEXT_ARGS(json));
-    buffer_format(out, "%s--%s '", out->size ? " " : "", flag);
-    for (size_t i = 0; i < word.size; i++)
-        buffer_append(out, word.data[i] == '\'' ? TEXT("'\\''") : text_slice(word, i, i + 1));
-    buffer_byte(out, '\'');
-}
-
-static struct text claims_of(struct arena *arena, struct text token)
-{
-    struct buffer claims = {.arena = arena};
-    size_t start = doc_begin(&claims);
-    for (struct doc_cursor each = doc_fields(request_document(arena, token)); doc_next(&each);)
-        if (!text_is(each.name, "sub")) doc_put_named(&claims, each.name, each.item);
-    return request_json(arena, doc_end(&claims, start));
 }
 
 static const struct request_subscription *subscription_to(const struct stream_definition *stream,
@@ -308,7 +291,8 @@ static void take_step(struct walk walk, size_t at);
 static void bind_step(struct walk walk, size_t at, struct bound_step bound)
 {
     walk.steps[at] = bound;
-    if (may_pass(&walk, &walk.querier->steps.items[at].checks)) take_step(walk, at + 1);
+    const expr_list *checks = &walk.querier->steps.items[at].checks;
+    if (may_pass(&walk, checks->items, checks->count)) take_step(walk, at + 1);
 }
 
 static void cross_array(struct walk walk, size_t at)
@@ -377,7 +361,7 @@ void requests_find(struct request_search *search, const struct config_index *ind
             search, index, stream, own, found, search->most * TRIES_PER_REQUEST, search->most};
         struct walk walk = walk_new(found->arena, stream, *querier, own);
         walk.hunt = &hunt;
-        if (may_pass(&walk, &(*querier)->checks)) take_step(walk, 0);
+        if (may_pass(&walk, (*querier)->checks.items, (*querier)->checks.count)) take_step(walk, 0);
     }
 }
 

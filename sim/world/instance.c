@@ -1,5 +1,6 @@
 #include "sim/world/instance.h"
 
+#include "core/rules/rules.h"
 #include "sim/world/connection.h"
 #include "sim/world/world.h"
 
@@ -150,4 +151,13 @@ enum status instance_crash(struct instance *instance)
         if (world->jobs.items[i]->instance == instance) job_end(world->jobs.items[i], JOB_KILLED);
     instance->crashes++;
     return instance_run(instance, "crash", (struct text){0}, NULL);
+}
+
+const struct rules *instance_newest_rules(const struct instance *instance)
+{
+    struct error ignored; /* It is for the service to refuse the config. */
+    struct context context = {.rules_cache = instance->context.rules_cache, .error = &ignored};
+    const struct rules *rules;
+    struct text yaml = instance->newest_yaml;
+    return yaml.data && rules_load(&context, yaml, &rules) == STATUS_OK ? rules : NULL;
 }

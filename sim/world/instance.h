@@ -58,4 +58,8 @@ enum status instance_set_checkpoint_event(struct instance *instance, struct text
 /* Ends the instance's jobs and connections, and makes the service lose what it held in memory. */
 enum status instance_crash(struct instance *instance);
 
+/* The config that was last deployed, compiled. Null if there is none, or it is refused. */
+struct rules;
+const struct rules *instance_newest_rules(const struct instance *instance);
+
 #endif

@@ -359,6 +359,12 @@ enum status source_db_key_for(struct source_db *source, struct text table, struc
     return is_loaded ? find_or_add(source, rows, *key, &keyed, error) : STATUS_OK;
 }
 
+bool source_db_has_had(const struct source_db *source, struct text table, struct text id)
+{
+    const struct source_table_rows *rows = map_get(&source->tables_by_name, table);
+    return rows && map_find(&rows->by_spelling, id);
+}
+
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,
                             struct error *error)
 {

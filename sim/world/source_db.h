@@ -73,6 +73,8 @@ enum status source_db_find(struct source_db *source, struct text *table, struct 
  * the string. It is bad input if a change of that row would be. */
 enum status source_db_key_for(struct source_db *source, struct text table, struct text id,
                               struct bson_item *key, struct error *error);
+/* Whether the table has or had a key of this spelling. */
+bool source_db_has_had(const struct source_db *source, struct text table, struct text id);
 /* Logs an update that changes nothing, for a present row whose columns the dump lacks. They stay
  * unknown, as another config may read more of them. */
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,

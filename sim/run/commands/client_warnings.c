@@ -18,13 +18,9 @@ void call_check_subscriptions(struct call *call, const struct connection *connec
 {
     static const struct state_kind kind = {sizeof(struct map)};
     const struct request *request = &connection->request;
-    struct text yaml = connection->instance->newest_yaml;
-    struct error ignored; /* It is for the service to refuse the config. */
-    struct context context = {.rules_cache = call->world->context.rules_cache, .error = &ignored};
-    const struct rules *rules;
-    if (!request->subscription_count || !yaml.data ||
-        rules_load(&context, yaml, &rules) != STATUS_OK)
-        return;
+    const struct rules *rules =
+        request->subscription_count ? instance_newest_rules(connection->instance) : NULL;
+    if (!rules) return;
 
     warning_list warnings = {.arena = call->arena};
     struct map *checked = call_map(call, &kind);

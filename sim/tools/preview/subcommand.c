@@ -112,6 +112,8 @@ static void warn_of_users(struct preview *preview)
         if (!user->usage.refused && user->share * 100 >= NEAR_LIMIT_PERCENT && near++ == 0)
             nearest = user;
     }
+    vector_each (reach, &preview->reaches)
+        if (!reach->is_sample) map_add(&given, reach->stream, NULL)->number += reach->most_rows;
     if (preview->data.has_data)
         warn_of_idle_streams(&preview->index, &preview->queries, &given, &preview->warnings);
     if (!nearest) return;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/catalog/stream.h"
+#include "sim/preview/data_warnings.h"
 #include "sim/run/commands/commands.h"
 #include "sim/tools/serve/fields.h"
 #include "sim/tools/serve/routes.h"
@@ -84,6 +85,21 @@ static enum status read_request(struct stream_request *asked)
     return fields.status;
 }
 
+/* An SDK shows its app nothing of these mistakes but an empty table. */
+static void log_mistakes(const struct stream_request *asked, struct world *world)
+{
+    const struct rules *rules = instance_newest_rules(world->in_use);
+    warning_list warnings = {.arena = &asked->exchange->arena};
+    for (size_t i = 0; rules && i < asked->request.subscription_count && !warnings.count; i++) {
+        const struct request_subscription *subscription = &asked->request.subscriptions[i];
+        warn_of_subscription(rules, subscription, &warnings);
+        warn_of_parameter_types(rules, subscription, &world->source.port, &warnings);
+    }
+    vector_each (warning, &warnings)
+        log_line(&asked->exchange->server->simulation->log, "warning: user %.*s: %s",
+                 TEXT_ARGS(asked->exchange->token.user), warning->message.data);
+}
+
 static enum status connect_shadow(void *argument)
 {
     struct stream_request *asked = argument;
@@ -97,6 +113,7 @@ static enum status connect_shadow(void *argument)
         status = served_load(&world->in_use->context, &exchange->arena, &served);
     if (status != STATUS_OK || !served.stream) return status;
 
+    log_mistakes(asked, world);
     struct shadow *shadow = shadow_find(shadows, exchange->token.user, asked->client_id, true);
     if (!shadow) shadow = shadow_new(shadows, exchange->token.user, asked->client_id);
     status = shadow_set_request(shadows, shadow, &asked->request);

@@ -281,6 +281,32 @@ Test(answers, a_leak_that_takes_a_request_fails_the_gate)
     expect(GATE, 0, "stream s was not compared");
 }
 
+/* There are more lists than a user's tries, so only following the user's own lookups finds it. */
+Test(answers, one_leaked_row_is_found_among_many_users_and_lists)
+{
+    shell_run(&box, NULL,
+              "(echo id,list_id,user_id; seq 3000 | sed 's/.*/&,l&,u&/') > tables/members.csv;"
+              "(echo id,list_id,private; seq 3000 | sed 's/.*/&,l&,f/; /^1777,/s/f/t/') > "
+              "tables/todos.csv");
+    write_edit("list_id = subscription.parameter('l') AND list_id IN my_lists AND NOT private",
+               "list_id = subscription.parameter('l') AND list_id IN my_lists");
+    cr_expect(
+        !strstr(expect(GATE, 1, "1 of 3000\n  u1777\n", "gains 1 row: todos 1777\n"), "sample"));
+}
+
+Test(answers, a_number_that_the_service_cannot_match_is_named)
+{
+    write_file("tables/members.csv", "id,list_id,user_id\n1,7,ann\n");
+    write_file("tables/todos.csv", "id,list_id\n1,7\n");
+    write_edit("list_id = subscription.parameter('l') AND list_id IN my_lists",
+               "list_id = CAST(subscription.parameter('l') AS INTEGER) AND list_id IN my_lists");
+    expect("bucketsim preview old.yaml --data tables", 0, "stream s gives nobody anything");
+    expect("bucketsim preview old.yaml --data tables --subscribe 's{\"l\":7}' --explain todos:1", 0,
+           "CAST such a parameter AS INTEGER");
+    expect("bucketsim preview new.yaml --data tables", 0, " 0 warnings");
+    expect(GATE, 1, "gains 1 row: todos 1");
+}
+
 Test(answers, preview_says_what_can_be_had_on_request)
 {
     write_edit("list_id = subscription.parameter('l') AND list_id IN my_lists", "true");

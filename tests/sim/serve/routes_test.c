@@ -71,6 +71,34 @@ Test(routes, an_upload_is_one_transaction_on_the_rows_that_clients_know)
                  "> data={\"id\":\"8\",\"real\":null,\"done\":1}");
 }
 
+Test(routes, an_uploaded_row_gets_its_key_as_the_table_has_it)
+{
+    serve("config c <<Y\nconfig: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n    "
+          "queries:\n"
+          "      - SELECT _id AS id, n FROM docs\n"
+          "      - SELECT * FROM todos WHERE list IN (SELECT id FROM lists WHERE owner = "
+          "auth.user_id())\n"
+          "Y\nput lists 1 owner=bob\nput todos t list=2\ndeploy c\nclient ann\n",
+          "");
+    struct http_answer answer =
+        ask("POST /bucketsim/upload", ANN,
+            "{'batch':[{'op':'PUT','table':'docs','id':'d','data':{'n':1}},"
+            "{'op':'PUT','table':'lists','id':'2','data':{'owner':'bob'}},"
+            "{'op':'PATCH','table':'lists','id':'2','data':{'owner':'ann'}}]}");
+    cr_expect_eq(answer.status, 200, "%s", answer.body);
+    expect_holds("sync ann\nrows ann\n> table=docs id=d data.n=1\n> table=todos id=t");
+}
+
+Test(routes, a_mistaken_subscription_is_logged)
+{
+    serve(APP_SCENARIO, "");
+    struct http http = stream(ANN, "{'streams':{'subscriptions':[{'stream':'todo'}]}}");
+    download(&http);
+    http_close(&http);
+    expect_has(serve_stop().err,
+               "warning: user ann: the config has no stream todo (did you mean todos?)");
+}
+
 Test(routes, write_checkpoints_of_both_kinds_reach_the_stream)
 {
     serve(APP_SCENARIO, "");
