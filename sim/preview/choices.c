@@ -18,26 +18,31 @@ bool reads_member(const struct expr *node)
            reads_member(node->operands[0]);
 }
 
-/* Writes the member's names, each followed by a dot. */
-static enum parameters write_path(struct buffer *path, const struct expr *node)
+typedef VECTOR(struct text) member_path;
+
+static enum parameters find_path(member_path *path, const struct expr *node, bool splits)
 {
     if (node->kind == EXPR_PARAMETERS) return node->parameters;
-    enum parameters source = write_path(path, node->operands[0]);
+    enum parameters source = find_path(path, node->operands[0], splits);
     struct text names = node->operands[1]->value.bytes;
-    if (calls(node, "token_parameters")) buffer_string(path, "parameters.");
-    buffer_append(path, text_slice(names, text_starts_with(names, TEXT("$.")) ? 2 : 0, names.size));
-    buffer_byte(path, '.');
+    if (calls(node, "token_parameters")) vector_push(path, TEXT("parameters"));
+    size_t start = text_starts_with(names, TEXT("$.")) ? 2 : 0;
+    for (size_t end = start; end <= names.size; end++) {
+        if (end < names.size && !(splits && names.data[end] == '.')) continue;
+        vector_push(path, text_slice(names, start, end));
+        start = end + 1;
+    }
     return source;
 }
 
-static struct bson_item with_member(struct arena *arena, struct bson_item object, const char *path,
-                                    struct bson_item value)
+static struct bson_item with_member(struct arena *arena, struct bson_item object,
+                                    const struct text *path, size_t depth, struct bson_item value)
 {
-    const char *dot = strchr(path, '.');
-    if (!dot) return value;
-    struct text name = {path, (size_t)(dot - path)};
+    if (depth == 0) return value;
+    struct text name = *path;
     struct text fields = object.type == ITEM_DOCUMENT ? object.bytes : (struct text){0};
-    struct bson_item member = with_member(arena, doc_field(fields, name), dot + 1, value);
+    struct bson_item member =
+        with_member(arena, doc_field(fields, name), path + 1, depth - 1, value);
     struct buffer out = {.arena = arena};
     size_t start = doc_begin(&out);
     for (struct doc_cursor each = doc_fields(fields); doc_next(&each);)
@@ -46,13 +51,19 @@ static struct bson_item with_member(struct arena *arena, struct bson_item object
     return item_document(doc_end(&out, start));
 }
 
+/* Whether `a.b` is one name or two depends on the edition, so both are tried. */
 void choose_member(struct scalar_scope *scope, const struct expr *node, struct bson_item value)
 {
     struct arena *arena = scope->arena;
-    struct buffer path = {.arena = arena};
-    struct text *json = &scope->parameters[write_path(&path, node)];
-    struct bson_item object = item_document(request_document(arena, *json));
-    *json = request_json(arena, with_member(arena, object, buffer_text(&path).data, value).bytes);
+    for (int splits = 1; splits >= 0; splits--) {
+        member_path path = {.arena = arena};
+        struct text *json = &scope->parameters[find_path(&path, node, splits)], before = *json;
+        struct bson_item object = item_document(request_document(arena, before));
+        *json =
+            request_json(arena, with_member(arena, object, path.items, path.count, value).bytes);
+        if (!value_is_null(scalar_evaluate(scope, node))) return;
+        *json = before;
+    }
 }
 
 void add_spellings(item_list *spellings, struct value value)

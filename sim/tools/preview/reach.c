@@ -76,10 +76,10 @@ struct text preview_request_for_row(struct preview *preview, struct text stream,
     const struct data_table *table = dataset_table(&preview->data.dataset, question->table);
     const struct source_row *row =
         table ? search_by_key(preview->index.space, table, question->key) : NULL;
+    if (!row) return (struct text){0};
     struct map found = {0};
     vector_each (each, &preview->index.rules->streams)
-        if (row && text_equal((*each)->name, stream))
-            found = find_requests(preview, *each, user, scratch);
+        if (text_equal((*each)->name, stream)) found = find_requests(preview, *each, user, scratch);
     map_each (entry, &found) {
         const struct found_request *each = entry->value;
         if (row_is_given(&preview->index, &each->request, table->name, row, scratch))
