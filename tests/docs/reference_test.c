@@ -122,7 +122,7 @@ Test(reference, every_knob_has_its_default)
 Test(reference, every_invariant_is_explained)
 {
     const char *page = read_page("docs/reference/invariants.md");
-    for (size_t i = 0; i < INVARIANT_TOTAL; i++)
+    for (enum invariant i = 0; i < INVARIANT_TOTAL; i++)
         cr_expect(strstr(page, format("`%s`", invariant_name(i))), "%s", invariant_name(i));
 }
 
