@@ -1,6 +1,5 @@
 /* GEOS reads WKB too, but before 3.12 it drops the M of a point, and it prints numbers in ways
- * that would change a checksum. What is left of its job for a point is a header and four doubles.
- */
+ * that would change a checksum. A point is only a header and up to four doubles. */
 #include "core/rules/geometry.h"
 
 #include <math.h>

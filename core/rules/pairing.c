@@ -183,10 +183,10 @@ static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const
         binding_list *steps = is_apart && own ? &apart[own - pairing->facts] : bound;
         steps->arena = pairing->arena;
         struct expr *bound_value = bind_value(pairing, steps, *value);
+        /* Intersections know their key by its address, so the first value is copied. */
         if (first)
             add_intersection(pairing, first, bound_value, identical(pairing, first, bound_value));
-        else /* A copy: intersections know their key by its address, which no other step may share.
-              */
+        else
             first = arena_copy(pairing->arena, bound_value, sizeof *bound_value);
     }
     if (!is_apart || !facts.carries_rows) return first;

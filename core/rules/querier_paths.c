@@ -62,8 +62,7 @@ struct value *path_keys(struct path_finder *finder, path found, const expr_list 
                         bool null_is_key)
 {
     struct value *values = arena_array(finder->arena, struct value, keys->count);
-    /* With lookups, edition 3 works out keys as it reads storage, where nothing catches a failure.
-     */
+    /* With lookups, edition 3 works out keys as it reads storage, and catches no failure. */
     bool is_late = !finder->querier->null_is_key && querier_makes_lookups(finder->querier);
     finder->path = found;
     finder->scope.failure = NULL;
@@ -184,8 +183,7 @@ static struct route route_to(struct path_finder *finder, size_t target, bool rep
     return route;
 }
 
-/* An intersection narrows only the key that it belongs to, and so only the routes through that key.
- */
+/* An intersection narrows only its own key, and so only the routes through that key. */
 static bool lies_on(const struct querier *querier, const struct route *route,
                     const struct expr *check)
 {

@@ -43,8 +43,7 @@ enum expr_kind {
 enum expansion {
     EXPAND_ARRAY,     /* The elements of an array. Any other value is a failure. */
     EXPAND_JSON_EACH, /* Also an object's values, or a scalar itself. Every number is a real. */
-    EXPAND_JSON_EACH_UNFIXED, /* Without fixed_json_extract, it also gives null as the text 'null'.
-                               */
+    EXPAND_JSON_EACH_UNFIXED, /* Without fixed_json_extract, null is the text 'null'. */
 };
 
 /* What a query can ask about the source table of a row. */

@@ -83,8 +83,7 @@ static void read_table_suffix(struct expr *expr)
     for (size_t i = 0; i < expr->count; i++) read_table_suffix(expr->operands[i]);
 }
 
-/* Edition 2 cannot read a wildcard table's columns in a filter or a subquery. Each is null there.
- */
+/* In edition 2, a wildcard table's columns are null in a filter or a subquery. */
 static void hide_wildcard_columns(struct expr *expr)
 {
     if (!expr) return;

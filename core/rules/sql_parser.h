@@ -55,8 +55,7 @@ struct expr *parse_expr(struct parser *parser);
 /* A column, a call or a parameter: whatever starts with a name. */
 struct expr *parse_reference(struct parser *parser);
 expr_list parse_list(struct parser *parser, struct expr *first, const char *closer);
-/* These set the span to reach from `start` to the last token, and refuse a tree that is too deep.
- */
+/* These set the span from `start` to the last token, and refuse a tree that is too deep. */
 struct expr *parser_finish(struct parser *parser, struct expr *expr, struct sql_span start);
 struct expr *parser_literal(struct parser *parser, struct sql_span start, struct value value);
 struct expr *parser_call(struct parser *parser, const struct function *function,
