@@ -93,7 +93,7 @@ static struct text copy_token(struct builder *builder, struct fy_token *token)
 }
 
 /* In libfyaml 0.7.12, fy_token_get_text() guesses the size of the text, and fails if it guessed
- * low. */
+ * low. Its iterator fails too, on a `|` with only blanks after it. Then this gives no value. */
 static struct text copy_scalar(struct builder *builder, struct fy_token *token)
 {
     if (fy_token_scalar_style(token) == FYSS_SINGLE_QUOTED)
@@ -106,8 +106,7 @@ static struct text copy_scalar(struct builder *builder, struct fy_token *token)
          (chunk = fy_token_iter_chunk_next(chunks, chunk, &failure));)
         buffer_append(&out, (struct text){chunk->str, chunk->len});
     fy_token_iter_destroy(chunks);
-    if (failure) memory_exhausted();
-    return buffer_text(&out);
+    return failure ? (struct text){0} : buffer_text(&out);
 }
 
 static struct node *node_new(struct builder *builder, enum node_kind kind, struct fy_token *tag)
@@ -149,6 +148,12 @@ static enum status add_scalar(struct builder *builder, const struct fy_event_sca
     enum fy_scalar_style style = scalar->value ? fy_token_scalar_style(scalar->value) : FYSS_PLAIN;
     struct node *node = node_new(builder, NODE_SCALAR, scalar->tag);
     node->text = scalar->value ? copy_scalar(builder, scalar->value) : TEXT("");
+    if (!node->text.data) {
+        const char *rest = builder->text.data + builder->offset;
+        if (rest[strspn(rest, " \r\n")])
+            return refuse_syntax_at(builder, node->line, node->column, "this text cannot be read");
+        node->text = TEXT("");
+    }
     node->total_bytes = node->text.size;
     node->is_literal = style == FYSS_LITERAL;
     enum status status = count(builder, 1, node->text.size + node->tag.size);

@@ -120,7 +120,7 @@ static enum agreement compare(struct comparison *comparison, struct runner *runn
 
 enum agreement agreement_check(struct runner *runner, struct text line, struct buffer *report)
 {
-    json_t *real = json_loadb(line.data, line.size, 0, NULL);
+    json_t *real = json_loadb(line.data, line.size, JSON_ALLOW_NUL, NULL);
     const char *scenario = json_string_value(json_object_get(real, "scenario"));
     REQUIRE(scenario);
     struct comparison comparison = {.sink.row = take_row};

@@ -129,7 +129,7 @@ async function evaluate(input: Case): Promise<Result> {
   try {
     compiled = compile(input.config);
   } catch (error) {
-    return { accepted: false, error: (error as Error).message.split('\n')[0] };
+    return { accepted: false, error: (error as Error).message.split('\n')[0].toWellFormed() };
   }
   const { config, hydrated, mapping } = compiled;
 

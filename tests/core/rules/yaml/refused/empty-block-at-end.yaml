@@ -1,0 +1,6 @@
+config:
+  edition: 3
+streams:
+  a:
+    query: |
+    
