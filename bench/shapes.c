@@ -113,10 +113,11 @@ static bool measure_shape(const char *program, struct arena *arena, const char *
         keep_least(&small, run_sized(program, &shape, shape.size));
         keep_least(&large, run_sized(program, &shape, shape.size * FACTOR));
     }
+    const char *miss = strstr(template, "quadratic") ? "  MISSED, as in the service" : "  MISSED";
     printf("  %-27.*s %6ld %7.3f %7.3f %6.1fx %6.0f %6.0f %6.1fx%s\n", length, word, shape.size,
            small.cpu_seconds, large.cpu_seconds, large.cpu_seconds / small.cpu_seconds,
            small.peak_mib, large.peak_mib, large.peak_mib / small.peak_mib,
-           is_met(&small, &large) ? "" : "  MISSED");
+           is_met(&small, &large) ? "" : miss);
     return is_met(&small, &large);
 }
 

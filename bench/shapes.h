@@ -2,7 +2,8 @@
  *
  * A file of bench/shapes/ is a scenario in which `@N` stands for the size. What lies between `@{`
  * and `@}` is written that many times, with `@I` counting from 1. The first line is a comment that
- * begins with the usual size. If that comment mentions --update, the run gets that flag. */
+ * begins with the usual size. If that comment mentions --update, the run gets that flag. One
+ * that calls the service's work quadratic has that noted beside a miss. */
 #ifndef BENCH_SHAPES_H
 #define BENCH_SHAPES_H
 

@@ -41,9 +41,9 @@ struct finder {
 struct finder finder_new(struct source_history *source, struct arena *arena, int64_t since);
 
 /* Walks the routes, to the run's LSN. With `is_all_new` it takes unchanged rows as well. */
-void routes_find(struct finder *finder, const struct query_run *run, bool is_all_new);
+void routes_find(struct finder *finder, const struct query_run *asking, bool is_all_new);
 /* The same for all the rows of the output table, whatever the filter says. */
-void routes_find_any(struct finder *finder, const struct query_run *run, bool is_all_new);
+void routes_find_any(struct finder *finder, const struct query_run *asking, bool is_all_new);
 
 /* For a query without joins. It gives a row to a request only if the two share one of these keys.
  * With no `row`, they are the request's. */
