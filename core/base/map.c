@@ -21,12 +21,17 @@ uint64_t hash_bytes(struct text bytes)
     return mix(mix(hash, tail), 0);
 }
 
+/* A slot that is in use holds an index into `entries`, plus one, in the bits of this mask. The bits
+ * above are those of the entry's hash, so that a search seldom fetches an entry in vain. */
+static uint32_t mask_of(const struct map *map) { return (uint32_t)(2 * map->capacity - 1); }
+
 static struct map_entry *find(const struct map *map, struct text key, uint32_t hash)
 {
     if (map->count == 0) return NULL;
-    size_t mask = 2 * map->capacity - 1;
-    for (size_t slot = hash & mask; map->slots[slot]; slot = (slot + 1) & mask) {
-        struct map_entry *entry = &map->entries[map->slots[slot] - 1];
+    uint32_t mask = mask_of(map);
+    for (uint32_t slot = hash & mask; map->slots[slot]; slot = (slot + 1) & mask) {
+        if ((map->slots[slot] ^ hash) & ~mask) continue;
+        struct map_entry *entry = &map->entries[(map->slots[slot] & mask) - 1];
         if (entry->hash == hash && !entry->removed && text_equal(entry->key, key)) return entry;
     }
     return NULL;
@@ -34,11 +39,10 @@ static struct map_entry *find(const struct map *map, struct text key, uint32_t h
 
 static struct map_entry *append(struct map *map, struct map_entry entry)
 {
-    size_t mask = 2 * map->capacity - 1;
-    size_t slot = entry.hash & mask;
+    uint32_t mask = mask_of(map), slot = entry.hash & mask;
     while (map->slots[slot]) slot = (slot + 1) & mask;
     map->entries[map->used++] = entry;
-    map->slots[slot] = (uint32_t)map->used;
+    map->slots[slot] = (entry.hash & ~mask) | (uint32_t)map->used;
     return &map->entries[map->used - 1];
 }
 

@@ -19,7 +19,7 @@ struct map {
     size_t count;
     struct arena *arena;
     struct map_entry *entries; /* `used` of them, removed ones included. */
-    uint32_t *slots;           /* 2 * `capacity`: an index into `entries` plus one, or zero. */
+    uint32_t *slots;           /* 2 * `capacity`, each of which leads to an entry or is zero. */
     size_t used, capacity;
 };
 

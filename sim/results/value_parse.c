@@ -42,20 +42,20 @@ bool word_is_number(struct text word, bool *is_real)
 
 static bool has_curly_quote(struct text word)
 {
+    if (word.size == 0 || (uint8_t)word.data[0] < 0x80) return false;
     return text_starts_with(word, TEXT("\u201c")) || text_starts_with(word, TEXT("\u201d")) ||
            text_starts_with(word, TEXT("\u201e"));
 }
 
 bool word_is_plain(struct text word)
 {
-    static const char *const literals[] = {"null", "true", "false"};
     static const char *const prefixes[] = {"hex:", "uuid:", "oid:", "int32:"};
     bool is_real;
     if (!word.size || opens_json(word.data[0]) || word_is_number(word, &is_real)) return false;
-    for (size_t i = 0; i < COUNT_OF(literals); i++)
-        if (text_is(word, literals[i])) return false;
+    if (text_is(word, "null") || text_is(word, "true") || text_is(word, "false")) return false;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts_with(word, text_of(prefixes[i]))) return false;
+        if (word.data[0] == prefixes[i][0] && text_starts_with(word, text_of(prefixes[i])))
+            return false;
     return !has_curly_quote(word);
 }
 

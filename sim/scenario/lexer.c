@@ -2,6 +2,7 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "sim/host/ascii.h"
 #include "sim/results/value.h"
 
 const char *const relation_signs[] = {"=", "!=", "<", "<=", ">", ">="};
@@ -134,7 +135,7 @@ enum status lexer_word(struct lexer *lexer, bool in_condition, struct word *word
     if (start < line.size && opens_json(line.data[start]) && !skip_json(line, &lexer->at))
         return error_set(error, STATUS_BAD_INPUT, "this %s is not closed on its line",
                          line.data[start] == '"' ? "string" : "JSON value");
-    size_t end = lexer->at;
+    size_t end = ascii_skip(line, lexer->at, '!');
     while (end < line.size && !blank_size(line, end)) end++;
     word->value = text_slice(line, start, end);
     lexer->at = end;
