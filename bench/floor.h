@@ -5,7 +5,7 @@
 
 #include "sim/service/event.h"
 
-/* A witness that keeps what a run writes. */
+/* A listener that keeps what a run writes. */
 struct floor *floor_new(void);
 struct listener *floor_listener(struct floor *floor);
 /* Does the least work that would store it. This is the part to time. */

@@ -133,13 +133,13 @@ static enum status take_ops(struct reading *reading, struct group *group, size_t
 static struct read_page *open_page(struct reading *reading, struct progress *bucket)
 {
     struct read_result *result = reading->result;
-    if (result->chunks.count && vector_last(&result->chunks)->bucket == bucket->index)
-        vector_last(&result->chunks)->has_more = true;
-    vector_push(&result->chunks, (struct read_page){.bucket = bucket->index,
-                                                    .after = bucket->after_op,
-                                                    .next_after = reading->request->checkpoint});
+    if (result->pages.count && vector_last(&result->pages)->bucket == bucket->index)
+        vector_last(&result->pages)->has_more = true;
+    vector_push(&result->pages, (struct read_page){.bucket = bucket->index,
+                                                   .after = bucket->after_op,
+                                                   .next_after = reading->request->checkpoint});
     bucket->after_op = reading->request->checkpoint;
-    return vector_last(&result->chunks);
+    return vector_last(&result->pages);
 }
 
 /* Adds a document, whose ops in range begin at `start` among the group's. */
@@ -236,7 +236,7 @@ static void emit_ops(struct reading *reading, struct group *group)
         extend_page(page, group, i, start);
         bytes += (int64_t)group->documents.items[i].document.size;
     }
-    if (group->more) vector_last(&result->chunks)->has_more = result->more = reading->ended = true;
+    if (group->more) vector_last(&result->pages)->has_more = result->more = reading->ended = true;
 }
 
 const struct read_rules reading_by_documents = {.emit = emit_documents};
@@ -271,7 +271,7 @@ static enum status read_group(struct reading *reading, size_t first)
     bucket_profile(reading->context)->reading->emit(reading, &group);
     if (group.more && group.ops.count == 0 &&
         fault_on(reading->context, FAULT_EMPTY_CHUNK_ENDS_READ))
-        vector_last(&reading->result->chunks)->has_more = reading->result->more = false;
+        vector_last(&reading->result->pages)->has_more = reading->result->more = false;
     /* A call that was cut short is followed by another, which asks for the same buckets. */
     return reading->request->looks_for_clear && !group.more ? look_for_clear(reading, &group)
                                                             : STATUS_OK;
@@ -287,11 +287,11 @@ static void tell_observer(const struct reading *reading)
                                                    .after = request->buckets[i].after,
                                                    .next_after = reading->progress[i].after_op};
     size_t total = 0;
-    vector_each (page, &reading->result->chunks) total += page->op_count;
+    vector_each (page, &reading->result->pages) total += page->op_count;
     struct observed_op *next = arena_alloc(reading->arena, total * sizeof *next);
 
     /* A bucket's pages are adjacent, so its ops end up contiguous. */
-    vector_each (page, &reading->result->chunks) {
+    vector_each (page, &reading->result->pages) {
         struct observed_bucket_read *bucket = &buckets[page->bucket];
         if (bucket->op_count == 0) bucket->ops = next;
         bucket->op_count += page->op_count;
@@ -313,7 +313,7 @@ static void tell_observer(const struct reading *reading)
 enum status bucket_read(struct context *context, const struct read_request *request,
                         struct arena *arena, struct read_result *result)
 {
-    *result = (struct read_result){.chunks.arena = arena};
+    *result = (struct read_result){.pages.arena = arena};
     struct reading reading = {.context = context,
                               .request = request,
                               .arena = arena,

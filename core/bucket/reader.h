@@ -28,7 +28,7 @@ struct read_page {
 };
 
 struct read_result {
-    VECTOR(struct read_page) chunks;
+    VECTOR(struct read_page) pages;
     bool more; /* Whether to call again: the end marker, or else any page's `has_more`. */
     /* Set only with `looks_for_clear`: some bucket's ops were folded into a CLEAR above the
      * checkpoint. No page shows this, because the CLEAR's chunk lies outside the range read. */

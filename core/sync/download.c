@@ -61,7 +61,7 @@ static void end_priority(struct download *download)
 
 static void pass_page(struct download *download)
 {
-    const struct read_page *page = &download->result.chunks.items[download->next_page++];
+    const struct read_page *page = &download->result.pages.items[download->next_page++];
     struct bucket_progress *entry = download->asked.items[page->bucket];
     entry->after_op = page->next_after;
     /* A bucket that gave no ops may be the bucket with the CLEAR. Keep it pending, because the next
@@ -74,11 +74,11 @@ static void pass_page(struct download *download)
 static void choose_next_step(struct download *download)
 {
     const struct read_result *result = &download->result;
-    while (download->next_page < result->chunks.count &&
-           result->chunks.items[download->next_page].op_count == 0)
+    while (download->next_page < result->pages.count &&
+           result->pages.items[download->next_page].op_count == 0)
         pass_page(download);
 
-    if (download->next_page < result->chunks.count)
+    if (download->next_page < result->pages.count)
         download->phase = DOWNLOAD_DATA;
     else if (result->more)
         download->phase = DOWNLOAD_READ;
@@ -94,7 +94,7 @@ static void note_invalidation(struct download *download)
         mark_hit(download->context, MARK_CLEAR_ABOVE_CHECKPOINT);
         download->invalidated = download->cleared_above = true;
     }
-    vector_each (page, &download->result.chunks) {
+    vector_each (page, &download->result.pages) {
         if (page->target <= download->checkpoint) continue;
         mark_hit(download->context, MARK_CHECKPOINT_INVALIDATED);
         download->invalidated = true;
@@ -152,7 +152,7 @@ static enum line_op_kind line_op_kind_of(enum op_kind kind)
 struct sync_line download_next_data(struct download *download)
 {
     REQUIRE(download->phase == DOWNLOAD_DATA);
-    const struct read_page *page = &download->result.chunks.items[download->next_page];
+    const struct read_page *page = &download->result.pages.items[download->next_page];
     struct line_op *ops = arena_alloc(&download->arena, page->op_count * sizeof *ops);
     for (size_t i = 0; i < page->op_count; i++) {
         const struct op *op = &page->ops[i];

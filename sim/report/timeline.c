@@ -37,7 +37,7 @@ struct timeline {
     struct map lanes; /* To the lane's number. Actors beyond MOST_LANES share the last lane. */
     struct buffer titles[MOST_LANES];
     struct narrator narrator;
-    struct buffer story, words;
+    struct buffer narration, words;
     size_t results;
     struct bucket_pictures pictures;
     struct lag_chart lag;
@@ -123,9 +123,9 @@ static size_t find_lane(struct timeline *timeline, struct run_event event)
 }
 
 /* A paragraph for each line. A second read of the same ops stands out, and marks recede. */
-static void write_story(struct buffer *out, const char *story)
+static void write_narration(struct buffer *out, const char *narration)
 {
-    for (const char *line = story; *line;) {
+    for (const char *line = narration; *line;) {
         size_t size = strcspn(line, "\n");
         bool is_reread = strncmp(line, REREAD_WORDS, strlen(REREAD_WORDS)) == 0;
         bool is_mark = strncmp(line, "reaches ", strlen("reaches ")) == 0;
@@ -140,7 +140,7 @@ static void write_story(struct buffer *out, const char *story)
 
 static void add_step(struct timeline *timeline, const struct run_event *event)
 {
-    if (!timeline->story.size && !event->world->broken) return;
+    if (!timeline->narration.size && !event->world->broken) return;
     struct actor actor = {0};
     event_actor(event, &actor);
 
@@ -154,25 +154,25 @@ static void add_step(struct timeline *timeline, const struct run_event *event)
         buffer_format(cells, " %" PRId64 ".%03" PRId64 " s", elapsed_ms / 1000, elapsed_ms % 1000);
     buffer_format(cells, "</small><div class=\"act c%zu\" style=\"grid-column:%zu\">", lane % 6,
                   lane + 2);
-    write_story(cells, timeline->story.size ? buffer_text(&timeline->story).data
-                                            : "a step with no write\n");
+    write_narration(cells, timeline->narration.size ? buffer_text(&timeline->narration).data
+                                                    : "a step with no write\n");
     buffer_string(cells, "</div><div class=\"buckets\">");
     bucket_pictures_draw(&timeline->pictures, event->actor, cells);
     buffer_string(cells, "</div>");
-    timeline->story.size = 0;
+    timeline->narration.size = 0;
     timeline->has_broken = event->world->broken;
 }
 
 static bool see_event(struct listener *self, const struct run_event *event)
 {
-    enum { STORY_BYTES = 4000 };
+    enum { NARRATION_BYTES = 4000 };
     struct timeline *timeline = ((struct timeline_watcher *)self)->timeline;
     if (timeline->has_broken) return true;
     timeline->world = event->world;
     lag_chart_sample(&timeline->lag, event->world);
-    size_t told = timeline->story.size;
-    narrate(&timeline->narrator, &timeline->story, event);
-    if (told >= STORY_BYTES) timeline->story.size = told;
+    size_t told = timeline->narration.size;
+    narrate(&timeline->narrator, &timeline->narration, event);
+    if (told >= NARRATION_BYTES) timeline->narration.size = told;
     bucket_pictures_see(&timeline->pictures, event, &timeline->narrator.scans);
     if (event->kind == EVENT_STEP_END || !event->actor) add_step(timeline, event);
     return true;
@@ -193,7 +193,7 @@ void timeline_free(struct timeline *timeline)
     if (!timeline) return;
     for (size_t i = 0; i < COUNT_OF(timeline->rows); i++) buffer_free(&timeline->rows[i].cells);
     narrator_free(&timeline->narrator);
-    buffer_free(&timeline->story);
+    buffer_free(&timeline->narration);
     buffer_free(&timeline->words);
     bucket_pictures_free(&timeline->pictures);
     lag_chart_free(&timeline->lag);
@@ -274,7 +274,7 @@ static void write_head(const struct timeline *timeline, const char *file, struct
 }
 
 void timeline_write(struct timeline *timeline, const char *file, const struct run_outcome *outcome,
-                    struct text verdict, struct buffer *out)
+                    struct text report, struct buffer *out)
 {
     size_t failing = find_failing_row(timeline, outcome);
     write_head(timeline, file, out);
@@ -282,7 +282,7 @@ void timeline_write(struct timeline *timeline, const char *file, const struct ru
     escape_markup(out, text_of(file));
     buffer_string(out,
                   outcome->status == STATUS_OK ? "</h1>\n<pre>" : "</h1>\n<pre class=\"bad\">");
-    escape_markup(out, verdict);
+    escape_markup(out, report);
     buffer_string(out, "</pre>\n");
     if (failing != SIZE_MAX)
         buffer_string(out, "<p><a href=\"#failure\">Go to the failing step</a></p>\n");

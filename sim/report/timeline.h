@@ -14,8 +14,8 @@ void timeline_free(struct timeline *timeline); /* Accepts null. */
 struct row_sink *timeline_sink(struct timeline *timeline);
 struct listener *timeline_listener(struct timeline *timeline);
 
-/* `verdict` is the run's report as text. */
+/* `report` is the run's outcome as text. */
 void timeline_write(struct timeline *timeline, const char *file, const struct run_outcome *outcome,
-                    struct text verdict, struct buffer *out);
+                    struct text report, struct buffer *out);
 
 #endif

@@ -202,7 +202,7 @@ static void choose_types(struct import *import, struct table *table)
     }
 }
 
-static enum status survey_tables(struct import *import)
+static enum status choose_all_types(struct import *import)
 {
     struct reading *reading = &import->reading;
     bool uses_key = !reading->key_names.count;
@@ -271,7 +271,7 @@ static enum status read_all(void *argument)
         vector_push(&reading->key_names, name);
     enum status status = parse_types(import);
     if (status == STATUS_OK) status = find_tables(import);
-    if (status == STATUS_OK) status = survey_tables(import);
+    if (status == STATUS_OK) status = choose_all_types(import);
     reading->visitor = import->visitor;
     map_each (entry, &import->tables)
         if (status == STATUS_OK) status = give_table(import, entry->value);

@@ -36,7 +36,7 @@ static enum status read_all(struct port_job *job)
         struct read_result result;
         status = bucket_read(job->context, &request, &arena, &result);
         if (status != STATUS_OK) break;
-        vector_each (page, &result.chunks) {
+        vector_each (page, &result.pages) {
             REQUIRE(page->bucket < request.bucket_count);
             yield_ops(job, cursors[page->bucket].bucket.name, page);
             cursors[page->bucket].after = page->next_after;
@@ -59,7 +59,7 @@ static enum status read_once(struct port_job *job)
     enum status status = bucket_read(job->context, &request, &job->arena, &result);
     if (status != STATUS_OK) return status;
 
-    vector_each (page, &result.chunks) {
+    vector_each (page, &result.pages) {
         REQUIRE(page->bucket < request.bucket_count);
         struct buffer ids = {.arena = &job->arena};
         size_t start = doc_begin(&ids);

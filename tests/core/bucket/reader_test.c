@@ -25,11 +25,11 @@ static int read_all(struct bucket_cursor *positions, size_t count, int64_t check
         }
         struct read_result result;
         assert_ok(&f, bucket_read(&f.context, &request, &f.arena, &result));
-        vector_each (chunk, &result.chunks) {
-            size_t index = indexes[chunk->bucket];
-            cr_assert_eq(chunk->after, positions[index].after);
-            positions[index].after = chunk->next_after;
-            for (size_t i = 0; i < chunk->op_count; i++) vector_push(&ids[index], chunk->ops[i].id);
+        vector_each (page, &result.pages) {
+            size_t index = indexes[page->bucket];
+            cr_assert_eq(page->after, positions[index].after);
+            positions[index].after = page->next_after;
+            for (size_t i = 0; i < page->op_count; i++) vector_push(&ids[index], page->ops[i].id);
         }
         if (!result.more) return calls;
     }

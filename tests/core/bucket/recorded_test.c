@@ -202,11 +202,11 @@ static void check_read(struct bucket_id bucket, const json_t *expected)
     int64_t target = NO_TARGET;
     for (struct read_result result = {.more = true}; result.more;) {
         assert_ok(&f, bucket_read(&f.context, &request, &f.arena, &result));
-        vector_each (chunk, &result.chunks) {
-            for (size_t i = 0; i < chunk->op_count; i++)
-                json_array_append_new(ops, op_as_sent(&chunk->ops[i]));
-            target = max_i64(target, chunk->target);
-            from.after = chunk->next_after;
+        vector_each (page, &result.pages) {
+            for (size_t i = 0; i < page->op_count; i++)
+                json_array_append_new(ops, op_as_sent(&page->ops[i]));
+            target = max_i64(target, page->target);
+            from.after = page->next_after;
         }
     }
     expect_field(expected, "ops", ops);
