@@ -11,7 +11,7 @@
 
 #include "core/base/hash.h"
 #include "core/bucket/chunk.h"
-#include "sim/data/dump/spill.h"
+#include "sim/host/environment.h"
 #include "sim/host/process.h"
 
 enum { USUAL_MEGABYTES = 2000, ROW_BYTES = 200, LEAST_MB_PER_SECOND = 100, MOST_MIB = 300 };

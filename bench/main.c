@@ -9,6 +9,7 @@
 
 #include "bench/shapes.h"
 #include "bench/trial.h"
+#include "sim/host/environment.h"
 #include "sim/host/files.h"
 #include "sim/host/process_memory.h"
 #include "sim/host/random.h"
@@ -30,16 +31,9 @@ static void insist(enum status status, const struct error *error)
     exit(1);
 }
 
-/* Null if the variable is unset or empty. */
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static size_t rounds_or(size_t usual)
 {
-    long asked = variable("ROUNDS") ? strtol(variable("ROUNDS"), NULL, 10) : 0;
+    long asked = variable_or("ROUNDS", NULL) ? strtol(variable_or("ROUNDS", NULL), NULL, 10) : 0;
     return asked > 0 ? (size_t)asked : usual;
 }
 
@@ -169,7 +163,8 @@ static void bench_on_server(struct bench *bench, const char *uri, const char *se
 
 static void bench_mongodb(struct bench *bench)
 {
-    const char *uri = variable("BUCKETSIM_MONGODB_URI"), *service = variable("POWERSYNC");
+    const char *uri = variable_or("BUCKETSIM_MONGODB_URI", NULL),
+               *service = variable_or("POWERSYNC", NULL);
     if (!uri) {
         printf("MongoDB is not measured: BUCKETSIM_MONGODB_URI is not set\n");
         return;
@@ -218,7 +213,7 @@ static double show_search(const char *what, const struct task *task, const struc
 
 static void bench_explore(struct bench *bench)
 {
-    const char *baseline = variable("BASELINE");
+    const char *baseline = variable_or("BASELINE", NULL);
     const char *const ours[] = {bench->program,         "explore", "--json", "--jobs=1",
                                 "--runs=" EXPLORE_RUNS, NULL};
     const char *const theirs[] = {baseline, ours[1], ours[2], ours[3], ours[4], NULL};

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "bench/trial.h"
-#include "sim/data/dump/spill.h"
+#include "sim/host/environment.h"
 #include "sim/host/files.h"
 #include "sim/host/random.h"
 

@@ -6,6 +6,7 @@
 
 #include "core/base/number.h"
 #include "core/base/utf8.h"
+#include "sim/host/environment.h"
 #include "sim/host/process.h"
 
 bool character_is_unsafe(int32_t character)
@@ -84,14 +85,12 @@ void shell_word(struct buffer *out, struct text text)
 
 static bool is_capable_terminal(FILE *stream)
 {
-    const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    return isatty(fileno(stream)) && strcmp(variable_or("TERM", ""), "dumb") != 0;
 }
 
 bool terminal_has_colour(FILE *stream)
 {
-    const char *refusal = getenv("NO_COLOR");
-    return !(refusal && *refusal) && is_capable_terminal(stream);
+    return !variable_or("NO_COLOR", NULL) && is_capable_terminal(stream);
 }
 
 const char *colour_code(bool enabled, enum colour colour)

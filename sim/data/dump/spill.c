@@ -5,14 +5,9 @@
 #include <unistd.h>
 
 #include "core/base/number.h"
+#include "sim/host/environment.h"
 
 enum { USUAL_MEMORY_BYTES = 4 << 20 };
-
-const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
 
 static enum status failure(struct error *error, const char *action)
 {

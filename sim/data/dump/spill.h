@@ -26,7 +26,4 @@ enum status spill_read(const struct spill *spill, int64_t offset, void *bytes, s
 void spill_empty(struct spill *spill);
 void spill_close(struct spill *spill);
 
-/* Where temporary files go: $TMPDIR, or /tmp. */
-const char *temporary_folder(void);
-
 #endif

@@ -4,17 +4,12 @@
 #include <unistd.h>
 
 #include "sim/host/embedded.h"
+#include "sim/host/environment.h"
 #include "sim/host/files.h"
 
 extern const struct embedded_files adapter_files;
 
 enum { PATH_BYTES = 600 };
-
-static const char *variable(const char *name, const char *otherwise)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : otherwise;
-}
 
 static const char *unpacked(const struct launch *launch, const char *path, char room[PATH_BYTES])
 {
@@ -24,7 +19,7 @@ static const char *unpacked(const struct launch *launch, const char *path, char 
 
 static enum status unpack(struct launch *launch, struct error *error)
 {
-    const char *temporary = variable("TMPDIR", "/tmp");
+    const char *temporary = temporary_folder();
     snprintf(launch->folder, sizeof launch->folder, "%s/bucketsim-XXXXXX", temporary);
     if (!mkdtemp(launch->folder)) {
         launch->folder[0] = '\0';
@@ -41,7 +36,7 @@ static enum status unpack(struct launch *launch, struct error *error)
 
 enum status launch_adapter(struct launch *launch, struct subprocess *child, struct error *error)
 {
-    const char *stand_in = variable("BUCKETSIM_ADAPTER", NULL);
+    const char *stand_in = variable_or("BUCKETSIM_ADAPTER", NULL);
     if (stand_in) {
         int cause = subprocess_start(child, (const char *const[]){stand_in, NULL});
         if (!cause) return STATUS_OK;
@@ -52,7 +47,7 @@ enum status launch_adapter(struct launch *launch, struct subprocess *child, stru
     enum status status = unpack(launch, error);
     if (status != STATUS_OK) return status;
     char script[PATH_BYTES];
-    const char *node = variable("BUCKETSIM_NODE", "node");
+    const char *node = variable_or("BUCKETSIM_NODE", "node");
     int cause = subprocess_start(
         child, (const char *const[]){node, unpacked(launch, "/start.js", script), NULL});
     if (!cause) return STATUS_OK;
