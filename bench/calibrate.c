@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "bench/fit.h"
+#include "bench/task.h"
 #include "sim/host/process_memory.h"
 #include "sim/tools/sweep/sweep.h"
 
@@ -33,13 +34,6 @@ struct timed {
     struct spread times[VALUES];
     size_t rounds;
 };
-
-static void insist(enum status status, const struct error *error)
-{
-    if (status == STATUS_OK) return;
-    fprintf(stderr, "calibrate: %s\n", error->message);
-    exit(1);
-}
 
 static struct measurement run_at(struct sweep *sweep, size_t index, bool on_server)
 {

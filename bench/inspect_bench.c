@@ -3,16 +3,14 @@
  *     inspect_bench BUCKETSIM [MEGABYTES [SHAPE]]
  *
  * A dump lies in $TMPDIR while it is measured. The exit status is 1 if a target is missed. */
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "bench/task.h"
 #include "core/base/hash.h"
 #include "core/bucket/chunk.h"
 #include "sim/host/environment.h"
-#include "sim/host/process.h"
+#include "sim/host/files.h"
 
 enum { USUAL_MEGABYTES = 2000, ROW_BYTES = 200, LEAST_MB_PER_SECOND = 100, MOST_MIB = 300 };
 
@@ -97,50 +95,33 @@ static bool generate(const struct shape *shape, int64_t bytes, FILE *file)
     return fflush(file) == 0 && bytes <= 0;
 }
 
-static double seconds_of(struct timeval time)
+static struct buffer dump_path;
+
+/* Also called at exit, so that a failure leaves no gigabytes behind. */
+static void remove_dump(void)
 {
-    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+    if (dump_path.size) unlink(dump_path.data);
+    dump_path.size = 0;
 }
 
-/* Call it once in a process, as the peak memory of children is never reset. */
-static int measure(const char *program, const char *path, const char *name, int64_t megabytes)
+static bool meets_targets(const char *program, const struct shape *shape, int64_t megabytes)
 {
-    double started = clock_seconds();
-    pid_t child = fork();
-    if (child == 0) {
-        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-        execl(program, program, "inspect", path, (char *)NULL);
-        _exit(127);
-    }
-    int status = -1;
-    if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0) return 3;
+    buffer_format(&dump_path, "%s/inspect-bench-XXXXXX", temporary_folder());
+    const char *command[] = {program, "inspect", buffer_text(&dump_path).data, NULL};
+    FILE *file = fdopen(mkstemp(dump_path.data), "w");
+    struct error error;
+    if (!file || !generate(shape, megabytes * 1000000, file) || fclose(file) != 0)
+        insist(file_error(&error, "write", dump_path.data), &error);
 
-    double speed = (double)megabytes / (clock_seconds() - started);
-    struct rusage usage;
-    getrusage(RUSAGE_CHILDREN, &usage);
-    double busy = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
-    long mib = usage.ru_maxrss / 1024;
-    bool met = speed >= LEAST_MB_PER_SECOND && mib < MOST_MIB;
-    printf("%-14s %5lld MB %6.0f MB/s %6.0f MB/s of CPU time %5ld MiB%s\n", name,
-           (long long)megabytes, speed, (double)megabytes / busy, mib, met ? "" : "  missed");
-    return met ? 0 : 1;
-}
-
-static int run_shape(const char *program, const struct shape *shape, int64_t megabytes)
-{
-    struct buffer path = {0};
-    buffer_format(&path, "%s/inspect-bench-XXXXXX", temporary_folder());
-    buffer_text(&path);
-    FILE *file = fdopen(mkstemp(path.data), "w");
-    int status = 3;
-    if (file && generate(shape, megabytes * 1000000, file))
-        status = measure(program, path.data, shape->name, megabytes);
-    if (status == 3)
-        (void)fprintf(stderr, "%s: the dump could not be made or inspected\n", shape->name);
-    if (file) (void)fclose(file);
-    unlink(path.data);
-    buffer_free(&path);
-    return status;
+    struct sample sample;
+    tasks_measure(&(struct task){TASK_PROGRAM, .command = command}, 1, 1, &sample);
+    remove_dump();
+    double speed = (double)megabytes / sample.wall_seconds;
+    bool met = speed >= LEAST_MB_PER_SECOND && sample.peak_mib < MOST_MIB;
+    printf("%-14s %5lld MB %6.0f MB/s %6.0f MB/s of CPU time %5.0f MiB%s\n", shape->name,
+           (long long)megabytes, speed, (double)megabytes / sample.cpu_seconds, sample.peak_mib,
+           met ? "" : "  missed");
+    return met;
 }
 
 int main(int count, char **arguments)
@@ -152,15 +133,10 @@ int main(int count, char **arguments)
         return 2;
     }
 
-    int worst = 0;
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        if (count > 3 && strcmp(arguments[3], shapes[i].name) != 0) continue;
-        pid_t child = fork();
-        if (child == 0) return run_shape(arguments[1], &shapes[i], megabytes);
-        int status = -1;
-        bool exited = child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status);
-        status = exited ? WEXITSTATUS(status) : 3;
-        if (status > worst) worst = status;
-    }
-    return worst;
+    REQUIRE(atexit(remove_dump) == 0);
+    bool met = true;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        if (count < 4 || strcmp(arguments[3], shapes[i].name) == 0)
+            met &= meets_targets(arguments[1], &shapes[i], megabytes);
+    return met ? 0 : 1;
 }

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "bench/trial.h"
+#include "bench/task.h"
 #include "sim/host/random.h"
 
 enum { SHORT_SECONDS = 30, LONG_SECONDS = 20 * SHORT_SECONDS };

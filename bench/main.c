@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "bench/shapes.h"
-#include "bench/trial.h"
+#include "bench/task.h"
 #include "sim/host/environment.h"
 #include "sim/host/files.h"
 #include "sim/host/process_memory.h"
@@ -23,19 +23,6 @@ struct bench {
     char *const *shapes;
     struct arena arena;
 };
-
-static void insist(enum status status, const struct error *error)
-{
-    if (status == STATUS_OK) return;
-    fprintf(stderr, "bench: %s\n", error->message);
-    exit(1);
-}
-
-static size_t rounds_or(size_t usual)
-{
-    long asked = variable_or("ROUNDS", NULL) ? strtol(variable_or("ROUNDS", NULL), NULL, 10) : 0;
-    return asked > 0 ? (size_t)asked : usual;
-}
 
 static struct scenario stock(struct bench *bench, const char *name)
 {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bench/trial.h"
+#include "bench/task.h"
 #include "sim/host/environment.h"
 #include "sim/host/files.h"
 #include "sim/host/random.h"
@@ -34,10 +34,7 @@ static const char *save(struct arena *arena, const char *folder, const char *nam
 {
     const char *path = text_format(arena, "%s/%d/%s", folder, users, name).data;
     struct error error;
-    if (file_write(path, buffer_text(text), &error) != STATUS_OK) {
-        (void)fprintf(stderr, "%s\n", error.message);
-        exit(3);
-    }
+    insist(file_write(path, buffer_text(text), &error), &error);
     buffer_free(text);
     return path;
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "bench/trial.h"
+#include "bench/task.h"
 #include "sim/host/files.h"
 
 #define SHAPES "bench/shapes/"
@@ -15,13 +15,6 @@ struct shape {
     long size;
     bool updates;
 };
-
-static void insist(enum status status, const struct error *error)
-{
-    if (status == STATUS_OK) return;
-    fprintf(stderr, "bench: %s: %s\n", error->file, error->message);
-    exit(1);
-}
 
 static const char *read_template(struct arena *arena, const char *file)
 {
@@ -106,10 +99,8 @@ static bool measure_shape(const char *program, struct arena *arena, const char *
         exit(2);
     }
 
-    const char *asked = getenv("ROUNDS");
-    long rounds = asked ? strtol(asked, NULL, 10) : 0;
     struct sample small = {0}, large = {0};
-    for (long round = 0; round < (rounds > 0 ? rounds : ROUNDS); round++) {
+    for (size_t round = 0; round < rounds_or(ROUNDS); round++) {
         keep_least(&small, run_sized(program, &shape, shape.size));
         keep_least(&large, run_sized(program, &shape, shape.size * FACTOR));
     }

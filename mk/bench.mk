@@ -17,11 +17,15 @@ bench: $(BUILD)/bench $(BUILD)/bucketsim ## Time W1, W2 and more against their f
 	@$(if $(BENCH_SERVER),$(MAKE) $(BENCH_SERVER))
 	@$(if $(BENCH_SERVER),scripts/with-mongodb $(BUILD)) $(BUILD)/bench $(BUILD)/bucketsim $(SECTIONS) -- $(SHAPES)
 
-$(BUILD)/bench: $(call objects,bench/main.c bench/shapes.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
+BENCH_SHARED = $(call objects,bench/task.c bench/floor.c) $(BUILD)/internal.a
+
+$(BUILD)/bench: $(call objects,bench/main.c bench/shapes.c) $(BENCH_SHARED)
 	$(call link)
 
-# So that it keeps compiling.
-test-programs: $(BUILD)/bench
+BENCH_PROGRAMS = $(BUILD)/inspect_bench $(BUILD)/preview_bench $(BUILD)/lag_bench
+
+$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/bench/%.o $(BENCH_SHARED)
+	$(call link)
 
 INSPECT_MEGABYTES ?= 2000
 
@@ -29,16 +33,9 @@ INSPECT_MEGABYTES ?= 2000
 bench-inspect: $(BUILD)/inspect_bench $(BUILD)/bucketsim ## Time inspect on generated dumps of INSPECT_MEGABYTES.
 	@$^ $(INSPECT_MEGABYTES)
 
-$(BUILD)/inspect_bench: $(BUILD)/obj/bench/inspect_bench.o $(BUILD)/internal.a
-	$(call link)
-
 .PHONY: bench-preview
 bench-preview: $(BUILD)/preview_bench $(BUILD)/bucketsim ## Time preview on a million rows and 10,000 users.
 	@$^
-
-$(BUILD)/preview_bench: $(call objects,bench/preview_bench.c bench/trial.c bench/floor.c) \
-    $(BUILD)/internal.a
-	$(call link)
 
 .PHONY: bench-limits
 bench-limits: $(BUILD)/bucketsim ## Try input on both sides of each limit; LIMITS= picks some by name.
@@ -51,14 +48,12 @@ LAG_SEED ?= 1
 bench-lag: $(BUILD)/lag_bench $(BUILD)/bucketsim ## Judge lag verdicts on LAG_CASES loads, and time --find-limit.
 	@$^ $(LAG_CASES) $(LAG_SEED)
 
-$(BUILD)/lag_bench: $(call objects,bench/lag_bench.c bench/trial.c bench/floor.c) $(BUILD)/internal.a
-	$(call link)
-
 .PHONY: calibrate
 calibrate: $(BUILD)/calibrate $(BUILD)/with-mongodb ## Fit the charges of sweep to timings on MongoDB, and test them.
 	@scripts/with-mongodb $(BUILD) $< $(SECTIONS)
 
-$(BUILD)/calibrate: $(call objects,bench/calibrate.c bench/fit.c) $(BUILD)/internal.a
+$(BUILD)/calibrate: $(call objects,bench/calibrate.c bench/fit.c) $(BENCH_SHARED)
 	$(call link)
 
-test-programs: $(BUILD)/calibrate
+# So that they keep compiling.
+test-programs: $(BUILD)/bench $(BENCH_PROGRAMS) $(BUILD)/calibrate

@@ -1,4 +1,4 @@
-#include "bench/trial.h"
+#include "bench/task.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -6,13 +6,27 @@
 #include <unistd.h>
 
 #include "bench/floor.h"
+#include "sim/host/environment.h"
 #include "sim/host/process.h"
 #include "sim/host/process_memory.h"
 
 static _Noreturn void give_up(const char *why)
 {
     fprintf(stderr, "bench: %s\n", why);
-    _exit(1);
+    exit(1);
+}
+
+void insist(enum status status, const struct error *error)
+{
+    if (status == STATUS_OK) return;
+    fprintf(stderr, "bench: %s%s%s\n", error->file, *error->file ? ": " : "", error->message);
+    exit(1);
+}
+
+size_t rounds_or(size_t usual)
+{
+    long asked = strtol(variable_or("ROUNDS", "0"), NULL, 10);
+    return asked > 0 ? (size_t)asked : usual;
 }
 
 /* The clocks and the peak memory of this process, or of the children that it has waited for. */

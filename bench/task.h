@@ -1,6 +1,7 @@
-/* One timed piece of work, in a process of its own, so that it starts cold and its memory shows. */
-#ifndef BENCH_TRIAL_H
-#define BENCH_TRIAL_H
+/* What the benchmarks share. A task is one timed piece of work. It runs in a process of its own, so
+ * that it starts cold and its memory shows. */
+#ifndef BENCH_TASK_H
+#define BENCH_TASK_H
 
 #include "sim/tools/sweep/measure.h"
 
@@ -30,5 +31,11 @@ struct sample {
 /* Takes the tasks in turn, `rounds` times over, and gives each one's medians. It ends the program
  * if one fails. */
 void tasks_measure(const struct task *tasks, size_t count, size_t rounds, struct sample *medians);
+
+/* $ROUNDS, if that is a number above 0. */
+size_t rounds_or(size_t usual);
+
+/* Ends the program with the error, unless the status is STATUS_OK. */
+void insist(enum status status, const struct error *error);
 
 #endif
