@@ -6,20 +6,11 @@
 #include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "sim/host/terminal.h"
+#include "sim/report/name_column.h"
 #include "sim/report/text_report.h"
 #include "sim/results/value.h"
 
-enum { LINE_COLUMNS = 100, MOST_NAME_COLUMNS = 48 };
-
-static void pad(struct buffer *out, size_t used, size_t width)
-{
-    buffer_format(out, "%*s", (int)(max_size(width, used) - used), "");
-}
-
-static size_t widened(size_t width, struct text name)
-{
-    return max_size(width, min_size(utf16_length(name), MOST_NAME_COLUMNS));
-}
+enum { LINE_COLUMNS = 100 };
 
 /* Breaks lines at blanks, and indents all of them as far as `lead` is long. */
 static void write_paragraph(struct buffer *out, const char *lead, struct text text)
@@ -31,8 +22,8 @@ static void write_paragraph(struct buffer *out, const char *lead, struct text te
         end = blank ? (size_t)(blank - text.data) : text.size;
         struct text word = text_slice(text, start, end);
         if (start > 0 && ++column + utf16_length(word) > LINE_COLUMNS) {
-            buffer_byte(out, '\n');
-            pad(out, 0, column = indent);
+            buffer_format(out, "\n%*s", (int)indent, "");
+            column = indent;
         } else if (start > 0) {
             buffer_byte(out, ' ');
         }
@@ -47,8 +38,7 @@ static void write_definition(struct buffer *out, const struct planned_definition
 {
     buffer_format(out, "  %-7s  %-6s  ", change_name(planned->change),
                   definition_kind_name(planned->kind));
-    terminal_safe(out, planned->name);
-    pad(out, utf16_length(planned->name), width);
+    name_column_write(out, 0, planned->name, width);
     buffer_format(out, "  id %" PRIx64, planned->old ? planned->old_id : planned->new_id);
     if (planned->change == CHANGE_CHANGED) buffer_format(out, " -> %" PRIx64, planned->new_id);
     buffer_byte(out, '\n');
@@ -60,7 +50,7 @@ static void write_definitions(struct buffer *out, const struct plan *plan)
     size_t counts[CHANGE_KINDS] = {0}, width = 0;
     vector_each (planned, &plan->definitions) {
         counts[planned->change]++;
-        width = widened(width, planned->name);
+        width = name_column_widen(width, 0, planned->name);
     }
     buffer_string(out, "\nDefinitions:");
     for (enum change change = 0; change <= CHANGE_REMOVED; change++)
@@ -75,12 +65,11 @@ static size_t write_sized(struct buffer *out, const char *title, const sized_lis
 {
     size_t width = 0, known = 0;
     buffer_format(out, "\n%s:%s\n", title, list->count ? "" : " none");
-    vector_each (sized, list) width = widened(width, sized->name);
+    vector_each (sized, list) width = name_column_widen(width, 0, sized->name);
     vector_each (sized, list) {
         buffer_string(out, "  ");
-        terminal_safe(out, sized->name);
+        name_column_write(out, 0, sized->name, sized->rows == ROWS_UNKNOWN ? 0 : width);
         if (sized->rows != ROWS_UNKNOWN) {
-            pad(out, utf16_length(sized->name), width);
             buffer_format(out, "  %" PRId64 " %s", sized->rows, unit);
             known++;
         }

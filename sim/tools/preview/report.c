@@ -2,26 +2,13 @@
 
 #include "core/base/json.h"
 #include "core/base/number.h"
-#include "core/base/utf8.h"
 #include "sim/host/terminal.h"
+#include "sim/report/name_column.h"
 #include "sim/report/text_report.h"
 #include "sim/results/value.h"
 #include "sim/tools/preview/preview.h"
 
-enum { MOST_NAME_COLUMNS = 48, STREAM_INDENT = 2 };
-
-static size_t widened(size_t width, size_t indent, struct text name)
-{
-    return max_size(width, min_size(indent + utf16_length(name), MOST_NAME_COLUMNS));
-}
-
-static void write_padded(struct buffer *out, size_t indent, struct text name, size_t width)
-{
-    size_t used = indent + utf16_length(name);
-    buffer_format(out, "%*s", (int)indent, "");
-    terminal_safe(out, name);
-    buffer_format(out, "%*s", (int)(max_size(width, used) - used), "");
-}
+enum { STREAM_INDENT = 2 };
 
 /* Whether a condition reads the column, so that its type decides buckets. */
 static bool is_compared(const query_list *queries, struct text table, struct text column)
@@ -49,11 +36,11 @@ static void write_tables(struct buffer *out, const struct preview *preview)
 {
     const struct dataset *dataset = &preview->data.dataset;
     size_t width = strlen("TABLE");
-    vector_each (table, &dataset->tables) width = widened(width, 0, table->name);
-    write_padded(out, 0, TEXT("TABLE"), width);
+    vector_each (table, &dataset->tables) width = name_column_widen(width, 0, table->name);
+    name_column_write(out, 0, TEXT("TABLE"), width);
     buffer_format(out, " %9s  KEYS AND COMPARED COLUMNS\n", "ROWS");
     vector_each (table, &dataset->tables) {
-        write_padded(out, 0, table->name, width);
+        name_column_write(out, 0, table->name, width);
         buffer_format(out, " %9zu ", table->rows.count);
         vector_each (column, &table->types) {
             if (!column->is_key && !is_compared(&preview->queries, table->name, column->name))
@@ -76,10 +63,10 @@ static void write_counts(struct buffer *out, const struct usage_counts *counts)
 
 static void write_user(struct buffer *out, const struct previewed_user *user, size_t width)
 {
-    write_padded(out, 0, user->name, width);
+    name_column_write(out, 0, user->name, width);
     write_counts(out, &user->usage.total);
     vector_each (stream, &user->usage.streams) {
-        write_padded(out, STREAM_INDENT, stream->name, width);
+        name_column_write(out, STREAM_INDENT, stream->name, width);
         write_counts(out, stream);
     }
     if (!user->usage.refused) return;
@@ -95,13 +82,13 @@ static void write_users(struct buffer *out, const struct preview *preview)
     size_t width = strlen("USER, STREAM");
     for (size_t i = 0; i < shown; i++) {
         const struct previewed_user *user = &preview->users.items[i];
-        width = widened(width, 0, user->name);
+        width = name_column_widen(width, 0, user->name);
         vector_each (stream, &user->usage.streams)
-            width = widened(width, STREAM_INDENT, stream->name);
+            width = name_column_widen(width, STREAM_INDENT, stream->name);
     }
-    write_padded(out, 0, TEXT("USER, STREAM"), width);
+    name_column_write(out, 0, TEXT("USER, STREAM"), width);
     buffer_format(out, " %8s %15s %9s %11s\n", "BUCKETS", "LOOKUP RESULTS", "ROWS", "BYTES");
-    write_padded(out, 0, TEXT("(the limit)"), width);
+    name_column_write(out, 0, TEXT("(the limit)"), width);
     buffer_format(out, " %8" PRId64 " %15" PRId64 "\n", knobs->max_buckets,
                   knobs->max_lookup_results);
     for (size_t i = 0; i < shown; i++) {
@@ -119,11 +106,11 @@ static void write_reaches(struct buffer *out, const struct preview *preview)
     const struct text title = TEXT("ON REQUEST");
     size_t width = title.size;
     if (preview->reaches.count == 0) return;
-    vector_each (reach, &preview->reaches) width = widened(width, 0, reach->stream);
-    write_padded(out, 0, title, width);
+    vector_each (reach, &preview->reaches) width = name_column_widen(width, 0, reach->stream);
+    name_column_write(out, 0, title, width);
     buffer_format(out, " %8s  ROWS THAT A USER CAN GET\n", "USERS");
     vector_each (reach, &preview->reaches) {
-        write_padded(out, 0, reach->stream, width);
+        name_column_write(out, 0, reach->stream, width);
         buffer_format(out, " %8" PRId64 "  %" PRId64, reach->users, reach->fewest_rows);
         if (reach->most_rows > reach->fewest_rows)
             buffer_format(out, " to %" PRId64, reach->most_rows);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "sim/tools/sweep/plot.h"
+#include "sim/tools/sweep/ranking.h"
 #include "sim/tools/sweep/report_kind.h"
 
 /* What one point costs, over all instances and workloads. */
@@ -126,12 +127,9 @@ static void write_trade(struct advice *advice)
 static void write_default(struct advice *advice)
 {
     const struct sweep *sweep = advice->sweep;
-    for (size_t i = 0; i < sweep_baseline_index(sweep); i++) {
-        bool is_default = true;
-        for (size_t axis = 0; axis < sweep->axis_count; axis++)
-            is_default &= advice->points[i].values[axis] == sweep->axes[axis].knob->usual;
-        if (is_default) write_point(advice, " The default is ", i, ".");
-    }
+    for (size_t i = 0; i < sweep_baseline_index(sweep); i++)
+        if (point_default_count(sweep, &advice->points[i]) == sweep->axis_count)
+            write_point(advice, " The default is ", i, ".");
 }
 
 static struct text advice_on(const struct sweep *sweep, const struct workload *workloads,
