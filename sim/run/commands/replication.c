@@ -73,42 +73,6 @@ static enum status run_deploy(struct call *call)
     return named_config_explain(call, name, status);
 }
 
-enum { BACKEND_COSTS = 8, OBJECT_COSTS = 4 };
-
-struct costs_taker {
-    struct listener listener;
-    struct bson_item *values;
-    size_t count;
-};
-
-static bool take_costs(struct listener *self, const struct run_event *event)
-{
-    struct costs_taker *taker = (struct costs_taker *)self;
-    for (size_t i = 0; event->kind == EVENT_ROW && i < taker->count && i < event->row.count; i++)
-        taker->values[i] = item_i64(item_integer(event->row.values[i]));
-    return true;
-}
-
-/* A service that cannot count its backend's work gives only the fields of objects. */
-static enum status run_costs(struct call *call)
-{
-    struct instance *instance = call->world->in_use;
-    struct bson_item values[BACKEND_COSTS + OBJECT_COSTS] = {0};
-    struct costs_taker backend = {{take_costs}, values, BACKEND_COSTS};
-    struct costs_taker objects = {{take_costs}, values + BACKEND_COSTS, OBJECT_COSTS};
-    bool has_all = !lacks_capability(&call->world->services->lacks, CAN_COUNT_COSTS);
-    enum status status =
-        instance_run(instance, "object-costs", (struct text){0}, &objects.listener);
-    if (status == STATUS_OK && has_all)
-        status = instance_run(instance, "costs", (struct text){0}, &backend.listener);
-    if (status != STATUS_OK) return status;
-
-    size_t first = has_all ? 0 : BACKEND_COSTS;
-    call->fields += first;
-    call_yield_values(call, values + first, COUNT_OF(values) - first);
-    return STATUS_OK;
-}
-
 const struct command replication_commands[] = {
     {.name = "flush",
      .usage = "flush [changes=N]",
@@ -157,13 +121,5 @@ const struct command replication_commands[] = {
      .fields = FIELDS("stream"),
      .needs_storage = true,
      .run = call_pass_on},
-    {.name = "costs",
-     .usage = "costs",
-     .summary = "The backend's work so far, counted and never timed",
-     .fields = FIELDS("chunks", "stored_bytes", "writes", "written_bytes", "rewritten_bytes",
-                      "reads", "read_bytes", "wasted_bytes", "object_puts", "object_gets",
-                      "object_deletes", "object_bytes"),
-     .needs_storage = true,
-     .run = run_costs},
     {0},
 };

@@ -1,4 +1,4 @@
-/* `compact`, and the listings of what bucket storage holds. */
+/* `compact`, and the listings of what bucket storage holds and what it has cost. */
 #include "core/base/number.h"
 #include "core/bucket/chunk.h"
 #include "core/bucket/state.h"
@@ -164,7 +164,51 @@ static enum status check_compact(struct call *call)
     return STATUS_OK;
 }
 
+enum { BACKEND_COSTS = 8, OBJECT_COSTS = 4 };
+
+struct costs_taker {
+    struct listener listener;
+    struct bson_item *values;
+    size_t count;
+};
+
+static bool take_costs(struct listener *self, const struct run_event *event)
+{
+    struct costs_taker *taker = (struct costs_taker *)self;
+    for (size_t i = 0; event->kind == EVENT_ROW && i < taker->count && i < event->row.count; i++)
+        taker->values[i] = item_i64(item_integer(event->row.values[i]));
+    return true;
+}
+
+/* A service that cannot count its backend's work gives only the fields of objects. */
+static enum status run_costs(struct call *call)
+{
+    struct instance *instance = call->world->in_use;
+    struct bson_item values[BACKEND_COSTS + OBJECT_COSTS] = {0};
+    struct costs_taker backend = {{take_costs}, values, BACKEND_COSTS};
+    struct costs_taker objects = {{take_costs}, values + BACKEND_COSTS, OBJECT_COSTS};
+    bool has_all = !lacks_capability(&call->world->services->lacks, CAN_COUNT_COSTS);
+    enum status status =
+        instance_run(instance, "object-costs", (struct text){0}, &objects.listener);
+    if (status == STATUS_OK && has_all)
+        status = instance_run(instance, "costs", (struct text){0}, &backend.listener);
+    if (status != STATUS_OK) return status;
+
+    size_t first = has_all ? 0 : BACKEND_COSTS;
+    call->fields += first;
+    call_yield_values(call, values + first, COUNT_OF(values) - first);
+    return STATUS_OK;
+}
+
 const struct command storage_commands[] = {
+    {.name = "costs",
+     .usage = "costs",
+     .summary = "The backend's work so far, counted and never timed",
+     .fields = FIELDS("chunks", "stored_bytes", "writes", "written_bytes", "rewritten_bytes",
+                      "reads", "read_bytes", "wasted_bytes", "object_puts", "object_gets",
+                      "object_deletes", "object_bytes"),
+     .needs_storage = true,
+     .run = run_costs},
     {.name = "compact",
      .usage = "compact [BUCKET] [mode=full|chunks|due] [max_op=N]",
      .summary = "Compacts every bucket or the one named, then lookups, and applies retention",
