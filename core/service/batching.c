@@ -227,7 +227,7 @@ static enum status append_marker(struct batcher *b)
     b->phase = b->after_marker;
     if (status != STATUS_UNKNOWN) return status;
 
-    /* The LSN is the retry's, and the marker that was written may lie before it. */
+    /* The reply was lost, so `awaited` is the retry's LSN. The marker may lie before that LSN. */
     mark_hit(b->context, MARK_MARKER_REPLY_LOST);
     if (!fault_on(b->context, FAULT_BARRIER_RETRY_STALL)) b->awaited = earliest;
     return STATUS_OK;

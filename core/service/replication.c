@@ -60,8 +60,9 @@ enum status replication_find(struct service *service, int64_t stream,
     return status;
 }
 
-/* The snapshot of a new table is known from the present service with a MongoDB source. An instance
- * that runs by itself is there to measure commits, whose lag a snapshot would hide. */
+/* Only today's service with a MongoDB source has been seen to snapshot a table that it first meets
+ * in the log. An instance that runs by itself skips that snapshot too, because it is there to
+ * measure the lag of commits, which a snapshot would hide. */
 static bool knows_all_tables(const struct service *service)
 {
     return service->runs_by_itself || service->context.profile == PROFILE_RECHUNK ||

@@ -25,14 +25,14 @@ void service_restart_replication(struct service *service)
 
 void service_refresh_replication(struct service *service)
 {
-    /* A batcher learns only as it starts whether a deploy's snapshots are held. */
+    /* A batcher reads `holds_snapshots` only when it opens, so it must be restarted. */
     if (service->runs_by_itself) service_restart_replication(service);
     service->knows_streams = false;
 }
 
 void service_hold_snapshots(struct service *service, bool holds)
 {
-    /* A batcher decides when it starts whether to take snapshots, so it must start again. */
+    /* As above, a batcher would not notice the change without a restart. */
     if (service->holds_snapshots != holds && service->runs_by_itself)
         service_restart_replication(service);
     service->holds_snapshots = holds;

@@ -31,7 +31,7 @@ static bool is_exact(const struct condition *condition, struct arena *arena)
            !quantity_parse(condition->written, KNOB_DURATION, &quantity);
 }
 
-/* An id tells rows apart best. Failing that, the last condition is taken to. */
+/* Prefer a condition on `id`, which tells rows apart best; otherwise use the last one. */
 static const struct condition *key_of_ban(const struct pattern *ban, struct arena *arena)
 {
     const struct condition *key = NULL;

@@ -38,7 +38,7 @@ bool file_takes_capture(const char *path)
     return is_capture;
 }
 
-/* Only the first three tell a sync config from other programs' files. */
+/* A sync config's top-level keys. Other programs' files have `config` and `with` too. */
 static const char *const sections[] = {"streams", "bucket_definitions", "event_definitions",
                                        "config", "with"};
 enum { TELLING_SECTIONS = 3 };

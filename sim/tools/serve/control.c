@@ -13,7 +13,7 @@ struct answer {
     struct buffer json;
 };
 
-/* The listing hands over its own `out`, from which the answer is found. */
+/* `out` is the listing's buffer, which lies inside the answer. */
 static void collect(struct buffer *out)
 {
     struct answer *answer = (struct answer *)((char *)out - offsetof(struct answer, listing.out));
@@ -45,7 +45,8 @@ void route_control(struct exchange *exchange)
     json_listing_close(&answer.listing, &simulation->outcome, NULL);
     struct text note =
         text_copy(&exchange->arena, text_of(status ? simulation->outcome.error.message : ""));
-    /* The streams go first, so that a test finds a held one at its step once it has the answer. */
+    /* Advance the streams before replying, so that a held stream is at its step when the test
+     * gets the reply. */
     streams_advance(exchange->server);
     exchange_reply(exchange, http_status_of(status), buffer_text(&answer.json), note.data);
 }

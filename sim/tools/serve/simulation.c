@@ -145,7 +145,7 @@ static enum status open_session(struct simulation *simulation, struct runner *ru
                               .profile =
                                   last->names_profile ? last->profile : simulation->options.profile,
                               .to_prepare.arena = &runner->arena};
-    /* Any command may come later. */
+    /* A test may post any command later, so prepare them all. */
     for (size_t i = 0; command_at(i); i++)
         if (command_at(i)->prepare) vector_push(&script->to_prepare, command_at(i));
 
