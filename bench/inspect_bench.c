@@ -108,7 +108,8 @@ static bool meets_targets(const char *program, const struct shape *shape, int64_
 {
     buffer_format(&dump_path, "%s/inspect-bench-XXXXXX", temporary_folder());
     const char *command[] = {program, "inspect", buffer_text(&dump_path).data, NULL};
-    FILE *file = fdopen(mkstemp(dump_path.data), "w");
+    int descriptor = mkstemp(dump_path.data);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     struct error error;
     if (!file || !generate(shape, megabytes * 1000000, file) || fclose(file) != 0)
         insist(file_error(&error, "write", dump_path.data), &error);
