@@ -123,7 +123,8 @@ static void write_statement(struct buffer *sql, size_t table, enum statement whi
     }
 }
 
-sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which)
+static sqlite3_stmt *database_statement(struct database *database, size_t table,
+                                        enum statement which)
 {
     sqlite3_stmt **statement = &database->statements[table][which];
     if (!*statement) {

@@ -82,9 +82,8 @@ enum status database_open(struct database *database, struct error *error);
 bool database_empty(struct database *database);
 void database_close(struct database *database);
 
-/* Null if preparing failed. SQLite ignores binds to a null statement, and stepping it fails. */
-sqlite3_stmt *database_statement(struct database *database, size_t table, enum statement which);
-/* The statement for a collection's table, with its number bound. */
+/* The statement for a collection's table, with its number bound. Null if preparing failed: SQLite
+ * ignores binds to a null statement, and stepping it fails. */
 sqlite3_stmt *database_statement_for(struct database *database, const struct directory_entry *entry,
                                      enum statement which);
 

@@ -2,9 +2,10 @@
 
 #include "sim/results/value.h"
 
-const struct parameter pausing_parameters[] = {
+/* The options that `pausable` and `resumes` add to a command. */
+static const struct parameter pausing_parameters[] = {
     {"steps", TYPE_COUNT, OPTIONAL}, {"as", TYPE_NAME, OPTIONAL}, {0}};
-const struct parameter resuming_parameters[] = {{"steps", TYPE_COUNT, OPTIONAL}, {0}};
+static const struct parameter resuming_parameters[] = {{"steps", TYPE_COUNT, OPTIONAL}, {0}};
 
 struct binder {
     struct call *call;

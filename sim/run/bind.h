@@ -11,9 +11,6 @@ struct counters {
     size_t depth;
 };
 
-/* The options that `pausable` adds to a command. Each list ends with an entry that has no name. */
-extern const struct parameter pausing_parameters[], resuming_parameters[];
-
 /* Fills in the arguments, line, column and heredoc of a call whose `command` is set.
  * `name_is_argument` is for the lines of a BODY_LINES block. This is the one place where paths are
  * checked against --allow. After a failure, the call keeps the arguments bound so far. */
