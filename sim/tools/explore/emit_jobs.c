@@ -177,6 +177,16 @@ void emit_fail(struct generator *gen)
     if (chance(gen, 10)) more(gen, " times=2");
 }
 
+/* Clients that were up to date miss one change until it has been compacted. */
+void emit_missed_change(struct generator *gen)
+{
+    emit_sync(gen);
+    change_every_table(gen);
+    do tie_loose_end(gen);
+    while (has_loose_ends(gen) && chance(gen, 90));
+    emit_sync(gen);
+}
+
 void emit_settle(struct generator *gen)
 {
     command(gen, "settle");

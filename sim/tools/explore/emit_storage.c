@@ -63,6 +63,9 @@ void emit_compact(struct generator *gen)
     if (has(gen, FEATURE_OLD_HORIZONS) && chance(gen, 50))
         more(gen, " max_op=%d", pick_old_op(gen));
     if (!maybe_pause(gen, 6, NO_CLIENT) && chance(gen, 80)) gen->uncompacted = 0;
+    /* Another compaction meets what this one has left, from a horizon that is mostly lower. */
+    if (has(gen, FEATURE_OLD_HORIZONS) && chance(gen, 20))
+        command(gen, "compact max_op=%d", between(gen, 0, pick_old_op(gen)));
 }
 
 /* Only the default config's bucket has a name that the generator can be sure of. */

@@ -32,7 +32,14 @@ static void add_tiny_knob(struct generator *gen, size_t index)
 {
     const char *name = knobs[index].name;
     int values = count_texts(knobs[index].values, MOST_VALUES);
-    more(gen, " %s=%s", name, knobs[index].values[between(gen, 0, values - 1)]);
+    const char *value = knobs[index].values[between(gen, 0, values - 1)];
+    /* A bound that is off by one shows only at an exact fit, so sizes vary by the byte. */
+    char *unit;
+    int bytes = (int)strtol(value, &unit, 10);
+    if (strstr(name, "_bytes") && !*unit && bytes > 1 && chance(gen, 60))
+        more(gen, " %s=%d", name, between(gen, bytes, 2 * bytes));
+    else
+        more(gen, " %s=%s", name, value);
     gen->was_set[index] = true;
     gen->limits_clients |= !strcmp(name, "max_buckets") || !strcmp(name, "max_lookup_results");
 }
