@@ -25,6 +25,7 @@
     PART(payload_check)                                                                            \
     INVARIANT(INVARIANT_ONCE, once_check)                                                          \
     INVARIANT(INVARIANT_LAG, lag_check)                                                            \
+    PART(lag_batches_check)                                                                        \
     INVARIANT(INVARIANT_COMPACT, compact_check)                                                    \
     INVARIANT(INVARIANT_SCHEDULE, schedule_check)                                                  \
     INVARIANT(INVARIANT_PRUNE, prune_check)                                                        \
@@ -32,10 +33,12 @@
     PART(announce_streams_check)                                                                   \
     INVARIANT(INVARIANT_LIMIT, limit_check)                                                        \
     PART(limit_reads_check)                                                                        \
+    PART(limit_interrupts_check)                                                                   \
     PART(limit_clients_check)                                                                      \
     INVARIANT(INVARIANT_REUSE, reuse_check)                                                        \
     PART(reuse_sums_check)                                                                         \
-    PART(commits_check)
+    PART(commits_check)                                                                            \
+    PART(progress_status_check)
 
 #define INVARIANT_ID(id, check) id,
 #define NO_PART(check)

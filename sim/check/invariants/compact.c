@@ -66,23 +66,30 @@ static void judge_leading_ops(struct instance_model *model, struct history *hist
                leading);
 }
 
-/* The most that a document can have weighed when it was considered for a merge. In profile current
- * that depends on how its ops were spread over documents, at 5 bytes for each document. */
-static int64_t most_weight(const struct instance_model *model, const struct past_document *document)
+/* The most that two neighbours can have weighed when they were considered for a merge. In profile
+ * current, a chunk-merge adds up the arrays that it has joined so far, each with its framing. A
+ * full compaction weighs one array, whose indexes grow longer after the tenth op. */
+static int64_t most_weight(const struct instance_model *model, const struct past_document *older,
+                           bool is_full)
 {
-    return model_is_rechunk(model) ? document->size : document->bytes + 5 * document->count;
+    enum { FRAMING_BYTES = 5, ONE_DIGIT_INDEXES = 10, MOST_FURTHER_DIGITS = 5 };
+    const struct past_document *newer = older + 1;
+    if (model_is_rechunk(model)) return older->size + newer->size;
+    int64_t bytes = older->bytes + newer->bytes - FRAMING_BYTES, ops = older->count + newer->count;
+    if (!is_full) return bytes + FRAMING_BYTES * older->count;
+    return bytes + MOST_FURTHER_DIGITS * max_i64(ops - ONE_DIGIT_INDEXES, 0);
 }
 
 /* A CLEAR is made after the merging, and shrinks the document that follows it. */
 static void judge_neighbours(struct instance_model *model, struct history *history, size_t first,
-                             int64_t through)
+                             int64_t through, bool is_full)
 {
     const struct past_document *documents = history->documents.items;
     if (documents[0].has_clear) first = max_size(first, 2);
     size_t end = history_documents_through(history, through);
     for (size_t i = first; i + 1 < end; i++) {
         const struct past_document *older = &documents[i], *newer = older + 1;
-        int64_t weight = most_weight(model, older) + most_weight(model, newer);
+        int64_t weight = most_weight(model, older, is_full);
         if (weight > model_knobs(model)->chunk_bytes ||
             !surely_fits(model, history, older->count + newer->count, older->bytes + newer->bytes))
             continue;
@@ -128,7 +135,7 @@ static void judge_rechunked(struct instance_model *model, struct history *histor
     int64_t through = after->saved_op;
     judge_superseded(model, history, through);
     judge_leading_ops(model, history, through);
-    if (was_one_batch(model, history)) judge_neighbours(model, history, 0, through);
+    if (was_one_batch(model, history)) judge_neighbours(model, history, 0, through, true);
     size_t first = history_stored_after(history, 0), end = history_after(history, through);
     judge_figure(model, history, "compacted_state.count", after->saved.count,
                  (int64_t)(max_size(first, end) - first));
@@ -157,7 +164,7 @@ static void judge_compacted(struct instance_model *model, struct history *histor
     }
     /* A chunk-merge goes on from the last document of the compaction before it. */
     judge_neighbours(model, history, is_full ? 0 : history_document_at(history, before->saved_op),
-                     through);
+                     through, is_full);
     /* A loaded state may be stale, and a chunk-merge builds on it. */
     if (history->stream->loaded) return;
     judge_figure(model, history, "compacted_state.count", after->saved.count, covered.count);

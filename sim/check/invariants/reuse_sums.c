@@ -1,9 +1,9 @@
 /* `reuse`, for checksums: a sync stream sums only the ops after the last sum that it has, be that
- * in the checksum cache or saved by compaction. And `limit`: a cached sum does expire. */
+ * in the checksum cache or saved by compaction. And `limit`: the cache drops sums. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/check.h"
+#include "sim/check/invariants/limit.h"
 #include "sim/check/model/totals.h"
 
 struct cached_sum {
@@ -19,6 +19,7 @@ struct bucket_sums {
 /* The cache has lost nothing while it has had room for every sum, and none has expired. */
 struct cache_model {
     int64_t queries, least_entries, least_lifetime_ms;
+    int64_t most_entries, step, uses; /* How many cached sums that step has built on. */
 };
 
 static struct bucket_sums *sums_of(struct instance_model *model, struct history *history)
@@ -34,6 +35,7 @@ static struct cache_model *cache_of(struct instance_model *model)
     const struct knobs *knobs = model_knobs(model);
     if (!cache->least_entries) cache->least_entries = cache->least_lifetime_ms = INT64_MAX;
     cache->least_entries = min_i64(cache->least_entries, knobs->cache_entries);
+    cache->most_entries = max_i64(cache->most_entries, knobs->cache_entries);
     cache->least_lifetime_ms = min_i64(cache->least_lifetime_ms, knobs->cache_lifetime);
     return cache;
 }
@@ -46,12 +48,22 @@ static bool is_still_cached(struct instance_model *model, const struct cached_su
            model_now(model) - sum->stored_ms <= cache->least_lifetime_ms;
 }
 
+static void count_use(struct instance_model *model)
+{
+    struct cache_model *cache = cache_of(model);
+    cache->uses = cache->step == model->steps ? cache->uses + 1 : 1;
+    cache->step = model->steps;
+    limit_holds(model, "the cached sums that one checkpoint builds on number", cache->uses,
+                "cache_entries", cache->most_entries);
+}
+
 /* `after` is negative for a sum from the bucket's start. */
 static void judge_query(struct instance_model *model, struct history *history, int64_t after,
                         int64_t checkpoint)
 {
     const struct bucket_sums *sums = sums_of(model, history);
     int64_t saved = history->state.saved_op, cached = sums->announced.checkpoint;
+    if (after > 0 && after != saved) count_use(model);
     if (is_still_cached(model, &sums->announced) && cached <= checkpoint &&
         (after < cached || cached == checkpoint))
         bucket_violation(model, INVARIANT_REUSE, history, cached,

@@ -24,6 +24,18 @@ static struct claim *claim_of(struct instance_model *model, struct history *hist
     return state_of(model, &history->states, &type);
 }
 
+/* The bucket that a compaction has last claimed, and the one that the present step has rewritten.
+ */
+struct work_in_hand {
+    struct history *claimed, *rewritten;
+};
+
+static struct work_in_hand *work_of(struct instance_model *model)
+{
+    static const struct state_type type = {.size = sizeof(struct work_in_hand)};
+    return state_of(model, &model->states, &type);
+}
+
 static const char *shown_time(struct instance_model *model, int64_t time_ms)
 {
     if (!time_ms) return "unset";
@@ -110,6 +122,7 @@ static void judge_claim(struct instance_model *model, struct history *history,
     if (before->lease_expires_ms > now_ms)
         BROKEN(model, history, "was taken from a compaction whose lease has not expired");
     *claim = (struct claim){model->actor->serial, now_ms, .is_known = follows_schedule(model)};
+    work_of(model)->claimed = history;
     if (!claim->is_known) return;
     claim->due = work_due(model, history);
     if (!before->next_check_ms || before->next_check_ms > now_ms)
@@ -158,6 +171,8 @@ static void judge_lease(struct instance_model *model, struct history *history,
         judge_release(model, history, after);
     else if (saves)
         BROKEN(model, history, "is still leased after its compaction has ended");
+    else if (model_now(model) - claim->renewed_ms < model_knobs(model)->lease_renewal)
+        BROKEN(model, history, "had its lease renewed before lease_renewal had passed");
     if (!after->lease_expires_ms) return;
     claim->renewed_ms = model_now(model);
     judge_time(model, history, "a lease that ends", after->lease_expires_ms,
@@ -222,16 +237,10 @@ static void judge_state(struct instance_model *model, struct history *history,
     }
 }
 
-static struct history **rewritten_in_step(struct instance_model *model)
-{
-    static const struct state_type type = {.size = sizeof(struct history *)};
-    return state_of(model, &model->states, &type);
-}
-
 static void see_edit(struct bucket_edit *edit)
 {
     if (edit->model->compaction && !model_is_rechunk(edit->model))
-        *rewritten_in_step(edit->model) = edit->history;
+        work_of(edit->model)->rewritten = edit->history;
 }
 
 /* A job that is still at work must have renewed its lease by the end of the step. */
@@ -240,8 +249,13 @@ static void see_event(struct instance_model *model, const struct run_event *even
     bool loads = event->kind == EVENT_STEP_END && model->actor->activity == ACTIVITY_LOAD;
     if (loads || event->kind == EVENT_KNOBS) watch_of(model)->is_whole = false;
     if (event->kind != EVENT_STEP_END || !model->compaction) return;
-    struct history *history = *rewritten_in_step(model);
-    *rewritten_in_step(model) = NULL;
+    struct work_in_hand *work = work_of(model);
+    struct history *history = work->rewritten;
+    work->rewritten = NULL;
+    /* A step that only reads renews too, unless something has made the job give the bucket up. */
+    if (!history && work->claimed && !model->instance->may_fail &&
+        compaction_is_alone(model, work->claimed))
+        history = work->claimed;
     if (!history || !history->state.lease_expires_ms) return;
     const struct claim *claim = claim_of(model, history);
     if (claim->holder == model->actor->serial &&

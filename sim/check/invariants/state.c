@@ -197,7 +197,11 @@ void rows_judge(struct client_model *client, const struct row_check *check)
         const struct client_row *held = client_find_row(database, row->table, row->id);
         if (held && held->has_collided) continue;
         struct text data = held ? held->data : (struct text){0};
-        if (data.data ? wanted_row_allows(row, data) : !duty) continue;
+        if (data.data ? wanted_row_allows(row, data) : !duty) {
+            if (data.data && !is_partial && check->invariant == INVARIANT_STATE)
+                announce_judge_row(client, row, held);
+            continue;
+        }
         /* Until the full completion, a client may go on showing an outdated version of a row that
          * it holds twice. The service has done its part if it has sent the right one. */
         struct text sent =

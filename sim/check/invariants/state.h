@@ -15,4 +15,8 @@ struct row_check {
 /* Judges the rows that have changed since they were last right, in the client or in the oracle. */
 void rows_judge(struct client_model *client, const struct row_check *check);
 
+/* In announce_rows.c. The client has just completed a checkpoint, and rightly shows the row. */
+void announce_judge_row(struct client_model *client, const struct wanted_row *row,
+                        const struct client_row *held);
+
 #endif

@@ -168,6 +168,7 @@ Test(progress, finds_a_change_that_storage_hides_from_a_client)
 /* The checks are not told, so they go on holding the instance to a flush of 20 ms. */
 static void slow_down(struct tampered_run *run)
 {
+    run->world->in_use->may_fail = true; /* So that only the bound is judged, not each batch. */
     struct service_port *service = run->world->in_use->service;
     struct setting setting = {.value = *(const int64_t *)run->tampering->argument * US_PER_MS};
     struct error error;

@@ -4,9 +4,11 @@
 Test(evidence, names_the_checks_that_cannot_be_made)
 {
     cr_expect_null(impossible_check(EVIDENCE_ALL, 0));
-    cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 0), "lag");
-    cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 1), "schedule");
-    cr_expect_null(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, 2));
+    const char *timed[] = {"lag", "lag of each batch", "schedule", "limit of downloads",
+                           "progress in the catalog"};
+    for (size_t i = 0; i < COUNT_OF(timed); i++)
+        cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, i), timed[i]);
+    cr_expect_null(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, COUNT_OF(timed)));
     cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_COSTS, 0), "reuse of sums");
 }
 

@@ -150,6 +150,12 @@ Test(schedule, finds_a_wrong_lease)
     expect_caught(
         MISTUNED(CHURN, "lease_renewal=5m", "compact steps=1 as=j\nadvance 1m\nresume j\n"),
         INVARIANT_SCHEDULE, "not renewed in time");
+    expect_caught(MISTUNED("set chunk_bytes=1 compact_batch_docs=1\n" THREE_DOCUMENTS,
+                           "lease_renewal=5m", "compact steps=1 as=j\nadvance 1m\nresume j\n"),
+                  INVARIANT_SCHEDULE, "not renewed in time");
+    expect_caught(
+        MISTUNED(CHURN, "lease_renewal=1s", "compact steps=1 as=j\nadvance 1s\nresume j\n"),
+        INVARIANT_SCHEDULE, "renewed before lease_renewal");
 }
 
 Test(prune, finds_what_should_have_been_deleted)
@@ -334,4 +340,69 @@ Test(progress, a_commit_that_nothing_blocks_must_publish)
 {
     expect_caught((struct tampering){"put items a\nflush\ncosts\ncommit\n", .filter = do_nothing},
                   INVARIANT_PROGRESS, "did not publish op 1");
+}
+
+/* The ops of each document take 199 bytes, of which 5 frame the array. */
+Test(compact, finds_an_exact_fit_that_is_not_merged)
+{
+    expect_caught(MISTUNED("set chunk_bytes=398\n" THREE_DOCUMENTS, "chunk_bytes=397",
+                           "compact mode=chunks\n"),
+                  INVARIANT_COMPACT, "documents 1 and 2 are still apart");
+    expect_caught(MISTUNED("set chunk_bytes=393\n" THREE_DOCUMENTS, "chunk_bytes=392", "compact\n"),
+                  INVARIANT_COMPACT, "documents 1 and 2 are still apart");
+}
+
+Test(limit, finds_a_cache_that_is_too_large)
+{
+    expect_caught(MISTUNED("set cache_entries=1\n" LISTS, "cache_entries=2",
+                           "put notes a list=1\nput notes b list=2\ncommit\nsync ana\n"
+                           "put notes c list=1\nput notes d list=2\ncommit\nsync ana\n"),
+                  INVARIANT_LIMIT, "number 2, but cache_entries is 1");
+}
+
+Test(limit, finds_a_download_that_is_never_interrupted)
+{
+    expect_caught(MISTUNED("set interrupt_ops=1 read_limit=1\nclient ana\n" THREE_DOCUMENTS,
+                           "interrupt_ops=9",
+                           "sync ana steps=5 as=j\nput items d\ncommit\nresume j\n"),
+                  INVARIANT_LIMIT, "has reached interrupt_ops and a newer checkpoint waits");
+}
+
+#define RUNNING(options) "instance n " options "\nput items a\nadvance 1s\n"
+#define TWO_CHANGES "put items b\nput items c\nadvance 1s\n"
+
+Test(lag, finds_each_cost_that_is_not_the_knobs)
+{
+    const char *settings[] = {"read_ms=2",   "marker_ms=11",   "flush_ms=21",
+                              "commit_ms=4", "flush_row_ms=1", "extra_flush_ms=1"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        expect_caught(MISTUNED(RUNNING(""), settings[i], TWO_CHANGES), INVARIANT_LAG,
+                      "but their costs come to");
+    expect_caught(MISTUNED(RUNNING(""), "marker_ms=9", TWO_CHANGES), INVARIANT_LAG,
+                  "sooner than read_ms and marker_ms allow");
+}
+
+Test(lag, finds_a_flush_a_keepalive_or_a_restart_at_the_wrong_time)
+{
+    expect_caught(MISTUNED(RUNNING("policy=own"), "flush_max_rows=1", TWO_CHANGES), INVARIANT_LAG,
+                  "had no commit and no full buffer");
+    expect_caught(MISTUNED(RUNNING("keepalive_ms=1m"), "keepalive_ms=30s", "advance 3m\n"),
+                  INVARIANT_LAG, "a keepalive before one was due");
+    expect_caught(
+        MISTUNED(RUNNING("keepalive_ms=1m"), "keepalive_ms=5m", "advance 2m\n" TWO_CHANGES),
+        INVARIANT_LAG, "without a keepalive");
+    expect_caught(MISTUNED(RUNNING(""), "restart_ms=4s", "crash\nadvance 6s\n"), INVARIANT_LAG,
+                  "began 1000 ms too early");
+}
+
+Test(progress, finds_a_status_that_is_not_kept_up)
+{
+    const char *times[] = {"last_checkpoint_ts", "last_keepalive_ts"};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        expect_caught(MISWRITTEN(CHURN "advance 1s\ncosts\ncommit\n", times[i], item_null()),
+                      INVARIANT_PROGRESS, times[i]);
+    expect_caught(MISWRITTEN("set snapshot_chunk_rows=1\n" TWO_CONFIGS THREE_ROWS
+                             "costs\ndeploy a\n",
+                             "snapshot_status.replicated_count", item_i32(1)),
+                  INVARIANT_PROGRESS, "replicated_count of 1, but has copied at least 2 rows");
 }
