@@ -195,12 +195,28 @@ static void judge_counters(struct instance_model *model, struct history *history
     judge_figure(model, history, "chunks of", after->stats.chunks, before->chunks + added.chunks);
 }
 
+/* The merge after a snapshot looks only as far ahead as a write sets the next check. */
+static bool is_postponed(const struct instance_model *model, const struct history *history)
+{
+    return history->state.next_check_ms >
+           model_now(model) + model_knobs(model)->compact_check_delay;
+}
+
+/* The last step in which a write ended a postponement. */
+static int64_t *postponed_until_step(struct instance_model *model, struct history *history)
+{
+    static const struct state_type type = {.size = sizeof(int64_t)};
+    return state_of(model, &history->states, &type);
+}
+
 static void judge_state(struct instance_model *model, struct history *history,
                         const struct bucket_state *after)
 {
     if (!after->exists || history->dropped || history->documents.count == 0) return;
     if (model_is_writing(model) && after->last_op > history->state.last_op)
         judge_counters(model, history, after);
+    if (model_is_writing(model) && is_postponed(model, history))
+        *postponed_until_step(model, history) = model->steps;
     if (compaction_is_alone(model, history))
         (model_is_rechunk(model) ? judge_rechunked : judge_compacted)(model, history, after);
 }
@@ -240,20 +256,21 @@ static void judge_job(struct instance_model *model, const struct job_model *job)
 struct owed_merge {
     const struct port_job *owed_by;
     struct job_model job;
+    int64_t step;
 };
-
-/* That merge follows the schedule, and looks only as far ahead as a write sets the next check. */
-static void judge_owed_merge(struct instance_model *model, const struct job_model *job,
-                             struct history *history)
-{
-    if (history->state.next_check_ms <= model_now(model) + model_knobs(model)->compact_check_delay)
-        judge_owed(model, job, history);
-}
 
 static struct owed_merge *owed_merge_of(struct instance_model *model)
 {
     static const struct state_type type = {.size = sizeof(struct owed_merge)};
     return state_of(model, &model->states, &type);
+}
+
+static void judge_owed_merge(struct instance_model *model, const struct job_model *job,
+                             struct history *history)
+{
+    if (!is_postponed(model, history) &&
+        *postponed_until_step(model, history) < owed_merge_of(model)->step)
+        judge_owed(model, job, history);
 }
 
 static void see_snapshot_end(struct instance_model *model, const struct config_model *config)
@@ -262,7 +279,7 @@ static void see_snapshot_end(struct instance_model *model, const struct config_m
     struct job_model merge = {
         .mode = MODE_CHUNKS, .stream = config->stream, .max_op = config->stream->highest_op};
     merge.max_op = job_horizon(&merge, config->stream);
-    *owed_merge_of(model) = (struct owed_merge){model->instance->stepping, merge};
+    *owed_merge_of(model) = (struct owed_merge){model->instance->stepping, merge, model->steps};
 }
 
 static void see_event(struct instance_model *model, const struct run_event *event)

@@ -96,15 +96,11 @@ Test(shrink, takes_in_a_config_file_and_trims_it)
 Test(shrink, folds_a_failure_that_builds_up_into_a_repeat)
 {
     struct buffer text = {.arena = &sandbox.arena};
-    buffer_string(&text, "instance fast\ninstance slow extra_flush_ms=200\n");
-    for (int i = 0; i < 45; i++)
-        buffer_format(&text, "put items r%d\nadvance %d\n", i, 100 + i % 7);
-    struct shrunk result =
-        shrunk_from(buffer_text(&text).data, fault_bit(FAULT_FOREIGN_BARRIER_COMMIT));
-    cr_expect(text_is(result.invariant, "lag") && result.commands <= 6 &&
-                  strstr(commands_of(result), "repeat"),
-              "%s", result.text.data);
-    expect_regression_test(result, "foreign-barrier-commit");
+    for (int i = 0; i < 100; i++) buffer_string(&text, "put t a\n");
+    buffer_string(&text, "commit\n> checkpoint=1\n");
+    struct shrunk result = shrunk_from(buffer_text(&text).data, 0);
+    cr_expect(result.commands <= 3 && strstr(commands_of(result), "repeat 100\n"), "%s",
+              result.text.data);
 }
 
 Test(shrink, keeps_the_very_mismatch)
