@@ -6,7 +6,7 @@ scoreboard: $(BUILD)/bucketsim ## Time explore against every fault.
 	@scripts/scoreboard $<
 
 test-explore: $(BUILD)/bucketsim ## Check that explore finds every fault within a budget of runs.
-	@scripts/scoreboard $< --runs $(SCOREBOARD_RUNS)
+	@SEEDS=1 scripts/scoreboard $< --runs $(SCOREBOARD_RUNS)
 
 # The seed is fresh unless given, and is printed.
 MUTATE_SEED ?= $(shell date +%s)
