@@ -60,22 +60,27 @@ static void write_puts(struct buffer *out)
     }
 }
 
-/* Writes W1 as a user would: with a `put` line for each row, and with no `>` lines, so that every
- * row is printed. */
-static const char *write_w1_in_lines(struct bench *bench)
+/* W1 without its `>` lines, which keep rows from being printed, and ask for costs that the real
+ * service does not count. `in_lines` gives it a `put` line for each row, as users write. */
+static struct text bare_w1(struct bench *bench, bool in_lines, struct buffer *out)
 {
     struct scenario w1 = stock(bench, "w1");
-    struct buffer text = {0};
     struct text line;
     for (int number = 1; (line = scenario_line(&w1, number)).data; number++) {
-        if (text_starts_with(line, TEXT("generate ")))
-            write_puts(&text);
+        if (in_lines && text_starts_with(line, TEXT("generate ")))
+            write_puts(out);
         else if (!text_starts_with(line, TEXT(">")))
-            buffer_format(&text, "%.*s\n", TEXT_ARGS(line));
+            buffer_format(out, "%.*s\n", TEXT_ARGS(line));
     }
+    return buffer_text(out);
+}
+
+static const char *write_w1_in_lines(struct bench *bench)
+{
     const char *path = path_beside_program(bench, "w1.scn");
+    struct buffer text = {0};
     struct error error;
-    insist(file_write(path, buffer_text(&text), &error), &error);
+    insist(file_write(path, bare_w1(bench, true, &text), &error), &error);
     buffer_free(&text);
     heap_release_freed_memory(); /* Or it would count in the peak of every task. */
     return path;
@@ -134,8 +139,9 @@ static void bench_sqlite(struct bench *bench)
 /* `service` is null for the model. */
 static void bench_on_server(struct bench *bench, const char *uri, const char *service)
 {
+    struct text text = bare_w1(bench, false, &(struct buffer){.arena = &bench->arena});
     struct task w1 = {
-        .scenario = stock(bench, "w1"), .backend = uri, .service = service, .no_checks = true};
+        .scenario = parsed(bench, text), .backend = uri, .service = service, .no_checks = true};
     struct task smallest = w1;
     smallest.kind = TASK_REUSED;
     smallest.scenario = parsed(bench, SMALLEST_CASE);
