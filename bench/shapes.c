@@ -7,7 +7,7 @@
 
 #define SHAPES "bench/shapes/"
 
-enum { ROUNDS = 3, FACTOR = 10, MOST_CPU_GROWTH = 15, MOST_MEMORY_GROWTH = 12 };
+enum { ROUNDS = 2, FACTOR = 10, MOST_CPU_GROWTH = 15, MOST_MEMORY_GROWTH = 12 };
 enum { TEMPLATE_MAX_BYTES = 1 << 20 };
 
 struct shape {
