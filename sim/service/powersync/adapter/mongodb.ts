@@ -33,6 +33,7 @@ export interface Collection {
 
 export interface Db {
     readonly databaseName: string;
+    readonly client: Client;
     collection(name: string): Collection;
     command(command: Document): Promise<Document & { operationTime: Timestamp }>;
     createCollection(name: string, options?: Document): Promise<unknown>;

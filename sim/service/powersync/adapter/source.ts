@@ -12,6 +12,7 @@ import {
     type Driver,
     EXACT_TYPES,
     fromHex,
+    type Timestamp,
 } from './mongodb.ts';
 import { Failure, type SourceEntry } from './protocol.ts';
 
@@ -19,6 +20,30 @@ export const MARKERS = '_powersync_checkpoints';
 
 /** MongoDB's limit on a document, less room for what a change event adds to it. */
 const ROW_MAX_BYTES = (16 << 20) - (64 << 10);
+
+/** Bounds on the puts that are sent in one command, which is itself a document. */
+const RUN_MIN_PUTS = 8;
+const RUN_MAX_PUTS = 1000;
+const RUN_MAX_BYTES = 4 << 20;
+
+type Put = Extract<SourceEntry, { row: string }>;
+
+/** The entries from `start` on that are one upsert each, into one table, as far as a command holds. */
+function runOfPuts(entries: SourceEntry[], start: number): Put[] {
+    const run: Put[] = [];
+    for (let bytes = 0; run.length < RUN_MAX_PUTS;) {
+        const entry = entries[start + run.length];
+        if (!entry || !('row' in entry) || entry.old_key) break;
+        bytes += entry.key.length + entry.row.length / 2;
+        if (bytes > RUN_MAX_BYTES || entry.table !== (run[0] ?? entry).table) break;
+        run.push(entry);
+    }
+    return run;
+}
+
+function upsertOf(document: Document): Document {
+    return { q: { _id: document._id }, u: document, upsert: true };
+}
 
 export class Source {
     readonly db: Db;
@@ -96,8 +121,48 @@ export class Source {
 
     async writeWaitingEntries(): Promise<void> {
         await this.makeWaitingTables();
-        for (const entry of this.#waiting.splice(0))
-            this.#log.push({ entry, time: await this.#write(entry) });
+        const entries = this.#waiting.splice(0);
+        for (let next = 0, entry; (entry = entries[next++]);) {
+            const time = await this.#write(entry);
+            this.#log.push({ entry, time });
+            const run = runOfPuts(entries, next);
+            if (run.length < RUN_MIN_PUTS) continue;
+            await this.#writeRun(run, time);
+            next += run.length;
+        }
+    }
+
+    /** A reply tells only the time of a command's last write, so the others come from the oplog. */
+    async #writeRun(run: Put[], after: bigint): Promise<void> {
+        const table = run[0]?.table;
+        const updates = run.map((put, i) => upsertOf(this.#stored(put, this.head + 1 + i)));
+        await this.#run({ update: table, updates });
+        const writes = await this.db.client
+            .db('local')
+            .collection('oplog.rs')
+            .find<{ ts: Timestamp }>(
+                {
+                    ts: { $gt: new this.#driver.Timestamp(after) },
+                    ns: `${this.db.databaseName}.${table}`,
+                },
+                { projection: { ts: 1 } },
+            )
+            .toArray();
+        for (const [i, entry] of run.entries()) {
+            const write = writes[i];
+            if (!write || writes.length !== run.length)
+                throw new Failure(
+                    'environment',
+                    'source',
+                    `MongoDB's oplog has ${writes.length} entries for ${run.length} source writes`,
+                );
+            this.#log.push({ entry, time: write.ts.toBigInt() });
+        }
+    }
+
+    #stored(put: Put, position: number): Document {
+        const row = new this.#driver.Binary(Buffer.from(put.row, 'hex'));
+        return { ...fromHex(this.#driver, put.key, EXACT_TYPES), position, row };
     }
 
     async #write(entry: SourceEntry): Promise<bigint> {
@@ -108,8 +173,8 @@ export class Source {
             await this.#put(entry.table, { _id });
             return this.#deleteAll(entry.table, { _id });
         }
-        const key = fromHex(this.#driver, entry.key, EXACT_TYPES);
         if (entry.kind === 'delete') {
+            const key = fromHex(this.#driver, entry.key, EXACT_TYPES);
             await this.#put(entry.table, key);
             return this.#deleteAll(entry.table, key);
         }
@@ -121,15 +186,11 @@ export class Source {
             );
         if (entry.old_key)
             await this.#deleteAll(entry.table, fromHex(this.#driver, entry.old_key, EXACT_TYPES));
-        const row = new this.#driver.Binary(Buffer.from(entry.row, 'hex'));
-        return this.#put(entry.table, { ...key, position: this.head + 1, row });
+        return this.#put(entry.table, this.#stored(entry, this.head + 1));
     }
 
     #put(table: string, document: Document): Promise<bigint> {
-        return this.#run({
-            update: table,
-            updates: [{ q: { _id: document._id }, u: document, upsert: true }],
-        });
+        return this.#run({ update: table, updates: [upsertOf(document)] });
     }
 
     #deleteAll(table: string, filter: Document): Promise<bigint> {
