@@ -102,3 +102,21 @@ void axis_write_ranges(struct buffer *out, const struct axis *axis, const bool *
         separator = ", ";
     }
 }
+
+void axis_write_edge(struct buffer *out, const struct axis *axis, int edge)
+{
+    buffer_format(out,
+                  " The best value, %s=%s, is at the edge of the range swept: a %s one may be "
+                  "better still.",
+                  axis->name, axis_spelling_at(axis, edge < 0 ? 0 : axis->values.count - 1),
+                  edge < 0 ? "lower" : "higher");
+}
+
+bool axis_is_of_pace(const struct axis *axis)
+{
+    static const char *const others[] = {"write_rate", "fetch_max_entries", "keepalive_ms",
+                                         "keepalive_check_ms", "restart_ms"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (axis_is_of(axis, others[i])) return true;
+    return axis->knob->kind == KNOB_COST;
+}

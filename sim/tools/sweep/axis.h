@@ -47,4 +47,10 @@ static inline const char *axis_spelling_at(const struct axis *axis, size_t place
 /* The values whose places are chosen, as in "16k to 128k, 1M". */
 void axis_write_ranges(struct buffer *out, const struct axis *axis, const bool *chosen);
 
+/* Appends a sentence that says so of a best value that is the lowest (-1) or the highest (1). */
+void axis_write_edge(struct buffer *out, const struct axis *axis, int edge);
+
+/* Whether the knob sets the load on instances or their speed, and so is varied to learn of lag. */
+bool axis_is_of_pace(const struct axis *axis);
+
 #endif

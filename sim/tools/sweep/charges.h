@@ -3,6 +3,7 @@
 #define SIM_TOOLS_SWEEP_CHARGES_H
 
 #include "backends/wrappers/counting.h"
+#include "core/base/buffer.h"
 
 struct charges {
     double byte_read;
@@ -15,5 +16,7 @@ struct charges {
 extern const struct charges fitted_charges;
 
 int64_t work_bytes(const struct costs *costs, const struct charges *charges);
+/* "1 for a byte written, 0.14 for a byte read, ...". */
+struct text charges_spelling(const struct charges *charges, struct arena *arena);
 
 #endif

@@ -47,6 +47,13 @@ static bool chooses_all(const struct sweep *sweep, const struct ranking *ranking
     return ranking->chosen_count == sweep_baseline_index(sweep);
 }
 
+static bool is_tie(const struct advice *advice)
+{
+    for (size_t i = 1; i < sweep_baseline_index(advice->sweep); i++)
+        if (advice->ranking.ratios[i] != advice->ranking.ratios[0]) return false;
+    return true;
+}
+
 static void write_no_difference(struct advice *advice)
 {
     const struct sweep *sweep = advice->sweep;
@@ -62,7 +69,21 @@ static void write_no_difference(struct advice *advice)
         buffer_format(&advice->out, "value from %s to %s", axis_spelling_at(axis, 0),
                       axis_spelling_at(axis, axis->values.count - 1));
     buffer_format(&advice->out, " is within %.0f%% of the best.", 100 * advice->ranking.tolerance);
-    buffer_format(&advice->out, " Best is %s, narrowly.", best_of(advice, &advice->ranking));
+    /* A lead that is within the noise is no reason to name a value. */
+    if (!is_tie(advice) && !sweep->repeats)
+        buffer_format(&advice->out, " Best is %s, narrowly.", best_of(advice, &advice->ranking));
+}
+
+/* The knobs of an instance do nothing where replication is driven by hand. */
+static void write_no_instance(struct advice *advice)
+{
+    const struct sweep *sweep = advice->sweep;
+    for (const struct axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count; axis++)
+        if (axis_is_of_pace(axis) && !workload_has_instances(advice->workloads))
+            buffer_format(&advice->out,
+                          " To see what %s does to lag, sweep a workload that declares an "
+                          "`instance`, such as lag.",
+                          axis->name);
 }
 
 static void write_choice(struct advice *advice)
@@ -86,14 +107,8 @@ static void write_edges(struct advice *advice)
 {
     const struct sweep *sweep = advice->sweep;
     for (size_t i = 0; i < sweep->axis_count; i++) {
-        const struct axis *axis = &sweep->axes[i];
         int edge = ranking_edge(sweep, &advice->ranking, i);
-        if (!edge) continue;
-        buffer_format(&advice->out,
-                      " The best value, %s=%s, is at the edge of the range swept: a %s one may be "
-                      "better still.",
-                      axis->name, axis_spelling_at(axis, edge < 0 ? 0 : axis->values.count - 1),
-                      edge < 0 ? "lower" : "higher");
+        if (edge) axis_write_edge(&advice->out, &sweep->axes[i], edge);
     }
 }
 
@@ -161,15 +176,17 @@ static struct advice advice_on(const struct sweep *sweep, const struct workload 
     (is_flat ? write_no_difference : write_choice)(&advice);
     write_edges(&advice);
     if (!is_flat) write_default(&advice);
-    (sweep->repeats ? write_noise : write_sensitivity)(&advice);
+    if (sweep->repeats)
+        write_noise(&advice);
+    else if (!is_tie(&advice))
+        write_sensitivity(&advice);
+    write_no_instance(&advice);
     return advice;
 }
 
 static void advise_on_workload(const struct sweep *sweep, struct workload *workload)
 {
     struct advice advice = advice_on(sweep, workload, 1);
-    for (size_t i = 0; i < sweep_point_count(sweep); i++)
-        workload->points[i].against_best = advice.ranking.ratios[i];
     buffer_format(&advice.out, " One op per document costs %.2f times the best.",
                   advice.ranking.ratios[sweep_baseline_index(sweep)]);
     if (workload_has_instances(workload)) lag_write_advice(&advice.out, sweep, workload);
@@ -187,13 +204,9 @@ static struct text rule_of(const struct sweep *sweep)
                            : sweep->checkout ? "the real service the least time on MongoDB"
                                              : "the least time on MongoDB",
                            sweep->repeats, sweep->checkout ? " The counts are the model's." : "");
-    const struct charges *charges = &sweep->charges;
-    return text_format(
-        sweep->arena,
-        "Rule: the best value does the least work, counted as 1 for a byte written, "
-        "%g for a byte read, %.0f for a bucket document handled, %.0f for a read call and "
-        "%.0f for a transaction. Nothing is timed.",
-        charges->byte_read, charges->document, charges->read, charges->write);
+    return text_format(sweep->arena,
+                       "Rule: the best value does the least work, counted as %s. Nothing is timed.",
+                       charges_spelling(&sweep->charges, sweep->arena).data);
 }
 
 static void advise(struct sweep *sweep)

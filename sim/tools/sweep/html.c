@@ -8,6 +8,7 @@ static const char STYLE[] =
     "table{border-collapse:collapse;margin:1em 0;font-variant-numeric:tabular-nums}"
     "caption{text-align:left;color:#555}"
     "th,td{padding:.1em .7em;text-align:right;white-space:nowrap;border-bottom:1px solid #ddd}"
+    "th{white-space:normal;vertical-align:bottom}"
     "svg{max-width:100%;height:auto}"
     ".answer{font-size:1.35em;font-weight:600;margin:0}"
     ".advice p{margin:.2em 0}"

@@ -118,8 +118,11 @@ static void write_limit(struct buffer *out, const struct sweep *sweep, const str
                       bound);
     for (const struct point *point = at; point <= last; point++)
         write_highest_lag(out, sweep, point);
-    if (limit->is_uneven) buffer_string(out, " Some lower values pass the bound too.");
-    if (limit->is_found && trend_of_all(at) != TREND_SETTLES)
+    if (limit->is_uneven) buffer_string(out, " But some lower values break the bound.");
+    /* Lag that settles may still have some way to go. */
+    bool is_level = true;
+    vector_each (figures, &at->counted.instances) is_level &= figures->outlook.is_level;
+    if (limit->is_found && (trend_of_all(at) != TREND_SETTLES || !is_level))
         buffer_format(out, " The limit %s only for a run of this length.",
                       trend_of_all(at) == TREND_GROWS ? "holds" : "may hold");
 }

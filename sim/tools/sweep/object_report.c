@@ -1,4 +1,4 @@
-/* With object storage a value trades MongoDB's bytes against object requests. Their prices differ
+/* With object storage a value trades MongoDB's work against object requests. Their prices differ
  * between operators, so the report gives the two ends and the best bargain between them. */
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 
 /* What one point costs, over all instances and workloads. */
 struct bill {
-    int64_t bytes;    /* Written to MongoDB and read from it. */
+    int64_t bytes;    /* MongoDB's work, as work_bytes() counts it. */
     int64_t requests; /* Puts and gets. Deletes are sent in batches, and are free on S3. */
 };
 
@@ -20,7 +20,7 @@ static struct bill *bills_of(const struct sweep *sweep, const struct workload *w
     for (const struct workload *workload = workloads; workload < workloads + count; workload++)
         for (size_t i = 0; i < sweep_point_count(sweep); i++)
             vector_each (figures, &workload->points[i].counted.instances) {
-                bills[i].bytes += figures->costs.written_bytes + figures->costs.read_bytes;
+                bills[i].bytes += work_bytes(&figures->costs, &sweep->charges);
                 bills[i].requests += figures->objects.puts + figures->objects.gets;
             }
     return bills;
@@ -51,7 +51,7 @@ struct advice {
     const struct sweep *sweep;
     const struct point *points;
     const struct bill *bills;
-    size_t lightest, quietest; /* The points with the fewest bytes, and the fewest requests. */
+    size_t lightest, quietest; /* The points with the least work, and the fewest requests. */
     struct buffer out;
 };
 
@@ -68,11 +68,11 @@ static void find_ends(struct advice *advice)
     }
 }
 
-/* Appends "chunk_bytes=64k (1.5M on MongoDB, 20 requests)". */
+/* Appends "chunk_bytes=64k (1.5M of work, 20 requests)". */
 static void write_point(struct advice *advice, const char *before, size_t index, const char *after)
 {
     struct bill bill = advice->bills[index];
-    buffer_format(&advice->out, "%s%s (%s on MongoDB, %" PRId64 " request%s)%s", before,
+    buffer_format(&advice->out, "%s%s (%s of work, %" PRId64 " request%s)%s", before,
                   point_label(advice->sweep, &advice->points[index]),
                   shown_bytes(advice->sweep->arena, bill.bytes).data, bill.requests,
                   plural(bill.requests), after);
@@ -110,7 +110,7 @@ static void write_trade(struct advice *advice)
         write_point(advice, "The best bargain is ", bargain, ".");
         buffer_format(&advice->out,
                       " Between the two ends, it saves %.0f%% of the requests for %.0f%% of the "
-                      "bytes.",
+                      "extra work.",
                       100 * shares.requests_saved, 100 * shares.bytes_added);
     }
     write_point(advice, " MongoDB does least at ", advice->lightest, ".");
@@ -119,9 +119,29 @@ static void write_trade(struct advice *advice)
     int64_t rate = (to.bytes - from.bytes) / (from.requests - to.requests);
     buffer_format(
         &advice->out,
-        " Of those two, the second is cheaper if a request costs you more than %s bytes on "
+        " Of those two, the second is cheaper if a request costs you more than writing %s bytes to "
         "MongoDB.",
         shown_bytes(advice->sweep->arena, rate).data);
+}
+
+/* For a point that is best on both counts. */
+static void write_edges(struct advice *advice)
+{
+    const struct sweep *sweep = advice->sweep;
+    size_t best = advice->lightest;
+    for (size_t i = 0; i < sweep->axis_count; i++) {
+        const struct axis *axis = &sweep->axes[i];
+        size_t last = axis->values.count - 1;
+        int64_t value = advice->points[best].values[i];
+        bool is_lowest = value == axis_value_at(axis, 0) && value > axis->knob->least;
+        bool is_highest = value == axis_value_at(axis, last) && value < axis->knob->most;
+        if (last == 0 || axis->knob->kind == KNOB_CHOICE || !(is_lowest || is_highest)) continue;
+        bool has_levelled_off = false;
+        for (size_t other = 0; other < sweep_baseline_index(sweep); other++)
+            has_levelled_off |= advice->points[other].values[i] != value &&
+                                !beats(advice->bills[best], advice->bills[other]);
+        if (!has_levelled_off) axis_write_edge(&advice->out, axis, is_lowest ? -1 : 1);
+    }
 }
 
 static void write_default(struct advice *advice)
@@ -143,13 +163,15 @@ static struct text advice_on(const struct sweep *sweep, const struct workload *w
     for (size_t i = 0; i < sweep_baseline_index(sweep); i++)
         differs |= memcmp(&advice.bills[i], &least, sizeof least) != 0;
 
-    if (!differs)
+    if (!differs) {
         write_point(&advice, "There is nothing to choose: every value costs the same as ",
                     advice.lightest, ".");
-    else if (least.requests == advice.bills[advice.quietest].requests)
+    } else if (least.requests == advice.bills[advice.quietest].requests) {
         write_point(&advice, "Choose ", advice.lightest, ": no value does better on either count.");
-    else
+        write_edges(&advice);
+    } else {
         write_trade(&advice);
+    }
     if (differs) write_default(&advice);
     if (count > 1) buffer_format(&advice.out, " These are totals of all %zu workloads.", count);
     if (count == 1 && workload_has_instances(workloads))
@@ -161,8 +183,14 @@ static void advise(struct sweep *sweep)
 {
     vector_each (workload, &sweep->workloads) workload->advice = advice_on(sweep, workload, 1);
     sweep->answer = advice_on(sweep, sweep->workloads.items, sweep->workloads.count);
-    sweep->rule = TEXT("Rule: the bytes written to MongoDB and read from it are set against the "
-                       "puts and gets of objects. Neither is given a price.");
+    sweep->rule = text_format(
+        sweep->arena,
+        "Rule: MongoDB's work is set against the puts and gets of objects, and neither is given a "
+        "price. Work is counted as %s.%s",
+        charges_spelling(&sweep->charges, sweep->arena).data,
+        sweep->repeats && !sweep->checkout
+            ? " No timing is shown, as only the real service takes objects out of MongoDB."
+            : "");
 }
 
 /* The framed cells are those that no other beats on both counts. */
@@ -177,7 +205,7 @@ static void plot_grid(struct buffer *out, const struct sweep *sweep, const struc
         cells[i] = (struct heat_cell){(double)value + 1, label.data, !is_beaten(sweep, bills, i)};
     }
     struct text title = text_format(sweep->arena, "%s; framed cells are unbeaten",
-                                    of_requests ? "Object requests" : "Bytes on MongoDB");
+                                    of_requests ? "Object requests" : "Work on MongoDB");
     plot_heat_map(out, sweep, title.data, cells, 1.5);
 }
 
@@ -188,16 +216,15 @@ static void plot_summary(struct buffer *out, const struct sweep *sweep)
                   false);
         return;
     }
-    struct panel panels[] = {{.y_label = "written and read (MiB)"},
-                             {.y_label = "object puts and gets"}};
+    struct panel panels[] = {{.y_label = "work (MiB)"}, {.y_label = "object puts and gets"}};
     vector_each (workload, &sweep->workloads) {
         const char *name = plain_name(sweep->arena, workload->name);
-        panel_add_column(&panels[0], sweep, workload, TABLE_OBJECTS, "mongodb_bytes",
-                         (struct text){0}, name, 1 << 20);
+        panel_add_column(&panels[0], sweep, workload, TABLE_COSTS, "work_bytes", (struct text){0},
+                         name, 1 << 20);
         panel_add_column(&panels[1], sweep, workload, TABLE_OBJECTS, "object_requests",
                          (struct text){0}, name, 1);
     }
-    plot_panels(out, sweep, "Bytes on MongoDB against object requests", panels, COUNT_OF(panels));
+    plot_panels(out, sweep, "Work on MongoDB against object requests", panels, COUNT_OF(panels));
 }
 
 static void plot_workload(struct buffer *out, const struct sweep *sweep,

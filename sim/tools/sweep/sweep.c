@@ -3,6 +3,7 @@
 #include "backends/mongodb/connection.h"
 #include "backends/storage.h"
 #include "sim/tools/sweep/find_limit.h"
+#include "sim/tools/sweep/ranking.h"
 #include "sim/tools/sweep/report_kind.h"
 
 enum status sweep_begin(struct sweep *sweep, const char *backend, struct arena *arena,
@@ -205,7 +206,11 @@ static enum status run_workload(struct sweep *sweep, struct workload *workload)
         status = run_point(sweep, workload, points, true, &(struct measurement){0});
     for (size_t i = 0; i < count && status == STATUS_OK; i++)
         status = run_point(sweep, workload, &points[i], false, &points[i].counted);
-    return status == STATUS_OK && sweep->repeats ? time_workload(sweep, workload) : status;
+    if (status == STATUS_OK && sweep->repeats) status = time_workload(sweep, workload);
+    if (status != STATUS_OK) return status;
+    struct ranking ranking = ranking_of(sweep, workload, 1, &sweep->charges);
+    for (size_t i = 0; i < count; i++) points[i].against_best = ranking.ratios[i];
+    return STATUS_OK;
 }
 
 static enum status open_service(struct sweep *sweep, struct error *error)
@@ -227,8 +232,10 @@ static enum status open_service(struct sweep *sweep, struct error *error)
 static const struct report_kind *report_kind_of(const struct sweep *sweep)
 {
     if (sweep->limit.is_sought) return &lag_report;
-    bool is_of_lag =
-        workload_has_instances(sweep->workloads.items) && !sweep_is_of_threshold(sweep);
+    bool is_of_pace =
+        axis_is_of_pace(sweep->axes) || (sweep_is_grid(sweep) && axis_is_of_pace(&sweep->axes[1]));
+    bool is_of_lag = workload_has_instances(sweep->workloads.items) &&
+                     (is_of_pace || !sweep_varies(sweep, "chunk_bytes"));
     bool is_of_objects =
         sweep_varies(sweep, "inline_threshold_bytes") || sweep_varies(sweep, "object_storage");
     if (is_of_objects || (!is_of_lag && sweep_has_objects(sweep))) return &object_report;

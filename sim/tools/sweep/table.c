@@ -43,6 +43,7 @@ static const struct column server_columns[] = {
 static const struct column object_columns[] = {
     {"inline_bytes", "held in MongoDB", UNIT_BYTES},
     {"mongodb_bytes", "written and read", UNIT_BYTES},
+    {NULL, "work", UNIT_BYTES}, /* JSON and CSV have it among the counted costs. */
     {"object_requests", NULL, UNIT_PLAIN},
     {"object_puts", "puts", UNIT_PLAIN},
     {"object_gets", "gets", UNIT_PLAIN},
@@ -71,7 +72,8 @@ static void add_costs(struct table *table, const struct point *point, const stru
     }
 }
 
-static void add_objects(struct table *table, const struct point *point)
+static void add_objects(struct table *table, const struct point *point,
+                        const struct charges *charges)
 {
     vector_each (figures, &point->counted.instances) {
         const struct costs *costs = &figures->costs;
@@ -79,6 +81,7 @@ static void add_objects(struct table *table, const struct point *point)
         const struct bson_item cells[COUNT_OF(object_columns)] = {
             item_i64(costs->stored_bytes - objects->offloaded_bytes),
             item_i64(costs->written_bytes + costs->read_bytes),
+            item_i64(work_bytes(costs, charges)),
             item_i64(objects->puts + objects->gets),
             item_i64(objects->puts),
             item_i64(objects->gets),
@@ -147,7 +150,7 @@ struct table table_of(const struct sweep *sweep, const struct workload *workload
         table.title = "Measured on the real service: median times";
     for (size_t i = 0; i < sweep_point_count(sweep); i++) {
         if (kind == TABLE_COSTS) add_costs(&table, &workload->points[i], &sweep->charges);
-        if (kind == TABLE_OBJECTS) add_objects(&table, &workload->points[i]);
+        if (kind == TABLE_OBJECTS) add_objects(&table, &workload->points[i], &sweep->charges);
         if (kind == TABLE_LAG) add_lag(&table, &workload->points[i]);
         if (kind == TABLE_SERVER && sweep->repeats) add_server(&table, &workload->points[i]);
     }
@@ -156,14 +159,16 @@ struct table table_of(const struct sweep *sweep, const struct workload *workload
 
 bool table_is_shown(const struct sweep *sweep, enum table_kind kind)
 {
-    return sweep->report->tables & 1U << kind;
+    /* Whatever the question, one who has waited for the real service is shown its times. */
+    return (kind == TABLE_SERVER && sweep->checkout) || sweep->report->tables & 1U << kind;
 }
 
 struct bson_item table_cell(const struct table *table, const struct table_row *row,
                             const char *name)
 {
     for (size_t i = 0; i < table->column_count; i++)
-        if (strcmp(table->columns[i].name, name) == 0) return row->cells[i];
+        if (table->columns[i].name && strcmp(table->columns[i].name, name) == 0)
+            return row->cells[i];
     UNREACHABLE();
 }
 

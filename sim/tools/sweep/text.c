@@ -80,7 +80,8 @@ static void record_add(struct record *record, const char *name, struct bson_item
 static void record_add_cells(struct record *record, const struct table *table, size_t row)
 {
     for (size_t i = 0; i < table->column_count; i++)
-        record_add(record, table->columns[i].name, table->rows.items[row].cells[i]);
+        if (table->columns[i].name)
+            record_add(record, table->columns[i].name, table->rows.items[row].cells[i]);
 }
 
 static struct bson_item value_of(const struct axis *axis, int64_t value)

@@ -143,7 +143,8 @@ static struct outlook outlook_of(const struct load *load, const struct judged *j
 {
     const struct demand *late = &judged->demands[LAST_HALF];
     struct bounds share = demand_share(late, late->foreign);
-    struct outlook outlook = {TREND_UNKNOWN, (share.least + share.most) / 2};
+    struct outlook outlook = {TREND_UNKNOWN, (share.least + share.most) / 2,
+                              is_level(load, &judged->record->samples)};
     if (judged->settles)
         outlook.trend = TREND_SETTLES;
     else if (least_share(load, judged, THIRD_QUARTER) > 1 &&
@@ -176,7 +177,7 @@ void trends_judge(const struct lag_watch *watch, const struct world *world,
                   struct outlook *outlooks)
 {
     for (size_t i = 0; i < world->instances.count; i++)
-        outlooks[i] = (struct outlook){TREND_UNKNOWN, -1};
+        outlooks[i] = (struct outlook){.trend = TREND_UNKNOWN, .utilization = -1};
     struct arena scratch = {0};
     struct load load = {.instances.arena = &scratch};
     if (watch->records[0] && divide_load(&load, &world->source))

@@ -12,6 +12,7 @@ enum trend { TREND_UNKNOWN, TREND_SETTLES, TREND_GROWS };
 struct outlook {
     enum trend trend;
     double utilization; /* That share, in the last half of the load. Negative if there is none. */
+    bool is_level;      /* Lag had stopped rising when the load ended. */
 };
 
 /* Call at the end of the run. Gives an outlook for each of the world's instances. */

@@ -156,6 +156,35 @@ Test(lag, a_limit_holds_and_a_tenth_more_breaks_it)
     cr_expect(number(2, "max_lag_ms") > 3000 || number(3, "max_lag_ms") > 3000);
 }
 
+/* The lag settles at the limit, but has not got there in 10 s. */
+Test(lag, a_limit_that_a_longer_run_would_lower_says_so)
+{
+    sweep("instance a read_ms=10 flush_ms=300\n" LOAD("10s"),
+          "--find-limit write_rate --max-lag 4300ms");
+    cr_expect_eq(verdict(1), SETTLES);
+    expect_advice("may hold only for a run of this length");
+    sweep(
+        "instance a read_ms=10 flush_ms=300\n" LOAD("40s"),
+        text_format(&sandbox.arena, "--vary write_rate=%d", (int)json_integer_value(limit())).data);
+    cr_expect_gt(number(0, "max_lag_ms"), 4300);
+
+    sweep("instance a read_ms=10\n" LOAD("10s"), "--find-limit write_rate --max-lag 200ms");
+    cr_expect_null(
+        strstr(json_string_value(json_object_get(result, "recommendation")), "only for"));
+}
+
+Test(lag, the_varied_knobs_decide_the_question)
+{
+    sweep("instance a\n" LOAD("1s"),
+          "--set write_rate=20 --vary chunk_bytes=1,1M --vary read_limit=1,9");
+    cr_expect_not_null(json_object_get(result, "choice"));
+    sweep("instance a\n" LOAD("1s"), "--vary chunk_bytes=1,1M --vary write_rate=20");
+    cr_expect_null(json_object_get(result, "choice"));
+    sweep("put items x\ncommit\n", "--vary flush_ms=1,1s");
+    expect_advice("sweep a workload that declares an `instance`");
+    cr_expect_null(strstr(json_string_value(json_object_get(result, "recommendation")), "Best is"));
+}
+
 /* One row waits for 2 reads, a marker and a commit, which take 17 ms, and for its flush. */
 #define ONE_ROW "instance a\nadvance 1s\nput items x\nsettle\n"
 

@@ -67,7 +67,7 @@ Test(objects, the_inline_threshold_trades_bytes_on_mongodb_for_requests)
     cr_expect_eq(figure(1, "written_bytes") - figure(0, "written_bytes"), 1214 - 122);
     cr_expect_eq(figure(1, "mongodb_bytes") - figure(0, "mongodb_bytes"), 2 * (1214 - 122));
     expect_advice("The best bargain is inline_threshold_bytes=4k ");
-    expect_advice("saves 67% of the requests for 4% of the bytes");
+    expect_advice("saves 67% of the requests for 4% of the extra work");
     expect_advice("MongoDB does least at inline_threshold_bytes=1k ");
     expect_advice("Requests are fewest at inline_threshold_bytes=1M ");
 }
@@ -77,8 +77,25 @@ Test(objects, a_value_that_wins_on_both_counts_is_chosen)
     sweep("set object_storage=on\ngenerate items changes=400 commit_every=400\n", "-",
           "chunk_bytes=64k,1M");
     expect_advice("Choose chunk_bytes=1M ");
+    expect_advice("chunk_bytes=1M, is at the edge of the range swept: a higher one");
     sweep(THREE_CHUNKS, "-", "inline_threshold_bytes=512k,1M");
     expect_advice("nothing to choose");
+}
+
+/* At 1k, some 100 small documents stay in MongoDB. At 1M there is one object. */
+Test(objects, the_charge_for_a_document_counts)
+{
+    const char *workload = "set object_storage=on\ngenerate items changes=400 commit_every=400\n";
+    double rates[2];
+    for (size_t i = 0; i < 2; i++) {
+        struct outcome outcome =
+            program_run(&sandbox, workload, "sweep", "-", "--vary", "chunk_bytes=1k,1M",
+                        "--document-cost", i ? "2M" : "1M");
+        const char *rate = strstr(outcome.out, "more than writing ");
+        cr_assert(rate, "%s", outcome.out);
+        rates[i] = strtod(rate + strlen("more than writing "), NULL);
+    }
+    cr_expect_float_eq(rates[1] / rates[0], 2, 0.05);
 }
 
 Test(objects, a_dump_is_replayed_by_the_totals_of_its_objects)
