@@ -16,7 +16,6 @@
 #include "sim/tools/sweep/sweep.h"
 
 #define SMALLEST_CASE TEXT("put items a\ncommit\ncompact\nread\n> op=1\n")
-#define EXPLORE_RUNS "1000"
 
 struct bench {
     const char *program;
@@ -207,8 +206,8 @@ static double show_search(const char *what, const struct task *task, const struc
 static void bench_explore(struct bench *bench)
 {
     const char *baseline = variable_or("BASELINE", NULL);
-    const char *const ours[] = {bench->program,         "explore", "--json", "--jobs=1",
-                                "--runs=" EXPLORE_RUNS, NULL};
+    const char *const ours[] = {bench->program, "explore",     "--json",
+                                "--jobs=1",     "--runs=1000", NULL};
     const char *const theirs[] = {baseline, ours[1], ours[2], ours[3], ours[4], NULL};
     const struct task tasks[] = {
         {TASK_PROGRAM, .command = ours, .output = path_beside_program(bench, "explore.json")},
