@@ -53,9 +53,10 @@ static enum status visit(struct lookup_compactor *job, int64_t compacted_before,
                                  transaction);
 }
 
-/* Pull request 617 had no fence yet. */
+/* The fence came with pull request 759, which is later than the commit that `rechunk` follows. */
 static bool sets_fence(const struct context *context)
 {
+    if (fault_on(context, FAULT_LOOKUP_FENCE_MISSING)) return false;
     return context->profile != PROFILE_RECHUNK || !fault_on(context, FAULT_LOOKUP_REMOVAL_MISSED);
 }
 

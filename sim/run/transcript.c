@@ -167,13 +167,13 @@ static void fail_by(struct difference difference, const struct scenario *scenari
     outcome_fail_as(outcome, "compare");
 }
 
-enum status compare_with_model(struct runner *model, const struct scenario *scenario,
-                               struct run_options options, const struct transcript *of_service,
-                               struct arena *arena, struct run_outcome *outcome,
-                               struct difference *layout)
+enum status compare_with_model(struct runner *model, const struct lacks *lacks,
+                               const struct scenario *scenario, struct run_options options,
+                               const struct transcript *of_service, struct arena *arena,
+                               struct run_outcome *outcome, struct difference *layout)
 {
-    /* The model must reach the end even where a `live` fault breaks an invariant. */
-    options.faults = faults_live();
+    /* The model must reach the end even where a known fault breaks an invariant. */
+    options.faults = lacks_known_faults(lacks);
     options.no_checks = options.no_expectations = options.no_saving = true;
     options.sink = NULL;
     options.listener = options.recorder = NULL;

@@ -46,12 +46,12 @@ struct difference transcripts_compare(const struct transcript *first,
                                       const struct transcript *second, enum view view,
                                       struct arena *arena);
 
-/* Replays on the model, with every `live` fault, what has held on a service. If clients see
- * anything else there, the outcome fails as "compare". Otherwise `layout` gets the first row that
- * differs, which is in op ids or in the layout of storage. Returns `outcome->status`. */
-enum status compare_with_model(struct runner *model, const struct scenario *scenario,
-                               struct run_options options, const struct transcript *of_service,
-                               struct arena *arena, struct run_outcome *outcome,
-                               struct difference *layout);
+/* Replays on the model, with the service's known faults, what has held on that service. If clients
+ * see anything else there, the outcome fails as "compare". Otherwise `layout` gets the first row
+ * that differs, which is in op ids or in the layout of storage. Returns `outcome->status`. */
+enum status compare_with_model(struct runner *model, const struct lacks *lacks,
+                               const struct scenario *scenario, struct run_options options,
+                               const struct transcript *of_service, struct arena *arena,
+                               struct run_outcome *outcome, struct difference *layout);
 
 #endif

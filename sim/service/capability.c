@@ -1,5 +1,7 @@
 #include "sim/service/capability.h"
 
+#include "core/base/faults.h"
+
 static const char *const names[] = {
     "virtual-time",      "write-failures", "costs",   "load",           "events",
     "rechunk",           "legacy-storage", "schemas", "any-table-name", "large-rows",
@@ -18,6 +20,8 @@ unsigned capability_named(struct text name)
         if (text_is(name, names[i])) return 1U << i;
     return 0;
 }
+
+uint64_t lacks_known_faults(const struct lacks *lacks) { return faults_live() | lacks->fixes; }
 
 const char *lacks_capability(const struct lacks *lacks, unsigned needed)
 {

@@ -24,7 +24,11 @@ enum capability {
 struct lacks {
     unsigned capabilities;
     bool knobs[KNOB_TOTAL]; /* As in knob_table. Such a knob can only have its default. */
+    uint64_t fixes; /* The faults, as fault_bit()s, that upstream fixed after this checkout. */
 };
+
+/* The faults with which the model gives this service's rows: the `live` ones, and `fixes`. */
+uint64_t lacks_known_faults(const struct lacks *lacks);
 
 /* Of the lowest bit that is set. */
 const char *capability_name(unsigned capabilities);

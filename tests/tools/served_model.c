@@ -1,7 +1,8 @@
 /* The model behind the child-process protocol of sim/service/powersync/protocol.h. With this
  * program as $BUCKETSIM_ADAPTER, tests use --service without a checkout. The value of --service
  * then lists, with commas, what is wrong with the service: faults, `upstream` for every `live`
- * fault, and KNOB=VALUE for a limit that is not the usual one. */
+ * fault, `old` for a checkout without the lookup fence, and KNOB=VALUE for a limit that is not the
+ * usual one. */
 #include <stdio.h>
 
 #include "core/base/faults.h"
@@ -29,7 +30,7 @@ struct server {
     VECTOR(struct served_job) jobs;
     struct arena arena; /* For one run. */
     struct buffer events;
-    bool is_in_step;
+    bool is_in_step, is_old;
     struct error error;
 };
 
@@ -80,12 +81,16 @@ static void take_flaws(struct server *server, struct text list)
             context->faults |= fault_bit(fault);
         } else if (strcmp(word, "upstream") == 0) {
             context->faults |= faults_live();
+        } else if (strcmp(word, "old") == 0) {
+            context->faults |= fault_bit(FAULT_LOOKUP_FENCE_MISSING);
+            server->is_old = true;
         }
     }
 }
 
-static void reply_to_open(struct buffer *reply)
+static void reply_to_open(const struct server *server, struct buffer *reply)
 {
+    if (server->is_old) buffer_string(reply, "\"faults\":[\"lookup-fence-missing\"],");
     buffer_string(reply, "\"capabilities\":[\"events\",\"model-refusals\"],\"knobs\":[");
     for (const struct knob *knob = knob_table; knob < knob_table + KNOB_TOTAL; knob++) {
         if (knob_is_time(knob)) continue;
@@ -184,7 +189,7 @@ static bool answer(struct server *server, const json_t *request, struct buffer *
     REQUIRE(server->port || text_is(op, "open") || text_is(op, "reset"));
     if (text_is(op, "open")) {
         take_flaws(server, member_text(request, "checkout"));
-        reply_to_open(reply);
+        reply_to_open(server, reply);
     } else if (text_is(op, "set")) {
         struct setting setting = {.value = member_integer(request, "value")};
         REQUIRE(knob_find(member_text(request, "knob"), &setting.knob, &server->error) ==

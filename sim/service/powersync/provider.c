@@ -1,10 +1,13 @@
 #include "sim/service/powersync/provider.h"
 
 #include "backends/mongodb/lent.h"
+#include "core/base/faults.h"
 #include "sim/service/powersync/launch.h"
 #include "sim/service/powersync/protocol.h"
 
 #define USUAL_TIMEOUT_SECONDS 60.0
+/* Loading the service takes seconds of CPU, which a busy machine can stretch to over a minute. */
+#define START_TIMEOUT_SECONDS 300.0
 /* A step may have the whole source log to write to MongoDB, or to replicate. */
 #define SECONDS_PER_ENTRY 0.02
 
@@ -110,7 +113,7 @@ static enum status ask_between_runs(struct powersync *self, struct error *error)
 {
     double seconds = self->timeout_seconds;
     enum status status =
-        ask(self, seconds > USUAL_TIMEOUT_SECONDS ? seconds : USUAL_TIMEOUT_SECONDS, error);
+        ask(self, seconds > START_TIMEOUT_SECONDS ? seconds : START_TIMEOUT_SECONDS, error);
     if (status == STATUS_OK) status = failure(self, error);
     if (status == STATUS_OK) return status;
     subprocess_stop(&self->child, NULL);
@@ -137,6 +140,9 @@ static void note_what_it_lacks(struct lacks *lacks, const json_t *reply)
     for (size_t i = 0; i < KNOB_TOTAL; i++)
         lacks->knobs[i] = !lists(reply, "knobs", knob_table[i].name) &&
                           knob_table[i].offset != offsetof(struct knobs, settle_steps);
+    lacks->fixes = 0;
+    for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
+        if (lists(reply, "faults", fault_table[fault].name)) lacks->fixes |= fault_bit(fault);
 }
 
 static enum status start_child(struct powersync *self, struct error *error)

@@ -27,11 +27,12 @@ struct confirmation {
 static enum status blame(const struct confirmation *self, const struct scenario *scenario,
                          const struct error *failure, uint64_t *culprits, struct error *error)
 {
+    const struct seed_runner_options *seeds = &self->exploration->options.seeds;
     struct runner *model;
     enum status status = runner_open(NULL, false, &model, error);
     if (status == STATUS_OK)
-        status = faults_blame(model, scenario, &self->exploration->options.seeds.run, faults_live(),
-                              failure, culprits, error);
+        status = faults_blame(model, scenario, &seeds->run, seeds->known_faults, failure, culprits,
+                              error);
     runner_close(model, &(struct error){0});
     return status;
 }
@@ -59,7 +60,9 @@ static enum status try_on_service(struct confirmation *self, const struct search
     if (status != STATUS_OK || !(culprits & self->wanted)) return status;
 
     struct finding finding = {found->seed, .file = file_for(exploration, culprits & self->wanted)};
-    struct shrink_options options = {.confirmer = &self->service, .run.faults = culprits};
+    struct shrink_options options = {
+        .confirmer = &self->service,
+        .run = {.faults = culprits, .allowed = exploration->options.seeds.run.allowed}};
     status = finding_shrink(&finding, &scenario, options, exploration->arena, error);
     if (status != STATUS_OK || interrupt_signal()) return status;
     if (finding.shrunk.invariant.data) {
@@ -79,8 +82,11 @@ static enum status search_and_confirm(struct confirmation *self, struct error *e
 {
     struct exploration *exploration = self->exploration;
     const struct search_options *asked = &exploration->options;
-    struct search_options options = {
-        .seeds.lacks = asked->seeds.lacks, .first_seed = asked->first_seed, .jobs = asked->jobs};
+    struct search_options options = {.seeds = {.lacks = asked->seeds.lacks,
+                                               .team = asked->seeds.team,
+                                               .run.allowed = asked->seeds.run.allowed},
+                                     .first_seed = asked->first_seed,
+                                     .jobs = asked->jobs};
     int64_t runs = min_i64(min_i64(asked->runs, MOST_MODEL_RUNS) * MODEL_RUNS_PER_SERVICE_RUN,
                            min_i64(MOST_MODEL_RUNS, INT64_MAX - asked->first_seed));
     for (;;) {
@@ -89,7 +95,7 @@ static enum status search_and_confirm(struct confirmation *self, struct error *e
         if (!self->wanted || options.runs <= 0 || options.time_ms <= 0 || interrupt_signal())
             return STATUS_OK;
         options.seeds.run.faults = self->wanted;
-        options.seeds.known_faults = faults_live() & ~self->wanted;
+        options.seeds.known_faults = asked->seeds.known_faults & ~self->wanted;
         struct search_result found;
         enum status status = search(&options, &found, error);
         exploration->model_runs += found.tally.runs;
@@ -104,11 +110,12 @@ static enum status search_and_confirm(struct confirmation *self, struct error *e
 enum status exploration_confirm_live_faults(struct exploration *exploration, struct error *error)
 {
     const struct seed_runner_options *seeds = &exploration->options.seeds;
-    struct shrink_options service = {.backend = seeds->backend, .service = seeds->service};
+    struct shrink_options service = {
+        .backend = seeds->backend, .service = seeds->service, .run.allowed = seeds->run.allowed};
     struct confirmation self = {
         exploration,
         {.options = &service, .file = "generated", .timeout_seconds = SERVICE_TIMEOUT_SECONDS},
-        .wanted = faults_live()};
+        .wanted = seeds->known_faults};
     enum status status = search_and_confirm(&self, error);
     enum status closing =
         child_runner_close(&self.service, status == STATUS_OK ? error : &(struct error){0});

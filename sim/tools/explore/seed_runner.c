@@ -28,6 +28,8 @@ enum status seed_runner_start(struct seed_runner *seeds, const struct seed_runne
     enum status status =
         runner_open_service(options->service, options->backend, false, &seeds->runner, error);
     if (status != STATUS_OK || (!options->compare && !options->service)) return status;
+    if (options->service)
+        seeds->options.known_faults = lacks_known_faults(runner_lacks(seeds->runner));
     return runner_open(options->service ? NULL : options->compare, false, &seeds->second_runner,
                        error);
 }
@@ -93,8 +95,8 @@ enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario 
         return find_known_faults(seeds, scenario, outcome);
     if (status != STATUS_OK || !options->compare) return status;
     if (!options->service) return compare_backends(seeds, scenario, outcome);
-    return compare_with_model(seeds->second_runner, scenario, options->run, &seeds->rows,
-                              &seeds->arena, outcome, &seeds->layout);
+    return compare_with_model(seeds->second_runner, runner_lacks(seeds->runner), scenario,
+                              options->run, &seeds->rows, &seeds->arena, outcome, &seeds->layout);
 }
 
 static void digest_rows(const struct transcript *rows, struct tally *run)

@@ -46,7 +46,6 @@ static enum status read_options(const struct invocation *invocation, struct sear
     if (status == STATUS_OK) set_known_faults_apart(invocation, &options->seeds);
     if (status == STATUS_OK) status = flag_check_service(invocation, options->seeds.run.faults);
     if (options->seeds.service) {
-        options->seeds.known_faults = faults_live();
         options->time_ms = USUAL_TIME_MS_ON_A_SERVICE;
         jobs = min_i64(jobs, MOST_USUAL_JOBS_ON_A_SERVICE);
     }
@@ -99,6 +98,7 @@ static enum status ask_what_service_lacks(struct seed_runner_options *seeds, str
     enum status status = runner_open_service(seeds->service, seeds->backend, false, &runner, error);
     if (status != STATUS_OK) return status;
     seeds->lacks = *runner_lacks(runner);
+    seeds->known_faults = lacks_known_faults(&seeds->lacks);
     return runner_close(runner, error);
 }
 

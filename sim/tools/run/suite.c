@@ -95,8 +95,9 @@ static void compare(struct suite *suite, struct replay *replay)
     struct run_outcome *outcome = &replay->outcome;
     if (!suite->model) outcome->status = runner_open(NULL, false, &suite->model, &outcome->error);
     if (outcome->status != STATUS_OK) return;
-    compare_with_model(suite->model, &replay->scenario, suite->options->run, &replay->transcript,
-                       &replay->arena, outcome, &replay->layout);
+    compare_with_model(suite->model, runner_lacks(suite->runner), &replay->scenario,
+                       suite->options->run, &replay->transcript, &replay->arena, outcome,
+                       &replay->layout);
 }
 
 static void run_and_show(struct suite *suite, struct replay *replay)
@@ -240,8 +241,9 @@ static void find_known_faults(struct suite *suite, struct replay *replay)
     /* The service broke no invariant before that `>` line, whatever a fault would break later. */
     struct run_options options = suite->options->run;
     options.no_checks |= outcome_breaks(outcome, "expectation");
-    faults_blame(suite->model, &replay->scenario, &options, faults_live(), &outcome->error,
-                 &outcome->known, &error);
+    faults_blame(suite->model, &replay->scenario, &options,
+                 lacks_known_faults(runner_lacks(suite->runner)), &outcome->error, &outcome->known,
+                 &error);
 }
 
 /* Storage outside memory is opened only once a file has passed its check, so that a malformed
@@ -322,7 +324,8 @@ static void write_summary(const struct suite *suite, struct buffer *out)
         buffer_byte(out, '\n');
         cli_print(out);
     }
-    for (size_t i = 0; suite->runner && !options->run.no_checks; i++) {
+    bool has_judged = suite->runner && !suite->cannot_go_on && !interrupt_signal();
+    for (size_t i = 0; has_judged && !options->run.no_checks; i++) {
         const char *check = impossible_check(runner_evidence(suite->runner), i);
         if (!check) break;
         buffer_format(out, "bucketsim: `%s` cannot be checked on this service\n", check);

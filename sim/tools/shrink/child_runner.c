@@ -107,7 +107,6 @@ static enum status run_requests(void *argument)
                                           .compare = child_runner->options->compare,
                                           .run.allowed = child_runner->options->run.allowed,
                                           .run.listener = &child->heartbeat};
-    if (options.service) options.known_faults = faults_live();
     enum status status = seed_runner_start(seeds, &options, &error);
     struct request request;
     while (receive_all(child->socket, &request, sizeof request, 0, 0) == ARRIVED) {

@@ -1,11 +1,12 @@
 // Loads the user's built checkout of powersync-service. Only its libraries are imported: the parts
 // that listen on a port or send telemetry are never started.
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import type { Knobs } from './knobs.ts';
 import { Failure, messageOf } from './protocol.ts';
+import { editedSinceBuild } from './stale-build.ts';
 import type { Checkout } from './upstream.ts';
 
 const SOURCE = 'modules/module-mongodb/dist/replication';
@@ -77,10 +78,15 @@ function unfit(message: string): Failure {
     return new Failure('environment', 'checkout', message);
 }
 
-export function moved(what: string): Failure {
+export function mismatch(cause: string): Failure {
     return unfit(
-        `this version of powersync-service has no ${what}, on which bucketsim's adapter relies. ` +
-            'Check out a commit near 332d64955 and build it again, or bring the adapter up to date',
+        `${cause}. Check out a commit near 332d64955 and build it again, or bring the adapter up to date`,
+    );
+}
+
+export function moved(what: string): Failure {
+    return mismatch(
+        `this version of powersync-service has no ${what}, on which bucketsim's adapter relies`,
     );
 }
 
@@ -99,6 +105,8 @@ function makeSureItIsBuilt(root: string): void {
             throw unfit(
                 `${root} is not built: it has no ${built}. Install and build it as its own README says`,
             );
+    const edited = editedSinceBuild(root);
+    if (edited) throw unfit(`${edited} has changed since it was built. Build the checkout again`);
 }
 
 async function importChecked(root: string, file: string, needed: string[]): Promise<object> {
@@ -155,5 +163,10 @@ export async function loadCheckout(folder: string, knobs: Knobs): Promise<Checko
         MongoBucketBatchV3: { prototype: object };
     };
     const hasEventIds = 'validateCustomCheckpointEventId' in MongoBucketBatchV3.prototype;
-    return { ...all, core: all, driver: mongo, hasEventIds } as Checkout;
+    // The name of a stored field outlasts those of methods. It is looked for where it is read, so
+    // that a compactor which stops raising the fence is a new failure.
+    const hasLookupFence = readFileSync(join(root, V3, 'MongoSyncBucketStorageV3.js')).includes(
+        'parameter_compaction',
+    );
+    return { ...all, core: all, driver: mongo, hasEventIds, hasLookupFence } as Checkout;
 }

@@ -1,4 +1,5 @@
 // Tells the service's refusals from the errors that it should not have thrown.
+import { mismatch } from './checkout.ts';
 import { Failure, messageOf, type Reply } from './protocol.ts';
 
 // Some refusals are known by a frame that lies below a deep expression.
@@ -34,6 +35,12 @@ const REFUSALS: [RegExp, string][] = [
 
 const SERVER_IS_GONE = /^Mongo(Network|ServerSelection|TopologyClosed|PoolCleared)/;
 
+const ADAPTER_FOLDER = new URL('.', import.meta.url).href;
+
+function placeOf(frames: string[]): string {
+    return frames[0]?.trim().replace(/file:\S*\/(?=[^/]+\/[^/]+$)/, '') ?? '';
+}
+
 export function failureOf(error: unknown): NonNullable<Reply['failure']> {
     const message = messageOf(error);
     if (error instanceof Failure) return { kind: error.kind, code: error.code, message };
@@ -43,10 +50,17 @@ export function failureOf(error: unknown): NonNullable<Reply['failure']> {
     if (SERVER_IS_GONE.test(code))
         return { kind: 'environment', code, message: `MongoDB: ${message}` };
     const frames = (error.stack ?? '').split('\n').filter((line) => line.startsWith('    at '));
+    // The service's objects have more members than can be looked for when it is loaded.
+    if (error instanceof TypeError && frames[0]?.includes(ADAPTER_FOLDER))
+        return failureOf(
+            mismatch(
+                `bucketsim's adapter does not fit this version of powersync-service: ${message}, ${placeOf(frames)}`,
+            ),
+        );
     const refusal = REFUSALS.find(([pattern]) =>
         pattern.test([`${code}: ${message}`, ...frames].join('\n')),
     );
     if (refusal) return { kind: 'refused', code: refusal[1], message };
-    const place = frames[0]?.trim().replace(/file:\S*\/(?=[^/]+\/[^/]+$)/, '');
+    const place = placeOf(frames);
     return { kind: 'threw', code, message: `${code}: ${message}${place ? `, ${place}` : ''}` };
 }

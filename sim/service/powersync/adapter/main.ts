@@ -46,7 +46,11 @@ async function open(request: Extract<Request, { op: 'open' }>): Promise<Reply> {
         );
     }
     keepsDatabases = request.keep;
-    return { capabilities: checkout.hasEventIds ? ['events'] : [], knobs: [...knobs.known] };
+    return {
+        capabilities: checkout.hasEventIds ? ['events'] : [],
+        knobs: [...knobs.known],
+        faults: checkout.hasLookupFence ? [] : ['lookup-fence-missing'],
+    };
 }
 
 async function step(session: Session, id: number, timed: boolean): Promise<Reply> {

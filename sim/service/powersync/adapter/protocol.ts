@@ -207,6 +207,8 @@ export interface Reply {
     progress?: Progress;
     capabilities?: string[];
     knobs?: string[];
+    /** The model's faults that this checkout has, beyond the `live` ones. */
+    faults?: string[];
     failure?: { kind: FailureKind; code: string; message: string };
 }
 

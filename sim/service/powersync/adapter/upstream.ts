@@ -327,6 +327,8 @@ export interface Checkout {
     logger: unknown;
     /** Whether events have ids of their own, as they do from pull requests 763 and 764 on. */
     hasEventIds: boolean;
+    /** Whether lookup compaction raises a fence, as it does from pull request 759 on. */
+    hasLookupFence: boolean;
     PowerSyncMongo: new (client: Client, options: { database: string }) => object;
     MongoBucketStorage: new (database: object, options: Document) => StorageFactory;
     MemoryObjectStorage?: new () => ObjectStore;

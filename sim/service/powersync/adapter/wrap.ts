@@ -1,3 +1,5 @@
+import { moved } from './checkout.ts';
+
 type Method = (...parameters: never[]) => unknown;
 type MethodNames<T> = { [Name in keyof T]-?: T[Name] extends Method ? Name : never }[keyof T];
 
@@ -9,6 +11,8 @@ export function wrap<T, Name extends MethodNames<T>>(
     name: Name,
     wrapper: (real: T[Name]) => T[Name],
 ): void {
+    if (typeof object[name] !== 'function')
+        throw moved(`${(object as object).constructor.name}.${String(name)}`);
     object[name] = wrapper((object[name] as Method).bind(object) as T[Name]);
 }
 

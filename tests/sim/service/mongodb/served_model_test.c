@@ -59,6 +59,18 @@ Test(served_model, a_failure_is_known_only_if_a_live_fault_explains_it)
     expect_words(run.out, "\"known\":null");
 }
 
+Test(served_model, a_fault_that_upstream_has_fixed_is_known_only_on_a_checkout_without_the_fix)
+{
+    shell(NULL, "bucketsim faults lookup-fence-missing >fence.scn");
+    expect_words(shell(NULL, "on upstream,old run --json fence.scn").out,
+                 "\"known\":\"lookup-fence-missing\"");
+    expect_words(shell(NULL, "on upstream,lookup-fence-missing run --json fence.scn").out,
+                 "\"known\":null");
+    struct outcome run =
+        shell(NULL, "grep -v '^>' fence.scn | on upstream,old run --no-checks --compare model -");
+    cr_expect_eq(run.status, 0, "%s%s", run.out, run.err);
+}
+
 /* The stand-in says that each step took 1 ms, and 3 ms of processor time. */
 Test(served_model, a_sweep_takes_its_times_from_the_service)
 {
@@ -177,6 +189,17 @@ Test(served_model, explore_confirms_the_live_faults_that_the_service_has_and_no_
     cr_expect_gt(json_array_size(json_object_get(result, "unconfirmed")), 0);
     cr_expect_str_eq(shell(NULL, "ls to").out, "f.scn\n");
     expect_words(sandbox_read(&sandbox, "to/f.scn").data, " to/f.scn\ncatches falsy-key-dropped");
+    json_decref(result);
+}
+
+Test(served_model, explore_confirms_a_live_fault_with_the_configs_that_it_is_given)
+{
+    sandbox_write(&sandbox, "mine.yaml",
+                  TEXT("bucket_definitions: {all: {data: [SELECT * FROM invoices]}}\n"));
+    json_t *result =
+        explore("on upstream explore --config mine.yaml --runs 1 --json --out f.scn", 1);
+    cr_expect_gt(json_array_size(json_object_get(result, "confirmed")), 0);
+    expect_words(sandbox_read(&sandbox, "f.scn").data, "invoices");
     json_decref(result);
 }
 
