@@ -1,5 +1,6 @@
 #include "sim/tools/shrink/shrinker.h"
 
+#include "core/base/faults.h"
 #include <inttypes.h>
 
 #include "sim/host/process.h"
@@ -84,6 +85,20 @@ static bool run_gives(struct shrinker *shrinker, uint64_t faults, enum status st
     return result->status == status;
 }
 
+/* The service has all the `live` faults at once, and one can hide another: `endless-read` often
+ * stops a download before `invalidation-forgotten` shows. So a scenario that is to be confirmed
+ * there, once it fails likewise with all of them, must go on doing so. */
+static bool stays_confirmable(struct shrinker *shrinker)
+{
+    const struct shrink_options *options = shrinker->child_runner.options;
+    if (!options->confirmer) return true;
+    struct child_result result;
+    bool fails = run_gives(shrinker, options->run.faults | faults_live(), STATUS_BROKEN, &result) &&
+                 strcmp(result.invariant, shrinker->failure.invariant) == 0;
+    shrinker->fails_upstream |= fails;
+    return fails || !shrinker->fails_upstream;
+}
+
 static bool candidate_fails_likewise(struct shrinker *shrinker, struct child_result *result)
 {
     const struct child_result *failure = &shrinker->failure;
@@ -121,7 +136,7 @@ bool shrinker_try(struct shrinker *shrinker)
     struct scenario parsed;
     if (scenario_parse(shrinker->child_runner.file, candidate, &shrinker->scratch, &parsed,
                        &result.error) != STATUS_OK ||
-        !candidate_fails_likewise(shrinker, &result)) {
+        !candidate_fails_likewise(shrinker, &result) || !stays_confirmable(shrinker)) {
         map_add(&shrinker->rejected, key, shrinker->rejected.arena);
         return false;
     }

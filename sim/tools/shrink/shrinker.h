@@ -23,7 +23,8 @@ struct shrinker {
     struct child_runner child_runner;
     struct child_result failure; /* How the scenario fails. A candidate must fail the same way. */
     bool must_hold_without_faults;
-    struct error error; /* What ended the search early, if anything did. */
+    bool fails_upstream; /* It fails likewise with every `live` fault on. */
+    struct error error;  /* What ended the search early, if anything did. */
     struct progress progress;
 
     struct arena arena; /* Holds `scenario`. */
