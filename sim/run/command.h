@@ -73,6 +73,9 @@ enum body_kind {
     BODY_LINES,   /* A block of lines whose every word is an argument of the entry `line`. */
 };
 
+/* The connected clients that hold all they are due once the command has run to its end. */
+enum catching_up { CATCHES_UP_NONE, CATCHES_UP_ONE, CATCHES_UP_ALL };
+
 struct call;
 
 struct command {
@@ -83,12 +86,19 @@ struct command {
     const struct command *line; /* For BODY_LINES: a name, a usage, parameters and maybe a check. */
     const char *const *fields;  /* Null if it yields no rows. */
 
+    size_t backend_fields; /* So many of the first fields need CAN_COUNT_COSTS. */
+
     unsigned needs;        /* Of enum capability. A service that lacks any skips the scenario. */
     bool needs_storage;    /* The default config is deployed first, if none has been. */
     bool is_change;        /* It may stand in a transaction. */
     bool pausable;         /* It also takes steps=N and as=JOB. See call_run_job(). */
     bool brings_real_data; /* From this command on, row data is hidden unless asked for. */
     bool resumes;          /* It takes steps=N, and yields the rows of a pausable command. */
+    bool holds_config;     /* Its heredoc or file is a config, which may name a further file. */
+
+    /* What a comparison of two services holds equal, though op ids and layout may differ. */
+    bool yields_client_view;
+    enum catching_up catches_up;
 
     /* Optional. Called before anything runs, in the order of the file and with `$i` as 1. The call
      * has no world and no lines, and its call_state() lasts for the checking only. */
@@ -103,6 +113,7 @@ struct command {
 
 /* The commands in the order of the manual. Null past the last one. */
 const struct command *command_at(size_t index);
+const struct command *command_named(struct text name); /* Null if there is none. */
 enum status command_find(struct text name, const struct command **command, struct error *error);
 
 struct argument {

@@ -30,12 +30,18 @@ static enum status reject(const struct includer *includer, const struct statemen
                         statement->column);
 }
 
-/* The lines of a `chunk` are ops, whatever their first word. */
+/* Such lines are arguments and no commands, whatever their first word. */
+static bool has_own_lines(const struct statement *statement)
+{
+    const struct command *command = statement->body.count ? command_named(statement->name) : NULL;
+    return command && command->body == BODY_LINES;
+}
+
 static bool holds_include(struct statements block)
 {
     vector_each (statement, &block)
         if (text_is(statement->name, "include") ||
-            (!text_is(statement->name, "chunk") && holds_include(statement->body)))
+            (!has_own_lines(statement) && holds_include(statement->body)))
             return true;
     return false;
 }

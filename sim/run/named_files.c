@@ -84,8 +84,7 @@ static enum status note_command(struct finder *finder, const struct statement *s
         if (status != STATUS_OK)
             return error_locate(finder->error, call.file, call.line, argument->column);
     }
-    return text_is(statement->name, "config") ? note_rules_path(finder, &call, statement)
-                                              : STATUS_OK;
+    return call.command->holds_config ? note_rules_path(finder, &call, statement) : STATUS_OK;
 }
 
 static enum status note_block(struct finder *finder, struct statements block);

@@ -10,12 +10,12 @@ static bool expects_model_refusal(const struct statement *statement)
     return false;
 }
 
-static bool expects_backend_costs(const struct statement *statement)
+static bool expects_backend_field(const struct statement *statement, const struct command *command)
 {
-    for (size_t i = 0; i < statement->expectation_count && text_is(statement->name, "costs"); i++)
-        vector_each (word, &statement->expectations[i].conditions)
-            if (!text_starts_with(word->name, TEXT("object_")) && !text_is(word->name, "error"))
-                return true;
+    for (size_t field = 0; field < command->backend_fields; field++)
+        for (size_t i = 0; i < statement->expectation_count; i++)
+            vector_each (word, &statement->expectations[i].conditions)
+                if (text_is(word->name, command->fields[field])) return true;
     return false;
 }
 
@@ -25,7 +25,7 @@ void script_note_needs(struct script *script, const struct statement *statement,
     struct need need = {call->command->needs | call->needs, .file = call->file, .line = call->line,
                         .column = call->column};
     if (expects_model_refusal(statement)) need.capabilities |= CAN_MODEL_REFUSALS;
-    if (expects_backend_costs(statement)) need.capabilities |= CAN_COUNT_COSTS;
+    if (expects_backend_field(statement, call->command)) need.capabilities |= CAN_COUNT_COSTS;
     if (need.capabilities) vector_push(&script->needs, need);
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct argument *argument = &call->arguments[i];

@@ -33,11 +33,16 @@ static enum status reject_unknown(struct text name, struct error *error)
     return STATUS_BAD_INPUT;
 }
 
-enum status command_find(struct text name, const struct command **command, struct error *error)
+const struct command *command_named(struct text name)
 {
     for (size_t i = 0; i < COUNT_OF(tables) && name.size; i++)
-        for (*command = tables[i]; (*command)->name; ++*command)
-            if ((*command)->name[0] == name.data[0] && text_is(name, (*command)->name))
-                return STATUS_OK;
-    return reject_unknown(name, error);
+        for (const struct command *command = tables[i]; command->name; command++)
+            if (command->name[0] == name.data[0] && text_is(name, command->name)) return command;
+    return NULL;
+}
+
+enum status command_find(struct text name, const struct command **command, struct error *error)
+{
+    *command = command_named(name);
+    return *command ? STATUS_OK : reject_unknown(name, error);
 }

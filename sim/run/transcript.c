@@ -3,6 +3,7 @@
 #include "core/base/faults.h"
 #include "core/base/number.h"
 #include "sim/results/value.h"
+#include "sim/run/command.h"
 #include "sim/world/connection.h"
 #include "sim/world/world.h"
 
@@ -40,12 +41,10 @@ static void add_fields(struct transcript *self, enum view view, const struct sta
 
 static void see_row(struct row_sink *sink, const struct statement *statement, struct row row)
 {
-    static const char *const commands_of_clients[] = {
-        "sync",    "rows", "client-buckets", "write-checkpoint", "upload", "custom-checkpoint",
-        "watched", NULL};
+    const struct command *command = command_named(statement->name);
     struct transcript *self = (struct transcript *)sink;
     add_fields(self, VIEW_OF_ROWS, statement, row, (const char *const[]){"message", NULL});
-    if (is_among(statement->name, commands_of_clients) && !is_pausing(statement))
+    if (command && command->yields_client_view && !is_pausing(statement))
         add_fields(self, VIEW_OF_CLIENTS, statement, row,
                    (const char *const[]){"message", "checkpoint", "ops", NULL});
 }
@@ -82,13 +81,13 @@ static void add_client(struct transcript *self, const struct statement *statemen
     add_line(self, VIEW_OF_CLIENTS, statement, &text);
 }
 
-/* `settle` serves the connected clients, and `sync` the one that it names. */
 static bool has_caught_up(const struct transcript *self, const struct connection *connection,
                           const struct statement *statement)
 {
-    if (!connection->stream) return false;
-    return text_is(statement->name, "settle") ||
-           (text_is(statement->name, "sync") && !is_pausing(statement) &&
+    const struct command *command = command_named(statement->name);
+    if (!command || !connection->stream) return false;
+    return command->catches_up == CATCHES_UP_ALL ||
+           (command->catches_up == CATCHES_UP_ONE && !is_pausing(statement) &&
             text_equal(connection->name, self->syncing));
 }
 

@@ -311,6 +311,7 @@ const struct command catalog_commands[] = {
      .parameters = PARAMETERS({"NAME", TYPE_NAME, REQUIRED}, {"file", TYPE_PATH, OPTIONAL}),
      .body = BODY_HEREDOC,
      .check = run_config,
+     .holds_config = true,
      .run = run_config},
     {.name = "configs",
      .usage = "configs",

@@ -208,6 +208,7 @@ const struct command storage_commands[] = {
                       "reads", "read_bytes", "wasted_bytes", "object_puts", "object_gets",
                       "object_deletes", "object_bytes"),
      .needs_storage = true,
+     .backend_fields = BACKEND_COSTS,
      .run = run_costs},
     {.name = "compact",
      .usage = "compact [BUCKET] [mode=full|chunks|due] [max_op=N]",

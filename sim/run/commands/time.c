@@ -142,6 +142,7 @@ const struct command time_commands[] = {
      .usage = "settle",
      .summary = "Brings everything to rest, and then judges progress",
      .needs_storage = true,
+     .catches_up = CATCHES_UP_ALL,
      .run = run_settle},
     {.name = "lag",
      .usage = "lag",
