@@ -78,11 +78,13 @@ static void write_stream(struct generator *gen, const struct stream_kind *kind,
     if (!is_legacy && !plan.is_dormant) more(gen, "\n    auto_subscribe: true");
     if (!is_legacy) draw(gen, "<queries>", 0);
     const char *const *parts = is_legacy ? kind->legacy_parts : kind->parts;
-    /* A twin may reach the same buckets in another way. */
-    bool goes_by_lookup =
-        is_twin && !is_legacy && kind == &kinds[OWN_KIND] && has(gen, FEATURE_LOOKUPS);
+    /* Twins may reach the same buckets in two ways, if one column alone names those buckets. */
+    bool has_two_ways =
+        plan.has_twin && !is_legacy && kind == &kinds[OWN_KIND] && has(gen, FEATURE_LOOKUPS);
+    const char *way =
+        is_twin ? " WHERE owner IN (<subquery owner>)" : " WHERE owner = <owner_parameter>";
     draw(gen, parts[0], plan.seeds[0]);
-    draw(gen, goes_by_lookup ? " WHERE owner IN (<subquery owner>)" : parts[1], plan.seeds[1]);
+    draw(gen, has_two_ways ? way : parts[1], plan.seeds[1]);
 }
 
 static void write_config(struct generator *gen)
@@ -118,7 +120,7 @@ static void choose_stream(struct generator *gen, int kind)
     plan->is_dormant = kind == PICKED_KIND || chance(gen, kind < PLAIN_KINDS ? 3 : 10);
     unsigned twin_percent = kind == OWN_KIND && has(gen, FEATURE_LOOKUPS) ? 70 : 15;
     plan->has_twin = chance(gen, has(gen, FEATURE_PRIORITIES) ? twin_percent : 4);
-    plan->twin_priority = between(gen, 0, 3);
+    plan->twin_priority = (plan->priority + between(gen, 1, 3)) % 4;
 }
 
 static void edit_stream(struct generator *gen, int kind)
