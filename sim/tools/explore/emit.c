@@ -43,6 +43,7 @@ static struct emitters emitters_now(const struct generator *gen)
         {emit_add_client, 2, 1, FEATURE_CLIENTS, gen->client_count < MOST_CLIENTS},
         {emit_sync, 18, 2, FEATURE_CLIENTS, a_client_is_behind(gen)},
         {emit_missed_change, 3, 0, FEATURE_CLIENTS, has(gen, FEATURE_COMPACTION)},
+        {emit_missed_membership, 8, 0, FEATURE_LOOKUPS, gen->client_count > 0},
         {emit_reconnect, 4, 0, FEATURE_RECONNECTS, true},
         {emit_subscribe, 6, 0, FEATURE_SUBSCRIPTIONS, true},
         {emit_write_checkpoint, 7, 3, FEATURE_WRITE_CHECKPOINTS, may_request},

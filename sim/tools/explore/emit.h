@@ -19,6 +19,7 @@ void emit_race(struct generator *gen);
 void emit_crash(struct generator *gen);
 void emit_fail(struct generator *gen);
 void emit_missed_change(struct generator *gen);
+void emit_missed_membership(struct generator *gen);
 void emit_settle(struct generator *gen);
 void use_instance(struct generator *gen, int instance);
 void emit_switch_instance(struct generator *gen);

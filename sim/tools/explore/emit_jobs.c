@@ -177,14 +177,24 @@ void emit_fail(struct generator *gen)
     if (chance(gen, 10)) more(gen, " times=2");
 }
 
-/* Clients that were up to date miss one change until it has been compacted. */
-void emit_missed_change(struct generator *gen)
+/* A client that was up to date misses a change until it is committed, and mostly compacted. */
+static void miss(struct generator *gen, void (*change)(struct generator *gen))
 {
     emit_sync(gen);
-    change_every_table(gen);
+    change(gen);
     do tie_loose_end(gen);
     while (has_loose_ends(gen) && chance(gen, 90));
     emit_sync(gen);
+}
+
+void emit_missed_change(struct generator *gen) { miss(gen, change_every_table); }
+
+/* The client gains or loses access to rows that stay as they are. */
+void emit_missed_membership(struct generator *gen)
+{
+    change_every_table(gen);
+    emit_commit(gen);
+    miss(gen, turn_memberships);
 }
 
 void emit_settle(struct generator *gen)

@@ -172,6 +172,20 @@ void change_every_table(struct generator *gen)
         if (gen->table_weights[table]) change_row_of(gen, table, pick_key(gen, table));
 }
 
+void turn_memberships(struct generator *gen)
+{
+    uint32_t *live = &gen->live_keys[TABLE_MEMBERS];
+    if (!*live || gen->slice) {
+        change_row_of(gen, TABLE_MEMBERS, pick_key(gen, TABLE_MEMBERS));
+        return;
+    }
+    for (int key; (key = key_among(gen, *live)) >= 0; *live &= ~(UINT32_C(1) << key)) {
+        command(gen, "delete %s %s", table_names[TABLE_MEMBERS], key_at(gen, key));
+        gen->changes++;
+        gen->uncommitted++;
+    }
+}
+
 void change_rows(struct generator *gen)
 {
     int count = between(gen, 1, gen->open_races ? 2 : 3);

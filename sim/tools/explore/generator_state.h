@@ -191,6 +191,7 @@ void choose_rows(struct generator *gen);
 void change_one_row(struct generator *gen);
 void change_rows(struct generator *gen);
 void change_every_table(struct generator *gen);
+void turn_memberships(struct generator *gen); /* Ends them all, or if there is none, makes one. */
 void generate_rows(struct generator *gen);
 void make_chunks_by_hand(struct generator *gen);
 
