@@ -4,7 +4,7 @@
 
 #include "core/base/number.h"
 
-enum { MOST_KEEPALIVES = 10000000, KEEPALIVES_BEFORE_SKIP = 100 };
+enum { MOST_KEEPALIVES = 10000000, KEEPALIVES_BEFORE_SKIP = 100, KEEPALIVES_IN_A_SKIP = 1000000 };
 
 struct next_step {
     struct instance *instance;
@@ -75,6 +75,10 @@ static enum status skip_keepalives(const struct next_step *taken, int *in_a_row,
     *in_a_row += taken->due.is_keepalive;
     if (*in_a_row < KEEPALIVES_BEFORE_SKIP || !taken->due.ends_keepalive) return STATUS_OK;
     *in_a_row = 0;
+    /* Nothing hears of Ctrl-C or of progress during a skip, so each one is short. */
+    int64_t period_ms = taken->instance->context.knobs.keepalive_ms;
+    if ((until_ms - taken->due.time_ms) / KEEPALIVES_IN_A_SKIP > period_ms)
+        until_ms = taken->due.time_ms + period_ms * KEEPALIVES_IN_A_SKIP;
     struct arena scratch = {0};
     enum status status = instance_run(taken->instance, "skip-keepalives",
                                       DOCUMENT(&scratch, {"until", item_i64(until_ms)}), NULL);

@@ -149,6 +149,10 @@ Test(shrink, from_the_command_line)
     cr_expect(wrong.status == 2 && strstr(wrong.err, "-:3:8: no job"), "%s", wrong.err);
 }
 
+/* Some 10^11 keepalives, which take many minutes even though most are only counted. */
+#define ENDLESS_RUN                                                                                \
+    "set settle_steps=900G keepalive_ms=1 keepalive_check_ms=1\ninstance a\nadvance 3000d\n"
+
 Test(shrink, a_child_that_dies_or_hangs_is_replaced)
 {
     struct shrink_options options = {0};
@@ -162,9 +166,7 @@ Test(shrink, a_child_that_dies_or_hangs_is_replaced)
     cr_expect_str_eq(result.invariant, "crash");
 
     child_runner.timeout_seconds = 0.2;
-    child_runner_run(&child_runner,
-                     TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"), 0,
-                     &result);
+    child_runner_run(&child_runner, TEXT(ENDLESS_RUN), 0, &result);
     cr_expect_str_eq(result.invariant, "hang");
 
     child_runner.timeout_seconds = 30;
@@ -194,9 +196,7 @@ Test(shrink, a_long_run_that_takes_steps_is_no_hang)
 
     child_runner.timeout_seconds = 1.5;
     child_runner.steps_reset_timeout = true;
-    child_runner_run(&child_runner,
-                     TEXT("set settle_steps=900G keepalive_ms=1s\ninstance a\nadvance 30000d\n"), 0,
-                     &result);
+    child_runner_run(&child_runner, TEXT(ENDLESS_RUN), 0, &result);
     cr_expect_str_eq(result.invariant, "crash");
     cr_expect_eq(child_runner_close(&child_runner, &error), STATUS_OK);
 }
