@@ -154,6 +154,15 @@ static bool filters_one_table(const struct expr *expr)
     return table;
 }
 
+/* Edition 2 takes apart the ANDs and ORs above a NOT IN, as it does those above a link. */
+static bool leads_to_not_in(const struct expr *expr)
+{
+    if (expr->kind != EXPR_AND && expr->kind != EXPR_OR && expr->kind != EXPR_NOT) return false;
+    for (size_t i = 0; i < expr->count; i++)
+        if (expr->operands[i]->is_not_in || leads_to_not_in(expr->operands[i])) return true;
+    return false;
+}
+
 static struct expr *rewrite(struct rewriter *rewriter, struct expr *expr, bool negated)
 {
     if (rewriter->diagnosis->failed) return expr;
@@ -161,6 +170,7 @@ static struct expr *rewrite(struct rewriter *rewriter, struct expr *expr, bool n
     /* Before edition 3, a part of the filter that reads only one thing is never split. */
     bool is_whole = rewriter->dialect == DIALECT_EDITION_3 ? !is_logic && filters_one_table(expr)
                                                            : stands_alone(expr_uses(expr));
+    if (rewriter->dialect == DIALECT_EDITION_2 && leads_to_not_in(expr)) is_whole = false;
     if (is_whole) return negated ? expr_not(rewriter->arena, expr) : expr;
     if (expr->kind == EXPR_NOT) {
         if (rewriter->dialect == DIALECT_LEGACY) require_alone(rewriter, expr);

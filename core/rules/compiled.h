@@ -36,6 +36,9 @@ struct step {
     size_t stage;     /* Of a lookup in edition 3: how many links lie between it and the bucket. */
 };
 
+/* A column of every lookup's step: whether the key has an earlier result with the same outputs. */
+#define STEP_IS_DUPLICATE TEXT("")
+
 /* A key with two sources, as in `k = auth.user_id() AND k IN (SELECT ...)`, takes its value from
  * the first, and has a check that the other agrees. */
 struct intersection {

@@ -106,20 +106,24 @@ static struct text take_scratch(struct evaluation *evaluation)
     return text;
 }
 
-/* Before edition 3, an element of the row's array stays JSON in a bucket's name: [true] and
- * [{"x":1}], where a client would ask for [1] and ["{\"x\":1}"]. */
+/* Before edition 3, an element of the row's array stays JSON in a key: [true] and [{"x":1}], where
+ * a client would ask for [1] and ["{\"x\":1}"]. Null for a key that is a plain value. */
+static const struct member *json_of_key(const struct pass *pass, const struct expr *key)
+{
+    const struct from *from = key->from;
+    if (!from || !from->json_each || from->expansion != EXPAND_ARRAY) return NULL;
+    return pass->elements[from_list_index(&pass->evaluator->expansions, from)].json;
+}
+
 static void write_bucket_key(const struct pass *pass, struct buffer *out)
 {
     const struct evaluator *evaluator = pass->evaluator;
     buffer_byte(out, '[');
     for (size_t i = 0; i < evaluator->keys.count; i++) {
         const struct expr *key = evaluator->keys.items[i];
-        const struct from *from = key->from;
         /* An element that is compared with a subquery is a plain value, and keeps its null. */
         bool meets_subquery = key->keeps_null && evaluator->select->dialect == DIALECT_EDITION_2;
-        const struct member *json = NULL;
-        if (from && from->json_each && from->expansion == EXPAND_ARRAY && !meets_subquery)
-            json = pass->elements[from_list_index(&evaluator->expansions, from)].json;
+        const struct member *json = meets_subquery ? NULL : json_of_key(pass, key);
         if (i > 0) buffer_byte(out, ',');
         if (json)
             buffer_append(out, json_tree_text(pass->scope.arena, json));
@@ -179,6 +183,11 @@ static void yield_entry(struct pass *pass)
         doc_put_named(&out, output->name,
                       value_is_key(value) ? value_to_item(value_well_formed(arena, value))
                                           : item_null());
+    }
+    /* No request can ask for a blob, so one stands in for a key that stays JSON. */
+    for (size_t i = 0; i < evaluator->keys.count; i++) {
+        const struct member *json = json_of_key(pass, evaluator->keys.items[i]);
+        if (json) pass->keys[i] = value_blob(json_tree_text(arena, json));
     }
     struct lookup_entry entry = {lookup_key(arena, pass->keys, evaluator->keys.count),
                                  doc_end(&out, document)};

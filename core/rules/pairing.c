@@ -3,7 +3,8 @@
  *
  * - always, for a json_each of the request;
  * - never, for a lookup with one output: `t.a = m.x AND t.b = m.x` pairs every x with every other;
- * - for a lookup with several outputs, only among the results of one key;
+ * - for a lookup with several outputs, only among the results of one key, and only if that key
+ *   arrives once: not from two rows of the lookup before it, nor from two sources;
  * - for a key with several sources, from any one of them.
  *
  * A querier binds each step to one row. So where the service forgets the row, the querier gets
@@ -18,6 +19,7 @@ struct source_facts {
     bool is_pinned;    /* All its uses read one row, so one step serves them. */
     bool carries_rows; /* Its values remember a row of it, or of a source before it. */
     bool is_reused;    /* It, or a source before it, has several uses. */
+    bool is_doubled;   /* Each of its keys arrives twice, so each of its results does too. */
     bool has_step;
 };
 
@@ -66,11 +68,14 @@ static void count_uses(const struct pairing *pairing, const key_list *keys)
 static struct source_facts facts_of_key(const struct pairing *pairing, const struct key *key)
 {
     struct source_facts all = {.carries_rows = true};
+    const struct source_facts *first = facts_of(pairing, key->sources.items[0]);
     vector_each (value, &key->sources) {
         const struct source_facts *facts = facts_of(pairing, *value);
         all.is_pinned |= !facts || (facts->is_pinned && key->sources.count == 1);
         all.carries_rows &= facts && facts->carries_rows;
         all.is_reused |= facts && facts->is_reused;
+        all.is_doubled |= facts && facts->is_doubled;
+        all.is_doubled |= key->sources.count > 1 && (!facts || facts != first);
     }
     return all;
 }
@@ -83,7 +88,8 @@ static void find_facts(const struct pairing *pairing, size_t index)
     facts->is_reused = facts->uses > 1;
     vector_each (key, source->keys) {
         struct source_facts passed = facts_of_key(pairing, key);
-        facts->is_pinned &= passed.is_pinned;
+        facts->is_pinned &= passed.is_pinned && !passed.is_doubled;
+        facts->is_doubled |= passed.is_doubled;
         facts->carries_rows |= passed.carries_rows;
         facts->is_reused |= passed.is_reused;
     }
@@ -94,20 +100,52 @@ static struct expr *equal(const struct pairing *pairing, struct expr *a, struct 
     return expr_pair(pairing->arena, EXPR_EQUAL, a, b);
 }
 
-/* Two steps over one lookup read the same row whenever they have the same key. */
+static struct expr *and_same_column(const struct pairing *pairing, struct expr *so_far,
+                                    const struct step *a, const struct step *b, struct text name)
+{
+    struct arena *arena = pairing->arena;
+    return expr_join(
+        arena, EXPR_AND, so_far,
+        equal(pairing, expr_column(arena, a->from, name), expr_column(arena, b->from, name)));
+}
+
+static struct expr *same_row(const struct pairing *pairing, const struct step *a,
+                             const struct step *b)
+{
+    struct expr *same = and_same_column(pairing, NULL, a, b, STEP_IS_DUPLICATE);
+    vector_each (output, &a->lookup->evaluators.items[0]->outputs)
+        same = and_same_column(pairing, same, a, b, output->name);
+    return same;
+}
+
+/* Whether two steps over one lookup have the same key, from the same rows of earlier lookups. */
+static struct expr *same_arrival(const struct pairing *pairing, const struct step *a,
+                                 const struct step *b)
+{
+    struct arena *arena = pairing->arena;
+    const struct querier *querier = pairing->querier;
+    struct expr *same = NULL;
+    for (size_t i = 0; i < a->keys.count; i++) {
+        struct expr *one = a->keys.items[i], *other = b->keys.items[i];
+        same = expr_join(arena, EXPR_AND, same, equal(pairing, one, other));
+        if (one->from == other->from || one->from->json_each) continue;
+        const struct step *x = &querier->steps.items[querier_step_index(querier, one->from)];
+        const struct step *y = &querier->steps.items[querier_step_index(querier, other->from)];
+        same = expr_join(arena, EXPR_AND, same, same_row(pairing, x, y));
+        struct expr *earlier = same_arrival(pairing, x, y);
+        if (earlier) same = expr_join(arena, EXPR_AND, same, earlier);
+    }
+    return same;
+}
+
+/* Two steps over one lookup read the same row whenever they serve one arrival of a key. */
 static void tie_steps(const struct pairing *pairing, const struct step *a, const struct step *b)
 {
     struct arena *arena = pairing->arena;
-    struct expr *same_key = NULL, *same_row = NULL;
-    for (size_t i = 0; i < a->keys.count; i++)
-        same_key = expr_join(arena, EXPR_AND, same_key,
-                             equal(pairing, a->keys.items[i], b->keys.items[i]));
-    vector_each (output, &a->lookup->evaluators.items[0]->outputs)
-        same_row = expr_join(arena, EXPR_AND, same_row,
-                             equal(pairing, expr_column(arena, a->from, output->name),
-                                   expr_column(arena, b->from, output->name)));
+    if (pairing->compiler->diagnosis.failed) return;
     vector_push(&pairing->querier->checks,
-                expr_pair(arena, EXPR_OR, expr_not(arena, same_key), same_row));
+                expr_pair(arena, EXPR_OR, expr_not(arena, same_arrival(pairing, a, b)),
+                          same_row(pairing, a, b)));
 }
 
 static expr_list bind_keys(struct pairing *pairing, binding_list *bound, const key_list *keys);
@@ -136,7 +174,7 @@ static const struct from *bind_source(struct pairing *pairing, binding_list *bou
         vector_push(&pairing->querier->checks,
                     expr_rebind(pairing->arena, source->filter, source->from, step.from));
     vector_each (known, bound)
-        if (known->source == index && count_outputs(source) > 1)
+        if (known->source == index && count_outputs(source) > 1 && !facts->is_doubled)
             tie_steps(pairing, &known->step, &step);
     vector_push(bound, (struct binding){index, step});
     return step.from;

@@ -10,6 +10,8 @@
 struct binding {
     struct text document;
     struct element element;
+    bool is_duplicate;
+    size_t last_read; /* The number of the last read of storage that gave it. */
 };
 
 typedef VECTOR(const struct binding *) binding_list;
@@ -26,6 +28,7 @@ static struct value read_column(struct scalar_scope *scope, const struct expr *c
     const struct path_finder *finder = (struct path_finder *)scope;
     const struct binding *binding = finder->path[querier_step_index(finder->querier, column->from)];
     if (column->from->json_each) return element_column(&binding->element, column);
+    if (text_equal(column->name, STEP_IS_DUPLICATE)) return value_bool(binding->is_duplicate);
     return value_of_item(doc_field(binding->document, column->name));
 }
 
@@ -85,10 +88,10 @@ static struct map_entry *entry_for(struct path_finder *finder, struct map *map, 
     return map_add(map, buffer_text(&finder->key), finder->arena);
 }
 
-static const struct binding *intern(struct path_finder *finder, struct binding binding)
+static struct binding *intern(struct path_finder *finder, struct binding binding)
 {
     struct value element = binding.element.value;
-    int64_t head[] = {element.type, element.integer};
+    int64_t head[] = {element.type, element.integer, binding.is_duplicate};
     struct map_entry *entry = entry_for(finder, &finder->bindings, head, sizeof head,
                                         binding.document.data ? binding.document : element.bytes);
     if (!entry->value) entry->value = arena_copy(finder->arena, &binding, sizeof binding);
@@ -106,8 +109,13 @@ static binding_list results_of(struct path_finder *finder, const struct definiti
     binding_list found = {.arena = finder->arena};
     if (finder->status == STATUS_OK)
         finder->status = finder->request->lookup(finder->request->closure, lookup, key, &rows);
-    vector_each (row, &rows)
-        vector_push(&found, intern(finder, (struct binding){.document = *row}));
+    vector_each (row, &rows) {
+        struct binding *result = intern(finder, (struct binding){.document = *row});
+        if (result->last_read == finder->results.count)
+            result = intern(finder, (struct binding){.document = *row, .is_duplicate = true});
+        result->last_read = finder->results.count;
+        vector_push(&found, result);
+    }
     known->value = arena_copy(finder->arena, &found, sizeof found);
     return found;
 }
@@ -126,6 +134,15 @@ static binding_list look_up(struct path_finder *finder, const struct step *step)
     return results_of(finder, step->lookup, lookup_key(finder->arena, values, step->keys.count));
 }
 
+/* Before edition 3, an array or an object in the request's array is passed over. In
+ * bucket_definitions a boolean is too. */
+static bool is_passed_over(const struct path_finder *finder, const struct step *step,
+                           const struct element *element)
+{
+    return element->json && step->from->expansion == EXPAND_ARRAY &&
+           (element->value.type == VALUE_TEXT || finder->stream->is_legacy);
+}
+
 static binding_list elements_of(struct path_finder *finder, const struct step *step)
 {
     binding_list found = {.arena = finder->arena};
@@ -136,6 +153,7 @@ static binding_list elements_of(struct path_finder *finder, const struct step *s
     /* A lookup's `column IN parameter` takes anything but an array for an empty one. */
     fail_request_if(finder, finder->stream->is_legacy && !querier_makes_lookups(finder->querier));
     for (size_t i = 0; i < elements.count && !finder->scope.failure; i++) {
+        if (is_passed_over(finder, step, &elements.items[i])) continue;
         struct binding binding = {.element = elements.items[i]};
         vector_push(&found, step->from->reads_key
                                 ? arena_copy(finder->arena, &binding, sizeof binding)

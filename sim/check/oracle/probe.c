@@ -73,7 +73,9 @@ static struct text extended_key(struct arena *arena, struct text key, struct val
 {
     /* Adding zero turns -0.0 into 0.0. */
     bool is_text = value.type == VALUE_TEXT;
-    double number = !is_text && value_is_key(value) ? value_to_real(value).real + 0.0 : 0.0;
+    double number = !is_text && value_is_key(value) && !value_is_named_null(value)
+                        ? value_to_real(value).real + 0.0
+                        : 0.0;
     struct text bytes = is_text ? value.bytes : (struct text){(const char *)&number, sizeof number};
     size_t size = key.size + bytes.size + 1;
     char *extended = arena_alloc(arena, size);
@@ -90,7 +92,9 @@ static key_list keys_of(const struct probe *probe, struct query_run *run, size_t
         value_list values = side_values(run, part->sides[side], &single);
         key_list longer = {.arena = keys.arena};
         vector_each (value, &values) {
-            if (!value_is_key(*value) && !(value_is_null(*value) && part->links_null)) continue;
+            /* A null that is sought may find an infinity. */
+            bool keeps_null = part->links_null || side == SIDE_SOUGHT;
+            if (!value_is_key(*value) && !(value_is_null(*value) && keeps_null)) continue;
             vector_each (key, &keys) vector_push(&longer, extended_key(keys.arena, *key, *value));
         }
         keys = longer;

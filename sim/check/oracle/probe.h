@@ -3,6 +3,8 @@
 #ifndef SIM_CHECK_ORACLE_PROBE_H
 #define SIM_CHECK_ORACLE_PROBE_H
 
+#include <math.h>
+
 #include "sim/check/oracle/condition.h"
 
 /* One side of a link. If `elements` is set, the operand reads that json_each, and gives a value for
@@ -52,5 +54,11 @@ struct row_cursor {
 struct row_cursor probe_open(const struct probe *probe, const struct query_run *run,
                              struct text key, int64_t since);
 const struct past_version *row_cursor_next(struct row_cursor *cursor); /* Null at the end. */
+
+/* JSON has no infinity, so the name of a bucket has null for it. */
+static inline bool value_is_named_null(struct value value)
+{
+    return value_is_null(value) || (value.type == VALUE_REAL && !isfinite(value.real));
+}
 
 #endif

@@ -79,6 +79,17 @@ value_list operand_values(struct query_run *run, const struct operand *operand,
     return values;
 }
 
+/* An infinity shares the bucket [null] with a null, and with the other infinity. */
+static bool may_share_null_bucket(const value_list *left, const value_list *right)
+{
+    vector_each (a, left) {
+        if (!value_is_named_null(*a)) continue;
+        vector_each (b, right)
+            if (value_is_named_null(*b) && !(value_is_null(*a) && value_is_null(*b))) return true;
+    }
+    return false;
+}
+
 static bool link_holds(struct query_run *run, const struct condition *link)
 {
     struct value room[2];
@@ -92,7 +103,9 @@ static bool link_holds(struct query_run *run, const struct condition *link)
             return true;
         }
     }
-    return false;
+    bool may_hold = may_share_null_bucket(&left, &right);
+    run->doubtful |= may_hold;
+    return may_hold;
 }
 
 static bool scalar_holds(struct query_run *run, const struct condition *scalar)
