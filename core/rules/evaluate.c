@@ -127,6 +127,8 @@ static void write_bucket_key(const struct pass *pass, struct buffer *out)
         if (i > 0) buffer_byte(out, ',');
         if (json)
             buffer_append(out, json_tree_text(pass->scope.arena, json));
+        else if (evaluator->select->dialect == DIALECT_EDITION_2)
+            value_write_key_part(out, integer_if_whole(pass->scope.arena, pass->keys[i]));
         else
             value_write_key_part(out, pass->keys[i]);
     }

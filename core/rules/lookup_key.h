@@ -7,4 +7,7 @@
 /* BSON {l: [values]}. It is compared as bytes, so a whole real is written as an integer. */
 struct text lookup_key(struct arena *arena, const struct value *values, size_t count);
 
+/* Lookups, and the buckets of edition 2, take 1e21 for the integer 1000000000000000000000. */
+struct value integer_if_whole(struct arena *arena, struct value value);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "core/rules/limits.h"
 #include "core/rules/lookup_count.h"
+#include "core/rules/lookup_key.h"
 
 struct search {
     struct path_finder finder;
@@ -32,9 +33,13 @@ static void add_bucket(struct search *search, path found, struct request_bucket 
                        size_t stream_index)
 {
     const struct querier *querier = search->finder.querier;
-    const struct value *values =
-        path_keys(&search->finder, found, &querier->keys, querier->null_is_key);
+    struct value *values = path_keys(&search->finder, found, &querier->keys, querier->null_is_key);
     if (!values) return;
+    /* Edition 2 leaves a real as it is if it comes from a lookup or an array. */
+    bool is_edition_2 = querier->null_is_key && !search->finder.stream->is_legacy;
+    for (size_t i = 0; is_edition_2 && i < querier->keys.count; i++)
+        if (!expr_uses(querier->keys.items[i]).column)
+            values[i] = integer_if_whole(search->finder.arena, values[i]);
     struct buffer key = {.arena = search->finder.arena};
     value_write_key(&key, values, querier->keys.count);
     bucket.key = buffer_text(&key);

@@ -90,6 +90,13 @@ static bool may_share_null_bucket(const value_list *left, const value_list *righ
     return false;
 }
 
+/* Edition 2 may spell such a real in one way for the row, and in another for the client. */
+static bool has_two_spellings(const struct query_run *run, struct value value)
+{
+    return run->query->select->dialect == DIALECT_EDITION_2 && value.type == VALUE_REAL &&
+           fabs(value.real) > 0x1p53;
+}
+
 static bool link_holds(struct query_run *run, const struct condition *link)
 {
     struct value room[2];
@@ -100,6 +107,7 @@ static bool link_holds(struct query_run *run, const struct condition *link)
         vector_each (b, &right) {
             if (value_is_null(*a) ? !value_is_null(*b) : value_compare(*a, *b) != 0) continue;
             run->doubtful |= run->query->has_intersection && a->type != b->type;
+            run->doubtful |= has_two_spellings(run, *a) || has_two_spellings(run, *b);
             return true;
         }
     }
