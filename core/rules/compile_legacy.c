@@ -142,6 +142,26 @@ static bool has_column(const struct select *select, struct text name)
     return false;
 }
 
+static bool reads_key(const struct expr *expr, struct text name)
+{
+    if (!expr) return false;
+    bool found = expr->kind == EXPR_BUCKET_KEY && text_equal(expr->name, name);
+    for (size_t i = 0; i < expr->count && !found; i++) found = reads_key(expr->operands[i], name);
+    return found;
+}
+
+/* Both sides of an OR must tie the same keys, even if a term beside the OR ties them already. */
+static void check_ors(struct compiler *compiler, const struct expr *expr, struct text key)
+{
+    if (compiler->diagnosis.failed || (expr->kind != EXPR_AND && expr->kind != EXPR_OR)) return;
+    struct expr *const *sides = expr->operands;
+    if (expr->kind == EXPR_OR && reads_key(sides[0], key) != reads_key(sides[1], key))
+        refuse_sql(&compiler->diagnosis, expr->span, "only one side of this OR reads bucket.%.*s",
+                   TEXT_ARGS(key));
+    check_ors(compiler, sides[0], key);
+    check_ors(compiler, sides[1], key);
+}
+
 static void compile_data_query(struct compiler *compiler, struct definition *bucket,
                                const struct select *query, const struct select *keys)
 {
@@ -165,6 +185,8 @@ static void compile_data_query(struct compiler *compiler, struct definition *buc
         branch.evaluator->fails_with_query = branches.count > 1;
         vector_push(&bucket->evaluators, branch.evaluator);
     }
+    vector_each (key, &keys->columns)
+        if (query->where) check_ors(compiler, query->where, key->name);
 }
 
 static void check_keys(struct compiler *compiler, const struct select *query,
