@@ -220,7 +220,12 @@ static struct expr *bind_key(struct pairing *pairing, binding_list *bound, const
         const struct source_facts *own = facts_of(pairing, *value);
         binding_list *steps = is_apart && own ? &apart[own - pairing->facts] : bound;
         steps->arena = pairing->arena;
-        struct expr *bound_value = bind_value(pairing, steps, *value);
+        /* Columns of the first source are compared within a row, however often its key arrives. */
+        bool shares_row = first && own && own == facts_of(pairing, key->sources.items[0]);
+        struct expr *bound_value =
+            shares_row ? expr_rebind(pairing->arena, *value, expr_uses(*value).column->from,
+                                     expr_uses(first).column->from)
+                       : bind_value(pairing, steps, *value);
         /* Intersections know their key by its address, so the first value is copied. */
         if (first)
             add_intersection(pairing, first, bound_value, identical(pairing, first, bound_value));
