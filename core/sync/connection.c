@@ -215,6 +215,19 @@ static enum status continue_download(struct sync_connection *connection,
     return status;
 }
 
+/* Upstream lets a download run to its end once the watch has ended, and only then hangs up. */
+static bool outlives_watch(const struct sync_connection *connection)
+{
+    return fault_on(connection->context, FAULT_CLEANUP_DURING_DOWNLOAD) &&
+           connection->download.phase != DOWNLOAD_OVER;
+}
+
+static void hang_up(const struct sync_connection *connection, enum sync_progress *progress)
+{
+    mark_hit(connection->context, MARK_STREAM_ENDED);
+    *progress = SYNC_ENDED;
+}
+
 enum status sync_connection_step(struct sync_connection *connection, int64_t now_ms,
                                  struct text custom_event, enum sync_progress *progress)
 {
@@ -226,6 +239,11 @@ enum status sync_connection_step(struct sync_connection *connection, int64_t now
         return STATUS_OK;
     }
     if (connection->intake == INTAKE_SUMMED) return announce(connection);
+    if (connection->watch.ended) {
+        enum status status = continue_download(connection, progress);
+        if (!outlives_watch(connection)) hang_up(connection, progress);
+        return status;
+    }
     if (!needs_catalog(connection))
         return connection->intake == INTAKE_PICKED_UP ? sum(connection, now_ms)
                                                       : continue_download(connection, progress);
@@ -236,8 +254,11 @@ enum status sync_connection_step(struct sync_connection *connection, int64_t now
     if (status != STATUS_OK) return status;
     enum watch_news news = watch_peek(&connection->watch, &served);
     if (news == WATCH_ENDED) {
-        mark_hit(connection->context, MARK_STREAM_ENDED);
-        *progress = SYNC_ENDED;
+        connection->watch.ended = true;
+        if (outlives_watch(connection))
+            explain(connection->context, "goes on downloading, though its config is not served");
+        else
+            hang_up(connection, progress);
         return STATUS_OK;
     }
 
