@@ -4,9 +4,10 @@
 
 /**
  * A job. It yields just before each step, and so ends with its last. It may yield how the step
- * before went.
+ * before went. If it finds that the work of a step was done or stopped while it was paused, it
+ * yields 'overtaken', which is no pause: the step goes to its next piece of work.
  */
-export type Steps = AsyncGenerator<'waits' | 'stalled' | void, void>;
+export type Steps = AsyncGenerator<'waits' | 'stalled' | 'overtaken' | void, void>;
 
 export class Gate<Stop extends string> {
     /** Where the work is held. It is undefined while the work runs, and once it has ended. */

@@ -29,6 +29,7 @@ async function* finishBatch(installation: Installation, job: ReplicationJob): St
     while (isBusy()) {
         yield;
         if (isBusy()) await installation.drive('replicate', () => job.gate.advance());
+        else yield 'overtaken';
     }
 }
 
@@ -63,7 +64,10 @@ async function* copyTables(
             !(await job.storage.getStatus()).snapshotDone;
         if (stop === 'step' || marksDone) {
             yield;
-            if (!isAt(job, stop)) continue;
+            if (!isAt(job, stop)) {
+                yield 'overtaken';
+                continue;
+            }
         }
         await installation.drive('snapshot', () => snapshots.gate.advance());
         for (const [table, rows] of snapshots.copiedRows.splice(0)) copied?.(table, rows);

@@ -112,6 +112,10 @@ export class Session {
         try {
             let next = await job.steps.next();
             if (job.actor.steps++ === 0 && !next.done) next = await job.steps.next();
+            while (next.value === 'overtaken') {
+                next = await job.steps.next();
+                if (!next.done) next = await job.steps.next();
+            }
             progress = next.done ? 'done' : (next.value ?? 'made');
             return readStopwatch ? { progress, spent: await readStopwatch() } : { progress };
         } finally {
