@@ -133,7 +133,7 @@ enum status seed_runner_run(struct seed_runner *seeds, uint64_t seed, struct tal
                         .skipped = outcome_skipped(&outcome) != NULL,
                         .layout_differences = seeds->layout.statement != NULL,
                         .first_layout_seed = (int64_t)seed};
-    for (size_t i = 0; i < FEATURE_TOTAL; i++) run.feature_runs[i] = features >> i & 1;
+    for (size_t i = 0; i < FEATURE_TOTAL; i++) run.feature_runs[i] = (features >> i & 1) != 0;
     for (enum fault fault = 0; fault < FAULT_TOTAL; fault++)
         run.explained[fault] = (outcome.known & fault_bit(fault)) != 0;
     digest_rows(&seeds->rows, &run);
