@@ -286,7 +286,8 @@ static const char *rows_by_scan(int64_t lsn)
     run.scope.arena = &the.arena;
     run.scope.parameters[PARAMETERS_AUTH] = the.request.token;
     struct buffer ids = {.arena = &the.arena};
-    for (char id = 'a'; id <= 'z'; id++) {
+    for (int letter = 'a'; letter <= 'z'; letter++) {
+        char id = (char)letter;
         struct bson_item key = item_string(text_copy(&the.arena, (struct text){&id, 1}));
         const struct past_version *row =
             past_row_at(source_history_row(&the.history, select->output->table.name, key), lsn);
@@ -305,10 +306,10 @@ Test(oracle, routes_miss_no_row_that_a_scan_finds)
         "id IN (SELECT task FROM notes WHERE list IN mine OR owner = auth.user_id())",
         "auth.user_id() IN (SELECT login FROM members WHERE done) OR owner = auth.user_id()",
         "tags && (SELECT list FROM members WHERE auth.user_id() IN tags)",
-        "list IN (SELECT value FROM json_each(auth.parameter('lists'))) AND "
-        "auth.parameter('admin')",
-        "list IN (SELECT j.value FROM members m, json_each(m.tags) j"
-        " WHERE m.login = auth.user_id())",
+        ("list IN (SELECT value FROM json_each(auth.parameter('lists'))) AND "
+         "auth.parameter('admin')"),
+        ("list IN (SELECT j.value FROM members m, json_each(m.tags) j"
+         " WHERE m.login = auth.user_id())"),
         "list IN (SELECT list FROM tasks WHERE owner = auth.user_id())",
     };
     struct random random = {1};

@@ -107,8 +107,8 @@ Test(answers, warnings_name_what_is_wrong_and_no_contents)
         "SELECT id, title FROM todos", "SELECT * FROM todos WHERE list_id = auth.parameter('l')");
     const char *said =
         expect("bucketsim preview c.yaml --data tables", 0,
-               "c.yaml:5: warning: the data has no table member (did you mean Member? Letter case "
-               "matters)",
+               ("c.yaml:5: warning: the data has no table member (did you mean Member? Letter case "
+                "matters)"),
                "table todos has no column ownr (did you mean owner?)",
                "who of table n holds numbers", "1 row of table n: the key is 0",
                "1 row of table members: another source row has the same id",
