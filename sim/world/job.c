@@ -24,12 +24,18 @@ void *job_new(struct instance *instance, const char *kind, struct text name, siz
     return job;
 }
 
+/* A lost write fails the job alone. Any other error is the caller's too. */
+static enum status end_on_error(struct job *job, enum status status)
+{
+    if (status == STATUS_OK) return status;
+    job_end(job, status_is_lost_write(status) ? JOB_FAILED : JOB_KILLED);
+    return status_is_lost_write(status) ? STATUS_OK : status;
+}
+
 enum status job_start(struct job *job, struct text arguments)
 {
     struct job_request request = {job->kind, job->name, arguments};
-    enum status status = instance_start(job->instance, request, &job->started);
-    if (status != STATUS_OK) job_end(job, JOB_KILLED);
-    return status;
+    return end_on_error(job, instance_start(job->instance, request, &job->started));
 }
 
 enum status job_step(struct job *job)
@@ -88,9 +94,9 @@ enum status job_run(struct job *job, int64_t steps)
         if (status == STATUS_OK && world->context.explains)
             instance_emit(job->instance, (struct run_event){.kind = EVENT_JOB_STEPPED});
     }
-    if (status != STATUS_OK) job_end(job, status_is_lost_write(status) ? JOB_FAILED : JOB_KILLED);
+    status = end_on_error(job, status);
     world->job = outer;
-    return status_is_lost_write(status) ? STATUS_OK : status;
+    return status;
 }
 
 enum status job_run_whole(struct instance *instance, const char *kind, struct text arguments)

@@ -26,7 +26,7 @@ struct job {
 
 /* Allocates a zeroed struct of `size` bytes whose first member is the job. job_start() follows. */
 void *job_new(struct instance *instance, const char *kind, struct text name, size_t size);
-/* Starts the service's job. If that fails, the job has ended. */
+/* Starts the service's job. If that fails, the job has ended, with a status as from job_run(). */
 enum status job_start(struct job *job, struct text arguments);
 /* The default `step`. While the service's job waits for replication, virtual time passes. */
 enum status job_step(struct job *job);
