@@ -3,7 +3,7 @@
 #include <math.h>
 
 const struct charges fitted_charges = {
-    .byte_read = 0.14, .document = 1300, .read = 130000, .write = 470000};
+    .byte_read = 0.22, .document = 1000, .read = 39000, .write = 290000};
 
 int64_t work_bytes(const struct costs *costs, const struct charges *charges)
 {
