@@ -70,12 +70,17 @@ export class Installation {
 
     #newFactory(): StorageFactory {
         const { MongoBucketStorage, PowerSyncMongo } = this.checkout;
+        const { knobs } = this;
         const factory = new MongoBucketStorage(
             new PowerSyncMongo(this.client, { database: this.db.databaseName }),
             {
                 replicationStreamNamePrefix: 'powersync_',
                 supportsMultipleSyncConfigs: true,
                 clearBatchThrottleRate: 0,
+                // A lost position makes the service deploy by itself, at its default version.
+                get defaultStorageVersion(): number {
+                    return knobs.get('storage_version') ?? 3;
+                },
             },
         );
         factory.registerListener({ replicationEvent: (event) => this.firings.handle(event) });
