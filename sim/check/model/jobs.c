@@ -1,4 +1,5 @@
 /* Follows what each job was asked to do, and whether anything else happened while it ran. */
+#include "core/base/number.h"
 #include "sim/check/check.h"
 
 static struct text address_of(const struct port_job *const *handle)
@@ -104,6 +105,10 @@ bool stream_is_compacted(const struct stream_model *stream)
 int64_t job_horizon(const struct job_model *job, const struct stream_model *stream)
 {
     int64_t checkpoint = stream_checkpoint(stream).op;
+    vector_each (config, &stream->configs) {
+        int64_t own = config_checkpoint(*config).op;
+        if (config_is_live(*config) && own >= 0) checkpoint = min_i64(checkpoint, own);
+    }
     return checkpoint >= 0 && checkpoint < job->max_op ? checkpoint : job->max_op;
 }
 
