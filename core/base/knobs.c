@@ -70,18 +70,12 @@ static int64_t cost_scale(struct text unit)
     return text_is(unit, "us") ? 1 : unit_scale(unit, true) * US_PER_MS;
 }
 
-static size_t skip_digits(struct text text, size_t at)
-{
-    while (at < text.size && text.data[at] >= '0' && text.data[at] <= '9') at++;
-    return at;
-}
-
 bool quantity_parse(struct text text, enum knob_kind kind, int64_t *value)
 {
     enum { MOST_DECIMALS = 9 };
-    size_t point = skip_digits(text, 0);
+    size_t point = text_skip_digits(text, 0);
     bool has_fraction = point < text.size && text.data[point] == '.';
-    size_t end = has_fraction ? skip_digits(text, point + 1) : point;
+    size_t end = has_fraction ? text_skip_digits(text, point + 1) : point;
     struct text unit = text_slice(text, end, text.size);
     int64_t scale = kind == KNOB_COST ? cost_scale(unit) : unit_scale(unit, kind == KNOB_DURATION);
     int64_t whole;

@@ -112,3 +112,16 @@ const char *text_nearest(struct text word, const char *const *names, size_t coun
     }
     return nearest;
 }
+
+size_t text_skip_digits(struct text text, size_t at)
+{
+    while (at < text.size && text.data[at] >= '0' && text.data[at] <= '9') at++;
+    return at;
+}
+
+struct text text_after_last(struct text text, char separator)
+{
+    size_t start = text.size;
+    while (start > 0 && text.data[start - 1] != separator) start--;
+    return text_slice(text, start, text.size);
+}

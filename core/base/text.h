@@ -50,6 +50,8 @@ static inline char *text_write(char *at, struct text text)
 int text_compare(struct text a, struct text b); /* Bytewise. */
 bool text_starts_with(struct text text, struct text prefix);
 bool text_ends_with(struct text text, struct text suffix);
+size_t text_skip_digits(struct text text, size_t at); /* Where the digits from `at` on end. */
+struct text text_after_last(struct text text, char separator); /* All of it, if it has none. */
 
 /* These two add a NUL after the end, so that `data` is a C string as well. */
 struct text text_copy(struct arena *arena, struct text text); /* No value stays no value. */

@@ -6,12 +6,7 @@
 
 /* What follows the last dot. A pattern with no wildcard shares that with every table it matches,
  * whichever dot ends the schema. */
-static struct text last_part(struct text name)
-{
-    size_t start = name.size;
-    while (start > 0 && name.data[start - 1] != '.') start--;
-    return text_slice(name, start, name.size);
-}
+static struct text last_part(struct text name) { return text_after_last(name, '.'); }
 
 static void index_definition(struct map *index, struct definition *definition)
 {

@@ -47,12 +47,6 @@ static bool is_one_of_at(struct text text, size_t at, const char *set)
     return at < text.size && text.data[at] && strchr(set, text.data[at]);
 }
 
-static size_t skip_digits(struct text text, size_t at)
-{
-    while (is_digit_at(text, at)) at++;
-    return at;
-}
-
 bool javascript_is_space(int32_t character)
 {
     static const int32_t wide[] = {0xa0, 0x1680, 0x2028, 0x2029, 0x202f, 0x205f, 0x3000, 0xfeff};
@@ -77,7 +71,7 @@ static struct value leading_integer(struct arena *arena, struct text text)
     bool negative;
     size_t start = skip_sign(text, &negative);
     while (is_one_of_at(text, start, "0")) start++;
-    struct text digits = text_slice(text, start, skip_digits(text, start));
+    struct text digits = text_slice(text, start, text_skip_digits(text, start));
     int64_t number = 0;
     if (digits.size == 0 || text_to_i64(digits, &number))
         return value_integer(negative ? -number : number);
@@ -90,12 +84,12 @@ struct value value_parse_number(struct arena *arena, struct text text, size_t *l
 {
     bool negative;
     size_t start = skip_sign(text, &negative);
-    size_t whole_end = skip_digits(text, start), end = whole_end;
+    size_t whole_end = text_skip_digits(text, start), end = whole_end;
     if (is_one_of_at(text, end, ".") && (end > start || is_digit_at(text, end + 1)))
-        end = skip_digits(text, end + 1);
+        end = text_skip_digits(text, end + 1);
     if (end > start && is_one_of_at(text, end, "eE")) {
         size_t exponent = end + 1 + is_one_of_at(text, end + 1, "+-");
-        if (is_digit_at(text, exponent)) end = skip_digits(text, exponent);
+        if (is_digit_at(text, exponent)) end = text_skip_digits(text, exponent);
     }
     *length = end > start ? end : 0;
     if (end == whole_end) return leading_integer(arena, text);

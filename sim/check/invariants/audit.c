@@ -81,12 +81,7 @@ static void note_append(const struct bucket_edit *edit, const struct stored_docu
 #define WILDCARD_SHELF TEXT("%")
 
 /* What follows the last dot. A table shares it with each pattern that names it outright. */
-static struct text shelf_of(struct text table)
-{
-    size_t start = table.size;
-    while (start > 0 && table.data[start - 1] != '.') start--;
-    return text_slice(table, start, table.size);
-}
+static struct text shelf_of(struct text table) { return text_after_last(table, '.'); }
 
 static void add_queries(struct audit *audit, const select_list *selects)
 {
