@@ -15,8 +15,8 @@ struct check {
     const char *promise; /* One sentence. Null for a PART of the table. */
     unsigned needs;      /* A set of enum evidence. */
 
-    /* Every event of the run. An event of no instance comes once for each instance. */
-    void (*event)(struct instance_model *model, const struct run_event *event);
+    /* The run's events, by kind. An event of no instance comes once for each instance. */
+    event_handler *on[EVENT_KINDS];
     /* Each write of a transaction, before its buckets and its `sync_rules` are taken in. */
     void (*written)(struct instance_model *model, const struct write *write);
 

@@ -18,11 +18,20 @@ struct checker {
     struct buffer key;
 };
 
+static void add_check(struct checker *checker, const struct check *check)
+{
+    vector_push(&checker->run.checks, check);
+    for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+        checker->run.on[kind].arena = &checker->arena;
+        if (check->on[kind]) vector_push(&checker->run.on[kind], check->on[kind]);
+    }
+}
+
 static void add_model(struct checker *checker, struct instance *instance)
 {
     REQUIRE(instance->index == checker->models.count);
     for (const struct check *const *check = check_table; instance->index == 0 && *check; check++)
-        if (check_is_possible(*check, checker->evidence)) vector_push(&checker->run.checks, *check);
+        if (check_is_possible(*check, checker->evidence)) add_check(checker, *check);
 
     struct instance_model *model = arena_new(&checker->arena, struct instance_model);
     model->instance = instance;

@@ -55,6 +55,7 @@ enum event_kind {
     EVENT_EXPLANATION, /* `notice`, from a service. */
     EVENT_REMARK,      /* `remark`, from the world. */
     EVENT_JOB_STEPPED, /* `world->job` has taken one of the steps that `steps=N` counts. */
+    EVENT_KINDS
 };
 
 /* A source row that loaded storage has replicated. */

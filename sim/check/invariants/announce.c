@@ -200,9 +200,9 @@ static void judge_completion(struct client_model *client, int priority,
     announced->is_open = is_partial;
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_line(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind != EVENT_LINE || event->line.outcome->effect == EFFECT_REJECTED) return;
+    if (event->line.outcome->effect == EFFECT_REJECTED) return;
     struct client_model *client = model_client(model, event->line.connection);
     if (client->config && event->line.line->kind == LINE_DATA)
         judge_data(client, &event->line.line->data);
@@ -213,7 +213,7 @@ const struct check announce_check = {
     .promise =
         "Each bucket is announced with its priority and count, and sent in its priority's turn.",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_LINE] = see_line},
     .checkpoint_announced = judge_announcement,
     .checkpoint_completed = judge_completion,
 };

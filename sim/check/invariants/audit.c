@@ -288,9 +288,9 @@ static void audit_config(struct audit *audit)
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_rest(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind != EVENT_REST) return;
+    (void)event;
     vector_each (each, &model->configs) {
         struct config_model *config = *each;
         if (config->published.count == 0 || !config->parsed) continue;
@@ -304,6 +304,6 @@ static void see_event(struct instance_model *model, const struct run_event *even
 const struct check audit_check = {
     .name = "state without a client",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_REST] = see_rest},
     .ops_appending = note_append,
 };

@@ -11,8 +11,9 @@ static bool is_unblocked(const struct config_model *config, int64_t lsn)
 
 /* `progress`: a blocked config does not hold up the others, and the first commit that finds none
  * blocked activates. A commit short of the last change may lie behind a flush, and is excused. */
-static void judge_commit(struct instance_model *model, const struct observed_commit *commit)
+static void judge_commit(struct instance_model *model, const struct run_event *event)
 {
+    const struct observed_commit *commit = &event->commit;
     const struct stream_model *stream = model_stream(model, commit->stream);
     if (commit->lsn < model->source->source->last_change || stream->loaded) return;
     bool any_is_blocked = false;
@@ -61,15 +62,14 @@ static void judge_start(struct instance_model *model, int64_t stream_id, int64_t
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_notice(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_COMMIT) judge_commit(model, &event->commit);
-    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_JOB_STARTED)
+    if (event->notice->kind == NOTICE_JOB_STARTED)
         judge_start(model, event->notice->job.stream, event->notice->job.lsn);
 }
 
 const struct check commits_check = {
     .name = "progress and reuse of replication jobs",
     .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_COMMIT] = judge_commit, [EVENT_NOTICE] = see_notice},
 };

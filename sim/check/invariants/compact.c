@@ -282,9 +282,8 @@ static void see_snapshot_end(struct instance_model *model, const struct config_m
     *owed_merge_of(model) = (struct owed_merge){model->instance->stepping, merge, model->steps};
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_job(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind != EVENT_JOB_STARTED && event->kind != EVENT_JOB_ENDED) return;
     struct owed_merge *owed = owed_merge_of(model);
     /* Once another job has started, that job may have taken a lease or changed the configs. */
     if (event->kind == EVENT_JOB_ENDED && event->job.handle == owed->owed_by &&
@@ -298,7 +297,7 @@ const struct check compact_check = {
     .promise = "An undisturbed compaction leaves nothing that it could have replaced, cleared or "
                "merged.",
     .needs = EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_JOB_STARTED] = see_job, [EVENT_JOB_ENDED] = see_job},
     .bucket_state_changing = judge_state,
     .snapshot_ending = see_snapshot_end,
     .compacted_undisturbed = judge_job,

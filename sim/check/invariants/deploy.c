@@ -145,11 +145,16 @@ static void see_cleanup_step(struct instance_model *model)
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_transaction(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_APPLY && model->stages_changed) judge_all_stages(model);
-    if (event->kind == EVENT_STEP_END && model->actor->activity == ACTIVITY_CLEANUP)
-        see_cleanup_step(model);
+    (void)event;
+    if (model->stages_changed) judge_all_stages(model);
+}
+
+static void see_step_end(struct instance_model *model, const struct run_event *event)
+{
+    (void)event;
+    if (model->actor->activity == ACTIVITY_CLEANUP) see_cleanup_step(model);
 }
 
 const struct check deploy_check = {
@@ -157,7 +162,7 @@ const struct check deploy_check = {
     .promise = "A deploy is invisible until it is consistent, keeps what is unchanged, and leaves "
                "nothing behind.",
     .needs = EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_APPLY] = see_transaction, [EVENT_STEP_END] = see_step_end},
     .table_changing = see_table,
     .stage_changing = judge_stage,
     .checkpoint_publishing = judge_checkpoint,

@@ -9,10 +9,9 @@ static int64_t *connected_in_step(struct client_model *client)
     return state_of(client->model, &client->states, &type);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_connect(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CONNECT)
-        *connected_in_step(model_client(model, event->connection)) = model->steps;
+    *connected_in_step(model_client(model, event->connection)) = model->steps;
 }
 
 static void judge_origin(struct client_model *client, struct announcement *announcement)
@@ -52,7 +51,7 @@ static void judge_buckets(struct client_model *client, const struct sync_line *l
 const struct check deploy_clients_check = {
     .name = "deploy as clients see it",
     .needs = EVIDENCE_LINES,
-    .event = see_event,
+    .on = {[EVENT_CONNECT] = see_connect},
     .checkpoint_announcing = judge_origin,
     .checkpoint_announced = judge_buckets,
 };

@@ -120,8 +120,9 @@ static void collection_broken(struct instance_model *model, const struct collect
                   wrong);
 }
 
-static void see_create(struct instance_model *model, const struct collection *collection)
+static void see_create(struct instance_model *model, const struct run_event *event)
 {
+    const struct collection *collection = event->collection;
     if (collection->stream == 0) return;
     struct stream_model *stream = model_stream(model, collection->stream);
     char room[COLLECTION_NAME_BYTES];
@@ -156,8 +157,9 @@ static void judge_leftovers(struct instance_model *model, struct stream_model *s
     }
 }
 
-static void see_drop(struct instance_model *model, const struct collection *collection)
+static void see_drop(struct instance_model *model, const struct run_event *event)
 {
+    const struct collection *collection = event->collection;
     if (collection->stream == 0) return;
     struct stream_model *stream = model_stream(model, collection->stream);
     char room[COLLECTION_NAME_BYTES];
@@ -185,16 +187,10 @@ static void judge_bucket_state(struct instance_model *model, struct history *his
                       quoted_name(model->violations, history->name), wrong);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
-{
-    if (event->kind == EVENT_CREATE) see_create(model, event->collection);
-    if (event->kind == EVENT_DROP) see_drop(model, event->collection);
-}
-
 const struct check deploy_storage_check = {
     .name = "deploy of source tables and collections",
     .needs = EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_CREATE] = see_create, [EVENT_DROP] = see_drop},
     .bucket_state_changing = judge_bucket_state,
     .table_added = see_new_table,
     .table_changing = judge_memberships,

@@ -44,8 +44,9 @@ static bool has_usual_costs(const struct knobs *knobs)
            knobs->extra_flush_us <= (int64_t)MAX_EXTRA_FLUSH_MS * US_PER_MS;
 }
 
-static void see_knobs(struct instance_model *model)
+static void see_knobs(struct instance_model *model, const struct run_event *event)
 {
+    (void)event;
     struct instance_lag *lag = instance_lag_of(model);
     const struct instance *instance = model->instance;
     const struct knobs *knobs = &instance->context.knobs;
@@ -103,12 +104,21 @@ static void judge_lag(struct instance_model *model, int64_t lsn)
                    change.time_ms - START_TIME_MS, oldest);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_disturbance(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_INSTANCE || event->kind == EVENT_KNOBS) see_knobs(model);
-    if (event->kind == EVENT_DISTURBANCE) lag_range_of(model)->left = true;
-    if (event->kind == EVENT_COMMIT && event->commit.published) judge_lag(model, event->commit.lsn);
-    if (event->kind == EVENT_END) judge_lag(model, model->source->source->last_change);
+    (void)event;
+    lag_range_of(model)->left = true;
+}
+
+static void see_commit(struct instance_model *model, const struct run_event *event)
+{
+    if (event->commit.published) judge_lag(model, event->commit.lsn);
+}
+
+static void see_end(struct instance_model *model, const struct run_event *event)
+{
+    (void)event;
+    judge_lag(model, model->source->source->last_change);
 }
 
 const struct check lag_check = {
@@ -116,5 +126,9 @@ const struct check lag_check = {
     .promise =
         "The time from a write to the commit that publishes it stays within the policy's bound.",
     .needs = EVIDENCE_VIRTUAL_TIME,
-    .event = see_event,
+    .on = {[EVENT_INSTANCE] = see_knobs,
+           [EVENT_KNOBS] = see_knobs,
+           [EVENT_DISTURBANCE] = see_disturbance,
+           [EVENT_COMMIT] = see_commit,
+           [EVENT_END] = see_end},
 };

@@ -299,6 +299,12 @@ static void see_write(struct instance_model *model, const struct write *write)
 const struct check lag_batches_check = {
     .name = "lag of each batch",
     .needs = EVIDENCE_VIRTUAL_TIME | EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_JOB_STARTED] = see_event,
+           [EVENT_KNOBS] = see_event,
+           [EVENT_DISTURBANCE] = see_event,
+           [EVENT_STEP_BEGIN] = see_event,
+           [EVENT_STEP_END] = see_event,
+           [EVENT_NOTICE] = see_event,
+           [EVENT_COMMIT] = see_event},
     .written = see_write,
 };

@@ -239,17 +239,21 @@ static void judge_transaction(struct instance_model *model, const struct transac
                     "truncate_batch_rows", knobs->truncate_batch_rows);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_step_begin(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_STEP_BEGIN && model_is_writing(model)) highest_knobs(model);
-    if (event->kind == EVENT_APPLY && model_is_writing(model))
-        judge_transaction(model, event->transaction);
+    (void)event;
+    if (model_is_writing(model)) highest_knobs(model);
+}
+
+static void see_transaction(struct instance_model *model, const struct run_event *event)
+{
+    if (model_is_writing(model)) judge_transaction(model, event->transaction);
 }
 
 const struct check limit_check = {
     .name = "limit",
     .promise = "Each limit holds back what is past it, and nothing else.",
     .needs = EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_STEP_BEGIN] = see_step_begin, [EVENT_APPLY] = see_transaction},
     .bucket_editing = judge_edit,
 };

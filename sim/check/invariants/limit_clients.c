@@ -187,8 +187,9 @@ static struct text stream_key(const struct port_job *const *stream)
     return (struct text){(const char *)stream, sizeof *stream};
 }
 
-static void see_connection(struct client_model *client)
+static void see_connection(struct instance_model *model, const struct run_event *event)
 {
+    struct client_model *client = model_client(model, event->connection);
     struct highest_limits *limits = limits_since_connecting(client);
     struct map *clients = clients_by_stream(client->model);
     map_remove(clients, stream_key(&limits->stream));
@@ -197,14 +198,15 @@ static void see_connection(struct client_model *client)
     if (limits->stream) map_add(clients, stream_key(&limits->stream), NULL)->value = client;
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_knobs(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CONNECT || event->kind == EVENT_DISCONNECT)
-        see_connection(model_client(model, event->connection));
-    if (event->kind == EVENT_KNOBS)
-        map_each (entry, clients_by_stream(model)) raise_limits(entry->value);
-    if (event->kind != EVENT_JOB_ENDED || event->job.status != STATUS_REFUSED) return;
+    (void)event;
+    map_each (entry, clients_by_stream(model)) raise_limits(entry->value);
+}
 
+static void see_job_end(struct instance_model *model, const struct run_event *event)
+{
+    if (event->job.status != STATUS_REFUSED) return;
     const struct port_job *stream = event->job.handle;
     struct client_model *client = map_get(clients_by_stream(model), stream_key(&stream));
     const char *code = model->instance->context.error->code;
@@ -214,6 +216,9 @@ static void see_event(struct instance_model *model, const struct run_event *even
 const struct check limit_clients_check = {
     .name = "limit of clients",
     .needs = EVIDENCE_LINES,
-    .event = see_event,
+    .on = {[EVENT_CONNECT] = see_connection,
+           [EVENT_DISCONNECT] = see_connection,
+           [EVENT_KNOBS] = see_knobs,
+           [EVENT_JOB_ENDED] = see_job_end},
     .checkpoint_announced = judge_served,
 };

@@ -29,10 +29,9 @@ static bool has_news(const struct client_model *client, struct text bucket)
            history_after(history, newest) > history_after(history, announced);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_line(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind != EVENT_LINE || !event->line.line || event->line.line->kind != LINE_DATA)
-        return;
+    if (!event->line.line || event->line.line->kind != LINE_DATA) return;
     struct client_model *client = model_client(model, event->line.connection);
     const struct line_data *data = &event->line.line->data;
     int64_t *sent = ops_sent_to(client), limit = max_i64(model_knobs(model)->interrupt_ops, 1);
@@ -47,6 +46,6 @@ static void see_event(struct instance_model *model, const struct run_event *even
 const struct check limit_interrupts_check = {
     .name = "limit of downloads",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS | EVIDENCE_VIRTUAL_TIME,
-    .event = see_event,
+    .on = {[EVENT_LINE] = see_line},
     .checkpoint_announced = see_announcement,
 };

@@ -77,22 +77,21 @@ static void judge_data_line(struct client_model *client, const struct line_data 
                       ops >= knobs->read_limit ? "read_limit" : "read_bytes");
 }
 
-static void see_line(struct client_model *client, const struct sync_line *line)
+static void see_line(struct instance_model *model, const struct run_event *event)
 {
+    struct client_model *client = model_client(model, event->line.connection);
+    const struct sync_line *line = event->line.line;
     if (client->config && line && line->kind == LINE_DATA) judge_data_line(client, &line->data);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_notice(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_LINE)
-        see_line(model_client(model, event->line.connection), event->line.line);
-    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL)
-        judge_read(model, &event->notice->read);
+    if (event->notice->kind == NOTICE_READ_CALL) judge_read(model, &event->notice->read);
 }
 
 const struct check limit_reads_check = {
     .name = "limit of reads",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_LINE] = see_line, [EVENT_NOTICE] = see_notice},
     .checkpoint_announced = see_announcement,
 };

@@ -228,9 +228,8 @@ static void judge_published(struct instance_model *model, const struct config_en
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_notice(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind != EVENT_NOTICE) return;
     const struct notice *notice = event->notice;
     if (notice->kind == NOTICE_JOB_STARTED) see_job_start(model, notice->job.stream);
     if (notice->kind == NOTICE_CHANGE_SAVED)
@@ -242,7 +241,7 @@ const struct check once_check = {
     .name = "once",
     .promise = "Each streamed change fires each event that reads its table exactly once.",
     .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_NOTICE] = see_notice},
     .table_added = see_new_table,
     .table_changing = judge_snapshot,
     .checkpoint_publishing = judge_published,

@@ -111,10 +111,14 @@ static void see_queued(struct instance_model *model, const struct observed_check
     owed->user = (struct text){0};
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_step_end(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_STEP_END) see_firing(model, NULL);
-    if (event->kind != EVENT_NOTICE) return;
+    (void)event;
+    see_firing(model, NULL);
+}
+
+static void see_notice(struct instance_model *model, const struct run_event *event)
+{
     const struct notice *notice = event->notice;
     if (notice->kind == NOTICE_CUSTOM_QUEUED)
         see_queued(model, &notice->custom);
@@ -125,5 +129,5 @@ static void see_event(struct instance_model *model, const struct run_event *even
 const struct check payload_check = {
     .name = "state of event payloads",
     .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_STEP_END] = see_step_end, [EVENT_NOTICE] = see_notice},
 };

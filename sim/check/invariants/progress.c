@@ -49,12 +49,16 @@ static void judge_client(struct client_model *client)
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_rest(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_REST) judge_instance(model);
-    if (event->kind == EVENT_NO_REST)
-        violation_add(model->violations, INVARIANT_PROGRESS,
-                      "the run does not come to rest within settle_steps: %s", event->stuck);
+    (void)event;
+    judge_instance(model);
+}
+
+static void see_no_rest(struct instance_model *model, const struct run_event *event)
+{
+    violation_add(model->violations, INVARIANT_PROGRESS,
+                  "the run does not come to rest within settle_steps: %s", event->stuck);
 }
 
 const struct check progress_check = {
@@ -62,6 +66,6 @@ const struct check progress_check = {
     .promise = "Once writes and failures stop, all work ends and every connected client has the "
                "latest data.",
     .needs = EVIDENCE_LINES,
-    .event = see_event,
+    .on = {[EVENT_REST] = see_rest, [EVENT_NO_REST] = see_no_rest},
     .client_settled = judge_client,
 };

@@ -47,8 +47,9 @@ static void see_write(struct instance_model *model, const struct write *write)
         judge_time(model, "created_at", doc_integer(write->document, "created_at"));
 }
 
-static void judge_commit(struct instance_model *model, const struct observed_commit *commit)
+static void judge_commit(struct instance_model *model, const struct run_event *event)
 {
+    const struct observed_commit *commit = &event->commit;
     const struct stream_status *status = status_of(model, commit->stream);
     judge_time(model, "last_keepalive_ts", status->keepalive_ms);
     if (commit->published) judge_time(model, "last_checkpoint_ts", status->checkpoint_ms);
@@ -81,10 +82,9 @@ static void judge_count(struct instance_model *model, const struct transaction *
     *known = count;
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_transaction(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_COMMIT) judge_commit(model, &event->commit);
-    if (event->kind != EVENT_APPLY || !model_is_writing(model)) return;
+    if (!model_is_writing(model)) return;
     vector_each (write, &event->transaction->writes)
         if (write->collection.kind == COLLECTION_SOURCE_TABLE && write->kind != WRITE_DELETE)
             judge_count(model, event->transaction, write);
@@ -93,6 +93,6 @@ static void see_event(struct instance_model *model, const struct run_event *even
 const struct check progress_status_check = {
     .name = "progress in the catalog",
     .needs = EVIDENCE_VIRTUAL_TIME | EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_COMMIT] = judge_commit, [EVENT_APPLY] = see_transaction},
     .written = see_write,
 };

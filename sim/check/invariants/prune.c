@@ -148,13 +148,15 @@ static void judge_waiting(struct instance_model *model)
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_rest(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_REST) {
-        judge_tombstones(model);
-        judge_waiting(model);
-    }
-    if (event->kind != EVENT_DROP) return;
+    (void)event;
+    judge_tombstones(model);
+    judge_waiting(model);
+}
+
+static void see_drop(struct instance_model *model, const struct run_event *event)
+{
     struct leftovers *all = leftovers_of(model);
     forget_collection(&all->tombstones, event->collection);
     forget_collection(&all->requests, event->collection);
@@ -199,7 +201,7 @@ const struct check prune_check = {
     .name = "prune",
     .promise = "Tombstones, expired write checkpoints and obsolete lookup entries are deleted.",
     .needs = EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_REST] = see_rest, [EVENT_DROP] = see_drop},
     .written = see_write,
     .compacted_undisturbed = judge_job,
 };

@@ -80,9 +80,9 @@ static void judge_part(const struct call *call)
         broken(call, history_recall_op(history, resumed), "will be returned again");
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_notice(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind != EVENT_NOTICE || event->notice->kind != NOTICE_READ_CALL) return;
+    if (event->notice->kind != NOTICE_READ_CALL) return;
     const struct observed_read *read = &event->notice->read;
     for (size_t i = 0; i < read->bucket_count; i++) {
         const struct observed_bucket_read *part = &read->buckets[i];
@@ -97,5 +97,5 @@ const struct check read_check = {
     .name = "read",
     .promise = "A read returns exactly the stored ops in its range, each once and in order.",
     .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_NOTICE] = see_notice},
 };

@@ -104,10 +104,10 @@ static void see_query(struct instance_model *model, const struct scan *scan)
     }
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_sum_query(struct instance_model *model, const struct run_event *event)
 {
     /* Only a checksum is bounded by a checkpoint. Compaction sums for other reasons. */
-    if (event->kind == EVENT_SUM_QUERY && event->scan->bounds_min_op) see_query(model, event->scan);
+    if (event->scan->bounds_min_op) see_query(model, event->scan);
 }
 
 static void see_announcement(struct client_model *client, const struct sync_line *line)
@@ -124,6 +124,6 @@ static void see_announcement(struct client_model *client, const struct sync_line
 const struct check reuse_sums_check = {
     .name = "reuse of sums",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS | EVIDENCE_COSTS,
-    .event = see_event,
+    .on = {[EVENT_SUM_QUERY] = see_sum_query},
     .checkpoint_announced = see_announcement,
 };

@@ -244,11 +244,17 @@ static void see_edit(struct bucket_edit *edit)
 }
 
 /* A job that is still at work must have renewed its lease by the end of the step. */
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_knobs(struct instance_model *model, const struct run_event *event)
 {
-    bool loads = event->kind == EVENT_STEP_END && model->actor->activity == ACTIVITY_LOAD;
-    if (loads || event->kind == EVENT_KNOBS) watch_of(model)->is_whole = false;
-    if (event->kind != EVENT_STEP_END || !model->compaction) return;
+    (void)event;
+    watch_of(model)->is_whole = false;
+}
+
+static void see_step_end(struct instance_model *model, const struct run_event *event)
+{
+    (void)event;
+    if (model->actor->activity == ACTIVITY_LOAD) watch_of(model)->is_whole = false;
+    if (!model->compaction) return;
     struct work_in_hand *work = work_of(model);
     struct history *history = work->rewritten;
     work->rewritten = NULL;
@@ -311,7 +317,7 @@ const struct check schedule_check = {
     .name = "schedule",
     .promise = "A bucket is compacted when it is due and not before, by one job at a time.",
     .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_VIRTUAL_TIME,
-    .event = see_event,
+    .on = {[EVENT_KNOBS] = see_knobs, [EVENT_STEP_END] = see_step_end},
     .bucket_editing = see_edit,
     .bucket_state_changing = judge_state,
     .compacted_undisturbed = judge_job,

@@ -256,10 +256,14 @@ static void start_over(struct client_model *client)
     rows->changes_seen = 0;
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_client(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CLIENT) start_over(model_client(model, event->connection));
-    if (event->kind == EVENT_COMMIT && event->commit.lsn > event->commit.cursor)
+    start_over(model_client(model, event->connection));
+}
+
+static void see_commit(struct instance_model *model, const struct run_event *event)
+{
+    if (event->commit.lsn > event->commit.cursor)
         violation_add(model->violations, INVARIANT_STATE,
                       "a commit was made at position %" PRId64
                       ", but the log had been read only to position %" PRId64,
@@ -271,7 +275,7 @@ const struct check state_check = {
     .promise = "A checkpoint gives each client exactly the rows that the source had for it at that "
                "position.",
     .needs = EVIDENCE_LINES,
-    .event = see_event,
+    .on = {[EVENT_CLIENT] = see_client, [EVENT_COMMIT] = see_commit},
     .checkpoint_publishing = judge_lsn,
     .checkpoint_completed = judge_completion,
 };

@@ -91,10 +91,9 @@ static void report_failure(struct client_model *client, const struct checksum_fa
     history_show(history, violations, "stored", op);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_line(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_SUM) judge_query(model, event);
-    if (event->kind != EVENT_LINE || event->line.outcome->effect != EFFECT_CHECKSUM_FAILED) return;
+    if (event->line.outcome->effect != EFFECT_CHECKSUM_FAILED) return;
     struct client_model *client = model_client(model, event->line.connection);
     if (client->config) report_failure(client, &event->line.outcome->failures[0]);
 }
@@ -103,7 +102,7 @@ const struct check sum_check = {
     .name = "sum",
     .promise = "Every sum that is announced or saved is that of the ops as first written.",
     .needs = EVIDENCE_TRANSACTIONS,
-    .event = see_event,
+    .on = {[EVENT_SUM] = judge_query, [EVENT_LINE] = see_line},
     .bucket_state_changing = judge_saved,
     .checkpoint_announced = judge_announced,
     .checkpoint_completed = judge_totals,

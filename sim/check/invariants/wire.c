@@ -70,11 +70,14 @@ static void see_line(struct instance_model *model, const struct run_event *event
         violation_show(violations, "bucket", "%s", quoted_name(violations, line->data.bucket));
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_connect(struct instance_model *model, const struct run_event *event)
 {
-    if (event->kind == EVENT_CONNECT) forget_ends(read_ends(model, event->connection));
-    if (event->kind == EVENT_LINE) see_line(model, event);
-    if (event->kind == EVENT_NOTICE && event->notice->kind == NOTICE_READ_CALL && model->actor &&
+    forget_ends(read_ends(model, event->connection));
+}
+
+static void see_notice(struct instance_model *model, const struct run_event *event)
+{
+    if (event->notice->kind == NOTICE_READ_CALL && model->actor &&
         model->actor->activity == ACTIVITY_SYNC)
         see_read_call(model, model->actor->name, &event->notice->read);
 }
@@ -82,5 +85,5 @@ static void see_event(struct instance_model *model, const struct run_event *even
 const struct check wire_check = {
     .name = "read on the wire",
     .needs = EVIDENCE_LINES,
-    .event = see_event,
+    .on = {[EVENT_CONNECT] = see_connect, [EVENT_LINE] = see_line, [EVENT_NOTICE] = see_notice},
 };

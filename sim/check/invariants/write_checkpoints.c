@@ -82,16 +82,17 @@ static struct checkpoint_user *user_of_client(const struct client_model *client)
                    connection_checkpoint_user(client->connection, client->model->scratch));
 }
 
-static void see_mode(struct instance_model *model)
+static void see_mode(struct instance_model *model, const struct run_event *event)
 {
+    (void)event;
     struct checkpoints *state = checkpoints_of(model);
     int64_t equality = model->instance->context.knobs.event_equality;
     state->handler_changes += equality != state->event_equality;
     state->event_equality = equality;
 
-    struct text event = model->instance->checkpoint_event, before = state->event;
-    if (!event.data == !before.data && text_equal(event, before)) return;
-    state->event = text_copy(model->arena, event);
+    struct text name = model->instance->checkpoint_event, before = state->event;
+    if (!name.data == !before.data && text_equal(name, before)) return;
+    state->event = text_copy(model->arena, name);
     state->mode_changes++;
     state->handler_changes++;
 }
@@ -376,8 +377,9 @@ static void judge_settled(struct client_model *client)
         violation_show(violations, "it holds", "%" PRId64, held->write_checkpoint);
 }
 
-static void see_notice(struct instance_model *model, const struct notice *notice)
+static void see_notice(struct instance_model *model, const struct run_event *event)
 {
+    const struct notice *notice = event->notice;
     struct checkpoints *state = checkpoints_of(model);
     const struct observed_checkpoint *custom = &notice->custom;
     if (notice->kind == NOTICE_CUSTOM_QUEUED) {
@@ -392,28 +394,29 @@ static void see_notice(struct instance_model *model, const struct notice *notice
         judge_custom(model, model->served, custom->user, custom->value);
 }
 
-static void see_event(struct instance_model *model, const struct run_event *event)
+static void see_step_end(struct instance_model *model, const struct run_event *event)
 {
-    switch (event->kind) {
-    case EVENT_INSTANCE:
-    case EVENT_KNOBS: see_mode(model); break;
-    case EVENT_STEP_END: checkpoints_of(model)->is_firing_for_change = false; break;
-    case EVENT_NOTICE: see_notice(model, event->notice); break;
-    case EVENT_CONNECT:
-        *reported_of(model_client(model, event->connection)) =
-            (struct reported){.mode_changes = checkpoints_of(model)->mode_changes};
-        break;
-    case EVENT_REQUEST_STORED:
-    case EVENT_REQUEST_RETURNED:
-    case EVENT_ACKNOWLEDGED: see_request(model, event); break;
-    default: break;
-    }
+    (void)event;
+    checkpoints_of(model)->is_firing_for_change = false;
+}
+
+static void see_connect(struct instance_model *model, const struct run_event *event)
+{
+    *reported_of(model_client(model, event->connection)) =
+        (struct reported){.mode_changes = checkpoints_of(model)->mode_changes};
 }
 
 const struct check write_checkpoints_check = {
     .name = "write checkpoints",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES,
-    .event = see_event,
+    .on = {[EVENT_INSTANCE] = see_mode,
+           [EVENT_KNOBS] = see_mode,
+           [EVENT_STEP_END] = see_step_end,
+           [EVENT_NOTICE] = see_notice,
+           [EVENT_CONNECT] = see_connect,
+           [EVENT_REQUEST_STORED] = see_request,
+           [EVENT_REQUEST_RETURNED] = see_request,
+           [EVENT_ACKNOWLEDGED] = see_request},
     .written = see_write,
     .checkpoint_announced = judge_line,
     .client_settled = judge_settled,

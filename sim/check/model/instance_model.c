@@ -69,7 +69,7 @@ void model_see(struct instance_model *model, const struct run_event *event)
     default: break;
     }
     model_see_job(model, event);
-    TELL_CHECKS(model, event, model, event);
+    vector_each (handler, &model->run->on[event->kind]) (*handler)(model, event);
 
     if (event->kind != EVENT_REST || !model->served || model->served->published.count == 0) return;
     vector_each (client, &model->run->clients)

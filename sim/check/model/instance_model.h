@@ -126,9 +126,12 @@ struct compaction_model {
     int64_t first_step, knob_changes;
 };
 
+typedef void event_handler(struct instance_model *model, const struct run_event *event);
+
 struct run_model {
-    VECTOR(const struct check *) checks;   /* Those that the service has the evidence for. */
-    VECTOR(struct client_model *) clients; /* By the connection's index; may hold nulls. */
+    VECTOR(const struct check *) checks;     /* Those that the service has the evidence for. */
+    VECTOR(event_handler *) on[EVENT_KINDS]; /* Their handlers. */
+    VECTOR(struct client_model *) clients;   /* By the connection's index; may hold nulls. */
     struct owned_state *states;
     VECTOR(struct owned_state *) all_states;
 };
