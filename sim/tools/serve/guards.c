@@ -1,5 +1,6 @@
 #include "sim/tools/serve/guards.h"
 
+#include <event2/buffer.h>
 #include <event2/keyvalq_struct.h>
 #include <openssl/crypto.h>
 #include <strings.h>
@@ -64,6 +65,15 @@ bool guard_caller(struct exchange *exchange)
     if (origin) exchange_add_header(exchange, "Access-Control-Allow-Origin", origin);
     if (origin) exchange_add_header(exchange, "Access-Control-Expose-Headers", "Content-Type");
     return true;
+}
+
+bool guard_body_size(struct exchange *exchange)
+{
+    size_t size = evbuffer_get_length(evhttp_request_get_input_buffer(exchange->http));
+    if (size <= SERVE_MAX_BODY_BYTES) return true;
+    exchange_refuse(exchange, HTTP_ENTITYTOOLARGE, "FST_ERR_CTP_BODY_TOO_LARGE",
+                    "The body has %zu bytes, and may have %d", size, SERVE_MAX_BODY_BYTES);
+    return false;
 }
 
 bool guard_control_token(struct exchange *exchange)

@@ -9,6 +9,7 @@
 
 /* Checks Host and Origin. For an origin that may call, it adds the headers that say so. */
 bool guard_caller(struct exchange *exchange);
+bool guard_body_size(struct exchange *exchange);
 bool guard_control_token(struct exchange *exchange);
 bool guard_user_token(struct exchange *exchange); /* Fills in `exchange->token`. */
 

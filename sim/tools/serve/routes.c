@@ -29,7 +29,7 @@ static void answer_preflight(struct exchange *exchange)
 
 void route_request(struct exchange *exchange)
 {
-    if (!guard_caller(exchange)) return;
+    if (!guard_caller(exchange) || !guard_body_size(exchange)) return;
     const struct route *route = NULL;
     for (size_t i = 0; i < COUNT_OF(routes); i++)
         if (strcmp(routes[i].path, exchange_path(exchange)) == 0) route = &routes[i];

@@ -53,7 +53,8 @@ static struct bufferevent *on_accept(struct event_base *events, void *server)
     /* A client may send requests ahead while it reads no answers. The watermark bounds those. */
     struct bufferevent *socket = bufferevent_socket_new(events, -1, 0);
     if (socket)
-        bufferevent_setwatermark(socket, EV_READ, 0, SERVE_MAX_BODY_BYTES + SERVE_MAX_HEADER_BYTES);
+        bufferevent_setwatermark(socket, EV_READ, 0,
+                                 SERVE_READ_BODY_BYTES + SERVE_MAX_HEADER_BYTES);
     return socket;
 }
 
@@ -117,7 +118,7 @@ enum status server_open(struct server *server, struct simulation *simulation,
         return error_set(error, STATUS_ENVIRONMENT, "cannot start libevent: %s", strerror(errno));
 
     evhttp_set_max_headers_size(server->http, SERVE_MAX_HEADER_BYTES);
-    evhttp_set_max_body_size(server->http, SERVE_MAX_BODY_BYTES);
+    evhttp_set_max_body_size(server->http, SERVE_READ_BODY_BYTES);
     evhttp_set_timeout(server->http, SERVE_IDLE_SECONDS);
     /* The routes refuse a wrong method, with a 405 where libevent would answer 501. */
     evhttp_set_allowed_methods(server->http, UINT16_MAX);

@@ -8,6 +8,9 @@
 enum {
     SERVE_MAX_HEADER_BYTES = 32 << 10,
     SERVE_MAX_BODY_BYTES = 8 << 20,
+    /* libevent 2.1 refuses a body with a page of HTML, and hangs up while the client still sends.
+     * So it reads this much, and the guards give the refusal that an SDK can show. */
+    SERVE_READ_BODY_BYTES = 4 * SERVE_MAX_BODY_BYTES,
     SERVE_MAX_STREAMS = 2000,
     SERVE_IDLE_SECONDS = 60,
     CONTROL_TOKEN_BYTES = 16

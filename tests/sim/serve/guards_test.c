@@ -110,8 +110,12 @@ Test(guards, oversized_requests_are_refused)
     serve(APP_SCENARIO, "");
     struct text head = text_format(
         ARENA, "POST /bucketsim/upload HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %d\r\n\r\n",
-        ANN, (8 << 20) + 1);
+        ANN, (32 << 20) + 1);
     cr_expect_eq(http_exchange(the.port, head, ARENA).status, 413);
+    struct http_answer answer =
+        ask("POST /bucketsim/upload", ANN, text_format(ARENA, "%*s", (8 << 20) + 1, "{}").data);
+    cr_expect_eq(answer.status, 413);
+    expect_has(answer.body, "{'error':{'code':'FST_ERR_CTP_BODY_TOO_LARGE','status':413,");
     cr_expect_eq(
         ask("POST /bucketsim/upload", ANN, text_format(ARENA, "%*s", 8 << 20, "{'batch':[]}").data)
             .status,
