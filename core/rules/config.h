@@ -49,6 +49,9 @@ struct config {
     warning_list warnings; /* Those about its keys. `struct rules` has them all. */
 };
 
+/* Follows the word at the start of a refusal's message, which is how --update knows it. */
+#define IS_A_RESERVED_WORD " is a reserved word"
+
 /* Refuses with `invalid-config` or `unsupported`, and the line and column in the YAML. */
 enum status config_parse(struct arena *arena, struct text yaml, const struct config **config,
                          struct error *error);

@@ -1,6 +1,7 @@
 /* Tokens, and the clauses of a SELECT. */
 #include "core/rules/sql_parser.h"
 
+#include "core/rules/config.h"
 #include "core/rules/limits.h"
 
 /* In alphabetical order. */
@@ -134,7 +135,7 @@ struct text parser_name(struct parser *parser)
     const struct token *token = &parser->token;
     if (is_reserved(token))
         refuse_sql(parser->diagnosis, token->span,
-                   "%s is a reserved word; as a name, write it \"%s\"", token->text.data,
+                   "%s" IS_A_RESERVED_WORD "; as a name, write it \"%s\"", token->text.data,
                    token->text.data);
     return parser_any_name(parser);
 }

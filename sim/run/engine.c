@@ -236,6 +236,7 @@ static enum status judge_command(struct engine *engine, const struct frame *fram
                              statement->expectations->conditions.count == 0;
         if (!is_unexpected || fills_refusal) holds |= update_correct(engine->update, &frame->judge);
     }
+    engine->outcome->was_refused |= is_unexpected && !holds;
     if (holds || engine->mismatch.status != STATUS_OK) return STATUS_OK;
 
     if (is_unexpected)

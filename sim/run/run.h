@@ -104,6 +104,7 @@ struct run_outcome {
     const char *invariants[OUTCOME_MAX_INVARIANTS];
     size_t invariant_count;
     struct text detail; /* Expected against actual, in whole lines. May be empty. */
+    bool was_refused;   /* Some refusal was not expected. */
     uint64_t faults;    /* The switches that were on in the replay that failed. */
 
     uint64_t known; /* The `live` faults that explain a failure on the real service. The caller

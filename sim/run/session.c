@@ -180,7 +180,8 @@ static enum status finish(void *argument)
     struct engine *engine = &session->engine;
     enum status status = world_finish(&session->world);
     conclude(engine, session->checker, status, &session->runner->arena);
-    if (engine->update && status == STATUS_OK)
+    /* The rows after a command that did not take place must not replace those in the file. */
+    if (engine->update && status == STATUS_OK && !engine->outcome->was_refused)
         edits_apply(&engine->update->edits, engine->update->text, engine->options->updated);
     session->has_returned = true;
     return status;

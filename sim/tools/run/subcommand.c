@@ -40,7 +40,7 @@ const struct subcommand run_subcommand = {
         {"fault", "NAME", "Switch on a fault; see `bucketsim faults`", true}, UPSTREAM_FLAG,
         {"profile", "P", "current (the default) or rechunk, for files that name none"},
         {"set", "KNOB=VALUE", "Give a knob its starting value", true}, ALLOW_FLAG,
-        {"update", NULL, "Fill in lone `>` lines, and correct `=` values, in the files"},
+        {"update", NULL, "Fill in lone `>` lines, correct `=` values and quote reserved words"},
         {"trace", NULL, "Print every command, all that it does, and its rows"},
         {"no-checks", NULL, "Judge `>` lines only, not the invariants"},
         {"show-data", NULL, "Print row data even after a `load`"},

@@ -2,6 +2,7 @@
 
 #include "core/base/faults.h"
 #include "core/base/memory.h"
+#include "core/rules/config.h"
 #include "sim/check/invariants.h"
 #include "sim/host/files.h"
 #include "sim/host/process.h"
@@ -13,6 +14,7 @@
 #include "sim/report/trace.h"
 #include "sim/run/blame.h"
 #include "sim/run/named_files.h"
+#include "sim/run/reserved_words.h"
 #include "sim/run/transcript.h"
 #include "sim/tools/run/suite_files.h"
 
@@ -37,6 +39,7 @@ struct replay {
     struct suite *suite;
     struct arena arena;
     struct scenario scenario;
+    struct text saved; /* The file's text, before --update changed any of it. */
     struct file_form form;
     struct run_outcome outcome;
     bool was_updated;
@@ -54,19 +57,25 @@ static void add_sink(struct replay *replay, struct row_sink *sink)
 static enum status load(struct replay *replay, const char *path)
 {
     struct error *error = &replay->outcome.error;
-    struct text text;
+    struct arena *arena = &replay->arena;
     enum status status =
-        file_read_exact(path, SCENARIO_MAX_BYTES, &replay->arena, &text, &replay->form, error);
-    if (status != STATUS_OK) return status;
-    return scenario_parse(path, text, &replay->arena, &replay->scenario, error);
+        file_read_exact(path, SCENARIO_MAX_BYTES, arena, &replay->saved, &replay->form, error);
+    if (status == STATUS_OK)
+        status = scenario_parse(path, replay->saved, arena, &replay->scenario, error);
+    /* Which words a checkout reserves is for its own compiler to say. */
+    const struct suite_options *options = replay->suite->options;
+    if (status != STATUS_OK || !options->update || options->service) return status;
+    struct text quoted = scenario_quote_reserved_words(&replay->scenario, arena);
+    if (quoted.size == replay->saved.size) return STATUS_OK;
+    return scenario_parse(path, quoted, arena, &replay->scenario, error);
 }
 
 static void save_update(struct replay *replay, struct text updated)
 {
-    if (updated.size == 0 || text_equal(updated, replay->scenario.text)) return;
+    if (updated.size == 0 || text_equal(updated, replay->saved)) return;
     struct buffer old = {.arena = &replay->arena}, new = {.arena = &replay->arena};
     struct error error;
-    file_encode(&old, replay->scenario.text, replay->form);
+    file_encode(&old, replay->saved, replay->form);
     file_encode(&new, updated, replay->form);
     enum status status =
         file_update(replay->scenario.file, buffer_text(&old), buffer_text(&new), &error);
@@ -179,8 +188,10 @@ static void write_outcome(struct buffer *out, const struct suite_options *option
                  outcome_breaks(outcome, "compare"));
     report_failure(out, outcome, &replay->scenario, buffer_text(&rerun), colour);
     buffer_free(&rerun);
+    if (!options->update && !options->service && strstr(outcome->error.message, IS_A_RESERVED_WORD))
+        buffer_string(out, "  --update adds the quotes, if the config is written in this file.\n");
     if (!options->update) return;
-    if (strcmp(outcome_failure_name(outcome), "expectation") == 0)
+    if (strcmp(outcome_failure_name(outcome), "expectation") == 0 && !outcome->was_refused)
         buffer_string(out, "  --update corrects only `=` values, outside `repeat` and included "
                            "files, and only if there "
                            "is a line for each row or a lone `>`.\n");
