@@ -9,18 +9,47 @@ enum { ROWS_BETWEEN_PROGRESS = 1 << 16 };
 struct reading {
     struct table_visitor visitor;
     struct dataset *dataset;
+    struct data_table *table;
     struct error *error;
     struct progress progress;
 };
 
-static struct data_table *add_table(struct dataset *dataset, struct text name)
+/* Where the table is, or would go. */
+static size_t place_of(const struct dataset *dataset, struct text name)
+{
+    size_t low = 0;
+    for (size_t high = dataset->tables.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (text_compare(dataset->tables.items[middle].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct data_table *dataset_table(const struct dataset *dataset, struct text name)
+{
+    size_t place = place_of(dataset, name);
+    if (place == dataset->tables.count) return NULL;
+    const struct data_table *table = &dataset->tables.items[place];
+    return text_equal(table->name, name) ? table : NULL;
+}
+
+struct data_table *dataset_add_table(struct dataset *dataset, struct text name)
 {
     struct arena *arena = dataset->tables.arena;
-    vector_push(&dataset->tables, (struct data_table){.name = text_copy(arena, name),
-                                                      .rows.arena = arena,
-                                                      .columns.arena = arena,
-                                                      .types.arena = arena});
-    return vector_last(&dataset->tables);
+    vector_reserve(&dataset->tables, 1);
+    size_t place = place_of(dataset, name), later = dataset->tables.count - place;
+    struct data_table *table = &dataset->tables.items[place];
+    if (later && text_equal(table->name, name)) return table;
+    memmove(table + 1, table, later * sizeof *table);
+    dataset->tables.count++;
+    *table = (struct data_table){.name = text_copy(arena, name),
+                                 .rows.arena = arena,
+                                 .columns.arena = arena,
+                                 .types.arena = arena};
+    return table;
 }
 
 static enum status take_table(struct table_visitor *self, const struct table_summary *summary)
@@ -30,7 +59,7 @@ static enum status take_table(struct table_visitor *self, const struct table_sum
     if (dataset_table(reading->dataset, summary->name))
         return error_set(reading->error, STATUS_BAD_INPUT, "table %.*s is given twice",
                          TEXT_ARGS(summary->name));
-    struct data_table *table = add_table(reading->dataset, summary->name);
+    struct data_table *table = reading->table = dataset_add_table(reading->dataset, summary->name);
     for (size_t i = 0; i < summary->column_count; i++) {
         const struct table_column *column = &summary->columns[i];
         struct text name = text_copy(arena, column->name);
@@ -47,17 +76,12 @@ static enum status take_row(struct table_visitor *self, struct bson_item key, st
 {
     struct reading *reading = (struct reading *)self;
     struct arena *arena = reading->dataset->tables.arena;
-    struct data_table *table = vector_last(&reading->dataset->tables);
+    struct data_table *table = reading->table;
     vector_push(&table->rows, (struct source_row){item_copy(arena, key), text_copy(arena, row)});
     if (table->rows.count % ROWS_BETWEEN_PROGRESS == 0)
         progress_show(&reading->progress, "Reading table %zu: %zu rows",
                       reading->dataset->tables.count, table->rows.count);
     return STATUS_OK;
-}
-
-static int compare_tables(const void *a, const void *b)
-{
-    return text_compare(((const struct data_table *)a)->name, ((const struct data_table *)b)->name);
 }
 
 enum status dataset_read(struct dataset *dataset, const struct tables_request *request,
@@ -68,31 +92,7 @@ enum status dataset_read(struct dataset *dataset, const struct tables_request *r
     progress_show(&reading.progress, "Checking %s", request->path);
     enum status status = tables_read(request, &reading.visitor, error);
     progress_clear(&reading.progress);
-    vector_sort(&dataset->tables, compare_tables);
     return status;
-}
-
-enum status dataset_of_source(struct dataset *dataset, struct source *source, struct error *error)
-{
-    struct text name;
-    for (size_t i = 0; source->methods->table(source, i, &name); i++) {
-        source_row_list *rows = &add_table(dataset, name)->rows;
-        if (source->methods->read_rows(source, name, (struct bson_item){0}, SIZE_MAX, rows,
-                                       error) != STATUS_OK)
-            return error_set(error, STATUS_BAD_INPUT,
-                             "this needs the source's rows, but the dump lacks the columns of "
-                             "those that it loaded into table %.*s",
-                             TEXT_ARGS(name));
-    }
-    vector_sort(&dataset->tables, compare_tables);
-    return STATUS_OK;
-}
-
-const struct data_table *dataset_table(const struct dataset *dataset, struct text name)
-{
-    vector_each (table, &dataset->tables)
-        if (text_equal(table->name, name)) return table;
-    return NULL;
 }
 
 const char *name_suggestion(struct arena *arena, struct text word, const name_list *names)

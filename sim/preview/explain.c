@@ -177,7 +177,7 @@ static const char *namesake_remark(const struct inquiry *inquiry)
     vector_each (table, &inquiry->index->dataset->tables) {
         name_list name = {.items = &(const char *){table->name.data}, .count = 1};
         if (*name_suggestion(inquiry->arena, question->table, &name) &&
-            search_by_key(inquiry->index->space, table, question->key))
+            search_by_key(inquiry->index->space, table, question->key, inquiry->arena))
             return text_format(inquiry->arena, ", but table %s has", table->name.data).data;
     }
     return "";
@@ -250,12 +250,12 @@ explanation_list explain_row(const struct config_index *index, const struct ques
                              struct arena *arena)
 {
     const struct data_table *table = dataset_table(index->dataset, question->table);
-    struct inquiry inquiry = {.index = index,
-                              .question = question,
-                              .arena = arena,
-                              .queries = config_queries(arena, index->rules->config),
-                              .row =
-                                  table ? search_by_key(index->space, table, question->key) : NULL};
+    struct inquiry inquiry = {
+        .index = index,
+        .question = question,
+        .arena = arena,
+        .queries = config_queries(arena, index->rules->config),
+        .row = table ? search_by_key(index->space, table, question->key, arena) : NULL};
     explanation_list explanations = {.arena = arena};
     if (!inquiry.row) {
         vector_push(&explanations, no_row(&inquiry, table != NULL));

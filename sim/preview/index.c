@@ -2,6 +2,7 @@
 
 #include "core/base/utf8.h"
 #include "core/rules/evaluate.h"
+#include "core/rules/table_index.h"
 #include "sim/host/process.h"
 #include "sim/host/terminal.h"
 
@@ -13,6 +14,8 @@ struct builder {
     struct evaluation evaluation;
     struct buffer name;
     const char *unsupported;
+    struct progress *progress; /* May be null. */
+    size_t done;
 
     const struct data_table *table;
     size_t first_problem; /* Where those of this table begin. */
@@ -100,6 +103,13 @@ static struct indexed_bucket *bucket_of(struct builder *builder,
     return entry->value = arena_copy(arena, &bucket, sizeof bucket);
 }
 
+bool row_is_in_bucket(const struct synced_row *row, const struct indexed_bucket *bucket)
+{
+    const struct placement *each = row->placements;
+    while (each && each->bucket != bucket) each = each->next;
+    return each != NULL;
+}
+
 /* Two queries may put a row in one bucket with different columns. Each then has a placement. */
 static bool is_from_new_query(struct builder *builder, const struct synced_row *row,
                               const struct placement *fresh)
@@ -128,18 +138,47 @@ static void place(struct builder *builder, const struct definition *definition,
     }
 
     bucket->bytes += (int64_t)put->data.size;
-    bool is_in_bucket = false;
+    struct map_entry *repeats = NULL;
     if (latest) {
         /* A map, as any number of source rows may collapse onto one id. */
         const void *pair[] = {row, latest->bucket};
         struct map *placed = &builder->index->placed;
         map_add(placed, (struct text){(const char *)pair, sizeof pair}, builder->arena);
         pair[1] = bucket;
-        is_in_bucket = map_find(placed, (struct text){(const char *)pair, sizeof pair});
+        repeats = map_find(placed, (struct text){(const char *)pair, sizeof pair});
+        map_clear(&builder->index->space->unions);
     }
-    if (is_in_bucket && !is_from_new_query(builder, row, &fresh)) return;
+    if (repeats) repeats->number++;
+    if (repeats && !is_from_new_query(builder, row, &fresh)) return;
     row->placements = arena_copy(builder->arena, &fresh, sizeof fresh);
-    if (!is_in_bucket) vector_push(&bucket->rows, row);
+    if (repeats) return;
+    vector_push(&bucket->rows, row);
+    if (!latest) return;
+    if (!row->is_in_overlaps) vector_push(&latest->bucket->overlap, row);
+    vector_push(&bucket->overlap, row);
+    row->is_in_overlaps = true;
+}
+
+static void unplace(struct builder *builder, const struct definition *definition,
+                    const struct row_put *put)
+{
+    struct synced_row *row = row_of(builder, put);
+    struct indexed_bucket *bucket = bucket_of(builder, definition, put->key);
+    bucket->bytes -= (int64_t)put->data.size;
+    const void *pair[] = {row, bucket};
+    struct text key = {(const char *)pair, sizeof pair};
+    struct map_entry *repeats = map_find(&builder->index->placed, key);
+    if (repeats && repeats->number-- > 0) return;
+
+    map_remove(&builder->index->placed, key);
+    bucket->removed++;
+    for (struct placement **link = &row->placements; *link;)
+        if ((*link)->bucket == bucket)
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
+    if (row->is_in_overlaps) map_clear(&builder->index->space->unions);
+    row->is_in_overlaps &= row->placements != NULL;
 }
 
 static void add_entry(struct builder *builder, const struct definition *lookup,
@@ -148,7 +187,8 @@ static void add_entry(struct builder *builder, const struct definition *lookup,
     struct arena *arena = builder->arena;
     struct map_entry *slot = map_add(&builder->index->lookups[lookup->index], entry->lookup, arena);
     for (struct doc_cursor each = doc_fields(entry->parameters); doc_next(&each);) {
-        struct lookup_result result = {text_copy(arena, each.item.bytes), slot->value};
+        struct lookup_result result = {text_copy(arena, each.item.bytes), builder->row->row.data,
+                                       slot->value};
         slot->value = arena_copy(arena, &result, sizeof result);
     }
 }
@@ -180,14 +220,23 @@ static void add_row(struct builder *builder, const struct definition *definition
     }
 }
 
-static definition_list readers_of(const struct builder *builder)
+static void add_rows(struct builder *builder, const struct data_table *table, size_t first)
 {
-    definition_list readers = {.arena = builder->arena};
-    for (enum definition_kind kind = DEFINITION_BUCKET; kind <= DEFINITION_LOOKUP; kind++)
-        vector_each (definition, &builder->index->rules->definitions[kind])
-            if (definition_reads(*definition, builder->table->name))
-                vector_push(&readers, *definition);
-    return readers;
+    const struct rules *rules = builder->index->rules;
+    definition_list readers[] = {
+        rules_reading(rules, DEFINITION_BUCKET, table->name, builder->arena),
+        rules_reading(rules, DEFINITION_LOOKUP, table->name, builder->arena)};
+    builder->table = table;
+    builder->first_problem = builder->index->problems.count;
+    for (size_t i = first; i < table->rows.count && !builder->unsupported && !interrupt_signal();
+         i++) {
+        builder->row = &table->rows.items[i];
+        if (source_row_is_removed(builder->row)) continue;
+        for (size_t kind = 0; kind < COUNT_OF(readers); kind++)
+            vector_each (reader, &readers[kind]) add_row(builder, *reader);
+        if (builder->progress && ++builder->done % ROWS_BETWEEN_PROGRESS == 0)
+            progress_show(builder->progress, "Evaluating: %zu rows", builder->done);
+    }
 }
 
 static struct map *maps_for(struct arena *arena, const definition_list *definitions)
@@ -197,31 +246,71 @@ static struct map *maps_for(struct arena *arena, const definition_list *definiti
     return maps;
 }
 
-enum status index_build(struct config_index *index, bool shows_progress, struct error *error)
+void index_begin(struct config_index *index)
 {
-    struct arena *arena = index->problems.arena = index->placed.arena = index->space->arena;
+    struct arena *arena = index->space->arena;
+    index->problems.arena = index->placed.arena = index->removed.arena = arena;
     index->buckets = maps_for(arena, &index->rules->definitions[DEFINITION_BUCKET]);
     index->lookups = maps_for(arena, &index->rules->definitions[DEFINITION_LOOKUP]);
-    struct builder builder = {.index = index, .arena = arena, .name.arena = arena};
+}
+
+static struct builder builder_new(struct config_index *index)
+{
+    struct arena *arena = index->space->arena;
+    return (struct builder){.index = index, .arena = arena, .name.arena = arena};
+}
+
+static enum status builder_end(struct builder *builder, struct error *error)
+{
+    enum status status = STATUS_OK;
+    if (interrupt_signal())
+        status = error_set(error, STATUS_ENVIRONMENT, "interrupted");
+    else if (builder->unsupported)
+        status = error_refuse(error, "unsupported", "%s", builder->unsupported);
+    evaluation_free(&builder->evaluation);
+    return status;
+}
+
+enum status index_build(struct config_index *index, bool shows_progress, struct error *error)
+{
+    index_begin(index);
     struct progress progress = {0};
-    size_t done = 0;
-    vector_each (table, &index->dataset->tables) {
-        builder.table = table;
-        builder.first_problem = index->problems.count;
-        definition_list readers = readers_of(&builder);
-        for (size_t i = 0; i < table->rows.count && !builder.unsupported && !interrupt_signal();
-             i++) {
-            builder.row = &table->rows.items[i];
-            vector_each (reader, &readers) add_row(&builder, *reader);
-            if (shows_progress && ++done % ROWS_BETWEEN_PROGRESS == 0)
-                progress_show(&progress, "Evaluating: %zu rows", done);
-        }
-    }
+    struct builder builder = builder_new(index);
+    if (shows_progress) builder.progress = &progress;
+    vector_each (table, &index->dataset->tables) add_rows(&builder, table, 0);
     progress_clear(&progress);
+    return builder_end(&builder, error);
+}
+
+enum status index_add_rows(struct config_index *index, const struct data_table *table, size_t first,
+                           struct error *error)
+{
+    struct builder builder = builder_new(index);
+    add_rows(&builder, table, first);
+    return builder_end(&builder, error);
+}
+
+static struct text address_key(const char *const *address)
+{
+    return (struct text){(const char *)address, sizeof *address};
+}
+
+/* Evaluation gives the same PUTs as when the row was added. */
+void index_remove_row(struct config_index *index, const struct data_table *table,
+                      const struct source_row *row)
+{
+    if (index_drops_key(index, row->key)) return;
+    struct builder builder = builder_new(index);
+    map_add(&index->removed, address_key(&row->row.data), builder.arena);
+    definition_list readers =
+        rules_reading(index->rules, DEFINITION_BUCKET, table->name, builder.arena);
+    vector_each (reader, &readers) {
+        evaluation_reset(&builder.evaluation);
+        evaluate_bucket(&builder.evaluation, *reader, table->name, row->row);
+        vector_each (put, &builder.evaluation.puts)
+            if (!index_drops_data(index, put->data)) unplace(&builder, *reader, put);
+    }
     evaluation_free(&builder.evaluation);
-    if (interrupt_signal()) return error_set(error, STATUS_ENVIRONMENT, "interrupted");
-    return builder.unsupported ? error_refuse(error, "unsupported", "%s", builder.unsupported)
-                               : STATUS_OK;
 }
 
 struct indexed_bucket *index_bucket(const struct config_index *index,
@@ -233,9 +322,19 @@ struct indexed_bucket *index_bucket(const struct config_index *index,
 static enum status look_up(void *closure, const struct definition *lookup, struct text key,
                            document_list *rows)
 {
-    const struct map *lookups = closure;
-    const struct lookup_result *result = map_get(&lookups[lookup->index], key);
-    for (; result; result = result->next) vector_push(rows, result->document);
+    const struct config_index *index = closure;
+    struct map_entry *slot = map_find(&index->lookups[lookup->index], key);
+    struct lookup_result *kept = NULL;
+    for (struct lookup_result *result = slot ? slot->value : NULL; result; result = result->next) {
+        if (!map_find(&index->removed, address_key(&result->source))) {
+            vector_push(rows, result->document);
+            kept = result;
+        } else if (kept) {
+            kept->next = result->next;
+        } else {
+            slot->value = result->next;
+        }
+    }
     return STATUS_OK;
 }
 
@@ -246,7 +345,7 @@ struct request_result index_resolve(const struct config_index *index, const stru
     bounded.max_buckets = (size_t)index->knobs.max_buckets;
     bounded.max_lookup_results = (size_t)index->knobs.max_lookup_results;
     bounded.lookup = look_up;
-    bounded.closure = index->lookups;
+    bounded.closure = (void *)index;
     struct request_result result;
     request_buckets(arena, index->rules, &bounded, &result);
     refusal->status = request_refusal(arena, &bounded, &result, refusal);

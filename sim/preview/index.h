@@ -10,20 +10,23 @@
 struct synced_row {
     struct text table, id;
     struct placement *placements;
-    int64_t stamp; /* For counting each row once. */
+    bool is_in_overlaps; /* It is in the `overlap` of each of its buckets. */
+    int64_t stamp;       /* For counting each row once. */
 };
 
 typedef VECTOR(struct synced_row *) synced_row_list;
 
 struct indexed_bucket {
     const struct definition *definition;
-    synced_row_list rows; /* Each once. */
-    int64_t bytes;        /* Of the data of all its PUTs. */
+    synced_row_list rows;    /* Each once. */
+    synced_row_list overlap; /* Those that lie in another bucket too. */
+    int64_t bytes;           /* Of the data of all its PUTs. */
+    /* index_remove_row() leaves a row in both lists, and counts it here. */
+    size_t removed;
 
     /* For row_sets.c. */
     size_t number;
-    synced_row_list overlap; /* The rows that lie in another bucket too. */
-    bool knows_overlap;
+    size_t removed_at_pruning; /* `removed`, when `overlap` last held no row that has left. */
     int64_t stamp;
 };
 
@@ -38,6 +41,7 @@ struct placement {
 /* What the index has under a lookup's key. */
 struct lookup_result {
     struct text document;
+    const char *source; /* The bytes of the source row. */
     struct lookup_result *next;
 };
 
@@ -83,13 +87,26 @@ struct config_index {
 
     struct map *buckets, *lookups; /* For each definition, by key. */
     VECTOR(struct row_problem) problems;
-    struct map placed; /* Pairs of a row and a bucket, but for the latest bucket of each row. */
+    /* Pairs of a row and a bucket, with the number of PUTs after the first. The latest bucket of a
+     * row may be missing. */
+    struct map placed;
+    struct map removed; /* Addresses of the bytes of source rows whose lookup results are void. */
 };
 
 /* A config that bucketsim cannot evaluate on these rows is refused with `unsupported`. */
 enum status index_build(struct config_index *index, bool shows_progress, struct error *error);
 
-/* Null for a bucket that has no rows. */
+/* The same piece by piece, for a dataset that changes. The second adds the rows from place `first`
+ * on. After the third, `problems` and the buckets' lists of rows are out of date. */
+void index_begin(struct config_index *index);
+enum status index_add_rows(struct config_index *index, const struct data_table *table, size_t first,
+                           struct error *error);
+void index_remove_row(struct config_index *index, const struct data_table *table,
+                      const struct source_row *row);
+
+bool row_is_in_bucket(const struct synced_row *row, const struct indexed_bucket *bucket);
+
+/* Null for a bucket that never had a row. */
 struct indexed_bucket *index_bucket(const struct config_index *index,
                                     const struct request_bucket *bucket);
 

@@ -206,9 +206,9 @@ static struct reason try_elements(struct search *search, const struct from *from
                    search->arena);
 }
 
-/* For a link `column = value`, the rows that are worth trying. Null if any may be. */
-static const found_rows *linked_rows(struct search *search, const struct from *from,
-                                     const struct data_table *table, const struct expr *link)
+/* For a link `column = value`, the rows that are worth trying. False if any may be. */
+static bool find_linked(struct search *search, const struct from *from,
+                        const struct data_table *table, const struct expr *link, found_rows *rows)
 {
     for (size_t side = 0; side < 2 && link->kind == EXPR_EQUAL; side++) {
         const struct expr *column = link->operands[side], *other = link->operands[1 - side];
@@ -217,9 +217,9 @@ static const found_rows *linked_rows(struct search *search, const struct from *f
         in.scope.failure = NULL;
         struct value value = scalar_evaluate(&in.scope, other);
         if (in.scope.failure) break;
-        return search_by_column(search->index->space, table, column, value, &search->scratch);
+        return search_by_column(search->index->space, table, column, value, &search->scratch, rows);
     }
-    return NULL;
+    return false;
 }
 
 static struct reason try_rows(struct search *search, const struct from *from, struct choice *choice)
@@ -228,14 +228,16 @@ static struct reason try_rows(struct search *search, const struct from *from, st
     bool has_table = false;
     vector_each (table, &dataset->tables) {
         if (!table_pattern_matches(&from->table, table->name)) continue;
-        has_table |= table->rows.count > 0;
-        const found_rows *linked = linked_rows(search, from, table, choice->link);
-        size_t count = linked ? linked->count : table->rows.count;
-        for (size_t i = 0; i < count && !is_over(search, choice); i++)
+        has_table |= table->rows.count > table->removed;
+        found_rows linked = {.arena = search->arena};
+        bool is_linked = find_linked(search, from, table, choice->link, &linked);
+        size_t count = is_linked ? linked.count : table->rows.count;
+        for (size_t i = 0; i < count && !is_over(search, choice); i++) {
+            const struct source_row *row = is_linked ? linked.items[i] : &table->rows.items[i];
+            if (source_row_is_removed(row)) continue;
             try_row(search, choice,
-                    (struct chosen_row){.from = from,
-                                        .table = table->name,
-                                        .row = linked ? linked->items[i] : &table->rows.items[i]});
+                    (struct chosen_row){.from = from, .table = table->name, .row = row});
+        }
     }
     if (choice->linked) return choice->best;
     struct text name = from->table.name;

@@ -3,50 +3,93 @@
 #include "sim/preview/terms.h"
 #include "sim/world/source_db.h"
 
-/* Null when first asked for. The caller fills it if it is empty. A null `column` is the key. */
-static struct map *index_of(struct row_space *space, const struct data_table *table,
-                            const struct expr *column)
+/* Chains the rows that share a value, the last first. A link is a row's place plus one, or 0. */
+struct chains {
+    struct map last;         /* By value. */
+    VECTOR(int64_t) earlier; /* For each row that has been chained. */
+};
+
+/* Null when first asked for. A null `column` is the key. */
+static struct chains *chains_of(struct row_space *space, const struct data_table *table,
+                                const struct expr *column)
 {
-    const void *pair[] = {table, column};
-    struct text name = {(const char *)pair, sizeof pair};
-    struct map *index = map_get(&space->searches, name);
-    if (!index)
-        map_add(&space->searches, name, space->arena)->value =
-            arena_copy(space->arena, &(struct map){.arena = space->arena}, sizeof *index);
-    return index;
+    struct arena *arena = space->arena;
+    struct map_entry *columns = map_add(&space->searches, table->name, NULL);
+    if (!columns->value)
+        columns->value = arena_copy(arena, &(struct map){.arena = arena}, sizeof(struct map));
+    struct map_entry *entry =
+        map_add(columns->value, (struct text){(const char *)&column, sizeof(void *)}, arena);
+    struct chains *chains = entry->value;
+    if (!chains)
+        entry->value = arena_copy(
+            arena, &(struct chains){.last.arena = arena, .earlier.arena = arena}, sizeof *chains);
+    return chains;
+}
+
+void searches_forget(struct row_space *space, const struct data_table *table)
+{
+    map_remove(&space->searches, table->name);
+}
+
+static void chain_next_row(struct chains *chains, struct text value)
+{
+    struct map_entry *last = map_add(&chains->last, value, chains->last.arena);
+    vector_push(&chains->earlier, last->number);
+    last->number = (int64_t)chains->earlier.count;
+}
+
+/* Drops removed rows from the chain as it goes. */
+static found_rows rows_in_chain(struct chains *chains, const struct data_table *table,
+                                struct text value, struct arena *arena)
+{
+    found_rows rows = {.arena = arena};
+    struct map_entry *last = map_find(&chains->last, value);
+    for (int64_t *link = last ? &last->number : NULL; link && *link;) {
+        const struct source_row *row = &table->rows.items[*link - 1];
+        int64_t *earlier = &chains->earlier.items[*link - 1];
+        if (source_row_is_removed(row)) {
+            *link = *earlier;
+        } else {
+            vector_push(&rows, row);
+            link = earlier;
+        }
+    }
+    for (size_t i = 0; i < rows.count / 2; i++) {
+        const struct source_row *row = rows.items[i];
+        rows.items[i] = rows.items[rows.count - 1 - i];
+        rows.items[rows.count - 1 - i] = row;
+    }
+    return rows;
 }
 
 const struct source_row *search_by_key(struct row_space *space, const struct data_table *table,
-                                       struct text spelling)
+                                       struct text spelling, struct arena *scratch)
 {
-    struct map *index = index_of(space, table, NULL);
-    if (index && index->count) return map_get(index, spelling);
-    struct buffer scratch = {.arena = space->arena};
-    vector_each (row, &table->rows) {
-        struct text own = source_key_spelling(&scratch, row->key);
-        if (!index && text_equal(own, spelling)) return row;
-        if (index && !map_find(index, own)) map_add(index, own, space->arena)->value = row;
+    struct chains *chains = chains_of(space, table, NULL);
+    struct buffer buffer = {.arena = scratch};
+    for (size_t i = chains ? chains->earlier.count : 0; i < table->rows.count; i++) {
+        const struct source_row *row = &table->rows.items[i];
+        struct text own = source_key_spelling(&buffer, row->key);
+        if (chains)
+            chain_next_row(chains, own);
+        else if (text_equal(own, spelling) && !source_row_is_removed(row))
+            return row;
     }
-    return index ? map_get(index, spelling) : NULL;
+    found_rows rows = chains ? rows_in_chain(chains, table, spelling, scratch) : (found_rows){0};
+    return rows.count ? rows.items[0] : NULL;
 }
 
-const found_rows *search_by_column(struct row_space *space, const struct data_table *table,
-                                   const struct expr *column, struct value value,
-                                   struct arena *scratch)
+bool search_by_column(struct row_space *space, const struct data_table *table,
+                      const struct expr *column, struct value value, struct arena *scratch,
+                      found_rows *rows)
 {
-    static const found_rows none;
-    struct map *index = index_of(space, table, column);
-    if (!index) return NULL;
-    for (size_t i = index->count ? table->rows.count : 0; i < table->rows.count; i++) {
-        const struct source_row *row = &table->rows.items[i];
+    struct chains *chains = chains_of(space, table, column);
+    if (!chains) return false;
+    for (size_t i = chains->earlier.count; i < table->rows.count; i++) {
         arena_reset(scratch);
-        struct text key = value_loose_key(scratch, row_column(NULL, table->name, row->row, column));
-        struct map_entry *entry = map_add(index, key, space->arena);
-        if (!entry->value)
-            entry->value =
-                arena_copy(space->arena, &(found_rows){.arena = space->arena}, sizeof none);
-        vector_push((found_rows *)entry->value, row);
+        struct value own = row_column(NULL, table->name, table->rows.items[i].row, column);
+        chain_next_row(chains, value_loose_key(scratch, own));
     }
-    const found_rows *rows = map_get(index, value_loose_key(scratch, value));
-    return rows ? rows : &none;
+    *rows = rows_in_chain(chains, table, value_loose_key(scratch, value), rows->arena);
+    return true;
 }

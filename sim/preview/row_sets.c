@@ -8,12 +8,11 @@
 enum { LARGE_BUCKET_ROWS = 256 };
 
 bucket_list buckets_given(const struct config_index *index, const struct request_result *result,
-                          int64_t stream, struct arena *arena)
+                          struct arena *arena)
 {
     bucket_list buckets = {.arena = arena};
     int64_t stamp = ++index->space->stamp;
     vector_each (given, &result->buckets) {
-        if (stream != ALL_STREAMS && (int64_t)given->stream_index != stream) continue;
         struct indexed_bucket *bucket = index_bucket(index, given);
         if (!bucket || bucket->stamp == stamp) continue;
         bucket->stamp = stamp;
@@ -22,12 +21,19 @@ bucket_list buckets_given(const struct config_index *index, const struct request
     return buckets;
 }
 
-static void find_overlap(struct indexed_bucket *bucket)
+/* A row that left the bucket and came back is listed twice. */
+static void prune_overlap(struct row_space *space, struct indexed_bucket *bucket)
 {
-    if (bucket->knows_overlap) return;
-    bucket->knows_overlap = true;
-    vector_each (row, &bucket->rows)
-        if ((*row)->placements->next) vector_push(&bucket->overlap, *row);
+    if (bucket->removed_at_pruning == bucket->removed) return;
+    bucket->removed_at_pruning = bucket->removed;
+    int64_t stamp = ++space->stamp;
+    size_t kept = 0;
+    vector_each (row, &bucket->overlap) {
+        if ((*row)->stamp != stamp && row_is_in_bucket(*row, bucket))
+            bucket->overlap.items[kept++] = *row;
+        (*row)->stamp = stamp;
+    }
+    bucket->overlap.count = kept;
 }
 
 static bool is_in_stamped_bucket(const struct synced_row *row, int64_t stamp)
@@ -68,23 +74,28 @@ static struct map_entry *memo_of(struct map *memos, const void *first, const voi
 
 int64_t rows_count(struct row_space *space, bucket_list *buckets)
 {
-    vector_each (bucket, buckets) find_overlap(*bucket);
+    if (buckets->count == 0) return 0;
     vector_sort(buckets, compare_largest_first);
-    int64_t count = 0, stamp = ++space->stamp;
-    const int64_t *added = NULL; /* Its address stands for all the buckets so far. */
-    vector_each (each, buckets) {
-        struct indexed_bucket *bucket = *each;
-        count += (int64_t)(bucket->rows.count - bucket->overlap.count);
+    for (size_t i = 1; i < buckets->count; i++) prune_overlap(space, buckets->items[i]);
+    qsort(buckets->items + 1, buckets->count - 1, sizeof(void *), compare_largest_first);
+
+    struct indexed_bucket *first = buckets->items[0];
+    int64_t count = (int64_t)(first->rows.count - first->removed);
+    int64_t stamp = first->stamp = ++space->stamp;
+    const void *so_far = first; /* An address that stands for all the buckets so far. */
+    for (size_t i = 1; i < buckets->count; i++) {
+        struct indexed_bucket *bucket = buckets->items[i];
+        count += (int64_t)(bucket->rows.count - bucket->removed - bucket->overlap.count);
         if (bucket->overlap.count < LARGE_BUCKET_ROWS) {
             count += count_fresh(bucket, stamp);
             continue;
         }
-        struct map_entry *memo = memo_of(&space->unions, added, bucket);
+        struct map_entry *memo = memo_of(&space->unions, so_far, bucket);
         if (!memo->value)
             memo->value =
                 arena_copy(space->arena, &(int64_t){count_fresh(bucket, stamp)}, sizeof(int64_t));
-        added = memo->value;
-        count += *added;
+        so_far = memo->value;
+        count += *(const int64_t *)memo->value;
         bucket->stamp = stamp;
     }
     return count;
@@ -96,13 +107,6 @@ static int compare_rows(const void *a, const void *b)
     const struct synced_row *right = *(struct synced_row *const *)b;
     int order = text_compare(left->table, right->table);
     return order ? order : text_compare(left->id, right->id);
-}
-
-static bool is_in_bucket(const struct synced_row *row, const struct indexed_bucket *bucket)
-{
-    const struct placement *each = row->placements;
-    while (each && each->bucket != bucket) each = each->next;
-    return each != NULL;
 }
 
 /* The bucket's rows, less some that are sure to lie in a stamped bucket. After most edits of a
@@ -123,7 +127,7 @@ static const synced_row_list *rows_without_twin(struct row_space *space,
     if (memo->value) return memo->value;
     synced_row_list rest = {.arena = space->arena};
     vector_each (row, &bucket->rows)
-        if (!is_in_bucket(*row, twin)) vector_push(&rest, *row);
+        if (!row_is_in_bucket(*row, twin)) vector_push(&rest, *row);
     return memo->value = arena_copy(space->arena, &rest, sizeof rest);
 }
 

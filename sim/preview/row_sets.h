@@ -7,11 +7,9 @@
 
 typedef VECTOR(struct indexed_bucket *) bucket_list;
 
-enum { ALL_STREAMS = -1 };
-
-/* The buckets with rows that one of the result's streams gives, or that all do; each once. */
+/* The buckets with rows that the result gives, each once. */
 bucket_list buckets_given(const struct config_index *index, const struct request_result *result,
-                          int64_t stream, struct arena *arena);
+                          struct arena *arena);
 
 /* The list may not hold a bucket twice, and its order changes. */
 int64_t rows_count(struct row_space *space, bucket_list *buckets);

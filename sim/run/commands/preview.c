@@ -3,21 +3,25 @@
 #include "core/base/faults.h"
 #include "core/catalog/config.h"
 #include "sim/preview/explain.h"
+#include "sim/preview/source_view.h"
 #include "sim/preview/usage.h"
 #include "sim/run/commands/commands.h"
 
-/* The latest index is kept until the source, the config or a limit changes. */
-struct kept_index {
-    struct arena arena;
-    struct dataset dataset;
-    struct row_space space;
-    struct config_index index;
-    int64_t last_change;
-    size_t loaded_rows;
-    bool is_built;
-};
+static void close_views(void *state)
+{
+    map_each (view, (struct map *)state) source_view_free(view->value);
+}
 
-static void kept_index_close(void *state) { arena_free(&((struct kept_index *)state)->arena); }
+/* Each instance has its own, as it may serve a config of its own. */
+static struct source_view *view_of(struct call *call, const struct instance *instance)
+{
+    static const struct state_kind kind = {sizeof(struct map), .close = close_views};
+    struct map *views = call_map(call, &kind);
+    struct source_view *view = map_get(views, instance->name);
+    if (view) return view;
+    view = arena_new(views->arena, struct source_view);
+    return map_add(views, instance->name, views->arena)->value = view;
+}
 
 static enum status served_rules(struct call *call, struct context *context,
                                 const struct rules **rules)
@@ -36,34 +40,15 @@ static enum status served_rules(struct call *call, struct context *context,
 static enum status served_index(struct call *call, struct instance *instance,
                                 const struct config_index **index)
 {
-    static const struct state_kind kind = {sizeof(struct kept_index), .close = kept_index_close};
-    struct kept_index *kept = call_state(call, &kind);
-    struct source_db *source = &call->world->source;
-    struct config_index wanted = {.dataset = &kept->dataset,
-                                  .knobs = instance->context.knobs,
+    struct config_index wanted = {.knobs = instance->context.knobs,
                                   .drops_falsy_keys =
-                                      fault_on(&instance->context, FAULT_FALSY_KEY_DROPPED),
-                                  .space = &kept->space};
+                                      fault_on(&instance->context, FAULT_FALSY_KEY_DROPPED)};
     enum status status = served_rules(call, &instance->context, &wanted.rules);
-    *index = wanted.rules ? &kept->index : NULL;
+    *index = NULL;
     if (!wanted.rules) return status;
-    if (kept->is_built && kept->index.rules == wanted.rules &&
-        kept->last_change == source->last_change && kept->loaded_rows == source->loaded.count &&
-        kept->index.drops_falsy_keys == wanted.drops_falsy_keys &&
-        memcmp(&kept->index.knobs, &wanted.knobs, sizeof wanted.knobs) == 0)
-        return STATUS_OK;
-
-    kept->is_built = false;
-    arena_reset(&kept->arena);
-    kept->dataset = (struct dataset){.tables.arena = &kept->arena};
-    kept->space = row_space_new(&kept->arena);
-    kept->index = wanted;
-    kept->last_change = source->last_change;
-    kept->loaded_rows = source->loaded.count;
-    status = dataset_of_source(&kept->dataset, &source->port, call->error);
-    if (status == STATUS_OK) status = index_build(&kept->index, false, call->error);
-    kept->is_built = status == STATUS_OK;
-    return status;
+    struct source_view *view = view_of(call, instance);
+    *index = &view->index;
+    return source_view_update(view, &call->world->source, &wanted, call->arena, call->error);
 }
 
 static bool client_shows(struct client *client, struct text table, struct text id)
@@ -132,8 +117,8 @@ static enum status run_usage(struct call *call)
     enum status status = call_find_client(call, &connection);
     if (status == STATUS_OK) status = served_index(call, connection->instance, &index);
     if (status != STATUS_OK || !index) return status;
-    struct usage usage = usage_of(index, &connection->request, call->arena, call->arena);
-    vector_each (stream, &usage.streams)
+    stream_usages streams = usage_by_stream(index, &connection->request, call->arena);
+    vector_each (stream, &streams)
         call_yield(call, item_string(stream->name), item_i64(stream->buckets),
                    item_i64(stream->lookup_results), item_i64(stream->rows),
                    item_i64(stream->bytes));

@@ -43,7 +43,7 @@ static struct served_buckets serve_both(const struct comparison *comparison,
         struct error refusal;
         struct request_result result = index_resolve(index, request, arena, &refusal);
         if (refusal.status == STATUS_OK)
-            served.buckets[side] = buckets_given(index, &result, ALL_STREAMS, arena);
+            served.buckets[side] = buckets_given(index, &result, arena);
         else
             served.refused[side] = refusal.code;
     }

@@ -75,7 +75,7 @@ struct text preview_request_for_row(struct preview *preview, struct text stream,
     const struct question *question = &preview->question;
     const struct data_table *table = dataset_table(&preview->data.dataset, question->table);
     const struct source_row *row =
-        table ? search_by_key(preview->index.space, table, question->key) : NULL;
+        table ? search_by_key(preview->index.space, table, question->key, scratch) : NULL;
     if (!row) return (struct text){0};
     struct map found = {0};
     vector_each (each, &preview->index.rules->streams)

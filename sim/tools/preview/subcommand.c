@@ -53,7 +53,7 @@ static void count_users(struct preview *preview, struct arena *scratch, struct p
     const struct question *question = &preview->question;
     const struct data_table *table = dataset_table(&preview->data.dataset, question->table);
     const struct source_row *row =
-        table ? search_by_key(preview->index.space, table, question->key) : NULL;
+        table ? search_by_key(preview->index.space, table, question->key, scratch) : NULL;
     const text_list *names = &preview->data.users;
     vector_reserve(&preview->users, names->count);
     for (size_t i = 0; i < names->count && !interrupt_signal(); i++) {

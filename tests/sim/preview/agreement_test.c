@@ -41,7 +41,9 @@ static void make_up(struct team *team, uint64_t seed)
     cr_assert_eq(rules_compile(arena, data_read(arena, team->path), &rules, &error), STATUS_OK);
     query_list queries = config_queries(arena, rules->config);
     team->dataset.tables.arena = arena;
-    sample_tables(&queries, SAMPLE_WORDS, &random, &team->dataset);
+    struct dataset sample = {.tables.arena = arena};
+    sample_tables(&queries, SAMPLE_WORDS, &random, &sample);
+    vector_each (table, &sample.tables) *dataset_add_table(&team->dataset, table->name) = *table;
     shell_run(&team->box, NULL, "mkdir tables");
     vector_each (table, &team->dataset.tables) {
         struct buffer lines = {.arena = arena};
