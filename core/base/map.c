@@ -37,10 +37,17 @@ static struct map_entry *find(const struct map *map, struct text key, uint32_t h
     return NULL;
 }
 
+/* A removed entry gives way to one like it, or adding and removing one key would grow its chain. */
+static bool is_free_for(const struct map *map, uint32_t slot, uint32_t hash)
+{
+    uint32_t held = map->slots[slot], mask = mask_of(map);
+    return !held || (!((held ^ hash) & ~mask) && map->entries[(held & mask) - 1].removed);
+}
+
 static struct map_entry *append(struct map *map, struct map_entry entry)
 {
     uint32_t mask = mask_of(map), slot = entry.hash & mask;
-    while (map->slots[slot]) slot = (slot + 1) & mask;
+    while (!is_free_for(map, slot, entry.hash)) slot = (slot + 1) & mask;
     map->entries[map->used++] = entry;
     map->slots[slot] = (entry.hash & ~mask) | (uint32_t)map->used;
     return &map->entries[map->used - 1];
