@@ -277,23 +277,24 @@ void warn_of_subscription(const struct rules *rules, const struct request_subscr
 {
     struct arena *arena = warnings->arena;
     struct text stream = asked->stream;
-    name_list names = {.arena = arena};
     bool is_known = false;
-    vector_each (each, &rules->streams) {
-        is_known |= text_equal((*each)->name, stream);
-        vector_push(&names, (*each)->name.data);
-    }
-    if (!is_known)
+    vector_each (each, &rules->streams) is_known = is_known || text_equal((*each)->name, stream);
+    if (!is_known) {
+        name_list names = {.arena = arena};
+        vector_each (each, &rules->streams) vector_push(&names, (*each)->name.data);
         warn_at(warnings, (struct sql_span){0},
                 text_format(arena, "the config has no stream %.*s%s", TEXT_ARGS(stream),
                             name_suggestion(arena, stream, &names)));
+        return;
+    }
     struct bson_item parameters;
     struct error ignored;
-    if (!is_known || !asked->parameters.data ||
-        value_parse(asked->parameters, arena, &parameters, &ignored) != STATUS_OK)
+    if (!asked->parameters.data ||
+        value_parse(asked->parameters, arena, &parameters, &ignored) != STATUS_OK ||
+        doc_count(parameters.bytes) == 0)
         return;
 
-    query_list queries = config_queries(arena, rules->config);
+    query_list queries = stream_queries(arena, rules->config, stream);
     for (struct doc_cursor given = doc_fields(parameters.bytes); doc_next(&given);) {
         name_list read = {.arena = arena};
         if (stream_reads_parameter(&queries, stream, given.name, &read)) continue;
@@ -337,9 +338,8 @@ void warn_of_parameter_types(const struct rules *rules, const struct request_sub
 {
     struct term_scope in = term_scope_new(warnings->arena);
     in.scope.parameters[PARAMETERS_SUBSCRIPTION] = asked->parameters;
-    query_list queries = config_queries(warnings->arena, rules->config);
+    query_list queries = stream_queries(warnings->arena, rules->config, asked->stream);
     vector_each (query, &queries) {
-        if (!text_equal(query->stream, asked->stream)) continue;
         vector_each (node, &query->nodes)
             for (size_t i = 0; (*node)->kind == EXPR_EQUAL && i < 2; i++)
                 check_parameter_type(&in, query, (*node)->operands[i], (*node)->operands[1 - i],

@@ -39,10 +39,12 @@ static void add_queries(query_list *queries, const select_list *selects, struct 
     }
 }
 
-query_list config_queries(struct arena *arena, const struct config *config)
+/* With no `only`, those of all streams. */
+query_list stream_queries(struct arena *arena, const struct config *config, struct text only)
 {
     query_list queries = {.arena = arena};
     vector_each (bucket, &config->buckets) {
+        if (only.data && !text_equal(bucket->name, only)) continue;
         add_queries(&queries, &bucket->parameters, (struct stream_query){.stream = bucket->name});
         add_queries(&queries, &bucket->data,
                     (struct stream_query){.stream = bucket->name,
@@ -50,9 +52,15 @@ query_list config_queries(struct arena *arena, const struct config *config)
                                           .gives_rows = true});
     }
     vector_each (stream, &config->streams)
-        add_queries(&queries, &stream->queries,
-                    (struct stream_query){.stream = stream->name, .gives_rows = true});
+        if (!only.data || text_equal(stream->name, only))
+            add_queries(&queries, &stream->queries,
+                        (struct stream_query){.stream = stream->name, .gives_rows = true});
     return queries;
+}
+
+query_list config_queries(struct arena *arena, const struct config *config)
+{
+    return stream_queries(arena, config, (struct text){0});
 }
 
 bool queries_read_table(const query_list *queries, struct text source_table)

@@ -21,6 +21,7 @@ struct stream_query {
 typedef VECTOR(struct stream_query) query_list;
 
 query_list config_queries(struct arena *arena, const struct config *config);
+query_list stream_queries(struct arena *arena, const struct config *config, struct text only);
 
 bool queries_read_table(const query_list *queries, struct text source_table);
 bool expr_is_column_of(const struct expr *node, struct text source_table);

@@ -28,7 +28,7 @@ struct source_table_rows {
      * null. */
     struct map loaded_by_key, loaded_by_name;
     VECTOR(struct keyed_row *) rows; /* Those that have had a row since the last truncate. */
-    bool sorted;
+    size_t sorted;                   /* So many of `rows`, from the first, are in key order. */
 };
 
 /* A packed source_entry, a third of the size, because a long run logs millions of entries. */
@@ -113,7 +113,6 @@ static void list_key(struct source_table_rows *table, struct keyed_row *keyed)
     if (keyed->is_listed) return;
     vector_push(&table->rows, keyed);
     keyed->is_listed = true;
-    table->sorted = false;
 }
 
 static void name_loaded(struct source_db *source, struct source_table_rows *table, struct text name,
@@ -299,7 +298,7 @@ void source_db_truncate(struct source_db *source, struct text table)
         clear_row(*keyed);
         (*keyed)->is_listed = false;
     }
-    rows->rows.count = 0;
+    rows->rows.count = rows->sorted = 0;
     append(source, (struct logged_entry){.kind = ENTRY_TRUNCATE, .table = rows});
 }
 
@@ -403,12 +402,12 @@ static int by_key(const void *a, const void *b)
                              (*(struct keyed_row *const *)b)->key);
 }
 
-static size_t first_after(struct source_table_rows *table, struct bson_item after)
+/* Among the first `high` rows, which are sorted. */
+static size_t first_after(const struct source_table_rows *table, size_t high,
+                          struct bson_item after)
 {
-    if (!table->sorted) vector_sort(&table->rows, by_key);
-    table->sorted = true;
     size_t low = 0;
-    for (size_t high = after.type == ITEM_MISSING ? 0 : table->rows.count; low < high;) {
+    while (low < high && after.type != ITEM_MISSING) {
         size_t middle = low + (high - low) / 2;
         if (key_compare_parts(table->rows.items[middle]->key, after) <= 0)
             low = middle + 1;
@@ -418,13 +417,32 @@ static size_t first_after(struct source_table_rows *table, struct bson_item afte
     return low;
 }
 
+/* A few new rows are put in their places, so that a read after each write does not sort all. */
+static void sort_rows(struct source_table_rows *table)
+{
+    enum { MOST_INSERTED = 256 };
+    struct keyed_row **rows = table->rows.items;
+    if (table->rows.count - table->sorted > MOST_INSERTED) {
+        vector_sort(&table->rows, by_key);
+        table->sorted = table->rows.count;
+    }
+    for (; table->sorted < table->rows.count; table->sorted++) {
+        struct keyed_row *fresh = rows[table->sorted];
+        size_t place = first_after(table, table->sorted, fresh->key);
+        memmove(rows + place + 1, rows + place, (table->sorted - place) * sizeof(void *));
+        rows[place] = fresh;
+    }
+}
+
 static enum status port_read_rows(struct source *self, struct text name, struct bson_item after,
                                   size_t limit, source_row_list *rows, struct error *error)
 {
     struct source_db *source = (struct source_db *)self;
     struct source_table_rows *table = map_get(&source->tables_by_name, name);
     if (!table) return STATUS_OK;
-    for (size_t i = first_after(table, after); i < table->rows.count && rows->count < limit; i++) {
+    sort_rows(table);
+    for (size_t i = first_after(table, table->rows.count, after);
+         i < table->rows.count && rows->count < limit; i++) {
         const struct keyed_row *keyed = table->rows.items[i];
         if (!is_present(keyed)) continue;
         struct source_row row = {keyed->key, columns_of(keyed)};
