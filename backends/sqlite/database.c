@@ -45,7 +45,7 @@ static void write_schema(struct buffer *sql)
                           "CREATE UNIQUE INDEX %s_%s ON %s (collection, %s) WHERE %s NOT NULL;",
                           name, INDEX_COLUMNS[i], name, INDEX_COLUMNS[i], INDEX_COLUMNS[i]);
     }
-    buffer_string(sql, "COMMIT;");
+    buffer_string(sql, "COMMIT; BEGIN;");
 }
 
 /* OR FAIL avoids a statement journal, which is not needed: a conflict rolls everything back. */
@@ -171,9 +171,19 @@ enum status database_run(struct database *database, sqlite3_stmt *statement, str
     return database_finish(database, statement, sqlite3_step(statement), error);
 }
 
-enum status database_control(struct database *database, enum statement which, struct error *error)
+static enum status run_bare(struct database *database, enum statement which, struct error *error)
 {
     return database_run(database, database_statement(database, 0, which), error);
+}
+
+enum status database_end_writes(struct database *database, enum status status, struct error *error)
+{
+    /* Any failure but a conflict ends the run, and closing the database then rolls back. */
+    if (status != STATUS_OK && status != STATUS_CONFLICT) return status;
+    enum statement end = status == STATUS_OK ? STATEMENT_COMMIT : STATEMENT_ROLLBACK;
+    bool has_ended = run_bare(database, end, error) == STATUS_OK &&
+                     run_bare(database, STATEMENT_BEGIN, error) == STATUS_OK;
+    return has_ended ? status : STATUS_ENVIRONMENT;
 }
 
 enum status database_open(struct database *database, struct error *error)
@@ -199,11 +209,11 @@ bool database_empty(struct database *database)
 {
     struct error ignored;
     directory_clear(&database->directory);
-    enum status status = database_control(database, STATEMENT_UNNAME_ALL, &ignored);
+    enum status status = run_bare(database, STATEMENT_UNNAME_ALL, &ignored);
     for (size_t table = 0; table < TABLE_COUNT && status == STATUS_OK; table++)
         status =
             database_run(database, database_statement(database, table, STATEMENT_EMPTY), &ignored);
-    return status == STATUS_OK;
+    return database_end_writes(database, status, &ignored) == STATUS_OK;
 }
 
 void database_close(struct database *database)

@@ -97,8 +97,9 @@ enum status database_finish(struct database *database, sqlite3_stmt *statement, 
                             struct error *error);
 /* Steps, once, a statement that gives no rows. */
 enum status database_run(struct database *database, sqlite3_stmt *statement, struct error *error);
-/* Runs a statement that belongs to no table and has no parameters, such as BEGIN. */
-enum status database_control(struct database *database, enum statement which, struct error *error);
+/* Each call that writes ends with this, given the `status` of its writes. It commits them or rolls
+ * them back, and begins the next transaction at once, so that a read need not begin its own. */
+enum status database_end_writes(struct database *database, enum status status, struct error *error);
 
 /* The bytes are borrowed until the statement is reset. A text with no value binds NULL. */
 static inline void bind_bytes(sqlite3_stmt *statement, int parameter, struct text bytes)

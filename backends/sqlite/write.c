@@ -106,16 +106,12 @@ static bool begins_batch(const struct write *writes, size_t count)
 static enum status write_all(struct database *database, const struct write *writes, size_t count,
                              struct error *error)
 {
-    enum status status = database_control(database, STATEMENT_BEGIN, error);
+    enum status status = STATUS_OK;
     for (size_t done = 0, rows; done < count && status == STATUS_OK; done += rows) {
         rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
         status = write_rows(database, writes + done, rows, error);
     }
-    if (status == STATUS_OK) return database_control(database, STATEMENT_COMMIT, error);
-    /* Any failure but a conflict ends the run, and closing the database then rolls back. */
-    if (status != STATUS_CONFLICT) return status;
-    return database_control(database, STATEMENT_ROLLBACK, error) == STATUS_OK ? status
-                                                                              : STATUS_ENVIRONMENT;
+    return database_end_writes(database, status, error);
 }
 
 enum status sqlite_apply(struct backend *self, const struct transaction *transaction,
@@ -145,7 +141,8 @@ enum status sqlite_create(struct backend *self, const struct collection *collect
     struct directory_entry *entry = directory_entry(&database->directory, collection);
     if (entry->exists) return STATUS_OK;
     directory_set_exists(&database->directory, entry, true);
-    return record_name(database, entry, STATEMENT_NAME, error);
+    return database_end_writes(database, record_name(database, entry, STATEMENT_NAME, error),
+                               error);
 }
 
 enum status sqlite_drop(struct backend *self, const struct collection *collection,
@@ -160,5 +157,5 @@ enum status sqlite_drop(struct backend *self, const struct collection *collectio
     directory_set_exists(&database->directory, entry, false);
     entry->writes = 0;
     entry->flags = 0;
-    return status;
+    return database_end_writes(database, status, error);
 }
