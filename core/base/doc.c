@@ -4,13 +4,9 @@
 static const char *find_field(const char *field, struct text name)
 {
     for (struct bson_item passed; *field != ITEM_MISSING;) {
-        /* Names are short, so this is quicker than calls of strlen() and memcmp(). */
-        const char *end = field + 1;
-        size_t same = 0;
-        while (same < name.size && *end && *end == name.data[same]) end++, same++;
-        if (same == name.size && !*end) return field;
-        while (*end) end++;
-        field = item_read(&passed, (uint8_t)*field, end + 1);
+        struct text found = text_of(field + 1);
+        if (text_equal(found, name)) return field;
+        field = item_read(&passed, (uint8_t)*field, found.data + found.size + 1);
     }
     return NULL;
 }
@@ -33,7 +29,7 @@ struct bson_item doc_field(struct text doc, struct text wanted)
     return item;
 }
 
-struct bson_item doc_get(struct text doc, const char *path)
+struct bson_item doc_follow(struct text doc, const char *path)
 {
     for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
         struct bson_item inner = doc_field(doc, (struct text){path, (size_t)(dot - path)});
@@ -42,13 +38,6 @@ struct bson_item doc_get(struct text doc, const char *path)
         doc = inner.bytes;
     }
     return doc_field(doc, text_of(path));
-}
-
-int64_t doc_integer(struct text doc, const char *path) { return item_integer(doc_get(doc, path)); }
-
-struct text doc_bytes(struct text doc, const char *path, enum bson_item_type type)
-{
-    return item_bytes(doc_get(doc, path), type);
 }
 
 size_t doc_count(struct text doc)

@@ -37,11 +37,27 @@ static inline bool doc_next(struct doc_cursor *cursor)
 }
 
 struct bson_item doc_field(struct text doc, struct text wanted); /* Or ITEM_MISSING. */
-struct bson_item doc_get(struct text doc, const char *path);     /* Follows dots: "_id.o". */
-int64_t doc_integer(struct text doc, const char *path);          /* 0 if missing or null. */
-/* The field's bytes if it has this type; otherwise null text. */
-struct text doc_bytes(struct text doc, const char *path, enum bson_item_type type);
+struct bson_item doc_follow(struct text doc, const char *path);  /* Through dots: "_id.o". */
 size_t doc_count(struct text doc);
+
+/* Either of those two. It is inline so that the compiler chooses, as paths are constants. */
+static ALWAYS_INLINE struct bson_item doc_get(struct text doc, const char *path)
+{
+    return strchr(path, '.') ? doc_follow(doc, path) : doc_field(doc, text_of(path));
+}
+
+/* 0 if the field is missing or null. */
+static ALWAYS_INLINE int64_t doc_integer(struct text doc, const char *path)
+{
+    return item_integer(doc_get(doc, path));
+}
+
+/* The field's bytes if it has this type; otherwise null text. */
+static ALWAYS_INLINE struct text doc_bytes(struct text doc, const char *path,
+                                           enum bson_item_type type)
+{
+    return item_bytes(doc_get(doc, path), type);
+}
 
 /* Takes fields by name, each at most once. Any order works; the stored order needs no search. */
 struct doc_reader {

@@ -73,7 +73,7 @@ static void make_room(struct map *map)
 
 struct map_entry *map_find(const struct map *map, struct text key)
 {
-    return find(map, key, (uint32_t)hash_bytes(key));
+    return map->count ? find(map, key, (uint32_t)hash_bytes(key)) : NULL;
 }
 
 void *map_get(const struct map *map, struct text key)

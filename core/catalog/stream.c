@@ -71,6 +71,7 @@ static struct replication_stream stream_decode(struct text document, struct aren
     struct replication_stream stream = stream_empty(doc_take_integer(&fields, "_id"), arena);
     stream.storage_version = doc_take_integer(&fields, "storage_version");
     entries_decode(doc_take(&fields, "sync_configs"), &stream);
+    doc_take(&fields, "snapshot_lsn"); /* Taking every field in order saves searches. */
     stream.state = state_of(doc_take(&fields, "state"));
     stream.slot_name = doc_take(&fields, "slot_name").bytes;
     stream.checkpoint_ms = doc_take_integer(&fields, "last_checkpoint_ts");
