@@ -24,6 +24,7 @@ struct hunt {
     const struct stream_definition *stream;
     const struct request *own;
     struct map *found;
+    struct search_record *record;
     size_t tries_left, requests_left;
 };
 
@@ -198,7 +199,8 @@ static bool may_go_on(struct hunt *hunt)
 {
     bool may = hunt->tries_left > 0 && hunt->requests_left > 0;
     hunt->tries_left -= may;
-    hunt->search->was_cut_short |= !may;
+    hunt->record->tries += may;
+    hunt->record->was_cut_short |= !may;
     return may;
 }
 
@@ -214,6 +216,7 @@ static const struct request_subscription *subscription_to(const struct stream_de
 static void add_request(const struct walk *walk)
 {
     struct hunt *hunt = walk->hunt;
+    hunt->record->has_reached = true;
     struct arena *arena = hunt->found->arena;
     const struct text *chosen = walk->scope.parameters;
     struct request request = *hunt->own;
@@ -281,7 +284,10 @@ static void finish(struct walk walk, size_t next)
         for (size_t i = 0; i < guesses.count && may_go_on(walk.hunt); i++) {
             struct walk tried = walk;
             choose_member(&tried.scope, *member, guesses.items[i]);
-            if (passes(&tried, check)) finish(tried, next + 1);
+            if (passes(&tried, check))
+                finish(tried, next + 1);
+            else
+                walk.hunt->record->was_stumped = true;
         }
     }
 }
@@ -327,7 +333,10 @@ static void take_step(struct walk walk, size_t at)
         size_t equal = 0;
         while (equal < keys->count && make_equal(&tried, keys->items[equal], key->values[equal]))
             equal++;
-        if (equal < keys->count) continue;
+        if (equal < keys->count) {
+            walk.hunt->record->was_stumped |= open_members(&tried, keys->items[equal]).count > 0;
+            continue;
+        }
         if (!step) finish(tried, 0);
         for (const struct lookup_result *result = step ? key->entry->value : NULL;
              result && may_go_on(walk.hunt); result = result->next)
@@ -354,11 +363,12 @@ static struct walk walk_new(struct arena *arena, const struct stream_definition 
 
 void requests_find(struct request_search *search, const struct config_index *index,
                    const struct stream_definition *stream, const struct request *own,
-                   struct map *found)
+                   struct map *found, struct search_record *record)
 {
     vector_each (querier, &stream->queriers) {
         struct hunt hunt = {
-            search, index, stream, own, found, search->most * TRIES_PER_REQUEST, search->most};
+            search,      index, stream, own, found, record, search->most * TRIES_PER_REQUEST,
+            search->most};
         struct walk walk = walk_new(found->arena, stream, *querier, own);
         walk.hunt = &hunt;
         if (may_pass(&walk, (*querier)->checks.items, (*querier)->checks.count)) take_step(walk, 0);

@@ -4,12 +4,31 @@
 #include "core/rules/scalar.h"
 #include "sim/results/value.h"
 
+static bool is_token(const struct expr *node)
+{
+    return node->kind == EXPR_PARAMETERS && node->parameters == PARAMETERS_AUTH;
+}
+
 bool is_user_id(const struct expr *node)
 {
     struct text member = request_member(node);
-    if (!member.data || node->operands[0]->parameters != PARAMETERS_AUTH) return false;
+    if (!member.data || !is_token(node->operands[0])) return false;
     bool is_legacy = strcmp(node->function->name, "token_parameters") == 0;
     return text_is(member, is_legacy ? "user_id" : "sub");
+}
+
+bool stream_reads_user_id(const query_list *queries, struct text stream)
+{
+    size_t tokens = 0, other_claims = 0;
+    vector_each (query, queries) {
+        if (!text_equal(query->stream, stream)) continue;
+        vector_each (node, &query->nodes) {
+            tokens += is_token(*node);
+            other_claims +=
+                request_member(*node).data && is_token((*node)->operands[0]) && !is_user_id(*node);
+        }
+    }
+    return tokens > other_claims;
 }
 
 static void add_column(user_column_list *columns, const struct expr *id, const struct expr *value,

@@ -8,6 +8,8 @@
 
 /* Whether the node is `auth.user_id()`, in any dialect's spelling. */
 bool is_user_id(const struct expr *node);
+/* Whether the stream may read that id, by its name or as a part of the whole token. */
+bool stream_reads_user_id(const query_list *queries, struct text stream);
 
 /* A value of a table's rows that the config compares with the user's id. */
 struct user_column {

@@ -31,15 +31,16 @@ static text_list failed_gates(const bool fails_on[OUTCOME_TOTAL], const struct p
 {
     bool happens[OUTCOME_TOTAL] = {[OUTCOME_FULL] = plan->deploys && !plan->incremental,
                                    [OUTCOME_REDOWNLOAD] =
-                                       plan->deploys && plan->redownloads.count > 0};
-    vector_each (user, &changes->users) {
-        happens[OUTCOME_GAIN] |= user->gains > 0;
-        happens[OUTCOME_LOSS] |= user->loses > 0;
-    }
+                                       plan->deploys && plan->redownloads.count > 0,
+                                   [OUTCOME_GAIN] = changes->found.gain,
+                                   [OUTCOME_LOSS] = changes->found.loss};
     text_list failed = {.arena = arena};
     for (enum outcome outcome = 0; outcome < OUTCOME_TOTAL; outcome++)
         if (fails_on[outcome] && happens[outcome])
             vector_push(&failed, text_of(outcome_names[outcome]));
+    bool is_unknown = (fails_on[OUTCOME_GAIN] && changes->may_be_missed.gain) ||
+                      (fails_on[OUTCOME_LOSS] && changes->may_be_missed.loss);
+    if (is_unknown && failed.count == 0) vector_push(&failed, TEXT("unknown"));
     return failed;
 }
 
@@ -97,8 +98,9 @@ static enum status run(const struct invocation *invocation)
     if (status == STATUS_OK) status = open_configs(invocation, old, new);
     if (status == STATUS_OK) status = team_data_read(invocation, configs, COUNT_OF(configs), &data);
     if (status == STATUS_OK) status = read_sizes(invocation, &data.dataset, configs, &sizes);
+    struct directions gated = {fails_on[OUTCOME_GAIN], fails_on[OUTCOME_LOSS]};
     if (status == STATUS_OK && data.has_data)
-        status = user_changes_find(invocation, &data, configs, &changes);
+        status = user_changes_find(invocation, &data, configs, gated, &changes);
     if (status != STATUS_OK) return status;
 
     struct plan plan = plan_deploy(arena, &old->knobs, &new->knobs, old->rules, new->rules, &sizes);

@@ -9,15 +9,19 @@
 #include "sim/preview/new_columns.h"
 #include "sim/preview/queries.h"
 #include "sim/preview/requests.h"
+#include "sim/preview/users.h"
 
 /* An edit may give every user every row. Only for a --user are all rows listed. */
 enum { MOST_USERS_IN_TEXT = 20, MOST_ROWS_IN_TEXT = 20, MOST_ROWS_IN_JSON = 100 };
+/* A search in full ends too: these bound its memory and its time. */
+enum { MOST_REQUESTS_OF_USER = 200000, MOST_TRIES = 3000000 };
 enum side { OLD, NEW, SIDES };
 
 struct edited_stream {
     struct text name;
     const struct stream_definition *versions[SIDES]; /* Null in a config that lacks it. */
-    bool was_reached, was_cut_short;
+    bool reads_user_id;
+    struct search_record records[SIDES];
 };
 
 struct comparison {
@@ -25,6 +29,8 @@ struct comparison {
     struct config_index indexes[SIDES];
     VECTOR(struct edited_stream) edited;
     struct request_search search;
+    bool is_in_full;
+    size_t tries; /* Of the search in full. */
     size_t most_rows;
     struct arena *arena, for_user, for_request;
 };
@@ -134,19 +140,37 @@ static void keep_request(struct comparison *comparison, const struct found_reque
     vector_push(&user->others, change);
 }
 
+static struct map find_requests(struct comparison *comparison, struct edited_stream *stream,
+                                const struct request *own, struct text user)
+{
+    /* A stream that ignores the user's id offers the same to all, so a stranger stands for them. */
+    bool is_stood_for = !stream->reads_user_id && comparison->data->has_found_users &&
+                        !text_is(user, STAND_IN_USER);
+    struct search_record ignored[SIDES] = {0};
+    struct search_record *records =
+        comparison->is_in_full && is_stood_for ? ignored : stream->records;
+    struct request_search *search = &comparison->search;
+    size_t sample = search->most;
+    if (comparison->is_in_full && !is_stood_for && comparison->tries < MOST_TRIES)
+        search->most = MOST_REQUESTS_OF_USER;
+
+    struct map found = {.arena = &comparison->for_user};
+    for (enum side side = OLD; side < SIDES; side++) {
+        if (!stream->versions[side]) continue;
+        records[side].tries = 0;
+        requests_find(search, &comparison->indexes[side], stream->versions[side], own, &found,
+                      &records[side]);
+        if (search->most > sample) comparison->tries += records[side].tries;
+    }
+    search->most = sample;
+    return found;
+}
+
 static void compare_stream(struct comparison *comparison, struct edited_stream *stream,
                            const struct request *own, const struct baseline *baseline,
                            struct user_change *user)
 {
-    struct map found = {.arena = &comparison->for_user};
-    comparison->search.was_cut_short = false;
-    for (enum side side = OLD; side < SIDES; side++)
-        if (stream->versions[side])
-            requests_find(&comparison->search, &comparison->indexes[side], stream->versions[side],
-                          own, &found);
-    stream->was_cut_short |= comparison->search.was_cut_short;
-    stream->was_reached |= found.count > 0;
-
+    struct map found = find_requests(comparison, stream, own, user->name);
     const struct found_request *gainer = NULL, *loser = NULL;
     int64_t most_gained = 0, most_lost = 0;
     map_each (entry, &found) {
@@ -225,6 +249,7 @@ static void find_edited_streams(struct comparison *comparison)
             const struct stream_definition *version = stream->versions[side];
             wordings[side] =
                 stream_wording(arena, comparison->indexes[side].rules, &queries[side], version);
+            stream->reads_user_id |= stream_reads_user_id(&queries[side], stream->name);
             is_open |= version && stream_is_open(version, &own, arena);
         }
         if (is_open && !text_equal(wordings[OLD], wordings[NEW]))
@@ -232,20 +257,36 @@ static void find_edited_streams(struct comparison *comparison)
     }
 }
 
-static void warn_of_gaps(const struct comparison *comparison, warning_list *warnings)
+/* It had rows to aim at, and no request that it could make got there. */
+static bool is_blind(const struct search_record *record)
+{
+    return record->was_stumped && !record->has_reached;
+}
+
+static const char *gap_in(const struct search_record records[SIDES])
+{
+    if (records[OLD].was_cut_short || records[NEW].was_cut_short)
+        return "was compared on a sample of each user's possible requests: --user, or less data, "
+               "lets it try them all";
+    if (is_blind(&records[OLD]) || is_blind(&records[NEW]) ||
+        !(records[OLD].has_reached || records[NEW].has_reached))
+        return "was not compared, as no request was found that gets rows from it: give one with "
+               "--subscribe, --parameters or --auth";
+    return NULL;
+}
+
+static void report_gaps(const struct comparison *comparison, struct user_changes *changes)
 {
     vector_each (stream, &comparison->edited) {
-        const char *gap = stream->was_cut_short
-                              ? "was compared on a sample of each user's possible requests: --user "
-                                "tries more for one user"
-                          : stream->was_reached
-                              ? NULL
-                              : "was not compared, as no request was found that gets rows from it: "
-                                "give one with --subscribe, --parameters or --auth";
+        const struct search_record *records = stream->records;
+        changes->may_be_missed.gain |= records[NEW].was_cut_short || is_blind(&records[NEW]);
+        changes->may_be_missed.loss |= records[OLD].was_cut_short || is_blind(&records[OLD]);
+        const char *gap = gap_in(records);
         if (gap)
-            vector_push(warnings, (struct config_warning){
-                                      .message = text_format(warnings->arena, "stream %s %s",
-                                                             stream->name.data, gap)});
+            vector_push(
+                &changes->warnings,
+                (struct config_warning){.message = text_format(comparison->arena, "stream %s %s",
+                                                               stream->name.data, gap)});
     }
 }
 
@@ -257,29 +298,55 @@ static int compare_largest_first(const void *a, const void *b)
     return order ? order : text_compare(left->name, right->name);
 }
 
+static void add_user(struct user_changes *changes, const struct user_change *user)
+{
+    vector_push(&changes->users, *user);
+    changes->found.gain |= user->gains > 0;
+    changes->found.loss |= user->loses > 0;
+}
+
 static void compare_users(struct comparison *comparison, struct user_changes *changes)
 {
     const struct team_data *data = comparison->data;
     struct progress progress = {0};
-    bool has_gain = false;
+    changes->users.count = 0;
+    changes->found = (struct directions){0};
+    changes->compared = data->users.count;
+    vector_each (stream, &comparison->edited) memset(stream->records, 0, sizeof stream->records);
     for (size_t i = 0; i < data->users.count && !interrupt_signal(); i++) {
         struct user_change user = compare_user(comparison, data->users.items[i]);
         if (user.gains || user.loses || !user.own.refused != !user.own.was_refused)
-            vector_push(&changes->users, user);
-        has_gain |= user.gains > 0;
+            add_user(changes, &user);
         progress_show(&progress, "User %zu of %zu", i + 1, data->users.count);
     }
     progress_clear(&progress);
-    if (has_gain || !data->has_found_users) return;
+    if (!data->has_found_users || (changes->found.gain && !comparison->is_in_full)) return;
 
     /* Where the data's users had every row already, only a stranger can show a leak. */
+    comparison->tries = 0;
     struct user_change stranger = compare_user(comparison, TEXT(STAND_IN_USER));
-    if (stranger.gains) vector_push(&changes->users, stranger);
-    changes->compared += stranger.gains > 0;
+    if ((stranger.gains && !changes->found.gain) ||
+        (stranger.loses && !changes->found.loss && comparison->is_in_full)) {
+        add_user(changes, &stranger);
+        changes->compared++;
+    }
+}
+
+/* Whether a gate would pass on a sample alone. */
+static bool needs_full_search(const struct comparison *comparison, struct directions gated,
+                              struct directions found)
+{
+    if ((gated.gain && found.gain) || (gated.loss && found.loss)) return false;
+    vector_each (stream, &comparison->edited)
+        if ((gated.gain && stream->records[NEW].was_cut_short) ||
+            (gated.loss && stream->records[OLD].was_cut_short))
+            return true;
+    return false;
 }
 
 enum status user_changes_find(const struct invocation *invocation, struct team_data *data,
-                              const struct config_operand configs[2], struct user_changes *changes)
+                              const struct config_operand configs[2], struct directions gated,
+                              struct user_changes *changes)
 {
     struct arena *arena = invocation->arena;
     struct comparison comparison = {.data = data,
@@ -288,10 +355,8 @@ enum status user_changes_find(const struct invocation *invocation, struct team_d
                                     .most_rows =
                                         invocation->json ? MOST_ROWS_IN_JSON : MOST_ROWS_IN_TEXT,
                                     .arena = arena};
-    *changes = (struct user_changes){.users.arena = arena,
-                                     .compared = data->users.count,
-                                     .most_shown = MOST_USERS_IN_TEXT,
-                                     .warnings.arena = arena};
+    *changes = (struct user_changes){
+        .users.arena = arena, .most_shown = MOST_USERS_IN_TEXT, .warnings.arena = arena};
     if (flag_given(invocation, "user")) comparison.most_rows = changes->most_shown = SIZE_MAX;
     enum status status = STATUS_OK;
     for (enum side side = OLD; side < SIDES && status == STATUS_OK; side++)
@@ -300,7 +365,9 @@ enum status user_changes_find(const struct invocation *invocation, struct team_d
 
     find_edited_streams(&comparison);
     compare_users(&comparison, changes);
-    warn_of_gaps(&comparison, &changes->warnings);
+    comparison.is_in_full = needs_full_search(&comparison, gated, changes->found);
+    if (comparison.is_in_full) compare_users(&comparison, changes);
+    report_gaps(&comparison, changes);
     arena_free(&comparison.for_user);
     arena_free(&comparison.for_request);
     vector_sort(&changes->users, compare_largest_first);

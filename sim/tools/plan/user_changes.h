@@ -25,14 +25,22 @@ struct user_change {
     int64_t gains, loses; /* Rows and columns, over all of these. */
 };
 
+struct directions {
+    bool gain, loss;
+};
+
 struct user_changes {
     VECTOR(struct user_change) users; /* Those with a change, the largest gain first. */
     size_t compared, most_shown;
-    warning_list warnings; /* Of streams that could not be compared in full. */
+    struct directions found;
+    struct directions may_be_missed; /* Some stream could not be compared in full. */
+    warning_list warnings;           /* Of such streams. */
 };
 
-/* `configs` are the old one and the new one. */
+/* `configs` are the old one and the new one. If a sample of the requests shows no change in a
+ * `gated` direction, it goes on to try them all. */
 enum status user_changes_find(const struct invocation *invocation, struct team_data *data,
-                              const struct config_operand configs[2], struct user_changes *changes);
+                              const struct config_operand configs[2], struct directions gated,
+                              struct user_changes *changes);
 
 #endif

@@ -35,6 +35,7 @@ struct preview {
     VECTOR(struct previewed_user) users; /* The refused first, and then by their share. */
     size_t refused;
     struct request_search search;
+    struct search_record record;
     VECTOR(struct stream_reach) reaches;
     size_t most_shown;        /* The users that the text lists. */
     struct question question; /* --explain, if `table` has a value. */

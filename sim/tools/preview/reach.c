@@ -11,7 +11,7 @@ static struct map find_requests(struct preview *preview, const struct stream_def
 {
     struct request own = team_data_request(&preview->data, user, scratch);
     struct map found = {.arena = scratch};
-    requests_find(&preview->search, &preview->index, stream, &own, &found);
+    requests_find(&preview->search, &preview->index, stream, &own, &found, &preview->record);
     return found;
 }
 
@@ -54,7 +54,7 @@ void preview_find_reach(struct preview *preview, struct arena *scratch, struct p
     vector_each (stream, &preview->index.rules->streams) {
         if (!stream_is_open(*stream, &own, preview->arena)) continue;
         struct stream_reach reach = {.stream = (*stream)->name};
-        preview->search.was_cut_short = false;
+        preview->record.was_cut_short = false;
         for (size_t i = 0; i < users->count && !interrupt_signal(); i++) {
             arena_reset(scratch);
             preview->search.turn = i;
@@ -64,7 +64,7 @@ void preview_find_reach(struct preview *preview, struct arena *scratch, struct p
             if (i == 0 || rows < reach.fewest_rows) reach.fewest_rows = rows;
             progress_show(progress, "On request: user %zu of %zu", i + 1, users->count);
         }
-        reach.is_sample = preview->search.was_cut_short;
+        reach.is_sample = preview->record.was_cut_short;
         vector_push(&preview->reaches, reach);
     }
 }

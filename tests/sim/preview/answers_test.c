@@ -280,8 +280,35 @@ Test(answers, a_leak_that_takes_a_request_fails_the_gate)
     expect(GATE, 0, "1 of 2", "loses 1 row: todos 4");
     write_edit(edits[1].old, "list_id IN my_lists AND subscription.parameter('l') = list_id");
     expect(GATE " --fail-on loss", 0, "0 of 2");
-    write_edit("false", "list_id = subscription.parameter('a') || subscription.parameter('b')");
+}
+
+Test(answers, the_gate_does_not_pass_a_stream_for_which_it_can_make_no_request)
+{
+    write_file("tables/todos.csv", "id,list_id\n1,work\n");
+    const char *const old[] = {"false", "list_id = subscription.parameter('a')"};
+    for (size_t i = 0; i < COUNT_OF(old); i++) {
+        write_edit(old[i], "list_id = subscription.parameter('a') || subscription.parameter('b')");
+        expect(GATE, 1, "stream s was not compared", "--fail-on: unknown");
+    }
+    write_edit("list_id = subscription.parameter('a') || subscription.parameter('b')", "false");
     expect(GATE, 0, "stream s was not compared");
+}
+
+/* Each of 1,000 users has 100 tries. Only u0 may ask for lists, and the middle one of 500 leaks. */
+Test(answers, the_gate_tries_the_requests_that_a_sample_leaves_out)
+{
+    shell_run(&box, NULL,
+              "(echo id,list_id,user_id; seq 100 599 | sed 's/.*/&,l&,u0/';"
+              " seq 1001 1999 | sed 's/.*/&,none,u&/') > tables/members.csv;"
+              "(echo id,list_id,private; seq 100 599 | sed 's/.*/&,l&,f/; /^350,/s/f/t/') > "
+              "tables/todos.csv");
+    const char *guarded = "list_id = subscription.parameter('l') AND list_id IN my_lists";
+    const char *public = text_format(&box.arena, "%s AND NOT private", guarded).data;
+    write_edit(public, guarded);
+    expect("bucketsim plan old.yaml new.yaml --data tables", 0, "0 of 1000", "on a sample");
+    expect(GATE, 1, "1 of 1000\n  u0\n", "gains 1 row: todos 350\n");
+    write_edit(guarded, public);
+    cr_expect(!strstr(expect(GATE, 0, "loses 1 row: todos 350"), "sample"));
 }
 
 /* There are more lists than a user's tries, so only following the user's own lookups finds it. */
