@@ -321,6 +321,15 @@ static enum status check_options(const struct suite *suite, struct error *error)
     return STATUS_OK;
 }
 
+static void write_impossible_checks(struct buffer *out, unsigned evidence)
+{
+    if (!impossible_check(evidence, 0)) return;
+    buffer_string(out, "bucketsim: these cannot be checked on this service:");
+    for (size_t i = 0; impossible_check(evidence, i); i++)
+        buffer_format(out, "%s `%s`", i ? "," : "", impossible_check(evidence, i));
+    buffer_byte(out, '\n');
+}
+
 static void write_summary(const struct suite *suite, struct buffer *out)
 {
     const struct suite_options *options = suite->options;
@@ -336,11 +345,8 @@ static void write_summary(const struct suite *suite, struct buffer *out)
         cli_print(out);
     }
     bool has_judged = suite->runner && !suite->cannot_go_on && !interrupt_signal();
-    for (size_t i = 0; has_judged && !options->run.no_checks; i++) {
-        const char *check = impossible_check(runner_evidence(suite->runner), i);
-        if (!check) break;
-        buffer_format(out, "bucketsim: `%s` cannot be checked on this service\n", check);
-    }
+    if (has_judged && !options->run.no_checks)
+        write_impossible_checks(out, runner_evidence(suite->runner));
     for (size_t i = 0; suite->runner && runner_kept(suite->runner, i); i++) {
         buffer_string(out, "bucketsim: kept ");
         terminal_safe(out, text_of(runner_kept(suite->runner, i)));
