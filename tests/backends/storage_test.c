@@ -5,13 +5,9 @@
 #include "tests/support/mongod.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
 static struct error error;
 
-static void open_sandbox(void) { sandbox_open(&sandbox); }
-static void close_sandbox(void) { sandbox_close(&sandbox); }
-
-TestSuite(storage, .init = open_sandbox, .fini = close_sandbox);
+SANDBOX_SUITE(storage);
 
 static enum status try_to_open(const char *spec)
 {

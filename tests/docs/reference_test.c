@@ -8,12 +8,7 @@
 #include "sim/run/command.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(reference, .init = begin, .fini = end);
+SANDBOX_SUITE(reference);
 
 #define format(...) (text_format(&sandbox.arena, __VA_ARGS__).data)
 

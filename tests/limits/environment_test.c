@@ -7,12 +7,7 @@
 
 static const char CHATTY[] = "repeat 300\nput items $i text=\"x\"*4000\nend\ncommit\nread\n";
 
-static struct sandbox sandbox;
-
-static void set_up(void) { sandbox_open(&sandbox); }
-static void tear_down(void) { sandbox_close(&sandbox); }
-
-TestSuite(environment, .init = set_up, .fini = tear_down);
+SANDBOX_SUITE(environment);
 
 static void expect_files(const char *names)
 {

@@ -8,12 +8,7 @@
 #include "sim/host/process_memory.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-
-static void set_up(void) { sandbox_open(&sandbox); }
-static void tear_down(void) { sandbox_close(&sandbox); }
-
-TestSuite(memory, .init = set_up, .fini = tear_down);
+SANDBOX_SUITE(memory);
 
 static uint64_t limit_of_groups(const char *memberships)
 {

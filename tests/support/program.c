@@ -63,6 +63,17 @@ void sandbox_close(struct sandbox *sandbox)
 {
     temporary_folder_remove(absolute(sandbox, private_path(sandbox, "", 0)));
     arena_free(&sandbox->arena);
+    json_decref(sandbox->parsed);
+}
+
+json_t *outcome_json(struct sandbox *sandbox, struct outcome outcome)
+{
+    cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
+    json_t *value = json_loads(outcome.out, JSON_REJECT_DUPLICATES, NULL);
+    cr_assert_not_null(value, "%s", outcome.out);
+    if (!sandbox->parsed) sandbox->parsed = json_array();
+    json_array_append_new(sandbox->parsed, value);
+    return value;
 }
 
 static void write_file(const char *path, struct text contents)

@@ -2,6 +2,7 @@
 #ifndef TESTS_SUPPORT_PROGRAM_H
 #define TESTS_SUPPORT_PROGRAM_H
 
+#include <jansson.h>
 #include <sys/types.h>
 
 #include "core/base/text.h"
@@ -12,6 +13,7 @@ struct sandbox {
     const char *folder;
     struct arena arena;
     int runs;
+    json_t *parsed; /* An array of all that outcome_json() has returned. */
 };
 
 struct outcome {
@@ -21,6 +23,13 @@ struct outcome {
 
 void sandbox_open(struct sandbox *sandbox);
 void sandbox_close(struct sandbox *sandbox); /* Removes the folder and all in it. */
+
+/* Declares a test suite, and `sandbox`, which is opened afresh for each of its tests. */
+#define SANDBOX_SUITE(name)                                                                        \
+    static struct sandbox sandbox;                                                                 \
+    static void open_sandbox(void) { sandbox_open(&sandbox); }                                     \
+    static void close_sandbox(void) { sandbox_close(&sandbox); }                                   \
+    TestSuite(name, .init = open_sandbox, .fini = close_sandbox)
 
 const char *sandbox_path(struct sandbox *sandbox, const char *name);
 const char *project_path(struct sandbox *sandbox, const char *name); /* Absolute. */
@@ -37,7 +46,10 @@ struct outcome program_run_list(struct sandbox *sandbox, const char *input,
 /* A line of sh, with the program on PATH as `bucketsim` and the project's root in $PROJECT. */
 struct outcome shell_run(struct sandbox *sandbox, const char *input, const char *command);
 
-/* The same in two halves, for a test that acts meanwhile. Begin the command with `exec` to have
+/* What a command printed. The test ends unless the command succeeded and that is JSON. */
+json_t *outcome_json(struct sandbox *sandbox, struct outcome outcome);
+
+/* shell_run() in two halves, for a test that acts meanwhile. Begin the command with `exec` to have
  * the program's own id. */
 struct process {
     pid_t id;

@@ -8,12 +8,7 @@
 #include "sim/host/files.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(program, .init = begin, .fini = end);
+SANDBOX_SUITE(program);
 
 static void expect_failure(const char *command, int status, const char *cause)
 {

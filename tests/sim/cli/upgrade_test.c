@@ -3,12 +3,7 @@
 
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(upgrade, .init = begin, .fini = end);
+SANDBOX_SUITE(upgrade);
 
 static void expect_update(const char *before, int status, const char *after)
 {

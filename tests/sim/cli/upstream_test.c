@@ -3,12 +3,7 @@
 
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(upstream, .init = begin, .fini = end);
+SANDBOX_SUITE(upstream);
 
 static const char falsy_key[] = "put items 0\ncommit\n> checkpoint=0\nclient ana\nsync ana\n";
 

@@ -13,7 +13,6 @@ static void set_up(void) { sandbox_open(&sandbox); }
 
 static void tear_down(void)
 {
-    json_decref(plan);
     json_decref(recorded);
     sandbox_close(&sandbox);
 }
@@ -28,10 +27,7 @@ static void plan_texts(const char *old, const char *new, const char *flags)
     sandbox_write(&sandbox, "new.yaml", text_of(new));
     struct outcome outcome =
         shell_run(&sandbox, NULL, format("bucketsim plan old.yaml new.yaml --json %s", flags));
-    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-    json_decref(plan);
-    plan = json_loads(outcome.out, JSON_REJECT_DUPLICATES, NULL);
-    cr_assert_not_null(plan, "%s", outcome.out);
+    plan = outcome_json(&sandbox, outcome);
 }
 
 static const char *streams(const char *yaml)

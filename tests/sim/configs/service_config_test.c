@@ -4,10 +4,7 @@
 #include "tests/support/data.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-static void set_up(void) { sandbox_open(&sandbox); }
-static void tear_down(void) { sandbox_close(&sandbox); }
-TestSuite(service_config, .init = set_up, .fini = tear_down);
+SANDBOX_SUITE(service_config);
 
 #define SECRET "hunter2"
 #define SERVICE(source, storage)                                                                   \

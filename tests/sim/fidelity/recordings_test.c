@@ -5,12 +5,7 @@
 #include "tests/support/data.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(recordings, .init = begin, .fini = end);
+SANDBOX_SUITE(recordings);
 
 static struct outcome replay(const char *folder, const char *flag)
 {

@@ -5,13 +5,9 @@
 #include "sim/host/files.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
 static struct error error;
 
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(files, .init = begin, .fini = end);
+SANDBOX_SUITE(files);
 
 static enum status read_saved(struct text bytes, struct text *text)
 {

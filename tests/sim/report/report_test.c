@@ -20,12 +20,7 @@ static const char hostile_scenario[] =
     "put t <x>\x1b[2J u=" HOSTILE "\nadvance 1s\nread\nsync " HOSTILE "\nrows " HOSTILE
     "\n> id=<x>\x1b[2J\n";
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(report, .init = begin, .fini = end);
+SANDBOX_SUITE(report);
 
 static int count(const char *text, const char *piece)
 {

@@ -13,12 +13,7 @@
     "  s: {auto_subscribe: true, query: " query "}\nY\n"
 #define FILTERED CONFIG("one", "SELECT * FROM items WHERE v = 1") "deploy one\n"
 
-static struct sandbox sandbox;
-
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(trace, .init = begin, .fini = end);
+SANDBOX_SUITE(trace);
 
 static const char *trace_of(const char *scenario, const char *flag)
 {

@@ -3,10 +3,7 @@
 
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-static void open_sandbox(void) { sandbox_open(&sandbox); }
-static void close_sandbox(void) { sandbox_close(&sandbox); }
-TestSuite(storage_commands, .init = open_sandbox, .fini = close_sandbox);
+SANDBOX_SUITE(storage_commands);
 
 #define TWO_BUCKETS                                                                                \
     "config c <<YAML\nbucket_definitions:\n  x: {data: [SELECT * FROM items]}\n"                   \

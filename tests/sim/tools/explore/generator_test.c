@@ -146,11 +146,7 @@ Test(generator, needs_nothing_that_the_service_lacks)
     for (size_t i = 0; i < COUNT_OF(scratch); i++) arena_free(&scratch[i]);
 }
 
-static struct sandbox sandbox;
-static void set_up(void) { sandbox_open(&sandbox); }
-static void tear_down(void) { sandbox_close(&sandbox); }
-
-TestSuite(explore, .init = set_up, .fini = tear_down);
+SANDBOX_SUITE(explore);
 
 Test(explore, prints_the_same_scenarios_with_a_fault_as_without)
 {

@@ -6,13 +6,9 @@
 #include "sim/tools/shrink/child_runner.h"
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
 static struct error error;
 
-static void begin(void) { sandbox_open(&sandbox); }
-static void end(void) { sandbox_close(&sandbox); }
-
-TestSuite(shrink, .init = begin, .fini = end);
+SANDBOX_SUITE(shrink);
 
 static struct shrunk shrunk_from(const char *text, uint64_t faults)
 {

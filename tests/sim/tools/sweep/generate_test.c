@@ -1,28 +1,14 @@
 #include <criterion/criterion.h>
-#include <jansson.h>
 
 #include "tests/support/program.h"
 
-static struct sandbox sandbox;
-static json_t *result;
-static void open_sandbox(void) { sandbox_open(&sandbox); }
-
-static void close_sandbox(void)
-{
-    json_decref(result);
-    sandbox_close(&sandbox);
-}
-
-TestSuite(generate, .init = open_sandbox, .fini = close_sandbox);
+SANDBOX_SUITE(generate);
 
 /* The rows of the scenario's last command. */
 static const json_t *last_rows(const char *scenario)
 {
     struct outcome outcome = program_run(&sandbox, scenario, "run", "--json", "-");
-    cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
-    json_decref(result);
-    result = json_loads(outcome.out, 0, NULL);
-    const json_t *results = json_object_get(result, "results");
+    const json_t *results = json_object_get(outcome_json(&sandbox, outcome), "results");
     return json_object_get(json_array_get(results, json_array_size(results) - 1), "rows");
 }
 

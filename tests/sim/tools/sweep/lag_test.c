@@ -1,6 +1,5 @@
 /* Lag verdicts and limits. Utilization is worked out by hand from the costs. */
 #include <criterion/criterion.h>
-#include <jansson.h>
 
 #include "core/base/buffer.h"
 #include "tests/support/data.h"
@@ -10,17 +9,9 @@
 
 enum verdict { GROWS, SETTLES, UNCLEAR };
 
-static struct sandbox sandbox;
+SANDBOX_SUITE(lag);
+
 static json_t *result;
-static void open_sandbox(void) { sandbox_open(&sandbox); }
-
-static void close_sandbox(void)
-{
-    json_decref(result);
-    sandbox_close(&sandbox);
-}
-
-TestSuite(lag, .init = open_sandbox, .fini = close_sandbox);
 
 static struct outcome try_sweep(const char *scenario, const char *flags)
 {
@@ -31,11 +22,7 @@ static struct outcome try_sweep(const char *scenario, const char *flags)
 
 static void sweep(const char *scenario, const char *flags)
 {
-    struct outcome outcome = try_sweep(scenario, flags);
-    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-    json_decref(result);
-    result = json_loads(outcome.out, 0, NULL);
-    cr_assert(result, "%s", outcome.out);
+    result = outcome_json(&sandbox, try_sweep(scenario, flags));
 }
 
 static const json_t *cell(size_t row, const char *name)

@@ -1,6 +1,5 @@
 /* Sweeps with object storage. What the real service requests is in scenarios/recorded/objects. */
 #include <criterion/criterion.h>
-#include <jansson.h>
 
 #include "tests/support/program.h"
 
@@ -16,26 +15,15 @@
     "\"storage_ref\":{\"path\":\"bucket-data/1/1/items%7C0.1.1%5B%22u1%22%5D/"                     \
     "600-600-a7d84e8c-a3b6-42a2-8bf0-52bbb35b30fb.bson\",\"file_size\":179870}}\n"
 
-static struct sandbox sandbox;
+SANDBOX_SUITE(objects);
+
 static json_t *result;
-static void begin(void) { sandbox_open(&sandbox); }
-
-static void end(void)
-{
-    json_decref(result);
-    sandbox_close(&sandbox);
-}
-
-TestSuite(objects, .init = begin, .fini = end);
 
 static void sweep(const char *input, const char *source, const char *vary)
 {
     struct outcome outcome =
         program_run(&sandbox, input, "sweep", source, "--json", "--vary", vary);
-    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-    json_decref(result);
-    result = json_loads(outcome.out, 0, NULL);
-    cr_assert(result, "%s", outcome.out);
+    result = outcome_json(&sandbox, outcome);
 }
 
 static json_int_t figure(size_t row, const char *name)

@@ -1,5 +1,4 @@
 #include <criterion/criterion.h>
-#include <jansson.h>
 
 #include "sim/tools/sweep/sweep.h"
 #include "tests/support/data.h"
@@ -8,25 +7,11 @@
 /* An op of 200 bytes with a 9-character id weighs 133 + 14 + 36 + 5 + 9 + 200 + 78 + 13 = 488. */
 #define UNIFORM "generate items changes=1000 bytes=200 commit_every=500\n"
 
-static struct sandbox sandbox;
+SANDBOX_SUITE(sweep);
+
 static json_t *result;
-static void open_sandbox(void) { sandbox_open(&sandbox); }
 
-static void close_sandbox(void)
-{
-    json_decref(result);
-    sandbox_close(&sandbox);
-}
-
-TestSuite(sweep, .init = open_sandbox, .fini = close_sandbox);
-
-static void take_json(struct outcome outcome)
-{
-    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
-    json_decref(result);
-    result = json_loads(outcome.out, 0, NULL);
-    cr_assert(result, "%s", outcome.out);
-}
+static void take_json(struct outcome outcome) { result = outcome_json(&sandbox, outcome); }
 
 static const json_t *cell(const char *list, size_t index, const char *name)
 {
