@@ -83,34 +83,80 @@ static void put_op(struct buffer *out, size_t index, const struct op *op, bool i
     doc_put_element(out, index, item_document(doc_end(&bare, start)));
 }
 
+static bool belongs_in_object(const struct context *context, int64_t size)
+{
+    return context->knobs.object_storage == OBJECT_STORAGE_ON &&
+           size > context->knobs.inline_threshold_bytes;
+}
+
+/* Writes all that comes before the ops, and leaves room for them. */
+static struct buffer begin_chunk(const struct chunk *header, int64_t ops_bytes, struct arena *arena)
+{
+    struct buffer out = begin_with_key(header->bucket, header->last, (size_t)ops_bytes, arena);
+    doc_put(&out, "min_op", item_i64(header->first));
+    doc_put(&out, "checksum", item_i64(header->checksum));
+    doc_put(&out, "count", item_i32(header->count));
+    doc_put(&out, "size", item_i32(header->size));
+    doc_put(&out, "target_op",
+            header->target == NO_TARGET ? item_null() : item_i64(header->target));
+    if (header->has_clear_op) doc_put(&out, "has_clear_op", item_bool(true));
+    if (header->is_object) doc_put(&out, "is_object", item_bool(true));
+    return out;
+}
+
 struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
                          size_t count, int64_t target, struct arena *arena)
 {
     REQUIRE(count > 0);
     const struct bucket_profile *profile = bucket_profile(context);
+    struct chunk header = {.bucket = bucket,
+                           .first = ops[0].id,
+                           .last = ops[count - 1].id,
+                           .count = (int64_t)count,
+                           .size = profile->ops_size(ops, count),
+                           .target = target};
     uint64_t checksum = 0;
     int64_t bytes = 0;
-    bool has_clear_op = false;
     for (size_t i = 0; i < count; i++) {
         checksum += (uint64_t)ops[i].checksum;
         bytes += (int64_t)ops[i].encoded.size;
-        has_clear_op |= ops[i].kind == OP_CLEAR;
+        header.has_clear_op |= ops[i].kind == OP_CLEAR;
     }
-    int64_t size = profile->ops_size(ops, count);
-    bool is_object = context->knobs.object_storage == OBJECT_STORAGE_ON &&
-                     size > context->knobs.inline_threshold_bytes;
+    header.checksum = (int64_t)checksum;
+    header.has_clear_op &= profile->flags_clear;
+    header.is_object = belongs_in_object(context, header.size);
 
-    struct buffer out =
-        begin_with_key(bucket, ops[count - 1].id, (size_t)array_bson_size(count, bytes), arena);
-    doc_put(&out, "min_op", item_i64(ops[0].id));
-    doc_put(&out, "checksum", item_i64((int64_t)checksum));
-    doc_put(&out, "count", item_i32((int64_t)count));
-    doc_put(&out, "size", item_i32(size));
-    doc_put(&out, "target_op", target == NO_TARGET ? item_null() : item_i64(target));
-    if (has_clear_op && profile->flags_clear) doc_put(&out, "has_clear_op", item_bool(true));
-    if (is_object) doc_put(&out, "is_object", item_bool(true));
+    struct buffer out = begin_chunk(&header, array_bson_size(count, bytes), arena);
     size_t array = doc_begin_field(&out, "ops", ITEM_ARRAY);
-    for (size_t i = 0; i < count; i++) put_op(&out, i, &ops[i], is_object);
+    for (size_t i = 0; i < count; i++) put_op(&out, i, &ops[i], header.is_object);
+    doc_end(&out, array);
+    return chunk_view(doc_end(&out, 0));
+}
+
+struct chunk chunks_join(const struct context *context, const chunk_list *chunks, int64_t target,
+                         struct arena *arena, struct arena *scratch)
+{
+    enum { ARRAY_START_BYTES = 4 };
+    const struct chunk *first = chunks->items;
+    struct chunk header = *first;
+    header.last = vector_last(chunks)->last;
+    header.target = target;
+
+    /* Only the ops after the first chunk's get new indexes. */
+    struct buffer later = {.arena = scratch};
+    for (const struct chunk *chunk = first + 1; chunk < first + chunks->count; chunk++) {
+        header.checksum = (int64_t)((uint64_t)header.checksum + (uint64_t)chunk->checksum);
+        header.has_clear_op |= chunk->has_clear_op;
+        for (struct doc_cursor op = doc_fields(chunk->ops); doc_next(&op);)
+            doc_put_element(&later, (size_t)header.count++, op.item);
+    }
+    header.size = (int64_t)(first->ops.size + later.size);
+    header.is_object = belongs_in_object(context, header.size);
+
+    struct buffer out = begin_chunk(&header, header.size, arena);
+    size_t array = doc_begin_field(&out, "ops", ITEM_ARRAY);
+    buffer_append(&out, text_slice(first->ops, ARRAY_START_BYTES, first->ops.size - 1));
+    buffer_append(&out, buffer_text(&later));
     doc_end(&out, array);
     return chunk_view(doc_end(&out, 0));
 }

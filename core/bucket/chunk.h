@@ -33,6 +33,11 @@ enum status chunk_ops(const struct chunk *chunk, op_list *ops, struct error *err
 struct chunk chunk_build(const struct context *context, struct text bucket, const struct op *ops,
                          size_t count, int64_t target, struct arena *arena);
 
+/* The same for the ops of these chunks, without decoding any. For profile current, and chunks that
+ * have ops and are not objects. */
+struct chunk chunks_join(const struct context *context, const chunk_list *chunks, int64_t target,
+                         struct arena *arena, struct arena *scratch);
+
 /* A document with only the key, which is enough to delete by. */
 struct text chunk_key_document(struct text bucket, int64_t last, struct arena *arena);
 

@@ -7,31 +7,49 @@
 /* The most that a stored `size` can leave out for one op. */
 enum { UNCOUNTED_BYTES = 49 };
 
-static enum status read_members(struct compaction *compaction, struct arena *arena)
+static enum status read_members(struct compaction *compaction, chunk_list *members)
 {
     struct merge_group *group = &compaction->group;
     struct key_range range = chunk_range(compaction->bucket.name, group->inputs.items[0].last - 1,
                                          vector_last(&group->inputs)->last);
     struct scan scan = chunk_scan(&compaction->bucket, &range);
     struct documents found = {0};
-    enum status status = store_scan(compaction->context, &scan, arena, &found);
+    enum status status = store_scan(compaction->context, &scan, &group->arena, &found);
     compaction_explain_read(compaction, found.items, found.count);
-    for (size_t i = 0; i < found.count && status == STATUS_OK; i++) {
-        struct chunk chunk = chunk_view(found.items[i]);
-        status = compaction_take_ops(compaction, &chunk, arena, &group->ops);
+    vector_each (document, &found) vector_push(members, chunk_view(*document));
+    return status;
+}
+
+/* A bucket's last chunk is joined with a few new ops again and again, so its ops are copied as they
+ * are. Those of an object are stored in another form. */
+static enum status join_members(struct compaction *compaction, const chunk_list *members)
+{
+    struct merge_group *group = &compaction->group;
+    bool needs_decoding = false;
+    vector_each (member, members) needs_decoding |= member->is_object || !member->ops.data;
+    if (!needs_decoding) {
+        vector_push(&compaction->replacement.outputs,
+                    chunks_join(compaction->context, members, group->target, &compaction->batch,
+                                &group->arena));
+        return STATUS_OK;
     }
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < members->count && status == STATUS_OK; i++)
+        status = compaction_take_ops(compaction, &members->items[i], &group->arena, &group->ops);
+    if (status == STATUS_OK)
+        compaction_output(compaction, group->ops.items, group->ops.count, group->target);
     return status;
 }
 
 static enum status write_out(struct compaction *compaction)
 {
     struct merge_group *group = &compaction->group;
-    enum status status =
-        group->inputs.count > 1 ? read_members(compaction, &group->arena) : STATUS_OK;
-    if (status == STATUS_OK && group->ops.count) {
+    chunk_list members = {.arena = &group->arena};
+    enum status status = group->inputs.count > 1 ? read_members(compaction, &members) : STATUS_OK;
+    if (status == STATUS_OK && members.count) {
         mark_hit(compaction->context, MARK_CHUNKS_MERGED);
         vector_each (input, &group->inputs) vector_push(&compaction->replacement.inputs, *input);
-        compaction_output(compaction, group->ops.items, group->ops.count, group->target);
+        status = join_members(compaction, &members);
     }
     merge_group_reset(group);
     return status;
