@@ -34,6 +34,7 @@ struct client_row {
     struct client_row *previous_of_table;
     struct row_version *versions, *shown;
     bool queued, lost_version;
+    bool is_crowded;   /* It has had so many versions that the client's `crowded` holds them. */
     bool has_collided; /* The client has taken an op of another row for one of this row. */
 };
 
@@ -47,6 +48,7 @@ struct client {
     struct map lost_buckets; /* Those that it has held and no longer does. They are empty. */
     struct map rows;         /* To struct client_row, visible or not. */
     struct map tables;       /* Name to the last of the table's rows. */
+    struct map crowded;      /* Row, bucket and subkey to the live PUT, or to null. */
     size_t visible_count;
     size_t changes_shown; /* The sum of every outcome's `changed_count`. */
     size_t longest_table_with_slash;

@@ -10,8 +10,8 @@
  * live nor shown. */
 struct row_version {
     struct client_row *row;
-    struct client_bucket *bucket; /* Null if it is no longer live. */
-    struct row_version *next_of_row;
+    struct client_bucket *bucket;                   /* Null if it is no longer live. */
+    struct row_version *next_of_row, **link_of_row; /* The second is what points to this. */
     struct row_version *next_of_bucket, *previous_of_bucket;
     int64_t op_id;
     struct text subkey, data;
@@ -58,13 +58,36 @@ static void enqueue(struct client *client, struct client_row *row)
     row->queued = true;
 }
 
-static struct row_version *find_version(const struct client_row *row,
+static struct map_entry *crowded_entry(struct client *client, const struct client_row *row,
+                                       const struct client_bucket *bucket, struct text subkey)
+{
+    const void *owners[] = {row, bucket};
+    client->key.size = 0;
+    buffer_append(&client->key, (struct text){(const char *)owners, sizeof owners});
+    buffer_append(&client->key, subkey);
+    return map_add(&client->crowded, buffer_text(&client->key), &client->arena);
+}
+
+static void index_version(struct client *client, struct row_version *version)
+{
+    crowded_entry(client, version->row, version->bucket, version->subkey)->value = version;
+}
+
+/* A query that selects no id puts a whole table on one row, so a long list gets an index. */
+static struct row_version *find_version(struct client *client, struct client_row *row,
                                         const struct client_bucket *bucket, struct text subkey)
 {
-    struct row_version *version = row->versions;
-    while (version && !(version->bucket == bucket && text_equal(version->subkey, subkey)))
-        version = version->next_of_row;
-    return version;
+    enum { MOST_PASSED_OVER = 16 };
+    if (row->is_crowded) return crowded_entry(client, row, bucket, subkey)->value;
+    size_t passed = 0;
+    struct row_version *found = row->versions;
+    for (; found && !(found->bucket == bucket && text_equal(found->subkey, subkey)); passed++)
+        found = found->next_of_row;
+    row->is_crowded = passed > MOST_PASSED_OVER;
+    for (struct row_version *each = row->versions; each && row->is_crowded;
+         each = each->next_of_row)
+        index_version(client, each);
+    return found;
 }
 
 /* PowerSync's client core joins table, id and subkey with slashes to find the PUT that an op
@@ -83,9 +106,11 @@ static struct row_version *find_colliding(struct client *client, const struct cl
     struct text name = buffer_text(joined);
     for (size_t slash = 0; slash <= longest && slash < name.size; slash++) {
         if (name.data[slash] != '/' || slash == op->table.size) continue;
-        const struct client_row *other = client_find_row(client, text_slice(name, 0, slash),
-                                                         text_slice(name, slash + 1, name.size));
-        struct row_version *version = other ? find_version(other, bucket, op->subkey) : NULL;
+        struct client_row *other =
+            map_get(&client->rows, row_key(client, text_slice(name, 0, slash),
+                                           text_slice(name, slash + 1, name.size)));
+        struct row_version *version =
+            other ? find_version(client, other, bucket, op->subkey) : NULL;
         if (version) return version;
     }
     return NULL;
@@ -94,17 +119,18 @@ static struct row_version *find_colliding(struct client *client, const struct cl
 static struct row_version *find_replaced(struct client *client, const struct client_bucket *bucket,
                                          const struct line_op *op, struct client_row *row)
 {
-    struct row_version *version = find_version(row, bucket, op->subkey);
+    struct row_version *version = find_version(client, row, bucket, op->subkey);
     if (version || !(version = find_colliding(client, bucket, op))) return version;
     row->has_collided = version->row->has_collided = true;
     return version;
 }
 
-static void retire(struct row_version *version)
+static void retire(struct client *client, struct row_version *version)
 {
-    struct row_version **link = &version->row->versions;
-    while (*link != version) link = &(*link)->next_of_row;
-    *link = version->next_of_row;
+    if (version->row->is_crowded)
+        crowded_entry(client, version->row, version->bucket, version->subkey)->value = NULL;
+    *version->link_of_row = version->next_of_row;
+    if (version->next_of_row) version->next_of_row->link_of_row = version->link_of_row;
 
     struct row_version *next = version->next_of_bucket, *previous = version->previous_of_bucket;
     if (next) next->previous_of_bucket = previous;
@@ -130,16 +156,19 @@ void rows_put(struct client *client, struct client_bucket *bucket, const struct 
 {
     struct client_row *row = row_of(client, op);
     struct row_version *superseded = find_replaced(client, bucket, op, row);
-    if (superseded) retire(superseded);
+    if (superseded) retire(client, superseded);
 
     struct row_version *version = version_new(op);
     version->row = row;
     version->bucket = bucket;
     version->next_of_row = row->versions;
+    version->link_of_row = &row->versions;
+    if (row->versions) row->versions->link_of_row = &version->next_of_row;
     version->next_of_bucket = bucket->versions;
     if (bucket->versions) bucket->versions->previous_of_bucket = version;
     row->versions = bucket->versions = version;
     enqueue(client, row);
+    if (row->is_crowded) index_version(client, version);
 }
 
 static bool is_new(const struct row_version *version)
@@ -157,7 +186,7 @@ void rows_remove(struct client *client, struct client_bucket *bucket, const stru
         !(is_new(version) && fault_on(client->context, FAULT_CLIENT_KEEPS_REMOVED_ROW)))
         row->lost_version = true;
     enqueue(client, row);
-    retire(version);
+    retire(client, version);
 }
 
 void rows_clear(struct client *client, struct client_bucket *bucket)
@@ -166,7 +195,7 @@ void rows_clear(struct client *client, struct client_bucket *bucket)
         next = version->next_of_bucket;
         version->row->lost_version = true;
         enqueue(client, version->row);
-        retire(version);
+        retire(client, version);
     }
 }
 
@@ -251,6 +280,7 @@ void rows_free(struct client *client)
     }
     map_free(&client->rows);
     map_free(&client->tables);
+    map_free(&client->crowded);
     vector_free(&client->queue);
     vector_free(&client->changed);
     buffer_free(&client->key);
