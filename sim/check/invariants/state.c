@@ -11,6 +11,7 @@ struct client_rows {
     struct buffer injected;
     int64_t injected_op;
     size_t changes_seen; /* How many of the client's `changes_shown` the oracle has been told of. */
+    bool is_new; /* It has started over, and each row that it knows is still to be judged. */
 };
 
 static void free_rows(void *state) { oracle_free(&((struct client_rows *)state)->oracle); }
@@ -177,7 +178,8 @@ static void catch_up_with_client(struct client_rows *rows, const struct client *
     rows->changes_seen = database->changes_shown;
     map_each (entry, &database->rows) {
         const struct client_row *row = entry->value;
-        oracle_touch(&rows->oracle, row->table, row->id);
+        /* A hidden row can be wrong only if the oracle knows of it. */
+        if (row->data.data || !rows->is_new) oracle_touch(&rows->oracle, row->table, row->id);
     }
 }
 
@@ -210,7 +212,9 @@ void rows_judge(struct client_model *client, const struct row_check *check)
         report(client, check, row, data);
         return;
     }
-    if (!is_partial) oracle_mark_judged(oracle);
+    if (is_partial) return;
+    oracle_mark_judged(oracle);
+    rows_of(client)->is_new = false;
 }
 
 static void judge_completion(struct client_model *client, int priority,
@@ -254,6 +258,7 @@ static void start_over(struct client_model *client)
     rows->injected.size = 0;
     rows->injected_op = 0;
     rows->changes_seen = 0;
+    rows->is_new = true;
 }
 
 static void see_client(struct instance_model *model, const struct run_event *event)

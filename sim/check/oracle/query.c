@@ -35,11 +35,12 @@ static struct value column_value(struct scalar_scope *scope, const struct expr *
 struct query_run query_run_new(const struct query *query, struct source_history *source,
                                struct arena *arena)
 {
-    return (struct query_run){.scope.column = column_value,
-                              .query = query,
-                              .source = source,
-                              .bindings =
-                                  arena_array(arena, struct binding, query->select->from_total)};
+    return (struct query_run){
+        .scope.column = column_value,
+        .query = query,
+        .source = source,
+        .of_request = arena_copy(arena, &(struct map){.arena = arena}, sizeof(struct map)),
+        .bindings = arena_array(arena, struct binding, query->select->from_total)};
 }
 
 void query_bind_row(struct query_run *run, const struct from *from, const struct past_version *row)
@@ -60,8 +61,8 @@ static bool has_failed(struct query_run *run)
     return failed;
 }
 
-value_list operand_values(struct query_run *run, const struct operand *operand,
-                          struct value *single)
+static value_list evaluate_operand(struct query_run *run, const struct operand *operand,
+                                   struct value *single)
 {
     *single = scalar_evaluate(&run->scope, operand->expr);
     value_list values = {.items = single, .count = 1};
@@ -77,6 +78,39 @@ value_list operand_values(struct query_run *run, const struct operand *operand,
     }
     if (has_failed(run)) values.count = 0;
     return values;
+}
+
+struct kept_values {
+    value_list values;
+    bool casts_doubt;
+};
+
+static struct kept_values *keep_values(const struct query_run *run, const struct operand *operand)
+{
+    struct query_run apart = *run;
+    apart.doubtful = false;
+    struct value single;
+    value_list values = evaluate_operand(&apart, operand, &single);
+    struct arena *arena = run->of_request->arena;
+    values.items = arena_copy(arena, values.items, values.count * sizeof single);
+    values.capacity = values.count;
+    vector_each (value, &values) value->bytes = text_copy(arena, value->bytes);
+    return arena_copy(arena, &(struct kept_values){values, apart.doubtful},
+                      sizeof(struct kept_values));
+}
+
+/* A token may list a thousand ids, and is too costly to parse again for each row. */
+value_list operand_values(struct query_run *run, const struct operand *operand,
+                          struct value *single)
+{
+    if (operand->owner.kind != OWNER_REQUEST || run->key_names || run->scope.failure)
+        return evaluate_operand(run, operand, single);
+    struct text address = {(const char *)&operand, sizeof(void *)};
+    struct map_entry *entry = map_add(run->of_request, address, run->of_request->arena);
+    if (!entry->value) entry->value = keep_values(run, operand);
+    const struct kept_values *kept = entry->value;
+    run->doubtful |= kept->casts_doubt;
+    return kept->values;
 }
 
 /* An infinity shares the bucket [null] with a null, and with the other infinity. */

@@ -26,7 +26,7 @@ bool query_has_joins(const struct query *query);
 
 /* One query, run for one request. */
 struct query_run {
-    struct scalar_scope scope; /* Set its arena, for passing values, and its parameters. */
+    struct scalar_scope scope; /* Set its arena, for passing values, and once its parameters. */
     const struct query *query;
     struct source_history *source;
     int64_t lsn;
@@ -37,6 +37,7 @@ struct query_run {
     size_t key_count;
 
     struct binding *bindings; /* By the index of a `struct from`. */
+    struct map *of_request;   /* The values of operands that read only the request, by operand. */
     bool doubtful;
 };
 
