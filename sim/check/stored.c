@@ -1,6 +1,6 @@
 #include "sim/check/stored.h"
 
-#include "core/base/vector.h"
+#include "core/base/number.h"
 
 static struct text string_of(struct bson_item item) { return item_bytes(item, ITEM_STRING); }
 
@@ -15,38 +15,45 @@ static char kind_of(struct text name)
     return name.data[0];
 }
 
-static struct stored_op read_op(struct text bson)
+static void read_op(struct text bson, struct stored_op *stored)
 {
-    struct stored_op stored = {.bytes = bson.size};
-    struct observed_op *op = &stored.op;
+    struct observed_op *op = &stored->op;
     struct doc_reader fields = doc_reader(bson);
     struct bson_item id = doc_take(&fields, "o");
     op->id = item_integer(id);
     op->kind = kind_of(string_of(doc_take(&fields, "op")));
-    stored.source_table = item_bytes(doc_take(&fields, "source_table"), ITEM_OID);
-    stored.source_key = doc_take(&fields, "source_key");
+    stored->source_table = item_bytes(doc_take(&fields, "source_table"), ITEM_OID);
+    stored->source_key = doc_take(&fields, "source_key");
     op->subkey = string_of(doc_take(&fields, "subkey"));
     op->table = string_of(doc_take(&fields, "table"));
     op->row_id = string_of(doc_take(&fields, "row_id"));
     struct bson_item checksum = doc_take(&fields, "checksum");
     op->checksum = item_integer(checksum);
     op->data = string_of(doc_take(&fields, "data"));
-    stored.has_numbers = item_is_number(id) && item_is_number(checksum);
-    return stored;
+    stored->has_numbers = item_is_number(id) && item_is_number(checksum);
+    stored->bytes = bson.size;
 }
 
-static void read_ops(struct stored_document *document, struct text array, struct arena *arena)
+void stored_ops_read(struct doc_cursor elements, stored_op_list *ops)
 {
-    document->ops_bytes = array.size;
-    document->ops = arena_alloc(arena, doc_count(array) * sizeof *document->ops);
-    for (struct doc_cursor element = doc_fields(array); doc_next(&element);) {
-        bool is_op = element.item.type == ITEM_DOCUMENT;
-        document->ops[document->op_count++] =
-            is_op ? read_op(element.item.bytes) : (struct stored_op){0};
+    for (; doc_next(&elements); ops->count++) {
+        vector_reserve(ops, 1);
+        read_op(item_bytes(elements.item, ITEM_DOCUMENT), &ops->items[ops->count]);
     }
 }
 
-struct stored_document stored_document_read(struct text bson, struct arena *arena)
+void stored_document_read_ops(struct stored_document *document, struct arena *arena)
+{
+    enum { LEAST_OP_BYTES = 32 }; /* The stored count is only a guess, as it may be wrong. */
+    stored_op_list ops = {.arena = arena};
+    vector_reserve(&ops,
+                   min_size((size_t)document->count, document->array.size / LEAST_OP_BYTES) + 1);
+    stored_ops_read(doc_fields(document->array), &ops);
+    document->ops = ops.items;
+    document->op_count = ops.count;
+}
+
+struct stored_document stored_document_head(struct text bson)
 {
     struct stored_document document = {0};
     struct doc_reader fields = doc_reader(bson);
@@ -59,7 +66,14 @@ struct stored_document stored_document_read(struct text bson, struct arena *aren
     document.size = doc_take_integer(&fields, "size");
     document.target = doc_take_integer(&fields, "target_op");
     document.has_clear_op = doc_take_integer(&fields, "has_clear_op") != 0;
-    read_ops(&document, item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY), arena);
+    document.array = item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY);
+    return document;
+}
+
+struct stored_document stored_document_read(struct text bson, struct arena *arena)
+{
+    struct stored_document document = stored_document_head(bson);
+    stored_document_read_ops(&document, arena);
     return document;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/observer.h"
+#include "core/base/vector.h"
 
 enum { SUBKEY_MAX_BYTES = 61, NO_TARGET = 0 };
 
@@ -16,17 +17,26 @@ struct stored_op {
     bool has_numbers; /* Its id and its checksum are both numbers. */
 };
 
+typedef VECTOR(struct stored_op) stored_op_list;
+
 struct stored_document {
     struct text bucket;
     int64_t key, min_op, checksum, count, size, target;
     bool has_clear_op;
-    size_t ops_bytes;
+    struct text array; /* The BSON of its ops. */
     struct stored_op *ops;
     size_t op_count;
+    size_t
+        repeated_ops; /* So many, from the first, have the bytes that an earlier rewrite stored. */
 };
 
 /* The result borrows from the BSON. */
 struct stored_document stored_document_read(struct text bson, struct arena *arena);
+/* The same in two halves. */
+struct stored_document stored_document_head(struct text bson);
+void stored_document_read_ops(struct stored_document *document, struct arena *arena);
+/* Appends the rest of an array's elements. */
+void stored_ops_read(struct doc_cursor elements, stored_op_list *ops);
 
 static inline bool kind_names_row(char kind) { return kind == 'P' || kind == 'R'; }
 const char *kind_name(char kind);

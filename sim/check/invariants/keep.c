@@ -89,12 +89,12 @@ static bool pair_ops(const struct bucket_edit *edit, fate_list *fates)
     return true;
 }
 
-static bool is_same_content(const struct bucket_edit *edit, const struct past_op *past,
-                            const struct stored_op *op)
+static bool is_same_content(const struct past_op *past, const struct fate *fate)
 {
-    struct instance_model *model = edit->model;
-    if (!kind_names_row(past->stored)) return true;
-    return history_row(edit->history, op, model->arena, model->key) == past->row &&
+    const struct stored_op *op = fate->op;
+    bool was_compared = op < fate->document->ops + fate->document->repeated_ops;
+    if (was_compared || !kind_names_row(past->stored)) return true;
+    return op_is_of_row(op, past->row) &&
            (!op->op.subkey.data || text_equal(op->op.subkey, past->row->subkey)) &&
            hash_bytes(op->op.data) == past->data_hash;
 }
@@ -138,7 +138,7 @@ static bool judge_fate(const struct bucket_edit *edit, const struct fate *fate, 
     if (!same_kind && op->kind != 'C' && !(op->kind == 'M' && kind_names_row(past->stored)))
         return broken(edit, past->id, "%s has turned into a %s", old_op(edit, fate->index),
                       kind_name(op->kind));
-    if (same_kind && !is_same_content(edit, past, fate->op))
+    if (same_kind && !is_same_content(past, fate))
         return broken(edit, past->id, "the row or the data of %s has changed",
                       old_op(edit, fate->index));
 

@@ -51,7 +51,7 @@ static bool size_is_sound(const struct stored_document *document, enum profile p
         if (profile == PROFILE_RECHUNK) data_units += (int64_t)utf16_length(op->data);
         emptied += !kind_names_row(op->kind);
     }
-    int64_t size = document->size, bytes = (int64_t)document->ops_bytes;
+    int64_t size = document->size, bytes = (int64_t)document->array.size;
     if (profile == PROFILE_RECHUNK)
         return size == data_units ||
                wrong(why, "its size is %" PRId64 ", but its data is %" PRId64 " characters long",

@@ -42,7 +42,7 @@ static void judge_cuts(const struct bucket_edit *edit)
         for (size_t k = 0; k < closed->op_count; k++) weight += weight_of(edit, &closed->ops[k]);
         if (closed->ops[0].op.kind == 'C' || weight > model_knobs(edit->model)->chunk_bytes ||
             !surely_fits(edit->model, edit->history, closed->count + 1,
-                         (int64_t)(closed->ops_bytes + next->ops[0].bytes)))
+                         (int64_t)(closed->array.size + next->ops[0].bytes)))
             continue;
         violation_add(edit->model->violations, INVARIANT_LIMIT,
                       "document %" PRId64
@@ -81,7 +81,7 @@ static void judge_output(const struct bucket_edit *edit, const struct stored_doc
     judge_size(edit, document->key, "compaction made a document that weighs", weight, "chunk_bytes",
                knobs->chunk_bytes);
     judge_size(edit, document->key, "compaction made a document with a BSON size above",
-               (int64_t)document->ops_bytes, "document_max_bytes", knobs->document_max_bytes);
+               (int64_t)document->array.size, "document_max_bytes", knobs->document_max_bytes);
 }
 
 static void judge_rewrite(const struct bucket_edit *edit)
@@ -123,7 +123,7 @@ static void judge_edit(struct bucket_edit *edit)
     vector_each (document, &edit->added)
         if (document->op_count > 1)
             judge_size(edit, document->key, "the writer made a document with a BSON size above",
-                       (int64_t)document->ops_bytes, "document_max_bytes",
+                       (int64_t)document->array.size, "document_max_bytes",
                        model_knobs(model)->document_max_bytes);
 }
 

@@ -14,7 +14,7 @@ static void judge_edit(struct bucket_edit *edit)
         if (at == history->documents.count) continue;
         const struct past_document *old = &history->documents.items[at];
         if (old->first != document->min_op || old->last != document->key ||
-            old->bytes != (int64_t)document->ops_bytes || old->has_clear != document->has_clear_op)
+            old->bytes != (int64_t)document->array.size || old->has_clear != document->has_clear_op)
             continue;
         violation_add(edit->model->violations, INVARIANT_REUSE,
                       "compaction rewrote document %" PRId64 ", which needed no change",

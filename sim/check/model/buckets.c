@@ -1,6 +1,7 @@
 /* Follows each write of a bucket document or a bucket state, and adds new ops to the history. */
 #include "core/base/number.h"
 #include "sim/check/check.h"
+#include "sim/check/model/growing.h"
 
 typedef VECTOR(struct bucket_edit *) edit_list;
 
@@ -51,10 +52,11 @@ static void delete_document(struct bucket_edit *edit, int64_t key)
 
 static void take_write(struct instance_model *model, const struct write *write, edit_list *edits)
 {
-    struct stored_document document = stored_document_read(write->document, model->scratch);
+    struct stored_document document = stored_document_head(write->document);
     struct bucket_edit *edit = edit_of(model, &write->collection, document.bucket, edits);
     if (write->kind != WRITE_INSERT) delete_document(edit, document.key);
     if (write->kind == WRITE_DELETE) return;
+    edit_read_ops(edit, &document);
     TELL_CHECKS(model, document_storing, edit, &document);
     vector_push(&edit->added, document);
     size_t at = history_document_at(edit->history, document.key);
@@ -78,10 +80,10 @@ static document_span span_after(const struct bucket_edit *edit)
         for (; at < edit->end && (!added || old[at].last < added->key); at++)
             if (!old[at].deleted) vector_push(&span, old[at]);
         if (added)
-            vector_push(&span,
-                        (struct past_document){added->min_op, added->key, added->target,
-                                               added->count, added->size, (int64_t)added->ops_bytes,
-                                               .has_clear = added->ops[0].op.kind == 'C'});
+            vector_push(&span, (struct past_document){added->min_op, added->key, added->target,
+                                                      added->count, added->size,
+                                                      (int64_t)added->array.size,
+                                                      .has_clear = added->ops[0].op.kind == 'C'});
     }
     return span;
 }

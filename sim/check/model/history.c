@@ -72,14 +72,26 @@ uint32_t history_sum(struct history *history, int64_t until)
     return end ? history->ops.items[end - 1].sum : 0;
 }
 
+static struct bson_item source_key_of(const struct stored_op *op)
+{
+    return item_has_value(op->source_key) ? op->source_key : item_string(op->op.subkey);
+}
+
+bool op_is_of_row(const struct stored_op *op, const struct bucket_row *row)
+{
+    struct doc_reader source = doc_reader(row->source);
+    return text_equal(doc_take(&source, "t").bytes, op->source_table) &&
+           item_equal(doc_take(&source, "k"), source_key_of(op)) &&
+           text_equal(op->op.table, row->table) && text_equal(op->op.row_id, row->row_id);
+}
+
 struct bucket_row *history_row(struct history *history, const struct stored_op *op,
                                struct arena *arena, struct buffer *scratch)
 {
     scratch->size = 0;
     size_t start = doc_begin(scratch);
     if (op->source_table.size) doc_put(scratch, "t", item_oid(op->source_table));
-    doc_put(scratch, "k",
-            item_has_value(op->source_key) ? op->source_key : item_string(op->op.subkey));
+    doc_put(scratch, "k", source_key_of(op));
     size_t source_end = doc_end(scratch, start).size;
     store_u32(buffer_extend(scratch, sizeof(uint32_t)), (uint32_t)op->op.table.size);
     size_t table_start = scratch->size;

@@ -90,6 +90,8 @@ uint32_t history_sum(struct history *history, int64_t until);
 /* Finds or adds the op's row. A new row has no subkey yet. */
 struct bucket_row *history_row(struct history *history, const struct stored_op *op,
                                struct arena *arena, struct buffer *scratch);
+/* Whether history_row() would give this row. */
+bool op_is_of_row(const struct stored_op *op, const struct bucket_row *row);
 /* Adds the ops of one new document. No existing op id may lie between theirs. */
 void history_add(struct history *history, const struct past_op *ops, size_t count);
 

@@ -319,3 +319,30 @@ Test(layout, finds_ops_that_come_back)
     expect_caught((struct tampering){HISTORY "costs\n", compact_and_undo, NULL, "C2 3 4 t4"},
                   INVARIANT_LAYOUT, "a@1 is stored again");
 }
+
+/* The first op of each merged document gets other data of the same length. */
+static void spoil_the_first_op(struct tampered_run *run, const struct run_event *event)
+{
+    struct run_event copy = *event;
+    struct transaction spoilt = transaction_new(&run->arena);
+    if (event->kind == EVENT_APPLY) {
+        vector_each (write, &event->transaction->writes) {
+            struct text document = write->document;
+            if (doc_integer(document, "count") > 200 && doc_get(document, "ops").bytes.data)
+                document = document_with(&run->arena, document, "ops.0.data",
+                                         item_string(TEXT("{\"id\":\"r0\"}")));
+            transaction_add(&spoilt, write->kind, &write->collection, document);
+        }
+        copy.transaction = &spoilt;
+    }
+    tamper_show(run, &copy);
+}
+
+Test(keep, sees_a_change_in_the_old_part_of_a_document_that_grows)
+{
+    const char *scenario = "repeat 200\nput items r$i\nend\ncommit\n"
+                           "repeat 3\nput items s$i\ncommit\ncompact mode=chunks\nend\n"
+                           "costs\nput items t\ncommit\ncompact mode=chunks\n";
+    expect_caught((struct tampering){scenario, .filter = spoil_the_first_op}, INVARIANT_KEEP,
+                  "the row or the data of");
+}
