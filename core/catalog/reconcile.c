@@ -88,7 +88,7 @@ static enum status hold_back_configs(struct reconciliation *job, const struct me
     return STATUS_OK;
 }
 
-static enum status add_table(struct reconciliation *job, struct text name, bool empty)
+static enum status add_table(struct reconciliation *job, struct text name, enum table_origin origin)
 {
     struct catalog_counters counters;
     enum status status = catalog_counters_load(job->context, job->arena, &counters);
@@ -101,11 +101,13 @@ static enum status add_table(struct reconciliation *job, struct text name, bool 
                                  .stream = job->stream,
                                  .name = text_copy(job->arena, name),
                                  .ids = job->uncovered,
-                                 .snapshot_done = empty};
+                                 .snapshot_done = origin == TABLE_KNOWN_EMPTY};
     source_table_put(&table, job->arena, &job->transaction);
     if (job->in_use->count) mark_hit(job->context, MARK_TABLE_SPLIT);
     job->in_use->items[job->in_use->count++] = table;
-    return empty ? STATUS_OK : hold_back_configs(job, &table.ids);
+    if (origin == TABLE_MET_AT_START && fault_on(job->context, FAULT_LATE_TABLE_UNAWAITED))
+        return STATUS_OK;
+    return table.snapshot_done ? STATUS_OK : hold_back_configs(job, &table.ids);
 }
 
 /* Creates each collection after its source table is stored, so that cleanup can always find it.
@@ -122,7 +124,7 @@ static enum status create_record_collections(struct reconciliation *job)
 }
 
 enum status source_tables_reconcile(struct context *context, const struct stored_configs *configs,
-                                    struct text name, bool empty, struct arena *arena,
+                                    struct text name, enum table_origin origin, struct arena *arena,
                                     struct source_tables *in_use)
 {
     *in_use = (struct source_tables){0};
@@ -144,7 +146,7 @@ enum status source_tables_reconcile(struct context *context, const struct stored
         status = use_candidate(&job, candidates.items[i]);
 
     if (status == STATUS_OK && !memberships_empty(&job.uncovered))
-        status = add_table(&job, name, empty);
+        status = add_table(&job, name, origin);
     if (status == STATUS_OK) status = store_apply(context, &job.transaction);
     if (status == STATUS_OK) status = create_record_collections(&job);
     return status;

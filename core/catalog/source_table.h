@@ -70,15 +70,22 @@ static inline struct collection source_table_records(const struct source_table *
     return (struct collection){COLLECTION_SOURCE_RECORDS, table->id, table->stream, 0};
 }
 
+/* How a job has come upon a physical table. */
+enum table_origin {
+    TABLE_KNOWN_EMPTY, /* It has skipped no change to the table, so no snapshot is needed. */
+    TABLE_MET_AT_START,
+    TABLE_MET_IN_LOG,
+};
+
 /* Finds the source tables through which a job with these configs replicates one physical table,
  * each with just the ids that the job wants of it. Ids that none covers go into one new table,
- * which is unfinished unless the physical table is known to be `empty`; in the same transaction,
+ * which is unfinished unless the physical table is known to be empty; in the same transaction,
  * an unfinished one clears `snapshot_done` for the configs that use it.
  *
  * It makes at most one `apply`, and none if nothing changes. Afterwards each table that keeps rows
  * has its collection. The result is empty if no definition reads the table. */
 enum status source_tables_reconcile(struct context *context, const struct stored_configs *configs,
-                                    struct text name, bool empty, struct arena *arena,
+                                    struct text name, enum table_origin origin, struct arena *arena,
                                     struct source_tables *in_use);
 
 #endif

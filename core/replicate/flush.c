@@ -31,7 +31,8 @@ static enum status resolve_routes(struct writer *writer, bool *wrote)
         struct replication_stream stream;
         enum status status = writer_begin_step(writer, &stream);
         bool is_empty = writer->options.knows_all_tables;
-        if (status == STATUS_OK) status = route_resolve(writer, route, is_empty);
+        if (status == STATUS_OK)
+            status = route_resolve(writer, route, is_empty ? TABLE_KNOWN_EMPTY : TABLE_MET_IN_LOG);
         if (status != STATUS_OK) return status;
         writer->needs_snapshot |= *wrote && !is_empty;
     }

@@ -134,11 +134,11 @@ struct route *route_through(struct writer *writer, const struct source_table *ta
     return route;
 }
 
-enum status route_resolve(struct writer *writer, struct route *route, bool born_empty)
+enum status route_resolve(struct writer *writer, struct route *route, enum table_origin origin)
 {
     struct source_tables in_use;
     enum status status = source_tables_reconcile(writer->context, &writer->configs, route->table,
-                                                 born_empty, &writer->step, &in_use);
+                                                 origin, &writer->step, &in_use);
     if (status != STATUS_OK) return status;
 
     vector_each (table, &in_use) {

@@ -54,8 +54,7 @@ struct route *route_through(struct writer *writer, const struct source_table *ta
 bool route_is_uncovered(struct writer *writer, const struct stored_configs *configs,
                         struct text table);
 
-/* Reconciles the table, in at most one `apply`. Pass `born_empty` if the job has skipped no change
- * to the table: a new source table then needs no snapshot. */
-enum status route_resolve(struct writer *writer, struct route *route, bool born_empty);
+/* Reconciles the table, in at most one `apply`. */
+enum status route_resolve(struct writer *writer, struct route *route, enum table_origin origin);
 
 #endif

@@ -61,7 +61,8 @@ static enum status reconcile_next(struct writer *writer)
     if (status != STATUS_OK) return status;
 
     struct text table = writer->tables_to_reconcile.items[writer->tables_reconciled++];
-    return route_resolve(writer, route_for(writer, table), !writer->needs_snapshot);
+    return route_resolve(writer, route_for(writer, table),
+                         writer->needs_snapshot ? TABLE_MET_AT_START : TABLE_KNOWN_EMPTY);
 }
 
 static enum status start_stream(struct writer *writer)

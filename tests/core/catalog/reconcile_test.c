@@ -16,11 +16,11 @@ static void tear_down(void) { fixture_close(&f); }
 
 TestSuite(reconcile, .init = set_up, .fini = tear_down);
 
-static struct source_tables reconcile(struct stored_config config, bool empty)
+static struct source_tables reconcile(struct stored_config config, enum table_origin origin)
 {
     struct source_tables in_use;
     assert_ok(&f, source_tables_reconcile(&f.context, &(struct stored_configs){&config, 1},
-                                          TEXT("todos"), empty, &f.arena, &in_use));
+                                          TEXT("todos"), origin, &f.arena, &in_use));
     return in_use;
 }
 
@@ -46,11 +46,11 @@ static const char *show(struct source_tables tables)
 
 Test(reconcile, a_config_with_only_a_new_event_gets_one_event_only_table)
 {
-    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS), true);
-    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS MY_LISTS), true);
+    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS), TABLE_KNOWN_EMPTY);
+    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS MY_LISTS), TABLE_KNOWN_EMPTY);
 
-    struct source_tables in_use =
-        reconcile(fixture_deploy(&f, "config: {edition: 3}\nstreams: {}\n" TOUCHED), false);
+    struct source_tables in_use = reconcile(
+        fixture_deploy(&f, "config: {edition: 3}\nstreams: {}\n" TOUCHED), TABLE_MET_AT_START);
 
     cr_assert_str_eq(show(in_use), "#3 e1");
     cr_expect_not(memberships_keep_rows(&in_use.items[0].ids));
@@ -60,11 +60,11 @@ Test(reconcile, a_config_with_only_a_new_event_gets_one_event_only_table)
 
 Test(reconcile, an_event_stays_with_one_table)
 {
-    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS TOUCHED), true);
+    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS TOUCHED), TABLE_KNOWN_EMPTY);
     struct stored_config next = fixture_deploy(&f, STREAMS ALL_TODOS MY_LISTS TOUCHED);
 
-    cr_expect_str_eq(show(reconcile(next, false)), "#1 b1 e1; #2 l1");
-    cr_expect_str_eq(show(reconcile(next, false)), "#1 b1 e1; #2 l1");
+    cr_expect_str_eq(show(reconcile(next, TABLE_MET_AT_START)), "#1 b1 e1; #2 l1");
+    cr_expect_str_eq(show(reconcile(next, TABLE_MET_AT_START)), "#1 b1 e1; #2 l1");
     cr_expect_str_eq(show(stored()), "#1 b1 e1; #2 l1");
 }
 
@@ -91,7 +91,8 @@ Test(reconcile, configs_loaded_together_each_have_their_own_event)
 
 Test(reconcile, a_copy_of_a_table_has_an_equal_but_separate_set_of_events)
 {
-    struct source_tables original = reconcile(fixture_deploy(&f, STREAMS ALL_TODOS TOUCHED), true);
+    struct source_tables original =
+        reconcile(fixture_deploy(&f, STREAMS ALL_TODOS TOUCHED), TABLE_KNOWN_EMPTY);
     struct source_table copy = original.items[0];
     copy.ids = memberships_minus(&f.arena, &copy.ids, &(struct memberships){0});
     cr_assert_str_eq(show((struct source_tables){&copy, 1}), "#1 b1 e1");
@@ -102,23 +103,25 @@ Test(reconcile, a_copy_of_a_table_has_an_equal_but_separate_set_of_events)
 
 Test(reconcile, a_finished_table_is_narrowed_in_memory_only)
 {
-    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS OPEN_TODOS), true);
-    cr_expect_str_eq(show(reconcile(fixture_deploy_active(&f, STREAMS OPEN_TODOS), false)),
-                     "#1 b2");
+    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS OPEN_TODOS), TABLE_KNOWN_EMPTY);
+    cr_expect_str_eq(
+        show(reconcile(fixture_deploy_active(&f, STREAMS OPEN_TODOS), TABLE_MET_AT_START)),
+        "#1 b2");
     cr_expect_str_eq(show(stored()), "#1 b1 b2");
 }
 
 Test(reconcile, an_unfinished_table_is_narrowed_in_storage)
 {
-    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS OPEN_TODOS), false);
-    cr_expect_str_eq(show(reconcile(fixture_deploy_active(&f, STREAMS OPEN_TODOS), false)),
-                     "#1 b2");
+    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS OPEN_TODOS), TABLE_MET_AT_START);
+    cr_expect_str_eq(
+        show(reconcile(fixture_deploy_active(&f, STREAMS OPEN_TODOS), TABLE_MET_AT_START)),
+        "#1 b2");
     cr_expect_str_eq(show(stored()), "#1 b2");
 }
 
 Test(reconcile, an_unfinished_table_holds_back_the_config_that_uses_it)
 {
-    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS), false);
+    reconcile(fixture_deploy_active(&f, STREAMS ALL_TODOS), TABLE_MET_AT_START);
     struct served served;
     assert_ok(&f, served_load(&f.context, &f.arena, &served));
     cr_expect_eq(served.stream, 1);
@@ -128,14 +131,14 @@ Test(reconcile, an_unfinished_table_holds_back_the_config_that_uses_it)
 Test(reconcile, a_table_that_nothing_reads_gets_no_record)
 {
     struct stored_config config = fixture_deploy(&f, STREAMS "  s: {query: SELECT * FROM lists}\n");
-    cr_expect_eq(reconcile(config, false).count, 0);
+    cr_expect_eq(reconcile(config, TABLE_MET_AT_START).count, 0);
     cr_expect_eq(stored().count, 0);
 }
 
 Test(reconcile, an_id_that_two_tables_hold_is_refused)
 {
     struct stored_config config = fixture_deploy(&f, STREAMS ALL_TODOS);
-    struct source_table twin = reconcile(config, true).items[0];
+    struct source_table twin = reconcile(config, TABLE_KNOWN_EMPTY).items[0];
     twin.id = oid_after(twin.id);
     struct transaction transaction = transaction_new(&f.arena);
     source_table_put(&twin, &f.arena, &transaction);
@@ -143,14 +146,15 @@ Test(reconcile, an_id_that_two_tables_hold_is_refused)
 
     struct source_tables in_use;
     cr_assert_eq(source_tables_reconcile(&f.context, &(struct stored_configs){&config, 1},
-                                         TEXT("todos"), true, &f.arena, &in_use),
+                                         TEXT("todos"), TABLE_KNOWN_EMPTY, &f.arena, &in_use),
                  STATUS_REFUSED);
     cr_expect_str_eq(f.error.code, "overlapping-tables");
 }
 
 Test(reconcile, progress_keeps_the_type_of_the_last_key)
 {
-    struct source_table table = reconcile(fixture_deploy(&f, STREAMS ALL_TODOS), false).items[0];
+    struct source_table table =
+        reconcile(fixture_deploy(&f, STREAMS ALL_TODOS), TABLE_MET_AT_START).items[0];
     table.last_key = item_i32(0);
     table.replicated_count = 6000;
     struct transaction transaction = transaction_new(&f.arena);
