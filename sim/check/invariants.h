@@ -37,6 +37,7 @@
     PART(limit_clients_check)                                                                      \
     INVARIANT(INVARIANT_REUSE, reuse_check)                                                        \
     PART(reuse_sums_check)                                                                         \
+    INVARIANT(INVARIANT_QUERY, query_check)                                                        \
     PART(commits_check)                                                                            \
     PART(progress_status_check)
 

@@ -4,6 +4,7 @@
 #include "core/rules/compiled.h"
 #include "core/rules/evaluate.h"
 #include "core/rules/request.h"
+#include "sim/check/reference/reference.h"
 #include "sim/run/config_file.h"
 #include "tests/fuzz/target.h"
 
@@ -55,6 +56,21 @@ static enum status find_two(void *closure, const struct definition *lookup, stru
     return STATUS_OK;
 }
 
+static void interpret(struct arena *arena, struct text yaml, struct text row,
+                      const struct request *request)
+{
+    const struct ref_config *config = ref_config_read(arena, yaml.data);
+    if (!config) return;
+    struct past_row only = {.newest = &(struct past_version){.bson = row}};
+    struct past_table table = {TEXT("items"), .rows.arena = arena};
+    struct source_history history = {.tables.arena = arena};
+    map_add(&table.rows, TEXT("a"), NULL)->value = &only;
+    map_add(&history.tables, table.name, NULL)->value = &table;
+    struct reference reference = {&history, .budget = 10000};
+    reference_rows(&reference, config, request, 0, &(ref_rows){0});
+    reference_free(&reference);
+}
+
 static void use(const struct rules *rules, struct text yaml, struct arena *arena)
 {
     const struct rules *twin;
@@ -76,6 +92,7 @@ static void use(const struct rules *rules, struct text yaml, struct arena *arena
     struct request_result result;
     REQUIRE(request_buckets(arena, rules, &request, &result) == STATUS_OK);
     request_refusal(arena, &request, &result, &error);
+    interpret(arena, rules->config->text, row, &request);
 }
 
 /* An input that begins with SELECT is one query, tried in each place where one may stand. */

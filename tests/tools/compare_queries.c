@@ -18,7 +18,7 @@ static int generate(int64_t seed, int64_t count)
     struct random random = {(uint64_t)seed};
     struct buffer scenario = {0}, line = {0};
     for (int64_t i = 0; i < count; i++) {
-        struct query_grammar grammar = {&random, random_pick(&random, dialects), true};
+        struct query_grammar grammar = {&random, random_pick(&random, dialects), RANGE_CORNERS};
         scenario.size = line.size = 0;
         query_grammar_expand(&grammar, "<case>", &scenario);
         json_quote(&line, buffer_text(&scenario));

@@ -9,13 +9,19 @@ static bool may_come_at(const struct wanted_row *row, int priority)
     return false;
 }
 
+int held_priority(const struct client_row *held)
+{
+    int priority = PRIORITY_LOWEST;
+    while (priority > PRIORITY_HIGHEST && client_newest_data(held, priority - 1).data) priority--;
+    return priority;
+}
+
 void announce_judge_row(struct client_model *client, const struct wanted_row *row,
                         const struct client_row *held)
 {
     const struct stream_model *stream = client->config->stream;
     if (stream->has_injected_ops || stream->loaded) return;
-    int priority = PRIORITY_LOWEST;
-    while (priority > PRIORITY_HIGHEST && client_newest_data(held, priority - 1).data) priority--;
+    int priority = held_priority(held);
     bool is_late = priority > PRIORITY_HIGHEST && wanted_row_duty(row, priority - 1);
     if (!is_late && may_come_at(row, priority)) return;
 

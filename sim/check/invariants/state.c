@@ -217,6 +217,14 @@ void rows_judge(struct client_model *client, const struct row_check *check)
     rows_of(client)->is_new = false;
 }
 
+bool rows_leave_open(struct client_model *client, struct text table, struct text id)
+{
+    const struct wanted_row *row = oracle_touch(&rows_of(client)->oracle, table, id);
+    for (const struct expected_version *each = row->versions; each; each = each->next)
+        if (each->answer == ANSWER_MAYBE) return true;
+    return false;
+}
+
 static void judge_completion(struct client_model *client, int priority,
                              const struct line_outcome *outcome)
 {

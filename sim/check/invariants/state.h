@@ -15,7 +15,13 @@ struct row_check {
 /* Judges the rows that have changed since they were last right, in the client or in the oracle. */
 void rows_judge(struct client_model *client, const struct row_check *check);
 
-/* In announce_rows.c. The client has just completed a checkpoint, and rightly shows the row. */
+/* Whether the oracle, as last used for the client, accepts a version of the row but does not
+ * require it. */
+bool rows_leave_open(struct client_model *client, struct text table, struct text id);
+
+/* In announce_rows.c. The highest priority among the buckets in which a client has the row. */
+int held_priority(const struct client_row *held);
+/* The client has just completed a checkpoint, and rightly shows the row. */
 void announce_judge_row(struct client_model *client, const struct wanted_row *row,
                         const struct client_row *held);
 

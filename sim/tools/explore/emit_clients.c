@@ -8,6 +8,11 @@ static void describe_client(struct generator *gen, int client)
         return;
     }
     int user = between(gen, 1, gen->user_count);
+    if (has(gen, FEATURE_RARE_SQL)) {
+        command(gen, "client k%d user=u%d", client + 1, user);
+        draw_from_grammar(gen, " auth={<claims>,\"parameters\":{<claims>}} parameters={<claims>}");
+        return;
+    }
     command(gen, chance(gen, 90) ? "client k%d user=u%d" : "client k%d user=u%d auth={\"k\":1}",
             client + 1, user);
     if (has(gen, FEATURE_WRITE_CHECKPOINTS) && chance(gen, 30))

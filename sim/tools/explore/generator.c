@@ -51,6 +51,7 @@ static void write_setup(struct generator *gen)
     if (gen->team) team_set_knobs(gen);
     if (has(gen, FEATURE_HAND_MADE)) make_chunks_by_hand(gen);
     if (has(gen, FEATURE_CONFIGS)) {
+        if (has(gen, FEATURE_BAD_CONFIGS) && !gen->slice) deploy_bad_configs(gen);
         write_first_config(gen);
         if (has(gen, FEATURE_CUSTOM_CHECKPOINTS))
             command(gen, "checkpoint-mode custom event=uploads");

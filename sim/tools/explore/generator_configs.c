@@ -39,6 +39,16 @@ static const struct stream_kind {
      30,
      {"<query>", "<further_query>"},
      {"<parameters><parameter_query owner>", "<data><data_query owner>"}},
+    {"computed",
+     FEATURE_RARE_SQL,
+     100,
+     {"<computed_query computed>", "<further_computed_query>"},
+     {"<data><computed_query computed>", "<further_computed_query>"}},
+    {"named",
+     FEATURE_RARE_SQL,
+     40,
+     {"<named_query>", ""},
+     {"<named_parameters>", "<data><data_query owner>"}},
     {"picked",
      FEATURE_SUBSCRIPTIONS,
      100,
@@ -46,7 +56,12 @@ static const struct stream_kind {
      {"", "<data><unkeyed_query>"}},
 };
 
-enum { OWN_KIND = 2, PLAIN_KINDS = 3, PICKED_KIND = STREAM_KINDS - 1 };
+enum {
+    OWN_KIND = 2,
+    PLAIN_KINDS = 3,
+    NAMED_KIND = STREAM_KINDS - 2,
+    PICKED_KIND = STREAM_KINDS - 1
+};
 
 const char *stream_name(int kind) { return kinds[kind].name; }
 
@@ -60,12 +75,19 @@ static void draw(struct generator *gen, const char *pattern, uint64_t seed)
 {
     struct random random = {seed};
     size_t start = gen->out->size;
-    query_grammar_expand(&(struct query_grammar){&random, gen->config.dialect, false}, pattern,
+    enum grammar_range range = has(gen, FEATURE_RARE_SQL) ? RANGE_RARE : RANGE_COMMON;
+    query_grammar_expand(&(struct query_grammar){&random, gen->config.dialect, range}, pattern,
                          gen->out);
     /* No query names this table, so under a wildcard the service learns of it from its first row.
      */
     if (memchr(gen->out->data + start, '%', gen->out->size - start))
         gen->table_weights[TABLE_NOTICES] = 1;
+}
+
+void draw_from_grammar(struct generator *gen, const char *pattern)
+{
+    query_grammar_expand(&(struct query_grammar){&gen->random, gen->config.dialect, RANGE_RARE},
+                         pattern, gen->out);
 }
 
 static void write_stream(struct generator *gen, const struct stream_kind *kind,
@@ -76,6 +98,7 @@ static void write_stream(struct generator *gen, const struct stream_kind *kind,
     if (has(gen, FEATURE_PRIORITIES))
         more(gen, "\n    priority: %d", is_twin ? plan.twin_priority : plan.priority);
     if (!is_legacy && !plan.is_dormant) more(gen, "\n    auto_subscribe: true");
+    if (kind == &kinds[NAMED_KIND]) draw(gen, "<named_subqueries>", plan.seeds[1]);
     if (!is_legacy) draw(gen, "<queries>", 0);
     const char *const *parts = is_legacy ? kind->legacy_parts : kind->parts;
     /* Twins may reach the same buckets in two ways, if one column alone names those buckets. */
@@ -95,7 +118,8 @@ static void write_config(struct generator *gen)
     }
     const struct config_plan *config = &gen->config;
     command(gen, "config c%d <<YAML\n", ++gen->config_count);
-    draw(gen, "<heading>", 0);
+    size_t start = gen->out->size;
+    draw(gen, "<heading>", config->heading_seed);
     for (int i = 0; i < STREAM_KINDS; i++) {
         int kind = config->is_reversed ? STREAM_KINDS - 1 - i : i;
         struct stream_plan plan = config->streams[kind];
@@ -106,7 +130,19 @@ static void write_config(struct generator *gen)
     if (has(gen, FEATURE_EVENTS))
         draw(gen, "\nevent_definitions:\n  uploads:<payloads><upload>", config->upload_seed);
     if (config->has_audit) draw(gen, "\n  audit:<payloads><audit>", config->audit_seed);
+    if (has(gen, FEATURE_RARE_SQL)) restyle_config(gen, start);
     more(gen, "\nYAML");
+}
+
+void deploy_bad_configs(struct generator *gen)
+{
+    for (int count = between(gen, 1, 4); count > 0; count--) {
+        enum dialect dialect = (enum dialect)between(gen, DIALECT_LEGACY, DIALECT_EDITION_3);
+        query_grammar_expand(
+            &(struct query_grammar){&gen->random, dialect, RANGE_COMMON},
+            "\nconfig bad <<YAML\n<bad_config>\nYAML\ndeploy bad\n> error=invalid-config",
+            gen->out);
+    }
 }
 
 static void choose_stream(struct generator *gen, int kind)
@@ -160,6 +196,7 @@ static void keep_a_stream(struct generator *gen)
 void write_first_config(struct generator *gen)
 {
     choose_dialect(gen, 80);
+    gen->config.heading_seed = random_next(&gen->random);
     gen->config.is_reversed = chance(gen, 30);
     for (int kind = 0; kind < STREAM_KINDS; kind++) choose_stream(gen, kind);
     choose_events(gen);
@@ -171,6 +208,7 @@ void write_edited_config(struct generator *gen)
 {
     if (chance(gen, 60)) choose_dialect(gen, 40);
     if (chance(gen, 10)) gen->config.is_reversed = !gen->config.is_reversed;
+    if (chance(gen, 10)) gen->config.heading_seed = random_next(&gen->random);
     if (chance(gen, 60)) choose_events(gen);
     for (int kind = 0; kind < STREAM_KINDS; kind++)
         if (chance(gen, 45)) edit_stream(gen, kind);

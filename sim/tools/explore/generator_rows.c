@@ -77,7 +77,10 @@ static void add_queried_columns(struct generator *gen, enum notation notation, u
     }
     if (chance(gen, percent / 2)) {
         add_name(gen, notation, "tags");
-        more(gen, "%s", ONE_OF(gen, "[]", "[\"u1\"]", "[\"u2\",\"u1\"]", "[\"u1\",\"u1\"]"));
+        if (has(gen, FEATURE_RARE_SQL) && chance(gen, 20))
+            draw_from_grammar(gen, "<awkward_tags>");
+        else
+            more(gen, "%s", ONE_OF(gen, "[]", "[\"u1\"]", "[\"u2\",\"u1\"]", "[\"u1\",\"u1\"]"));
     }
 }
 
@@ -90,6 +93,8 @@ static void put_row(struct generator *gen, enum table table, int key)
     add_name(gen, notation, "v");
     more(gen, "%d", gen->changes);
     if (has(gen, FEATURE_CONFIGS)) add_queried_columns(gen, notation, 99);
+    if (has(gen, FEATURE_RARE_SQL) && notation == AS_WORDS && table == TABLE_ITEMS)
+        draw_from_grammar(gen, "<awkward_columns>");
     if (table == TABLE_CHECKPOINTS) {
         add_name(gen, notation, "user_id");
         add_text(gen, notation, 'u', gen->user_count);

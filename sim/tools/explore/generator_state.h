@@ -20,7 +20,7 @@ enum {
     MOST_CLIENTS = 3,
     MOST_INSTANCES = 4,
     MOST_PAUSED = 3,
-    STREAM_KINDS = 7,
+    STREAM_KINDS = 9,
     QUERY_PARTS = 2,
     MOST_EMITTERS = 48
 };
@@ -44,7 +44,7 @@ enum job_kind {
 struct config_plan {
     enum dialect dialect;
     bool is_reversed, has_audit;
-    uint64_t upload_seed, audit_seed;
+    uint64_t heading_seed, upload_seed, audit_seed;
     struct stream_plan {
         bool present;
         uint64_t seeds[QUERY_PARTS];
@@ -173,8 +173,14 @@ void add_instance(struct generator *gen);
 /* generator_configs.c: each writes a `config` block, whose name is c1, c2 and so on. */
 void write_first_config(struct generator *gen);
 void write_edited_config(struct generator *gen);
+void deploy_bad_configs(struct generator *gen); /* The service must refuse each. */
+/* Appends a pattern of the query grammar, expanded. */
+void draw_from_grammar(struct generator *gen, const char *pattern);
 const char *stream_name(int kind);
 int pick_stream(struct generator *gen); /* Mostly one that waits for a subscription. */
+
+/* generator_yaml.c: writes the config that begins at `start` again, with the same meaning. */
+void restyle_config(struct generator *gen, size_t start);
 
 /* generator_team.c. The first three need `team`, and the rest `slice`. */
 void team_begin(struct generator *gen); /* Once the features are chosen. */

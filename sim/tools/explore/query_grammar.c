@@ -6,7 +6,9 @@ enum {
     E3 = 1 << DIALECT_EDITION_3,
     STREAMS = E2 | E3,
     ALL = LEGACY | STREAMS,
-    CORNER = 1 << 3,
+    RANGE_SHIFT = 3,
+    RARE = RANGE_RARE << RANGE_SHIFT,
+    CORNER = RANGE_CORNERS << RANGE_SHIFT,
 };
 
 /* Below this depth a symbol takes its first production, which must lead to an end. */
@@ -19,6 +21,8 @@ static const struct production {
 } productions[] = {
 #define OR "\x1f"
 #include "sim/tools/explore/query_grammar.def"
+#include "sim/tools/explore/query_grammar_computed.def"
+#include "sim/tools/explore/query_grammar_mistakes.def"
 };
 
 /* What `@` and `#` stand for in a pattern. */
@@ -32,7 +36,7 @@ static bool applies(const struct query_grammar *grammar, const struct production
 {
     return production->symbol[0] == symbol[0] && strcmp(production->symbol, symbol) == 0 &&
            production->dialects & 1u << grammar->dialect &&
-           (grammar->with_corners || !(production->dialects & CORNER));
+           production->dialects >> RANGE_SHIFT <= grammar->range;
 }
 
 static const char *choose_production(const struct query_grammar *grammar, const char *symbol,

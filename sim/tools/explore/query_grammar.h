@@ -6,11 +6,18 @@
 #include "core/rules/sql.h"
 #include "sim/host/random.h"
 
+/* Each takes in those before it. */
+enum grammar_range {
+    RANGE_COMMON,
+    RANGE_RARE,   /* Unusual SQL and awkward values. No config and no request is refused. */
+    RANGE_CORNERS /* Queries that may be refused, or that the reference interpreter does not know.
+                   */
+};
+
 struct query_grammar {
     struct random *random;
     enum dialect dialect;
-    /* Also draws queries that the compiler may refuse, and values on which a query may fail. */
-    bool with_corners;
+    enum grammar_range range;
 };
 
 /* Appends `pattern`, with each <symbol> in it replaced by one of that symbol's productions. */

@@ -51,7 +51,8 @@ static int64_t replay(const struct query_grammar *grammar)
     runner_run(runner, &scenario, &(struct run_options){.no_expectations = true}, &outcome);
     cr_expect_eq(outcome.status, STATUS_OK, "%s\n%s", buffer_text(&text).data,
                  outcome.error.message);
-    cr_expect(grammar->with_corners || outcome.refused == 0, "%s", buffer_text(&text).data);
+    cr_expect(grammar->range == RANGE_CORNERS || outcome.refused == 0, "%s",
+              buffer_text(&text).data);
     arena_reset(&arena);
     return outcome.refused;
 }
@@ -62,7 +63,8 @@ Test(queries, the_oracle_agrees_with_the_core_on_drawn_queries)
     struct random random = {1};
     int deployed = 0;
     for (int i = 0; i < CASES; i++) {
-        struct query_grammar grammar = {&random, (enum dialect)(i % 3), i % 4 != 0};
+        struct query_grammar grammar = {&random, (enum dialect)(i % 3),
+                                        i % 4 < 2 ? (enum grammar_range)(i % 4) : RANGE_CORNERS};
         deployed += replay(&grammar) == 0;
     }
     cr_expect_gt(deployed, CASES * 3 / 4);
