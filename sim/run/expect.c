@@ -157,22 +157,28 @@ bool condition_is_on_data(const struct condition *condition)
     return condition->column.data || text_is(condition->word->name, "data");
 }
 
-struct bson_item condition_actual(const struct condition *condition, struct row row,
-                                  struct arena *arena)
+/* `*data` keeps the row's data as BSON, once a condition has needed it. */
+static struct bson_item actual_of(const struct condition *condition, struct row row,
+                                  struct bson_item *data, struct arena *arena)
 {
     if (!condition->column.data) return row_get(row, condition->word->name);
     struct text json = item_bytes(row_get(row, TEXT("data")), ITEM_STRING);
-    struct bson_item data;
     struct error ignored;
-    if (!text_starts_with(json, TEXT("{")) ||
-        value_parse(json, arena, &data, &ignored) != STATUS_OK)
-        return (struct bson_item){ITEM_MISSING};
-    return doc_field(data.bytes, condition->column);
+    if (!data->bytes.data && (!text_starts_with(json, TEXT("{")) ||
+                              value_parse(json, arena, data, &ignored) != STATUS_OK))
+        *data = (struct bson_item){ITEM_MISSING};
+    return doc_field(data->bytes, condition->column);
 }
 
-bool condition_holds(const struct condition *condition, struct row row, struct arena *arena)
+struct bson_item condition_actual(const struct condition *condition, struct row row,
+                                  struct arena *arena)
 {
-    struct bson_item actual = condition_actual(condition, row, arena);
+    return actual_of(condition, row, &(struct bson_item){0}, arena);
+}
+
+static bool holds_for(const struct condition *condition, struct bson_item actual,
+                      struct arena *arena)
+{
     if (actual.type == ITEM_MISSING) return false;
     int order;
     if (!order_values(condition, actual, arena, &order))
@@ -188,10 +194,18 @@ bool condition_holds(const struct condition *condition, struct row row, struct a
     UNREACHABLE();
 }
 
+bool condition_holds(const struct condition *condition, struct row row, struct arena *arena)
+{
+    return holds_for(condition, condition_actual(condition, row, arena), arena);
+}
+
 bool pattern_holds(const struct pattern *pattern, struct row row, struct arena *arena)
 {
-    for (size_t i = 0; i < pattern->count; i++)
-        if (!condition_holds(&pattern->conditions[i], row, arena)) return false;
+    struct bson_item data = {0};
+    for (size_t i = 0; i < pattern->count; i++) {
+        const struct condition *each = &pattern->conditions[i];
+        if (!holds_for(each, actual_of(each, row, &data, arena), arena)) return false;
+    }
     return true;
 }
 
