@@ -28,7 +28,7 @@ static struct client_rows *rows_of(struct client_model *client)
 /* Lists of this struct are compared as bytes, so it must have no padding. */
 struct injected_bucket {
     const struct history *history;
-    int64_t documents, priority;
+    int64_t revisions, priority;
 };
 
 static void aim(struct client_model *client, const struct config_model *config)
@@ -82,7 +82,7 @@ static void follow_injected_buckets(struct client_model *client, const struct ro
         const struct client_bucket *bucket = entry->value;
         const struct history *history = map_get(&stream->buckets, bucket->name);
         if (history && history->injected_documents)
-            vector_push(&buckets, (struct injected_bucket){history, history->injected_documents,
+            vector_push(&buckets, (struct injected_bucket){history, history->revisions,
                                                            bucket->announced.priority});
     }
 

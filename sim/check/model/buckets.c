@@ -137,6 +137,8 @@ static void add_ops(const struct bucket_edit *edit, const struct stored_document
     }
     if (!injected) TELL_CHECKS(edit->model, ops_appending, edit, document, ops);
     history_add(edit->history, ops, document->op_count);
+    if (injected && ops[0].id <= stream_checkpoint(edit->history->stream).op)
+        edit->history->revisions++;
     edit->history->stream->has_injected_ops |= injected;
 }
 
@@ -259,6 +261,7 @@ void model_drop_buckets(struct instance_model *model, const struct collection *c
             history->documents.count = 0;
             if (history->dropped) continue;
             history->ops.count = 0;
+            history->revisions++;
             history->clear = history->injected_documents = 0;
             map_clear(&history->rows);
         }

@@ -61,8 +61,9 @@ struct history {
     int64_t clear;   /* The id of the stored CLEAR, or 0. */
     int64_t horizon; /* The highest horizon of any compaction so far. */
     int64_t injected_documents;
-    bool tangled; /* An op was inserted out of order, so `sum` and `next` are stale. */
-    bool dropped; /* Its collection has gone. */
+    int64_t revisions; /* How often its ops up to a published checkpoint were added to or wiped. */
+    bool tangled;      /* An op was inserted out of order, so `sum` and `next` are stale. */
+    bool dropped;      /* Its collection has gone. */
 
     struct bucket_state state;
     /* Who last rewrote it or wrote to it by hand, in which step, and when another actor last did.
