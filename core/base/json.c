@@ -4,29 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/base/bson_item.h"
-
-static bool needs_escape(char c) { return (uint8_t)c < 0x20 || c == '"' || c == '\\'; }
-
-/* Tests eight bytes at once: a subtraction borrows only from a byte that is below the bound. The
- * lowest bit set is in the first byte that needs an escape. Higher bits may be false alarms. */
-static uint64_t bytes_to_escape(uint64_t word)
-{
-    const uint64_t ones = 0x0101010101010101u;
-    uint64_t quotes = word ^ ones * '"';
-    uint64_t backslashes = word ^ ones * '\\';
-    uint64_t borrows = (word - ones * 0x20) | (quotes - ones) | (backslashes - ones);
-    return borrows & ~word & ones * 0x80;
-}
+#include "core/base/byte_range.h"
 
 size_t json_skip_plain(struct text text, size_t at)
 {
-    for (; at + sizeof(uint64_t) <= text.size; at += sizeof(uint64_t)) {
-        uint64_t found = bytes_to_escape(load_u64(text.data + at));
-        if (found) return at + (size_t)__builtin_ctzll(found) / 8;
-    }
-    while (at < text.size && !needs_escape(text.data[at])) at++;
-    return at;
+    return skip_range(text, at, ' ', 0xff, "\"\\");
 }
 
 static void append_escape(struct buffer *out, char c)
@@ -45,12 +27,15 @@ static void append_escape(struct buffer *out, char c)
 
 void json_quote(struct buffer *out, struct text text)
 {
-    buffer_byte(out, '"');
-    for (size_t at = 0; at < text.size;) {
-        size_t end = json_skip_plain(text, at);
+    size_t end = json_skip_plain(text, 0);
+    char *start = buffer_extend(out, 1 + end);
+    *start = '"';
+    text_write(start + 1, (struct text){text.data, end});
+    while (end < text.size) {
+        append_escape(out, text.data[end]);
+        size_t at = end + 1;
+        end = json_skip_plain(text, at);
         buffer_append(out, text_slice(text, at, end));
-        if (end < text.size) append_escape(out, text.data[end]);
-        at = end + 1;
     }
     buffer_byte(out, '"');
 }

@@ -2,16 +2,9 @@
 
 #include <unistr.h>
 
-static size_t skip_ascii(struct text text)
-{
-    size_t offset = 0;
-    for (uint64_t word; offset + sizeof word <= text.size; offset += sizeof word) {
-        memcpy(&word, text.data + offset, sizeof word);
-        if (word & 0x8080808080808080u) break;
-    }
-    while (offset < text.size && (uint8_t)text.data[offset] < 0x80) offset++;
-    return offset;
-}
+#include "core/base/byte_range.h"
+
+static size_t skip_ascii(struct text text) { return skip_range(text, 0, 0, 0x7f, ""); }
 
 int32_t utf8_next(struct text text, size_t *offset)
 {

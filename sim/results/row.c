@@ -1,8 +1,8 @@
 #include "sim/results/row.h"
 
+#include "core/base/byte_range.h"
 #include "core/base/json.h"
 #include "core/base/utf8.h"
-#include "sim/host/ascii.h"
 #include "sim/host/terminal.h"
 #include "sim/results/value.h"
 
@@ -78,7 +78,7 @@ static bool is_plain_object(struct text json)
 static bool is_printable_object(struct text string)
 {
     if (!text_starts_with(string, TEXT("{")) || !text_ends_with(string, TEXT("}"))) return false;
-    for (size_t at = ascii_skip(string, 0, ' '); at < string.size;)
+    for (size_t at = skip_range(string, 0, ' ', '~', ""); at < string.size;)
         if (character_is_unsafe(utf8_next(string, &at))) return false;
     if (is_plain_object(string)) return true;
     struct arena scratch = {0};

@@ -1,3 +1,4 @@
+#include "core/base/byte_range.h"
 #include "core/base/hex.h"
 #include "core/base/json.h"
 #include "core/base/utf8.h"
@@ -6,21 +7,17 @@
 
 typedef void string_writer(struct buffer *out, struct text string);
 
-/* True of most ASCII, which needs neither quotes nor an escape, and so need not be decoded. */
-static bool is_ordinary(char byte)
+/* Most ASCII needs neither quotes nor an escape, and so need not be decoded. */
+static size_t skip_ordinary(struct text string, size_t at)
 {
-    return byte > '$' && byte <= '~' && byte != '=' && byte != '\\';
+    return skip_range(string, at, '%', '~', "=\\");
 }
 
 void value_write_quoted(struct buffer *out, struct text string)
 {
     size_t copied = 0;
     buffer_byte(out, '"');
-    for (size_t at = 0; at < string.size;) {
-        if (is_ordinary(string.data[at])) {
-            at++;
-            continue;
-        }
+    for (size_t at = 0; (at = skip_ordinary(string, at)) < string.size;) {
         size_t start = at;
         int32_t character = utf8_next(string, &at);
         if (character != '"' && character != '\\' && !character_is_unsafe(character)) continue;
@@ -106,11 +103,7 @@ struct bson_item value_as_column(struct arena *arena, struct bson_item value)
 static bool can_stand_bare(struct text string)
 {
     if (!word_is_plain(string) || string.data[0] == '#' || string.data[0] == '<') return false;
-    for (size_t at = 0; at < string.size;) {
-        if (is_ordinary(string.data[at])) {
-            at++;
-            continue;
-        }
+    for (size_t at = 0; (at = skip_ordinary(string, at)) < string.size;) {
         int32_t character = utf8_next(string, &at);
         if (character == '=' || character == '$' || character_is_blank(character) ||
             character_is_unsafe(character))

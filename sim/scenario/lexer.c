@@ -1,8 +1,8 @@
 #include "sim/scenario/lexer.h"
 
+#include "core/base/byte_range.h"
 #include "core/base/number.h"
 #include "core/base/utf8.h"
-#include "sim/host/ascii.h"
 #include "sim/results/value.h"
 
 const char *const relation_signs[] = {"=", "!=", "<", "<=", ">", ">="};
@@ -42,7 +42,7 @@ bool lexer_next_line(struct lexer *lexer)
 static inline size_t blank_size(struct text line, size_t at)
 {
     unsigned char byte = (unsigned char)line.data[at];
-    if (byte > ' ' && byte < 0xc0) return 0;
+    if (byte >= ' ' && byte < 0xc0) return byte == ' ';
     size_t end = at;
     return character_is_blank(utf8_next(line, &end)) ? end - at : 0;
 }
@@ -135,7 +135,7 @@ enum status lexer_word(struct lexer *lexer, bool in_condition, struct word *word
     if (start < line.size && opens_json(line.data[start]) && !skip_json(line, &lexer->at))
         return error_set(error, STATUS_BAD_INPUT, "this %s is not closed on its line",
                          line.data[start] == '"' ? "string" : "JSON value");
-    size_t end = ascii_skip(line, lexer->at, '!');
+    size_t end = skip_range(line, lexer->at, '!', '~', "");
     while (end < line.size && !blank_size(line, end)) end++;
     word->value = text_slice(line, start, end);
     lexer->at = end;

@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 
+#include "core/base/byte_range.h"
 #include "core/base/json.h"
 #include "core/base/knobs.h"
 #include "core/base/utf8.h"
@@ -12,6 +13,21 @@ Test(text, reads_integers_up_to_the_64_bit_limits)
     cr_assert_not(text_to_i64(TEXT("9223372036854775808"), &number));
     cr_assert_not(text_to_i64(TEXT("-"), &number));
     cr_assert_not(text_to_i64(TEXT("1x"), &number));
+}
+
+Test(text, a_skip_stops_at_any_byte_outside_its_range_wherever_that_lies)
+{
+    char bytes[40];
+    for (size_t place = 1; place < sizeof bytes; place++) {
+        for (int byte = 0; byte < 256; byte++) {
+            memset(bytes, 'a', sizeof bytes);
+            bytes[0] = '=';
+            bytes[place] = (char)byte;
+            bool stops = byte < '%' || byte > '~' || byte == '=' || byte == '\\';
+            size_t end = skip_range((struct text){bytes, sizeof bytes}, 1, '%', '~', "=\\");
+            if (end != (stops ? place : sizeof bytes)) cr_assert_fail("%d at %zu", byte, place);
+        }
+    }
 }
 
 Test(utf8, counts_a_character_beyond_the_basic_plane_twice)
