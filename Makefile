@@ -18,9 +18,12 @@ OTHER_LIBS := -lcsv -lunistring -lm
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 SOURCE_FLAGS := -std=c11 -D_XOPEN_SOURCE=700 -I. $(call package_cflags,$(PACKAGES)) $(CPPFLAGS)
+# On x86, gcc clears a struct with `rep stos`, which is slower than a call of memset().
+TUNING := $(shell $(CC) -Werror -mstringop-strategy=libcall -E - </dev/null >/dev/null 2>&1 \
+    && echo -mstringop-strategy=libcall)
 # Fused multiplication would round differently on some machines, and change checksums.
 ALL_CFLAGS := $(SOURCE_FLAGS) $(WARNINGS) $(SANITIZERS) -ffp-contract=off -fPIC \
-    -fvisibility=hidden $(CFLAGS)
+    -fvisibility=hidden $(TUNING) $(CFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) $(OTHER_LIBS)
 TEST_CFLAGS = $(call package_cflags,criterion)
 TEST_LIBS = $(shell $(PKG_CONFIG) --libs criterion 2>/dev/null)

@@ -140,24 +140,25 @@ static inline const char *item_read(struct bson_item *item, unsigned type, const
 }
 
 /* Fills item_size() bytes. */
-static ALWAYS_INLINE void item_write(char *at, struct bson_item item)
+static ALWAYS_INLINE void item_write(char *at, const struct bson_item *item)
 {
-    switch (item.type) {
+    struct text bytes = {item->bytes.data, item->bytes.size};
+    switch (item->type) {
     case ITEM_STRING:
-        store_u32(at, (uint32_t)item.bytes.size + 1);
-        *text_write(at + 4, item.bytes) = '\0';
+        store_u32(at, (uint32_t)bytes.size + 1);
+        *text_write(at + 4, bytes) = '\0';
         break;
     case ITEM_BINARY:
-        store_u32(at, (uint32_t)item.bytes.size);
-        at[4] = (char)item.subtype;
-        text_write(at + 5, item.bytes);
+        store_u32(at, (uint32_t)bytes.size);
+        at[4] = (char)item->subtype;
+        text_write(at + 5, bytes);
         break;
     case ITEM_DOUBLE:
     case ITEM_DATE:
-    case ITEM_INT64: store_u64(at, (uint64_t)item.integer); break;
-    case ITEM_INT32: store_u32(at, (uint32_t)item.integer); break;
-    case ITEM_BOOL: *at = (char)item.integer; break;
-    default: text_write(at, item.bytes);
+    case ITEM_INT64: store_u64(at, (uint64_t)item->integer); break;
+    case ITEM_INT32: store_u32(at, (uint32_t)item->integer); break;
+    case ITEM_BOOL: *at = (char)item->integer; break;
+    default: text_write(at, bytes);
     }
 }
 

@@ -47,38 +47,22 @@ size_t doc_count(struct text doc)
     return count;
 }
 
-enum { INDEX_DIGITS = 20 };
-
-static struct text index_name(size_t index, char digits[INDEX_DIGITS])
+char *doc_put_element_header(struct buffer *out, enum bson_item_type type, size_t index,
+                             size_t size)
 {
-    size_t start = INDEX_DIGITS;
-    do {
-        digits[--start] = (char)('0' + index % 10);
-        index /= 10;
-    } while (index);
-    return (struct text){digits + start, INDEX_DIGITS - start};
+    size_t digits = 1;
+    for (size_t rest = index / 10; rest; rest /= 10) digits++;
+    char *at = buffer_extend(out, 2 + digits + size);
+    *at++ = (char)type;
+    for (size_t i = digits; i--; index /= 10) at[i] = (char)('0' + index % 10);
+    at[digits] = '\0';
+    return at + digits + 1;
 }
 
 size_t doc_begin_element(struct buffer *out, size_t index, enum bson_item_type type)
 {
-    char digits[INDEX_DIGITS];
-    doc_put_header(out, type, index_name(index, digits), 0);
+    doc_put_element_header(out, type, index, 0);
     return doc_begin(out);
-}
-
-void doc_put_element(struct buffer *out, size_t index, struct bson_item item)
-{
-    char digits[INDEX_DIGITS];
-    doc_put_named(out, index_name(index, digits), item);
-}
-
-struct text doc_end(struct buffer *out, size_t start)
-{
-    buffer_byte(out, '\0');
-    size_t size = out->size - start;
-    REQUIRE(size <= INT32_MAX);
-    store_u32(out->data + start, (uint32_t)size);
-    return (struct text){out->data + start, size};
 }
 
 struct text doc_of(struct arena *arena, const struct doc_member *members)

@@ -73,14 +73,22 @@ static inline struct doc_reader doc_reader(struct text doc)
 
 bool doc_seek(struct doc_reader *reader, struct text name); /* Moves to that field, if it exists. */
 
-static ALWAYS_INLINE struct bson_item doc_take(struct doc_reader *reader, const char *name)
+static ALWAYS_INLINE void doc_take_into(struct doc_reader *reader, const char *name,
+                                        struct bson_item *item)
 {
     size_t header = strlen(name) + 2;
-    struct bson_item item = {.type = ITEM_MISSING};
     bool is_next = (size_t)(reader->end - reader->next) > header &&
                    memcmp(reader->next + 1, name, header - 1) == 0;
     if (is_next || doc_seek(reader, text_of(name)))
-        reader->next = item_read(&item, (uint8_t)*reader->next, reader->next + header);
+        reader->next = item_read(item, (uint8_t)*reader->next, reader->next + header);
+    else
+        *item = (struct bson_item){.type = ITEM_MISSING};
+}
+
+static ALWAYS_INLINE struct bson_item doc_take(struct doc_reader *reader, const char *name)
+{
+    struct bson_item item;
+    doc_take_into(reader, name, &item);
     return item;
 }
 
@@ -115,20 +123,45 @@ static inline size_t doc_begin_field(struct buffer *out, const char *name, enum 
     return doc_begin(out);
 }
 
+/* Inline functions hand an item on by its address. By value, gcc copies it each time, and a copy of
+ * what has just been stored stalls the processor. */
+static ALWAYS_INLINE void doc_put_at(struct buffer *out, struct text name,
+                                     const struct bson_item *item)
+{
+    if (item->type == ITEM_MISSING) return;
+    item_write(doc_put_header(out, item->type, name, item_size(*item)), item);
+}
+
 static ALWAYS_INLINE void doc_put_named(struct buffer *out, struct text name, struct bson_item item)
 {
-    if (item.type == ITEM_MISSING) return;
-    item_write(doc_put_header(out, item.type, name, item_size(item)), item);
+    doc_put_at(out, name, &item);
 }
 
 static ALWAYS_INLINE void doc_put(struct buffer *out, const char *name, struct bson_item item)
 {
-    doc_put_named(out, text_of(name), item);
+    doc_put_at(out, text_of(name), &item);
+}
+
+char *doc_put_element_header(struct buffer *out, enum bson_item_type type, size_t index,
+                             size_t size);
+
+static ALWAYS_INLINE void doc_put_element(struct buffer *out, size_t index, struct bson_item item)
+{
+    if (item.type == ITEM_MISSING) return;
+    item_write(doc_put_element_header(out, item.type, index, item_size(item)), &item);
 }
 
 size_t doc_begin_element(struct buffer *out, size_t index, enum bson_item_type type);
-void doc_put_element(struct buffer *out, size_t index, struct bson_item item);
-struct text doc_end(struct buffer *out, size_t start); /* Valid until the buffer next grows. */
+
+/* The result is valid until the buffer next grows. */
+static inline struct text doc_end(struct buffer *out, size_t start)
+{
+    buffer_byte(out, '\0');
+    size_t size = out->size - start;
+    REQUIRE(size <= INT32_MAX);
+    store_u32(out->data + start, (uint32_t)size);
+    return (struct text){out->data + start, size};
+}
 
 struct doc_member {
     const char *name;

@@ -44,12 +44,12 @@ static bool is_free_for(const struct map *map, uint32_t slot, uint32_t hash)
     return !held || (!((held ^ hash) & ~mask) && map->entries[(held & mask) - 1].removed);
 }
 
-static struct map_entry *append(struct map *map, struct map_entry entry)
+/* Gives the place of the next entry, for the caller to fill. */
+static struct map_entry *append(struct map *map, uint32_t hash)
 {
-    uint32_t mask = mask_of(map), slot = entry.hash & mask;
-    while (!is_free_for(map, slot, entry.hash)) slot = (slot + 1) & mask;
-    map->entries[map->used++] = entry;
-    map->slots[slot] = (entry.hash & ~mask) | (uint32_t)map->used;
+    uint32_t mask = mask_of(map), slot = hash & mask;
+    while (!is_free_for(map, slot, hash)) slot = (slot + 1) & mask;
+    map->slots[slot] = (hash & ~mask) | (uint32_t)++map->used;
     return &map->entries[map->used - 1];
 }
 
@@ -68,7 +68,7 @@ static void make_room(struct map *map)
     memset(map->slots, 0, 2 * map->capacity * sizeof *map->slots);
     map->used = 0;
     for (size_t i = 0; i < used; i++)
-        if (!map->entries[i].removed) append(map, map->entries[i]);
+        if (!map->entries[i].removed) *append(map, map->entries[i].hash) = map->entries[i];
 }
 
 struct map_entry *map_find(const struct map *map, struct text key)
@@ -90,7 +90,9 @@ struct map_entry *map_add(struct map *map, struct text key, struct arena *keys)
     if (map->used == map->capacity) make_room(map);
     if (keys) key = text_copy(keys, key);
     map->count++;
-    return append(map, (struct map_entry){.key = key, .hash = hash});
+    entry = append(map, hash);
+    *entry = (struct map_entry){.key = {key.data, key.size}, .hash = hash};
+    return entry;
 }
 
 bool map_remove(struct map *map, struct text key)

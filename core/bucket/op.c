@@ -111,7 +111,7 @@ static inline char *put_string(char *at, struct text field, struct text *string)
 static char *put_source_key(char *at, struct bson_item *key)
 {
     struct buffer field = {.data = at, .capacity = SIZE_MAX};
-    doc_put_named(&field, TEXT("source_key"), *key);
+    doc_put_at(&field, TEXT("source_key"), key);
     at += field.size;
     if (key->bytes.data) key->bytes.data = at - (key->type == ITEM_STRING) - key->bytes.size;
     return at;
@@ -173,7 +173,7 @@ bool op_take_fields(struct doc_reader *fields, struct op *op)
 {
     struct text kind = item_bytes(doc_take(fields, "op"), ITEM_STRING);
     op->source_table = item_bytes(doc_take(fields, "source_table"), ITEM_OID);
-    op->source_key = doc_take(fields, "source_key");
+    doc_take_into(fields, "source_key", &op->source_key);
     if (op->source_key.type == ITEM_NULL) op->source_key.type = ITEM_MISSING;
     op->subkey = item_bytes(doc_take(fields, "subkey"), ITEM_STRING);
     op->table = item_bytes(doc_take(fields, "table"), ITEM_STRING);
@@ -188,7 +188,9 @@ bool op_decode(struct text encoded, struct op *op)
 {
     struct doc_reader fields = doc_reader(encoded);
     struct bson_item id = doc_take(&fields, "o");
-    *op = (struct op){.id = item_integer(id), .encoded = encoded};
+    op->id = item_integer(id);
+    op->just_emptied = false;
+    op->encoded = encoded;
     if (!op_take_fields(&fields, op) || !item_is_number(id)) return false;
     return !op_has_row(op) || (op->source_table.data && op->source_key.type != ITEM_MISSING &&
                                op->table.data && op->row_id.data);

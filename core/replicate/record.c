@@ -10,8 +10,8 @@ struct record_set *record_set_new(const struct target *target, struct arena *are
 {
     struct record_set *set = arena_new(arena, struct record_set);
     set->target = target;
-    set->arena = set->records.arena = set->unread.arena = set->changed.arena = set->key.arena =
-        arena;
+    set->arena = set->by_string.arena = set->by_other_key.arena = arena;
+    set->unread.arena = set->changed.arena = set->key.arena = arena;
     return set;
 }
 
@@ -24,22 +24,26 @@ static struct text encode_key(struct record_set *set, struct bson_item key)
 
 struct record *record_find(struct record_set *set, struct bson_item key)
 {
-    return map_get(&set->records, encode_key(set, key));
+    return key.type == ITEM_STRING ? map_get(&set->by_string, key.bytes)
+                                   : map_get(&set->by_other_key, encode_key(set, key));
 }
 
 struct record *record_at(struct record_set *set, struct bson_item key)
 {
-    struct map_entry *entry = map_add(&set->records, encode_key(set, key), set->arena);
-    if (!entry->value)
-        entry->value = arena_copy(set->arena, &(struct record){.key = key}, sizeof(struct record));
-    return entry->value;
+    struct map_entry *entry = key.type == ITEM_STRING
+                                  ? map_add(&set->by_string, key.bytes, NULL)
+                                  : map_add(&set->by_other_key, encode_key(set, key), set->arena);
+    if (entry->value) return entry->value;
+    struct record *record = entry->value = arena_alloc(set->arena, sizeof *record);
+    *record = (struct record){.key = key};
+    return record;
 }
 
 void record_request(struct record_set *set, struct bson_item key)
 {
-    size_t known = set->records.count;
+    size_t known = set->by_string.count + set->by_other_key.count;
     struct record *record = record_at(set, key);
-    if (set->records.count > known) vector_push(&set->unread, record);
+    if (set->by_string.count + set->by_other_key.count > known) vector_push(&set->unread, record);
 }
 
 enum status records_read(struct context *context, struct record_set *set)
@@ -61,6 +65,18 @@ enum status records_read(struct context *context, struct record_set *set)
     return STATUS_OK;
 }
 
+struct record_entries record_entries(struct text document)
+{
+    struct record_entries entries = {0};
+    if (!document.data) return entries;
+    struct doc_reader fields = doc_reader(document);
+    doc_take(&fields, "_id");
+    entries.buckets = doc_take(&fields, "buckets").bytes;
+    doc_take(&fields, "data");
+    entries.lookups = doc_take(&fields, "lookups").bytes;
+    return entries;
+}
+
 void record_put_bucket(struct buffer *out, size_t index, struct text definition, struct text bucket,
                        struct text table, struct text id)
 {
@@ -80,19 +96,21 @@ void record_put_lookup(struct buffer *out, size_t index, struct text definition,
     doc_end(out, start);
 }
 
-static struct text encode(struct arena *arena, struct bson_item key, struct text buckets,
-                          struct bson_item data, struct text lookups,
-                          struct bson_item pending_delete)
+/* `row` may have no value, and `pending_delete` is 0 for none. */
+static struct text encode(struct arena *arena, const struct bson_item *key, struct text buckets,
+                          struct text row, struct text lookups, int64_t pending_delete)
 {
-    size_t room =
-        RECORD_OVERHEAD_BYTES + item_size(key) + buckets.size + data.bytes.size + lookups.size;
+    size_t room = RECORD_OVERHEAD_BYTES + item_size(*key) + buckets.size + row.size + lookups.size;
     struct buffer out = {.data = arena_alloc(arena, room), .capacity = room, .arena = arena};
     size_t start = doc_begin(&out);
-    doc_put(&out, "_id", key);
+    doc_put_at(&out, TEXT("_id"), key);
     doc_put(&out, "buckets", item_array(buckets));
-    doc_put(&out, "data", data);
+    if (row.data)
+        doc_put(&out, "data", item_binary(row));
+    else
+        doc_put(&out, "data", item_null());
     doc_put(&out, "lookups", item_array(lookups));
-    doc_put(&out, "pending_delete", pending_delete);
+    if (pending_delete) doc_put(&out, "pending_delete", item_i64(pending_delete));
     return doc_end(&out, start);
 }
 
@@ -106,16 +124,14 @@ static void change(struct record_set *set, struct record *record, struct text do
 void record_fill(struct record_set *set, struct record *record, struct text buckets,
                  struct text row, struct text lookups)
 {
-    bool fits = row.size + buckets.size + lookups.size <= STORED_ROW_MAX_BYTES;
-    struct bson_item data = fits && row.data ? item_binary(row) : item_null();
-    change(set, record,
-           encode(set->arena, record->key, buckets, data, lookups, (struct bson_item){0}));
+    if (row.size + buckets.size + lookups.size > STORED_ROW_MAX_BYTES) row = (struct text){0};
+    change(set, record, encode(set->arena, &record->key, buckets, row, lookups, 0));
 }
 
 void record_bury(struct record_set *set, struct record *record, int64_t op_id)
 {
     change(set, record,
-           encode(set->arena, record->key, EMPTY_ARRAY, item_null(), EMPTY_ARRAY, item_i64(op_id)));
+           encode(set->arena, &record->key, EMPTY_ARRAY, (struct text){0}, EMPTY_ARRAY, op_id));
     set->latest_tombstone = op_id;
 }
 

@@ -24,7 +24,7 @@ struct record {
 struct record_set {
     const struct target *target;
     struct arena *arena;
-    struct map records;
+    struct map by_string, by_other_key; /* Only keys of other types need encoding. */
     VECTOR(struct record *) unread;
     VECTOR(struct record *) changed; /* In the order of their first change. */
     struct buffer key;
@@ -39,6 +39,13 @@ struct record *record_at(struct record_set *set, struct bson_item key);
 /* Like record_at(), but a newly added record is filled in by the next records_read(). */
 void record_request(struct record_set *set, struct bson_item key);
 enum status records_read(struct context *context, struct record_set *set);
+
+/* A record's two arrays. They have no value if the document has none. */
+struct record_entries {
+    struct text buckets, lookups;
+};
+
+struct record_entries record_entries(struct text document);
 
 /* Each appends element `index` to a record's `buckets` or `lookups`. `definition` is in hex. */
 void record_put_bucket(struct buffer *out, size_t index, struct text definition, struct text bucket,

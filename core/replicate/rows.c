@@ -12,23 +12,30 @@ enum { OP_ESTIMATE_BYTES = 200, RECORD_ESTIMATE_BYTES = 100 };
 struct row_work {
     struct batch *batch;
     const struct target *target;
-    struct bson_item key;
+    const struct bson_item *key;
     struct text subkey; /* Made when the first op needs it. */
     struct subkey room;
 };
 
-static void add_op(struct row_work *work, int64_t definition, struct text bucket, struct op op)
+/* A PUT, or a REMOVE if `data` has no value. */
+static void add_op(struct row_work *work, int64_t definition, struct text bucket, struct text table,
+                   struct text id, struct text data)
 {
     struct batch *batch = work->batch;
     struct hasher *hasher = batch->writer->context->hasher;
-    op.source_table = oid_text(&work->target->id);
-    op.source_key = work->key;
+    struct text source_table = oid_text(&work->target->id);
     if (!work->subkey.data)
-        work->subkey = subkey_make(hasher, op.source_table, work->key, &work->room);
-    op.subkey = work->subkey;
-    op.checksum = op.kind == OP_PUT ? put_checksum(hasher, op.table, op.row_id, op.data)
-                                    : remove_checksum(hasher, op.subkey);
-    op.id = ++batch->last_op;
+        work->subkey = subkey_make(hasher, source_table, *work->key, &work->room);
+    struct op op = {.id = ++batch->last_op,
+                    .kind = data.data ? OP_PUT : OP_REMOVE,
+                    .source_table = source_table,
+                    .source_key = *work->key,
+                    .subkey = work->subkey,
+                    .table = table,
+                    .row_id = id,
+                    .data = data};
+    op.checksum =
+        data.data ? put_checksum(hasher, table, id, data) : remove_checksum(hasher, op.subkey);
     op_batch_add(&batch->ops, definition, bucket, &op);
     batch->load.ops++;
     batch->load.written_bytes += OP_ESTIMATE_BYTES;
@@ -39,7 +46,7 @@ static void add_lookup_entry(struct row_work *work, int64_t definition, struct t
 {
     struct batch *batch = work->batch;
     struct collection index = lookup_collection(batch->stream.id, definition);
-    struct parameter_entry entry = {++batch->last_op, work->target->id, work->key, lookup,
+    struct parameter_entry entry = {++batch->last_op, work->target->id, *work->key, lookup,
                                     parameters};
     lookups_add(&batch->transaction, &index, &entry, &batch->writer->step);
     batch->load.lookup_entries++;
@@ -87,9 +94,7 @@ static struct text put_in_buckets(struct row_work *work, const struct change *ch
                 vector_push(&oversized, count - 1);
                 continue;
             }
-            add_op(work, reader->id, bucket,
-                   (struct op){
-                       .kind = OP_PUT, .table = put->table, .row_id = put->id, .data = put->data});
+            add_op(work, reader->id, bucket, put->table, put->id, put->data);
             work->batch->load.written_bytes += length;
         }
     }
@@ -126,10 +131,8 @@ static void take_back_entry(struct row_work *work, enum definition_kind kind, st
     } else if (kind == DEFINITION_LOOKUP) {
         add_lookup_entry(work, reader->id, doc_get(entry, "l").bytes, (struct text){0});
     } else {
-        add_op(work, reader->id, doc_get(entry, "bucket").bytes,
-               (struct op){.kind = OP_REMOVE,
-                           .table = doc_get(entry, "table").bytes,
-                           .row_id = doc_get(entry, "id").bytes});
+        add_op(work, reader->id, doc_get(entry, "bucket").bytes, doc_get(entry, "table").bytes,
+               doc_get(entry, "id").bytes, (struct text){0});
     }
 }
 
@@ -149,11 +152,9 @@ static struct text entry_key(struct writer *writer, enum definition_kind kind, s
 }
 
 /* Removes, once each, the record's entries that the row no longer produces. */
-static void take_back(struct row_work *work, enum definition_kind kind, struct text record,
+static void take_back(struct row_work *work, enum definition_kind kind, struct text remembered,
                       struct text produced)
 {
-    struct text remembered =
-        doc_get(record, kind == DEFINITION_BUCKET ? "buckets" : "lookups").bytes;
     if (!remembered.data || text_equal(remembered, produced)) return;
 
     struct writer *writer = work->batch->writer;
@@ -178,13 +179,13 @@ static void take_back(struct row_work *work, enum definition_kind kind, struct t
 void batch_put_row(struct batch *batch, struct record_set *set, const struct change *change,
                    struct record *old)
 {
-    struct text before = old ? old->document : (struct text){0};
-    struct row_work work = {.batch = batch, .target = set->target, .key = change->key};
+    struct record_entries before = record_entries(old ? old->document : (struct text){0});
+    struct row_work work = {.batch = batch, .target = set->target, .key = &change->key};
     int64_t last_op = batch->last_op;
     struct text stored, buckets = put_in_buckets(&work, change, &stored);
-    take_back(&work, DEFINITION_BUCKET, before, stored);
+    take_back(&work, DEFINITION_BUCKET, before.buckets, stored);
     struct text lookups = put_in_lookups(&work, change);
-    take_back(&work, DEFINITION_LOOKUP, before, lookups);
+    take_back(&work, DEFINITION_LOOKUP, before.lookups, lookups);
     evaluation_reset(&batch->writer->evaluation);
     if (batch->last_op == last_op)
         explain(batch->writer->context, "makes no op for a row of %.*s: %s",
@@ -200,7 +201,8 @@ void batch_put_row(struct batch *batch, struct record_set *set, const struct cha
 void batch_remove_row(struct batch *batch, const struct target *target, struct bson_item key,
                       struct text before)
 {
-    struct row_work work = {.batch = batch, .target = target, .key = key};
-    take_back(&work, DEFINITION_BUCKET, before, (struct text){0});
-    take_back(&work, DEFINITION_LOOKUP, before, (struct text){0});
+    struct row_work work = {.batch = batch, .target = target, .key = &key};
+    struct record_entries entries = record_entries(before);
+    take_back(&work, DEFINITION_BUCKET, entries.buckets, (struct text){0});
+    take_back(&work, DEFINITION_LOOKUP, entries.lookups, (struct text){0});
 }

@@ -33,14 +33,29 @@ static struct members gather(struct scalar_scope *scope, const struct select *se
     return members;
 }
 
+static void write_name(struct buffer *out, struct text name)
+{
+    json_quote(out, name);
+    buffer_byte(out, ':');
+}
+
 /* Writes a comma after it, and notes the value if it is the id. */
 static void write_member(struct buffer *out, struct text name, struct value value, struct value *id)
 {
     if (value.type == VALUE_MISSING || value.type == VALUE_BLOB) return;
     if (text_equal(name, TEXT("id"))) *id = value;
-    json_quote(out, name);
-    buffer_byte(out, ':');
+    write_name(out, name);
     value_write_json(out, value);
+    buffer_byte(out, ',');
+}
+
+/* The same for text, the commonest type, without making a value of it. */
+static void write_text_member(struct buffer *out, struct text name, struct text text,
+                              struct value *id)
+{
+    if (text_equal(name, TEXT("id"))) *id = value_text(text);
+    write_name(out, name);
+    value_write_text(out, text);
     buffer_byte(out, ',');
 }
 
@@ -55,7 +70,10 @@ static bool write_whole_row(const struct select *select, struct text row, struct
             out->size = start;
             return false;
         }
-        if (!star_skips(select, field.name))
+        if (star_skips(select, field.name)) continue;
+        if (field.item.type == ITEM_STRING)
+            write_text_member(out, field.name, field.item.bytes, id);
+        else
             write_member(out, field.name, value_of_item(field.item), id);
     }
     return true;

@@ -23,7 +23,7 @@ static void read_op(struct text bson, struct stored_op *stored)
     op->id = item_integer(id);
     op->kind = kind_of(string_of(doc_take(&fields, "op")));
     stored->source_table = item_bytes(doc_take(&fields, "source_table"), ITEM_OID);
-    stored->source_key = doc_take(&fields, "source_key");
+    doc_take_into(&fields, "source_key", &stored->source_key);
     op->subkey = string_of(doc_take(&fields, "subkey"));
     op->table = string_of(doc_take(&fields, "table"));
     op->row_id = string_of(doc_take(&fields, "row_id"));
@@ -90,7 +90,9 @@ static char *write_hex(char *at, const uint8_t *bytes, size_t size, bool as_uuid
 /* The version 5 UUID of the BSON of {table, id}. */
 static void name_uuid(const struct stored_op *op, struct hasher *hasher, uint8_t uuid[SHA1_BYTES])
 {
-    struct buffer name = {0};
+    char usual[256];
+    struct arena overflow = {0};
+    struct buffer name = {.data = usual, .capacity = sizeof usual, .arena = &overflow};
     size_t start = doc_begin(&name);
     if (op->source_table.size) doc_put(&name, "table", item_oid(op->source_table));
     doc_put(&name, "id", op->source_key);
@@ -99,7 +101,7 @@ static void name_uuid(const struct stored_op *op, struct hasher *hasher, uint8_t
     hash_sha1(hasher, parts, COUNT_OF(parts), uuid);
     uuid[6] = (uint8_t)((uuid[6] & 0x0f) | 0x50);
     uuid[8] = (uint8_t)((uuid[8] & 0x3f) | 0x80);
-    buffer_free(&name);
+    arena_free(&overflow);
 }
 
 struct text stored_op_derive_subkey(const struct stored_op *op, struct hasher *hasher,
