@@ -8,9 +8,9 @@ void lag_advance(struct instance *instance, int64_t lsn)
     struct world *world = instance->world;
     struct lag *lag = &instance->lag;
     while (lag->visible < lsn) {
-        struct source_entry entry = source_db_entry(&world->source, ++lag->visible);
-        if (entry_is_marker(&entry)) continue;
-        lag->max_lag_ms = max_i64(lag->max_lag_ms, world->now_ms - entry.time_ms);
+        int64_t time_ms;
+        if (!source_db_change_time(&world->source, ++lag->visible, &time_ms)) continue;
+        lag->max_lag_ms = max_i64(lag->max_lag_ms, world->now_ms - time_ms);
         lag->caught_up_ms = world->now_ms - START_TIME_MS;
     }
     for (; lag->acknowledged < world->requests.count; lag->acknowledged++) {

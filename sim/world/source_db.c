@@ -23,7 +23,11 @@ struct loaded_key {
 
 struct source_table_rows {
     struct text name;
+    /* Use spellings(). A spelling above the highest so far is new, and tables are often filled in
+     * that order, so such keys stay out of the map until any key has to be looked up. */
     struct map by_spelling;
+    VECTOR(struct keyed_row *) unmapped;
+    struct buffer highest;
     /* Loaded keys: by type and value, and by spelling or id. A name that two keys share maps to
      * null. */
     struct map loaded_by_key, loaded_by_name;
@@ -45,32 +49,45 @@ struct logged_entry {
     const char *row;
 };
 
-static int64_t append(struct source_db *source, struct logged_entry entry)
+/* Gives the new entry, for the caller to complete. A marker has no table. */
+static struct logged_entry *append(struct source_db *source, enum entry_kind kind,
+                                   const struct source_table_rows *table,
+                                   const struct keyed_row *keyed)
 {
-    entry.time_ms = *source->now_ms;
-    entry.ends_transaction = source->transaction_depth == 0;
-    vector_push(&source->log, entry);
-    if (entry.table) source->last_change = source_db_head(source);
-    return source_db_head(source);
+    vector_push(&source->log, (struct logged_entry){kind, source->transaction_depth == 0,
+                                                    *source->now_ms, table, .keyed = keyed});
+    if (table) source->last_change = source_db_head(source);
+    return vector_last(&source->log);
+}
+
+static const struct logged_entry *logged_at(const struct source_db *source, int64_t lsn)
+{
+    REQUIRE(lsn >= 1 && lsn <= source_db_head(source));
+    return &source->log.items[lsn - 1];
 }
 
 struct source_entry source_db_entry(const struct source_db *source, int64_t lsn)
 {
-    REQUIRE(lsn >= 1 && lsn <= source_db_head(source));
-    const struct logged_entry *logged = &source->log.items[lsn - 1];
-    struct source_entry entry = {.kind = logged->kind,
+    static const struct keyed_row none;
+    const struct logged_entry *logged = logged_at(source, lsn);
+    const struct source_table_rows *table = logged->table;
+    return (struct source_entry){.kind = logged->kind,
                                  .lsn = lsn,
                                  .time_ms = logged->time_ms,
-                                 .ends_transaction = logged->ends_transaction};
-    if (!logged->table) {
-        entry.owner = logged->owner;
-        return entry;
-    }
-    entry.table = logged->table->name;
-    if (logged->keyed) entry.key = logged->keyed->key;
-    if (logged->old_keyed) entry.old_key = logged->old_keyed->key;
-    if (logged->row) entry.row = (struct text){logged->row, load_u32(logged->row)};
-    return entry;
+                                 .ends_transaction = logged->ends_transaction,
+                                 .table = table ? table->name : (struct text){0},
+                                 .key = (logged->keyed ? logged->keyed : &none)->key,
+                                 .old_key =
+                                     (table && logged->old_keyed ? logged->old_keyed : &none)->key,
+                                 .row = {logged->row, logged->row ? load_u32(logged->row) : 0},
+                                 .owner = table ? 0 : logged->owner};
+}
+
+bool source_db_change_time(const struct source_db *source, int64_t lsn, int64_t *time_ms)
+{
+    const struct logged_entry *logged = logged_at(source, lsn);
+    *time_ms = logged->time_ms;
+    return logged->table != NULL;
 }
 
 static struct source_table_rows *table_named(struct source_db *source, struct text name)
@@ -79,6 +96,7 @@ static struct source_table_rows *table_named(struct source_db *source, struct te
     if (!entry->value) {
         struct source_table_rows *table = arena_new(&source->arena, struct source_table_rows);
         table->name = entry->key;
+        table->highest.arena = &source->arena;
         entry->value = table;
         vector_push(&source->tables, table);
     }
@@ -99,6 +117,32 @@ struct text source_key_spelling(struct buffer *scratch, struct bson_item key)
         buffer_i64(scratch, key.integer);
     }
     return buffer_text(scratch);
+}
+
+static const struct map *spellings(struct source_db *source, struct source_table_rows *table)
+{
+    char room[64];
+    struct buffer scratch = {.data = room, .capacity = sizeof room, .arena = &source->arena};
+    vector_each (keyed, &table->unmapped) {
+        struct bson_item key = (*keyed)->key;
+        map_add(&table->by_spelling, source_key_spelling(&scratch, key),
+                key.type == ITEM_STRING ? NULL : &source->arena)
+            ->value = *keyed;
+    }
+    table->unmapped.count = 0;
+    return &table->by_spelling;
+}
+
+/* Shorter spellings come first, so that 10 is above 9. */
+static bool raises_highest(struct source_table_rows *table, struct text spelling)
+{
+    struct text highest = buffer_text(&table->highest);
+    if (spelling.size == highest.size ? text_compare(spelling, highest) <= 0
+                                      : spelling.size < highest.size)
+        return false;
+    table->highest.size = 0;
+    buffer_append(&table->highest, spelling);
+    return true;
 }
 
 static struct text typed_spelling(struct buffer *scratch, struct bson_item key)
@@ -215,14 +259,13 @@ static enum status find_or_add(struct source_db *source, struct source_table_row
                          : "several rows have that id: give its source key, with its type");
         return STATUS_BAD_INPUT;
     }
-    struct map_entry *entry = map_add(&table->by_spelling, spelling, &source->arena);
-    if (!entry->value) {
-        struct keyed_row *fresh = arena_new(&source->arena, struct keyed_row);
-        fresh->key =
-            key.type == ITEM_STRING ? item_string(entry->key) : item_copy(&source->arena, key);
-        entry->value = fresh;
+    *keyed = raises_highest(table, spelling) ? NULL : map_get(spellings(source, table), spelling);
+    if (!*keyed) {
+        *keyed = arena_new(&source->arena, struct keyed_row);
+        (*keyed)->key = key;
+        (*keyed)->key.bytes = text_copy(&source->arena, key.bytes);
+        vector_push(&table->unmapped, *keyed);
     }
-    *keyed = entry->value;
     if ((*keyed)->key.type == key.type) return STATUS_OK;
     return error_set(error, STATUS_BAD_INPUT,
                      "table %.*s already has a key %.*s of another type; two keys of a table may "
@@ -246,10 +289,9 @@ enum status source_db_put(struct source_db *source, struct text table, struct bs
     struct keyed_row *keyed;
     enum status status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
-    struct logged_entry entry = {
-        .kind = is_present(keyed) ? ENTRY_UPDATE : ENTRY_INSERT, .table = rows, .keyed = keyed};
-    entry.row = store_row(source, rows, keyed, row);
-    append(source, entry);
+    enum entry_kind kind = is_present(keyed) ? ENTRY_UPDATE : ENTRY_INSERT;
+    const char *stored = store_row(source, rows, keyed, row);
+    append(source, kind, rows, keyed)->row = stored;
     return STATUS_OK;
 }
 
@@ -271,11 +313,10 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
                          missing ? "has no" : "already has a", TEXT_ARGS(spelling));
     }
     clear_row(old_keyed);
-    append(source, (struct logged_entry){.kind = ENTRY_UPDATE,
-                                         .table = rows,
-                                         .keyed = keyed,
-                                         .old_keyed = old_keyed,
-                                         .row = store_row(source, rows, keyed, row)});
+    const char *stored = store_row(source, rows, keyed, row);
+    struct logged_entry *entry = append(source, ENTRY_UPDATE, rows, keyed);
+    entry->old_keyed = old_keyed;
+    entry->row = stored;
     return STATUS_OK;
 }
 
@@ -287,7 +328,7 @@ enum status source_db_delete(struct source_db *source, struct text table, struct
     enum status status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
     clear_row(keyed);
-    append(source, (struct logged_entry){.kind = ENTRY_DELETE, .table = rows, .keyed = keyed});
+    append(source, ENTRY_DELETE, rows, keyed);
     return STATUS_OK;
 }
 
@@ -299,7 +340,7 @@ void source_db_truncate(struct source_db *source, struct text table)
         (*keyed)->is_listed = false;
     }
     rows->rows.count = rows->sorted = 0;
-    append(source, (struct logged_entry){.kind = ENTRY_TRUNCATE, .table = rows});
+    append(source, ENTRY_TRUNCATE, rows, NULL);
 }
 
 void source_db_begin(struct source_db *source) { source->transaction_depth++; }
@@ -311,14 +352,14 @@ void source_db_end(struct source_db *source)
         vector_last(&source->log)->ends_transaction = true;
 }
 
-static const struct keyed_row *
-find_present(struct source_db *source, const struct source_table_rows *rows, struct bson_item key)
+static const struct keyed_row *find_present(struct source_db *source,
+                                            struct source_table_rows *rows, struct bson_item key)
 {
     if (!rows) return NULL;
     const struct map_entry *loaded = find_loaded(source, rows, key);
     const struct keyed_row *keyed =
         loaded ? loaded->value
-               : map_get(&rows->by_spelling, source_key_spelling(&source->scratch, key));
+               : map_get(spellings(source, rows), source_key_spelling(&source->scratch, key));
     return keyed && is_present(keyed) ? keyed : NULL;
 }
 
@@ -352,32 +393,29 @@ enum status source_db_key_for(struct source_db *source, struct text table, struc
                               struct bson_item *key, struct error *error)
 {
     struct source_table_rows *rows = map_get(&source->tables_by_name, table);
-    struct keyed_row *keyed = rows ? map_get(&rows->by_spelling, id) : NULL;
+    struct keyed_row *keyed = rows ? map_get(spellings(source, rows), id) : NULL;
     *key = keyed ? keyed->key : item_string(id);
     bool is_loaded = rows && find_loaded(source, rows, *key);
     return is_loaded ? find_or_add(source, rows, *key, &keyed, error) : STATUS_OK;
 }
 
-bool source_db_has_had(const struct source_db *source, struct text table, struct text id)
+bool source_db_has_had(struct source_db *source, struct text table, struct text id)
 {
-    const struct source_table_rows *rows = map_get(&source->tables_by_name, table);
-    return rows && map_find(&rows->by_spelling, id);
+    struct source_table_rows *rows = map_get(&source->tables_by_name, table);
+    return rows && map_find(spellings(source, rows), id);
 }
 
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,
                             struct error *error)
 {
-    const struct source_table_rows *rows = map_get(&source->tables_by_name, table);
+    struct source_table_rows *rows = map_get(&source->tables_by_name, table);
     const struct keyed_row *keyed = find_present(source, rows, key);
     REQUIRE(keyed && keyed->loaded);
     if (!keyed->loaded->stand_in.data)
         return error_set(error, STATUS_BAD_INPUT,
                          "the dump lacks the columns of this loaded row, and its PUTs do not show "
                          "all that the config reads: give them with `put`");
-    append(source, (struct logged_entry){.kind = ENTRY_UPDATE,
-                                         .table = rows,
-                                         .keyed = keyed,
-                                         .row = keyed->loaded->stand_in.data});
+    append(source, ENTRY_UPDATE, rows, keyed)->row = keyed->loaded->stand_in.data;
     return STATUS_OK;
 }
 
@@ -463,7 +501,8 @@ static enum status port_write_marker(struct source *self, enum entry_kind kind, 
     struct source_db *source = (struct source_db *)self;
     (void)error;
     REQUIRE(source->transaction_depth == 0);
-    *lsn = append(source, (struct logged_entry){.kind = kind, .owner = owner});
+    append(source, kind, NULL, NULL)->owner = owner;
+    *lsn = source_db_head(source);
     return STATUS_OK;
 }
 
@@ -479,6 +518,7 @@ void source_db_free(struct source_db *source)
 {
     vector_each (table, &source->tables) {
         map_free(&(*table)->by_spelling);
+        vector_free(&(*table)->unmapped);
         map_free(&(*table)->loaded_by_key);
         map_free(&(*table)->loaded_by_name);
         vector_free(&(*table)->rows);

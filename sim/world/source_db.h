@@ -34,6 +34,8 @@ static inline int64_t source_db_head(const struct source_db *source)
 }
 
 struct source_entry source_db_entry(const struct source_db *source, int64_t lsn);
+/* Only the entry's time. False if it is a marker. */
+bool source_db_change_time(const struct source_db *source, int64_t lsn, int64_t *time_ms);
 
 /* Adds a row that a `load` brought, so that a later put is an update. Nothing is logged. A snapshot
  * reads the row, or is refused if the dump lacks its columns. A change may name the row by its
@@ -74,7 +76,7 @@ enum status source_db_find(struct source_db *source, struct text *table, struct 
 enum status source_db_key_for(struct source_db *source, struct text table, struct text id,
                               struct bson_item *key, struct error *error);
 /* Whether the table has or had a key of this spelling. */
-bool source_db_has_had(const struct source_db *source, struct text table, struct text id);
+bool source_db_has_had(struct source_db *source, struct text table, struct text id);
 /* Logs an update that changes nothing, for a present row whose columns the dump lacks. They stay
  * unknown, as another config may read more of them. */
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,

@@ -29,6 +29,21 @@ Test(source_db, a_put_is_an_update_only_while_the_row_exists)
     cr_assert_eq(source_db_entry(&source, 4).kind, ENTRY_INSERT);
 }
 
+Test(source_db, knows_every_key_whatever_the_order_in_which_they_came)
+{
+    static const int64_t keys[] = {8, 9, 10, 9, 3, 11, 11, 12, 3, 10, 12};
+    static const char kinds[] = "IIIUIIUIUUU";
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        put(item_i64(keys[i]));
+        cr_expect_eq(source_db_entry(&source, (int64_t)i + 1).kind,
+                     kinds[i] == 'I' ? ENTRY_INSERT : ENTRY_UPDATE, "put %zu", i);
+    }
+    put(item_i64(13));
+    cr_expect(source_db_has_had(&source, TEXT("t"), TEXT("13")));
+    put(item_i64(14));
+    cr_expect_not_null(source_db_row(&source, TEXT("t"), item_i64(14)).data);
+}
+
 Test(source_db, only_the_last_change_ends_a_transaction)
 {
     source_db_begin(&source);
