@@ -16,7 +16,7 @@ struct driver_methods {
     /* Makes backend `number`, counted from 1, and appends its file or database name to `place`. */
     enum status (*make)(struct driver *self, size_t number, struct backend **backend,
                         struct buffer *place, struct error *error);
-    /* Drops all of the backend's collections, so that it can be reused. False on failure. */
+    /* Drops all of the backend's collections, so that it can be reused. False if it cannot be. */
     bool (*empty)(struct backend *backend);
     /* Frees the backend, and deletes its data unless `keep_data`. Fails if the deletion does. */
     enum status (*dispose)(struct backend *backend, bool keep_data, struct error *error);

@@ -207,6 +207,11 @@ enum status database_open(struct database *database, struct error *error)
 
 bool database_empty(struct database *database)
 {
+    enum { MOST_EMPTIED_BYTES = 16 << 20 }; /* Beyond this, a new database costs less. */
+    int bytes, highest;
+    sqlite3_db_status(database->connection, SQLITE_DBSTATUS_CACHE_USED, &bytes, &highest, false);
+    if ((unsigned)bytes > MOST_EMPTIED_BYTES) return false;
+
     struct error ignored;
     directory_clear(&database->directory);
     enum status status = run_bare(database, STATEMENT_UNNAME_ALL, &ignored);

@@ -111,7 +111,40 @@ static enum status write_all(struct database *database, const struct write *writ
         rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
         status = write_rows(database, writes + done, rows, error);
     }
-    return database_end_writes(database, status, error);
+    return status;
+}
+
+static struct text key_of_chunk(struct database *database, const struct write *write)
+{
+    struct key key = key_of_document(COLLECTION_BUCKET_DATA, write->document);
+    database->scratch.size = 0;
+    key_encode(&database->scratch, &key);
+    return buffer_text(&database->scratch);
+}
+
+/* SQLite copies to its journal each page that one transaction frees and then fills again. So a
+ * compaction, which starts by deleting chunks, deletes last those whose keys it does not reuse. */
+static enum status write_deleting_last(struct database *database, const struct write *writes,
+                                       size_t count, size_t deletes, struct error *error)
+{
+    struct arena arena = {0};
+    struct map reused = {.arena = &arena};
+    for (size_t i = deletes; i < count; i++)
+        if (writes[i].collection.kind == COLLECTION_BUCKET_DATA)
+            map_add(&reused, key_of_chunk(database, &writes[i]), &arena);
+
+    VECTOR(struct write) last = {.arena = &arena};
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < deletes && status == STATUS_OK; i++) {
+        if (map_find(&reused, key_of_chunk(database, &writes[i])))
+            status = write_rows(database, &writes[i], 1, error);
+        else
+            vector_push(&last, writes[i]);
+    }
+    if (status == STATUS_OK) status = write_all(database, writes + deletes, count - deletes, error);
+    if (status == STATUS_OK) status = write_all(database, last.items, last.count, error);
+    arena_free(&arena);
+    return status;
 }
 
 enum status sqlite_apply(struct backend *self, const struct transaction *transaction,
@@ -122,7 +155,15 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
     if (status == STATUS_OK && transaction->precondition.document_count)
         status = sqlite_check_precondition(database, &transaction->precondition, error);
     if (status != STATUS_OK) return status;
-    return write_all(database, transaction->writes.items, transaction->writes.count, error);
+
+    const struct write *writes = transaction->writes.items;
+    size_t count = transaction->writes.count, deletes = 0;
+    while (deletes < count && writes[deletes].kind == WRITE_DELETE &&
+           writes[deletes].collection.kind == COLLECTION_BUCKET_DATA)
+        deletes++;
+    status = deletes > 1 ? write_deleting_last(database, writes, count, deletes, error)
+                         : write_all(database, writes, count, error);
+    return database_end_writes(database, status, error);
 }
 
 /* Keeps the table `collections` current. Only people who open a kept file read that table. */

@@ -169,6 +169,23 @@ Test(writing, a_precondition_must_hold_in_number_checksum_and_count)
     cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "1 5");
 }
 
+Test(writing, chunks_are_replaced_together_or_not_at_all)
+{
+    create(&DATA);
+    struct write deletes[] = {{WRITE_DELETE, DATA, chunk("a", 1, 2)},
+                              {WRITE_DELETE, DATA, chunk("a", 3, 4)},
+                              {WRITE_DELETE, DATA, chunk("a", 5, 6)}};
+    for (size_t i = 0; i < COUNT_OF(deletes); i++) insert(&DATA, deletes[i].document);
+    insert(&DATA, chunk("a", 8, 9));
+    cr_expect_eq(apply(deletes[0], deletes[1], {WRITE_INSERT, DATA, chunk("a", 1, 4)},
+                       {WRITE_INSERT, DATA, chunk("a", 7, 9)}),
+                 STATUS_CONFLICT);
+    cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "1 3 5 8");
+    assert_ok(&f, apply(deletes[0], deletes[1], deletes[2], {WRITE_INSERT, DATA, chunk("a", 2, 4)},
+                        {WRITE_REPLACE, DATA, chunk("a", 6, 6)}));
+    cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "2 6 8");
+}
+
 static struct text document_of_size(size_t size)
 {
     struct buffer out = {.arena = &f.arena};
