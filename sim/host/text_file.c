@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/byte_range.h"
 #include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "sim/host/encoding.h"
@@ -25,10 +26,10 @@ static enum status read_all(int descriptor, const char *path, size_t max_bytes,
     struct stat about;
     if (fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode)) {
         if ((uint64_t)about.st_size > max_bytes) return too_large(error, max_bytes);
-        buffer_reserve(bytes, (size_t)about.st_size + PIECE_BYTES);
+        buffer_reserve(bytes, (size_t)about.st_size + 1); /* The last read must find the end. */
     }
     while (bytes->size <= max_bytes) {
-        buffer_reserve(bytes, PIECE_BYTES);
+        if (bytes->capacity <= bytes->size + 1) buffer_reserve(bytes, PIECE_BYTES);
         ssize_t got =
             read(descriptor, bytes->data + bytes->size, bytes->capacity - bytes->size - 1);
         if (got == 0) return STATUS_OK;
@@ -79,11 +80,12 @@ static enum status decode(struct text bytes, struct arena *arena, struct text *t
     struct buffer converted = {.arena = arena};
     form->utf16 = encoding_of_mark(bytes);
     size_t left = form->utf16 ? encoding_convert(&converted, bytes, form->utf16, "UTF-8") : 0;
-    *text = form->utf16 ? buffer_text(&converted) : text_copy(arena, bytes);
+    *text = form->utf16 ? buffer_text(&converted) : bytes;
     form->has_bom = text_starts_with(*text, BYTE_ORDER_MARK);
     if (form->has_bom) *text = text_slice(*text, BYTE_ORDER_MARK.size, text->size);
     if (left) return reject_after(*text, "this UTF-16 text has half a character", error);
 
+    if (skip_range(*text, 0, 1, 0x7f, "") == text->size) return STATUS_OK;
     size_t valid = utf8_valid_prefix(*text);
     size_t before_nul = strlen(text->data);
     struct text good = text_slice(*text, 0, min_size(valid, before_nul));
@@ -109,10 +111,9 @@ enum status file_read_bytes(const char *path, size_t max_bytes, struct arena *ar
 enum status file_read_exact(const char *path, size_t max_bytes, struct arena *arena,
                             struct text *text, struct file_form *form, struct error *error)
 {
-    struct buffer bytes = {0};
-    enum status status = read_path(path, max_bytes, &bytes, error);
-    if (status == STATUS_OK) status = decode(buffer_text(&bytes), arena, text, form, error);
-    buffer_free(&bytes);
+    struct text bytes;
+    enum status status = file_read_bytes(path, max_bytes, arena, &bytes, error);
+    if (status == STATUS_OK) status = decode(bytes, arena, text, form, error);
     return status == STATUS_OK ? status : error_locate(error, path, 0, 0);
 }
 

@@ -167,7 +167,8 @@ const struct argument *call_argument(const struct call *call, const char *name)
 {
     for (size_t i = 0; i < call->argument_count; i++) {
         const struct parameter *parameter = call->arguments[i].parameter;
-        if (parameter && strcmp(parameter->name, name) == 0) return &call->arguments[i];
+        if (parameter && parameter->name[0] == name[0] && strcmp(parameter->name, name) == 0)
+            return &call->arguments[i];
     }
     return NULL;
 }

@@ -21,10 +21,8 @@ struct finder {
 /* Null unless the statement is a command that can take a path. */
 static const struct command *command_with_path(const struct statement *statement)
 {
-    const struct command *command;
-    struct error ignored;
-    if (statement->is_block || command_find(statement->name, &command, &ignored) != STATUS_OK)
-        return NULL;
+    const struct command *command = statement->is_block ? NULL : command_named(statement->name);
+    if (!command) return NULL;
     for (const struct parameter *each = command->parameters; each && each->name; each++)
         if (each->type == TYPE_PATH) return command;
     return NULL;
@@ -34,7 +32,7 @@ static bool may_count_paths(struct statements block)
 {
     vector_each (statement, &block) {
         if (may_count_paths(statement->body)) return true;
-        if (memchr(statement->text.data, '$', statement->text.size) && command_with_path(statement))
+        if (command_with_path(statement) && memchr(statement->text.data, '$', statement->text.size))
             return true;
     }
     return false;
