@@ -16,45 +16,70 @@ struct next_step {
 /* What each instance has said of its next step. An answer holds until that instance takes a step,
  * or the time or the source's log moves on. Only `known` need be set at first. */
 struct answers {
-    uint64_t known; /* A bit for each instance. */
+    uint64_t known, busy, stirring; /* A bit for each instance. */
     int64_t now_ms, head;
-    struct answer {
-        struct due due;
-        bool is_idle;
-    } of[WORLD_MAX_INSTANCES];
+    struct due of[WORLD_MAX_INSTANCES];
+    struct instance *first; /* Its step was the last to be chosen. */
 };
 
 _Static_assert(WORLD_MAX_INSTANCES <= 64, "`known` needs a bit for each instance");
 
 static uint64_t bit_of(const struct instance *instance) { return UINT64_C(1) << instance->index; }
 
+static enum status ask(struct instance *instance, struct answers *answers)
+{
+    struct due *due = &answers->of[instance->index];
+    bool is_idle = true;
+    enum status status = instance->service->methods->due(instance->service, due, &is_idle);
+    uint64_t bit = bit_of(instance);
+    answers->known |= bit;
+    answers->busy = (answers->busy & ~bit) | (is_idle ? 0 : bit);
+    answers->stirring = (answers->stirring & ~bit) | (due->may_stir ? bit : 0);
+    return status;
+}
+
+static enum status choose_first(struct world *world, struct answers *answers)
+{
+    /* Instances that are equally due step in order, so the next is mostly the same or a neighbour.
+     */
+    if (answers->known && answers->first) {
+        struct due latest = answers->of[answers->first->index];
+        enum status status = ask(answers->first, answers);
+        if (status != STATUS_OK) return status;
+        for (size_t i = answers->first->index; i < world->instances.count; i++) {
+            answers->first = world->instances.items[i];
+            if (answers->first->replication && !due_before(latest, answers->of[i]))
+                return STATUS_OK;
+        }
+    }
+    answers->first = NULL;
+    struct due soonest = {.time_ms = NEVER};
+    vector_each (instance, &world->instances) {
+        if (!(*instance)->replication) continue;
+        enum status status =
+            answers->known & bit_of(*instance) ? STATUS_OK : ask(*instance, answers);
+        if (status != STATUS_OK) return status;
+        if (!due_before(answers->of[(*instance)->index], soonest)) continue;
+        answers->first = *instance;
+        soonest = answers->of[(*instance)->index];
+    }
+    return STATUS_OK;
+}
+
 static enum status find_next(struct world *world, struct answers *answers, struct next_step *next)
 {
     int64_t head = source_db_head(&world->source);
-    if (answers->known && (answers->now_ms != world->now_ms || answers->head != head))
-        answers->known = 0;
+    if (!answers->known || answers->now_ms != world->now_ms || answers->head != head)
+        answers->known = answers->busy = answers->stirring = 0;
     answers->now_ms = world->now_ms;
     answers->head = head;
 
-    *next = (struct next_step){.due.time_ms = NEVER, .is_idle = true};
-    vector_each (instance, &world->instances) {
-        if (!(*instance)->replication) continue;
-        struct answer *answer = &answers->of[(*instance)->index];
-        if (!(answers->known & bit_of(*instance))) {
-            struct service_port *service = (*instance)->service;
-            answer->is_idle = true;
-            enum status status = service->methods->due(service, &answer->due, &answer->is_idle);
-            if (status != STATUS_OK) return status;
-            answers->known |= bit_of(*instance);
-        }
-        next->is_idle &= answer->is_idle;
-        next->may_stir |= answer->due.may_stir;
-        if (!due_before(answer->due, next->due)) continue;
-        next->instance = *instance;
-        next->due = answer->due;
-    }
-    if (next->instance) answers->known &= ~bit_of(next->instance);
-    return STATUS_OK;
+    enum status status = choose_first(world, answers);
+    struct instance *first = answers->first;
+    *next = (struct next_step){first,
+                               first ? answers->of[first->index] : (struct due){.time_ms = NEVER},
+                               .is_idle = !answers->busy, .may_stir = answers->stirring != 0};
+    return status;
 }
 
 static enum status take(struct world *world, const struct next_step *next)
