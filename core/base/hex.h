@@ -16,4 +16,12 @@ static inline bool item_is_uuid(struct bson_item item)
     return item.type == ITEM_BINARY && item.subtype == BINARY_UUID && item.bytes.size == UUID_BYTES;
 }
 
+/* The value of a digit of either case, or -1. */
+static inline int hex_digit(char c)
+{
+    if (c >= '0' && c <= '9') return c - '0';
+    if (c >= 'a' && c <= 'f') return c - 'a' + 10;
+    return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
+}
+
 #endif

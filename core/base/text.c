@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "core/base/buffer.h"
+#include "core/base/hex.h"
 #include "core/base/number.h"
 
 int text_compare(struct text a, struct text b)
@@ -57,13 +58,6 @@ bool text_to_i64(struct text text, int64_t *number)
     }
     *number = value;
     return true;
-}
-
-static int hex_digit(char c)
-{
-    if (c >= '0' && c <= '9') return c - '0';
-    if (c >= 'a' && c <= 'f') return c - 'a' + 10;
-    return c >= 'A' && c <= 'F' ? c - 'A' + 10 : -1;
 }
 
 bool text_from_hex(struct text hex, uint8_t *bytes, size_t size)

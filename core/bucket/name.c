@@ -2,7 +2,7 @@
 
 #include "core/base/number.h"
 
-static int hex_digit(char c)
+static int lowercase_digit(char c)
 {
     if (c >= '0' && c <= '9') return c - '0';
     return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
@@ -15,7 +15,7 @@ bool definition_from_hex(struct text hex, int64_t *definition)
     if (hex.size > 1 && hex.data[0] == '0') return false;
     int64_t number = 0;
     for (size_t i = 0; i < hex.size; i++) {
-        int digit = hex_digit(hex.data[i]);
+        int digit = lowercase_digit(hex.data[i]);
         if (digit < 0) return false;
         number = number * 16 + digit;
     }

@@ -1,38 +1,37 @@
 #include "core/catalog/ids.h"
 
+#include "core/base/hex.h"
 #include "core/base/number.h"
 
-enum { LSN_HALF = 8 };
+enum { LSN_HALF = 8, SMALL_LSN_ZEROS = 13 };
 
 struct bson_item lsn_item(int64_t lsn, char room[LSN_TEXT_BYTES])
 {
     if (lsn == NO_LSN) return item_null();
-    uint64_t rest = (uint64_t)lsn;
-    for (size_t i = LSN_TEXT_BYTES; i-- > 0;) {
-        if (i == LSN_HALF) {
-            room[i] = '/';
-        } else {
-            room[i] = "0123456789ABCDEF"[rest & 0xf];
-            rest >>= 4;
-        }
+    text_write(room, TEXT("00000000/00000000"));
+    size_t at = LSN_TEXT_BYTES;
+    for (uint64_t rest = (uint64_t)lsn; rest; rest >>= 4) {
+        at -= at == LSN_HALF + 1 ? 2 : 1;
+        room[at] = "0123456789ABCDEF"[rest & 0xf];
     }
     return item_string(((struct text){room, LSN_TEXT_BYTES}));
 }
 
+/* Every step reads two of these for each config, and most of their digits are leading zeros. */
 int64_t lsn_of(struct bson_item item)
 {
     if (item.type != ITEM_STRING) return NO_LSN;
     struct text text = item.bytes;
-    uint8_t bytes[8];
-    if (text.size != LSN_TEXT_BYTES || text.data[LSN_HALF] != '/' ||
-        !text_from_hex(text_slice(text, 0, LSN_HALF), bytes, 4) ||
-        !text_from_hex(text_slice(text, LSN_HALF + 1, text.size), bytes + 4, 4) ||
-        bytes[0] > INT8_MAX)
-        return 0;
-
-    int64_t lsn = 0;
-    for (size_t i = 0; i < sizeof bytes; i++) lsn = lsn << 8 | bytes[i];
-    return lsn;
+    if (text.size != LSN_TEXT_BYTES || text.data[LSN_HALF] != '/') return 0;
+    size_t at = memcmp(text.data, "00000000/0000", SMALL_LSN_ZEROS) == 0 ? SMALL_LSN_ZEROS : 0;
+    uint64_t lsn = 0;
+    for (; at < LSN_TEXT_BYTES; at++) {
+        if (at == LSN_HALF) continue;
+        int digit = hex_digit(text.data[at]);
+        if (digit < 0) return 0;
+        lsn = lsn << 4 | (uint64_t)digit;
+    }
+    return lsn > INT64_MAX ? 0 : (int64_t)lsn;
 }
 
 int64_t id_of(struct bson_item item)

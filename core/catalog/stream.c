@@ -242,10 +242,11 @@ static bool find_served(struct text document, struct served *served)
     int64_t stream = doc_take_integer(&fields, "_id");
     struct text entries = item_bytes(doc_take(&fields, "sync_configs"), ITEM_ARRAY);
     for (struct doc_cursor element = doc_fields(entries); doc_next(&element);) {
-        struct config_entry entry = entry_decode(item_bytes(element.item, ITEM_DOCUMENT));
-        if (!state_is_served(entry.state)) continue;
+        struct text entry = item_bytes(element.item, ITEM_DOCUMENT);
+        if (!state_is_served(state_of(doc_field(entry, TEXT("state"))))) continue;
         struct text compaction = doc_bytes(document, LOOKUP_COMPACTION, ITEM_DOCUMENT);
-        *served = (struct served){stream, entry, doc_integer(compaction, LOOKUP_FENCE)};
+        *served =
+            (struct served){stream, entry_decode(entry), doc_integer(compaction, LOOKUP_FENCE)};
         return true;
     }
     return false;
