@@ -2,15 +2,17 @@
 
 #include "core/base/hex.h"
 #include "core/base/json.h"
+#include "core/base/rising_map.h"
 #include "core/store/store.h"
 #include "sim/service/event.h"
 
 /* A key that a table has or once had. */
 struct keyed_row {
     struct bson_item key;
-    struct text row;           /* No value while the row is deleted. */
+    const char *row;           /* BSON. Null while the row is deleted. */
     struct loaded_key *loaded; /* Null unless a `load` brought the key. */
-    bool is_listed;            /* In its table's `rows`. */
+    uint32_t spelling_size; /* Of a key that no `load` brought. Its spelling follows the struct. */
+    bool is_listed;         /* In its table's `rows`. */
 };
 
 struct loaded_key {
@@ -23,11 +25,8 @@ struct loaded_key {
 
 struct source_table_rows {
     struct text name;
-    /* Use spellings(). A spelling above the highest so far is new, and tables are often filled in
-     * that order, so such keys stay out of the map until any key has to be looked up. */
-    struct map by_spelling;
-    VECTOR(struct keyed_row *) unmapped;
-    struct buffer highest;
+    uint32_t number;
+    struct rising_map by_spelling;
     /* Loaded keys: by type and value, and by spelling or id. A name that two keys share maps to
      * null. */
     struct map loaded_by_key, loaded_by_name;
@@ -37,10 +36,10 @@ struct source_table_rows {
 
 /* A packed source_entry, a third of the size, because a long run logs millions of entries. */
 struct logged_entry {
-    enum entry_kind kind;
+    uint8_t kind;
     bool ends_transaction;
+    uint32_t table; /* Its place in `tables`, from 1. A marker has none. */
     int64_t time_ms;
-    const struct source_table_rows *table;
     const struct keyed_row *keyed;
     union {
         const struct keyed_row *old_keyed;
@@ -49,13 +48,19 @@ struct logged_entry {
     const char *row;
 };
 
+static struct text document_at(const char *bson)
+{
+    return (struct text){bson, bson ? load_u32(bson) : 0};
+}
+
 /* Gives the new entry, for the caller to complete. A marker has no table. */
 static struct logged_entry *append(struct source_db *source, enum entry_kind kind,
                                    const struct source_table_rows *table,
                                    const struct keyed_row *keyed)
 {
-    vector_push(&source->log, (struct logged_entry){kind, source->transaction_depth == 0,
-                                                    *source->now_ms, table, .keyed = keyed});
+    vector_push(&source->log,
+                (struct logged_entry){(uint8_t)kind, source->transaction_depth == 0,
+                                      table ? table->number : 0, *source->now_ms, .keyed = keyed});
     if (table) source->last_change = source_db_head(source);
     return vector_last(&source->log);
 }
@@ -70,7 +75,8 @@ struct source_entry source_db_entry(const struct source_db *source, int64_t lsn)
 {
     static const struct keyed_row none;
     const struct logged_entry *logged = logged_at(source, lsn);
-    const struct source_table_rows *table = logged->table;
+    const struct source_table_rows *table =
+        logged->table ? source->tables.items[logged->table - 1] : NULL;
     return (struct source_entry){.kind = logged->kind,
                                  .lsn = lsn,
                                  .time_ms = logged->time_ms,
@@ -79,7 +85,7 @@ struct source_entry source_db_entry(const struct source_db *source, int64_t lsn)
                                  .key = (logged->keyed ? logged->keyed : &none)->key,
                                  .old_key =
                                      (table && logged->old_keyed ? logged->old_keyed : &none)->key,
-                                 .row = {logged->row, logged->row ? load_u32(logged->row) : 0},
+                                 .row = document_at(logged->row),
                                  .owner = table ? 0 : logged->owner};
 }
 
@@ -87,20 +93,22 @@ bool source_db_change_time(const struct source_db *source, int64_t lsn, int64_t 
 {
     const struct logged_entry *logged = logged_at(source, lsn);
     *time_ms = logged->time_ms;
-    return logged->table != NULL;
+    return logged->table != 0;
 }
 
 static struct source_table_rows *table_named(struct source_db *source, struct text name)
 {
+    if (source->latest_table && text_equal(source->latest_table->name, name))
+        return source->latest_table;
     struct map_entry *entry = map_add(&source->tables_by_name, name, &source->arena);
     if (!entry->value) {
         struct source_table_rows *table = arena_new(&source->arena, struct source_table_rows);
         table->name = entry->key;
-        table->highest.arena = &source->arena;
         entry->value = table;
         vector_push(&source->tables, table);
+        table->number = (uint32_t)source->tables.count;
     }
-    return entry->value;
+    return source->latest_table = entry->value;
 }
 
 struct text source_key_spelling(struct buffer *scratch, struct bson_item key)
@@ -119,30 +127,27 @@ struct text source_key_spelling(struct buffer *scratch, struct bson_item key)
     return buffer_text(scratch);
 }
 
-static const struct map *spellings(struct source_db *source, struct source_table_rows *table)
+static struct text spelling_of(const void *item)
 {
-    char room[64];
-    struct buffer scratch = {.data = room, .capacity = sizeof room, .arena = &source->arena};
-    vector_each (keyed, &table->unmapped) {
-        struct bson_item key = (*keyed)->key;
-        map_add(&table->by_spelling, source_key_spelling(&scratch, key),
-                key.type == ITEM_STRING ? NULL : &source->arena)
-            ->value = *keyed;
-    }
-    table->unmapped.count = 0;
-    return &table->by_spelling;
+    const struct keyed_row *keyed = item;
+    return (struct text){(const char *)(keyed + 1), keyed->spelling_size};
 }
 
-/* Shorter spellings come first, so that 10 is above 9. */
-static bool raises_highest(struct source_table_rows *table, struct text spelling)
+static struct keyed_row *key_spelt(struct source_table_rows *table, struct text spelling)
 {
-    struct text highest = buffer_text(&table->highest);
-    if (spelling.size == highest.size ? text_compare(spelling, highest) <= 0
-                                      : spelling.size < highest.size)
-        return false;
-    table->highest.size = 0;
-    buffer_append(&table->highest, spelling);
-    return true;
+    return table ? rising_map_get(&table->by_spelling, spelling, spelling_of) : NULL;
+}
+
+static struct keyed_row *add_key(struct source_db *source, struct source_table_rows *table,
+                                 struct bson_item key, struct text spelling)
+{
+    struct keyed_row *keyed = arena_alloc(&source->arena, sizeof *keyed + spelling.size + 1);
+    *keyed = (struct keyed_row){.key = key, .spelling_size = (uint32_t)spelling.size};
+    *text_write((char *)(keyed + 1), spelling) = '\0';
+    keyed->key.bytes =
+        key.type == ITEM_STRING ? spelling_of(keyed) : text_copy(&source->arena, key.bytes);
+    rising_map_add(&table->by_spelling, keyed, spelling_of);
+    return keyed;
 }
 
 static struct text typed_spelling(struct buffer *scratch, struct bson_item key)
@@ -227,18 +232,19 @@ find_loaded(struct source_db *source, const struct source_table_rows *table, str
 
 static bool is_present(const struct keyed_row *keyed)
 {
-    return keyed->row.data || (keyed->loaded && keyed->loaded->is_unchanged);
+    return keyed->row || (keyed->loaded && keyed->loaded->is_unchanged);
 }
 
 /* No value if the row is deleted, or is as it was loaded from a dump that lacks its columns. */
 static struct text columns_of(const struct keyed_row *keyed)
 {
-    return keyed->loaded && keyed->loaded->is_unchanged ? keyed->loaded->row : keyed->row;
+    return keyed->loaded && keyed->loaded->is_unchanged ? keyed->loaded->row
+                                                        : document_at(keyed->row);
 }
 
 static void clear_row(struct keyed_row *keyed)
 {
-    keyed->row = (struct text){0};
+    keyed->row = NULL;
     if (keyed->loaded) keyed->loaded->is_unchanged = false;
 }
 
@@ -259,13 +265,8 @@ static enum status find_or_add(struct source_db *source, struct source_table_row
                          : "several rows have that id: give its source key, with its type");
         return STATUS_BAD_INPUT;
     }
-    *keyed = raises_highest(table, spelling) ? NULL : map_get(spellings(source, table), spelling);
-    if (!*keyed) {
-        *keyed = arena_new(&source->arena, struct keyed_row);
-        (*keyed)->key = key;
-        (*keyed)->key.bytes = text_copy(&source->arena, key.bytes);
-        vector_push(&table->unmapped, *keyed);
-    }
+    *keyed = key_spelt(table, spelling);
+    if (!*keyed) *keyed = add_key(source, table, key, spelling);
     if ((*keyed)->key.type == key.type) return STATUS_OK;
     return error_set(error, STATUS_BAD_INPUT,
                      "table %.*s already has a key %.*s of another type; two keys of a table may "
@@ -278,8 +279,7 @@ static const char *store_row(struct source_db *source, struct source_table_rows 
 {
     list_key(table, keyed);
     clear_row(keyed);
-    keyed->row = (struct text){arena_copy(&source->arena, row.data, row.size), row.size};
-    return keyed->row.data;
+    return keyed->row = arena_copy(&source->arena, row.data, row.size);
 }
 
 enum status source_db_put(struct source_db *source, struct text table, struct bson_item key,
@@ -358,8 +358,7 @@ static const struct keyed_row *find_present(struct source_db *source,
     if (!rows) return NULL;
     const struct map_entry *loaded = find_loaded(source, rows, key);
     const struct keyed_row *keyed =
-        loaded ? loaded->value
-               : map_get(spellings(source, rows), source_key_spelling(&source->scratch, key));
+        loaded ? loaded->value : key_spelt(rows, source_key_spelling(&source->scratch, key));
     return keyed && is_present(keyed) ? keyed : NULL;
 }
 
@@ -393,7 +392,7 @@ enum status source_db_key_for(struct source_db *source, struct text table, struc
                               struct bson_item *key, struct error *error)
 {
     struct source_table_rows *rows = map_get(&source->tables_by_name, table);
-    struct keyed_row *keyed = rows ? map_get(spellings(source, rows), id) : NULL;
+    struct keyed_row *keyed = key_spelt(rows, id);
     *key = keyed ? keyed->key : item_string(id);
     bool is_loaded = rows && find_loaded(source, rows, *key);
     return is_loaded ? find_or_add(source, rows, *key, &keyed, error) : STATUS_OK;
@@ -401,8 +400,7 @@ enum status source_db_key_for(struct source_db *source, struct text table, struc
 
 bool source_db_has_had(struct source_db *source, struct text table, struct text id)
 {
-    struct source_table_rows *rows = map_get(&source->tables_by_name, table);
-    return rows && map_find(spellings(source, rows), id);
+    return key_spelt(map_get(&source->tables_by_name, table), id) != NULL;
 }
 
 enum status source_db_touch(struct source_db *source, struct text table, struct bson_item key,
@@ -517,8 +515,7 @@ void source_db_init(struct source_db *source, const int64_t *now_ms)
 void source_db_free(struct source_db *source)
 {
     vector_each (table, &source->tables) {
-        map_free(&(*table)->by_spelling);
-        vector_free(&(*table)->unmapped);
+        rising_map_free(&(*table)->by_spelling);
         map_free(&(*table)->loaded_by_key);
         map_free(&(*table)->loaded_by_name);
         vector_free(&(*table)->rows);

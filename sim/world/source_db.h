@@ -20,6 +20,7 @@ struct source_db {
     VECTOR(struct source_table_rows *) tables;
     VECTOR(struct loaded_key *) loaded;
     struct map tables_by_name;
+    struct source_table_rows *latest_table;
     struct buffer scratch;
     int transaction_depth;
     int64_t last_change; /* The LSN of the last entry that is not a marker, or 0. */

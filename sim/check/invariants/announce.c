@@ -154,8 +154,9 @@ static bool is_as_written(struct history *history, const struct line_op *op)
     if (op->checksum != past->checksum && !past->injected) return false;
     if (op->kind == LINE_OP_MOVE) return !kind_names_row(past->stored);
     return past->written == (op->kind == LINE_OP_PUT ? 'P' : 'R') &&
-           text_equal(op->table, past->row->table) && text_equal(op->row_id, past->row->row_id) &&
-           text_equal(op->subkey, past->row->subkey) &&
+           text_equal(op->table, bucket_row_table(past->row)) &&
+           text_equal(op->row_id, bucket_row_id(past->row)) &&
+           text_equal(op->subkey, bucket_row_subkey(past->row)) &&
            (op->kind != LINE_OP_PUT || hash_bytes(op->data) == past->data_hash);
 }
 

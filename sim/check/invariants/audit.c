@@ -134,11 +134,11 @@ static void take_op(struct audit *audit, const struct pending_op *pending)
 {
     struct instance_model *model = audit->model;
     const struct bucket_row *named = pending->op->row;
-    const struct table_model *table =
-        map_get(&audit->config->stream->tables, doc_field(named->source, TEXT("t")).bytes);
+    const struct table_model *table = map_get(&audit->config->stream->tables,
+                                              doc_field(bucket_row_source(named), TEXT("t")).bytes);
     struct audited_row *row =
         touch(audit, source_history_row(model->source, table ? table->name : TEXT(""),
-                                        doc_field(named->source, TEXT("k"))));
+                                        doc_field(bucket_row_source(named), TEXT("k"))));
 
     /* Reuse the holding of a removed row, so that the list does not grow with every op. */
     struct holding *holding = NULL;
@@ -186,8 +186,8 @@ static void render(struct audit *audit, const struct audited_row *row, struct te
 
 static bool is_same_row(const struct holding *holding, const struct rendering *rendering)
 {
-    return holding->op && text_equal(holding->row->row_id, rendering->id) &&
-           text_equal(holding->row->table, rendering->table);
+    return holding->op && text_equal(bucket_row_id(holding->row), rendering->id) &&
+           text_equal(bucket_row_table(holding->row), rendering->table);
 }
 
 static bool is_held_as(const struct holding *holding, const struct rendering *rendering)
@@ -204,8 +204,8 @@ static bool broken(const struct audit *audit, const struct rendering *expected,
                   "checkpoint %" PRId64 " was published at position %" PRId64
                   ", but row %s of %s is %s",
                   audit->reached.op, audit->reached.lsn,
-                  quoted_name(violations, actual ? actual->row->row_id : expected->id),
-                  quoted_name(violations, actual ? actual->row->table : expected->table),
+                  quoted_name(violations, actual ? bucket_row_id(actual->row) : expected->id),
+                  quoted_name(violations, actual ? bucket_row_table(actual->row) : expected->table),
                   !actual    ? "missing"
                   : expected ? "stale"
                              : "extra");

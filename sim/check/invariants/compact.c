@@ -16,12 +16,21 @@
 static int64_t memory_for(const struct bucket_row *row)
 {
     enum { OVERHEAD = 140, PUNCTUATION = 3, TABLE_ID = 24, DASHED_UUID = 36, KEY_WRAPPING = 9 };
-    struct bson_item key = doc_field(row->source, TEXT("k"));
+    struct bson_item key = doc_field(bucket_row_source(row), TEXT("k"));
     size_t key_length = 4 * ((KEY_WRAPPING + item_size(key) + 2) / 3);
     if (key.type == ITEM_STRING) key_length = utf16_length(key.bytes);
     if (key.type == ITEM_BINARY && key.subtype == BINARY_UUID) key_length = DASHED_UUID;
-    return (int64_t)(OVERHEAD + PUNCTUATION + TABLE_ID + key_length + utf16_length(row->table) +
-                     utf16_length(row->row_id));
+    return (int64_t)(OVERHEAD + PUNCTUATION + TABLE_ID + key_length +
+                     utf16_length(bucket_row_table(row)) + utf16_length(bucket_row_id(row)));
+}
+
+static bool holds_replaced_op(struct history *history, size_t first, size_t end)
+{
+    history_untangle(history);
+    for (size_t i = first; i < end; i++)
+        if (kind_names_row(history->ops.items[i].stored) && history->ops.items[i].next < end)
+            return true;
+    return false;
 }
 
 /* No op may be left that a later one replaces, if memory allowed the row to be remembered. Memory
@@ -30,8 +39,9 @@ static void judge_superseded(struct instance_model *model, struct history *histo
 {
     struct map newest = {.arena = model->scratch};
     int64_t memory_left = model_knobs(model)->compact_memory_bytes;
-    size_t first = history_stored_after(history, 0);
-    for (size_t i = history_after(history, through); i-- > first;) {
+    size_t first = history_stored_after(history, 0), end = history_after(history, through);
+    if (!holds_replaced_op(history, first, end)) return;
+    for (size_t i = end; i-- > first;) {
         const struct past_op *op = &history->ops.items[i];
         if (!kind_names_row(op->stored)) continue;
         struct text row = {(const char *)&op->row, sizeof op->row};

@@ -95,7 +95,7 @@ static bool is_same_content(const struct past_op *past, const struct fate *fate)
     bool was_compared = op < fate->document->ops + fate->document->repeated_ops;
     if (was_compared || !kind_names_row(past->stored)) return true;
     return op_is_of_row(op, past->row) &&
-           (!op->op.subkey.data || text_equal(op->op.subkey, past->row->subkey)) &&
+           (!op->op.subkey.data || text_equal(op->op.subkey, bucket_row_subkey(past->row))) &&
            hash_bytes(op->op.data) == past->data_hash;
 }
 
@@ -114,8 +114,8 @@ static bool judge_superseded(const struct bucket_edit *edit, const struct fate *
                              history->ops.items[past->next].id, history->horizon)
                      .data;
     return broken(edit, past->id, "row %s of %s is %s: %s %s, but %s",
-                  quoted_name(violations, past->row->row_id),
-                  quoted_name(violations, past->row->table),
+                  quoted_name(violations, bucket_row_id(past->row)),
+                  quoted_name(violations, bucket_row_table(past->row)),
                   past->stored == 'P' ? "lost" : "never removed", old_op(edit, fate->index),
                   fate->op->op.kind == 'M' ? "became a MOVE" : "went into a CLEAR", reason);
 }

@@ -103,7 +103,7 @@ static void see_write(struct instance_model *model, const struct write *write)
         return;
     default: return;
     }
-    note(model, map, doc_get(write->document, "_id"), doomed);
+    if (doomed.mark || map->count) note(model, map, doc_get(write->document, "_id"), doomed);
 }
 
 static void forget_collection(struct map *map, const struct collection *collection)

@@ -62,8 +62,8 @@ static void expect_injected_ops(struct oracle *oracle, const struct injected_buc
     for (size_t i = history_after(history, after); i < end; i++) {
         const struct past_op *op = &history->ops.items[i];
         if (!op->row) continue;
-        struct expected_version *expected =
-            oracle_expect_injected(oracle, op->row, op->row->table, op->row->row_id);
+        struct expected_version *expected = oracle_expect_injected(
+            oracle, op->row, bucket_row_table(op->row), bucket_row_id(op->row));
         if (!op->injected) continue;
         expected->excuses = op->row->was_replicated;
         expected->answer = op->written == 'P' ? ANSWER_YES : ANSWER_NO;
@@ -123,7 +123,8 @@ static void show_bucket(const struct client_model *client, const struct row_chec
         bool is_held = client_held_bucket(client->connection->client, history->name) != NULL;
         vector_each (op, &history->ops) {
             if (!op->row || op->id > check->checkpoint.op) continue;
-            if (!text_equal(op->row->row_id, row->id) || !text_equal(op->row->table, row->table))
+            if (!text_equal(bucket_row_id(op->row), row->id) ||
+                !text_equal(bucket_row_table(op->row), row->table))
                 continue;
             if (is_held == best_is_held ? op->id < best_op : best_is_held) continue;
             best = history, best_op = op->id, best_is_held = is_held;

@@ -32,9 +32,9 @@ static void judge_op(struct instance_model *model, const struct history *history
         wrong = "only compaction makes such ops";
     } else if (op->op.id <= model->highest_op) {
         wrong = "an op with that id or a higher one was stored before it";
-    } else if (stores_subkey && !text_equal(op->op.subkey, row->subkey)) {
+    } else if (stores_subkey && !text_equal(op->op.subkey, bucket_row_subkey(row))) {
         wrong = "its subkey does not follow from its source table and key";
-    } else if (op->op.checksum != stored_op_checksum(op, row->subkey, context->hasher)) {
+    } else if (op->op.checksum != stored_op_checksum(op, bucket_row_subkey(row), context->hasher)) {
         wrong = "its checksum is not the hash of its content";
         invariant = INVARIANT_SUM;
     } else {

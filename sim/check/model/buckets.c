@@ -104,13 +104,13 @@ static struct bucket_row *row_of(const struct bucket_edit *edit, const struct st
                                  bool injected)
 {
     struct instance_model *model = edit->model;
-    struct bucket_row *row = history_row(edit->history, op, model->arena, model->key);
-    if (!row->subkey.data) {
+    struct bucket_row *row = history_find_row(edit->history, op, model->key);
+    if (!row) {
         char room[SUBKEY_MAX_BYTES];
         struct text subkey = op->op.subkey;
         if (!injected || !subkey.data)
             subkey = stored_op_derive_subkey(op, model->instance->context.hasher, room);
-        row->subkey = text_copy(model->arena, subkey);
+        row = history_add_row(edit->history, buffer_text(model->key), subkey, model->arena);
     }
     row->was_replicated |= !injected;
     return row;
@@ -263,7 +263,7 @@ void model_drop_buckets(struct instance_model *model, const struct collection *c
             history->ops.count = 0;
             history->revisions++;
             history->clear = history->injected_documents = 0;
-            map_clear(&history->rows);
+            rising_map_free(&history->rows);
         }
     }
 }

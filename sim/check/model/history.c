@@ -1,5 +1,7 @@
 #include "sim/check/model/history.h"
 
+#include <stddef.h>
+
 #include "core/base/number.h"
 #include "sim/check/notation.h"
 
@@ -8,7 +10,7 @@ void history_free(struct history *history)
     if (!history) return;
     vector_free(&history->ops);
     vector_free(&history->documents);
-    map_free(&history->rows);
+    rising_map_free(&history->rows);
 }
 
 size_t history_after(const struct history *history, int64_t id)
@@ -61,7 +63,8 @@ void history_untangle(struct history *history)
 {
     if (!history->tangled) return;
     history->tangled = false;
-    map_each (entry, &history->rows) ((struct bucket_row *)entry->value)->newest = NO_INDEX;
+    vector_each (op, &history->ops)
+        if (op->row) op->row->newest = NO_INDEX;
     link_ops(history, 0);
 }
 
@@ -79,35 +82,45 @@ static struct bson_item source_key_of(const struct stored_op *op)
 
 bool op_is_of_row(const struct stored_op *op, const struct bucket_row *row)
 {
-    struct doc_reader source = doc_reader(row->source);
+    struct doc_reader source = doc_reader(bucket_row_source(row));
     return text_equal(doc_take(&source, "t").bytes, op->source_table) &&
            item_equal(doc_take(&source, "k"), source_key_of(op)) &&
-           text_equal(op->op.table, row->table) && text_equal(op->op.row_id, row->row_id);
+           text_equal(op->op.table, bucket_row_table(row)) &&
+           text_equal(op->op.row_id, bucket_row_id(row));
 }
 
-struct bucket_row *history_row(struct history *history, const struct stored_op *op,
-                               struct arena *arena, struct buffer *scratch)
+static struct text identity_of(const void *item)
 {
-    scratch->size = 0;
-    size_t start = doc_begin(scratch);
-    if (op->source_table.size) doc_put(scratch, "t", item_oid(op->source_table));
-    doc_put(scratch, "k", source_key_of(op));
-    size_t source_end = doc_end(scratch, start).size;
-    store_u32(buffer_extend(scratch, sizeof(uint32_t)), (uint32_t)op->op.table.size);
-    size_t table_start = scratch->size;
-    buffer_append(scratch, op->op.table);
-    size_t table_end = scratch->size;
-    buffer_append(scratch, op->op.row_id);
+    const struct bucket_row *row = item;
+    return (struct text){row->bytes, row->identity_size};
+}
 
-    struct map_entry *entry = map_add(&history->rows, buffer_text(scratch), arena);
-    if (!entry->value) {
-        struct bucket_row row = {.table = text_slice(entry->key, table_start, table_end),
-                                 .row_id = text_slice(entry->key, table_end, entry->key.size),
-                                 .source = text_slice(entry->key, 0, source_end),
-                                 .newest = NO_INDEX};
-        entry->value = arena_copy(arena, &row, sizeof row);
-    }
-    return entry->value;
+struct bucket_row *history_find_row(struct history *history, const struct stored_op *op,
+                                    struct buffer *identity)
+{
+    identity->size = 0;
+    size_t start = doc_begin(identity);
+    if (op->source_table.size) doc_put(identity, "t", item_oid(op->source_table));
+    doc_put(identity, "k", source_key_of(op));
+    doc_end(identity, start);
+    store_u32(buffer_extend(identity, sizeof(uint32_t)), (uint32_t)op->op.table.size);
+    buffer_append(identity, op->op.table);
+    buffer_append(identity, op->op.row_id);
+    return rising_map_get(&history->rows, buffer_text(identity), identity_of);
+}
+
+struct bucket_row *history_add_row(struct history *history, struct text identity,
+                                   struct text subkey, struct arena *arena)
+{
+    struct bucket_row *row =
+        arena_alloc(arena, offsetof(struct bucket_row, bytes) + identity.size + subkey.size);
+    row->newest = NO_INDEX;
+    row->identity_size = (uint32_t)identity.size;
+    row->subkey_size = (uint32_t)subkey.size;
+    row->was_replicated = false;
+    text_write(text_write(row->bytes, identity), subkey);
+    rising_map_add(&history->rows, row, identity_of);
+    return row;
 }
 
 void history_add(struct history *history, const struct past_op *ops, size_t count)
@@ -131,9 +144,9 @@ struct observed_op history_recall_op(struct history *history, size_t index)
     struct observed_op op = {.id = past->id, .kind = past->stored, .checksum = past->checksum};
     if (op.kind == 'C') op.checksum = (int32_t)past->sum;
     if (kind_names_row(op.kind)) {
-        op.table = past->row->table;
-        op.row_id = past->row->row_id;
-        op.subkey = past->row->subkey;
+        op.table = bucket_row_table(past->row);
+        op.row_id = bucket_row_id(past->row);
+        op.subkey = bucket_row_subkey(past->row);
     }
     return op;
 }

@@ -3,18 +3,43 @@
 #ifndef SIM_CHECK_MODEL_HISTORY_H
 #define SIM_CHECK_MODEL_HISTORY_H
 
-#include "core/base/map.h"
-#include "core/base/vector.h"
+#include "core/base/rising_map.h"
 #include "sim/check/stored.h"
 #include "sim/check/violations.h"
 
 /* A PUT or REMOVE replaces the earlier ops of the same client row from the same source row. */
 struct bucket_row {
-    struct text table, row_id, subkey;
-    struct text source;  /* BSON: `t`, the source table's id, and `k`, the source key. */
-    uint32_t newest;     /* The index of its last op, or NO_INDEX. */
+    uint32_t newest; /* The index of its last op, or NO_INDEX. */
+    uint32_t identity_size, subkey_size;
     bool was_replicated; /* The writer has stored an op for it. */
+    /* Packed, as a run has millions. The identity is the source, the table's size, the table and
+     * the id. The subkey follows. */
+    char bytes[];
 };
+
+/* BSON: `t`, the source table's id, and `k`, the source key. */
+static inline struct text bucket_row_source(const struct bucket_row *row)
+{
+    return (struct text){row->bytes, load_u32(row->bytes)};
+}
+
+static inline struct text bucket_row_table(const struct bucket_row *row)
+{
+    const char *size = row->bytes + load_u32(row->bytes);
+    return (struct text){size + sizeof(uint32_t), load_u32(size)};
+}
+
+static inline struct text bucket_row_id(const struct bucket_row *row)
+{
+    struct text table = bucket_row_table(row);
+    const char *id = table.data + table.size;
+    return (struct text){id, (size_t)(row->bytes + row->identity_size - id)};
+}
+
+static inline struct text bucket_row_subkey(const struct bucket_row *row)
+{
+    return (struct text){row->bytes + row->identity_size, row->subkey_size};
+}
 
 #define NO_INDEX UINT32_MAX
 
@@ -57,7 +82,7 @@ struct history {
     int64_t definition;
     VECTOR(struct past_op) ops; /* By id. Those before a CLEAR are no longer stored. */
     VECTOR(struct past_document) documents;
-    struct map rows;
+    struct rising_map rows;
     int64_t clear;   /* The id of the stored CLEAR, or 0. */
     int64_t horizon; /* The highest horizon of any compaction so far. */
     int64_t injected_documents;
@@ -88,9 +113,11 @@ size_t history_document_at(const struct history *history, int64_t id);
 void history_untangle(struct history *history);
 uint32_t history_sum(struct history *history, int64_t until);
 
-/* Finds or adds the op's row. A new row has no subkey yet. */
-struct bucket_row *history_row(struct history *history, const struct stored_op *op,
-                               struct arena *arena, struct buffer *scratch);
+/* The op's row, or null. Leaves in `identity` what history_add_row() takes. */
+struct bucket_row *history_find_row(struct history *history, const struct stored_op *op,
+                                    struct buffer *identity);
+struct bucket_row *history_add_row(struct history *history, struct text identity,
+                                   struct text subkey, struct arena *arena);
 /* Whether history_row() would give this row. */
 bool op_is_of_row(const struct stored_op *op, const struct bucket_row *row);
 /* Adds the ops of one new document. No existing op id may lie between theirs. */
