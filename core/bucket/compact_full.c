@@ -87,9 +87,10 @@ static void outlive_batch(struct merge_group *group)
 
 enum status compaction_read_full(struct compaction *compaction)
 {
+    struct arena fetched = {0}; /* Freed before the write, which needs as much memory again. */
     chunk_list batch = {0};
     int64_t through = compaction->cursor ? compaction->cursor - 1 : compaction->horizon;
-    enum status status = compaction_fetch(compaction, 0, through, NEWEST_FIRST, &batch);
+    enum status status = compaction_fetch(compaction, 0, through, NEWEST_FIRST, &fetched, &batch);
 
     struct scanned_chunk document = {0};
     for (size_t i = 0; i < batch.count && status == STATUS_OK; i++) {
@@ -102,9 +103,9 @@ enum status compaction_read_full(struct compaction *compaction)
         compaction->cursor = batch.items[i].last;
     }
     vector_free(&document.ops);
-    if (status != STATUS_OK) return status;
 
-    if (compaction->scanned) write_out(compaction);
+    if (status == STATUS_OK && compaction->scanned) write_out(compaction);
     outlive_batch(&compaction->group);
-    return STATUS_OK;
+    arena_free(&fetched);
+    return status;
 }

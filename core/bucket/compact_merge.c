@@ -79,11 +79,12 @@ static enum status fetch_first(struct compaction *compaction, chunk_list *batch)
 {
     int64_t resumed = compaction->compacted_through;
     if (resumed > 0) {
-        enum status status =
-            compaction_fetch(compaction, resumed - 1, compaction->horizon, OLDEST_FIRST, batch);
+        enum status status = compaction_fetch(compaction, resumed - 1, compaction->horizon,
+                                              OLDEST_FIRST, &compaction->batch, batch);
         if (status != STATUS_OK || (batch->count && batch->items[0].last == resumed)) return status;
     }
-    return compaction_fetch(compaction, 0, compaction->horizon, OLDEST_FIRST, batch);
+    return compaction_fetch(compaction, 0, compaction->horizon, OLDEST_FIRST, &compaction->batch,
+                            batch);
 }
 
 enum status compaction_read_merge(struct compaction *compaction)
@@ -91,7 +92,7 @@ enum status compaction_read_merge(struct compaction *compaction)
     chunk_list batch = {0};
     enum status status = compaction->cursor
                              ? compaction_fetch(compaction, compaction->cursor, compaction->horizon,
-                                                OLDEST_FIRST, &batch)
+                                                OLDEST_FIRST, &compaction->batch, &batch)
                              : fetch_first(compaction, &batch);
     for (size_t i = 0; i < batch.count && status == STATUS_OK; i++)
         status = take(compaction, &batch.items[i]);

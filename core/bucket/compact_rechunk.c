@@ -77,7 +77,8 @@ static enum status read_batch(struct compaction *compaction)
 {
     chunk_list batch;
     int64_t through = compaction->cursor ? compaction->cursor - 1 : INT64_MAX;
-    enum status status = compaction_fetch(compaction, 0, through, NEWEST_FIRST, &batch);
+    enum status status =
+        compaction_fetch(compaction, 0, through, NEWEST_FIRST, &compaction->batch, &batch);
     if (status != STATUS_OK || batch.count == 0) return status;
 
     struct carried carried = {0};

@@ -22,7 +22,7 @@ void compaction_explain_read(const struct compaction *compaction, const struct t
 }
 
 enum status compaction_fetch(struct compaction *compaction, int64_t after, int64_t through,
-                             enum batch_order order, chunk_list *batch)
+                             enum batch_order order, struct arena *arena, chunk_list *batch)
 {
     struct context *context = compaction->context;
     const struct compaction_rules *rules = bucket_profile(context)->compacting;
@@ -37,8 +37,7 @@ enum status compaction_fetch(struct compaction *compaction, int64_t after, int64
                         .measure = rules->batch_measure,
                         .without_ops = order == OLDEST_FIRST};
     struct documents found = {0};
-    enum status status =
-        after < through ? store_scan(context, &scan, &compaction->batch, &found) : STATUS_OK;
+    enum status status = after < through ? store_scan(context, &scan, arena, &found) : STATUS_OK;
     if (status != STATUS_OK) return status;
     explain_chunks(compaction, (struct observed_chunks){.documents = found.items,
                                                         .count = found.count,
@@ -46,7 +45,7 @@ enum status compaction_fetch(struct compaction *compaction, int64_t after, int64
                                                         .is_first = !compaction->cursor,
                                                         .descending = scan.descending});
 
-    *batch = (chunk_list){.arena = &compaction->batch};
+    *batch = (chunk_list){.arena = arena};
     vector_reserve(batch, found.count);
     for (size_t i = 0; i < found.count; i++) vector_push(batch, chunk_view(found.items[i]));
     compaction->scanned = found.count < scan.max_count && !found.cut_by_bytes;

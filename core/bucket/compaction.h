@@ -96,7 +96,7 @@ enum batch_order { OLDEST_FIRST, NEWEST_FIRST };
 /* Reads the next batch of documents whose keys lie in (after, through], and sets `scanned` if it
  * is the last. Oldest first, they come without their ops. */
 enum status compaction_fetch(struct compaction *compaction, int64_t after, int64_t through,
-                             enum batch_order order, chunk_list *batch);
+                             enum batch_order order, struct arena *arena, chunk_list *batch);
 
 /* For a trace: these documents were read outside the scan, to be merged or cleared. */
 void compaction_explain_read(const struct compaction *compaction, const struct text *documents,

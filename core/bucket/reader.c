@@ -3,7 +3,6 @@
 #include "core/base/faults.h"
 #include "core/base/marks.h"
 #include "core/base/number.h"
-#include "core/base/observer.h"
 #include "core/bucket/checksum.h"
 #include "core/bucket/objects.h"
 #include "core/bucket/profile.h"
@@ -33,7 +32,8 @@ struct group {
     chunk_list documents;
     struct progress **owners; /* One for each document. */
     size_t *op_counts;        /* For each document, how many of `ops` it gave. */
-    op_list ops;
+    VECTOR(struct observed_op) ops;
+    op_list decoded; /* All the ops of one document. */
     bool more;
 };
 
@@ -108,23 +108,24 @@ static enum status fetch(struct reading *reading, struct group *group)
 static enum status take_ops(struct reading *reading, struct group *group, size_t document,
                             int64_t most, size_t *taken)
 {
-    op_list *ops = &group->ops;
-    size_t start = ops->count, end = start;
-    enum status status = chunk_ops(&group->documents.items[document], ops, reading->context->error);
+    op_list *decoded = &group->decoded;
+    decoded->count = 0;
+    enum status status =
+        chunk_ops(&group->documents.items[document], decoded, reading->context->error);
     if (status != STATUS_OK) return status;
 
     int64_t after = group->owners[document]->asked->after;
-    for (size_t i = start; i < ops->count && (int64_t)(end - start) < most; i++) {
-        struct op *op = &ops->items[i];
+    *taken = 0;
+    for (size_t i = 0; i < decoded->count && (int64_t)*taken < most; i++) {
+        struct op *op = &decoded->items[i];
         if (op->id <= after || op->id > reading->request->checkpoint) continue;
         if (op_has_row(op) && !op->subkey.data)
             op->subkey = subkey_make(reading->context->hasher, op->source_table, op->source_key,
                                      arena_alloc(reading->arena, sizeof(struct subkey)));
-        if (end != i) ops->items[end] = *op;
-        end++;
+        vector_push(&group->ops, (struct observed_op){op->id, op->checksum, (char)op->kind,
+                                                      op->table, op->row_id, op->subkey, op->data});
+        ++*taken;
     }
-    ops->count = end;
-    *taken = end - start;
     if (*taken == 0) mark_hit(reading->context, MARK_READ_EMPTY_DOCUMENT);
     return STATUS_OK;
 }
@@ -157,13 +158,15 @@ static void extend_page(struct read_page *page, struct group *group, size_t docu
 static void reserve_ops(struct group *group, int64_t most)
 {
     enum { LEAST_OP_BYTES = 32 };
-    int64_t expected = 0;
+    int64_t expected = 0, largest = 0;
     for (size_t i = 0; i < group->documents.count && expected < most; i++) {
         const struct chunk *document = &group->documents.items[i];
-        expected +=
-            max_i64(0, min_i64(document->count, (int64_t)document->ops.size / LEAST_OP_BYTES));
+        int64_t count = min_i64(document->count, (int64_t)document->ops.size / LEAST_OP_BYTES);
+        expected += max_i64(count, 0);
+        largest = max_i64(largest, count);
     }
     vector_reserve(&group->ops, (size_t)expected);
+    vector_reserve(&group->decoded, (size_t)largest);
 }
 
 /* Takes the ops of as many documents as the limit allows, and forgets the other documents. */
@@ -262,7 +265,10 @@ static enum status look_for_clear(struct reading *reading, struct group *group)
 static enum status read_group(struct reading *reading, size_t first)
 {
     struct arena *arena = reading->arena;
-    struct group group = {.members.arena = arena, .documents.arena = arena, .ops.arena = arena};
+    struct group group = {.members.arena = arena,
+                          .documents.arena = arena,
+                          .ops.arena = arena,
+                          .decoded.arena = arena};
     gather_members(reading, first, &group);
     enum status status = fetch(reading, &group);
     if (status == STATUS_OK) status = take_documents(reading, &group);
@@ -286,20 +292,12 @@ static void tell_observer(const struct reading *reading)
         buckets[i] = (struct observed_bucket_read){.bucket = request->buckets[i].bucket.name,
                                                    .after = request->buckets[i].after,
                                                    .next_after = reading->progress[i].after_op};
-    size_t total = 0;
-    vector_each (page, &reading->result->pages) total += page->op_count;
-    struct observed_op *next = arena_alloc(reading->arena, total * sizeof *next);
 
-    /* A bucket's pages are adjacent, so its ops end up contiguous. */
+    /* The ops of a bucket's pages are contiguous. */
     vector_each (page, &reading->result->pages) {
         struct observed_bucket_read *bucket = &buckets[page->bucket];
-        if (bucket->op_count == 0) bucket->ops = next;
+        if (bucket->op_count == 0) bucket->ops = page->ops;
         bucket->op_count += page->op_count;
-        for (size_t i = 0; i < page->op_count; i++) {
-            const struct op *op = &page->ops[i];
-            *next++ = (struct observed_op){op->id,     op->checksum, (char)op->kind, op->table,
-                                           op->row_id, op->subkey,   op->data};
-        }
     }
     struct notice notice = {.kind = NOTICE_READ_CALL,
                             .read = {.stream = request->buckets[0].bucket.stream,

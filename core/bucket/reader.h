@@ -2,6 +2,7 @@
 #ifndef CORE_BUCKET_READER_H
 #define CORE_BUCKET_READER_H
 
+#include "core/base/observer.h"
 #include "core/bucket/chunk.h"
 
 struct bucket_cursor {
@@ -22,8 +23,8 @@ struct read_page {
     size_t bucket; /* An index into the request. */
     int64_t after, next_after;
     bool has_more;
-    int64_t target;       /* Above the checkpoint if compaction has invalidated the checkpoint. */
-    const struct op *ops; /* Each PUT and REMOVE has its subkey. */
+    int64_t target; /* Above the checkpoint if compaction has invalidated the checkpoint. */
+    const struct observed_op *ops; /* Each PUT and REMOVE has its subkey. */
     size_t op_count;
 };
 

@@ -155,9 +155,9 @@ struct sync_line download_next_data(struct download *download)
     const struct read_page *page = &download->result.pages.items[download->next_page];
     struct line_op *ops = arena_alloc(&download->arena, page->op_count * sizeof *ops);
     for (size_t i = 0; i < page->op_count; i++) {
-        const struct op *op = &page->ops[i];
+        const struct observed_op *op = &page->ops[i];
         ops[i] = (struct line_op){.id = op->id,
-                                  .kind = line_op_kind_of(op->kind),
+                                  .kind = line_op_kind_of((enum op_kind)op->kind),
                                   .checksum = op->checksum,
                                   .table = op->table,
                                   .row_id = op->row_id,

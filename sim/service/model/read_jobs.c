@@ -18,11 +18,11 @@ static struct read_request request_of(struct port_job *job, struct bucket_cursor
 static void yield_ops(struct port_job *job, struct text bucket, const struct read_page *page)
 {
     for (size_t i = 0; i < page->op_count; i++) {
-        const struct op *op = &page->ops[i];
+        const struct observed_op *op = &page->ops[i];
         job_yield(job, item_string(bucket), item_i64(op->id),
-                  item_string(text_of(op_kind_name(op->kind))), item_string(op->table),
-                  item_string(op->row_id), item_string(op->subkey), item_i64(op->checksum),
-                  item_string(op->data));
+                  item_string(text_of(op_kind_name((enum op_kind)op->kind))),
+                  item_string(op->table), item_string(op->row_id), item_string(op->subkey),
+                  item_i64(op->checksum), item_string(op->data));
     }
 }
 

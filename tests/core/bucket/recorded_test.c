@@ -181,14 +181,14 @@ static json_t *stored_documents(struct bucket_id bucket)
     return documents;
 }
 
-static json_t *op_as_sent(const struct op *op)
+static json_t *op_as_sent(const struct observed_op *op)
 {
     const char *id = text_format(&f.arena, "%lld", (long long)op->id).data;
     json_int_t checksum = op->checksum;
-    if (!op_has_row(op))
-        return json_pack("{sssssI}", "op_id", id, "op", op_kind_name(op->kind), "checksum",
-                         checksum);
-    return json_pack("{ssssss%ss%sIss%so}", "op_id", id, "op", op_kind_name(op->kind),
+    if (op->kind == OP_MOVE || op->kind == OP_CLEAR)
+        return json_pack("{sssssI}", "op_id", id, "op", op_kind_name((enum op_kind)op->kind),
+                         "checksum", checksum);
+    return json_pack("{ssssss%ss%sIss%so}", "op_id", id, "op", op_kind_name((enum op_kind)op->kind),
                      "object_type", op->table.data, op->table.size, "object_id", op->row_id.data,
                      op->row_id.size, "checksum", checksum, "subkey", op->subkey.data,
                      op->subkey.size, "data", data_as_recorded(op->data));
