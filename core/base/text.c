@@ -13,19 +13,6 @@ int text_compare(struct text a, struct text b)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-bool text_starts_with(struct text text, struct text prefix)
-{
-    if (prefix.size == 0) return true;
-    return text.size >= prefix.size && text.data[0] == prefix.data[0] &&
-           memcmp(text.data, prefix.data, prefix.size) == 0;
-}
-
-bool text_ends_with(struct text text, struct text suffix)
-{
-    return text.size >= suffix.size &&
-           text_equal(text_slice(text, text.size - suffix.size, text.size), suffix);
-}
-
 struct text text_copy(struct arena *arena, struct text text)
 {
     if (!text.data) return text;

@@ -47,9 +47,19 @@ static inline char *text_write(char *at, struct text text)
     return at + text.size;
 }
 
-int text_compare(struct text a, struct text b); /* Bytewise. */
-bool text_starts_with(struct text text, struct text prefix);
-bool text_ends_with(struct text text, struct text suffix);
+/* These two are inline so that a constant of a few bytes is compared without a call. */
+static inline bool text_starts_with(struct text text, struct text prefix)
+{
+    return text.size >= prefix.size && text_equal(prefix, (struct text){text.data, prefix.size});
+}
+
+static inline bool text_ends_with(struct text text, struct text suffix)
+{
+    return text.size >= suffix.size &&
+           text_equal(suffix, text_slice(text, text.size - suffix.size, text.size));
+}
+
+int text_compare(struct text a, struct text b);       /* Bytewise. */
 size_t text_skip_digits(struct text text, size_t at); /* Where the digits from `at` on end. */
 struct text text_after_last(struct text text, char separator); /* All of it, if it has none. */
 

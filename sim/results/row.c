@@ -1,7 +1,6 @@
 #include "sim/results/row.h"
 
 #include "core/base/byte_range.h"
-#include "core/base/json.h"
 #include "core/base/utf8.h"
 #include "sim/host/terminal.h"
 #include "sim/results/value.h"
@@ -33,11 +32,22 @@ void row_write_json(struct buffer *out, struct row row)
     buffer_byte(out, '}');
 }
 
-/* Takes a string that has no escapes. */
+/* The offset of the next quote, backslash or character that is not safe to print, or the size. */
+static size_t skip_printable(struct text text, size_t at)
+{
+    while ((at = skip_range(text, at, ' ', '~', "\"\\")) < text.size) {
+        size_t next = at;
+        if ((uint8_t)text.data[at] <= '~' || character_is_unsafe(utf8_next(text, &next))) break;
+        at = next;
+    }
+    return at;
+}
+
+/* Takes a string that has no escapes, and is safe to print. */
 static bool take_plain_string(struct text json, size_t *at, struct text *string)
 {
     if (json.data[*at] != '"') return false;
-    size_t end = json_skip_plain(json, *at + 1);
+    size_t end = skip_printable(json, *at + 1);
     if (end == json.size || json.data[end] != '"') return false;
     *string = text_slice(json, *at + 1, end);
     *at = end + 1;
@@ -78,9 +88,9 @@ static bool is_plain_object(struct text json)
 static bool is_printable_object(struct text string)
 {
     if (!text_starts_with(string, TEXT("{")) || !text_ends_with(string, TEXT("}"))) return false;
+    if (is_plain_object(string)) return true;
     for (size_t at = skip_range(string, 0, ' ', '~', ""); at < string.size;)
         if (character_is_unsafe(utf8_next(string, &at))) return false;
-    if (is_plain_object(string)) return true;
     struct arena scratch = {0};
     struct bson_item object;
     struct error ignored;
@@ -101,8 +111,8 @@ void row_write_text(struct buffer *out, struct row row)
 {
     for (size_t i = 0; i < row.count; i++) {
         if (i) buffer_byte(out, ' ');
-        buffer_string(out, row.names[i]);
-        buffer_byte(out, '=');
+        struct text name = text_of(row.names[i]);
+        *text_write(buffer_extend(out, name.size + 1), name) = '=';
         row_write_value(out, row.values[i]);
     }
 }

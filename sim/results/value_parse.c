@@ -2,6 +2,7 @@
 #include <jansson.h>
 
 #include "core/base/hex.h"
+#include "core/base/json.h"
 #include "core/base/memory.h"
 #include "sim/results/value.h"
 
@@ -28,6 +29,7 @@ static bool skip_digits(struct text word, size_t *at)
 
 bool word_is_number(struct text word, bool *is_real)
 {
+    if (word.size && word.data[0] > '9') return false; /* As most words are. */
     size_t at = 0;
     skip_byte(word, &at, '-', '-');
     if (!skip_byte(word, &at, '0', '0') && !skip_digits(word, &at)) return false;
@@ -40,7 +42,7 @@ bool word_is_number(struct text word, bool *is_real)
     return at == word.size;
 }
 
-static bool has_curly_quote(struct text word)
+static inline bool has_curly_quote(struct text word)
 {
     if (word.size == 0 || (uint8_t)word.data[0] < 0x80) return false;
     return text_starts_with(word, TEXT("\u201c")) || text_starts_with(word, TEXT("\u201d")) ||
@@ -49,14 +51,12 @@ static bool has_curly_quote(struct text word)
 
 bool word_is_plain(struct text word)
 {
-    static const char *const prefixes[] = {"hex:", "uuid:", "oid:", "int32:"};
     bool is_real;
     if (!word.size || opens_json(word.data[0]) || word_is_number(word, &is_real)) return false;
     if (text_is(word, "null") || text_is(word, "true") || text_is(word, "false")) return false;
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (word.data[0] == prefixes[i][0] && text_starts_with(word, text_of(prefixes[i])))
-            return false;
-    return !has_curly_quote(word);
+    return !text_starts_with(word, TEXT("hex:")) && !text_starts_with(word, TEXT("uuid:")) &&
+           !text_starts_with(word, TEXT("oid:")) && !text_starts_with(word, TEXT("int32:")) &&
+           !has_curly_quote(word);
 }
 
 static bool from_json(json_t *json, int depth, struct arena *arena, struct bson_item *value);
@@ -117,10 +117,7 @@ static enum status parse_json(struct text word, struct arena *arena, struct bson
 static enum status parse_string(struct text word, struct arena *arena, struct bson_item *value,
                                 struct error *error)
 {
-    size_t end = 1;
-    while (end < word.size && word.data[end] != '"' && word.data[end] != '\\' &&
-           (unsigned char)word.data[end] >= ' ')
-        end++;
+    size_t end = json_skip_plain(word, 1);
     if (end + 1 != word.size || word.data[end] != '"') return parse_json(word, arena, value, error);
     *value = item_string(text_slice(word, 1, end));
     return STATUS_OK;
@@ -156,7 +153,7 @@ static enum status parse_repetition(struct text word, struct arena *arena, struc
     return STATUS_OK;
 }
 
-static bool take_prefix(struct text *word, struct text prefix)
+static ALWAYS_INLINE bool take_prefix(struct text *word, struct text prefix)
 {
     if (!text_starts_with(*word, prefix)) return false;
     *word = text_slice(*word, prefix.size, word->size);

@@ -116,12 +116,15 @@ static bool is_long_run(struct text string)
 {
     enum { SHORTEST_RUN = 16 };
     return string.size >= SHORTEST_RUN && (unsigned char)string.data[0] < 0x80 &&
+           string.data[0] == string.data[1] &&
            memcmp(string.data, string.data + 1, string.size - 1) == 0;
 }
 
 void value_write(struct buffer *out, struct bson_item value)
 {
-    if (value.type == ITEM_BINARY || value.type == ITEM_OID) {
+    if (value.type == ITEM_INT64) {
+        buffer_i64(out, value.integer);
+    } else if (value.type == ITEM_BINARY || value.type == ITEM_OID) {
         write_blob(out, value.bytes);
     } else if (value.type == ITEM_STRING && is_long_run(value.bytes)) {
         value_write_quoted(out, text_slice(value.bytes, 0, 1));

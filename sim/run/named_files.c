@@ -28,11 +28,13 @@ static const struct command *command_with_path(const struct statement *statement
     return NULL;
 }
 
-static bool may_count_paths(struct statements block)
+/* `in_block` is false for the file's own statements, which no `repeat` encloses. */
+static bool may_count_paths(struct statements block, bool in_block)
 {
     vector_each (statement, &block) {
-        if (may_count_paths(statement->body)) return true;
-        if (command_with_path(statement) && memchr(statement->text.data, '$', statement->text.size))
+        if (may_count_paths(statement->body, true)) return true;
+        if (in_block && command_with_path(statement) &&
+            memchr(statement->text.data, '$', statement->text.size))
             return true;
     }
     return false;
@@ -91,7 +93,7 @@ static enum status note_repeat(struct finder *finder, const struct statement *st
 {
     struct counters *counters = &finder->counters;
     int64_t times = 1;
-    if (finder->unrolls && may_count_paths(statement->body))
+    if (finder->unrolls && may_count_paths(statement->body, true))
         bind_repeat(&finder->blank, statement, counters, &times);
     enum status status = STATUS_OK;
     int64_t *count = &counters->counts[counters->depth++];
@@ -130,7 +132,7 @@ enum status scenario_note_files(const struct scenario *scenario, const struct ru
         if (status == STATUS_OK && run_files_read(files, file->path, error) != STATUS_OK)
             status = error_locate(error, scenario->file, 0, 0);
     /* Only a scenario that passes its check is known to repeat within the limits. */
-    finder.unrolls = may_count_paths(expansion.statements) &&
+    finder.unrolls = may_count_paths(expansion.statements, false) &&
                      scenario_check(scenario, options, &ignored) == STATUS_OK;
     if (status == STATUS_OK) status = note_block(&finder, expansion.statements);
     arena_free(&arena);

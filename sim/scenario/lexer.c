@@ -1,38 +1,23 @@
 #include "sim/scenario/lexer.h"
 
 #include "core/base/byte_range.h"
-#include "core/base/number.h"
 #include "core/base/utf8.h"
 #include "sim/results/value.h"
 
 const char *const relation_signs[] = {"=", "!=", "<", "<=", ">", ">="};
 
-/* The size of the first line. It looks at a piece at a time, since a file may have only one kind of
- * ending, and the search for the other would then cross all the rest for every line. */
-static size_t line_size(struct text text)
-{
-    enum { PIECE_BYTES = 256 };
-    for (size_t at = 0; at < text.size; at += PIECE_BYTES) {
-        const char *piece = text.data + at;
-        size_t size = min_size(PIECE_BYTES, text.size - at);
-        const char *feed = memchr(piece, '\n', size);
-        const char *carriage_return = memchr(piece, '\r', feed ? (size_t)(feed - piece) : size);
-        if (carriage_return) return (size_t)(carriage_return - text.data);
-        if (feed) return (size_t)(feed - text.data);
-    }
-    return text.size;
-}
-
 bool lexer_next_line(struct lexer *lexer)
 {
     struct text rest = lexer->rest;
     if (rest.size == 0) return false;
-    size_t end = line_size(rest);
+    size_t ascii = skip_range(rest, 0, ' ', '~', "");
+    size_t end = skip_range(rest, ascii, 0, 0xff, "\r\n");
     size_t next = end;
     if (next < rest.size && rest.data[next] == '\r') next++;
     if (next < rest.size && rest.data[next] == '\n') next++;
     *lexer = (struct lexer){.rest = text_slice(rest, next, rest.size),
                             .line = text_slice(rest, 0, end),
+                            .ascii = ascii,
                             .line_number = lexer->line_number + 1,
                             .column = 1};
     return true;
@@ -59,6 +44,7 @@ bool lexer_has_word(struct lexer *lexer)
 
 int lexer_column(struct lexer *lexer)
 {
+    if (lexer->at <= lexer->ascii) return (int)lexer->at + 1;
     for (; lexer->counted < lexer->at; lexer->counted++)
         lexer->column += (lexer->line.data[lexer->counted] & 0xc0) != 0x80;
     return lexer->column;
@@ -85,8 +71,8 @@ static bool skip_json(struct text line, size_t *at)
 }
 
 /* The size of the sign at `at`, or 0 if there is none. */
-static size_t match_relation(struct text line, size_t at, bool in_condition,
-                             enum relation *relation)
+static inline size_t match_relation(struct text line, size_t at, bool in_condition,
+                                    enum relation *relation)
 {
     if (at == line.size) return 0;
     char first = line.data[at];
@@ -101,7 +87,7 @@ static size_t match_relation(struct text line, size_t at, bool in_condition,
         *relation = has_equals ? IS_AT_LEAST : IS_ABOVE;
     else
         return 0;
-    return strlen(relation_signs[*relation]);
+    return *relation != IS_EQUAL && has_equals ? 2 : 1;
 }
 
 /* A bare name ends at a quote or a bracket, so the `=` in by_user["a=b"] is no sign. */
@@ -110,12 +96,14 @@ static void take_name(struct lexer *lexer, bool in_condition, struct word *word)
     struct text line = lexer->line;
     size_t end = lexer->at;
     enum relation relation = IS_EQUAL;
-    if (line.data[end] == '"')
+    if (line.data[end] == '"') {
         skip_json(line, &end);
-    else
+    } else {
+        end = skip_range(line, end, '#', 'z', "<=>[");
         while (end < line.size && !opens_json(line.data[end]) && !blank_size(line, end) &&
                !match_relation(line, end, in_condition, &relation))
             end++;
+    }
 
     size_t sign_size = match_relation(line, end, in_condition, &relation);
     if (end == lexer->at || sign_size == 0) return;

@@ -7,6 +7,7 @@
 struct lexer {
     struct text rest; /* What follows the line. */
     struct text line;
+    size_t ascii; /* The line begins with at least so many bytes of printable ASCII. */
     int line_number;
     size_t at;
     size_t counted; /* Bytes of the line that `column` has been counted over. */

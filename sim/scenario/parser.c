@@ -39,24 +39,29 @@ static enum status reject_excess(struct parser *parser, int column, const char *
     return place(parser, parser->lexer.line_number, column);
 }
 
-static enum status read_words(struct parser *parser, bool in_condition, struct words *words)
+/* Reads the rest of the line into `words`. */
+static enum status read_words(struct parser *parser, bool in_condition)
 {
-    parser->words.count = 0;
-    while (lexer_has_word(&parser->lexer)) {
-        struct word word;
-        if (lexer_word(&parser->lexer, in_condition, &word, parser->error) != STATUS_OK)
-            return place(parser, parser->lexer.line_number, word.column);
+    for (parser->words.count = 0; lexer_has_word(&parser->lexer); parser->words.count++) {
+        vector_reserve(&parser->words, 1);
+        struct word *word = &parser->words.items[parser->words.count];
+        if (lexer_word(&parser->lexer, in_condition, word, parser->error) != STATUS_OK)
+            return place(parser, parser->lexer.line_number, word->column);
         if (parser->words.count == LINE_MAX_WORDS)
-            return reject_excess(parser, word.column, "words on a line", LINE_MAX_WORDS);
+            return reject_excess(parser, word->column, "words on a line", LINE_MAX_WORDS);
         if (++parser->word_total > SCENARIO_MAX_WORDS)
-            return reject_excess(parser, word.column, "words in a file", SCENARIO_MAX_WORDS);
-        vector_push(&parser->words, word);
+            return reject_excess(parser, word->column, "words in a file", SCENARIO_MAX_WORDS);
     }
-    *words = (struct words){.count = parser->words.count};
-    if (words->count)
-        words->items =
-            arena_copy(parser->arena, parser->words.items, words->count * sizeof *words->items);
     return STATUS_OK;
+}
+
+static struct words keep_words(struct parser *parser, size_t first)
+{
+    struct words words = {.count = parser->words.count - first};
+    if (words.count)
+        words.items = arena_copy(parser->arena, parser->words.items + first,
+                                 words.count * sizeof *words.items);
+    return words;
 }
 
 static void attach_expectations(struct parser *parser)
@@ -105,8 +110,10 @@ static enum status parse_expectation(struct parser *parser)
     lexer->at++;
     if (parser->pending.count == parser->body_starts[parser->depth])
         return reject(parser, expectation.column, "a `>` line needs a command above it");
-    enum status status = read_words(parser, true, &expectation.conditions);
-    if (status == STATUS_OK) status = classify_expectation(parser, &expectation);
+    enum status status = read_words(parser, true);
+    if (status != STATUS_OK) return status;
+    expectation.conditions = keep_words(parser, 0);
+    status = classify_expectation(parser, &expectation);
     if (status != STATUS_OK) return status;
 
     if (expectation.kind != EXPECT_NO_SUCH_ROW) {
@@ -192,17 +199,16 @@ static enum status close_block(struct parser *parser, const struct statement *en
 
 static enum status parse_statement(struct parser *parser)
 {
-    struct words words;
-    enum status status = read_words(parser, false, &words);
+    enum status status = read_words(parser, false);
     if (status != STATUS_OK) return status;
-    REQUIRE(words.count > 0);
-    struct text name = word_text(&words.items[0]);
-    struct text last = words.items[words.count - 1].value;
+    REQUIRE(parser->words.count > 0);
+    struct text name = word_text(parser->words.items);
+    struct text last = vector_last(&parser->words)->value;
     struct statement statement = {.line = parser->lexer.line_number,
-                                  .column = words.items[0].column,
+                                  .column = parser->words.items[0].column,
                                   .text = {name.data, (size_t)(last.data - name.data) + last.size},
                                   .name = name,
-                                  .words = {words.items + 1, words.count - 1},
+                                  .words = keep_words(parser, 1),
                                   .is_block = text_is(name, "repeat") ||
                                               text_is(name, "transaction") ||
                                               text_is(name, "upload") || text_is(name, "chunk")};
@@ -223,7 +229,8 @@ static enum status parse_lines(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
     while (lexer_next_line(lexer)) {
-        lexer->at = utf8_valid_prefix(lexer->line);
+        lexer->at = lexer->ascii +
+                    utf8_valid_prefix(text_slice(lexer->line, lexer->ascii, lexer->line.size));
         if (lexer->at < lexer->line.size)
             return reject(parser, lexer_column(lexer), "this byte is not UTF-8");
         lexer->at = 0;
@@ -241,25 +248,41 @@ static enum status parse_lines(struct parser *parser)
     return place(parser, open->line, open->column);
 }
 
+/* At least as many as there are statements, unless lines end in a bare CR or are too many. */
+static size_t count_lines(struct text text)
+{
+    size_t lines = 1;
+    for (size_t at = 0; at < text.size && lines < SCENARIO_MAX_LINES; lines++) {
+        const char *feed = memchr(text.data + at, '\n', text.size - at);
+        at = feed ? (size_t)(feed - text.data) + 1 : text.size;
+    }
+    return lines;
+}
+
 static enum status parse_file(void *argument)
 {
     struct parser *parser = argument;
+    vector_reserve(&parser->pending, count_lines(parser->lexer.rest));
     enum status status = parse_lines(parser);
-    if (status == STATUS_OK) parser->scenario->statements = take_body(parser);
+    if (status == STATUS_OK)
+        parser->scenario->statements =
+            (struct statements){parser->pending.items, parser->pending.count};
     return status;
 }
 
 enum status scenario_parse(const char *file, struct text text, struct arena *arena,
                            struct scenario *scenario, struct error *error)
 {
-    struct parser parser = {
-        .lexer.rest = text, .arena = arena, .scenario = scenario, .error = error};
+    struct parser parser = {.lexer.rest = text,
+                            .arena = arena,
+                            .scenario = scenario,
+                            .error = error,
+                            .pending.arena = arena};
     *scenario = (struct scenario){.file = file, .text = text};
     enum status status = text.size > SCENARIO_MAX_BYTES
                              ? reject_excess(&parser, 0, "bytes in a file", SCENARIO_MAX_BYTES)
                              : memory_guard(parse_file, &parser, error);
     if (status == STATUS_ENVIRONMENT) error->line = parser.lexer.line_number;
-    vector_free(&parser.pending);
     vector_free(&parser.words);
     vector_free(&parser.expectations);
     return status == STATUS_OK ? status : error_locate(error, file, 0, 0);

@@ -70,7 +70,7 @@ static bool note_renumbering(struct shrinker *shrinker, size_t first, bool of_st
     size_t edits_before = shrinker->edits.list.count;
     for (size_t i = first; i < shrinker->nodes.count; i++) {
         struct words words = shrinker->nodes.items[i].statement->words;
-        for (const struct word *word = words.items; word < words.items + words.count; word++) {
+        vector_each (word, &words) {
             bool counts_ops = word_is_op_id(word) || text_is(word->name, "changes");
             int64_t number;
             if ((of_steps ? text_is(word->name, "steps") : counts_ops) &&

@@ -26,6 +26,8 @@ Test(text, a_skip_stops_at_any_byte_outside_its_range_wherever_that_lies)
             bool stops = byte < '%' || byte > '~' || byte == '=' || byte == '\\';
             size_t end = skip_range((struct text){bytes, sizeof bytes}, 1, '%', '~', "=\\");
             if (end != (stops ? place : sizeof bytes)) cr_assert_fail("%d at %zu", byte, place);
+            end = skip_range((struct text){bytes, sizeof bytes}, place + 1, '%', '~', "=\\");
+            if (end != sizeof bytes) cr_assert_fail("%d before %zu", byte, place + 1);
         }
     }
 }
