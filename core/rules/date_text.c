@@ -6,6 +6,9 @@
 
 #include "core/base/number.h"
 
+#include "core/base/utf8.h"
+#include "core/rules/value.h"
+
 enum { DATE_PARTS = 3, CLOCK_PARTS = 4, MOST_DIGITS = 9 };
 
 struct reading {
@@ -230,9 +233,24 @@ static bool ends_in_zone(struct text text)
            offset[3] == ':' && digits_at(offset + 4) == 2;
 }
 
+/* Browsers print a narrow no-break space before AM and PM. Date reads Unicode's spaces as blanks,
+ * but its line and paragraph separators as letters. */
+static struct text with_plain_blanks(struct arena *arena, struct text text)
+{
+    char *copy = (char *)text_copy(arena, text).data;
+    for (size_t at = 0; at < text.size;) {
+        size_t start = at;
+        int32_t character = utf8_next(text, &at);
+        if (character >= 0x80 && javascript_is_space(character) && character != 0x2028 &&
+            character != 0x2029)
+            memset(copy + start, ' ', at - start);
+    }
+    return (struct text){copy, text.size};
+}
+
 bool date_text_parse(struct arena *arena, struct text text, int64_t *time_ms)
 {
-    text = text_copy(arena, text);
+    text = with_plain_blanks(arena, text);
     if (!ends_in_zone(text)) text = text_format(arena, "%sZ", text.data);
     struct reading reading = {.at = text.data, .date = {1, 1, 1}};
     if (take_iso_date(&reading) && strchr("Tt", *reading.at) && *reading.at &&
