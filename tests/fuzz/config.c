@@ -67,7 +67,7 @@ static void interpret(struct arena *arena, struct text yaml, struct text row,
     map_add(&table.rows, TEXT("a"), NULL)->value = &only;
     map_add(&history.tables, table.name, NULL)->value = &table;
     struct reference reference = {&history, .budget = 10000};
-    reference_rows(&reference, config, request, 0, &(ref_rows){0});
+    reference_run(&reference, config, request, 0, &(struct ref_result){0});
     reference_free(&reference);
 }
 

@@ -81,13 +81,13 @@ static struct text address_of(const struct client_row *const *row)
     return (struct text){(const char *)row, sizeof(const void *)};
 }
 
-static void compare(struct client_model *client, const ref_rows *rows)
+static void compare_rows(struct client_model *client, const struct ref_result *result)
 {
     struct client *database = client->connection->client;
     struct arena *scratch = client->model->scratch;
     int64_t most_units = client->model->row_limit.high;
     struct map opinions = {.arena = scratch};
-    vector_each (row, rows) {
+    vector_each (row, &result->rows) {
         if ((int64_t)row->data.size > most_units && units_in(row->data) > most_units) continue;
         const struct client_row *held = client_find_row(database, row->table, row->id);
         struct opinion first = {row, row->priority};
@@ -111,6 +111,16 @@ static void compare(struct client_model *client, const ref_rows *rows)
     }
 }
 
+static void seek_bucket(struct client_model *client, struct text key)
+{
+    map_each (bucket, &client->connection->client->buckets)
+        if (text_ends_with(bucket->key, key)) return;
+    struct violations *violations = client->model->violations;
+    violation_add(violations, INVARIANT_QUERY,
+                  "client %s completed checkpoint %" PRId64 ", but has no bucket with the key %s",
+                  client_name(client), client->announced.op, quoted_data(violations, key));
+}
+
 static void judge_completion(struct client_model *client, int priority,
                              const struct line_outcome *outcome)
 {
@@ -121,10 +131,12 @@ static void judge_completion(struct client_model *client, int priority,
     if (model->source->changes.count > MOST_SOURCE_CHANGES) return;
 
     const struct ref_config *config = config_of(client);
-    ref_rows rows;
-    if (config && reference_rows(reference_of(model), config, &client->connection->request,
-                                 client->announced.lsn, &rows))
-        compare(client, &rows);
+    struct ref_result result;
+    if (!config || !reference_run(reference_of(model), config, &client->connection->request,
+                                  client->announced.lsn, &result))
+        return;
+    compare_rows(client, &result);
+    vector_each (key, &result.keys) seek_bucket(client, *key);
 }
 
 const struct check query_check = {

@@ -54,7 +54,7 @@ static struct datum failure(struct trial *trial, const char *name, const struct 
 static struct datum choice(struct trial *trial, const char *name, const struct datum *x)
 {
     if (strcmp(name, "iif") == 0) return datum_is_true(trial, x[0]) ? x[1] : x[2];
-    return datum_is_null(x[0]) ? x[1] : x[0];
+    return strcmp(name, "ifnull") == 0 && datum_is_null(x[0]) ? x[1] : x[0];
 }
 
 static struct datum type_name(struct trial *trial, const char *name, const struct datum *x)
@@ -218,7 +218,7 @@ static const struct builtin builtins[] = {
     {"between", comparison, 3},
     {"+", arithmetic, 2}, {"-", arithmetic, 2}, {"*", arithmetic, 2}, {"/", arithmetic, 2},
     {"%", failure, 0}, {"&", failure, 0}, {"|", failure, 0}, {"<<", failure, 0}, {">>", failure, 0},
-    {"ifnull", choice, 0}, {"iif", choice, 0}, {"typeof", type_name, 0},
+    {"ifnull", choice, 0}, {"iif", choice, 0}, {"positive", choice, 0}, {"typeof", type_name, 0},
     {"text", cast, 1}, {"blob", cast, 1}, {"integer", cast, 1}, {"numeric", cast, 1}, {"real", cast, 1},
     {"||", concatenation, 2}, {"upper", other_case, 1}, {"lower", other_case, 1},
     {"length", length, 1}, {"substring", substring, 2}, {"instr", position, 2},
@@ -236,3 +236,5 @@ const struct builtin *builtin_find(const char *name)
         if (strcmp(builtins[i].name, name) == 0) return &builtins[i];
     return NULL;
 }
+
+bool builtin_is_cast(const struct builtin *builtin) { return builtin->run == cast; }

@@ -35,11 +35,13 @@ struct text datum_as_text(struct trial *trial, struct datum datum)
     if (datum.type < DATUM_TEXT) return buffer_text(&out);
 
     const uint8_t *at = (const uint8_t *)datum.bytes.data, *end = at + datum.bytes.size;
-    for (const uint8_t *bad; at < end && (bad = u8_check(at, (size_t)(end - at))); at = bad + 1) {
-        /* Decoders differ on how many bytes of a character that breaks off become one U+FFFD. */
-        if (*bad >= 0xe0 && bad + 1 < end && bad[1] >> 6 == 2) trial_give_up(trial);
-        buffer_format(&out, "%.*s\xef\xbf\xbd", (int)(bad - at), at);
-        if (memchr(at, 0, (size_t)(bad - at))) trial_give_up(trial);
+    for (const uint8_t *bad; at < end && (bad = u8_check(at, (size_t)(end - at)));) {
+        if (datum.type == DATUM_TEXT) trial_give_up(trial);
+        buffer_append(&out, (struct text){(const char *)at, (size_t)(bad - at)});
+        /* One U+FFFD stands for all the bytes of a character that breaks off. */
+        buffer_string(&out, "\xef\xbf\xbd");
+        for (at = bad + 1; at < end && u8_mbtoucr(&(ucs4_t){0}, bad, (size_t)(at - bad) + 1) == -2;)
+            at++;
     }
     buffer_append(&out, (struct text){(const char *)at, (size_t)(end - at)});
     return buffer_text(&out);

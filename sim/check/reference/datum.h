@@ -42,7 +42,7 @@ struct field {
 /* A row of a table or of a result, or the members of a JSON object. */
 typedef VECTOR(struct field) record;
 
-/* The state of one reference_rows(). */
+/* The state of one reference_run(). */
 struct trial {
     struct reference *reference;
     struct arena *arena;
@@ -100,6 +100,7 @@ struct builtin {
 };
 
 const struct builtin *builtin_find(const char *name); /* Or null. */
+bool builtin_is_cast(const struct builtin *builtin);
 builtin_function builtin_json, builtin_time;
 
 #endif

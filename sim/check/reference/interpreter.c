@@ -3,9 +3,6 @@
 #include <math.h>
 #include <strings.h>
 
-static struct datum evaluate(struct interpreter *self, const struct ref_expr *expr,
-                             const struct ref_scope *scope);
-
 struct field *field_named(const record *fields, struct text name)
 {
     vector_each (field, fields)
@@ -77,7 +74,6 @@ static struct datum call_method(struct interpreter *self, const struct ref_expr 
     struct trial *trial = &self->trial;
     struct text owner = text_of(expr->qualifier), name = expr->name;
     const struct ref_scope *table = find_scope(scope, expr->qualifier);
-    if (table && text_is(name, "schema")) return datum_text(TEXT("public"));
     if (table && text_is(name, "table_name")) return datum_text(table->row->table);
     if (table && text_is(name, "table_suffix")) return table_suffix(table);
 
@@ -89,7 +85,7 @@ static struct datum call_method(struct interpreter *self, const struct ref_expr 
     if (text_is(name, "user_id")) return datum_extract(trial, json, datum_text(TEXT("sub")), false);
     if (text_is(name, "parameters") || text_is(name, "jwt")) return datum_of_json(trial, json);
     if (!text_is(name, "parameter") || expr->operands.count != 1) return trial_give_up(trial);
-    struct datum key = evaluate(self, expr->operands.items[0], scope);
+    struct datum key = interpret_expr(self, expr->operands.items[0], scope);
     if (trial->is_edition_3 || is_token) return datum_extract(trial, json, key, false);
     name = datum_as_text(trial, key);
     return is_subscription ? datum_of_json(trial, json_object_get(json, name.data))
@@ -101,7 +97,7 @@ static struct datum call_builtin(struct interpreter *self, const struct ref_expr
 {
     struct datum arguments[MOST_ARGUMENTS] = {0};
     for (size_t i = 0; i < expr->operands.count; i++)
-        arguments[i] = evaluate(self, expr->operands.items[i], scope);
+        arguments[i] = interpret_expr(self, expr->operands.items[i], scope);
     for (size_t i = 0; i < expr->builtin->strict; i++)
         if (datum_is_null(arguments[i])) return datum_null();
     struct datum result = expr->builtin->run(&self->trial, expr->builtin->name, arguments);
@@ -114,24 +110,24 @@ static struct datum choose_case(struct interpreter *self, const struct ref_expr 
                                 const struct ref_scope *scope)
 {
     struct ref_expr *const *parts = expr->operands.items;
-    struct datum subject = parts[0] ? evaluate(self, parts[0], scope) : datum_null();
+    struct datum subject = parts[0] ? interpret_expr(self, parts[0], scope) : datum_null();
     size_t at = 1;
     for (; at + 1 < expr->operands.count; at += 2) {
-        struct datum test = evaluate(self, parts[at], scope);
+        struct datum test = interpret_expr(self, parts[at], scope);
         if (parts[0] ? datum_matches(&self->trial, subject, test)
                      : datum_is_true(&self->trial, test))
-            return evaluate(self, parts[at + 1], scope);
+            return interpret_expr(self, parts[at + 1], scope);
     }
-    return evaluate(self, *vector_last(&expr->operands), scope);
+    return parts[at] ? interpret_expr(self, parts[at], scope) : datum_null();
 }
 
 static struct datum search_list(struct interpreter *self, const struct ref_expr *expr,
                                 const struct ref_scope *scope)
 {
-    struct datum wanted = evaluate(self, expr->operands.items[0], scope);
+    struct datum wanted = interpret_expr(self, expr->operands.items[0], scope);
     struct datum otherwise = datum_is_null(wanted) ? datum_null() : datum_integer(0);
     for (size_t i = 1; i < expr->operands.count; i++) {
-        struct datum listed = evaluate(self, expr->operands.items[i], scope);
+        struct datum listed = interpret_expr(self, expr->operands.items[i], scope);
         if (datum_matches(&self->trial, wanted, listed)) return datum_integer(1);
         if (datum_is_null(listed)) otherwise = datum_null();
     }
@@ -144,9 +140,9 @@ static struct datum search_values(struct interpreter *self, const struct ref_exp
 {
     struct trial *trial = &self->trial;
     bool as_json_each = trial->is_edition_3 && expr->kind != REF_NOT_IN;
-    struct field left = {.value = evaluate(self, expr->operands.items[0], scope)};
+    struct field left = {.value = interpret_expr(self, expr->operands.items[0], scope)};
     struct datum right =
-        expr->select ? datum_integer(0) : evaluate(self, expr->operands.items[1], scope);
+        expr->select ? datum_integer(0) : interpret_expr(self, expr->operands.items[1], scope);
     bool is_null = datum_is_null(left.value) || datum_is_null(right), found = false;
     record wanted = {.items = &left, .count = 1}, offered = {.arena = trial->arena};
     if (expr->kind == REF_OVERLAP) {
@@ -171,8 +167,8 @@ static struct datum search_values(struct interpreter *self, const struct ref_exp
     return is_null ? datum_null() : datum_integer(found);
 }
 
-static struct datum evaluate(struct interpreter *self, const struct ref_expr *expr,
-                             const struct ref_scope *scope)
+struct datum interpret_expr(struct interpreter *self, const struct ref_expr *expr,
+                            const struct ref_scope *scope)
 {
     switch (expr->kind) {
     case REF_LITERAL: return expr->value;
@@ -199,7 +195,7 @@ static bool holds(struct interpreter *self, const struct ref_expr *expr,
         return count > text_is(name, "and");
     }
     self->trial.has_failed = false;
-    struct datum value = (expr->kind >= REF_IN ? search_values : evaluate)(self, expr, scope);
+    struct datum value = (expr->kind >= REF_IN ? search_values : interpret_expr)(self, expr, scope);
     if (self->trial.has_failed) return false;
     if (self->is_legacy && expr->kind == REF_COLUMN && expr->qualifier &&
         strcmp(expr->qualifier, "bucket") == 0)
@@ -221,27 +217,27 @@ static void add_result(struct interpreter *self, const struct ref_select *select
 {
     struct trial *trial = &self->trial;
     struct table_row result = {.fields.arena = trial->arena};
-    if (!trial->is_in_filter) {
-        /* In a join, the first column says whose rows these are. */
-        const char *qualifier =
-            select->sources.count > 1 ? select->columns.items[0].expr->qualifier : NULL;
-        scope = qualifier || select->sources.count == 1 ? find_scope(scope, qualifier) : NULL;
-        if (!scope || !scope->source->table) {
-            trial_give_up(trial);
-            return;
-        }
-        result.table = scope->source->alias ? text_of(scope->source->alias) : scope->row->table;
-    }
-    if (!trial_spend(trial, scope ? scope->row->fields.count * sizeof(struct field) : 0)) return;
+    /* In a join, the first column says whose rows these are. */
+    const struct ref_scope *output = select->sources.count == 1 ? scope : NULL;
+    if (select->sources.count > 1 && select->columns.count &&
+        select->columns.items[0].expr->qualifier)
+        output = find_scope(scope, select->columns.items[0].expr->qualifier);
+    if (output && output->source->table && output->source->alias)
+        result.table = text_of(output->source->alias);
+    else if (output && (!trial->is_in_filter || select->sources.count == 1))
+        result.table = output->row->table;
+    if (!result.table.data && !trial->is_in_filter) trial_give_up(trial);
+    if (!trial_spend(trial, output ? output->row->fields.count * sizeof(struct field) : 0)) return;
     trial->has_failed = false;
     vector_each (column, &select->columns) {
-        if (column->expr->kind != REF_STAR || !scope || trial->is_in_filter) {
+        if (column->expr->kind != REF_STAR || !output || trial->is_in_filter) {
             if (!column->name.data && !trial->is_in_filter) trial_give_up(trial);
             set_field(&result.fields,
-                      (struct field){column->name, evaluate(self, column->expr, scope)}, true);
+                      (struct field){column->name, interpret_expr(self, column->expr, scope)},
+                      true);
             continue;
         }
-        vector_each (field, &scope->row->fields)
+        vector_each (field, &output->row->fields)
             if (trial->is_edition_3 || !text_starts_with(field->name, TEXT("_")))
                 set_field(&result.fields, *field, trial->is_edition_3);
     }
@@ -255,7 +251,7 @@ static table_rows rows_of_json_each(struct interpreter *self, const struct ref_e
 {
     struct trial *trial = &self->trial;
     trial->has_failed = false;
-    record elements = datum_elements(trial, evaluate(self, argument, scope), true);
+    record elements = datum_elements(trial, interpret_expr(self, argument, scope), true);
     if (trial->has_failed) elements.count = 0;
     table_rows rows = {.arena = trial->arena};
     vector_each (element, &elements) {

@@ -26,12 +26,18 @@ struct interpreter {
     bool is_legacy;
 };
 
+struct datum interpret_expr(struct interpreter *self, const struct ref_expr *expr,
+                            const struct ref_scope *scope);
 /* `outer` may be null. A row on which a column fails is left out. */
 table_rows interpret_query(struct interpreter *self, const struct ref_select *select,
                            const struct ref_scope *outer);
 /* For a SELECT whose result only decides which rows a client gets. */
 table_rows interpret_subquery(struct interpreter *self, const struct ref_select *select,
                               const struct ref_scope *outer);
+
+/* In keys.c. The end of a bucket's name, as in ["ana",1], if the query is of edition 3 and only
+ * compares one table with single values of the request. Otherwise no value. */
+struct text interpret_key(struct interpreter *self, const struct ref_select *select);
 
 struct field *field_named(const record *fields, struct text name); /* Or null. */
 

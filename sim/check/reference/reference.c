@@ -68,27 +68,29 @@ static struct ref_row write_row(struct trial *trial, struct table_row *result, i
 }
 
 static void run_queries(struct interpreter *self, const struct ref_stream *stream,
-                        const struct ref_scope *bucket, int priority, ref_rows *rows)
+                        const struct ref_scope *bucket, int priority, struct ref_result *result)
 {
     vector_each (query, &stream->queries) {
         if ((*query)->columns.count == 0) continue;
+        struct text key = interpret_key(self, *query);
+        if (key.data) vector_push(&result->keys, key);
         table_rows results = interpret_query(self, *query, bucket);
-        vector_each (result, &results) {
-            vector_push(rows, write_row(&self->trial, result, priority));
-            if (!trial_spend(&self->trial, vector_last(rows)->data.size)) return;
+        vector_each (row, &results) {
+            vector_push(&result->rows, write_row(&self->trial, row, priority));
+            if (!trial_spend(&self->trial, vector_last(&result->rows)->data.size)) return;
         }
     }
 }
 
 /* Each result of a legacy parameter query is one row of a table named `bucket`. */
 static void run_stream(struct interpreter *self, const struct ref_stream *stream,
-                       struct request_subscription asked, ref_rows *rows)
+                       struct request_subscription asked, struct ref_result *result)
 {
     static const struct ref_source bucket = {.name = "bucket"};
     self->is_legacy = stream->is_legacy;
     self->subscription = asked.parameters;
     int priority = asked.priority == PRIORITY_OF_STREAM ? stream->priority : asked.priority;
-    if (stream->parameters.count == 0) run_queries(self, stream, NULL, priority, rows);
+    if (stream->parameters.count == 0) run_queries(self, stream, NULL, priority, result);
     vector_each (query, &stream->parameters) {
         table_rows keys = interpret_subquery(self, *query, NULL);
         vector_each (key, &keys) {
@@ -96,17 +98,17 @@ static void run_stream(struct interpreter *self, const struct ref_stream *stream
             if (own && (*query)->sources.count && (*query)->sources.items[0].json_each)
                 trial_give_up(&self->trial);
             run_queries(self, stream, &(struct ref_scope){&bucket, key, NULL},
-                        own ? (int)own->value.integer : priority, rows);
+                        own ? (int)own->value.integer : priority, result);
         }
     }
 }
 
-bool reference_rows(struct reference *reference, const struct ref_config *config,
-                    const struct request *request, int64_t lsn, ref_rows *rows)
+bool reference_run(struct reference *reference, const struct ref_config *config,
+                   const struct request *request, int64_t lsn, struct ref_result *result)
 {
     struct arena *arena = &reference->scratch;
     arena_reset(arena);
-    *rows = (ref_rows){.arena = arena};
+    *result = (struct ref_result){.rows.arena = arena, .keys.arena = arena};
     struct interpreter self = {
         {reference, arena, config->is_edition_3, .has_fixed_json = config->has_fixed_json},
         .tables.arena = arena,
@@ -118,11 +120,11 @@ bool reference_rows(struct reference *reference, const struct ref_config *config
         for (size_t i = 0; i < request->subscription_count; i++) {
             if (!text_is(request->subscriptions[i].stream, stream->name)) continue;
             by_default |= stream->is_legacy;
-            if (!stream->is_legacy) run_stream(&self, stream, request->subscriptions[i], rows);
+            if (!stream->is_legacy) run_stream(&self, stream, request->subscriptions[i], result);
         }
         if (by_default)
             run_stream(&self, stream, (struct request_subscription){.priority = PRIORITY_OF_STREAM},
-                       rows);
+                       result);
     }
     return !self.trial.has_given_up;
 }

@@ -32,11 +32,14 @@ struct ref_row {
     int priority;
 };
 
-typedef VECTOR(struct ref_row) ref_rows;
+struct ref_result {
+    VECTOR(struct ref_row) rows; /* A table and id may come more than once. */
+    VECTOR(struct text) keys;    /* Those of some of the buckets, as they end their names. */
+};
 
-/* Gives all that the queries select for a request, which lasts until the next call. A table and id
- * may come more than once. False if the interpreter gives up. */
-bool reference_rows(struct reference *reference, const struct ref_config *config,
-                    const struct request *request, int64_t lsn, ref_rows *rows);
+/* Gives what the queries select for a request, which lasts until the next call. False if the
+ * interpreter gives up. */
+bool reference_run(struct reference *reference, const struct ref_config *config,
+                   const struct request *request, int64_t lsn, struct ref_result *result);
 
 #endif

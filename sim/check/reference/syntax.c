@@ -198,8 +198,7 @@ static struct ref_expr *parse_case(struct parser *parser)
     struct ref_expr *expr = new_expr(parser, REF_CASE, NULL);
     vector_push(&expr->operands, is_at(parser, "when") ? NULL : parse_expr(parser, ANY));
     while (take(parser, "when") || take(parser, "then")) parse_operand(parser, expr, ANY);
-    vector_push(&expr->operands,
-                take(parser, "else") ? parse_expr(parser, ANY) : literal(parser, datum_null()));
+    vector_push(&expr->operands, take(parser, "else") ? parse_expr(parser, ANY) : NULL);
     expect(parser, "end");
     return expr;
 }
@@ -240,7 +239,7 @@ static struct ref_expr *parse_primary(struct parser *parser)
     if (take(parser, "true")) return literal(parser, datum_integer(1));
     if (take(parser, "false")) return literal(parser, datum_integer(0));
     if (take(parser, "not")) return call(parser, "not", parse_expr(parser, NOT), NULL);
-    if (take(parser, "+")) return parse_expr(parser, PREFIX);
+    if (take(parser, "+")) return call(parser, "positive", parse_expr(parser, PREFIX), NULL);
     if (take(parser, "case")) return parse_case(parser);
     bool is_cast = take(parser, "cast");
     if (!take(parser, "(")) return parse_named(parser);
@@ -350,7 +349,7 @@ static struct ref_column parse_column(struct parser *parser)
     const char *end = parser->end_of_previous, *alias = take_alias(parser);
     if (alias || parser->trial.has_given_up)
         return (struct ref_column){expr, text_of(alias ? alias : "")};
-    if (expr->kind == REF_COLUMN && *start != '+') return (struct ref_column){expr, expr->name};
+    if (expr->kind == REF_COLUMN) return (struct ref_column){expr, expr->name};
     /* The name is the column's own text, less the parentheses around its first and last operand. */
     struct text written = {start, (size_t)(end - start)};
     bool is_exact = *start != '(' && (end[-1] != ')' || expr->kind == REF_METHOD) &&

@@ -11,7 +11,7 @@ enum ref_kind {
     REF_STAR,    /* `qualifier` */
     REF_METHOD,  /* `qualifier.name(operands)`, as in auth.user_id() */
     REF_CALL,    /* `builtin` */
-    REF_CASE,    /* The subject or null, pairs of WHEN and THEN, and ELSE. */
+    REF_CASE,    /* The subject or null, pairs of WHEN and THEN, and ELSE or null. */
     REF_IN_LIST, /* The first operand, among the others. */
     /* The other side of these three is `select`, or else the JSON in the second operand. */
     REF_IN,

@@ -95,7 +95,8 @@ static void write_stream(struct generator *gen, const struct stream_kind *kind,
 {
     bool is_legacy = gen->config.dialect == DIALECT_LEGACY;
     more(gen, "\n  %s%s:", kind->name, is_twin ? "_too" : "");
-    if (has(gen, FEATURE_PRIORITIES))
+    /* The legacy queries of the named kind may set a priority themselves. */
+    if (has(gen, FEATURE_PRIORITIES) && !(is_legacy && kind == &kinds[NAMED_KIND]))
         more(gen, "\n    priority: %d", is_twin ? plan.twin_priority : plan.priority);
     if (!is_legacy && !plan.is_dormant) more(gen, "\n    auto_subscribe: true");
     if (kind == &kinds[NAMED_KIND]) draw(gen, "<named_subqueries>", plan.seeds[1]);

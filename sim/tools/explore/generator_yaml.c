@@ -48,17 +48,33 @@ static void write_line(struct generator *gen, struct text line)
     }
 }
 
+static struct text cut_from(struct generator *gen, size_t start, struct arena *arena)
+{
+    struct text end = text_copy(arena, text_slice(buffer_text(gen->out), start, gen->out->size));
+    gen->out->size = start;
+    return end;
+}
+
+static void wrap_in_service_config(struct generator *gen, size_t start, struct arena *arena)
+{
+    struct text yaml = cut_from(gen, start, arena);
+    more(gen, "%s:\n  content: |\n    ", ONE_OF(gen, "sync_config", "sync_rules"));
+    for (size_t i = 0; i < yaml.size; i++) {
+        buffer_byte(gen->out, yaml.data[i]);
+        if (yaml.data[i] == '\n') buffer_string(gen->out, "    ");
+    }
+}
+
 void restyle_config(struct generator *gen, size_t start)
 {
     struct arena arena = {0};
-    const char *line =
-        text_copy(&arena, text_slice(buffer_text(gen->out), start, gen->out->size)).data;
-    gen->out->size = start;
+    const char *line = cut_from(gen, start, &arena).data;
     while (*line) {
         size_t size = strcspn(line, "\n");
         write_line(gen, text_copy(&arena, (struct text){line, size}));
         line += size;
         if (*line) buffer_byte(gen->out, *line++);
     }
+    if (chance(gen, 10)) wrap_in_service_config(gen, start, &arena);
     arena_free(&arena);
 }

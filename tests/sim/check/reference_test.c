@@ -7,7 +7,7 @@
 
 #define CONFIG                                                                                     \
     "config: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n    priority: 1\n"            \
-    "    query: SELECT id, n + 2 AS m FROM items WHERE n > 4\n"
+    "    query: SELECT id, n + 2 AS m FROM items WHERE n > 4 AND o = auth.user_id()\n"
 
 /* Edits the config's text after it was parsed. So the core and the oracle both misread it. */
 static void misread(struct tampered_run *run)
@@ -20,8 +20,9 @@ static void misread(struct tampered_run *run)
 
 static void expect_misreading_caught(const char *read, const char *written, const char *words)
 {
-    expect_caught((struct tampering){"config c <<YAML\n" CONFIG "YAML\ndeploy c\nput items a n=5\n"
-                                     "put items b n=4\ncommit\nclient k\ncosts\nsync k\n",
+    expect_caught((struct tampering){"config c <<YAML\n" CONFIG
+                                     "YAML\ndeploy c\nput items a n=5 o=k\n"
+                                     "put items b n=4 o=k\ncommit\nclient k\ncosts\nsync k\n",
                                      .act = misread, .argument = (const char *[]){read, written}},
                   INVARIANT_QUERY, words);
 }
@@ -35,6 +36,16 @@ Test(query, finds_what_the_core_and_the_oracle_misread_alike)
     expect_misreading_caught("> 4", "> 3", "\"m\":6} at priority 1\nactual:     no such row");
     expect_misreading_caught("> 4", "> 5", "expected:   no such row");
     expect_misreading_caught("y: 1", "y: 2", "\"m\":7} at priority 2\nactual: ");
+}
+
+Test(query, finds_a_bucket_that_is_not_announced)
+{
+    expect_caught((struct tampering){"config c <<YAML\n" CONFIG
+                                     "YAML\ndeploy c\nclient k\ncosts\nsync k\n",
+                                     .act = misread,
+                                     .argument = (const char *[]){"n > 4 AND o = auth.user_id()",
+                                                                  "o = upper(auth.user_id())   "}},
+                  INVARIANT_QUERY, "has no bucket with the key [\"K\"]");
 }
 
 static struct {
@@ -78,12 +89,13 @@ static const char *rows_of(const char *yaml)
 {
     const struct ref_config *config = ref_config_read(&the.arena, yaml);
     struct request request = {.token = TEXT("{\"sub\":\"ana\",\"n\":1}")};
-    ref_rows rows;
+    struct ref_result result;
     if (!config ||
-        !reference_rows(&the.reference, config, &request, source_db_head(&the.source), &rows))
+        !reference_run(&the.reference, config, &request, source_db_head(&the.source), &result))
         return "gives up";
     struct buffer out = {.arena = &the.arena};
-    vector_each (row, &rows) buffer_format(&out, "%.*s%s", TEXT_ARGS(row->table), row->data.data);
+    vector_each (row, &result.rows)
+        buffer_format(&out, "%.*s%s", TEXT_ARGS(row->table), row->data.data);
     return buffer_text(&out).data;
 }
 
