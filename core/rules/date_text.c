@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "core/base/number.h"
-
 #include "core/base/utf8.h"
 #include "core/rules/value.h"
 

@@ -35,9 +35,11 @@ table_rows interpret_query(struct interpreter *self, const struct ref_select *se
 table_rows interpret_subquery(struct interpreter *self, const struct ref_select *select,
                               const struct ref_scope *outer);
 
-/* In keys.c. The end of a bucket's name, as in ["ana",1], if the query is of edition 3 and only
- * compares one table with single values of the request. Otherwise no value. */
-struct text interpret_key(struct interpreter *self, const struct ref_select *select);
+/* In keys.c. Each gives the end of a bucket's name, as in ["ana",1], or no value if it is unsure.
+ * The first knows only a stream's query that compares one table with single values of the request.
+ */
+struct text key_of_query(struct interpreter *self, const struct ref_select *select);
+struct text key_of_values(struct trial *trial, const record *values);
 
 struct field *field_named(const record *fields, struct text name); /* Or null. */
 

@@ -135,54 +135,63 @@ static int inputs_of(const struct ref_expr *expr)
     return inputs;
 }
 
-struct key {
-    uint32_t hash;
-    struct datum value;
-};
-
-/* False unless the condition compares the row, or one of its arrays, with a value of the request.
- */
-static bool read_key(struct interpreter *self, const struct ref_expr *condition, struct key *key)
+/* The side that reads the row, if the condition compares it or its elements with the request. */
+static int row_side(const struct ref_expr *condition)
 {
     bool is_array = condition->kind == REF_IN && !condition->select;
-    if (!is_array && !(condition->builtin && strcmp(condition->builtin->name, "=") == 0))
-        return false;
+    if (!is_array && !(condition->builtin && strcmp(condition->builtin->name, "=") == 0)) return -1;
     struct ref_expr *const *sides = condition->operands.items;
-    bool row = is_array || inputs_of(sides[1]) == READS_ROW;
-    if (inputs_of(sides[row]) != READS_ROW || inputs_of(sides[!row]) != READS_REQUEST) return false;
-    self->trial.has_failed = false;
-    *key = (struct key){hash_of(&self->trial, sides[row], is_array),
-                        interpret_expr(self, sides[!row], NULL)};
-    return !self->trial.has_failed && !datum_is_null(key->value) && key->value.type != DATUM_BLOB &&
-           (key->value.type != DATUM_REAL || isfinite(key->value.real));
+    int row = is_array || inputs_of(sides[1]) == READS_ROW;
+    return inputs_of(sides[row]) == READS_ROW && inputs_of(sides[!row]) == READS_REQUEST ? row : -1;
 }
 
-struct text interpret_key(struct interpreter *self, const struct ref_select *select)
+struct text key_of_values(struct trial *trial, const record *values)
 {
-    if (!self->trial.is_edition_3 || select->sources.count != 1 || !select->sources.items[0].table)
-        return (struct text){0};
-    VECTOR(struct key) keys = {.arena = self->trial.arena};
-    vector_each (condition, &select->conditions) {
-        struct key key;
-        if (inputs_of(*condition) == READS_ROW) continue;
-        if (!read_key(self, *condition, &key)) return (struct text){0};
-        vector_push(&keys, key);
-        struct key *place = vector_last(&keys);
-        for (; place > keys.items && place[-1].hash >= key.hash; place--) {
-            if (place[-1].hash == key.hash) return (struct text){0};
-            *place = place[-1];
-        }
-        *place = key;
-    }
-    struct buffer out = {.arena = self->trial.arena};
+    struct buffer out = {.arena = trial->arena};
     buffer_byte(&out, '[');
-    vector_each (key, &keys) {
-        if (key > keys.items) buffer_byte(&out, ',');
-        if (key->value.type == DATUM_REAL)
-            datum_write_real(&out, key->value.real, "");
+    vector_each (field, values) {
+        struct datum value = field->value;
+        if (text_is(field->name, "_priority")) continue;
+        /* The editions differ on these. */
+        if (datum_is_null(value) || value.type == DATUM_BLOB ||
+            (value.type == DATUM_REAL && !(fabs(value.real) <= 0x1p53)))
+            return (struct text){0};
+        if (out.size > 1) buffer_byte(&out, ',');
+        if (value.type == DATUM_REAL)
+            datum_write_real(&out, value.real, "");
         else
-            datum_write(&out, key->value);
+            datum_write(&out, value);
     }
     buffer_byte(&out, ']');
     return buffer_text(&out);
+}
+
+/* Edition 2 keeps the keys in their written order. */
+struct text key_of_query(struct interpreter *self, const struct ref_select *select)
+{
+    struct trial *trial = &self->trial;
+    if (self->is_legacy || select->sources.count != 1 || !select->sources.items[0].table)
+        return (struct text){0};
+    record values = {.arena = trial->arena};
+    uint32_t *ranks = arena_array(trial->arena, uint32_t, select->conditions.count);
+    trial->has_failed = false;
+    vector_each (each, &select->conditions) {
+        if (inputs_of(*each) == READS_ROW) continue;
+        int row = row_side(*each);
+        if (row < 0) return (struct text){0};
+        struct ref_expr *const *sides = (*each)->operands.items;
+        struct field key = {.value = interpret_expr(self, sides[!row], NULL)};
+        size_t at = values.count;
+        uint32_t rank = trial->is_edition_3 ? hash_of(trial, sides[row], (*each)->kind == REF_IN)
+                                            : (uint32_t)at;
+        vector_push(&values, key);
+        for (; at > 0 && ranks[at - 1] >= rank; at--) {
+            if (ranks[at - 1] == rank) return (struct text){0};
+            ranks[at] = ranks[at - 1];
+            values.items[at] = values.items[at - 1];
+        }
+        ranks[at] = rank;
+        values.items[at] = key;
+    }
+    return trial->has_failed ? (struct text){0} : key_of_values(trial, &values);
 }

@@ -67,13 +67,17 @@ static struct ref_row write_row(struct trial *trial, struct table_row *result, i
     return (struct ref_row){result->table, datum_as_text(trial, id), buffer_text(&data), priority};
 }
 
+static void add_key(struct ref_result *result, struct text key)
+{
+    if (key.data) vector_push(&result->keys, key);
+}
+
 static void run_queries(struct interpreter *self, const struct ref_stream *stream,
                         const struct ref_scope *bucket, int priority, struct ref_result *result)
 {
     vector_each (query, &stream->queries) {
         if ((*query)->columns.count == 0) continue;
-        struct text key = interpret_key(self, *query);
-        if (key.data) vector_push(&result->keys, key);
+        add_key(result, key_of_query(self, *query));
         table_rows results = interpret_query(self, *query, bucket);
         vector_each (row, &results) {
             vector_push(&result->rows, write_row(&self->trial, row, priority));
@@ -92,11 +96,13 @@ static void run_stream(struct interpreter *self, const struct ref_stream *stream
     int priority = asked.priority == PRIORITY_OF_STREAM ? stream->priority : asked.priority;
     if (stream->parameters.count == 0) run_queries(self, stream, NULL, priority, result);
     vector_each (query, &stream->parameters) {
+        const struct ref_source *source = (*query)->sources.items;
         table_rows keys = interpret_subquery(self, *query, NULL);
         vector_each (key, &keys) {
             const struct field *own = field_named(&key->fields, TEXT("_priority"));
-            if (own && (*query)->sources.count && (*query)->sources.items[0].json_each)
-                trial_give_up(&self->trial);
+            if (own && source && source->json_each) trial_give_up(&self->trial);
+            if (!source || source->json_each)
+                add_key(result, key_of_values(&self->trial, &key->fields));
             run_queries(self, stream, &(struct ref_scope){&bucket, key, NULL},
                         own ? (int)own->value.integer : priority, result);
         }

@@ -90,6 +90,28 @@ void draw_from_grammar(struct generator *gen, const char *pattern)
                          pattern, gen->out);
 }
 
+/* Makes the smallest of edits after `start`, which a deploy must not overlook. */
+static void retouch(struct buffer *out, size_t start, struct random random)
+{
+    static const char *const edits[][2] = {
+        {"'l1'", "'l2'"},         {"'u1'", "'u2'"},
+        {"k = 0", "k = 1"},       {"k > 0", "k < 0"},
+        {" < ", " > "},           {" + ", " - "},
+        {"lower(", "upper("},     {"(a)", "(b)"},
+        {" b AS", " a AS"},       {"AS x", "AS t"},
+        {"id, v", "id, k"},       {"IS NOT NULL", "IS     NULL"},
+        {" ->> 'x'", " ->  'x'"}, {"FROM members W", "FROM notes   W"}};
+    size_t first = random_below(&random, COUNT_OF(edits));
+    buffer_text(out);
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        const char *const *edit = edits[(first + i) % COUNT_OF(edits)];
+        char *found = strstr(out->data + start, edit[0]);
+        if (!found) continue;
+        text_write(found, text_of(edit[1]));
+        return;
+    }
+}
+
 static void write_stream(struct generator *gen, const struct stream_kind *kind,
                          struct stream_plan plan, bool is_twin)
 {
@@ -107,8 +129,10 @@ static void write_stream(struct generator *gen, const struct stream_kind *kind,
         plan.has_twin && !is_legacy && kind == &kinds[OWN_KIND] && has(gen, FEATURE_LOOKUPS);
     const char *way =
         is_twin ? " WHERE owner IN (<subquery owner>)" : " WHERE owner = <owner_parameter>";
+    size_t start = gen->out->size;
     draw(gen, parts[0], plan.seeds[0]);
     draw(gen, has_two_ways ? way : parts[1], plan.seeds[1]);
+    if (plan.retouch_seed) retouch(gen->out, start, (struct random){plan.retouch_seed});
 }
 
 static void write_config(struct generator *gen)
@@ -135,14 +159,19 @@ static void write_config(struct generator *gen)
     more(gen, "\nYAML");
 }
 
+#define REFUSED "\nYAML\ndeploy bad\n> error="
+
 void deploy_bad_configs(struct generator *gen)
 {
     for (int count = between(gen, 1, 4); count > 0; count--) {
         enum dialect dialect = (enum dialect)between(gen, DIALECT_LEGACY, DIALECT_EDITION_3);
-        query_grammar_expand(
-            &(struct query_grammar){&gen->random, dialect, RANGE_COMMON},
-            "\nconfig bad <<YAML\n<bad_config>\nYAML\ndeploy bad\n> error=invalid-config",
-            gen->out);
+        bool is_models = can(gen, CAN_MODEL_REFUSALS) && chance(gen, 12);
+        more(gen, "\nconfig bad <<YAML\n");
+        query_grammar_expand(&(struct query_grammar){&gen->random, dialect, RANGE_COMMON},
+                             is_models ? ONE_OF(gen, "<oversized_config>" REFUSED "invalid-config",
+                                                "<unsupported_config>" REFUSED "unsupported")
+                                       : "<bad_config>" REFUSED "invalid-config",
+                             gen->out);
     }
 }
 
@@ -164,8 +193,10 @@ static void edit_stream(struct generator *gen, int kind)
 {
     struct stream_plan *plan = &gen->config.streams[kind];
     int part = between(gen, 0, QUERY_PARTS - 1);
-    if (!plan->present || chance(gen, 55))
+    if (!plan->present || chance(gen, 45))
         choose_stream(gen, kind);
+    else if (chance(gen, 30))
+        plan->retouch_seed = random_next(&gen->random);
     else if (chance(gen, 80))
         plan->seeds[part] = random_next(&gen->random);
     else

@@ -48,6 +48,7 @@ struct config_plan {
     struct stream_plan {
         bool present;
         uint64_t seeds[QUERY_PARTS];
+        uint64_t retouch_seed; /* Unless 0, it chooses one word of the queries to change. */
         int priority;
         bool is_dormant; /* Nobody is subscribed to it by default. */
         bool has_twin;   /* Another stream gives the same buckets, at a priority of its own. */
