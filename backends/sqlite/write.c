@@ -122,27 +122,28 @@ static struct text key_of_chunk(struct database *database, const struct write *w
     return buffer_text(&database->scratch);
 }
 
-/* SQLite copies to its journal each page that one transaction frees and then fills again. So a
- * compaction, which starts by deleting chunks, deletes last those whose keys it does not reuse. */
-static enum status write_deleting_last(struct database *database, const struct write *writes,
+/* A compaction deletes its chunks and then inserts the new ones. For each page that SQLite fills it
+ * searches its list of free pages, so keep that short: put each deletion off until its key, or a
+ * later deletion's, is written again. */
+static enum status write_deleting_late(struct database *database, const struct write *writes,
                                        size_t count, size_t deletes, struct error *error)
 {
     struct arena arena = {0};
-    struct map reused = {.arena = &arena};
-    for (size_t i = deletes; i < count; i++)
-        if (writes[i].collection.kind == COLLECTION_BUCKET_DATA)
-            map_add(&reused, key_of_chunk(database, &writes[i]), &arena);
+    struct map ends = {.arena = &arena};
+    for (size_t i = 0; i < deletes; i++)
+        map_add(&ends, key_of_chunk(database, &writes[i]), &arena)->number = (int64_t)i + 1;
 
-    VECTOR(struct write) last = {.arena = &arena};
     enum status status = STATUS_OK;
-    for (size_t i = 0; i < deletes && status == STATUS_OK; i++) {
-        if (map_find(&reused, key_of_chunk(database, &writes[i])))
-            status = write_rows(database, &writes[i], 1, error);
-        else
-            vector_push(&last, writes[i]);
+    size_t deleted = 0, next = deletes;
+    for (; next < count && writes[next].collection.kind == COLLECTION_BUCKET_DATA; next++) {
+        const struct map_entry *end = map_find(&ends, key_of_chunk(database, &writes[next]));
+        for (; end && deleted < (size_t)end->number && status == STATUS_OK; deleted++)
+            status = write_rows(database, &writes[deleted], 1, error);
+        if (status == STATUS_OK) status = write_rows(database, &writes[next], 1, error);
     }
-    if (status == STATUS_OK) status = write_all(database, writes + deletes, count - deletes, error);
-    if (status == STATUS_OK) status = write_all(database, last.items, last.count, error);
+    if (status == STATUS_OK)
+        status = write_all(database, writes + deleted, deletes - deleted, error);
+    if (status == STATUS_OK) status = write_all(database, writes + next, count - next, error);
     arena_free(&arena);
     return status;
 }
@@ -161,7 +162,7 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
     while (deletes < count && writes[deletes].kind == WRITE_DELETE &&
            writes[deletes].collection.kind == COLLECTION_BUCKET_DATA)
         deletes++;
-    status = deletes > 1 ? write_deleting_last(database, writes, count, deletes, error)
+    status = deletes > 1 ? write_deleting_late(database, writes, count, deletes, error)
                          : write_all(database, writes, count, error);
     return database_end_writes(database, status, error);
 }
