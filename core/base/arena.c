@@ -46,7 +46,8 @@ static void free_blocks(struct arena_block *block)
     }
 }
 
-static char *take_from_new_block(struct arena *arena, size_t size)
+/* Not inlined, so that arena_alloc() need not save registers for it. */
+__attribute__((noinline)) static char *take_from_new_block(struct arena *arena, size_t size)
 {
     struct arena_block *newest = arena->newest;
     size_t usual = newest ? min_size(newest->size * 4, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;

@@ -1,12 +1,19 @@
 #include "core/base/doc.h"
 
+static const char *skip_value(unsigned type, const char *at)
+{
+    struct bson_item passed;
+    if (type == ITEM_DOCUMENT || type == ITEM_ARRAY) return at + load_u32(at);
+    return type == ITEM_NULL ? at : item_read(&passed, type, at);
+}
+
 /* Gives the type byte of the first such field from `field` on, or null. */
 static const char *find_field(const char *field, struct text name)
 {
-    for (struct bson_item passed; *field != ITEM_MISSING;) {
+    while (*field != ITEM_MISSING) {
         struct text found = text_of(field + 1);
         if (text_equal(found, name)) return field;
-        field = item_read(&passed, (uint8_t)*field, found.data + found.size + 1);
+        field = skip_value((uint8_t)*field, found.data + found.size + 1);
     }
     return NULL;
 }

@@ -18,11 +18,9 @@ const char *op_kind_name(enum op_kind kind) { return kind_text(kind).data; }
 
 bool op_kind_parse(struct text name, enum op_kind *kind)
 {
-    int initial = name.size ? name.data[0] : 0;
-    if (initial != OP_PUT && initial != OP_REMOVE && initial != OP_MOVE && initial != OP_CLEAR)
-        return false;
-    *kind = (enum op_kind)initial;
-    return text_equal(name, kind_text(*kind));
+    *kind = (enum op_kind)(name.size ? name.data[0] : 0);
+    return text_equal(name, TEXT("PUT")) || text_equal(name, TEXT("MOVE")) ||
+           text_equal(name, TEXT("REMOVE")) || text_equal(name, TEXT("CLEAR"));
 }
 
 /* The version 5 UUID whose name is the BSON of {table, id}. */

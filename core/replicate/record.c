@@ -144,7 +144,8 @@ enum status records_write(struct context *context, const struct record_set *set,
                           struct transaction *transaction)
 {
     const struct collection *collection = &set->target->records;
-    vector_reserve(&transaction->writes, set->changed.count);
+    enum { LATER_WRITES = 4 }; /* Or the counter's and the stream's would have all these copied. */
+    vector_reserve(&transaction->writes, set->changed.count + LATER_WRITES);
     vector_each (changed, &set->changed) {
         const struct record *record = *changed;
         if (record->document.data)

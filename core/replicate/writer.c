@@ -203,21 +203,25 @@ void writer_empty_buffer(struct writer *writer)
     if (overflow.route) writer_buffer(writer, &overflow);
 }
 
-bool writer_meet(struct writer *writer, struct text table)
+static struct route *meet(struct writer *writer, struct text table)
 {
     struct route *route = route_for(writer, table);
     if (route->state == ROUTE_UNUSED && route->source_tables) {
         route->state = ROUTE_UNRESOLVED;
         vector_push(&writer->unresolved, route);
     }
-    return route->state == ROUTE_UNRESOLVED;
+    return route;
+}
+
+bool writer_meet(struct writer *writer, struct text table)
+{
+    return meet(writer, table)->state == ROUTE_UNRESOLVED;
 }
 
 bool writer_save(struct writer *writer, const struct source_entry *entry)
 {
     REQUIRE(writer->start == STARTED && !entry_is_marker(entry));
-    writer_meet(writer, entry->table);
-    struct route *route = route_for(writer, entry->table);
+    struct route *route = meet(writer, entry->table);
     struct change change = {
         .route = route, .kind = entry->kind, .lsn = entry->lsn, .key = entry->key};
     if (entry->kind == ENTRY_INSERT || entry->kind == ENTRY_UPDATE) change.row = entry->row;

@@ -1,5 +1,6 @@
 #include "core/rules/row_json.h"
 
+#include "core/base/byte_range.h"
 #include "core/base/doc_index.h"
 #include "core/base/json.h"
 #include "core/rules/members.h"
@@ -33,30 +34,32 @@ static struct members gather(struct scalar_scope *scope, const struct select *se
     return members;
 }
 
-static void write_name(struct buffer *out, struct text name)
-{
-    json_quote(out, name);
-    buffer_byte(out, ':');
-}
-
 /* Writes a comma after it, and notes the value if it is the id. */
 static void write_member(struct buffer *out, struct text name, struct value value, struct value *id)
 {
     if (value.type == VALUE_MISSING || value.type == VALUE_BLOB) return;
     if (text_equal(name, TEXT("id"))) *id = value;
-    write_name(out, name);
+    json_quote(out, name);
+    buffer_byte(out, ':');
     value_write_json(out, value);
     buffer_byte(out, ',');
 }
 
-/* The same for text, the commonest type, without making a value of it. */
-static void write_text_member(struct buffer *out, struct text name, struct text text,
-                              struct value *id)
+/* Whether JSON has the text as it is. Half a surrogate pair begins with the byte 0xed. */
+static bool is_plain(struct text text)
+{
+    return skip_range(text, 0, ' ', 0xec, "\"\\") == text.size;
+}
+
+/* The same as write_member(), for the commonest case: text that needs no escape. */
+static void write_plain_member(struct buffer *out, struct text name, struct text text,
+                               struct value *id)
 {
     if (text_equal(name, TEXT("id"))) *id = value_text(text);
-    write_name(out, name);
-    value_write_text(out, text);
-    buffer_byte(out, ',');
+    char *at = buffer_extend(out, name.size + text.size + strlen("'':'',"));
+    at = text_write(text_write(at, TEXT("\"")), name);
+    at = text_write(text_write(at, TEXT("\":\"")), text);
+    text_write(at, TEXT("\","));
 }
 
 /* A lone `*` needs no list of members, unless one of them must move to the front. */
@@ -71,8 +74,8 @@ static bool write_whole_row(const struct select *select, struct text row, struct
             return false;
         }
         if (star_skips(select, field.name)) continue;
-        if (field.item.type == ITEM_STRING)
-            write_text_member(out, field.name, field.item.bytes, id);
+        if (field.item.type == ITEM_STRING && is_plain(field.name) && is_plain(field.item.bytes))
+            write_plain_member(out, field.name, field.item.bytes, id);
         else
             write_member(out, field.name, value_of_item(field.item), id);
     }

@@ -292,7 +292,7 @@ struct value value_well_formed(struct arena *arena, struct value value)
     return value;
 }
 
-void value_write_text(struct buffer *out, struct text text)
+static void write_text(struct buffer *out, struct text text)
 {
     size_t half = find_half(text, 0);
     json_quote(out, text_slice(text, 0, half));
@@ -321,7 +321,7 @@ void value_write_json(struct buffer *out, struct value value)
         else
             buffer_string(out, non_finite_name(value.real));
         break;
-    case VALUE_TEXT: value_write_text(out, value.bytes); break;
+    case VALUE_TEXT: write_text(out, value.bytes); break;
     default: buffer_string(out, "null");
     }
 }

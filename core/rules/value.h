@@ -66,7 +66,6 @@ int utf16_compare(struct text a, struct text b);
 
 /* As in a row's data: 5.0 stays 5.0. A blob is written as null. */
 void value_write_json(struct buffer *out, struct value value);
-void value_write_text(struct buffer *out, struct text text);
 /* As in a bucket's name: a JSON array in which 5.0 is 5. */
 void value_write_key(struct buffer *out, const struct value *values, size_t count);
 void value_write_key_part(struct buffer *out, struct value value);

@@ -18,16 +18,17 @@ Test(text, reads_integers_up_to_the_64_bit_limits)
 Test(text, a_skip_stops_at_any_byte_outside_its_range_wherever_that_lies)
 {
     char bytes[40];
-    for (size_t place = 1; place < sizeof bytes; place++) {
-        for (int byte = 0; byte < 256; byte++) {
-            memset(bytes, 'a', sizeof bytes);
-            bytes[0] = '=';
-            bytes[place] = (char)byte;
-            bool stops = byte < '%' || byte > '~' || byte == '=' || byte == '\\';
-            size_t end = skip_range((struct text){bytes, sizeof bytes}, 1, '%', '~', "=\\");
-            if (end != (stops ? place : sizeof bytes)) cr_assert_fail("%d at %zu", byte, place);
-            end = skip_range((struct text){bytes, sizeof bytes}, place + 1, '%', '~', "=\\");
-            if (end != sizeof bytes) cr_assert_fail("%d before %zu", byte, place + 1);
+    for (size_t size = 1; size <= sizeof bytes; size++) {
+        struct text text = {bytes, size};
+        for (size_t place = 0; place < size; place++) {
+            for (int byte = 0; byte < 256; byte++) {
+                memset(bytes, 'a', sizeof bytes);
+                bytes[place] = (char)byte;
+                bool stops = byte < '%' || byte > '~' || byte == '=' || byte == '\\';
+                if (skip_range(text, 0, '%', '~', "=\\") != (stops ? place : size) ||
+                    skip_range(text, place + 1, '%', '~', "=\\") != size)
+                    cr_assert_fail("%d at %zu of %zu", byte, place, size);
+            }
         }
     }
 }
