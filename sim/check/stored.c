@@ -77,6 +77,17 @@ struct stored_document stored_document_read(struct text bson, struct arena *aren
     return document;
 }
 
+/* Taking the earlier fields by name is quicker than a search, and this is asked of every row. */
+struct bson_item stored_pending_delete(struct text record)
+{
+    struct doc_reader fields = doc_reader(record);
+    doc_take(&fields, "_id");
+    doc_take(&fields, "buckets");
+    doc_take(&fields, "data");
+    doc_take(&fields, "lookups");
+    return doc_take(&fields, "pending_delete");
+}
+
 static char *write_hex(char *at, const uint8_t *bytes, size_t size, bool as_uuid)
 {
     for (size_t i = 0; i < size; i++) {

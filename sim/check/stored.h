@@ -38,6 +38,9 @@ void stored_document_read_ops(struct stored_document *document, struct arena *ar
 /* Appends the rest of an array's elements. */
 void stored_ops_read(struct doc_cursor elements, stored_op_list *ops);
 
+/* The op id in a source record that is a tombstone. Any other record gives a missing item. */
+struct bson_item stored_pending_delete(struct text record);
+
 static inline bool kind_names_row(char kind) { return kind == 'P' || kind == 'R'; }
 const char *kind_name(char kind);
 

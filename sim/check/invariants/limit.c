@@ -220,7 +220,7 @@ static void judge_transaction(struct instance_model *model, const struct transac
         if (write->kind == WRITE_DELETE)
             deleted++;
         else if (collection_equal(table, &write->collection))
-            rows += !item_has_value(doc_get(write->document, "pending_delete"));
+            rows += !item_has_value(stored_pending_delete(write->document));
     }
 
     const struct knobs *knobs = model_knobs(model);

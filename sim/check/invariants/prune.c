@@ -86,7 +86,7 @@ static void see_write(struct instance_model *model, const struct write *write)
     switch (write->collection.kind) {
     case COLLECTION_SOURCE_RECORDS:
         map = &leftovers_of(model)->tombstones;
-        if (stays) doomed.mark = doc_integer(write->document, "pending_delete");
+        if (stays) doomed.mark = item_integer(stored_pending_delete(write->document));
         break;
     case COLLECTION_WRITE_CHECKPOINTS:
     case COLLECTION_CUSTOM_CHECKPOINTS:
