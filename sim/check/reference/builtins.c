@@ -119,7 +119,7 @@ static struct datum substring(struct trial *trial, const char *name, const struc
     double count = (double)units.count, position = (double)datum_as_integer(trial, x[1]).integer;
     double from = position < 0 ? fmax(count + position, 0) : position - 1;
     double to = x[2].type ? from + (double)datum_as_integer(trial, x[2]).integer : count;
-    if (position > INT32_MAX && to < count) return trial_give_up(trial);
+    if (x[2].type && position > INT32_MAX && to < from) return trial_give_up(trial);
     size_t start = (size_t)fmin(fmax(fmin(from, to), 0), count);
     size_t end = (size_t)fmin(fmax(fmax(from, to), 0), count);
     return datum_of_utf16(trial, units.at + start, end - start);

@@ -36,6 +36,16 @@ static void add_queries(struct reader *reader, const struct outline *stream,
     reader->has_given_up |= !*vector_last(queries);
 }
 
+/* The names of a legacy parameter query's keys, in order. */
+static struct text key_names(struct arena *arena, const struct ref_select *query)
+{
+    struct buffer names = {.arena = arena};
+    vector_each (column, &query->columns)
+        if (!text_is(column->name, "_priority"))
+            buffer_format(&names, "%.*s,", TEXT_ARGS(column->name));
+    return buffer_text(&names);
+}
+
 static void add_stream(struct reader *reader, const struct outline *entry, bool is_legacy)
 {
     struct ref_stream stream = {entry->key, LOWEST_PRIORITY, is_legacy,
@@ -45,6 +55,10 @@ static void add_stream(struct reader *reader, const struct outline *entry, bool 
     add_queries(reader, entry, outline_field(entry, is_legacy ? "data" : "query"), &stream.queries);
     add_queries(reader, entry, outline_field(entry, "queries"), &stream.queries);
     add_queries(reader, entry, outline_field(entry, "parameters"), &stream.parameters);
+    /* The service pairs the keys of several queries by place, and the interpreter by name. */
+    for (size_t i = 1; i < stream.parameters.count && !reader->has_given_up; i++)
+        reader->has_given_up = !text_equal(key_names(reader->arena, stream.parameters.items[0]),
+                                           key_names(reader->arena, stream.parameters.items[i]));
     vector_push(&reader->config->streams, stream);
 }
 

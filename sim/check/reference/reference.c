@@ -31,12 +31,12 @@ static record read_row(struct trial *trial, struct text bson)
     return fields;
 }
 
-/* The name of a table with a dot in it also holds a schema, which the interpreter does not know. */
+/* A table that is named public.t goes by two names, which the interpreter does not know. */
 static void read_tables(struct interpreter *self, int64_t lsn)
 {
     map_each (entry, &self->trial.reference->source->tables) {
         const struct past_table *table = entry->value;
-        if (memchr(table->name.data, '.', table->name.size)) trial_give_up(&self->trial);
+        if (text_starts_with(table->name, TEXT("public."))) trial_give_up(&self->trial);
         if (!trial_spend(&self->trial, table->rows.count)) return;
         table_rows rows = {.arena = self->trial.arena};
         map_each (row, &table->rows) {

@@ -262,10 +262,11 @@ static const struct ref_select *parse_statement(struct parser *parser)
 static const struct ref_select *take_subquery(struct parser *parser)
 {
     struct parser ahead = *parser;
-    if (take(&ahead, "(") && is_at(&ahead, "select")) {
-        const struct ref_select *select = parse_select(&ahead);
+    if (take(&ahead, "(")) {
+        const struct ref_select *select =
+            is_at(&ahead, "select") ? parse_select(&ahead) : take_subquery(&ahead);
         expect(&ahead, ")");
-        *parser = ahead;
+        if (select) *parser = ahead;
         return select;
     }
     if (!parser->ctes || parser->kind > NAME || strspn(skip_comments(parser->end), ".("))
@@ -384,6 +385,7 @@ static struct ref_source parse_source(struct parser *parser)
     if (source.alias && !parser->trial.is_edition_3 && strcmp(source.alias, source.name) == 0)
         source.alias = NULL;
     if (source.alias) source.name = source.alias;
+    if (!parser->trial.is_edition_3 && strcmp(source.name, "bucket") == 0) give_up(parser);
     return source;
 }
 
