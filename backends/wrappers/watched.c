@@ -5,6 +5,28 @@ static const struct storage_watcher *watcher_of(struct backend *self)
     return &((struct watched_backend *)self)->watcher;
 }
 
+static enum status get(struct backend *self, const struct collection *collection,
+                       const struct key *keys, size_t count, struct arena *arena,
+                       struct text *found, struct error *error)
+{
+    const struct storage_watcher *watcher = watcher_of(self);
+    enum status status = wrapped_get(self, collection, keys, count, arena, found, error);
+    if (status == STATUS_OK && watcher->read)
+        watcher->read(watcher->data,
+                      &(struct storage_read){collection, .found = {found, .count = count}});
+    return status;
+}
+
+static enum status scan(struct backend *self, const struct scan *scan, struct arena *arena,
+                        struct documents *found, struct error *error)
+{
+    const struct storage_watcher *watcher = watcher_of(self);
+    enum status status = wrapped_scan(self, scan, arena, found, error);
+    if (status == STATUS_OK && watcher->read)
+        watcher->read(watcher->data, &(struct storage_read){&scan->collection, scan, *found});
+    return status;
+}
+
 static enum status sum(struct backend *self, const struct scan *scan, struct range_sum *sums,
                        struct error *error)
 {
@@ -45,7 +67,7 @@ void watched_backend_init(struct watched_backend *watched, struct backend *inner
                           struct storage_watcher watcher)
 {
     static const struct backend_methods methods = {
-        wrapped_get, wrapped_scan, sum, apply, create, drop, wrapped_list,
+        get, scan, sum, apply, create, drop, wrapped_list,
     };
     *watched = (struct watched_backend){{{&methods}, inner}, watcher};
 }

@@ -62,11 +62,20 @@ struct observed_bucket_read {
     size_t op_count;
 };
 
+/* The part of a call's answer that goes out as one `data` line, unless it is empty. */
+struct observed_page {
+    size_t bucket, op_count; /* The first is an index into the call's buckets. */
+    int64_t after, next_after, target;
+    bool has_more;
+};
+
 struct observed_read {
     int64_t stream, checkpoint;
     const struct observed_bucket_read *buckets; /* Every bucket asked for. */
     size_t bucket_count;
-    bool more; /* False once storage says that the read is done. */
+    bool more;                         /* False once storage says that the read is done. */
+    const struct observed_page *pages; /* A service in another process gives none. */
+    size_t page_count;
 };
 
 /* One notification of the event handlers. */

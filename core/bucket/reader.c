@@ -293,8 +293,11 @@ static void tell_observer(const struct reading *reading)
                                                    .after = request->buckets[i].after,
                                                    .next_after = reading->progress[i].after_op};
 
+    VECTOR(struct observed_page) pages = {.arena = reading->arena};
     /* The ops of a bucket's pages are contiguous. */
     vector_each (page, &reading->result->pages) {
+        vector_push(&pages, (struct observed_page){page->bucket, page->op_count, page->after,
+                                                   page->next_after, page->target, page->has_more});
         struct observed_bucket_read *bucket = &buckets[page->bucket];
         if (bucket->op_count == 0) bucket->ops = page->ops;
         bucket->op_count += page->op_count;
@@ -304,7 +307,9 @@ static void tell_observer(const struct reading *reading)
                                      .checkpoint = request->checkpoint,
                                      .buckets = buckets,
                                      .bucket_count = request->bucket_count,
-                                     .more = reading->result->more}};
+                                     .more = reading->result->more,
+                                     .pages = pages.items,
+                                     .page_count = pages.count}};
     observer_notify(reading->context, &notice);
 }
 

@@ -45,6 +45,8 @@ struct check {
     void (*stage_changing)(struct instance_model *model, const struct config_entry *entry);
     /* Not called for a `load`. */
     void (*checkpoint_publishing)(struct instance_model *model, const struct config_entry *entry);
+    /* Its `snapshot_done` or its `no_checkpoint_before` changes. Not called for a `load`. */
+    void (*gate_changing)(struct instance_model *model, const struct config_entry *entry);
     /* The config gets `snapshot_done`. Not called for a `load`. */
     void (*snapshot_ending)(struct instance_model *model, const struct config_model *config);
     /* A config's entry has left `sync_rules`, or the stream is terminated. Not for a `load`. */
@@ -70,8 +72,7 @@ static inline bool check_is_possible(const struct check *check, unsigned evidenc
 /* Calls one handler of every check that the run makes. */
 #define TELL_CHECKS(model, handler, ...)                                                           \
     do {                                                                                           \
-        vector_each (check_, &(model)->run->checks)                                                \
-            if ((*check_)->handler) (*check_)->handler(__VA_ARGS__);                               \
+        vector_each (check_, &(model)->run->having.handler) (*check_)->handler(__VA_ARGS__);       \
     } while (0)
 
 #endif

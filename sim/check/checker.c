@@ -7,7 +7,6 @@ struct checker {
     struct listener listener;
     struct violations violations;
     bool shows_loaded_data;
-    unsigned evidence;
     bool closed; /* The failing step is over. */
 
     VECTOR(struct instance_model *) models;
@@ -20,7 +19,10 @@ struct checker {
 
 static void add_check(struct checker *checker, const struct check *check)
 {
-    vector_push(&checker->run.checks, check);
+#define ADD_IF_HANDLED(handler)                                                                    \
+    checker->run.having.handler.arena = &checker->arena;                                           \
+    if (check->handler) vector_push(&checker->run.having.handler, check);
+    CHECK_HANDLERS(ADD_IF_HANDLED)
     for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
         checker->run.on[kind].arena = &checker->arena;
         if (check->on[kind]) vector_push(&checker->run.on[kind], check->on[kind]);
@@ -31,7 +33,7 @@ static void add_model(struct checker *checker, struct instance *instance)
 {
     REQUIRE(instance->index == checker->models.count);
     for (const struct check *const *check = check_table; instance->index == 0 && *check; check++)
-        if (check_is_possible(*check, checker->evidence)) add_check(checker, *check);
+        if (check_is_possible(*check, checker->run.evidence)) add_check(checker, *check);
 
     struct instance_model *model = arena_new(&checker->arena, struct instance_model);
     model->instance = instance;
@@ -89,9 +91,9 @@ struct checker *checker_new(unsigned evidence, bool shows_loaded_data)
     struct checker *checker = heap_new(struct checker);
     checker->listener.see = see;
     checker->shows_loaded_data = shows_loaded_data;
-    checker->evidence = evidence;
+    checker->run.evidence = evidence;
     checker->models.arena = checker->run.clients.arena = &checker->arena;
-    checker->run.checks.arena = checker->run.all_states.arena = &checker->arena;
+    checker->run.all_states.arena = &checker->arena;
     checker->source.arena = checker->plans.by_select.arena = &checker->arena;
     return checker;
 }

@@ -12,6 +12,8 @@
     PART(deploy_mappings_check)                                                                    \
     PART(deploy_storage_check)                                                                     \
     PART(deploy_clients_check)                                                                     \
+    PART(deploy_snapshots_check)                                                                   \
+    PART(deploy_cleanup_check)                                                                     \
     INVARIANT(INVARIANT_STATE, state_check)                                                        \
     PART(audit_check)                                                                              \
     INVARIANT(INVARIANT_SUM, sum_check)                                                            \
@@ -39,7 +41,19 @@
     PART(reuse_sums_check)                                                                         \
     INVARIANT(INVARIANT_QUERY, query_check)                                                        \
     PART(commits_check)                                                                            \
-    PART(progress_status_check)
+    PART(progress_status_check)                                                                    \
+    PART(layout_catalog_check)                                                                     \
+    PART(lag_starts_check)                                                                         \
+    PART(limit_flushes_check)                                                                      \
+    PART(limit_pages_check)                                                                        \
+    PART(progress_jobs_check)                                                                      \
+    PART(progress_requests_check)                                                                  \
+    PART(reuse_restarts_check)                                                                     \
+    PART(reuse_writes_check)                                                                       \
+    PART(reuse_reads_check)                                                                        \
+    INVARIANT(INVARIANT_REPORT, report_check)                                                      \
+    PART(report_objects_check)                                                                     \
+    PART(report_plans_check)
 
 #define INVARIANT_ID(id, check) id,
 #define NO_PART(check)

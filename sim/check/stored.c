@@ -55,7 +55,7 @@ void stored_document_read_ops(struct stored_document *document, struct arena *ar
 
 struct stored_document stored_document_head(struct text bson)
 {
-    struct stored_document document = {0};
+    struct stored_document document = {.bytes = bson.size};
     struct doc_reader fields = doc_reader(bson);
     struct doc_reader key = doc_reader(item_bytes(doc_take(&fields, "_id"), ITEM_DOCUMENT));
     document.bucket = string_of(doc_take(&key, "b"));
@@ -66,6 +66,7 @@ struct stored_document stored_document_head(struct text bson)
     document.size = doc_take_integer(&fields, "size");
     document.target = doc_take_integer(&fields, "target_op");
     document.has_clear_op = doc_take_integer(&fields, "has_clear_op") != 0;
+    document.is_object = doc_take_integer(&fields, "is_object") != 0;
     document.array = item_bytes(doc_take(&fields, "ops"), ITEM_ARRAY);
     return document;
 }

@@ -22,7 +22,8 @@ typedef VECTOR(struct stored_op) stored_op_list;
 struct stored_document {
     struct text bucket;
     int64_t key, min_op, checksum, count, size, target;
-    bool has_clear_op;
+    bool has_clear_op, is_object;
+    size_t bytes;
     struct text array; /* The BSON of its ops. */
     struct stored_op *ops;
     size_t op_count;

@@ -5,12 +5,12 @@
 extern const struct command source_commands[], import_commands[], generate_commands[],
     replication_commands[], storage_commands[], chunk_commands[], read_commands[], load_commands[],
     client_commands[], peer_commands[], time_commands[], catalog_commands[], checkpoint_commands[],
-    preview_commands[];
+    preview_commands[], plan_commands[];
 
 static const struct command *const tables[] = {
     source_commands, import_commands, generate_commands, replication_commands, storage_commands,
     chunk_commands,  read_commands,   load_commands,     client_commands,      preview_commands,
-    peer_commands,   time_commands,   catalog_commands,  checkpoint_commands};
+    peer_commands,   time_commands,   catalog_commands,  plan_commands,        checkpoint_commands};
 
 const struct command *command_at(size_t index)
 {

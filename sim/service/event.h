@@ -3,6 +3,7 @@
 #define SIM_SERVICE_EVENT_H
 
 #include "core/base/observer.h"
+#include "core/service/schedule.h"
 #include "core/store/backend.h"
 #include "core/sync/line.h"
 #include "sim/results/row.h"
@@ -14,6 +15,7 @@ struct line_outcome;
 struct job_request;
 struct port_job;
 struct job;
+struct storage_read;
 
 enum event_kind {
     /* These come from a service. */
@@ -23,14 +25,16 @@ enum event_kind {
     EVENT_CREATE,         /* `collection` */
     EVENT_DROP,           /* `collection` */
     EVENT_SUM_QUERY,      /* `scan`: storage has summed these ranges of bucket data. */
+    EVENT_READ,           /* `read`: storage has answered a get or a scan. */
     EVENT_NOTICE,         /* `notice`: any that has no kind of its own here. */
     EVENT_SUM,            /* `sum`: the answer that a `checksum` job gave. */
     EVENT_COMMIT,         /* `commit`: a replication job has committed, blocked or not. */
     EVENT_REQUEST_STORED, /* `request`: a write checkpoint's record is in this instance. */
     EVENT_DISTURBANCE,    /* A crash, a failed write, a deploy or a snapshot: lag has no bound. */
 
-    /* These three come from a service as well, but go only to whoever stepped the job. */
-    EVENT_ROW,    /* `row`: a result. */
+    EVENT_ROW, /* `row`: a result of the job that is being stepped. */
+
+    /* These two come from a service as well, but go only to whoever stepped the job. */
     EVENT_SENT,   /* `sent`: one line of wire text for the client, and its origin. */
     EVENT_LOADED, /* `loaded` */
 
@@ -39,6 +43,7 @@ enum event_kind {
     EVENT_KNOBS,       /* Its knobs, policy or checkpoint mode have changed. */
     EVENT_JOB_STARTED, /* `job`, with its request. It has taken no step yet. */
     EVENT_JOB_ENDED,   /* `job`: its last step has given `status`. Not for a job that is killed. */
+    EVENT_JOB_CLOSED,  /* `job`, with its `ending`: it is about to be freed, finished or not. */
     EVENT_CLIENT,      /* `connection`: declared or changed; in either case it is not connected. */
     EVENT_CONNECT,     /* `connection` */
     EVENT_DISCONNECT,  /* `connection` */
@@ -47,6 +52,7 @@ enum event_kind {
     EVENT_AWAIT,       /* `connection`: its client has learnt which write checkpoint to wait for. */
     EVENT_REQUEST_RETURNED, /* `request`: record and marker are both written. */
     EVENT_ACKNOWLEDGED,     /* `request`: this instance counts it as acknowledged. */
+    EVENT_PLANNED,          /* `forecast`: the answer of a `plan` command. */
     EVENT_REST,             /* `settle` has brought all to rest. No instance. */
     EVENT_NO_REST,          /* `stuck`: some work has used up its steps. No instance. */
     EVENT_END,              /* The file has ended, settled or not. No instance. */
@@ -69,6 +75,19 @@ struct loaded_row {
     bool is_unreachable;
 };
 
+/* What `plan` says that a deploy over the served config would do. Its lists last for the run. */
+struct deploy_forecast {
+    struct text yaml;
+    bool deploys, incremental, has_remedy;
+    const struct foretold_definition {
+        const char *kind, *change;
+        struct text name;
+        bool has_reason;
+    } * definitions;
+    const struct text *snapshots, *redownloads; /* Names of tables, and of sync streams. */
+    size_t definition_count, snapshot_count, redownload_count;
+};
+
 /* All that it points to lives until the listener returns. */
 struct run_event {
     enum event_kind kind;
@@ -79,11 +98,13 @@ struct run_event {
         const struct transaction *transaction;
         const struct collection *collection;
         const struct scan *scan;
+        const struct storage_read *read;
         const struct notice *notice;
         struct {
             const struct port_job *handle;
             const struct job_request *request;
             enum status status;
+            enum job_state ending;
         } job;
         const struct connection *connection;
         const struct checkpoint_request *request;
@@ -98,6 +119,7 @@ struct run_event {
             bool full; /* Then it is the sum from the start. */
         } sum;
         struct observed_commit commit;
+        const struct deploy_forecast *forecast;
         const struct loaded_row *loaded;
         const struct sent_line *sent;
         struct row row; /* It has no names. port.h gives the order of the values. */

@@ -14,7 +14,7 @@ static bool pass_on(struct listener *self, const struct run_event *event)
 {
     struct instance *instance = (struct instance *)self;
     if (instance->taker) instance->taker->see(instance->taker, event);
-    if (event->kind >= EVENT_ROW && event->kind <= EVENT_LOADED) return !instance->world->broken;
+    if (event->kind == EVENT_SENT || event->kind == EVENT_LOADED) return !instance->world->broken;
 
     instance_emit(instance, *event);
     lag_see(instance, event);
@@ -89,7 +89,9 @@ enum status instance_step(struct instance *instance, struct port_job *job, struc
 void instance_end(struct instance *instance, struct port_job **job, enum job_state ending)
 {
     instance->taker = NULL;
-    if (*job) instance->service->methods->end(instance->service, *job, ending);
+    if (!*job) return;
+    instance_emit(instance, (struct run_event){EVENT_JOB_CLOSED, .job = {*job, .ending = ending}});
+    instance->service->methods->end(instance->service, *job, ending);
     *job = NULL;
 }
 

@@ -32,7 +32,7 @@ Test(wrappers, a_failed_write_is_not_made_and_one_with_a_lost_reply_is)
     struct failing_backend failing;
     watched_backend_init(
         &watched, f.backend,
-        (struct storage_watcher){&log, note_applied, note_created, note_dropped, NULL});
+        (struct storage_watcher){&log, note_applied, note_created, note_dropped, NULL, NULL});
     failing_backend_init(&failing, &watched.wrapper.backend);
     f.context.backend = &failing.wrapper.backend;
 

@@ -161,3 +161,33 @@ void change_stored_document(struct tampered_run *run)
     else
         tamper_apply(run, ACTIVITY_COMPACT, &transaction);
 }
+
+void mistune(struct tampered_run *run)
+{
+    const char *words = run->tampering->argument, *value = strchr(words, '=') + 1;
+    struct setting setting;
+    struct error error;
+    cr_assert_eq(setting_parse((struct text){words, (size_t)(value - 1 - words)}, text_of(value),
+                               &setting, &error),
+                 STATUS_OK, "%s", error.message);
+    struct service_port *service = run->world->in_use->service;
+    service->methods->set(service, setting);
+}
+
+void miswrite_field(struct tampered_run *run, const struct run_event *event)
+{
+    const struct miswrite *wrong = run->tampering->argument;
+    struct transaction changed = transaction_new(&run->arena);
+    struct run_event shown = *event;
+    if (event->kind == EVENT_APPLY) {
+        vector_each (each, &event->transaction->writes) {
+            struct write write = *each;
+            if (doc_get(write.document, wrong->path).type != ITEM_MISSING)
+                write.document =
+                    document_with(&run->arena, write.document, wrong->path, wrong->value);
+            vector_push(&changed.writes, write);
+        }
+        shown.transaction = &changed;
+    }
+    tamper_show(run, &shown);
+}

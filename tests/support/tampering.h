@@ -62,4 +62,18 @@ void change_stored_document(struct tampered_run *run);
     ((struct tampering){text, change_stored_document, NULL,                                        \
                         &(struct stored_change){.collection = name, __VA_ARGS__}})
 
+/* An `act` that gives the service alone another value of a knob. The argument is KNOB=VALUE. */
+void mistune(struct tampered_run *run);
+#define MISTUNED(before, setting, after)                                                           \
+    ((struct tampering){before "costs\n" after, mistune, NULL, setting})
+
+/* Shows the checks each stored document that has this field with another value there. */
+struct miswrite {
+    const char *path;
+    struct bson_item value;
+};
+void miswrite_field(struct tampered_run *run, const struct run_event *event);
+#define MISWRITTEN(text, path, value)                                                              \
+    ((struct tampering){text, NULL, miswrite_field, &(struct miswrite){path, value}})
+
 #endif

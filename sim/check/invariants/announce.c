@@ -9,10 +9,14 @@
 /* Sets of priorities have a bit for each. These fields last for one connection. */
 struct announced {
     struct arena arena;
-    struct map buckets;    /* By name, to the struct line_bucket that was last announced. */
+    struct map buckets;    /* By name, to a struct known_bucket. */
     struct map priorities; /* By definition name, to the set that the config allows. */
     bool has_write_checkpoint;
     int64_t write_checkpoint;
+
+    int64_t lines,
+        lines_completed; /* Checkpoints and diffs so far, and up to the last completion. */
+    unsigned unfinished; /* The priorities that have been listed since that completion. */
 
     /* These last for one checkpoint. */
     bool is_open;
@@ -28,6 +32,11 @@ static void forget_buckets(void *state)
     arena_free(&announced->arena);
     announced->buckets = announced->priorities = (struct map){.arena = &announced->arena};
 }
+
+struct known_bucket {
+    struct line_bucket figures;
+    int64_t line; /* The last that listed it. */
+};
 
 static struct announced *announced_to(struct client_model *client)
 {
@@ -90,12 +99,13 @@ static void remember(struct client_model *client, const struct line_bucket *buck
 {
     struct arena *arena = &announced_to(client)->arena;
     struct map_entry *entry = map_add(&announced_to(client)->buckets, bucket->name, arena);
-    struct line_bucket *known = entry->value;
+    struct known_bucket *last = entry->value;
+    const struct line_bucket *known = last ? &last->figures : NULL;
     if (known && known->checksum == bucket->checksum && known->count == bucket->count &&
         known->priority == bucket->priority)
         broken(client, bucket->name, "is sent a diff with a bucket that has not changed");
-    if (!known) known = entry->value = arena_new(arena, struct line_bucket);
-    *known = *bucket;
+    if (!last) last = entry->value = arena_new(arena, struct known_bucket);
+    *last = (struct known_bucket){*bucket, announced_to(client)->lines};
 }
 
 /* Compaction invalidates a checkpoint only if its horizon lies above that checkpoint. */
@@ -129,6 +139,9 @@ static void judge_announcement(struct client_model *client, const struct sync_li
                                     announced->priorities,
                                     line->has_write_checkpoint,
                                     line->write_checkpoint,
+                                    announced->lines + 1,
+                                    announced->lines_completed,
+                                    announced->unfinished,
                                     .is_open = true,
                                     .checkpoint = line->last_op_id,
                                     .knob_changes = client->model->knob_changes};
@@ -141,6 +154,7 @@ static void judge_announcement(struct client_model *client, const struct sync_li
         judge_count(client, &line->buckets[i]);
         announced->listed |= priority_bit(line->buckets[i].priority);
     }
+    announced->unfinished |= announced->listed;
 }
 
 /* Compaction may have turned the op into a MOVE or a CLEAR, before or after it was read. */
@@ -172,7 +186,8 @@ static void judge_data(struct client_model *client, const struct line_data *data
             broken(client, data->bucket, "is sent op %" PRId64 " in a form that was never stored",
                    data->ops[i].id);
 
-    const struct line_bucket *bucket = map_get(&announced->buckets, data->bucket);
+    const struct known_bucket *known = map_get(&announced->buckets, data->bucket);
+    const struct line_bucket *bucket = known ? &known->figures : NULL;
     announced->ops_sent += (int64_t)data->op_count;
     if (!bucket) return;
     if (bucket->priority < announced->sending ||
@@ -196,9 +211,36 @@ static void judge_completion(struct client_model *client, int priority,
         announced->wrong = "was not sent the partial completion of a higher priority";
     if (is_partial && announced->completed >= priority_bit(priority))
         announced->wrong = "was sent a partial completion twice or out of order";
+    if (is_partial && !(announced->unfinished & priority_bit(priority)) &&
+        model_has(client->model, EVIDENCE_COSTS))
+        announced->wrong = "was sent a partial completion of a priority with nothing to download";
     if (announced->wrong) broken(client, (struct text){0}, "%s", announced->wrong);
     if (is_partial) announced->completed |= priority_bit(priority);
     announced->is_open = is_partial;
+    if (is_partial) return;
+    announced->lines_completed = announced->lines;
+    announced->unfinished = 0;
+}
+
+/* `reuse`: once a checkpoint is complete, a bucket is read again only after a diff has listed it.
+ */
+static void see_notice(struct instance_model *model, const struct run_event *event)
+{
+    if (event->notice->kind != NOTICE_READ_CALL || !model_has(model, EVIDENCE_COSTS) ||
+        model->actor->activity != ACTIVITY_SYNC)
+        return;
+    const struct connection *connection = connection_named(model->instance, model->actor->name);
+    struct client_model *client = connection ? model_client(model, connection) : NULL;
+    const struct observed_read *read = &event->notice->read;
+    for (size_t i = 0; client && client->config && i < read->bucket_count; i++) {
+        const struct announced *announced = announced_to(client);
+        const struct known_bucket *known = map_get(&announced->buckets, read->buckets[i].bucket);
+        if (known && known->line <= announced->lines_completed)
+            violation_add(model->violations, INVARIANT_REUSE,
+                          "bucket %s is read for client %s, who has all of it",
+                          quoted_name(model->violations, read->buckets[i].bucket),
+                          client_name(client));
+    }
 }
 
 static void see_line(struct instance_model *model, const struct run_event *event)
@@ -214,7 +256,7 @@ const struct check announce_check = {
     .promise =
         "Each bucket is announced with its priority and count, and sent in its priority's turn.",
     .needs = EVIDENCE_LINES | EVIDENCE_TRANSACTIONS,
-    .on = {[EVENT_LINE] = see_line},
+    .on = {[EVENT_LINE] = see_line, [EVENT_NOTICE] = see_notice},
     .checkpoint_announced = judge_announcement,
     .checkpoint_completed = judge_completion,
 };

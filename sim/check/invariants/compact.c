@@ -161,6 +161,8 @@ static void judge_compacted(struct instance_model *model, struct history *histor
     const struct bucket_state *before = &history->state;
     bool is_full = after->full.op != before->full.op;
     int64_t through = after->saved_op;
+    if (is_full && model->compaction->mode == MODE_CHUNKS)
+        BROKEN(model, history, 0, "had a full compaction in place of a chunk-merge");
     if (!is_full && through == before->saved_op) return;
 
     struct document_totals covered = history_totals(history, 0, through);

@@ -105,10 +105,7 @@ static bool is_in_use(const struct stream_model *stream, const struct collection
     if (kind != ID_KINDS) return stream_live_user(stream, kind, collection->id) != NULL;
     if (collection->kind != COLLECTION_SOURCE_RECORDS) return !stream->stopped;
     const struct table_model *table = table_of(stream, collection);
-    for (kind = BUCKET_IDS; table && kind <= LOOKUP_IDS; kind++)
-        vector_each (id, &table->ids[kind])
-            if (stream_live_user(stream, kind, *id)) return true;
-    return false;
+    return table && table_keeps_live_rows(table);
 }
 
 static void collection_broken(struct instance_model *model, const struct collection *collection,
@@ -128,6 +125,12 @@ static void see_create(struct instance_model *model, const struct run_event *eve
     char room[COLLECTION_NAME_BYTES];
     struct map_entry *known =
         map_add(collections_of(model, stream), collection_name(collection, room), model->arena);
+    bool is_made_on_demand = collection->kind == COLLECTION_SOURCE_RECORDS ||
+                             collection->kind == COLLECTION_CUSTOM_CHECKPOINTS;
+    if (known->value && !is_made_on_demand && model_has(model, EVIDENCE_COSTS) &&
+        !model->has_loaded)
+        violation_add(model->violations, INVARIANT_REUSE, "collection %.*s is created again",
+                      TEXT_ARGS(known->key));
     if (known->value) return;
     known->value = arena_copy(model->arena, collection, sizeof *collection);
     if (model->actor->activity != ACTIVITY_LOAD && is_leftover(model, stream, collection))

@@ -7,6 +7,7 @@
 
 #include "core/base/number.h"
 #include "sim/check/check.h"
+#include "sim/check/model/totals.h"
 
 /* One op before the edit, and the one that stands for it afterwards. */
 struct fate {
@@ -190,18 +191,36 @@ static void note_fates(struct history *history, const fate_list *fates)
 
 /* The horizon is the highest op id that the compaction may rely on. Before the first checkpoint it
  * is the highest stored op, because the first checkpoint will cover at least that op. */
-static int64_t horizon_of(const struct bucket_edit *edit)
+static int64_t horizon_of(const struct instance_model *model, const struct stream_model *stream)
 {
-    int64_t checkpoint = stream_checkpoint(edit->history->stream).op;
-    return min_i64(edit->model->actor->max_op,
-                   checkpoint < 0 ? edit->model->highest_op : checkpoint);
+    int64_t checkpoint = stream_checkpoint(stream).op;
+    return min_i64(model->actor->max_op, checkpoint < 0 ? model->highest_op : checkpoint);
+}
+
+/* To make a CLEAR, a compaction fetches the one document that holds the CLEAR's op. That shows a
+ * CLEAR above the horizon even if the job then trips over a PUT, and never writes it. */
+static void see_read(struct instance_model *model, const struct run_event *event)
+{
+    const struct scan *scan = event->read->scan;
+    if (!model->compaction || !scan || scan->collection.kind != COLLECTION_BUCKET_DATA ||
+        scan->max_count != 1 || scan->descending || scan->without_ops ||
+        event->read->found.count == 0)
+        return;
+    const struct key *start = &scan->ranges[0].low;
+    struct history *history = model_bucket(model, scan->collection.stream, start->parts[0].bytes);
+    int64_t clear = item_integer(start->parts[1]) + 1, horizon = horizon_of(model, history->stream);
+    if (clear > 1 && clear > horizon && !history->dropped)
+        bucket_violation(model, INVARIANT_KEEP, history, clear,
+                         "is about to be cleared up to op %" PRId64
+                         ", which is above the horizon %" PRId64,
+                         clear, horizon);
 }
 
 static void judge_rewrite(struct bucket_edit *edit)
 {
     if (edit->is_rejected || !edit_is_rewrite(edit)) return;
     struct history *history = edit->history;
-    int64_t horizon = horizon_of(edit);
+    int64_t horizon = horizon_of(edit->model, history->stream);
     history_untangle(history);
     history->horizon = max_i64(history->horizon, horizon);
 
@@ -216,5 +235,6 @@ const struct check keep_check = {
     .name = "keep",
     .promise = "Compaction changes neither the rows nor the sum that any client ends with.",
     .needs = EVIDENCE_TRANSACTIONS,
+    .on = {[EVENT_READ] = see_read},
     .bucket_editing = judge_rewrite,
 };

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "core/base/number.h"
-#include "sim/check/check.h"
+#include "sim/check/invariants/lag.h"
 
 #define BROKEN(model, ...) violation_add((model)->violations, INVARIANT_LAG, __VA_ARGS__)
 
@@ -98,12 +98,9 @@ static void see_marker(struct instance_model *model, struct batching *batching, 
 
 static void see_flush(struct instance_model *model, struct stretch *stretch, struct flush_load load)
 {
-    enum { MIB = 1 << 20 };
     const struct knobs *knobs = model_knobs(model);
     if (load.flushes == 0) return;
-    stretch->spent_us += knobs->flush_us + knobs->extra_flush_us + load.rows * knobs->flush_row_us +
-                         load.bytes / MIB * knobs->flush_mib_us +
-                         load.bytes % MIB * knobs->flush_mib_us / MIB;
+    stretch->spent_us += flush_cost_us(knobs, load);
     stretch->has_flushed = true;
     stretch->has_flushed_early |= load.rows < knobs->flush_max_rows &&
                                   load.bytes <= knobs->flush_max_bytes && stretch->lsn > 0 &&

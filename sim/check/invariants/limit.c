@@ -89,8 +89,6 @@ static void judge_rewrite(const struct bucket_edit *edit)
     const struct knobs *knobs = model_knobs(edit->model);
     const struct stored_document *first = &edit->added.items[0];
     struct document_totals inputs = inputs_within(edit, first->min_op, INT64_MAX);
-    bool makes_clear = first->ops[0].op.kind == 'C' && edit->deletes &&
-                       edit->history->documents.items[edit->start].first < first->min_op;
     vector_each (document, &edit->added) judge_output(edit, document);
     if (model_is_rechunk(edit->model)) {
         judge_cuts(edit);
@@ -100,17 +98,17 @@ static void judge_rewrite(const struct bucket_edit *edit)
         if (inputs.chunks > 1 && knobs->compact_batch_bytes)
             judge_size(edit, first->key, "the documents of one batch weigh at least", inputs.bytes,
                        "compact_batch_bytes", knobs->compact_batch_bytes);
-    } else if (makes_clear) {
+    } else if (edit_makes_clear(edit)) {
         judge_size(edit, first->key, "the documents folded into a CLEAR at once number",
                    (int64_t)(edit->end - edit->start), "clear_batch_docs", knobs->clear_batch_docs);
     }
 }
 
-/* The writer starts new documents whenever it has looked up record_batch_bytes of source records.
- * It cannot have, as long as the whole instance has written less than that. */
-static bool is_undivided(const struct instance_model *model)
+bool writer_is_undivided(const struct instance_model *model)
 {
-    return model->instance->written_bytes <= model_knobs(model)->record_batch_bytes;
+    const struct knobs *knobs = model_knobs(model);
+    return knobs->source == SOURCE_MONGODB ||
+           model->instance->written_bytes <= knobs->record_batch_bytes;
 }
 
 static void judge_edit(struct bucket_edit *edit)
@@ -119,7 +117,7 @@ static void judge_edit(struct bucket_edit *edit)
     if (edit->is_rejected || edit->added.count == 0) return;
     if (compaction_is_alone(model, edit->history)) judge_rewrite(edit);
     if (!model_is_writing(model) || edit->deletes) return;
-    if (is_undivided(model)) judge_cuts(edit);
+    if (writer_is_undivided(model)) judge_cuts(edit);
     vector_each (document, &edit->added)
         if (document->op_count > 1)
             judge_size(edit, document->key, "the writer made a document with a BSON size above",
@@ -152,7 +150,7 @@ static void judge_bytes(struct instance_model *model, int64_t rows)
     const char *what = "before its last row, one transaction has an estimate of at least";
     limit_holds(model, what, (rows - 1) * LEAST_BUFFERED_BYTES, "flush_max_bytes",
                 highest_knobs(model)->flush_max_bytes);
-    if (is_undivided(model))
+    if (writer_is_undivided(model))
         limit_holds(model, what, (rows - 1) * LEAST_RECORD_BYTES, "transaction_max_bytes",
                     model_knobs(model)->transaction_max_bytes);
 }
@@ -225,11 +223,11 @@ static void judge_transaction(struct instance_model *model, const struct transac
 
     const struct knobs *knobs = model_knobs(model);
     const char *what = "the rows of one transaction number";
-    if (is_undivided(model))
+    if (writer_is_undivided(model))
         limit_holds(model, what, rows, "transaction_max_ops", knobs->transaction_max_ops);
     limit_holds(model, what, rows, "flush_max_rows", highest_knobs(model)->flush_max_rows);
     judge_bytes(model, rows);
-    if (outputs > knobs->transaction_max_ops && is_undivided(model))
+    if (outputs > knobs->transaction_max_ops && writer_is_undivided(model))
         judge_outputs(model, transaction);
     if (model->actor->activity == ACTIVITY_SNAPSHOT)
         limit_holds(model, what, rows, "snapshot_chunk_rows",

@@ -28,7 +28,7 @@ static const char *reason_for_full(const struct instance_model *model,
                                    const struct config_model *config)
 {
     const struct config_model *served = model->served;
-    if (model->job->asks_for_full_deploy) return "a full deploy was asked for";
+    if (job_argument(model->job, "full").integer) return "a full deploy was asked for";
     if (served->stage != CONFIG_ACTIVE) return "that stream has lost its position";
     if (model_knobs(model)->source != SOURCE_MONGODB) return "the source is not MongoDB";
     if (served->storage_version < 3 || config->storage_version != served->storage_version)
@@ -44,9 +44,10 @@ static void judge_deploy(struct instance_model *model, const struct config_model
 {
     const struct config_model *served = model->served;
     const struct config_model *newest = model->processing ? model->processing : served;
-    if (!model->job || !model->job->deploys || !config->parsed || !newest || !newest->parsed)
+    if (!model->job || model->job->task != TASK_DEPLOY || !config->parsed || !newest ||
+        !newest->parsed)
         return;
-    if (!model->job->asks_for_full_deploy && newest->stage != CONFIG_ERRORED &&
+    if (!job_argument(model->job, "full").integer && newest->stage != CONFIG_ERRORED &&
         text_equal(newest->parsed->text, config->parsed->text))
         violation_add(model->violations, INVARIANT_REUSE,
                       "config %zu was deployed, although config %zu has the same text",

@@ -80,6 +80,20 @@ static void judge_query(struct instance_model *model, struct history *history, i
                          after);
 }
 
+/* A connection keeps the figures of a bucket that nobody has written to, unless compaction may have
+ * made it drop a checkpoint. */
+static void judge_need(struct instance_model *model, struct history *history)
+{
+    const struct connection *connection = connection_named(model->instance, model->actor->name);
+    const struct client_model *client = connection ? model_client(model, connection) : NULL;
+    if (client && client->config && history->stream->rewritten_at_op <= client->announced.op &&
+        history->state.last_op <= client->announced.op && !history->stream->has_injected_ops &&
+        client_held_bucket(connection->client, history->name))
+        bucket_violation(model, INVARIANT_REUSE, history, 0,
+                         "is summed again for client %s, although it has no new op",
+                         client_name(client));
+}
+
 /* A second query in one step starts over, because a document spans the start of the first. */
 static void see_query(struct instance_model *model, const struct scan *scan)
 {
@@ -93,8 +107,10 @@ static void see_query(struct instance_model *model, const struct scan *scan)
         struct bucket_sums *sums = sums_of(model, history);
         if (sums->queried_in_step == model->steps) continue;
         if (model->actor->activity == ACTIVITY_SYNC && !history->injected_documents &&
-            !history->stream->was_cleared)
+            !history->stream->was_cleared) {
             judge_query(model, history, item_integer(low->parts[1]), scan->max_min_op);
+            judge_need(model, history);
+        }
         cache_of(model)->queries++;
         sums->queried_in_step = model->steps;
         sums->queried_ms = model_now(model);

@@ -113,6 +113,23 @@ static void judge_postponement(struct instance_model *model, struct history *his
     judge_time(model, history, "next_compact_check", after->next_check_ms, check_ms);
 }
 
+/* Even on request, a bucket is not compacted again up to where it has been. The merge after a
+ * snapshot has no horizon. */
+static void judge_asked_claim(struct instance_model *model, struct history *history)
+{
+    const struct bucket_state *state = &history->state;
+    int64_t goal = state->last_op;
+    if (model->job->task == TASK_COMPACT)
+        goal = min_i64(goal, job_horizon(model->job, history->stream));
+    bool is_done = model->compaction->mode == MODE_CHUNKS
+                       ? state->saved_op && state->saved_op >= goal
+                       : !state->first_write_ms || state->saved_op > goal ||
+                             (state->full.op && state->full.op >= goal);
+    if (is_done && !model->has_loaded)
+        bucket_violation(model, INVARIANT_REUSE, history, goal,
+                         "is compacted again, although it was up to op %" PRId64, goal);
+}
+
 static void judge_claim(struct instance_model *model, struct history *history,
                         const struct bucket_state *after)
 {
@@ -123,6 +140,8 @@ static void judge_claim(struct instance_model *model, struct history *history,
         BROKEN(model, history, "was taken from a compaction whose lease has not expired");
     *claim = (struct claim){model->actor->serial, now_ms, .is_known = follows_schedule(model)};
     work_of(model)->claimed = history;
+    if (model->compaction->mode != MODE_DUE && !model->job->is_disturbed)
+        judge_asked_claim(model, history);
     if (!claim->is_known) return;
     claim->due = work_due(model, history);
     if (!before->next_check_ms || before->next_check_ms > now_ms)
@@ -142,7 +161,11 @@ static void judge_release(struct instance_model *model, struct history *history,
     int64_t check_ms = now_ms + model_knobs(model)->compact_check_delay;
     bool is_full = after->full.op != before->full.op || after->full.ms != before->full.ms;
     bool is_merge = !is_full && after->saved_op != before->saved_op;
-    if (!is_full && !is_merge) return;
+    if (!is_full && !is_merge) {
+        if (after->next_check_ms < check_ms && after->saved_ms != now_ms)
+            judge_time(model, history, "next_compact_check", after->next_check_ms, check_ms);
+        return;
+    }
 
     if (claim->is_known &&
         (claim->due == WORK_FULL ? is_merge && after->full.op != after->saved_op : is_full))

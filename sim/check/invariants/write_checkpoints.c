@@ -45,7 +45,7 @@ struct checkpoints {
 
 /* What a client has been told on its present connection. */
 struct reported {
-    int64_t mode_changes; /* The instance's count when the client connected. */
+    int64_t mode_changes, steps; /* The instance's counts when the client connected. */
     bool exists;
     int64_t number;
 };
@@ -78,8 +78,13 @@ static struct checkpoint_user *user_of(struct instance_model *model, struct text
 
 static struct checkpoint_user *user_of_client(const struct client_model *client)
 {
-    return user_of(client->model,
-                   connection_checkpoint_user(client->connection, client->model->scratch));
+    const struct connection *connection = client->connection;
+    if (!connection->client_id.data) return user_of(client->model, connection->user);
+    struct buffer name = {.arena = client->model->scratch};
+    buffer_append(&name, connection->user);
+    buffer_byte(&name, '/');
+    buffer_append(&name, connection->client_id);
+    return user_of(client->model, buffer_text(&name));
 }
 
 static void see_mode(struct instance_model *model, const struct run_event *event)
@@ -276,6 +281,21 @@ static bool has_one_mode(struct client_model *client)
     return reported_of(client)->mode_changes == checkpoints_of(client->model)->mode_changes;
 }
 
+/* A connection's first checkpoint comes with the user's record, if it has reached that record. */
+static void judge_first_line(struct client_model *client, const struct sync_line *line)
+{
+    const struct checkpoint_user *user = user_of_client(client);
+    if (user->requests.count == user->first_unexpired || !model_has(client->model, EVIDENCE_COSTS))
+        return;
+    const struct request_record *last = vector_last(&user->requests);
+    if (last->step <= reported_of(client)->steps && last->stored_head <= client->announced.lsn &&
+        !line->has_write_checkpoint)
+        violation_add(client->model->violations, INVARIANT_PROGRESS,
+                      "client %s was not told of write checkpoint %" PRId64
+                      ", which checkpoint %" PRId64 " has reached",
+                      client_name(client), last->number, client->announced.op);
+}
+
 static void judge_line(struct client_model *client, const struct sync_line *line)
 {
     struct instance_model *model = client->model;
@@ -285,7 +305,8 @@ static void judge_line(struct client_model *client, const struct sync_line *line
     reported->exists = line->has_write_checkpoint;
     reported->number = line->write_checkpoint;
     if (!has_one_mode(client)) return;
-
+    if (line->kind == LINE_CHECKPOINT && !model->instance->checkpoint_event.data)
+        judge_first_line(client, line);
     if (had && (!line->has_write_checkpoint || line->write_checkpoint < before))
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "the write checkpoint of client %s fell below %" PRId64
@@ -402,8 +423,8 @@ static void see_step_end(struct instance_model *model, const struct run_event *e
 
 static void see_connect(struct instance_model *model, const struct run_event *event)
 {
-    *reported_of(model_client(model, event->connection)) =
-        (struct reported){.mode_changes = checkpoints_of(model)->mode_changes};
+    *reported_of(model_client(model, event->connection)) = (struct reported){
+        .mode_changes = checkpoints_of(model)->mode_changes, .steps = model->steps};
 }
 
 const struct check write_checkpoints_check = {

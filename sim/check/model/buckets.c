@@ -80,10 +80,10 @@ static document_span span_after(const struct bucket_edit *edit)
         for (; at < edit->end && (!added || old[at].last < added->key); at++)
             if (!old[at].deleted) vector_push(&span, old[at]);
         if (added)
-            vector_push(&span, (struct past_document){added->min_op, added->key, added->target,
-                                                      added->count, added->size,
-                                                      (int64_t)added->array.size,
-                                                      .has_clear = added->ops[0].op.kind == 'C'});
+            vector_push(&span, (struct past_document){
+                                   added->min_op, added->key, added->target, added->count,
+                                   added->size, (int64_t)added->array.size, (int32_t)added->bytes,
+                                   added->is_object, .has_clear = added->ops[0].op.kind == 'C'});
     }
     return span;
 }

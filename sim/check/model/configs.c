@@ -53,6 +53,7 @@ static struct table_model read_table(struct text document, struct arena *arena)
     static const char *const fields[ID_KINDS] = {
         "bucket_data_source_ids", "parameter_lookup_source_ids", "event_definition_ids"};
     struct table_model table = {.done = doc_integer(document, "snapshot_done") != 0};
+    if (!table.done) table.copied_rows = doc_integer(document, "snapshot_status.replicated_count");
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         table.ids[kind].arena = arena;
         struct bson_item ids = doc_get(document, fields[kind]);
@@ -79,6 +80,7 @@ static struct text physical_name(struct text document, struct arena *arena)
 static void update_table(struct table_model *table, const struct table_model *after)
 {
     table->done = after->done;
+    table->copied_rows = after->copied_rows;
     table->deleted = after->deleted;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         table->ids[kind].count = 0;
@@ -171,6 +173,10 @@ static void see_checkpoint(struct instance_model *model, const struct config_ent
 static void see_snapshot(struct instance_model *model, const struct config_entry *entry)
 {
     struct config_model *config = entry->config;
+    bool changes = entry->snapshot_done != config->snapshot_done ||
+                   entry->no_checkpoint_before != config->no_checkpoint_before;
+    if (changes && model->actor->activity != ACTIVITY_LOAD)
+        TELL_CHECKS(model, gate_changing, model, entry);
     if (entry->snapshot_done && !config->snapshot_done && model->actor->activity != ACTIVITY_LOAD)
         TELL_CHECKS(model, snapshot_ending, model, config);
     config->snapshot_done = entry->snapshot_done;
@@ -229,6 +235,8 @@ static void see_stream(struct instance_model *model, const struct write *write)
 
     struct stream_model *stream = model_stream(model, id);
     bool was_terminated = stream->terminated, was_stopped = stream->stopped;
+    stream->resume_lsn = stored_lsn(doc_take(&fields, "resume_lsn"));
+    stream->flushed_lsn = stored_lsn(doc_take(&fields, "flushed_lsn"));
     stream->writes++;
     stream->loaded |= model->actor->activity == ACTIVITY_LOAD;
     stream->stopped = stage_of(state) == CONFIG_STOPPED;

@@ -22,6 +22,15 @@ static inline bool edit_is_rewrite(const struct bucket_edit *edit)
     return edit->deletes || edit->model->actor->activity == ACTIVITY_COMPACT;
 }
 
+/* Whether it folds ops into a CLEAR, as opposed to carrying an older CLEAR along. */
+static inline bool edit_makes_clear(const struct bucket_edit *edit)
+{
+    if (!edit->deletes || edit->added.count == 0) return false;
+    const struct observed_op *first = &edit->added.items[0].ops[0].op;
+    const struct past_document *old = &edit->history->documents.items[edit->start];
+    return first->kind == 'C' && !(old->has_clear && old->first == first->id);
+}
+
 /* Adds the bucket and its documents, before and after, to the evidence. */
 void edit_show(const struct bucket_edit *edit, int64_t focus);
 

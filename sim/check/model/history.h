@@ -57,7 +57,9 @@ struct past_op {
 struct past_document {
     int64_t first, last, target;
     int64_t count, size, bytes; /* `size` is the stored field, and `bytes` the BSON of its ops. */
-    bool has_clear, deleted;    /* `deleted` is set only during a transaction. */
+    int32_t whole_bytes;        /* Of the document's BSON. */
+    bool is_object;
+    bool has_clear, deleted; /* `deleted` is set only during a transaction. */
 };
 
 struct document_totals {

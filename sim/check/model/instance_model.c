@@ -20,6 +20,11 @@ void *state_of(const struct instance_model *model, struct owned_state **states,
     return added.state;
 }
 
+void states_zero(struct owned_state *states)
+{
+    for (; states; states = states->next) memset(states->state, 0, states->type->size);
+}
+
 void states_free(struct run_model *run)
 {
     vector_each (each, &run->all_states) (*each)->type->free((*each)->state);
@@ -28,6 +33,7 @@ void states_free(struct run_model *run)
 static void begin_step(struct instance_model *model)
 {
     model->steps++;
+    model->has_loaded |= model->actor->activity == ACTIVITY_LOAD;
     if (model->source->source->last_change == 0) return;
     int64_t limit = model->instance->context.knobs.row_max_chars;
     model->row_limit.low = min_i64(model->row_limit.low, limit);
@@ -91,6 +97,7 @@ struct stream_model *model_stream(struct instance_model *model, int64_t id)
     struct arena *arena = model->arena;
     struct stream_model *stream = arena_new(arena, struct stream_model);
     stream->id = id;
+    stream->resume_lsn = stream->flushed_lsn = -1;
     stream->configs.arena = stream->tables.arena = stream->buckets.arena = arena;
     stream->unfinished_tables.arena = stream->newest_tables.arena = arena;
     stream->of_unlisted = (struct published_checkpoint){.op = -1, .lsn = -1};
@@ -104,6 +111,7 @@ struct config_model *model_config(struct instance_model *model, struct text id)
     if (entry->value) return entry->value;
     struct config_model *config = entry->value = arena_new(model->arena, struct config_model);
     config->id = entry->key;
+    config->no_checkpoint_before = -1;
     config->number = model->configs.count + 1;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++)
         config->mapping[kind].arena = config->by_id[kind].arena = config->by_name[kind].arena =
@@ -190,6 +198,30 @@ const struct config_model *stream_live_user(const struct stream_model *stream, e
     vector_each (config, &stream->configs)
         if (config_is_live(*config) && config_find_id(*config, kind, id)) return *config;
     return NULL;
+}
+
+static bool has_live_id(const struct table_model *table, enum id_kind kind)
+{
+    vector_each (id, &table->ids[kind])
+        if (stream_live_user(table->stream, kind, *id)) return true;
+    return false;
+}
+
+bool table_keeps_live_rows(const struct table_model *table)
+{
+    return has_live_id(table, BUCKET_IDS) || has_live_id(table, LOOKUP_IDS);
+}
+
+bool table_is_live(const struct table_model *table)
+{
+    return table_keeps_live_rows(table) || has_live_id(table, EVENT_IDS);
+}
+
+bool stream_has_snapshot_to_take(const struct stream_model *stream)
+{
+    vector_each (config, &stream->configs)
+        if (config_is_live(*config) && !(*config)->snapshot_done) return true;
+    return false;
 }
 
 bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64_t id)

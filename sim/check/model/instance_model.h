@@ -4,6 +4,7 @@
 #ifndef SIM_CHECK_MODEL_INSTANCE_MODEL_H
 #define SIM_CHECK_MODEL_INSTANCE_MODEL_H
 
+#include "backends/wrappers/watched.h"
 #include "core/rules/config.h"
 #include "sim/check/model/history.h"
 #include "sim/check/oracle/oracle.h"
@@ -57,6 +58,7 @@ struct table_model {
     const struct stream_model *stream;
     struct table_model *older;     /* The previous one of this name. It may skip deleted ones. */
     VECTOR(int64_t) ids[ID_KINDS]; /* Ascending. */
+    int64_t copied_rows; /* Its `replicated_count`, while its snapshot is part way through. */
     bool done, deleted;
     struct owned_state *states;
 };
@@ -70,6 +72,7 @@ struct stream_model {
     struct map newest_tables;                /* By name. */
     struct map buckets;                      /* Name to struct history. */
     int64_t highest_op;                      /* `last_persisted_op` before the present write. */
+    int64_t resume_lsn, flushed_lsn;         /* Each is -1 if there is none. */
     int64_t rewritten_at_op; /* The highest stored op when a bucket was last rewritten. */
     int64_t writes;          /* How often its `sync_rules` document has been written. */
 
@@ -108,9 +111,31 @@ struct announcement {
 
 enum compaction_mode { MODE_FULL, MODE_CHUNKS, MODE_DUE };
 
+/* The jobs of sim/service/port.h that some check asks about. Up to LAST_WRITING_TASK, they can be
+ * paused with work in hand. */
+enum task {
+    TASK_FLUSH,
+    TASK_COMMIT,
+    TASK_DEPLOY,
+    TASK_SNAPSHOT,
+    TASK_CLEANUP,
+    TASK_COMPACT,
+    LAST_WRITING_TASK = TASK_COMPACT,
+    TASK_WRITE_CHECKPOINT,
+    TASK_LOSE_POSITION,
+    TASK_RELEASE_SNAPSHOTS,
+    TASK_CRASH,
+    TASK_LOAD,
+    TASK_CHECKSUM,
+    TASK_COSTS,
+    TASK_OBJECT_COSTS,
+    TASK_OTHER,
+};
+
 /* A job that the world has started. */
 struct job_model {
-    bool compacts, deploys, asks_for_full_deploy;
+    enum task task;
+    struct buffer arguments; /* BSON. Empty for TASK_OTHER, and without a deploy's YAML. */
     enum compaction_mode mode;
     struct text bucket;                /* No value if it compacts every bucket. */
     const struct stream_model *stream; /* Null if it compacts every stream. */
@@ -118,6 +143,10 @@ struct job_model {
 
     bool is_disturbed; /* Storage, a knob or the time has changed between two of its steps. */
     int64_t changes_seen, left_at_ms;
+    int64_t number;             /* The instance's `jobs_started` once it had started. */
+    bool has_replicated;        /* It has made one of the writer's transactions. */
+    bool had_company;           /* Another writing job was paused at that time. */
+    struct owned_state *states; /* They must have no `free`. */
 };
 
 /* The work of a `compact` job, or the chunk-merge that ends another job's snapshot. */
@@ -128,10 +157,25 @@ struct compaction_model {
 
 typedef void event_handler(struct instance_model *model, const struct run_event *event);
 
+/* The other handlers of struct check. */
+/* clang-format off */
+#define CHECK_HANDLERS(EACH)                                                                       \
+    EACH(written) EACH(document_storing) EACH(bucket_editing) EACH(ops_appending)                  \
+    EACH(ops_appended) EACH(bucket_state_changing) EACH(compacted_undisturbed) EACH(table_added)   \
+    EACH(table_changing) EACH(stage_changing) EACH(checkpoint_publishing) EACH(gate_changing)      \
+    EACH(snapshot_ending) EACH(cleaned_up) EACH(checkpoint_announcing) EACH(checkpoint_announced)  \
+    EACH(checkpoint_completed) EACH(client_settled)
+/* clang-format on */
+#define CHECKS_HAVING(handler) VECTOR(const struct check *) handler;
+
 struct run_model {
-    VECTOR(const struct check *) checks;     /* Those that the service has the evidence for. */
-    VECTOR(event_handler *) on[EVENT_KINDS]; /* Their handlers. */
-    VECTOR(struct client_model *) clients;   /* By the connection's index; may hold nulls. */
+    /* The checks that the service has the evidence for, by their handlers. */
+    VECTOR(event_handler *) on[EVENT_KINDS];
+    struct {
+        CHECK_HANDLERS(CHECKS_HAVING)
+    } having;
+    VECTOR(struct client_model *) clients; /* By the connection's index; may hold nulls. */
+    unsigned evidence;
     struct owned_state *states;
     VECTOR(struct owned_state *) all_states;
 };
@@ -155,11 +199,13 @@ struct instance_model {
     VECTOR(struct config_model *) listed;     /* The configs that have a stage. */
     struct config_model *served, *processing; /* May be null. */
     bool stages_changed;                      /* In the last transaction. */
+    bool has_loaded; /* Its storage began as a dump, which this service did not write. */
     int64_t steps;
     int64_t knob_changes, changes; /* The second counts writes and drops as well. */
     struct map jobs, compactions;  /* By the port's handle, and by the actor's serial. */
     struct job_model *job;         /* Of the latest step. Either may be null. */
     struct compaction_model *compaction;
+    int64_t jobs_started, writing_jobs; /* The second counts those that are not yet closed. */
     int64_t highest_op, op_counter;
     struct row_limit row_limit; /* The range of row_max_chars since the source's first change. */
     struct owned_state *states;
@@ -175,6 +221,7 @@ struct state_type {
 
 void *state_of(const struct instance_model *model, struct owned_state **states,
                const struct state_type *type);
+void states_zero(struct owned_state *states);
 void states_free(struct run_model *run);
 
 /* Takes the event in, and calls the checks' handlers. */
@@ -203,6 +250,12 @@ bool model_knows_bucket(struct instance_model *model, int64_t stream, struct tex
 
 const char *client_name(const struct client_model *client); /* Quoted for a message. */
 
+/* Whether the service shows all of this set of enum evidence. */
+static inline bool model_has(const struct instance_model *model, unsigned evidence)
+{
+    return (evidence & ~model->run->evidence) == 0;
+}
+
 static inline int64_t model_now(const struct instance_model *model)
 {
     return model->instance->world->now_ms;
@@ -225,10 +278,33 @@ static inline bool model_is_writing(const struct instance_model *model)
     return activity == ACTIVITY_REPLICATE || activity == ACTIVITY_SNAPSHOT;
 }
 
+/* The job that has this handle, and the job that is being stepped. Either may be null. */
+struct job_model *model_job(const struct instance_model *model, const struct port_job *handle);
+static inline struct job_model *model_stepping(const struct instance_model *model)
+{
+    return model_job(model, model->instance->stepping);
+}
+
+static inline struct bson_item job_argument(const struct job_model *job, const char *name)
+{
+    return doc_get((struct text){job->arguments.data, job->arguments.size}, name);
+}
+
+/* Whether the job has had the instance to itself so far, so that all that happened was its work. */
+bool job_is_alone(const struct instance_model *model, const struct job_model *job);
+
+/* Whether the present step is one that an instance which runs by itself takes by itself. */
+static inline bool model_steps_by_itself(const struct instance_model *model)
+{
+    const struct instance *instance = model->instance;
+    return instance->replication && instance->stepping == instance->replication;
+}
+
 /* Whether the present step is of a compaction that has had the bucket to itself, and the same
  * knobs, since it began. New ops do not count, as they lie above its horizon. */
 bool compaction_is_alone(const struct instance_model *model, const struct history *history);
 bool stream_is_compacted(const struct stream_model *stream); /* It is active or processing. */
+bool stream_has_snapshot_to_take(const struct stream_model *stream);
 /* The lowest of `max_op` and the checkpoints at which clients of the stream may be reading. */
 int64_t job_horizon(const struct job_model *job, const struct stream_model *stream);
 /* Whether the bucket has documents, and a compaction of its stream would take it. */
@@ -262,6 +338,10 @@ const struct named_id *config_find_name(const struct config_model *config, enum 
 const struct named_id *config_definition_of(const struct config_model *config, struct text bucket);
 const struct config_model *stream_live_user(const struct stream_model *stream, enum id_kind kind,
                                             int64_t id);
+/* Whether a live config has one of the table's ids, and one of its bucket or lookup ids. */
+bool table_is_live(const struct table_model *table);
+bool table_keeps_live_rows(const struct table_model *table);
+
 /* Whether a config that `sync_rules` still lists has the id, be it live or stopped. */
 bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64_t id);
 

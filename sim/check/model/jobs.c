@@ -7,9 +7,41 @@ static struct text address_of(const struct port_job *const *handle)
     return (struct text){(const char *)handle, sizeof *handle};
 }
 
-static struct job_model *job_of(const struct instance_model *model, const struct port_job *handle)
+struct job_model *model_job(const struct instance_model *model, const struct port_job *handle)
 {
     return handle ? map_get(&model->jobs, address_of(&handle)) : NULL;
+}
+
+static enum task task_named(const char *name)
+{
+    static const char *const names[TASK_OTHER] = {[TASK_FLUSH] = "flush",
+                                                  [TASK_COMMIT] = "commit",
+                                                  [TASK_DEPLOY] = "deploy",
+                                                  [TASK_SNAPSHOT] = "snapshot",
+                                                  [TASK_CLEANUP] = "cleanup",
+                                                  [TASK_COMPACT] = "compact",
+                                                  [TASK_WRITE_CHECKPOINT] = "write-checkpoint",
+                                                  [TASK_LOSE_POSITION] = "lose-position",
+                                                  [TASK_RELEASE_SNAPSHOTS] = "release-snapshots",
+                                                  [TASK_CRASH] = "crash",
+                                                  [TASK_LOAD] = "load",
+                                                  [TASK_CHECKSUM] = "checksum",
+                                                  [TASK_COSTS] = "costs",
+                                                  [TASK_OBJECT_COSTS] = "object-costs"};
+    enum task task = 0;
+    while (task < TASK_OTHER && (name[0] != names[task][0] || strcmp(name, names[task]) != 0))
+        task++;
+    return task;
+}
+
+static void keep_arguments(struct job_model *job, struct text arguments)
+{
+    job->arguments.size = 0;
+    size_t start = doc_begin(&job->arguments);
+    for (struct doc_cursor each = doc_fields(arguments);
+         job->task != TASK_OTHER && doc_next(&each);)
+        if (!text_is(each.name, "yaml")) doc_put_named(&job->arguments, each.name, each.item);
+    doc_end(&job->arguments, start);
 }
 
 /* A new job may have the address of one that has ended, and then takes over its entry. */
@@ -17,14 +49,18 @@ static void see_start(struct instance_model *model, const struct run_event *even
 {
     const struct job_request *request = event->job.request;
     /* No check asks about a sync job, and `serve` may start any number of them. */
-    if (strcmp(request->job, "sync") == 0 && !job_of(model, event->job.handle)) return;
+    if (strcmp(request->job, "sync") == 0 && !model_job(model, event->job.handle)) return;
     struct map_entry *entry = map_add(&model->jobs, address_of(&event->job.handle), model->arena);
     if (!entry->value) entry->value = arena_new(model->arena, struct job_model);
     struct job_model *job = entry->value;
-    *job = (struct job_model){.compacts = strcmp(request->job, "compact") == 0,
-                              .deploys = strcmp(request->job, "deploy") == 0};
-    if (job->deploys) job->asks_for_full_deploy = doc_integer(request->arguments, "full") != 0;
-    if (!job->compacts) return;
+    *job = (struct job_model){task_named(request->job), job->arguments,
+                              .had_company = model->writing_jobs > 0, .states = job->states};
+    job->arguments.arena = model->arena;
+    keep_arguments(job, request->arguments);
+    states_zero(job->states);
+    job->number = model->jobs_started += job->task != TASK_OTHER;
+    model->writing_jobs += job->task <= LAST_WRITING_TASK;
+    if (job->task != TASK_COMPACT) return;
 
     struct text mode = doc_bytes(request->arguments, "mode", ITEM_STRING);
     struct text bucket = doc_bytes(request->arguments, "bucket.name", ITEM_STRING);
@@ -39,7 +75,8 @@ static struct compaction_model *compaction_of(struct instance_model *model)
     struct text serial = {(const char *)&model->actor->serial, sizeof model->actor->serial};
     struct map_entry *entry = map_add(&model->compactions, serial, model->arena);
     if (!entry->value) {
-        struct compaction_model compaction = {model->job->compacts ? model->job->mode : MODE_CHUNKS,
+        struct compaction_model compaction = {model->job->task == TASK_COMPACT ? model->job->mode
+                                                                               : MODE_CHUNKS,
                                               model->steps, model->knob_changes};
         entry->value = arena_copy(model->arena, &compaction, sizeof compaction);
     }
@@ -48,7 +85,7 @@ static struct compaction_model *compaction_of(struct instance_model *model)
 
 static void begin_step(struct instance_model *model)
 {
-    struct job_model *job = model->job = job_of(model, model->instance->stepping);
+    struct job_model *job = model->job = model_job(model, model->instance->stepping);
     bool compacts = job && model->actor->activity == ACTIVITY_COMPACT;
     model->compaction = compacts ? compaction_of(model) : NULL;
     if (job && job->left_at_ms)
@@ -65,9 +102,21 @@ static void end_step(struct instance_model *model)
 
 static void see_end(struct instance_model *model, const struct run_event *event)
 {
-    const struct job_model *job = job_of(model, event->job.handle);
-    if (job && job->compacts && !job->is_disturbed && event->job.status == STATUS_OK)
+    const struct job_model *job = model_job(model, event->job.handle);
+    if (job && job->task == TASK_COMPACT && !job->is_disturbed && event->job.status == STATUS_OK)
         TELL_CHECKS(model, compacted_undisturbed, model, job);
+}
+
+static void see_apply(struct instance_model *model)
+{
+    model->changes++;
+    if (model->job) model->job->has_replicated |= model_is_writing(model);
+}
+
+static void see_close(struct instance_model *model, const struct run_event *event)
+{
+    const struct job_model *job = model_job(model, event->job.handle);
+    model->writing_jobs -= job && job->task <= LAST_WRITING_TASK;
 }
 
 void model_see_job(struct instance_model *model, const struct run_event *event)
@@ -77,11 +126,17 @@ void model_see_job(struct instance_model *model, const struct run_event *event)
     case EVENT_STEP_BEGIN: begin_step(model); break;
     case EVENT_STEP_END: end_step(model); break;
     case EVENT_JOB_ENDED: see_end(model, event); break;
+    case EVENT_JOB_CLOSED: see_close(model, event); break;
     case EVENT_KNOBS: model->knob_changes++, model->changes++; break;
-    case EVENT_APPLY:
+    case EVENT_APPLY: see_apply(model); break;
     case EVENT_DROP: model->changes++; break;
     default: break;
     }
+}
+
+bool job_is_alone(const struct instance_model *model, const struct job_model *job)
+{
+    return !job->is_disturbed && !job->had_company && job->number == model->jobs_started;
 }
 
 bool compaction_is_alone(const struct instance_model *model, const struct history *history)

@@ -31,6 +31,11 @@ static void summed(void *model, const struct scan *scan)
     model_emit(model, (struct run_event){EVENT_SUM_QUERY, .scan = scan});
 }
 
+static void was_read(void *model, const struct storage_read *read)
+{
+    model_emit(model, (struct run_event){EVENT_READ, .read = read});
+}
+
 static struct run_event event_of(const struct notice *notice)
 {
     switch (notice->kind) {
@@ -146,8 +151,9 @@ static enum status open_model(struct service_provider *self, const struct servic
     struct model *model = heap_new(struct model);
     *model = (struct model){
         {&methods, backend}, {.notify = noticed}, setup->listener, .storage = storage};
-    watched_backend_init(&model->watched, backend,
-                         (struct storage_watcher){model, applied, created, dropped, summed});
+    watched_backend_init(
+        &model->watched, backend,
+        (struct storage_watcher){model, applied, created, dropped, summed, was_read});
     counting_backend_init(&model->counting, &model->watched.wrapper.backend);
     failing_backend_init(&model->failing, &model->counting.wrapper.backend);
     failing_source_init(&model->source, setup->source, &model->service);

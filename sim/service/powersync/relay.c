@@ -189,7 +189,8 @@ static enum status see_read(struct relay *relay, const json_t *event)
     for (size_t i = 0; i < json_array_size(given); i++)
         vector_push(&buckets, bucket_read_of(relay, json_array_get(given, i)));
     struct observed_read read = {member_integer(event, "stream"), member_integer(event, "until"),
-                                 buckets.items, buckets.count, member_is_true(event, "more")};
+                                 buckets.items, buckets.count,
+                                 .more = member_is_true(event, "more")};
     return notify(relay, (struct notice){NOTICE_READ_CALL, .read = read});
 }
 

@@ -1,8 +1,16 @@
 /* Emits deploys, snapshots and cleanups. */
 #include "sim/tools/explore/emit.h"
 
+/* A deploy before this one may have failed, and left nothing to plan from. */
+static void maybe_plan(struct generator *gen, int number)
+{
+    if (gen->config_count < 2 || !chance(gen, 20)) return;
+    command(gen, "plan c%d\n> no error!=no-active-config", number);
+}
+
 void deploy_numbered(struct generator *gen, int number)
 {
+    maybe_plan(gen, number);
     command(gen, "deploy c%d", number);
     gen->is_at_rest = false;
     if (number > 1 && chance(gen, 8)) more(gen, " full");

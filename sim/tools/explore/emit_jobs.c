@@ -187,14 +187,36 @@ static void miss(struct generator *gen, void (*change)(struct generator *gen))
     emit_sync(gen);
 }
 
-void emit_missed_change(struct generator *gen) { miss(gen, change_every_table); }
+/* These two change so much that a connection finds what concerns it by another search. They do
+ * not count towards the scenario's length. */
+static void change_many_buckets(struct generator *gen)
+{
+    enum { ROWS = 40 };
+    command(gen, "generate items changes=%d owners=1000 bytes=40", ROWS);
+    gen->changes += ROWS;
+    change_every_table(gen);
+}
+
+static void change_many_memberships(struct generator *gen)
+{
+    int commands = gen->commands;
+    while (gen->commands < commands + 70) turn_memberships(gen);
+    gen->commands = commands;
+}
+
+void emit_missed_change(struct generator *gen)
+{
+    bool is_large = has(gen, FEATURE_BURSTS) && has(gen, FEATURE_CONFIGS) && chance(gen, 10);
+    miss(gen, is_large ? change_many_buckets : change_every_table);
+}
 
 /* The client gains or loses access to rows that stay as they are. */
 void emit_missed_membership(struct generator *gen)
 {
     change_every_table(gen);
     emit_commit(gen);
-    miss(gen, turn_memberships);
+    bool is_large = has(gen, FEATURE_BURSTS) && chance(gen, 10);
+    miss(gen, is_large ? change_many_memberships : turn_memberships);
 }
 
 void emit_settle(struct generator *gen)

@@ -89,6 +89,8 @@ static void write_ending(struct generator *gen)
     if (gen->client_count < MOST_CLIENTS) emit_add_client(gen);
     for (int client = 0; client < gen->client_count; client++)
         if (gen->clients[client].is_behind) sync_client(gen, client);
+    /* Requests to object storage show nowhere else. */
+    if (has(gen, FEATURE_OBJECTS) && can(gen, CAN_COUNT_COSTS)) command(gen, "costs");
 }
 
 feature_set generate_scenario(uint64_t seed, const struct lacks *lacks, struct buffer *out)

@@ -75,7 +75,8 @@ void set_first_knobs(struct generator *gen)
     if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 9));
     if (has(gen, FEATURE_OBJECTS) && can_set(gen, "object_storage", "on") &&
         can_set(gen, "inline_threshold_bytes", "100"))
-        command(gen, "set object_storage=on inline_threshold_bytes=%d", between(gen, 100, 700));
+        command(gen, "set object_storage=on inline_threshold_bytes=%d",
+                chance(gen, 20) ? 0 : between(gen, 100, 700));
     /* Each of these two switches on other code for events, so a scenario with events tries them
      * more often than the table says. */
     if (!has(gen, FEATURE_EVENTS) || !has(gen, FEATURE_DEPLOYS) || !chance(gen, 40)) return;

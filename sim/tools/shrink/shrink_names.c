@@ -27,7 +27,7 @@ static const struct name_place {
      0, NULL},
     {NAME_JOB, NULL, 0, "as"},
     {NAME_JOB, " resume ", 0, NULL},
-    {NAME_CONFIG, " config deploy mapping ", 0, NULL},
+    {NAME_CONFIG, " config deploy mapping plan ", 0, NULL},
     {NAME_INSTANCE, " instance use ", 0, NULL},
 };
 

@@ -4,12 +4,16 @@
 Test(evidence, names_the_checks_that_cannot_be_made)
 {
     cr_expect_null(impossible_check(EVIDENCE_ALL, 0));
-    const char *timed[] = {"lag", "lag of each batch", "schedule", "limit of downloads",
-                           "progress in the catalog"};
+    const char *timed[] = {"lag",
+                           "lag of each batch",
+                           "schedule",
+                           "limit of downloads",
+                           "progress in the catalog",
+                           "lag of starts and snapshots"};
     for (size_t i = 0; i < COUNT_OF(timed); i++)
         cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, i), timed[i]);
     cr_expect_null(impossible_check(EVIDENCE_ALL & ~EVIDENCE_VIRTUAL_TIME, COUNT_OF(timed)));
-    cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_COSTS, 0), "reuse of sums");
+    cr_expect_str_eq(impossible_check(EVIDENCE_ALL & ~EVIDENCE_COSTS, 0), "deploy of snapshots");
 }
 
 Test(evidence, a_check_is_left_out_only_for_evidence_that_it_needs)

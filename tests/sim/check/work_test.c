@@ -15,22 +15,6 @@
     "config " name " <<Y\nconfig: {edition: " edition "}\nstreams:\n  s:\n    query: " query "\nY" \
     "\n"
 
-/* The argument is KNOB=VALUE. */
-static void mistune(struct tampered_run *run)
-{
-    const char *words = run->tampering->argument, *value = strchr(words, '=') + 1;
-    struct setting setting;
-    struct error error;
-    cr_assert_eq(setting_parse((struct text){words, (size_t)(value - 1 - words)}, text_of(value),
-                               &setting, &error),
-                 STATUS_OK, "%s", error.message);
-    struct service_port *service = run->world->in_use->service;
-    service->methods->set(service, setting);
-}
-
-#define MISTUNED(before, setting, after)                                                           \
-    ((struct tampering){before "costs\n" after, mistune, NULL, setting})
-
 /* Shows the checks no deletion from the argument's kind of collection. */
 static void omit_deletions(struct tampered_run *run, const struct run_event *event)
 {
@@ -41,6 +25,11 @@ static void omit_deletions(struct tampered_run *run, const struct run_event *eve
         vector_each (write, &event->transaction->writes)
             if (write->collection.kind != *kind || write->kind != WRITE_DELETE)
                 vector_push(&kept.writes, *write);
+        /* Nor does a compaction of lookups note what it has deleted. */
+        if (kept.writes.count < event->transaction->writes.count &&
+            *kind == COLLECTION_PARAMETER_INDEX)
+            return;
+        if (kept.writes.count == 0) return;
         shown.transaction = &kept;
     }
     tamper_show(run, &shown);
@@ -48,33 +37,6 @@ static void omit_deletions(struct tampered_run *run, const struct run_event *eve
 
 #define NEVER_DELETED(text, kind)                                                                  \
     ((struct tampering){text, NULL, omit_deletions, &(enum collection_kind){kind}})
-
-/* Shows the checks each stored document that has this field with another value there. */
-struct miswrite {
-    const char *path;
-    struct bson_item value;
-};
-
-static void miswrite_field(struct tampered_run *run, const struct run_event *event)
-{
-    const struct miswrite *wrong = run->tampering->argument;
-    struct transaction changed = transaction_new(&run->arena);
-    struct run_event shown = *event;
-    if (event->kind == EVENT_APPLY) {
-        vector_each (each, &event->transaction->writes) {
-            struct write write = *each;
-            if (doc_get(write.document, wrong->path).type != ITEM_MISSING)
-                write.document =
-                    document_with(&run->arena, write.document, wrong->path, wrong->value);
-            vector_push(&changed.writes, write);
-        }
-        shown.transaction = &changed;
-    }
-    tamper_show(run, &shown);
-}
-
-#define MISWRITTEN(text, path, value)                                                              \
-    ((struct tampering){text, NULL, miswrite_field, &(struct miswrite){path, value}})
 
 static void do_nothing(struct tampered_run *run, const struct run_event *event)
 {
@@ -373,11 +335,13 @@ Test(limit, finds_a_download_that_is_never_interrupted)
 
 Test(lag, finds_each_cost_that_is_not_the_knobs)
 {
-    const char *settings[] = {"read_ms=2",   "marker_ms=11",   "flush_ms=21",
-                              "commit_ms=4", "flush_row_ms=1", "extra_flush_ms=1"};
+    const char *settings[] = {"read_ms=2", "flush_ms=21", "commit_ms=4", "flush_row_ms=1",
+                              "extra_flush_ms=1"};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         expect_caught(MISTUNED(RUNNING(""), settings[i], TWO_CHANGES), INVARIANT_LAG,
                       "but their costs come to");
+    expect_caught(MISTUNED(RUNNING(""), "marker_ms=11", TWO_CHANGES), INVARIANT_LAG,
+                  "a marker took 11 ms");
     expect_caught(MISTUNED(RUNNING(""), "marker_ms=9", TWO_CHANGES), INVARIANT_LAG,
                   "sooner than read_ms and marker_ms allow");
 }
