@@ -124,14 +124,14 @@ enum { READS_ROW = 1, READS_REQUEST = 2, READS_OTHER = 4 };
 
 static int inputs_of(const struct ref_expr *expr)
 {
-    if (!expr) return 0;
     int inputs = expr->kind == REF_COLUMN ? READS_ROW : 0;
     if (expr->kind == REF_METHOD)
         inputs = text_starts_with(expr->name, TEXT("parameter")) || text_is(expr->name, "user_id")
                      ? READS_REQUEST
                      : READS_OTHER;
     if (expr->kind == REF_IN || expr->kind == REF_OVERLAP) inputs = READS_OTHER;
-    vector_each (operand, &expr->operands) inputs |= inputs_of(*operand);
+    vector_each (operand, &expr->operands)
+        if (*operand) inputs |= inputs_of(*operand);
     return inputs;
 }
 

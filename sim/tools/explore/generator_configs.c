@@ -98,7 +98,7 @@ static void retouch(struct buffer *out, size_t start, struct random random)
         {"k = 0", "k = 1"},       {"k > 0", "k < 0"},
         {" < ", " > "},           {" + ", " - "},
         {"lower(", "upper("},     {"(a)", "(b)"},
-        {" b AS", " a AS"},       {"AS x", "AS t"},
+        {" b AS", " a AS"},       {"AS x,", "AS t,"},
         {"id, v", "id, k"},       {"IS NOT NULL", "IS     NULL"},
         {" ->> 'x'", " ->  'x'"}, {"FROM members W", "FROM notes   W"}};
     size_t first = random_below(&random, COUNT_OF(edits));
