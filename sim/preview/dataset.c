@@ -39,10 +39,11 @@ const struct data_table *dataset_table(const struct dataset *dataset, struct tex
 struct data_table *dataset_add_table(struct dataset *dataset, struct text name)
 {
     struct arena *arena = dataset->tables.arena;
-    vector_reserve(&dataset->tables, 1);
     size_t place = place_of(dataset, name), later = dataset->tables.count - place;
+    if (later && text_equal(dataset->tables.items[place].name, name))
+        return &dataset->tables.items[place];
+    vector_reserve(&dataset->tables, 1);
     struct data_table *table = &dataset->tables.items[place];
-    if (later && text_equal(table->name, name)) return table;
     memmove(table + 1, table, later * sizeof *table);
     dataset->tables.count++;
     *table = (struct data_table){.name = text_copy(arena, name),
