@@ -46,10 +46,21 @@ static void see_state(struct instance_model *model, struct history *history,
     if (!after->exists) reach(model, history->stream, BUCKET_STATES, 0);
 }
 
+/* A stream's progress is reset before its data goes, so that a crash leaves no false claim. */
+static bool claims_progress(const struct stream_model *stream)
+{
+    vector_each (config, &stream->configs)
+        if ((*config)->snapshot_done) return true;
+    return stream->resume_lsn >= 0 || stream->highest_op > 0;
+}
+
 static void see_drop(struct instance_model *model, const struct run_event *event)
 {
     const struct collection *dropped = event->collection;
     const struct stream_model *stream = model_stream(model, dropped->stream);
+    if (stream->stopped && !stream->terminated && claims_progress(stream))
+        violation_add(model->violations, INVARIANT_DEPLOY,
+                      "a stopped stream loses data that it still claims to have");
     if (dropped->kind == COLLECTION_CUSTOM_CHECKPOINTS)
         reach(model, stream, CHECKPOINTS, dropped->id);
     if (dropped->kind == COLLECTION_BUCKET_DATA) reach(model, stream, BUCKET_DATA, dropped->id);

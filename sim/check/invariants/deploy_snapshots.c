@@ -165,6 +165,9 @@ static void judge_commit(struct instance_model *model, const struct stream_model
     if (model->instance->replication || !job_is_alone(model, model->job) ||
         stream->flushed_lsn > lsn)
         return;
+    if (stream->highest_op < model->op_counter)
+        violation_add(model->violations, INVARIANT_PROGRESS,
+                      "a table's snapshot has left last_persisted_op below the op id counter");
     vector_each (each, &stream->configs) {
         const struct config_model *config = *each;
         struct published_checkpoint checkpoint = config_checkpoint(config);

@@ -181,6 +181,11 @@ static void judge_new_config(struct instance_model *model, struct text document)
     if (config->storage_version != (version ? version : model_knobs(model)->storage_version))
         BROKEN(model, "config %zu was stored with storage version %" PRId64, config->number,
                config->storage_version);
+    for (enum id_kind kind = 0; kind < ID_KINDS && config->parsed->edition < 3; kind++)
+        for (size_t i = 0; i < config->mapping[kind].count; i++)
+            if (config->mapping[kind].items[i].id != (int64_t)i + 1)
+                BROKEN(model, "the mapping of config %zu is not stored in the order of its ids",
+                       config->number);
     if (config->mapping[EVENT_IDS].count == 0 && doc_get(document, "rule_mapping.events").type)
         BROKEN(model, "config %zu was stored with an empty mapping of events", config->number);
 }

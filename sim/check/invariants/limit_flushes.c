@@ -190,6 +190,37 @@ static int64_t count_ids(const struct transaction *transaction)
     return ids + has_checkpoints;
 }
 
+static bool begins_with_put(const struct write *write)
+{
+    return text_is(doc_get(write->document, "ops.0.op").bytes, "PUT");
+}
+
+/* From edition 3, the PUTs of a change take their op ids in the order of the definitions' ids. And
+ * a change has one entry for each lookup. */
+static void judge_order(struct instance_model *model, const struct transaction *transaction)
+{
+    vector_each (later, &transaction->writes) {
+        enum collection_kind kind = later->collection.kind;
+        if (kind != COLLECTION_BUCKET_DATA && kind != COLLECTION_PARAMETER_INDEX) continue;
+        /* A few neighbours show a wrong order as well as all would. */
+        const struct write *earlier = later - 1;
+        if (later == transaction->writes.items || earlier->collection.kind != kind) continue;
+        if (kind == COLLECTION_PARAMETER_INDEX) {
+            if (earlier->collection.id == later->collection.id &&
+                item_equal(doc_get(earlier->document, "lookup"),
+                           doc_get(later->document, "lookup")))
+                violation_add(model->violations, INVARIANT_REUSE,
+                              "one change wrote two entries for one lookup");
+        } else if (earlier->collection.id > later->collection.id && begins_with_put(earlier) &&
+                   begins_with_put(later) &&
+                   doc_integer(earlier->document, "min_op") <
+                       doc_integer(later->document, "min_op")) {
+            violation_add(model->violations, INVARIANT_LAYOUT,
+                          "the PUTs of one change are not in the order of their definitions' ids");
+        }
+    }
+}
+
 static void judge_transaction(struct instance_model *model, const struct transaction *transaction,
                               const change_list *taken, bool leaves_changes)
 {
@@ -233,6 +264,9 @@ static void judge_flush(struct instance_model *model, const struct transaction *
                       step_of(model)->records_read, may_read);
     bool leaves_changes = vector_last(&changes)->lsn > stream->flushed_lsn;
     judge_transaction(model, transaction, &taken, leaves_changes);
+    const struct config *config = (*vector_last(&stream->configs))->parsed;
+    if (taken.count == 1 && !changes_key(taken.items) && config && config->edition >= 3)
+        judge_order(model, transaction);
     buffering->stored = stream->flushed_lsn;
     if (leaves_changes) return;
     judge_buffer(model, buffering, &changes);

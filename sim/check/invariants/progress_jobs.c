@@ -177,6 +177,19 @@ static void see_edit(struct bucket_edit *edit)
                       quoted_name(model->violations, edit->history->name));
 }
 
+/* A new stream stores its first position before it reads anything. */
+static void see_notice(struct instance_model *model, const struct run_event *event)
+{
+    const struct notice *notice = event->notice;
+    if (notice->kind != NOTICE_JOB_STARTED || model->has_loaded) return;
+    int64_t stored = model_stream(model, notice->job.stream)->resume_lsn;
+    if (notice->job.lsn != stored)
+        BROKEN(model,
+               "replication starts after position %" PRId64
+               ", which is not the position that it has stored",
+               notice->job.lsn);
+}
+
 /* A `chunk` is to be seen at once, by every config that has a checkpoint. */
 static void see_apply(struct instance_model *model, const struct run_event *event)
 {
@@ -197,9 +210,10 @@ static void see_apply(struct instance_model *model, const struct run_event *even
 
 const struct check progress_jobs_check = {
     .name = "progress of each job",
-    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_COSTS,
+    .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_NOTICES | EVIDENCE_COSTS,
     .on = {[EVENT_JOB_STARTED] = see_start,
            [EVENT_APPLY] = see_apply,
+           [EVENT_NOTICE] = see_notice,
            [EVENT_COMMIT] = see_commit,
            [EVENT_JOB_ENDED] = see_end},
     .bucket_editing = see_edit,

@@ -126,10 +126,47 @@ static void judge_lookup(struct instance_model *model, const struct storage_read
                client_name(client));
 }
 
+/* Of one job that copies tables. */
+struct page_work {
+    int64_t head;          /* Of the log, when the job started. */
+    int64_t step, changes; /* The instance's counts when the job last set out to write a page. */
+};
+
+static struct page_work *page_work_of(struct instance_model *model, struct job_model *job)
+{
+    static const struct state_type type = {.size = sizeof(struct page_work)};
+    return state_of(model, &job->states, &type);
+}
+
+static void see_start(struct instance_model *model, const struct run_event *event)
+{
+    struct job_model *job = model_job(model, event->job.handle);
+    if (job && (job->task == TASK_SNAPSHOT || job->task == TASK_DEPLOY))
+        page_work_of(model, job)->head = source_db_head(model->source->source);
+}
+
+/* Only a truncate, or another job, makes a snapshot throw a page away and read it again. */
+static void judge_page(struct instance_model *model)
+{
+    struct job_model *job = model->job;
+    if (!job || (job->task != TASK_SNAPSHOT && job->task != TASK_DEPLOY) ||
+        !job_is_alone(model, job))
+        return;
+    struct page_work *work = page_work_of(model, job);
+    bool was_wasted = work->step && work->step < model->steps && work->changes == model->changes;
+    const struct source_db *source = model->source->source;
+    for (int64_t lsn = work->head + 1; was_wasted && lsn <= source_db_head(source); lsn++)
+        was_wasted = source_db_entry(source, lsn).kind != ENTRY_TRUNCATE;
+    if (was_wasted) BROKEN(model, "a snapshot has thrown away a page that nothing had outdated");
+    *work = (struct page_work){work->head, model->steps, model->changes};
+}
+
 static void see_read(struct instance_model *model, const struct run_event *event)
 {
     const struct storage_read *read = event->read;
     enum collection_kind kind = read->collection->kind;
+    if (kind == COLLECTION_OP_ID_SEQUENCE && model->actor->activity == ACTIVITY_SNAPSHOT)
+        judge_page(model);
     if (!read->scan || model->has_loaded) return;
     enum index_name index = read->scan->index;
     if (kind == COLLECTION_SYNC_RULES) judge_streams(model, read);
@@ -185,7 +222,7 @@ static void judge_lookups_done(struct instance_model *model, const struct job_mo
 const struct check reuse_reads_check = {
     .name = "reuse of reads",
     .needs = EVIDENCE_TRANSACTIONS | EVIDENCE_COSTS,
-    .on = {[EVENT_READ] = see_read},
+    .on = {[EVENT_JOB_STARTED] = see_start, [EVENT_READ] = see_read},
     .written = see_write,
     .bucket_editing = see_edit,
     .compacted_undisturbed = judge_lookups_done,

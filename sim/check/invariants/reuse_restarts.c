@@ -7,10 +7,11 @@
 
 /* Each member is a count of the instance's steps, plus one so that it is never 0. */
 struct restarts {
-    int64_t required; /* When all replication last lost its memory. */
-    int64_t allowed;  /* When something else last happened that may stop a job. */
-    int64_t listed;   /* When the service last looked for the streams that need a job. */
-    int64_t changed;  /* When the live configs last changed. */
+    int64_t required;     /* When all replication last lost its memory. */
+    int64_t allowed;      /* When something else last happened that may stop a job. */
+    int64_t listed;       /* When the service last looked for the streams that need a job. */
+    int64_t counter_read; /* When the op id counter was last read. */
+    int64_t changed;      /* When the live configs last changed. */
 };
 
 struct stream_run {
@@ -111,7 +112,14 @@ static void see_notice(struct instance_model *model, const struct run_event *eve
     if (notice->kind == NOTICE_CHANGE_SAVED) judge_memory(model, notice->job.stream);
 }
 
-/* A job that has started flushes before it commits, and so covers every op id given out by then. */
+static void see_read(struct instance_model *model, const struct run_event *event)
+{
+    if (event->read->collection->kind == COLLECTION_OP_ID_SEQUENCE)
+        restarts_of(model)->counter_read = moment(model);
+}
+
+/* A job that has started flushes before it commits, and so covers every op id given out by then.
+ * Later commits leave the counter to the flushes. */
 static void see_commit(struct instance_model *model, const struct run_event *event)
 {
     int64_t stream = event->commit.stream;
@@ -122,6 +130,9 @@ static void see_commit(struct instance_model *model, const struct run_event *eve
             model->violations, INVARIANT_PROGRESS,
             "the first commit of a job left last_persisted_op below the op id counter, %" PRId64,
             run->op_counter);
+    if (run->op_counter < 0 && restarts_of(model)->counter_read == moment(model))
+        violation_add(model->violations, INVARIANT_REUSE,
+                      "a job reads the op id counter for a commit that is not its first");
     run->op_counter = -1;
 }
 
@@ -131,6 +142,7 @@ const struct check reuse_restarts_check = {
     .on = {[EVENT_JOB_STARTED] = see_start,
            [EVENT_JOB_CLOSED] = see_close,
            [EVENT_STEP_BEGIN] = begin_step,
+           [EVENT_READ] = see_read,
            [EVENT_NOTICE] = see_notice,
            [EVENT_COMMIT] = see_commit},
     .stage_changing = see_stage,

@@ -55,19 +55,23 @@ static void judge_table(struct instance_model *model, const struct write *write)
     *stored = hash;
 }
 
-/* A transaction stores only the last version of each source record. */
-static void judge_records(struct instance_model *model, const struct transaction *transaction)
+/* A transaction stores only the last version of a source record, and deletes a lookup entry once.
+ */
+static void judge_repeats(struct instance_model *model, const struct transaction *transaction)
 {
     enum { MOST_WRITES = 64 };
     const struct write *writes = transaction->writes.items;
     for (size_t i = 1; i < transaction->writes.count && i < MOST_WRITES; i++) {
-        if (writes[i].collection.kind != COLLECTION_SOURCE_RECORDS) continue;
+        enum collection_kind kind = writes[i].collection.kind;
+        if (kind != COLLECTION_SOURCE_RECORDS &&
+            (kind != COLLECTION_PARAMETER_INDEX || writes[i].kind != WRITE_DELETE))
+            continue;
+        struct bson_item key = doc_field(writes[i].document, TEXT("_id"));
         for (size_t k = i;
              k-- > 0 && collection_equal(&writes[k].collection, &writes[i].collection);) {
-            struct bson_item key = doc_field(writes[i].document, TEXT("_id"));
             if (item_equal(key, doc_field(writes[k].document, TEXT("_id"))))
-                BROKEN(model, "one transaction writes the source record of %s twice",
-                       quoted_key(model->violations, key));
+                BROKEN(model, "one transaction writes %s of %s twice",
+                       quoted_key(model->violations, key), collection_table[kind].prefix);
         }
     }
 }
@@ -81,7 +85,7 @@ static void see_apply(struct instance_model *model, const struct run_event *even
     if (++step->transactions > 1)
         violation_add(model->violations, INVARIANT_LAYOUT, "one step has made two transactions");
     if (event->transaction->writes.count == 0) BROKEN(model, "a transaction is empty");
-    judge_records(model, event->transaction);
+    judge_repeats(model, event->transaction);
     bool counts_ids = false;
     vector_each (write, &event->transaction->writes) {
         enum collection_kind kind = write->collection.kind, basis = basis_of(write);
