@@ -58,7 +58,9 @@ static void see_drop(struct instance_model *model, const struct run_event *event
 {
     const struct collection *dropped = event->collection;
     const struct stream_model *stream = model_stream(model, dropped->stream);
-    if (stream->stopped && !stream->terminated && claims_progress(stream))
+    /* A paused cleanup may still be at work on configs that were stopped before their stream was.
+     */
+    if (stream->stopped && model->job && job_is_alone(model, model->job) && claims_progress(stream))
         violation_add(model->violations, INVARIANT_DEPLOY,
                       "a stopped stream loses data that it still claims to have");
     if (dropped->kind == COLLECTION_CUSTOM_CHECKPOINTS)

@@ -80,7 +80,9 @@ static void see_apply(struct instance_model *model, const struct run_event *even
 {
     struct step *step = step_of(model);
     int64_t counter = step->op_counter;
+    bool adds_table = step->adds_table;
     step->op_counter = model->op_counter;
+    step->adds_table = false;
     if (!model->job || model->has_loaded || model->actor->activity == ACTIVITY_HAND_MADE) return;
     if (++step->transactions > 1)
         violation_add(model->violations, INVARIANT_LAYOUT, "one step has made two transactions");
@@ -101,10 +103,9 @@ static void see_apply(struct instance_model *model, const struct run_event *even
             BROKEN(model, "the op id counter was written with no change");
         counts_ids |= !is_main;
     }
-    if (step->adds_table && !counts_ids)
+    if (adds_table && !counts_ids)
         violation_add(model->violations, INVARIANT_LAYOUT,
                       "a source table took an id that no counter holds");
-    step->adds_table = false;
 }
 
 static void see_new_table(struct instance_model *model, struct table_model *table)
