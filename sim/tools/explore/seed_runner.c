@@ -1,5 +1,7 @@
 #include "sim/tools/explore/seed_runner.h"
 
+#include <zlib.h>
+
 #include "core/base/map.h"
 #include "sim/run/blame.h"
 
@@ -99,13 +101,14 @@ enum status seed_runner_replay(struct seed_runner *seeds, const struct scenario 
                               options->run, &seeds->rows, &seeds->arena, outcome, &seeds->layout);
 }
 
+/* The hash is not the core's own, or a mutant of that would seem to change rows. */
 static void digest_rows(const struct transcript *rows, struct tally *run)
 {
     vector_each (line, &rows->views[VIEW_OF_ROWS]) {
         uint64_t *digest =
             text_is(line->statement->name, "costs") ? &run->costs_digest : &run->rows_digest;
-        uint64_t parts[] = {*digest, (uint64_t)line->command, hash_bytes(line->text)};
-        *digest = hash_bytes((struct text){(const char *)parts, sizeof parts});
+        *digest = crc32_z(*digest + (uint64_t)line->command, (const Bytef *)line->text.data,
+                          line->text.size);
     }
 }
 
