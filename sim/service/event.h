@@ -84,8 +84,8 @@ struct deploy_forecast {
         struct text name;
         bool has_reason;
     } * definitions;
-    const struct text *snapshots, *redownloads; /* Names of tables, and of sync streams. */
-    size_t definition_count, snapshot_count, redownload_count;
+    const struct text *snapshots; /* Names of tables. */
+    size_t definition_count, snapshot_count;
 };
 
 /* All that it points to lives until the listener returns. */

@@ -32,6 +32,22 @@ static void see_new_table(struct instance_model *model, struct table_model *tabl
     copying_of(model, table)->added_in_step = model->steps;
 }
 
+static bool has_id_by_name(const struct stream_model *stream, struct text name, enum id_kind kind,
+                           int64_t id)
+{
+    const struct table_model *table = map_get(&stream->newest_tables, name);
+    while (table && !table_has_id(table, kind, id)) table = table->older;
+    return table != NULL;
+}
+
+/* The source may name a table with its schema. */
+static bool has_event_anywhere(const struct stream_model *stream, int64_t id)
+{
+    map_each (entry, &stream->tables)
+        if (table_has_id(entry->value, EVENT_IDS, id)) return true;
+    return false;
+}
+
 /* An event's table has a source table from the start, even if the source has no rows for it. */
 static void judge_event_tables(struct instance_model *model, const struct config_model *config)
 {
@@ -40,10 +56,9 @@ static void judge_event_tables(struct instance_model *model, const struct config
         vector_each (payload, &event->payloads) {
             const struct table_pattern *pattern = &(*payload)->output->table;
             if (!named || pattern->schema.data || !table_pattern_names_one_table(pattern)) continue;
-            const struct table_model *table =
-                map_get(&config->stream->newest_tables, pattern->name);
-            while (table && !table_has_id(table, EVENT_IDS, named->id)) table = table->older;
-            if (!table && (*payload)->where == NULL)
+            if (!(*payload)->where &&
+                !has_id_by_name(config->stream, pattern->name, EVENT_IDS, named->id) &&
+                !has_event_anywhere(config->stream, named->id))
                 BROKEN(model, "config %zu has started without a source table for event %s",
                        config->number, quoted_name(model->violations, event->name));
         }
@@ -58,14 +73,6 @@ static void see_notice(struct instance_model *model, const struct run_event *eve
     const struct config_model *config = model->processing;
     if (config && config->stream->id == stream && config->parsed && !model->has_loaded)
         judge_event_tables(model, config);
-}
-
-static bool has_id_by_name(const struct stream_model *stream, struct text name, enum id_kind kind,
-                           int64_t id)
-{
-    const struct table_model *table = map_get(&stream->newest_tables, name);
-    while (table && !table_has_id(table, kind, id)) table = table->older;
-    return table != NULL;
 }
 
 /* How many definitions of the live configs come before the first that reads the table. From edition

@@ -61,7 +61,11 @@ static void begin_step(struct instance_model *model, const struct run_event *eve
     if (!model->instance->replication) return;
     struct pacing *pacing = pacing_of(model);
     pacing->run = NULL;
-    if (!model_is_writing(model) || !model_steps_by_itself(model)) return;
+    if (!model_is_writing(model)) return;
+    if (!model_steps_by_itself(model)) {
+        pacing->failed_ms = 0; /* A command has started the writer by hand. */
+        return;
+    }
     struct text serial = {(const char *)&model->actor->serial, sizeof model->actor->serial};
     struct map_entry *entry = map_add(&pacing->runs, serial, model->arena);
     if (!entry->value) {
@@ -136,9 +140,9 @@ static void see_table(struct instance_model *model, struct table_model *table,
 /* Standalone markers end a snapshot, except a first one under the older policies, which commits. */
 static void see_snapshot_end(struct instance_model *model, const struct config_model *config)
 {
+    (void)config;
     struct paced_run *run = present_run(model);
     if (!run || model->actor->activity != ACTIVITY_SNAPSHOT) return;
-    (void)config;
     run->has_ended_snapshot = true;
     run->gate_markers_owed = GATE_MARKERS;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/number.h"
 #include "sim/check/check.h"
+#include "sim/check/model/totals.h"
 
 struct call {
     struct instance_model *model;
@@ -47,7 +48,7 @@ static struct span span_of(const struct call *call, size_t bucket, int64_t after
                                             call->read->buckets[bucket].bucket);
     struct span span = {0};
     if (!history) return span;
-    for (size_t at = history_document_at(history, after + 1);
+    for (size_t at = history_documents_through(history, after);
          at < history->documents.count && history->documents.items[at].first <= through; at++) {
         const struct past_document *document = &history->documents.items[at];
         span.documents++;

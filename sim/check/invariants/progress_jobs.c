@@ -10,7 +10,8 @@
 struct errand {
     const struct stream_model *oldest; /* Of those that replicated when the job started. */
     int64_t until;                     /* How far a flush or a commit must read. */
-    int64_t commits;
+    bool is_exact;                     /* The oldest stream had a position to count from. */
+    int64_t commits, head;             /* The second is the log's, when the job started. */
     const struct config_model *served; /* When the job started. */
 };
 
@@ -52,8 +53,10 @@ static void see_start(struct instance_model *model, const struct run_event *even
     const struct config_model *oldest =
         replicates(model->served) ? model->served : model->processing;
     errand->served = model->served;
+    errand->head = source_db_head(model->source->source);
     if (!oldest || (job->task != TASK_FLUSH && job->task != TASK_COMMIT)) return;
     errand->oldest = oldest->stream;
+    errand->is_exact = oldest->stream->resume_lsn >= 0;
     errand->until = position_asked(model->source->source, oldest->stream->resume_lsn,
                                    job_argument(job, "changes"));
 }
@@ -74,8 +77,8 @@ static void judge_reading(struct instance_model *model, const struct job_model *
     for (size_t i = 0; i < COUNT_OF(configs) && errand->oldest; i++) {
         if (!replicates(configs[i])) continue;
         const struct stream_model *stream = configs[i]->stream;
-        if (stream == errand->oldest ? stream->resume_lsn != errand->until
-                                     : stream->resume_lsn < errand->until)
+        if (stream == errand->oldest && errand->is_exact ? stream->resume_lsn != errand->until
+                                                         : stream->resume_lsn < errand->until)
             BROKEN(model,
                    "`%s` was to read up to position %" PRId64 ", but has left stream %" PRId64
                    " at position %" PRId64,
@@ -123,7 +126,9 @@ static void see_end(struct instance_model *model, const struct run_event *event)
         judge_copied(model, model->served, job_argument(job, "table").bytes);
         judge_copied(model, model->processing, job_argument(job, "table").bytes);
     }
-    if (job->task == TASK_DEPLOY && !job_argument(job, "hold").integer && model->processing)
+    /* If the source moves on meanwhile, a new table's snapshot may end past the deploy's commit. */
+    if (job->task == TASK_DEPLOY && !job_argument(job, "hold").integer && model->processing &&
+        errand->head == source_db_head(model->source->source))
         BROKEN(model, "`deploy` has ended, but config %zu is not active",
                model->processing->number);
 }

@@ -3,6 +3,7 @@
 
 #include "core/base/number.h"
 #include "sim/check/check.h"
+#include "sim/check/model/totals.h"
 
 #define BROKEN(model, ...) violation_add((model)->violations, INVARIANT_REPORT, __VA_ARGS__)
 
@@ -144,7 +145,7 @@ static struct history *summed_bucket(struct instance_model *model, const struct 
 /* Whether one document has ops on both sides of this op id. */
 static bool is_inside_document(const struct history *history, int64_t id)
 {
-    size_t at = history_document_at(history, id + 1);
+    size_t at = history_documents_through(history, id);
     return at < history->documents.count && history->documents.items[at].first <= id;
 }
 

@@ -17,7 +17,7 @@ struct range {
 struct garbage {
     const struct history *bucket;
     int64_t paths, due_ms;
-    bool is_object, may_be_swept, is_swept;
+    bool is_object, may_be_swept;
 };
 
 struct requests {
@@ -27,6 +27,8 @@ struct requests {
     int64_t offloaded;     /* How many bytes less MongoDB was sent, because of objects. */
     struct map stored;     /* By bucket: how many of its documents are objects. */
     VECTOR(struct garbage) garbage;
+    size_t looked_at; /* How much of the garbage has been found due or not, at `looked_at_ms`. */
+    int64_t looked_at_ms;
     int64_t opened_in_step; /* The last step that read a document with its ops. */
 };
 
@@ -142,66 +144,60 @@ static void see_read(struct instance_model *model, const struct run_event *event
     }
 }
 
-/* Any step of a compaction may sweep up, and one that has ended undisturbed must have. */
-static void sweep(struct instance_model *model, const struct job_model *ended)
+/* Any step of a compaction may sweep up what is due. */
+static void see_step_end(struct instance_model *model, const struct run_event *event)
+{
+    (void)event;
+    if (!model->compaction) return;
+    struct requests *requests = requests_of(model);
+    if (requests->looked_at_ms != model_now(model)) requests->looked_at = 0;
+    requests->looked_at_ms = model_now(model);
+    while (requests->looked_at < requests->garbage.count) {
+        struct garbage *garbage = &requests->garbage.items[requests->looked_at++];
+        if (garbage->may_be_swept || garbage->due_ms > model_now(model)) continue;
+        garbage->may_be_swept = true;
+        requests->deletes.most += garbage->paths;
+    }
+}
+
+/* One that has ended undisturbed must have. */
+static void sweep(struct instance_model *model, const struct job_model *job)
 {
     struct requests *requests = requests_of(model);
+    if (job->bucket.data) return;
     size_t kept = 0;
     vector_each (garbage, &requests->garbage) {
-        bool is_due = garbage->due_ms <= model_now(model);
-        if (is_due && !garbage->may_be_swept) requests->deletes.most += garbage->paths;
-        garbage->may_be_swept |= is_due;
-        garbage->is_swept =
-            is_due && ended && !ended->bucket.data && stream_is_compacted(garbage->bucket->stream);
-        if (garbage->is_swept)
+        if (garbage->may_be_swept && stream_is_compacted(garbage->bucket->stream))
             requests->deletes.least += garbage->paths;
         else
             requests->garbage.items[kept++] = *garbage;
     }
-    requests->garbage.count = kept;
+    requests->garbage.count = requests->looked_at = kept;
 }
 
-static void see_step_end(struct instance_model *model, const struct run_event *event)
+static bool lies_in(const struct history *bucket, const struct collection *collection)
 {
-    (void)event;
-    if (model->compaction) sweep(model, NULL);
-}
-
-/* A replication stream's objects go together, once all its bucket data has been dropped. */
-static bool goes_with(const struct history *bucket, const struct stream_model *stream,
-                      int64_t definition)
-{
-    return bucket->stream == stream && (stream->stopped || bucket->definition == definition);
-}
-
-static bool holds_documents(const struct stream_model *stream)
-{
-    map_each (entry, &stream->buckets)
-        if (((const struct history *)entry->value)->documents.count) return true;
-    return false;
+    return bucket->stream->id == collection->stream && bucket->definition == collection->id;
 }
 
 static void see_drop(struct instance_model *model, const struct run_event *event)
 {
     struct requests *requests = requests_of(model);
-    if (event->collection->kind != COLLECTION_BUCKET_DATA || !requests->puts) return;
-    const struct stream_model *stream = model_stream(model, event->collection->stream);
+    /* A paused compaction may upload for a collection that has gone. */
     requests->may_have_orphans |= model->writing_jobs > 1;
-    bool is_sure = !stream->stopped || !holds_documents(stream);
-    if (!is_sure) return;
+    if (event->collection->kind != COLLECTION_BUCKET_DATA) return;
     int64_t objects = 0;
     map_each (entry, &requests->stored) {
         const struct history *bucket;
         memcpy(&bucket, entry->key.data, sizeof bucket);
-        if (!goes_with(bucket, stream, event->collection->id)) continue;
+        if (!lies_in(bucket, event->collection)) continue;
         objects += entry->number;
         entry->number = 0;
     }
     requests->deletes.least += objects;
     requests->deletes.most += objects;
     vector_each (garbage, &requests->garbage) {
-        if (!garbage->is_object || !goes_with(garbage->bucket, stream, event->collection->id))
-            continue;
+        if (!garbage->is_object || !lies_in(garbage->bucket, event->collection)) continue;
         requests->deletes.least += garbage->may_be_swept ? 0 : garbage->paths;
         requests->deletes.most += garbage->paths;
         garbage->is_object = false;
@@ -230,8 +226,7 @@ static void judge_requests(struct instance_model *model, const struct requests *
     judge_range(model, "object_bytes", row.values[BYTES],
                 (struct range){requests->put_bytes + requests->got_bytes.least,
                                requests->put_bytes + requests->got_bytes.most + orphans});
-    /* A cleanup that is under way or was cut short may have dropped a stream's data only in part.
-     */
+    /* A stream's objects go after the last of its data, which a cleanup may not have reached. */
     judge_range(model, "object_deletes", row.values[DELETES],
                 (struct range){
                     model->writing_jobs || requests->may_have_orphans ? 0 : requests->deletes.least,
@@ -254,9 +249,15 @@ static void see_row(struct instance_model *model, const struct run_event *event)
 static void see_close(struct instance_model *model, const struct run_event *event)
 {
     const struct job_model *job = model_job(model, event->job.handle);
-    if (job && job->task <= LAST_WRITING_TASK && event->job.ending != JOB_DONE)
-        requests_of(model)->may_have_orphans |=
-            job->task == TASK_CLEANUP || event->job.ending == JOB_FAILED;
+    if (job && job->task == TASK_CLEANUP && event->job.ending != JOB_DONE)
+        requests_of(model)->may_have_orphans = true;
+}
+
+static void see_end(struct instance_model *model, const struct run_event *event)
+{
+    const struct job_model *job = model_job(model, event->job.handle);
+    if (job && job->task != TASK_CHECKSUM && event->job.status != STATUS_OK)
+        requests_of(model)->may_have_orphans = true;
 }
 
 const struct check report_objects_check = {
@@ -266,6 +267,7 @@ const struct check report_objects_check = {
            [EVENT_STEP_END] = see_step_end,
            [EVENT_DROP] = see_drop,
            [EVENT_ROW] = see_row,
+           [EVENT_JOB_ENDED] = see_end,
            [EVENT_JOB_CLOSED] = see_close},
     .bucket_editing = see_edit,
     .compacted_undisturbed = sweep,

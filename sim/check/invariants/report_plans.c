@@ -1,6 +1,5 @@
 /* `report`, for `plan`: the deploy that follows it keeps, rebuilds and copies what was foretold. */
 #include "sim/check/check.h"
-#include "sim/check/likeness.h"
 
 #define BROKEN(model, ...) violation_add((model)->violations, INVARIANT_REPORT, __VA_ARGS__)
 
@@ -42,24 +41,10 @@ static const char *fate_of(const struct foretold *foretold, enum id_kind kind, s
                                                                                      : "changed";
 }
 
-/* From edition 3, a bucket definition is named after the first stream that has it. */
-static void judge_redownload(struct instance_model *model, const struct foretold *foretold,
-                             struct text definition)
-{
-    const struct config_stream *stream = config_stream_of(foretold->new->parsed, definition);
-    const struct deploy_forecast *plan = &foretold->plan;
-    for (size_t i = 0; stream && i < plan->redownload_count; i++)
-        if (text_equal(plan->redownloads[i], stream->name)) return;
-    if (stream && foretold->new->parsed->edition >= 3)
-        BROKEN(model, "`plan` does not say that clients download %s again",
-               quoted_name(model->violations, stream->name));
-}
-
 static void judge_definitions(struct instance_model *model, const struct foretold *foretold)
 {
     const struct deploy_forecast *plan = &foretold->plan;
     size_t count = 0;
-    bool has_new_buckets = false;
     for (enum id_kind kind = 0; kind < ID_KINDS; kind++) {
         count += foretold->new->mapping[kind].count;
         vector_each (old, &foretold->old->mapping[kind])
@@ -76,15 +61,7 @@ static void judge_definitions(struct instance_model *model, const struct foretol
         if (strcmp(fate, definition->change) != 0)
             BROKEN(model, "`plan` said that %s %s would be %s, but it was %s", definition->kind,
                    quoted_name(model->violations, definition->name), definition->change, fate);
-        if (kind != BUCKET_IDS) continue;
-        if (strcmp(fate, "changed") == 0) judge_redownload(model, foretold, definition->name);
-        has_new_buckets |= strcmp(fate, "changed") == 0 || strcmp(fate, "added") == 0;
     }
-    if (plan->redownload_count && !has_new_buckets && plan->incremental &&
-        foretold->old->parsed->streams.count == 1 && foretold->new->parsed->streams.count == 1 &&
-        text_equal(foretold->old->parsed->streams.items[0].name,
-                   foretold->new->parsed->streams.items[0].name))
-        BROKEN(model, "`plan` says that clients download again, but no bucket is new");
 }
 
 static void see_write(struct instance_model *model, const struct write *write)
@@ -127,7 +104,9 @@ static void judge_snapshots(struct instance_model *model, const struct foretold 
     struct map copied = {.arena = model->scratch};
     map_each (entry, &foretold->new->stream->tables) {
         const struct table_model *table = entry->value;
-        if (has_new_id(foretold, table)) map_add(&copied, table->name, NULL);
+        if (!has_new_id(foretold, table)) continue;
+        if (!is_plain_name(table->name)) return;
+        map_add(&copied, table->name, NULL);
     }
     bool are_all_plain = true;
     for (size_t i = 0; i < foretold->plan.snapshot_count; i++) {

@@ -10,7 +10,7 @@
 
 struct known {
     int64_t terminated_through; /* A scan has shown all streams up to this one to be terminated. */
-    int64_t tombstones_sought_by; /* The job that last looked, unless one has been written since. */
+    int64_t tombstones_sought_by; /* The job that last looked, unless a record has changed since. */
     /* Of the present step. */
     int64_t step, documents_opened, entries_visited;
 };
@@ -63,7 +63,7 @@ static void judge_tombstone_search(struct instance_model *model, const struct st
     if (read->found.count == 0 && known->tombstones_sought_by == model->actor->serial)
         BROKEN(
             model,
-            "a commit looks for tombstones, although none was written since the last one looked");
+            "a commit looks for tombstones, although no row has changed since the last one looked");
     known->tombstones_sought_by = model->actor->serial;
 }
 
@@ -202,15 +202,14 @@ static void see_write(struct instance_model *model, const struct write *write)
         marks->newest_entry = max_i64(marks->newest_entry, doc_integer(write->document, "_id"));
     }
     if (kind == COLLECTION_SYNC_RULES && model->compaction) judge_marks(model, write->document);
-    if (kind == COLLECTION_SOURCE_TABLE && doc_integer(write->document, "latest_pending_delete"))
-        known_of(model)->tombstones_sought_by = 0;
+    if (kind == COLLECTION_SOURCE_RECORDS) known_of(model)->tombstones_sought_by = 0;
 }
 
 static void judge_lookups_done(struct instance_model *model, const struct job_model *job)
 {
     const struct config_model *config = model->served;
-    if (!config || config->stage != CONFIG_ACTIVE || config->mapping[LOOKUP_IDS].count == 0 ||
-        model->has_loaded)
+    if (!config || config->stage != CONFIG_ACTIVE || !config->snapshot_done ||
+        config->mapping[LOOKUP_IDS].count == 0 || model->has_loaded)
         return;
     int64_t horizon = job_horizon(job, config->stream);
     if (marks_of(model, config->stream->id)->compacted_before < horizon &&

@@ -46,7 +46,7 @@ static void see_close(struct instance_model *model, const struct run_event *even
     const struct job_model *job = model_job(model, event->job.handle);
     if (!job || event->job.ending == JOB_DONE) return;
     if (job->task == TASK_FLUSH || job->task == TASK_COMMIT || job->task == TASK_SNAPSHOT ||
-        (job->task == TASK_DEPLOY && job->has_replicated))
+        (job->task == TASK_DEPLOY && job->has_rows))
         restarts_of(model)->required = moment(model);
     else if (job->task == TASK_DEPLOY)
         restarts_of(model)->allowed = moment(model);

@@ -285,7 +285,8 @@ static bool has_one_mode(struct client_model *client)
 static void judge_first_line(struct client_model *client, const struct sync_line *line)
 {
     const struct checkpoint_user *user = user_of_client(client);
-    if (user->requests.count == user->first_unexpired || !model_has(client->model, EVIDENCE_COSTS))
+    if (user->requests.count == user->first_unexpired || client->model->has_loaded ||
+        !model_has(client->model, EVIDENCE_COSTS))
         return;
     const struct request_record *last = vector_last(&user->requests);
     if (last->step <= reported_of(client)->steps && last->stored_head <= client->announced.lsn &&

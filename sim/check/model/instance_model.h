@@ -144,7 +144,7 @@ struct job_model {
     bool is_disturbed; /* Storage, a knob or the time has changed between two of its steps. */
     int64_t changes_seen, left_at_ms;
     int64_t number;             /* The instance's `jobs_started` once it had started. */
-    bool has_replicated;        /* It has made one of the writer's transactions. */
+    bool has_rows;              /* It has given a result. */
     bool had_company;           /* Another writing job was paused at that time. */
     struct owned_state *states; /* They must have no `free`. */
 };

@@ -107,10 +107,10 @@ static void see_end(struct instance_model *model, const struct run_event *event)
         TELL_CHECKS(model, compacted_undisturbed, model, job);
 }
 
-static void see_apply(struct instance_model *model)
+static void see_row(struct instance_model *model)
 {
-    model->changes++;
-    if (model->job) model->job->has_replicated |= model_is_writing(model);
+    struct job_model *job = model_stepping(model);
+    if (job) job->has_rows = true;
 }
 
 static void see_close(struct instance_model *model, const struct run_event *event)
@@ -128,7 +128,8 @@ void model_see_job(struct instance_model *model, const struct run_event *event)
     case EVENT_JOB_ENDED: see_end(model, event); break;
     case EVENT_JOB_CLOSED: see_close(model, event); break;
     case EVENT_KNOBS: model->knob_changes++, model->changes++; break;
-    case EVENT_APPLY: see_apply(model); break;
+    case EVENT_ROW: see_row(model); break;
+    case EVENT_APPLY:
     case EVENT_DROP: model->changes++; break;
     default: break;
     }

@@ -25,9 +25,7 @@ static struct deploy_forecast forecast_of(struct arena *arena, const struct plan
                                     .definitions = definitions.items,
                                     .definition_count = definitions.count,
                                     .snapshots = names_of(arena, &plan->snapshots),
-                                    .snapshot_count = plan->snapshots.count,
-                                    .redownloads = names_of(arena, &plan->redownloads),
-                                    .redownload_count = plan->redownloads.count};
+                                    .snapshot_count = plan->snapshots.count};
 }
 
 static enum status load_served(struct call *call, struct context *context,
