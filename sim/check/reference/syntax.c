@@ -3,135 +3,18 @@
 
 #include <strings.h>
 
-#define DIGITS "0123456789"
-#define BLANKS " \t\r\n"
+#include "sim/check/reference/tokens.h"
 
-enum token_kind { WORD, NAME, STRING, NUMBER, MARK, END };
-
-struct parser {
-    struct trial trial;
-    const struct outline *const *ctes; /* Null within a CTE. */
-    enum token_kind kind;
-    const char *token;       /* A word is in lower case, and quotes are taken off. */
-    const char *start, *end; /* Of the token. */
-    const char *end_of_previous;
-};
-
-static bool is_word_character(char c)
-{
-    return c == '_' || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
-}
-
-static void give_up(struct parser *parser)
-{
-    trial_give_up(&parser->trial);
-    parser->kind = END;
-    parser->token = "";
-}
-
-static const char *skip_comments(const char *at)
-{
-    for (int open = 0; *(at += strspn(at, BLANKS));) {
-        if (at[0] == '/' && at[1] == '*')
-            open++, at += 2;
-        else if (open && at[0] == '*' && at[1] == '/')
-            open--, at += 2;
-        else if (open)
-            at++;
-        else if (at[0] == '-' && at[1] == '-')
-            at += strcspn(at, "\n");
-        else
-            break;
-    }
-    return at;
-}
-
-/* Gives the end of the token, or null. The outline has not folded the lines within quotes. */
-static const char *read_quoted(const char *at, bool has_escapes, struct buffer *out)
-{
-    static const char letters[] = "nt\\'", meanings[] = "\n\t\\'";
-    for (char quote = *at++; *at && *at != '\n'; at++) {
-        if (*at == quote && *++at != quote) return at;
-        const char *letter = has_escapes && *at == '\\' ? strchr(letters, *++at) : at;
-        if (!letter || !*letter) break;
-        buffer_byte(out, *(letter == at ? at : meanings + (letter - letters)));
-    }
-    return NULL;
-}
-
-static const char *end_of_mark(const char *at)
-{
-    static const char *const marks[] = {"->>", "->", "::", "||", "&&", "<<",
-                                        ">>",  "<=", ">=", "<>", "!="};
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (at[0] == marks[i][0] && strncmp(at, marks[i], strlen(marks[i])) == 0)
-            return at + strlen(marks[i]);
-    return at + 1;
-}
-
-static void advance(struct parser *parser)
-{
-    if (parser->kind == END) return;
-    const char *at = parser->start = skip_comments(parser->end_of_previous = parser->end);
-    const char *digits = at + (*at == '-');
-    bool has_escapes = (*at | ' ') == 'e' && at[1] == '\'';
-    struct buffer token = {.arena = parser->trial.arena};
-    if (*at == '\'' || *at == '"' || has_escapes) {
-        parser->kind = *at == '"' ? NAME : STRING;
-        at = read_quoted(at + has_escapes, has_escapes, &token);
-    } else if (strspn(digits + (*digits == '.'), DIGITS)) {
-        parser->kind = NUMBER;
-        at = digits + strspn(digits, DIGITS ".");
-    } else if (is_word_character(*at)) {
-        parser->kind = WORD;
-        for (; is_word_character(*at); at++)
-            buffer_byte(&token, (char)(*at == '_' ? *at : *at | ' '));
-    } else {
-        parser->kind = *at ? MARK : END;
-        if (*at) at = end_of_mark(at);
-    }
-    if (parser->kind >= NUMBER)
-        buffer_append(&token, (struct text){parser->start, (size_t)(at - parser->start)});
-    parser->token = buffer_text(&token).data;
-    parser->end = at;
-    if (!at) give_up(parser);
-}
-
-static bool is_at(const struct parser *parser, const char *word)
-{
-    return (parser->kind == WORD || parser->kind == MARK) && parser->token[0] == word[0] &&
-           strcmp(parser->token, word) == 0;
-}
-
-static bool take(struct parser *parser, const char *word)
-{
-    bool found = is_at(parser, word);
-    if (found) advance(parser);
-    return found;
-}
-
-static void expect(struct parser *parser, const char *word)
-{
-    if (!take(parser, word)) give_up(parser);
-}
-
-static const char *take_name(struct parser *parser)
-{
-    const char *name = parser->token;
-    if (parser->kind > NAME) give_up(parser);
-    advance(parser);
-    return name;
-}
-
-static const char *take_alias(struct parser *parser)
+static const char *take_alias(struct ref_parser *parser)
 {
     static const char *const clauses[] = {"from", "where", "join", "inner", "on"};
     for (size_t i = 0; i < COUNT_OF(clauses); i++)
-        if (is_at(parser, clauses[i])) return NULL;
-    return take(parser, "as") || parser->kind <= NAME ? take_name(parser) : NULL;
+        if (token_is(parser, clauses[i])) return NULL;
+    return token_take(parser, "as") || parser->kind <= AT_NAME ? token_take_name(parser) : NULL;
 }
 
-static struct ref_expr *new_expr(struct parser *parser, enum ref_kind kind, struct ref_expr *first)
+static struct ref_expr *new_expr(struct ref_parser *parser, enum ref_kind kind,
+                                 struct ref_expr *first)
 {
     struct ref_expr *expr = arena_new(parser->trial.arena, struct ref_expr);
     *expr = (struct ref_expr){kind, .operands.arena = parser->trial.arena};
@@ -139,7 +22,7 @@ static struct ref_expr *new_expr(struct parser *parser, enum ref_kind kind, stru
     return expr;
 }
 
-static struct ref_expr *literal(struct parser *parser, struct datum value)
+static struct ref_expr *literal(struct ref_parser *parser, struct datum value)
 {
     struct ref_expr *expr = new_expr(parser, REF_LITERAL, NULL);
     expr->value = value;
@@ -147,13 +30,13 @@ static struct ref_expr *literal(struct parser *parser, struct datum value)
 }
 
 /* Either operand may be null. */
-static struct ref_expr *call(struct parser *parser, const char *name, struct ref_expr *a,
+static struct ref_expr *call(struct ref_parser *parser, const char *name, struct ref_expr *a,
                              struct ref_expr *b)
 {
     struct ref_expr *expr = new_expr(parser, REF_CALL, a);
     if (b) vector_push(&expr->operands, b);
     expr->builtin = builtin_find(name);
-    if (!expr->builtin) give_up(parser);
+    if (!expr->builtin) tokens_give_up(parser);
     return expr;
 }
 
@@ -175,121 +58,150 @@ enum level {
     POSTFIX
 };
 
-static struct ref_expr *parse_expr(struct parser *parser, enum level above);
-static struct ref_select *parse_select(struct parser *parser);
+static struct ref_expr *parse_expr(struct ref_parser *parser, enum level above);
+static struct ref_select *parse_select(struct ref_parser *parser);
 
-static void parse_operand(struct parser *parser, struct ref_expr *expr, enum level above)
+static void parse_operand(struct ref_parser *parser, struct ref_expr *expr, enum level above)
 {
     struct ref_expr *operand = parse_expr(parser, above);
     vector_push(&expr->operands, operand);
 }
 
-static struct ref_expr *parse_list(struct parser *parser, struct ref_expr *expr, const char *closer)
+static struct ref_expr *parse_list(struct ref_parser *parser, struct ref_expr *expr,
+                                   const char *closer)
 {
-    for (bool more = !is_at(parser, closer); more; more = take(parser, ","))
+    for (bool more = !token_is(parser, closer); more; more = token_take(parser, ","))
         parse_operand(parser, expr, ANY);
-    expect(parser, closer);
-    if (expr->kind != REF_IN_LIST && expr->operands.count > MOST_ARGUMENTS) give_up(parser);
+    token_expect(parser, closer);
+    if (expr->kind != REF_IN_LIST && expr->operands.count > MOST_ARGUMENTS) tokens_give_up(parser);
     return expr;
 }
 
-static struct ref_expr *parse_case(struct parser *parser)
+static void skip_list(struct ref_parser *parser)
+{
+    parse_list(parser, new_expr(parser, REF_IN_LIST, NULL), ")");
+}
+
+static struct ref_expr *parse_case(struct ref_parser *parser)
 {
     struct ref_expr *expr = new_expr(parser, REF_CASE, NULL);
-    vector_push(&expr->operands, is_at(parser, "when") ? NULL : parse_expr(parser, ANY));
-    while (take(parser, "when") || take(parser, "then")) parse_operand(parser, expr, ANY);
-    vector_push(&expr->operands, take(parser, "else") ? parse_expr(parser, ANY) : NULL);
-    expect(parser, "end");
+    vector_push(&expr->operands, token_is(parser, "when") ? NULL : parse_expr(parser, ANY));
+    while (token_take(parser, "when") || token_take(parser, "then"))
+        parse_operand(parser, expr, ANY);
+    vector_push(&expr->operands, token_take(parser, "else") ? parse_expr(parser, ANY) : NULL);
+    token_expect(parser, "end");
     return expr;
 }
 
-static struct ref_expr *parse_literal(struct parser *parser)
+static struct ref_expr *parse_literal(struct ref_parser *parser)
 {
     struct trial *trial = &parser->trial;
     struct datum value = datum_text(text_of(parser->token));
-    if (parser->kind == NUMBER) value = datum_as_number(trial, value);
+    if (parser->kind == AT_NUMBER) value = datum_as_number(trial, value);
     if (value.type == DATUM_INTEGER && !trial->is_edition_3)
         value = datum_as_integer(trial, datum_real((double)value.integer));
-    advance(parser);
+    token_next(parser);
     return literal(parser, value);
 }
 
-static struct ref_expr *parse_named(struct parser *parser)
+static struct ref_expr *parse_named(struct ref_parser *parser)
 {
-    const char *qualifier = NULL, *name = is_at(parser, "*") ? NULL : take_name(parser);
-    if (name && parser->kind == STRING) return call(parser, name, parse_literal(parser), NULL);
-    if (name && take(parser, "(")) return parse_list(parser, call(parser, name, NULL, NULL), ")");
-    while (name && take(parser, ".")) {
+    const char *qualifier = NULL, *name = token_is(parser, "*") ? NULL : token_take_name(parser);
+    if (name && parser->kind == AT_STRING) return call(parser, name, parse_literal(parser), NULL);
+    if (name && token_take(parser, "("))
+        return parse_list(parser, call(parser, name, NULL, NULL), ")");
+    while (name && token_take(parser, ".")) {
         qualifier = name;
-        name = is_at(parser, "*") ? NULL : take_name(parser);
+        name = token_is(parser, "*") ? NULL : token_take_name(parser);
     }
     struct ref_expr *expr = new_expr(parser, name ? REF_COLUMN : REF_STAR, NULL);
     expr->qualifier = qualifier;
     expr->name = text_of(name ? name : "");
-    if (!name) advance(parser);
-    if (!take(parser, "(")) return expr;
+    if (!name) token_next(parser);
+    if (!token_take(parser, "(")) return expr;
     expr->kind = REF_METHOD;
     return parse_list(parser, expr, ")");
 }
 
-static struct ref_expr *parse_primary(struct parser *parser)
+/* A type's schema and size change nothing. */
+static struct ref_expr *parse_cast(struct ref_parser *parser, struct ref_expr *operand)
 {
-    if (parser->kind == STRING || parser->kind == NUMBER) return parse_literal(parser);
-    if (take(parser, "null")) return literal(parser, datum_null());
-    if (take(parser, "true")) return literal(parser, datum_integer(1));
-    if (take(parser, "false")) return literal(parser, datum_integer(0));
-    if (take(parser, "not")) return call(parser, "not", parse_expr(parser, NOT), NULL);
-    if (take(parser, "+")) return call(parser, "positive", parse_expr(parser, PREFIX), NULL);
-    if (take(parser, "case")) return parse_case(parser);
-    bool is_cast = take(parser, "cast");
-    if (!take(parser, "(")) return parse_named(parser);
+    const char *type = token_take_name(parser);
+    if (token_take(parser, ".")) type = token_take_name(parser);
+    if (token_take(parser, "(")) skip_list(parser);
+    return call(parser, type, operand, NULL);
+}
+
+/* The rest of `(SELECT ...) && array`. */
+static struct ref_expr *parse_leading_subquery(struct ref_parser *parser)
+{
+    const struct ref_select *select = parse_select(parser);
+    token_expect(parser, ")");
+    token_expect(parser, "&&");
+    struct ref_expr *expr = new_expr(parser, REF_OVERLAP, parse_expr(parser, SUM));
+    expr->select = select;
+    return expr;
+}
+
+static struct ref_expr *parse_primary(struct ref_parser *parser)
+{
+    if (parser->kind == AT_STRING || parser->kind == AT_NUMBER) return parse_literal(parser);
+    if (token_take(parser, "null")) return literal(parser, datum_null());
+    if (token_take(parser, "true")) return literal(parser, datum_integer(1));
+    if (token_take(parser, "false")) return literal(parser, datum_integer(0));
+    if (token_take(parser, "not")) return call(parser, "not", parse_expr(parser, NOT), NULL);
+    if (token_take(parser, "+")) return call(parser, "positive", parse_expr(parser, PREFIX), NULL);
+    if (token_take(parser, "case")) return parse_case(parser);
+    bool is_cast = token_take(parser, "cast");
+    if (!token_take(parser, "(")) return parse_named(parser);
+    if (token_is(parser, "select")) return parse_leading_subquery(parser);
     struct ref_expr *inner = parse_expr(parser, ANY);
-    if (is_cast && take(parser, "as")) inner = call(parser, take_name(parser), inner, NULL);
-    expect(parser, ")");
+    if (is_cast && token_take(parser, "as")) inner = parse_cast(parser, inner);
+    token_expect(parser, ")");
     return inner;
 }
 
-static const struct ref_select *parse_statement(struct parser *parser)
+static const struct ref_select *parse_statement(struct ref_parser *parser)
 {
-    do advance(parser);
-    while (is_at(parser, ";"));
+    do token_next(parser);
+    while (token_is(parser, ";"));
     const struct ref_select *select = parse_select(parser);
-    while (take(parser, ";")) continue;
-    return parser->kind == END && !parser->trial.has_given_up ? select : NULL;
+    while (token_take(parser, ";")) continue;
+    return parser->kind == AT_END && !parser->trial.has_given_up ? select : NULL;
 }
 
 /* Null unless the name of a CTE, or a subquery in parentheses, comes next. */
-static const struct ref_select *take_subquery(struct parser *parser)
+static const struct ref_select *take_subquery(struct ref_parser *parser)
 {
-    struct parser ahead = *parser;
-    if (take(&ahead, "(")) {
+    struct ref_parser ahead = *parser;
+    if (token_take(&ahead, "(")) {
         const struct ref_select *select =
-            is_at(&ahead, "select") ? parse_select(&ahead) : take_subquery(&ahead);
-        expect(&ahead, ")");
+            token_is(&ahead, "select") ? parse_select(&ahead) : take_subquery(&ahead);
+        token_expect(&ahead, ")");
         if (select) *parser = ahead;
         return select;
     }
-    if (!parser->ctes || parser->kind > NAME || strspn(skip_comments(parser->end), ".("))
+    if (!parser->ctes || parser->kind > AT_NAME || strspn(token_start(parser->end), ".("))
         return NULL;
     for (size_t i = 0; i < 2; i++) {
         vector_each (cte, &parser->ctes[i]->children) {
             if (!(*cte)->key || !(*cte)->text || strcasecmp((*cte)->key, parser->token) != 0)
                 continue;
-            struct parser inner = {parser->trial, .end = (*cte)->text};
+            struct ref_parser inner = {parser->trial, .end = (*cte)->text};
             const struct ref_select *select = parse_statement(&inner);
-            select ? advance(parser) : give_up(parser);
+            select ? token_next(parser) : tokens_give_up(parser);
             return select;
         }
     }
     return NULL;
 }
 
-static struct ref_expr *parse_membership(struct parser *parser, enum ref_kind kind,
+static struct ref_expr *parse_membership(struct ref_parser *parser, enum ref_kind kind,
                                          struct ref_expr *left)
 {
-    const char *closer = take(parser, "array") ? "]" : take(parser, "row") ? ")" : NULL;
+    const char *closer = token_take(parser, "array") ? "]" : token_take(parser, "row") ? ")" : NULL;
     if (closer) {
-        expect(parser, *closer == ']' ? "[" : "(");
+        token_expect(parser, *closer == ']' ? "[" : "(");
         struct ref_expr *in = parse_list(parser, new_expr(parser, REF_IN_LIST, left), closer);
         return kind == REF_NOT_IN ? call(parser, "not", in, NULL) : in;
     }
@@ -299,7 +211,7 @@ static struct ref_expr *parse_membership(struct parser *parser, enum ref_kind ki
     return expr;
 }
 
-static enum level level_of(const struct parser *parser)
+static enum level level_of(const struct ref_parser *parser)
 {
     static const struct {
         const char *token;
@@ -311,31 +223,32 @@ static enum level level_of(const struct parser *parser)
                      {"<<", BITS},     {">>", BITS},    {"+", SUM},           {"-", SUM},
                      {"||", SUM},      {"&&", SUM},     {"*", PRODUCT},       {"/", PRODUCT},
                      {"%", PRODUCT},   {"::", POSTFIX}, {"->", POSTFIX},      {"->>", POSTFIX}};
-    if (is_at(parser, "not")) return (*skip_comments(parser->end) | ' ') == 'i' ? IN : BETWEEN;
+    if (token_is(parser, "not")) return (*token_start(parser->end) | ' ') == 'i' ? IN : BETWEEN;
     for (size_t i = 0; i < COUNT_OF(operators); i++)
-        if (is_at(parser, operators[i].token)) return operators[i].level;
+        if (token_is(parser, operators[i].token)) return operators[i].level;
     return ANY;
 }
 
-static struct ref_expr *parse_operator(struct parser *parser, enum level level,
+static struct ref_expr *parse_operator(struct ref_parser *parser, enum level level,
                                        struct ref_expr *left)
 {
-    bool is_negated = take(parser, "not");
-    if (take(parser, "in")) return parse_membership(parser, is_negated ? REF_NOT_IN : REF_IN, left);
-    if (take(parser, "&&")) return parse_membership(parser, REF_OVERLAP, left);
-    if (take(parser, "::")) return call(parser, take_name(parser), left, NULL);
-    const char *name = is_at(parser, "<>") ? "!=" : parser->token;
-    bool has_operand = !is_at(parser, "isnull") && !is_at(parser, "notnull");
-    advance(parser);
-    if (level == IS) is_negated = has_operand ? take(parser, "not") : name[0] == 'n';
+    bool is_negated = token_take(parser, "not");
+    if (token_take(parser, "in"))
+        return parse_membership(parser, is_negated ? REF_NOT_IN : REF_IN, left);
+    if (token_take(parser, "&&")) return parse_membership(parser, REF_OVERLAP, left);
+    if (token_take(parser, "::")) return parse_cast(parser, left);
+    const char *name = token_is(parser, "<>") ? "!=" : parser->token;
+    bool has_operand = !token_is(parser, "isnull") && !token_is(parser, "notnull");
+    token_next(parser);
+    if (level == IS) is_negated = has_operand ? token_take(parser, "not") : name[0] == 'n';
     struct ref_expr *right = has_operand ? parse_expr(parser, level == IS ? POSTFIX : level)
                                          : literal(parser, datum_null());
     struct ref_expr *expr = call(parser, level == IS ? "is" : name, left, right);
-    if (level == BETWEEN && take(parser, "and")) parse_operand(parser, expr, level);
+    if (level == BETWEEN && token_take(parser, "and")) parse_operand(parser, expr, level);
     return is_negated ? call(parser, "not", expr, NULL) : expr;
 }
 
-static struct ref_expr *parse_expr(struct parser *parser, enum level above)
+static struct ref_expr *parse_expr(struct ref_parser *parser, enum level above)
 {
     struct ref_expr *expr = parse_primary(parser);
     for (enum level level; (level = level_of(parser)) > above;)
@@ -343,7 +256,7 @@ static struct ref_expr *parse_expr(struct parser *parser, enum level above)
     return expr;
 }
 
-static struct ref_column parse_column(struct parser *parser)
+static struct ref_column parse_column(struct ref_parser *parser)
 {
     const char *start = parser->start;
     const struct ref_expr *expr = parse_expr(parser, ANY);
@@ -366,17 +279,17 @@ static void add_condition(struct ref_select *select, const struct ref_expr *expr
         vector_push(&select->conditions, expr);
 }
 
-static struct ref_source parse_source(struct parser *parser)
+static struct ref_source parse_source(struct ref_parser *parser)
 {
     struct ref_source source = {.name = parser->token};
     source.select = take_subquery(parser);
     if (!source.select) {
-        source.name = take_name(parser);
-        if (strcmp(source.name, "public") == 0 && take(parser, "."))
-            source.name = take_name(parser);
-        if (take(parser, "(")) {
+        source.name = token_take_name(parser);
+        if (strcmp(source.name, "public") == 0 && token_take(parser, "."))
+            source.name = token_take_name(parser);
+        if (token_take(parser, "(")) {
             source.json_each = parse_expr(parser, ANY);
-            expect(parser, ")");
+            token_expect(parser, ")");
         } else {
             source.table = source.name;
         }
@@ -385,24 +298,28 @@ static struct ref_source parse_source(struct parser *parser)
     if (source.alias && !parser->trial.is_edition_3 && strcmp(source.alias, source.name) == 0)
         source.alias = NULL;
     if (source.alias) source.name = source.alias;
-    if (!parser->trial.is_edition_3 && strcmp(source.name, "bucket") == 0) give_up(parser);
+    if (!parser->trial.is_edition_3 && strcmp(source.name, "bucket") == 0) tokens_give_up(parser);
     return source;
 }
 
-static struct ref_select *parse_select(struct parser *parser)
+static struct ref_select *parse_select(struct ref_parser *parser)
 {
     struct ref_select *select = arena_new(parser->trial.arena, struct ref_select);
     select->columns.arena = select->sources.arena = select->conditions.arena = parser->trial.arena;
-    expect(parser, "select");
-    if (!take(parser, "distinct")) take(parser, "all");
-    bool more = parser->kind != END && !is_at(parser, "from") && !is_at(parser, "where");
-    for (; more; more = take(parser, ",")) vector_push(&select->columns, parse_column(parser));
-    for (more = take(parser, "from"); more; more = take(parser, ",") || take(parser, "join")) {
+    token_expect(parser, "select");
+    if ((token_take(parser, "distinct") || token_take(parser, "all")) && token_take(parser, "on") &&
+        token_take(parser, "("))
+        skip_list(parser);
+    bool more = parser->kind != AT_END && !token_is(parser, "from") && !token_is(parser, "where");
+    for (; more; more = token_take(parser, ","))
+        vector_push(&select->columns, parse_column(parser));
+    for (more = token_take(parser, "from"); more;
+         more = token_take(parser, ",") || token_take(parser, "join")) {
         vector_push(&select->sources, parse_source(parser));
-        if (take(parser, "on")) add_condition(select, parse_expr(parser, ANY));
-        take(parser, "inner");
+        if (token_take(parser, "on")) add_condition(select, parse_expr(parser, ANY));
+        token_take(parser, "inner");
     }
-    if (take(parser, "where")) add_condition(select, parse_expr(parser, ANY));
+    if (token_take(parser, "where")) add_condition(select, parse_expr(parser, ANY));
     return select;
 }
 
@@ -410,5 +327,5 @@ const struct ref_select *ref_select_parse(struct arena *arena, const char *sql, 
                                           const struct outline *const ctes[2])
 {
     return parse_statement(
-        &(struct parser){{.arena = arena, .is_edition_3 = is_edition_3}, ctes, .end = sql});
+        &(struct ref_parser){{.arena = arena, .is_edition_3 = is_edition_3}, ctes, .end = sql});
 }

@@ -33,6 +33,9 @@ void choose_features(struct generator *gen)
             !(features[feature].excludes & gen->features))
             gen->features |= UINT64_C(1) << feature;
     }
+    /* The older editions have much of the SQL that is rare. */
+    if (has(gen, FEATURE_RARE_SQL) && !has(gen, FEATURE_SUBSCRIPTIONS) && chance(gen, 30))
+        gen->features |= BIT(LEGACY_CONFIGS);
     if (chance(gen, 4) && can(gen, features[FEATURE_BOUNDED_LAG].capabilities))
         keep_lag_bounded(gen);
 }

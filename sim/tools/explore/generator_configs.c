@@ -163,7 +163,7 @@ static void write_config(struct generator *gen)
 
 void deploy_bad_configs(struct generator *gen)
 {
-    for (int count = between(gen, 1, 4); count > 0; count--) {
+    for (int count = between(gen, 2, 8); count > 0; count--) {
         enum dialect dialect = (enum dialect)between(gen, DIALECT_LEGACY, DIALECT_EDITION_3);
         bool is_models = can(gen, CAN_MODEL_REFUSALS) && chance(gen, 12);
         more(gen, "\nconfig bad <<YAML\n");
