@@ -43,12 +43,15 @@ const struct lacks *runner_lacks(const struct runner *runner)
     return runner->real ? &runner->real->lacks : &runner->model.provider.lacks;
 }
 
+unsigned evidence_lacked(const struct lacks *lacks)
+{
+    return (lacks_capability(lacks, CAN_VIRTUAL_TIME) ? EVIDENCE_VIRTUAL_TIME : 0U) |
+           (lacks_capability(lacks, CAN_COUNT_COSTS) ? EVIDENCE_COSTS : 0U);
+}
+
 unsigned runner_evidence(const struct runner *runner)
 {
-    bool has_time = !lacks_capability(runner_lacks(runner), CAN_VIRTUAL_TIME);
-    bool has_costs = !lacks_capability(runner_lacks(runner), CAN_COUNT_COSTS);
-    return EVIDENCE_ALL & ~(has_time ? 0U : EVIDENCE_VIRTUAL_TIME) &
-           ~(has_costs ? 0U : EVIDENCE_COSTS);
+    return EVIDENCE_ALL & ~evidence_lacked(runner_lacks(runner));
 }
 
 enum status runner_close(struct runner *runner, struct error *error)

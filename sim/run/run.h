@@ -29,6 +29,7 @@ void runner_time_service(struct runner *runner);
 const struct lacks *runner_lacks(const struct runner *runner);
 /* What the service gives the checks to go by: a set of enum evidence. */
 unsigned runner_evidence(const struct runner *runner);
+unsigned evidence_lacked(const struct lacks *lacks);
 /* Fails if scratch databases could not be dropped, and frees the runner anyway. Takes null. */
 enum status runner_close(struct runner *runner, struct error *error);
 /* The files or databases that were left to look at, from 0. Null past the last one. */
@@ -65,6 +66,7 @@ struct run_options {
 
     uint64_t faults; /* Of fault_bit(). With any on, `catches` does not replay a second time. */
     bool no_checks;
+    unsigned withheld_evidence; /* Of enum evidence: the checks that need any of it are not made. */
     bool no_expectations; /* Judges invariants only: not `>`, refusals, `catches` or `reaches`. */
     bool no_saving;       /* The scenario's commands write no files. */
     bool show_data;

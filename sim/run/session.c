@@ -108,7 +108,8 @@ static enum status open_world(void *argument)
     const struct run_options *options = session->engine.options;
 
     if (!options->no_checks)
-        session->checker = checker_new(runner_evidence(session->runner), options->show_data);
+        session->checker = checker_new(
+            runner_evidence(session->runner) & ~options->withheld_evidence, options->show_data);
     world_listen(&session->world, &session->listener);
     world_listen(&session->world, options->listener);
     world_listen(&session->world, options->recorder);

@@ -221,6 +221,16 @@ static void judge_order(struct instance_model *model, const struct transaction *
     }
 }
 
+static bool stores_row(const struct transaction *transaction, struct bson_item key)
+{
+    vector_each (write, &transaction->writes)
+        if (write->collection.kind == COLLECTION_SOURCE_RECORDS &&
+            item_equal(doc_field(write->document, TEXT("_id")), key) &&
+            !doc_field(write->document, TEXT("pending_delete")).type)
+            return true;
+    return false;
+}
+
 static void judge_transaction(struct instance_model *model, const struct transaction *transaction,
                               const change_list *taken, bool leaves_changes)
 {
@@ -236,12 +246,17 @@ static void judge_transaction(struct instance_model *model, const struct transac
 
     /* The tallies start again with each record_batch_bytes of rows that are looked up. */
     if (!writer_is_undivided(model)) return;
+    bool may_be_full =
+        taken->count > 1 && (ids + (int64_t)taken->count > knobs->transaction_max_ops ||
+                             knobs->transaction_max_bytes < 1 << 20);
+    if (!may_be_full && !leaves_changes) return;
+    /* If a row has been lost, that is for `state` to say. */
+    vector_each (change, taken)
+        if (change->kind != ENTRY_DELETE && !stores_row(transaction, change->key)) return;
     if (leaves_changes && !was_full(model, transaction, taken, taken->count))
         BROKEN(model, "a transaction ended at position %" PRId64 ", although it was not full",
                last);
-    bool may_be_full = ids + (int64_t)taken->count > knobs->transaction_max_ops ||
-                       knobs->transaction_max_bytes < 1 << 20;
-    if (taken->count > 1 && may_be_full && was_full(model, transaction, taken, taken->count - 1))
+    if (may_be_full && was_full(model, transaction, taken, taken->count - 1))
         BROKEN(model, "a transaction that was full took the change at position %" PRId64, last);
 }
 

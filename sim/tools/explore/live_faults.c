@@ -28,11 +28,13 @@ static enum status blame(const struct confirmation *self, const struct scenario 
                          const struct error *failure, uint64_t *culprits, struct error *error)
 {
     const struct seed_runner_options *seeds = &self->exploration->options.seeds;
+    struct run_options options = seeds->run;
+    options.withheld_evidence = evidence_lacked(&seeds->lacks);
     struct runner *model;
     enum status status = runner_open(NULL, false, &model, error);
     if (status == STATUS_OK)
-        status = faults_blame(model, scenario, &seeds->run, seeds->known_faults, failure, culprits,
-                              error);
+        status =
+            faults_blame(model, scenario, &options, seeds->known_faults, failure, culprits, error);
     runner_close(model, &(struct error){0});
     return status;
 }

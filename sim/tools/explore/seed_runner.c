@@ -81,8 +81,10 @@ static enum status find_known_faults(struct seed_runner *seeds, const struct sce
 {
     struct runner *model = seeds->options.service ? seeds->second_runner : seeds->runner;
     outcome->detail = (struct text){0}; /* It may lie in the runner that is about to replay. */
-    if (faults_blame(model, scenario, &seeds->options.run, seeds->options.known_faults,
-                     &outcome->error, &outcome->known, &outcome->error) != STATUS_OK)
+    struct run_options options = seeds->options.run;
+    options.withheld_evidence = evidence_lacked(runner_lacks(seeds->runner));
+    if (faults_blame(model, scenario, &options, seeds->options.known_faults, &outcome->error,
+                     &outcome->known, &outcome->error) != STATUS_OK)
         outcome->status = STATUS_ENVIRONMENT;
     return outcome->status;
 }

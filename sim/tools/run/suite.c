@@ -252,6 +252,7 @@ static void find_known_faults(struct suite *suite, struct replay *replay)
     /* The service broke no invariant before that `>` line, whatever a fault would break later. */
     struct run_options options = suite->options->run;
     options.no_checks |= outcome_breaks(outcome, "expectation");
+    options.withheld_evidence = evidence_lacked(runner_lacks(suite->runner));
     faults_blame(suite->model, &replay->scenario, &options,
                  lacks_known_faults(runner_lacks(suite->runner)), &outcome->error, &outcome->known,
                  &error);
