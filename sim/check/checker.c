@@ -37,6 +37,7 @@ static void add_model(struct checker *checker, struct instance *instance)
 
     struct instance_model *model = arena_new(&checker->arena, struct instance_model);
     model->instance = instance;
+    model->recent_states = arena_array(&checker->arena, struct owned_state *, RECENT_STATES);
     model->run = &checker->run;
     model->violations = &checker->violations;
     model->source = &checker->source;

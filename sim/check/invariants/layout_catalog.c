@@ -54,10 +54,7 @@ static const struct field *const forms[COLLECTION_KINDS] = {
     [COLLECTION_SYNC_RULES] = FORM(
         {NAME("_id"), INT32},
         {NAME("storage_version"), INT32, NOBODY},
-        {NAME("sync_configs"), ARRAY, .inner = FORM(
-            {NAME("_id"), OID}, {NAME("state"), STRING}, {NAME("last_checkpoint"), INT64 | NIL},
-            {NAME("last_checkpoint_lsn"), STRING | NIL},
-            {NAME("no_checkpoint_before"), STRING | NIL}, {NAME("snapshot_done"), BOOL})},
+        {NAME("sync_configs"), ARRAY}, /* The model reads every field of these. */
         {NAME("snapshot_lsn"), NIL},
         {NAME("state"), STRING},
         {NAME("slot_name"), STRING, NOBODY},
@@ -247,7 +244,7 @@ static void judge_write(struct instance_model *model, const struct write *write)
     enum collection_kind kind = write->collection.kind;
     const struct field *form = forms[kind];
     if (!form || write->kind == WRITE_DELETE) return;
-    struct bson_item values[MOST_FIELDS];
+    struct bson_item values[MOST_FIELDS] = {0};
     struct text wrong = misfit(form, write->document, values);
     if (wrong.data) {
         BROKEN(model, "in a document of %s, `%s` is missing, out of place or of a wrong type",

@@ -12,8 +12,17 @@ struct owned_state {
 void *state_of(const struct instance_model *model, struct owned_state **states,
                const struct state_type *type)
 {
-    for (struct owned_state *each = *states; each; each = each->next)
-        if (each->type == type) return each->state;
+    /* An instance has some thirty states, and every event asks for a few. */
+    struct owned_state **recent = NULL;
+    if (states == &model->states) {
+        recent = &model->recent_states[(uintptr_t)type / sizeof *type % RECENT_STATES];
+        if (*recent && (*recent)->type == type) return (*recent)->state;
+    }
+    for (struct owned_state *each = *states; each; each = each->next) {
+        if (each->type != type) continue;
+        if (recent) *recent = each;
+        return each->state;
+    }
     struct owned_state added = {type, arena_zeroed(model->arena, 1, type->size), *states};
     *states = arena_copy(model->arena, &added, sizeof added);
     if (type->free) vector_push(&model->run->all_states, *states);

@@ -180,6 +180,8 @@ struct run_model {
     VECTOR(struct owned_state *) all_states;
 };
 
+enum { RECENT_STATES = 128 };
+
 struct instance_model {
     struct instance *instance;
     const struct actor *actor; /* Of the present event. Null outside a step. */
@@ -209,6 +211,7 @@ struct instance_model {
     int64_t highest_op, op_counter;
     struct row_limit row_limit; /* The range of row_max_chars since the source's first change. */
     struct owned_state *states;
+    struct owned_state **recent_states; /* RECENT_STATES of them, by the address of their type. */
 };
 
 /* A check's private state may hang on the run, an instance, a replication stream, a config, a
