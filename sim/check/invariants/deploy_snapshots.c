@@ -216,7 +216,9 @@ static void judge_gate(struct instance_model *model, const struct config_entry *
     if (config->snapshot_done && !entry->snapshot_done && !awaits_a_table(config))
         BROKEN(model, "config %zu is held back, although all its tables are copied",
                config->number);
-    if (entry->no_checkpoint_before == config->no_checkpoint_before) return;
+    bool ends_snapshot =
+        entry->snapshot_done && !config->snapshot_done && entry->no_checkpoint_before >= 0;
+    if (entry->no_checkpoint_before == config->no_checkpoint_before && !ends_snapshot) return;
     if (finished && !table_serves(finished, config))
         BROKEN(model, "config %zu is held back by the snapshot of %s, which it does not use",
                config->number, quoted_name(model->violations, finished->name));

@@ -64,7 +64,7 @@ static const struct field *const forms[COLLECTION_KINDS] = {
         {NAME("last_keepalive_ts"), DATE | NIL, WRITER},
         {NAME("last_persisted_op"), INT64 | NIL, WRITER | HAND | CLEANUP},
         {NAME("resume_lsn"), STRING | NIL, WRITER | CLEANUP},
-        {NAME("flushed_lsn"), STRING | ABSENT, WRITER | CLEANUP},
+        {NAME("flushed_lsn"), STRING | ABSENT, 1 << ACTIVITY_REPLICATE | CLEANUP},
         {NAME("parameter_compaction"), OBJECT | ABSENT, COMPACTION, FORM(
             {NAME("checkpoint_changes_invalid_before"), INT64},
             {NAME("compacted_before"), INT64})}),

@@ -112,6 +112,17 @@ static void see_notice(struct instance_model *model, const struct run_event *eve
     if (notice->kind == NOTICE_CHANGE_SAVED) judge_memory(model, notice->job.stream);
 }
 
+/* An instance that runs by itself restarts all its jobs at a deploy, and the served stream's first.
+ */
+static void judge_served_job(struct instance_model *model, int64_t committing)
+{
+    const struct config_model *served = model->served;
+    if (served && served->stage == CONFIG_ACTIVE && served->stream->id != committing &&
+        run_of(model, served->stream->id)->started < restarts_of(model)->changed)
+        violation_add(model->violations, INVARIANT_PROGRESS,
+                      "the served stream has not started again beside the new one");
+}
+
 static void see_read(struct instance_model *model, const struct run_event *event)
 {
     if (event->read->collection->kind == COLLECTION_OP_ID_SEQUENCE)
@@ -134,6 +145,7 @@ static void see_commit(struct instance_model *model, const struct run_event *eve
         violation_add(model->violations, INVARIANT_REUSE,
                       "a job reads the op id counter for a commit that is not its first");
     run->op_counter = -1;
+    if (model_steps_by_itself(model) && !model->instance->may_fail) judge_served_job(model, stream);
 }
 
 const struct check reuse_restarts_check = {

@@ -76,6 +76,22 @@ static void judge_repeats(struct instance_model *model, const struct transaction
     }
 }
 
+/* A chunk that is put among op ids already given out may lie behind a paused compaction's cursor.
+ */
+static void judge_hand_made(struct instance_model *model, const struct transaction *transaction,
+                            int64_t counter)
+{
+    bool is_in_the_past = false, interrupts = false;
+    vector_each (write, &transaction->writes) {
+        interrupts |= write->collection.kind == COLLECTION_BUCKET_REPLACEMENTS;
+        is_in_the_past |= write->collection.kind == COLLECTION_BUCKET_DATA &&
+                          doc_integer(write->document, "min_op") <= counter;
+    }
+    if (is_in_the_past && !interrupts)
+        violation_add(model->violations, INVARIANT_LAYOUT,
+                      "a chunk was put among older op ids without telling compactions");
+}
+
 static void see_apply(struct instance_model *model, const struct run_event *event)
 {
     struct step *step = step_of(model);
@@ -83,7 +99,11 @@ static void see_apply(struct instance_model *model, const struct run_event *even
     bool adds_table = step->adds_table;
     step->op_counter = model->op_counter;
     step->adds_table = false;
-    if (!model->job || model->has_loaded || model->actor->activity == ACTIVITY_HAND_MADE) return;
+    if (!model->job || model->has_loaded) return;
+    if (model->actor->activity == ACTIVITY_HAND_MADE) {
+        judge_hand_made(model, event->transaction, counter);
+        return;
+    }
     if (++step->transactions > 1)
         violation_add(model->violations, INVARIANT_LAYOUT, "one step has made two transactions");
     if (event->transaction->writes.count == 0) BROKEN(model, "a transaction is empty");
