@@ -226,13 +226,6 @@ bool table_is_live(const struct table_model *table)
     return table_keeps_live_rows(table) || has_live_id(table, EVENT_IDS);
 }
 
-bool stream_has_snapshot_to_take(const struct stream_model *stream)
-{
-    vector_each (config, &stream->configs)
-        if (config_is_live(*config) && !(*config)->snapshot_done) return true;
-    return false;
-}
-
 bool stream_lists_id(const struct stream_model *stream, enum id_kind kind, int64_t id)
 {
     vector_each (config, &stream->configs)

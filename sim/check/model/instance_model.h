@@ -307,7 +307,6 @@ static inline bool model_steps_by_itself(const struct instance_model *model)
  * knobs, since it began. New ops do not count, as they lie above its horizon. */
 bool compaction_is_alone(const struct instance_model *model, const struct history *history);
 bool stream_is_compacted(const struct stream_model *stream); /* It is active or processing. */
-bool stream_has_snapshot_to_take(const struct stream_model *stream);
 /* The lowest of `max_op` and the checkpoints at which clients of the stream may be reading. */
 int64_t job_horizon(const struct job_model *job, const struct stream_model *stream);
 /* Whether the bucket has documents, and a compaction of its stream would take it. */
