@@ -124,7 +124,7 @@ static void spell_bare(struct spelling *spelling, const struct expr *expr)
 
 static void spell(struct spelling *spelling, const char *before, const struct expr *expr, int outer)
 {
-    bool enclose = outer > binding_of(expr);
+    bool enclose = outer >= binding_of(expr); /* Even on the left, as in `(? - ?) - ?`. */
     buffer_string(&spelling->sql, before);
     if (enclose) buffer_byte(&spelling->sql, '(');
     spell_bare(spelling, expr);

@@ -86,7 +86,7 @@ static void spell_literal(struct buffer *sql, struct datum value)
 static void spell(struct spelling *out, const struct ref_expr *expr, int outer)
 {
     int level = precedence_of(expr);
-    if (outer > level) buffer_byte(&out->sql, '(');
+    if (outer >= level) buffer_byte(&out->sql, '(');
     switch (expr->kind) {
     case REF_LITERAL: spell_literal(&out->sql, expr->value); break;
     case REF_CALL: spell_call(out, expr, level); break;
@@ -99,7 +99,7 @@ static void spell(struct spelling *out, const struct ref_expr *expr, int outer)
         break;
     default: trial_give_up(out->trial);
     }
-    if (outer > level) buffer_byte(&out->sql, ')');
+    if (outer >= level) buffer_byte(&out->sql, ')');
 }
 
 /* Jenkins's one-at-a-time hash of UTF-16, kept to 29 bits. */

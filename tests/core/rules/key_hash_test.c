@@ -1,5 +1,4 @@
-/* The hash that orders keys. The recorded configs confirm it for columns and casts; the other
- * spellings are SQLite's, written out by hand. */
+/* The hash that orders keys. The spellings are those that the real compiler gave. */
 #include "core/rules/key_hash.h"
 
 #include <uchar.h>
@@ -36,6 +35,10 @@ Test(key_hash, is_of_the_sqlite_text_and_then_the_column_names)
         {"a ->> 'it''s 🙂'", u"\"->>\"(?, 'it''s 🙂')a"},
         {"(a + b) * c + 1.5", u"(? + ?) * ? + 1.5abc"},
         {"ifnull((a OR b) AND NOT c = 1, NULL)", u"\"ifnull\"((? or ?) and not ? = 1, NULL)abc"},
+        {"a - b - c", u"(? - ?) - ?abc"},
+        {"typeof(a AND b AND c)", u"\"typeof\"((? and ?) and ?)abc"},
+        {"typeof(NOT (a != b))", u"\"typeof\"(not (not ? = ?))ab"},
+        {"typeof((a IS TRUE) NOT BETWEEN 1 AND 2)", u"\"typeof\"(not (? is 1) BETWEEN 1 AND 2)a"},
         {"typeof(a IN ARRAY[1, 2])", u"\"typeof\"(? IN (1, 2))a"},
         {"CASE a WHEN 1 THEN b ELSE c END", u"CASE ? WHEN 1 THEN ? ELSE ? ENDabc"},
     };
