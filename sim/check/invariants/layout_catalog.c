@@ -293,8 +293,12 @@ static void judge_document(const struct bucket_edit *edit, const struct stored_d
 {
     struct instance_model *model = edit->model;
     const struct knobs *knobs = model_knobs(model);
-    if (document->is_object != (knobs->object_storage == OBJECT_STORAGE_ON &&
-                                document->size > knobs->inline_threshold_bytes))
+    bool belongs_in_object = knobs->object_storage == OBJECT_STORAGE_ON &&
+                             document->size > knobs->inline_threshold_bytes;
+    /* A compaction builds a document in one step and writes it in a later one. */
+    bool may_be_outdated =
+        model->compaction && model->compaction->knob_changes != model->knob_changes;
+    if (document->is_object != belongs_in_object && !may_be_outdated)
         BROKEN(model, "document %" PRId64 " lies on the wrong side of inline_threshold_bytes",
                document->key);
     for (size_t i = document->repeated_ops; i < document->op_count; i++)

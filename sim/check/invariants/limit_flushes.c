@@ -203,8 +203,8 @@ static void judge_order(struct instance_model *model, const struct transaction *
         enum collection_kind kind = later->collection.kind;
         if (kind != COLLECTION_BUCKET_DATA && kind != COLLECTION_PARAMETER_INDEX) continue;
         /* A few neighbours show a wrong order as well as all would. */
+        if (later == transaction->writes.items || later[-1].collection.kind != kind) continue;
         const struct write *earlier = later - 1;
-        if (later == transaction->writes.items || earlier->collection.kind != kind) continue;
         if (kind == COLLECTION_PARAMETER_INDEX) {
             if (earlier->collection.id == later->collection.id &&
                 item_equal(doc_get(earlier->document, "lookup"),

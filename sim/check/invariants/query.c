@@ -85,10 +85,13 @@ static void compare_rows(struct client_model *client, const struct ref_result *r
 {
     struct client *database = client->connection->client;
     struct arena *scratch = client->model->scratch;
-    int64_t most_units = client->model->row_limit.high;
+    struct row_limit limit = client->model->row_limit;
     struct map opinions = {.arena = scratch};
     vector_each (row, &result->rows) {
-        if ((int64_t)row->data.size > most_units && units_in(row->data) > most_units) continue;
+        int64_t units = (int64_t)row->data.size > limit.low ? units_in(row->data) : 0;
+        if (units > limit.high) continue;
+        /* The knob has changed, and its value when this row was replicated is not known. */
+        if (units > limit.low) return;
         const struct client_row *held = client_find_row(database, row->table, row->id);
         struct opinion first = {row, row->priority};
         if (!held || !held->data.data) {

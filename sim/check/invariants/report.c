@@ -90,7 +90,7 @@ static void see_table(struct instance_model *model, struct table_model *table,
     if (deeds && !table->stream->stopped)
         deeds->removed[after->deleted ? TABLES_DELETED : TABLES_UPDATED]++;
     deeds = deeds_if(model, TASK_SNAPSHOT);
-    if (!deeds || table->done || !job_is_alone(model, model->job)) return;
+    if (!deeds || table->done || !job_is_alone(model, model->job) || model->has_loaded) return;
     judge_nothing_unreported(model, deeds);
     if (after->done)
         deeds->finished = table;

@@ -126,6 +126,7 @@ static struct datum search_list(struct interpreter *self, const struct ref_expr 
 {
     struct datum wanted = interpret_expr(self, expr->operands.items[0], scope);
     struct datum otherwise = datum_is_null(wanted) ? datum_null() : datum_integer(0);
+    if (!trial_spend(&self->trial, expr->operands.count)) return datum_null();
     for (size_t i = 1; i < expr->operands.count; i++) {
         struct datum listed = interpret_expr(self, expr->operands.items[i], scope);
         if (datum_matches(&self->trial, wanted, listed)) return datum_integer(1);
