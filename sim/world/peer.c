@@ -35,11 +35,11 @@ static enum status refill_bucket(struct connection *connection, const struct ser
 {
     struct refill refill = {
         {take_op}, connection->client, client_reset_bucket(connection->client, name, after_op)};
-    /* The first checkpoint deletes a bucket that is not of the served stream. */
+    /* The first checkpoint deletes a bucket of an earlier stream. */
     struct bucket_id id;
-    if (after_op == 0 || !bucket_name_parse(name, &id) || id.stream != served->stream)
+    if (after_op == 0 || !bucket_name_parse(name, &id) || id.stream < served->stream)
         return STATUS_OK;
-    if (after_op > served->config.checkpoint) {
+    if (id.stream > served->stream || after_op > served->config.checkpoint) {
         connection->is_ahead = true;
         return STATUS_OK;
     }

@@ -73,10 +73,12 @@ void set_first_knobs(struct generator *gen)
     /* These scenarios need far fewer steps, so an endless loop is noticed at once. */
     command(gen, "set settle_steps=%d", has(gen, FEATURE_INSTANCES) ? 20000 : 4000);
     if (has(gen, FEATURE_TINY_KNOBS)) add_tiny_knobs(gen, between(gen, 1, 9));
+    /* Below this the real service's compaction is known to throw, which would end each search. */
+    int least_inline_bytes = can(gen, CAN_EVERYTHING) ? 0 : 62;
     if (has(gen, FEATURE_OBJECTS) && can_set(gen, "object_storage", "on") &&
         can_set(gen, "inline_threshold_bytes", "100"))
         command(gen, "set object_storage=on inline_threshold_bytes=%d",
-                chance(gen, 20) ? 0 : between(gen, 100, 700));
+                chance(gen, 20) ? least_inline_bytes : between(gen, 100, 700));
     /* Each of these two switches on other code for events, so a scenario with events tries them
      * more often than the table says. */
     if (!has(gen, FEATURE_EVENTS) || !has(gen, FEATURE_DEPLOYS) || !chance(gen, 40)) return;
