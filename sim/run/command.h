@@ -186,6 +186,8 @@ void call_warn(struct call *call, struct text place, const struct config_warning
 
 /* As `set` does, so it leaves a knob alone that a sweep varies. */
 void call_set(struct call *call, struct setting setting);
+/* The same change, made to a copy of the knobs. */
+void call_set_in(struct call *call, struct knobs *knobs, struct setting setting);
 /* Gives a newly declared instance the knobs that a sweep varies in it alone. */
 void call_pin_knobs(struct call *call, struct instance *instance);
 

@@ -143,6 +143,11 @@ void call_set(struct call *call, struct setting setting)
     if (!is_overridden(call->engine->options, setting)) world_set(call->world, setting);
 }
 
+void call_set_in(struct call *call, struct knobs *knobs, struct setting setting)
+{
+    if (!is_overridden(call->engine->options, setting)) knobs_set(knobs, setting);
+}
+
 void call_pin_knobs(struct call *call, struct instance *instance)
 {
     const struct run_options *options = call->engine->options;

@@ -73,6 +73,14 @@ void named_config_apply_settings(struct call *call, const struct argument *name)
     vector_each (setting, &named->file.settings) call_set(call, *setting);
 }
 
+struct knobs named_config_knobs(struct call *call, const struct argument *name)
+{
+    struct knobs knobs = call->world->in_use->context.knobs;
+    vector_each (setting, &find_named(call, name)->file.settings)
+        call_set_in(call, &knobs, *setting);
+    return knobs;
+}
+
 /* "config NAME, line 3, column 5", with the file too if a service config named one. */
 static struct text place_in(struct call *call, const struct named_config *named, int line,
                             int column)

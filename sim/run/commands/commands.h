@@ -32,6 +32,8 @@ struct bson_item bucket_item(struct call *call, const struct bucket_id *bucket,
 enum status named_config_find(struct call *call, const struct argument *name, struct text *yaml);
 /* Sets the knobs that the config's service config speaks of, if it came in one. */
 void named_config_apply_settings(struct call *call, const struct argument *name);
+/* The knobs that the instance in use would have after that. */
+struct knobs named_config_knobs(struct call *call, const struct argument *name);
 /* Reports the config's warnings, the first time that it is called for that config. */
 void named_config_warn(struct call *call, const struct argument *name);
 /* Notes which stored config that name was deployed as, for `configs` and `mapping`. */

@@ -59,10 +59,10 @@ static enum status run_plan(struct call *call)
         status = named_config_explain(call, name, rules_load(context, yaml, &new));
     if (status != STATUS_OK) return status;
 
-    struct knobs old_knobs = context->knobs;
+    struct knobs old_knobs = context->knobs, knobs = named_config_knobs(call, name);
     old_knobs.storage_version = old.storage_version;
     struct plan plan =
-        plan_deploy(call->arena, &old_knobs, &context->knobs, old.rules, new, &(sized_list){0});
+        plan_deploy(call->arena, &old_knobs, &knobs, old.rules, new, &(sized_list){0});
     struct deploy_forecast forecast = forecast_of(&call->world->arena, &plan, new->config->text);
     vector_each (each, &plan.definitions)
         call_yield(call, item_string(text_of(definition_kind_name(each->kind))),
