@@ -170,6 +170,17 @@ static const struct ref_select *parse_statement(struct ref_parser *parser)
     return parser->kind == AT_END && !parser->trial.has_given_up ? select : NULL;
 }
 
+/* The SQL of the CTE that the next token names, or null. Case is ignored, so of `Mine` and `mine`
+ * in one `with`, the later wins. */
+static const char *find_cte(const struct ref_parser *parser)
+{
+    const char *sql = NULL;
+    for (size_t i = 0; i < 2 && !sql; i++)
+        vector_each (cte, &parser->ctes[i]->children)
+            if ((*cte)->key && strcasecmp((*cte)->key, parser->token) == 0) sql = (*cte)->text;
+    return sql;
+}
+
 /* Null unless the name of a CTE, or a subquery in parentheses, comes next. */
 static const struct ref_select *take_subquery(struct ref_parser *parser)
 {
@@ -183,17 +194,12 @@ static const struct ref_select *take_subquery(struct ref_parser *parser)
     }
     if (!parser->ctes || parser->kind > AT_NAME || strspn(token_start(parser->end), ".("))
         return NULL;
-    for (size_t i = 0; i < 2; i++) {
-        vector_each (cte, &parser->ctes[i]->children) {
-            if (!(*cte)->key || !(*cte)->text || strcasecmp((*cte)->key, parser->token) != 0)
-                continue;
-            struct ref_parser inner = {parser->trial, .end = (*cte)->text};
-            const struct ref_select *select = parse_statement(&inner);
-            select ? token_next(parser) : tokens_give_up(parser);
-            return select;
-        }
-    }
-    return NULL;
+    const char *sql = find_cte(parser);
+    if (!sql) return NULL;
+    struct ref_parser inner = {parser->trial, .end = sql};
+    const struct ref_select *select = parse_statement(&inner);
+    select ? token_next(parser) : tokens_give_up(parser);
+    return select;
 }
 
 static struct ref_expr *parse_membership(struct ref_parser *parser, enum ref_kind kind,

@@ -136,6 +136,16 @@ Test(reference, gives_the_rows_that_the_manual_describes)
         "tasks{\"id\":\"a\"}");
 }
 
+Test(reference, takes_the_later_of_two_ctes_whose_names_differ_in_case)
+{
+    cr_expect_str_eq(
+        rows_of("config: {edition: 3}\n"
+                "with: {Mine: SELECT login FROM members, mine: SELECT list FROM members}\n"
+                "streams:\n  s:\n    auto_subscribe: true\n"
+                "    query: SELECT id FROM tasks WHERE list IN mine\n"),
+        "tasks{\"id\":\"a\"}");
+}
+
 Test(reference, gives_up_when_its_budget_is_spent)
 {
     the.reference.budget = 3;
