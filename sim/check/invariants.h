@@ -43,6 +43,7 @@
     PART(commits_check)                                                                            \
     PART(progress_status_check)                                                                    \
     PART(layout_catalog_check)                                                                     \
+    PART(layout_buckets_check)                                                                     \
     PART(lag_starts_check)                                                                         \
     PART(limit_flushes_check)                                                                      \
     PART(limit_pages_check)                                                                        \

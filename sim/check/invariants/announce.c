@@ -14,9 +14,9 @@ struct announced {
     bool has_write_checkpoint;
     int64_t write_checkpoint;
 
-    int64_t lines,
-        lines_completed; /* Checkpoints and diffs so far, and up to the last completion. */
-    unsigned unfinished; /* The priorities that have been listed since that completion. */
+    int64_t lines;           /* Checkpoints and diffs so far. */
+    int64_t lines_completed; /* How many of them came before the last full completion. */
+    unsigned unfinished;     /* The priorities that have been listed since that completion. */
 
     /* These last for one checkpoint. */
     bool is_open;

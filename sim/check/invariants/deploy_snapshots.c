@@ -11,8 +11,9 @@ struct copying {
 };
 
 struct stream_copying {
-    int64_t started_in_step;                     /* When its replication job last started. */
-    const struct table_model *latest, *finished; /* The second, by the present transaction. */
+    int64_t started_in_step;            /* When its replication job last started. */
+    const struct table_model *latest;   /* The table that a snapshot last wrote. */
+    const struct table_model *finished; /* The table that the present transaction marks done. */
 };
 
 static struct copying *copying_of(struct instance_model *model, struct table_model *table)

@@ -137,7 +137,8 @@ static void see_table(struct instance_model *model, struct table_model *table,
                quoted_name(model->violations, table->name));
 }
 
-/* Standalone markers end a snapshot, except a first one under the older policies, which commits. */
+/* A snapshot is followed by two standalone markers. Under the policies `own` and `shared`, a job's
+ * first snapshot is followed by a commit instead. */
 static void see_snapshot_end(struct instance_model *model, const struct config_model *config)
 {
     (void)config;

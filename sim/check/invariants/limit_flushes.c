@@ -1,9 +1,9 @@
 /* `limit`, for the writer: a flush comes with the change that fills the buffer, and a transaction
  * ends with the change that fills it, neither sooner nor later.
  *
- * A stream's `flushed_lsn` shows which changes a transaction has taken. It cannot after a restart,
- * while changes are read again. Nor is a flush judged if it has a truncate, a change that goes to
- * several source tables, or many changes: a few show a wrong estimate just as well. */
+ * A stream's `flushed_lsn` shows which changes a transaction has taken. After a restart it is ahead
+ * of the changes that are read again, so those flushes are not judged. Nor is a flush that has a
+ * truncate, a change that goes to several source tables, or over MOST_POSITIONS log entries. */
 #include <inttypes.h>
 
 #include "core/base/number.h"
@@ -69,7 +69,8 @@ static bool list_buffer(struct instance_model *model, const struct stream_model 
     return true;
 }
 
-/* The estimate counts the row before the change, which is never there, and the row after it. */
+/* The service estimates the old row and the new one. An absent row costs OVERHEAD, and the old row
+ * is always absent. */
 static int64_t buffered_bytes(const struct source_entry *change)
 {
     enum { OVERHEAD = 12, NULL_BYTES = 4, NUMBER_BYTES = 8 };
@@ -142,19 +143,20 @@ static bool is_key_of(const struct source_entry *change, struct bson_item key)
     return change && (item_equal(key, change->key) || item_equal(key, change->old_key));
 }
 
-/* Leaves out what may be the outputs of the change `but`, which may be null. */
+/* Counts the transaction's ops and lookup entries, but none with the source key of `excluded`,
+ * which may be null. */
 static void tally_outputs(struct instance_model *model, const struct transaction *transaction,
-                          const struct source_entry *but, struct tally *tally)
+                          const struct source_entry *excluded, struct tally *tally)
 {
     enum { OUTPUT_BYTES = 200 };
     vector_each (write, &transaction->writes) {
         if (write->collection.kind == COLLECTION_PARAMETER_INDEX)
-            tally->lookup_entries += !is_key_of(but, doc_get(write->document, "key.k"));
+            tally->lookup_entries += !is_key_of(excluded, doc_get(write->document, "key.k"));
         if (write->collection.kind != COLLECTION_BUCKET_DATA) continue;
         struct stored_document document = stored_document_read(write->document, model->scratch);
         for (const struct stored_op *op = document.ops; op < document.ops + document.op_count;
              op++) {
-            if (is_key_of(but, op->source_key)) continue;
+            if (is_key_of(excluded, op->source_key)) continue;
             tally->ops++;
             tally->bytes += (int64_t)utf16_length(op->op.data);
         }
@@ -202,7 +204,7 @@ static void judge_order(struct instance_model *model, const struct transaction *
     vector_each (later, &transaction->writes) {
         enum collection_kind kind = later->collection.kind;
         if (kind != COLLECTION_BUCKET_DATA && kind != COLLECTION_PARAMETER_INDEX) continue;
-        /* A few neighbours show a wrong order as well as all would. */
+        /* Comparing each write with the one before it is enough to show a wrong order. */
         if (later == transaction->writes.items || later[-1].collection.kind != kind) continue;
         const struct write *earlier = later - 1;
         if (kind == COLLECTION_PARAMETER_INDEX) {

@@ -11,7 +11,8 @@ struct errand {
     const struct stream_model *oldest; /* Of those that replicated when the job started. */
     int64_t until;                     /* How far a flush or a commit must read. */
     bool is_exact;                     /* The oldest stream had a position to count from. */
-    int64_t commits, head;             /* The second is the log's, when the job started. */
+    int64_t commits;
+    int64_t head;                      /* Of the log, when the job started. */
     const struct config_model *served; /* When the job started. */
 };
 

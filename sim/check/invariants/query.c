@@ -39,7 +39,7 @@ static const struct ref_config *config_of(struct client_model *client)
 /* What the interpreter gives for a row that the client has, or should have. */
 struct opinion {
     const struct ref_row *row; /* The version that the client shows, if that is one of them. */
-    int priority;              /* The highest of all. */
+    int priority;              /* The highest that any query gives the row. */
 };
 
 static void report(struct client_model *client, struct text table, struct text id,

@@ -144,7 +144,7 @@ static void see_read(struct instance_model *model, const struct run_event *event
     }
 }
 
-/* Any step of a compaction may sweep up what is due. */
+/* Any step of a compaction may delete the objects that are due, which raises the upper bound. */
 static void see_step_end(struct instance_model *model, const struct run_event *event)
 {
     (void)event;
@@ -160,7 +160,7 @@ static void see_step_end(struct instance_model *model, const struct run_event *e
     }
 }
 
-/* One that has ended undisturbed must have. */
+/* A compaction of all buckets that has ended undisturbed must have deleted those objects. */
 static void sweep(struct instance_model *model, const struct job_model *job)
 {
     struct requests *requests = requests_of(model);
@@ -239,7 +239,7 @@ static void see_row(struct instance_model *model, const struct run_event *event)
     const struct job_model *job = model_stepping(model);
     if (!job || model->has_loaded) return;
     if (job->task == TASK_OBJECT_COSTS) judge_requests(model, requests_of(model), event->row);
-    /* Keepalives may be counted without being made. */
+    /* A self-running instance adds the bytes of idle keepalives without writing each of them. */
     if (job->task != TASK_COSTS || model->instance->replication) return;
     int64_t bytes = model->instance->written_bytes - requests_of(model)->offloaded;
     judge_range(model, "written_bytes", event->row.values[WRITTEN_BYTES],

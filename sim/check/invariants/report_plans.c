@@ -6,7 +6,8 @@
 /* The latest plan. */
 struct foretold {
     struct deploy_forecast plan;
-    const struct config_model *old, *new; /* The second is null until the config is stored. */
+    const struct config_model *old;
+    const struct config_model *new; /* Null until the planned config is stored. */
     int64_t knob_changes;
 };
 

@@ -42,8 +42,8 @@ static int64_t op_bound(const struct key *bound)
     return item_integer(bound->parts[bound->count - 1]);
 }
 
-/* Each full deploy leaves a terminated stream for ever, and every step of a client scans the rest.
- */
+/* Each full deploy leaves a terminated stream in storage for ever. Clients scan the streams at
+ * every step, so a scan must skip those that an earlier scan has found terminated. */
 static void judge_streams(struct instance_model *model, const struct storage_read *read)
 {
     if (model->streams.count < 2) return;
@@ -75,7 +75,7 @@ static void judge_compaction_read(struct instance_model *model, const struct sto
         model_bucket(model, scan->collection.stream, scan->ranges[0].low.parts[0].bytes);
     int64_t after = op_bound(&scan->ranges[0].low), saved = history->state.saved_op;
     if (!scan->without_ops) known_of(model)->documents_opened += (int64_t)read->found.count;
-    if (!scan->max_bytes) return; /* It is no batch of the scan. */
+    if (!scan->max_bytes) return; /* Only the batches of the main scan have a byte limit. */
     if (after >= op_bound(&scan->ranges[0].high))
         bucket_violation(model, INVARIANT_REUSE, history, after, "is scanned over an empty range");
     if (scan->descending) return;

@@ -52,7 +52,8 @@ static void see_close(struct instance_model *model, const struct run_event *even
         restarts_of(model)->allowed = moment(model);
 }
 
-/* The one query that such a job makes is for the streams that need replicating. */
+/* A writing job makes a query step only to list the streams that need replicating. It must not
+ * list them again unless a config has changed or a job has stopped. */
 static void judge_listing(struct instance_model *model)
 {
     struct restarts *restarts = restarts_of(model);

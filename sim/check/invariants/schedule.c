@@ -266,13 +266,13 @@ static void see_edit(struct bucket_edit *edit)
         work_of(edit->model)->rewritten = edit->history;
 }
 
-/* A job that is still at work must have renewed its lease by the end of the step. */
 static void see_knobs(struct instance_model *model, const struct run_event *event)
 {
     (void)event;
     watch_of(model)->is_whole = false;
 }
 
+/* A job that is still at work must have renewed its lease by the end of the step. */
 static void see_step_end(struct instance_model *model, const struct run_event *event)
 {
     (void)event;
