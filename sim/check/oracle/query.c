@@ -124,10 +124,10 @@ static bool may_share_null_bucket(const value_list *left, const value_list *righ
     return false;
 }
 
-/* Edition 2 may spell such a real in one way for the row, and in another for the client. */
+/* Before edition 3 such a real may have one spelling for the row, and another for the client. */
 static bool has_two_spellings(const struct query_run *run, struct value value)
 {
-    return run->query->select->dialect == DIALECT_EDITION_2 && value.type == VALUE_REAL &&
+    return run->query->select->dialect != DIALECT_EDITION_3 && value.type == VALUE_REAL &&
            fabs(value.real) > 0x1p53;
 }
 
