@@ -2,37 +2,7 @@
 
 #include "core/base/hex.h"
 #include "core/base/json.h"
-#include "core/base/rising_map.h"
-#include "core/store/store.h"
-#include "sim/service/event.h"
-
-/* A key that a table has or once had. */
-struct keyed_row {
-    struct bson_item key;
-    const char *row;           /* BSON. Null while the row is deleted. */
-    struct loaded_key *loaded; /* Null unless a `load` brought the key. */
-    uint32_t spelling_size; /* Of a key that no `load` brought. Its spelling follows the struct. */
-    bool is_listed;         /* In its table's `rows`. */
-};
-
-struct loaded_key {
-    struct keyed_row keyed;
-    struct text table;
-    struct text row;      /* No value if the dump lacks its columns. */
-    struct text stand_in; /* See struct loaded_row. */
-    bool is_unchanged, is_unreachable;
-};
-
-struct source_table_rows {
-    struct text name;
-    uint32_t number;
-    struct rising_map by_spelling;
-    /* Loaded keys: by type and value, and by spelling or id. A name that two keys share maps to
-     * null. */
-    struct map loaded_by_key, loaded_by_name;
-    VECTOR(struct keyed_row *) rows; /* Those that have had a row since the last truncate. */
-    size_t sorted;                   /* So many of `rows`, from the first, are in key order. */
-};
+#include "sim/world/source_rows.h"
 
 /* A packed source_entry, a third of the size, because a long run logs millions of entries. */
 struct logged_entry {
@@ -47,11 +17,6 @@ struct logged_entry {
     };
     const char *row;
 };
-
-static struct text document_at(const char *bson)
-{
-    return (struct text){bson, bson ? load_u32(bson) : 0};
-}
 
 /* Gives the new entry, for the caller to complete. A marker has no table. */
 static struct logged_entry *append(struct source_db *source, enum entry_kind kind,
@@ -96,7 +61,7 @@ bool source_db_change_time(const struct source_db *source, int64_t lsn, int64_t 
     return logged->table != 0;
 }
 
-static struct source_table_rows *table_named(struct source_db *source, struct text name)
+struct source_table_rows *source_table_named(struct source_db *source, struct text name)
 {
     if (source->latest_table && text_equal(source->latest_table->name, name))
         return source->latest_table;
@@ -150,98 +115,6 @@ static struct keyed_row *add_key(struct source_db *source, struct source_table_r
     return keyed;
 }
 
-static struct text typed_spelling(struct buffer *scratch, struct bson_item key)
-{
-    scratch->size = 0;
-    doc_put(scratch, "", key);
-    return buffer_text(scratch);
-}
-
-static void list_key(struct source_table_rows *table, struct keyed_row *keyed)
-{
-    if (keyed->is_listed) return;
-    vector_push(&table->rows, keyed);
-    keyed->is_listed = true;
-}
-
-static void name_loaded(struct source_db *source, struct source_table_rows *table, struct text name,
-                        struct keyed_row *keyed)
-{
-    size_t known = table->loaded_by_name.count;
-    struct map_entry *entry = map_add(&table->loaded_by_name, name, &source->arena);
-    entry->value = table->loaded_by_name.count > known || entry->value == keyed ? keyed : NULL;
-}
-
-void source_db_adopt(struct source_db *source, const struct loaded_row *row)
-{
-    struct source_table_rows *table = table_named(source, row->table);
-    struct map_entry *entry =
-        map_add(&table->loaded_by_key, typed_spelling(&source->scratch, row->key), &source->arena);
-    if (!entry->value) {
-        struct loaded_key *fresh = arena_new(&source->arena, struct loaded_key);
-        *fresh = (struct loaded_key){{.key = item_copy(&source->arena, row->key), .loaded = fresh},
-                                     .table = table->name,
-                                     .is_unchanged = true,
-                                     .is_unreachable = true};
-        entry->value = &fresh->keyed;
-        list_key(table, &fresh->keyed);
-        vector_push(&source->loaded, fresh);
-    }
-    struct keyed_row *keyed = entry->value;
-    keyed->loaded->is_unreachable &= row->is_unreachable;
-    /* For a MongoDB source, the service stores an empty document in place of the columns. */
-    if (row->row.data && doc_count(row->row))
-        keyed->loaded->row = text_copy(&source->arena, row->row);
-    if (row->stand_in.data) keyed->loaded->stand_in = text_copy(&source->arena, row->stand_in);
-
-    struct bson_item key = row->key;
-    bool is_plain = key.type == ITEM_STRING || item_is_integer(key) || key.type == ITEM_OID;
-    name_loaded(source, table, source_key_spelling(&source->scratch, key), keyed);
-    if (!is_plain && row->id.data) name_loaded(source, table, row->id, keyed);
-}
-
-struct source_entry source_db_loaded_row(const struct source_db *source, size_t index)
-{
-    const struct loaded_key *loaded = source->loaded.items[index];
-    return (struct source_entry){ENTRY_INSERT, .table = loaded->table, .key = loaded->keyed.key,
-                                 .row = loaded->row};
-}
-
-enum status source_db_allow_deploy(const struct source_db *source, struct error *error)
-{
-    vector_each (loaded, &source->loaded)
-        if ((*loaded)->is_unreachable)
-            return error_set(error, STATUS_BAD_INPUT,
-                             "a deploy would lose the loaded rows of %.*s, as the dump does not "
-                             "say which source table they came from: load one that has the sync "
-                             "config and the source records",
-                             TEXT_ARGS((*loaded)->table));
-    return STATUS_OK;
-}
-
-/* Null if the key names no loaded row. The entry's value is null if the key is ambiguous. */
-static const struct map_entry *
-find_loaded(struct source_db *source, const struct source_table_rows *table, struct bson_item key)
-{
-    if (!table->loaded_by_key.count) return NULL;
-    const struct map_entry *exact =
-        map_find(&table->loaded_by_key, typed_spelling(&source->scratch, key));
-    return exact ? exact
-                 : map_find(&table->loaded_by_name, source_key_spelling(&source->scratch, key));
-}
-
-static bool is_present(const struct keyed_row *keyed)
-{
-    return keyed->row || (keyed->loaded && keyed->loaded->is_unchanged);
-}
-
-/* No value if the row is deleted, or is as it was loaded from a dump that lacks its columns. */
-static struct text columns_of(const struct keyed_row *keyed)
-{
-    return keyed->loaded && keyed->loaded->is_unchanged ? keyed->loaded->row
-                                                        : document_at(keyed->row);
-}
-
 static void clear_row(struct keyed_row *keyed)
 {
     keyed->row = NULL;
@@ -253,7 +126,7 @@ static void clear_row(struct keyed_row *keyed)
 static enum status find_or_add(struct source_db *source, struct source_table_rows *table,
                                struct bson_item key, struct keyed_row **keyed, struct error *error)
 {
-    const struct map_entry *loaded = find_loaded(source, table, key);
+    const struct map_entry *loaded = source_find_loaded(source, table, key);
     struct text spelling = source_key_spelling(&source->scratch, key);
     if (loaded) {
         *keyed = loaded->value;
@@ -285,7 +158,7 @@ static const char *store_row(struct source_db *source, struct source_table_rows 
 enum status source_db_put(struct source_db *source, struct text table, struct bson_item key,
                           struct text row, struct error *error)
 {
-    struct source_table_rows *rows = table_named(source, table);
+    struct source_table_rows *rows = source_table_named(source, table);
     struct keyed_row *keyed;
     enum status status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
@@ -298,7 +171,7 @@ enum status source_db_put(struct source_db *source, struct text table, struct bs
 enum status source_db_rekey(struct source_db *source, struct text table, struct bson_item old_key,
                             struct bson_item key, struct text row, struct error *error)
 {
-    struct source_table_rows *rows = table_named(source, table);
+    struct source_table_rows *rows = source_table_named(source, table);
     struct keyed_row *old_keyed, *keyed;
     enum status status = find_or_add(source, rows, old_key, &old_keyed, error);
     if (status == STATUS_OK) status = find_or_add(source, rows, key, &keyed, error);
@@ -323,7 +196,7 @@ enum status source_db_rekey(struct source_db *source, struct text table, struct 
 enum status source_db_delete(struct source_db *source, struct text table, struct bson_item key,
                              struct error *error)
 {
-    struct source_table_rows *rows = table_named(source, table);
+    struct source_table_rows *rows = source_table_named(source, table);
     struct keyed_row *keyed;
     enum status status = find_or_add(source, rows, key, &keyed, error);
     if (status != STATUS_OK) return status;
@@ -334,7 +207,7 @@ enum status source_db_delete(struct source_db *source, struct text table, struct
 
 void source_db_truncate(struct source_db *source, struct text table)
 {
-    struct source_table_rows *rows = table_named(source, table);
+    struct source_table_rows *rows = source_table_named(source, table);
     vector_each (keyed, &rows->rows) {
         clear_row(*keyed);
         (*keyed)->is_listed = false;
@@ -356,7 +229,7 @@ static const struct keyed_row *find_present(struct source_db *source,
                                             struct source_table_rows *rows, struct bson_item key)
 {
     if (!rows) return NULL;
-    const struct map_entry *loaded = find_loaded(source, rows, key);
+    const struct map_entry *loaded = source_find_loaded(source, rows, key);
     const struct keyed_row *keyed =
         loaded ? loaded->value : key_spelt(rows, source_key_spelling(&source->scratch, key));
     return keyed && is_present(keyed) ? keyed : NULL;
@@ -394,7 +267,7 @@ enum status source_db_key_for(struct source_db *source, struct text table, struc
     struct source_table_rows *rows = map_get(&source->tables_by_name, table);
     struct keyed_row *keyed = key_spelt(rows, id);
     *key = keyed ? keyed->key : item_string(id);
-    bool is_loaded = rows && find_loaded(source, rows, *key);
+    bool is_loaded = rows && source_find_loaded(source, rows, *key);
     return is_loaded ? find_or_add(source, rows, *key, &keyed, error) : STATUS_OK;
 }
 
@@ -432,67 +305,6 @@ static bool port_table(struct source *self, size_t index, struct text *name)
     return true;
 }
 
-static int by_key(const void *a, const void *b)
-{
-    return key_compare_parts((*(struct keyed_row *const *)a)->key,
-                             (*(struct keyed_row *const *)b)->key);
-}
-
-/* Among the first `high` rows, which are sorted. */
-static size_t first_after(const struct source_table_rows *table, size_t high,
-                          struct bson_item after)
-{
-    size_t low = 0;
-    while (low < high && after.type != ITEM_MISSING) {
-        size_t middle = low + (high - low) / 2;
-        if (key_compare_parts(table->rows.items[middle]->key, after) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* A few new rows are put in their places, so that a read after each write does not sort all. */
-static void sort_rows(struct source_table_rows *table)
-{
-    enum { MOST_INSERTED = 256 };
-    struct keyed_row **rows = table->rows.items;
-    if (table->rows.count - table->sorted > MOST_INSERTED) {
-        vector_sort(&table->rows, by_key);
-        table->sorted = table->rows.count;
-    }
-    for (; table->sorted < table->rows.count; table->sorted++) {
-        struct keyed_row *fresh = rows[table->sorted];
-        size_t place = first_after(table, table->sorted, fresh->key);
-        memmove(rows + place + 1, rows + place, (table->sorted - place) * sizeof(void *));
-        rows[place] = fresh;
-    }
-}
-
-static enum status port_read_rows(struct source *self, struct text name, struct bson_item after,
-                                  size_t limit, source_row_list *rows, struct error *error)
-{
-    struct source_db *source = (struct source_db *)self;
-    struct source_table_rows *table = map_get(&source->tables_by_name, name);
-    if (!table) return STATUS_OK;
-    sort_rows(table);
-    for (size_t i = first_after(table, table->rows.count, after);
-         i < table->rows.count && rows->count < limit; i++) {
-        const struct keyed_row *keyed = table->rows.items[i];
-        if (!is_present(keyed)) continue;
-        struct source_row row = {keyed->key, columns_of(keyed)};
-        if (!row.row.data)
-            return error_set(
-                error, STATUS_BAD_INPUT,
-                "this deploy must snapshot table %.*s, but the dump lacks the columns of its "
-                "loaded rows: put or delete each of them first, or truncate the table",
-                TEXT_ARGS(name));
-        vector_push(rows, row);
-    }
-    return STATUS_OK;
-}
-
 static enum status port_write_marker(struct source *self, enum entry_kind kind, int64_t owner,
                                      int64_t *lsn, struct error *error)
 {
@@ -506,8 +318,8 @@ static enum status port_write_marker(struct source *self, enum entry_kind kind, 
 
 void source_db_init(struct source_db *source, const int64_t *now_ms)
 {
-    static const struct source_methods methods = {port_head, port_entry, port_table, port_read_rows,
-                                                  port_write_marker};
+    static const struct source_methods methods = {port_head, port_entry, port_table,
+                                                  source_read_rows, port_write_marker};
     *source = (struct source_db){.port = {&methods}, .now_ms = now_ms};
     source->tables.arena = source->tables_by_name.arena = source->scratch.arena = &source->arena;
 }
