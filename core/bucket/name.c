@@ -65,7 +65,8 @@ static bool cut_number(struct text *text, int64_t *number)
 {
     size_t start = text->size;
     while (start > 0 && text->data[start - 1] != '.') start--;
-    if (start == 0 || !definition_from_hex(text_slice(*text, start, text->size), number))
+    if (start == 0) return false;
+    if (!definition_from_hex((struct text){text->data + start, text->size - start}, number))
         return false;
     text->size = start - 1;
     return true;

@@ -40,11 +40,13 @@ static struct outcome shell(const char *input, const char *line)
 static const char *const falsy_key = "put items a\nput items 0\nput notes b\ncommit\n"
                                      "client ana\nsync ana\n";
 
+/* A service does not say where in a config it found a mistake. */
 Test(served_model, generated_scenarios_give_the_same_json_through_the_protocol)
 {
     struct outcome run = shell(
         NULL, "on none explore --print --runs 40 | csplit -sz -b %02d.scn - '/^# Seed/' '{*}' &&"
-              "on none run --json . >served && bucketsim run --json . | cmp - served &&"
+              "on none run --json . >served && bucketsim run --json . |"
+              "sed 's/config bad, line [0-9]*, column [0-9]*: //g' | cmp - served &&"
               "grep -c '\"ok\":true' served");
     cr_expect_str_eq(run.out, "40\n", "%s%s", run.out, run.err);
 }
