@@ -13,9 +13,9 @@
 /* One run of a replication job. It is followed from its first commit. */
 struct batching_run {
     bool is_followed;
-    int64_t marker;     /* The position of the last marker that it wrote, or 0. */
-    int64_t resume_lsn; /* The last that it stored. */
-    int64_t keepalive_ms;
+    int64_t marker;       /* The position of the last marker that it wrote, or 0. */
+    int64_t resume_lsn;   /* The last that it stored. */
+    int64_t keepalive_ms; /* When its last keepalive began, or 0. */
 
     struct stretch {
         int64_t lsn, since_ms, upsets; /* At its start. */
@@ -178,15 +178,20 @@ static void see_change(struct instance_model *model, struct batching *batching, 
     begin_stretch(model, batching, lsn);
 }
 
+/* A commit shows when it ends, but keepalives are spaced by when they begin. */
+static int64_t commit_began_ms(const struct instance_model *model)
+{
+    return model_now(model) - model_knobs(model)->commit_us / US_PER_MS;
+}
+
 static void judge_keepalive(struct instance_model *model, const struct batching *batching)
 {
     const struct knobs *knobs = model_knobs(model);
     const struct batching_run *run = batching->run;
-    int64_t now_ms = model_now(model);
     /* Costs may have fractions, so two commits can differ in length by 1 ms. */
     if (!knobs->keepalive_ms || awaits_marker(run) ||
-        now_ms - run->stretch.since_ms < knobs->keepalive_check_ms ||
-        now_ms - run->keepalive_ms < knobs->keepalive_ms - 1)
+        model_now(model) - run->stretch.since_ms < knobs->keepalive_check_ms ||
+        commit_began_ms(model) - run->keepalive_ms < knobs->keepalive_ms - 1)
         BROKEN(model, "the instance made a keepalive before one was due");
 }
 
@@ -218,7 +223,7 @@ static void see_commit(struct instance_model *model, struct batching *batching,
         entry_at(model, commit->lsn).time_ms > run->stretch.since_ms)
         BROKEN(model, "the fetch of position %" PRId64 " went past fetch_max_entries", commit->lsn);
 
-    if (!steady || !commit->is_counted) run->keepalive_ms = steady ? model_now(model) : 0;
+    if (!steady || !commit->is_counted) run->keepalive_ms = steady ? commit_began_ms(model) : 0;
     run->is_followed = true;
     begin_stretch(model, batching, commit->lsn);
     run->stretch.follows_commit = true;

@@ -26,6 +26,13 @@ Test(steps, keepalives_go_on_while_time_passes)
     expect_holds("instance a keepalive_ms=30s\ninstance b keepalive_ms=7m\nadvance 1d\n");
 }
 
+/* They begin at 1,000 and 2,033 ms, but the first takes 40 ms and so they end 993 ms apart. */
+Test(steps, keepalives_are_spaced_by_their_starts_when_commits_get_quicker)
+{
+    expect_holds("set commit_ms=40\ninstance a keepalive_ms=1s keepalive_check_ms=1\n"
+                 "put t x\nadvance 2s\nset commit_ms=0\nput t x\nadvance 2s\n");
+}
+
 static const char *after_idling(const char *setting, const char *idling)
 {
     struct text scenario = text_format(
