@@ -3,6 +3,7 @@
  * their product. */
 #include "core/rules/querier_paths.h"
 
+#include "core/base/number.h"
 #include "core/rules/limits.h"
 #include "core/rules/lookup_key.h"
 
@@ -234,6 +235,19 @@ static bool all_pass(struct path_finder *finder, const expr_list *checks)
     return passes;
 }
 
+/* Each join on two columns may double the steps of a querier, so that a few rows give paths which
+ * are both many and long. The service's work explodes there too. */
+static void limit_paths(struct path_finder *finder, size_t paths)
+{
+    size_t most = max_size(REQUEST_MAX_PATHS, finder->request->max_buckets);
+    if (paths > most)
+        finder->scope.unsupported =
+            "a request has more than the limit of 1000000 combinations of lookup results";
+    else if (finder->held_steps / REQUEST_STEPS_PER_PATH > most)
+        finder->scope.unsupported = "a request's combinations hold more than the limit of 32000000 "
+                                    "lookup results: chain fewer joins on two columns";
+}
+
 static path_list take_step(struct path_finder *finder, const struct route *route, path_list paths,
                            size_t index)
 {
@@ -251,13 +265,13 @@ static path_list take_step(struct path_finder *finder, const struct route *route
             if (!all_pass(finder, &checks)) continue;
             for (size_t j = 0; j <= index; j++)
                 kept[j] = steps[j].last_use > index ? finder->path[j] : NULL;
-            if (route->repeats ||
-                !map_add(&seen, (struct text){(char *)kept, size}, finder->arena)->number++)
-                vector_push(&next, arena_copy(finder->arena, kept, size));
+            if (!route->repeats &&
+                map_add(&seen, (struct text){(char *)kept, size}, finder->arena)->number++)
+                continue;
+            vector_push(&next, arena_copy(finder->arena, kept, size));
+            finder->held_steps += count;
         }
-        if (next.count > REQUEST_MAX_PATHS && next.count > finder->request->max_buckets)
-            finder->scope.unsupported =
-                "a request has more than the limit of 1000000 combinations of lookup results";
+        limit_paths(finder, next.count);
     }
     return next;
 }
