@@ -71,13 +71,25 @@ int pick_stream(struct generator *gen)
     return gen->config.streams[kind].present && chance(gen, 70) ? kind : PICKED_KIND;
 }
 
+/* With three joins, a few rows can pass the limit on combinations, and stall the real service. */
+static bool has_too_many_joins(const char *sql)
+{
+    enum { MOST_JOINS = 2 };
+    int joins = 0;
+    for (; (sql = strstr(sql, " JOIN ")); sql++) joins++;
+    return joins > MOST_JOINS;
+}
+
 static void draw(struct generator *gen, const char *pattern, uint64_t seed)
 {
     struct random random = {seed};
     size_t start = gen->out->size;
     enum grammar_range range = has(gen, FEATURE_RARE_SQL) ? RANGE_RARE : RANGE_COMMON;
-    query_grammar_expand(&(struct query_grammar){&random, gen->config.dialect, range}, pattern,
-                         gen->out);
+    do {
+        gen->out->size = start;
+        query_grammar_expand(&(struct query_grammar){&random, gen->config.dialect, range}, pattern,
+                             gen->out);
+    } while (has_too_many_joins(buffer_text(gen->out).data + start));
     /* No query names this table, so under a wildcard the service learns of it from its first row.
      */
     if (memchr(gen->out->data + start, '%', gen->out->size - start))

@@ -28,6 +28,23 @@ Test(generator, writes_valid_scenarios_of_forty_commands_or_more_and_uses_every_
     arena_free(&arena);
 }
 
+Test(generator, writes_no_query_with_more_than_two_joins)
+{
+    struct buffer text = {0};
+    int most = 0;
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        text.size = 0;
+        generate_scenario(seed, NULL, &text);
+        int joins = 0;
+        for (const char *at = buffer_text(&text).data; *at; at++) {
+            joins = *at == '\n' ? 0 : joins + (strncmp(at, " JOIN ", strlen(" JOIN ")) == 0);
+            if (joins > most) most = joins;
+        }
+    }
+    cr_expect_eq(most, 2);
+    buffer_free(&text);
+}
+
 static void note_use(struct map *used, struct text command, struct text what)
 {
     map_add(used, text_format(used->arena, "%.*s %.*s", TEXT_ARGS(command), TEXT_ARGS(what)), NULL);
