@@ -71,7 +71,7 @@ Test(queries, the_oracle_agrees_with_the_core_on_drawn_queries)
     cr_expect_lt(deployed, CASES);
 }
 
-/* These twelve rows would fill many gigabytes before any one step had a million paths. */
+/* With these twelve rows, the paths are too long before any one step has a million of them. */
 Test(queries, a_chain_of_joins_on_two_columns_is_refused_before_it_fills_memory)
 {
     struct text text = TEXT(
