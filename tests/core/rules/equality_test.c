@@ -262,6 +262,8 @@ Test(equality, what_storage_loses_never_keeps_its_id)
     expect_filter_edit("CASE a WHEN 1 THEN 1 END", "CASE a WHEN 1 THEN 1 END", "NNKK");
     expect_filter_edit("CASE a WHEN 1 THEN 1 ELSE 0 END", "CASE a WHEN 1 THEN 1 ELSE 0 END",
                        "KKKK");
+    const char *in_column = "SELECT CASE a WHEN 1 THEN b END AS id FROM t";
+    expect_edit(in_column, in_column, "NNKK");
     expect_edit("SELECT id FROM \"t%\"", "SELECT id FROM \"t%\"", "NKKK");
     const struct definition *wildcard = trial.rules->definitions[DEFINITION_EVENT].items[0];
     cr_expect(definition_same(wildcard, wildcard, EVENTS_DRAFT));
