@@ -7,9 +7,10 @@
 
 /* AddressSanitizer reserves terabytes of addresses, and so has a cap of its own. */
 #if HAS_ADDRESS_SANITIZER
-#define CAPS "export ASAN_OPTIONS=\"$ASAN_OPTIONS:hard_rss_limit_mb=1536\"; ulimit -t 30; "
+#define CAPS(mib)                                                                                  \
+    "export ASAN_OPTIONS=\"$ASAN_OPTIONS:hard_rss_limit_mb=$((" mib " * 2))\"; ulimit -t 30; "
 #else
-#define CAPS "ulimit -v 786432; ulimit -t 10; "
+#define CAPS(mib) "ulimit -v $((" mib " * 1024)); ulimit -t 10; "
 #endif
 
 /* `copies N TEXT` prints the text that many times, and `lines N TEXT` on a line each. */
@@ -28,9 +29,10 @@ static void expect_refusals(const char *command, const struct refusal *cases, si
     sandbox_open(&sandbox);
     sandbox_write(&sandbox, "old.yaml", TEXT("bucket_definitions: {}\n"));
     for (size_t i = 0; i < count; i++) {
-        const char *line = text_format(&sandbox.arena, "%s{ %s; } 2>/dev/null | { " CAPS "%s; }",
-                                       TOOLS, cases[i].input, command)
-                               .data;
+        const char *line =
+            text_format(&sandbox.arena, "%s{ %s; } 2>/dev/null | { " CAPS("768") "%s; }", TOOLS,
+                        cases[i].input, command)
+                .data;
         struct outcome outcome = shell_run(&sandbox, NULL, line);
         cr_expect(outcome.status == 2 && strstr(outcome.err, cases[i].words),
                   "`%s` gave %d and not '%s': %.300s", cases[i].input, outcome.status,
@@ -77,6 +79,23 @@ Test(refusal, configs)
          "100"},
     };
     expect_refusals("bucketsim plan old.yaml -", cases, COUNT_OF(cases));
+}
+
+/* With these twelve rows, the paths are too long before any one step has a million of them. */
+Test(refusal, a_chain_of_joins_on_two_columns)
+{
+    const char *scenario =
+        "config c <<Y\nconfig: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n"
+        "    query: SELECT t.id FROM t JOIN a ON t.x = a.x AND t.k = a.k"
+        " JOIN b ON a.x = b.x AND a.y = b.y WHERE b.x IN (SELECT c.x FROM a c"
+        " JOIN a d ON c.x = d.x AND c.y = d.y WHERE d.x IN (SELECT x FROM a))\nY\n"
+        "repeat 6\nput a $i k=$i x=$i y=0\nput b $i x=$i y=0\nend\ndeploy c\nclient k\nsync k\n";
+    struct sandbox sandbox;
+    sandbox_open(&sandbox);
+    struct outcome outcome = shell_run(&sandbox, scenario, CAPS("1536") "bucketsim run -");
+    cr_expect_eq(outcome.status, 1, "%s", outcome.err);
+    cr_expect(strstr(outcome.out, "chain fewer joins"), "%s", outcome.out);
+    sandbox_close(&sandbox);
 }
 
 Test(refusal, dumps)

@@ -70,19 +70,3 @@ Test(queries, the_oracle_agrees_with_the_core_on_drawn_queries)
     cr_expect_gt(deployed, CASES * 3 / 4);
     cr_expect_lt(deployed, CASES);
 }
-
-/* With these twelve rows, the paths are too long before any one step has a million of them. */
-Test(queries, a_chain_of_joins_on_two_columns_is_refused_before_it_fills_memory)
-{
-    struct text text = TEXT(
-        "config c <<Y\nconfig: {edition: 3}\nstreams:\n  s:\n    auto_subscribe: true\n"
-        "    query: SELECT t.id FROM t JOIN a ON t.x = a.x AND t.k = a.k"
-        " JOIN b ON a.x = b.x AND a.y = b.y WHERE b.x IN (SELECT c.x FROM a c"
-        " JOIN a d ON c.x = d.x AND c.y = d.y WHERE d.x IN (SELECT x FROM a))\nY\n"
-        "repeat 6\nput a $i k=$i x=$i y=0\nput b $i x=$i y=0\nend\ndeploy c\nclient k\nsync k\n");
-    struct scenario scenario;
-    struct run_outcome outcome;
-    cr_assert_eq(scenario_parse("chain", text, &arena, &scenario, &error), STATUS_OK);
-    cr_expect_neq(runner_run(runner, &scenario, &(struct run_options){0}, &outcome), STATUS_OK);
-    cr_expect(strstr(outcome.error.message, "chain fewer joins"), "%s", outcome.error.message);
-}
