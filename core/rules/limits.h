@@ -30,7 +30,7 @@ enum {
 
     ROW_MAX_EXPANSIONS = 1000000, /* Combinations of array elements, for one row and query. */
     REQUEST_MAX_PATHS = 1000000,  /* Combinations of lookup results, for one branch. */
-    REQUEST_STEPS_PER_PATH = 32,  /* Times that, the steps of all the paths of a request. */
+    REQUEST_STEPS_PER_PATH = 32,  /* A request may hold this many steps for each of those. */
     REQUEST_COUNTED_PAST_LIMIT = 100000, /* So far a refused client's counts are exact. */
 };
 

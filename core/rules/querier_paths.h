@@ -19,7 +19,7 @@ struct path_finder {
     struct map results, bindings;
     struct buffer key;
     enum status status; /* Of `request->lookup`. */
-    size_t held_steps;  /* Of all the paths that it has made, which stay in the arena. */
+    size_t held_steps;  /* The summed length of all paths so far, which stay in the arena. */
 
     /* Unless null, the service would fail the whole request, on an expression of this stream. */
     const char *failure;
