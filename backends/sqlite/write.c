@@ -95,7 +95,7 @@ static enum status write_rows(struct database *database, const struct write *wri
 
 static bool begins_batch(const struct write *writes, size_t count)
 {
-    if (count < BATCH_ROWS || writes->kind == WRITE_DELETE) return false;
+    if (count < BATCH_ROWS || writes->kind == WRITE_DELETE || writes->changes_nothing) return false;
     for (size_t i = BATCH_ROWS - 1; i > 0; i--)
         if (writes[i].kind != writes->kind ||
             !collection_equal(&writes[i].collection, &writes->collection))
@@ -109,7 +109,7 @@ static enum status write_all(struct database *database, const struct write *writ
     enum status status = STATUS_OK;
     for (size_t done = 0, rows; done < count && status == STATUS_OK; done += rows) {
         rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
-        status = write_rows(database, writes + done, rows, error);
+        if (!writes[done].changes_nothing) status = write_rows(database, writes + done, rows, error);
     }
     return status;
 }

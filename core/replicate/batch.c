@@ -89,7 +89,7 @@ static void retire_key(struct batch *batch, struct record_set *set, struct recor
  * each load separately. */
 static void weigh_record(struct batch *batch, const struct record *record)
 {
-    int64_t bytes = (int64_t)record->stored_bytes;
+    int64_t bytes = (int64_t)record->stored.size;
     int64_t limit = batch->writer->context->knobs.record_batch_bytes;
     if (batch->load.changes && batch->load.record_bytes + bytes > limit) {
         op_batch_divide(&batch->ops);

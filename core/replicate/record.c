@@ -58,10 +58,8 @@ enum status records_read(struct context *context, struct record_set *set)
     enum status status = store_get(context, &set->target->records, keys, count, set->arena, found);
     if (status != STATUS_OK) return status;
 
-    for (size_t i = 0; i < count; i++) {
-        set->unread.items[i]->document = found[i];
-        set->unread.items[i]->stored_bytes = found[i].size;
-    }
+    for (size_t i = 0; i < count; i++)
+        set->unread.items[i]->document = set->unread.items[i]->stored = found[i];
     return STATUS_OK;
 }
 
@@ -149,7 +147,7 @@ enum status records_write(struct context *context, const struct record_set *set,
     vector_each (changed, &set->changed) {
         const struct record *record = *changed;
         if (record->document.data)
-            transaction_add(transaction, WRITE_REPLACE, collection, record->document);
+            transaction_replace(transaction, collection, record->stored, record->document);
         else
             transaction_add(transaction, WRITE_DELETE, collection,
                             DOCUMENT(set->arena, {"_id", record->key}));

@@ -16,7 +16,7 @@
 struct record {
     struct bson_item key;
     struct text document; /* No value if there is none. */
-    size_t stored_bytes;  /* Its size before this transaction. */
+    struct text stored;   /* The same before this transaction, if it was read. */
     bool changed;
 };
 

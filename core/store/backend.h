@@ -71,6 +71,9 @@ struct write {
     enum write_kind kind;
     struct collection collection;
     struct text document; /* Starts with _id. For a deletion, that field is enough. */
+    /* A replacement by the very bytes that this step has read. A backend may skip it, as MongoDB's
+     * server does, but it is counted and checked like any other write. */
+    bool changes_nothing;
 };
 
 /* The transaction conflicts unless these chunks (an _id is enough) still exist, and their checksums

@@ -37,7 +37,16 @@ static inline struct transaction transaction_new(struct arena *arena)
 static inline void transaction_add(struct transaction *transaction, enum write_kind kind,
                                    const struct collection *collection, struct text document)
 {
-    vector_push(&transaction->writes, (struct write){kind, *collection, document});
+    vector_push(&transaction->writes, (struct write){kind, *collection, .document = document});
+}
+
+/* `stored` is the document as this step has read it, or no value. */
+static inline void transaction_replace(struct transaction *transaction,
+                                       const struct collection *collection, struct text stored,
+                                       struct text document)
+{
+    vector_push(&transaction->writes,
+                (struct write){WRITE_REPLACE, *collection, document, text_equal(stored, document)});
 }
 
 #endif
