@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/base/bson_item.h"
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
@@ -10,15 +12,13 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 
 uint64_t hash_bytes(struct text bytes)
 {
-    uint64_t hash = mix(0x243f6a8885a308d3u, bytes.size);
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= bytes.size; at += sizeof word) {
-        memcpy(&word, bytes.data + at, sizeof word);
-        hash = mix(hash, word);
-    }
-    uint64_t tail = 0;
-    while (at < bytes.size) tail = tail << 8 | (uint8_t)bytes.data[at++];
-    return mix(mix(hash, tail), 0);
+    uint64_t hash = mix(0x243f6a8885a308d3u, bytes.size), last = 0;
+    for (size_t at = 0; at + 8 < bytes.size; at += 8) hash = mix(hash, load_u64(bytes.data + at));
+    if (bytes.size >= 8)
+        last = load_u64(bytes.data + bytes.size - 8); /* It may overlap the word before. */
+    else
+        for (size_t at = 0; at < bytes.size; at++) last = last << 8 | (uint8_t)bytes.data[at];
+    return mix(mix(hash, last), 0);
 }
 
 /* A slot that is in use holds an index into `entries`, plus one, in the bits of this mask. The bits

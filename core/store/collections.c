@@ -113,9 +113,3 @@ bool collection_parse(struct text name, struct collection *collection)
     }
     return false;
 }
-
-bool collection_equal(const struct collection *a, const struct collection *b)
-{
-    return a->kind == b->kind && a->stream == b->stream && a->id == b->id &&
-           memcmp(a->table.bytes, b->table.bytes, OID_BYTES) == 0;
-}

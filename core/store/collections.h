@@ -81,6 +81,11 @@ size_t collection_index_slot(enum collection_kind kind, enum index_name name);
 
 struct text collection_name(const struct collection *collection, char name[COLLECTION_NAME_BYTES]);
 bool collection_parse(struct text name, struct collection *collection);
-bool collection_equal(const struct collection *a, const struct collection *b);
+
+static inline bool collection_equal(const struct collection *a, const struct collection *b)
+{
+    return a->kind == b->kind && a->stream == b->stream && a->id == b->id &&
+           memcmp(a->table.bytes, b->table.bytes, OID_BYTES) == 0;
+}
 
 #endif

@@ -107,9 +107,10 @@ static void put_body(struct generator *generator, size_t size)
     store_u32(row->data + row->size - 4, (uint32_t)size + 1);
     buffer_reserve(row, size + 8);
     char *letters = buffer_extend(row, size);
+    struct random filler = generator->progress->filler; /* A copy can stay in a register. */
     for (size_t at = 0; at < size; at += 8)
-        store_u64(letters + at, (random_next(&generator->progress->filler) & 0x0f0f0f0f0f0f0f0fU) +
-                                    0x6161616161616161U);
+        store_u64(letters + at, (random_next(&filler) & 0x0f0f0f0f0f0f0f0fU) + 0x6161616161616161U);
+    generator->progress->filler = filler;
     buffer_byte(row, '\0');
 }
 
