@@ -7,10 +7,14 @@
 #error "bucketsim needs SQLite 3.26 or later"
 #endif
 
-/* The data need not survive a crash of the machine. The journal is only for ROLLBACK. */
-static const char SETTINGS[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
-                               "PRAGMA locking_mode = EXCLUSIVE; PRAGMA secure_delete = OFF;"
-                               "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32768;";
+/* The data need not survive a crash of the machine. */
+static const char SETTINGS[] = "PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE;"
+                               "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
+                               "PRAGMA cache_size = -32768;";
+/* A journal keeps a file whole when a write fails. Memory is thrown away then, so it needs none.
+ * Larger pages hold chunks more cheaply, but only where no page is copied at each commit. */
+static const char FILE_SETTINGS[] = "PRAGMA journal_mode = MEMORY;";
+static const char MEMORY_SETTINGS[] = "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF;";
 
 static const char *const TABLE_NAMES[TABLE_COUNT] = {"documents_0", "documents_1", "documents_2",
                                                      "documents_3", "chunks"};
@@ -48,7 +52,7 @@ static void write_schema(struct buffer *sql)
     buffer_string(sql, "COMMIT; BEGIN;");
 }
 
-/* OR FAIL avoids a statement journal, which is not needed: a conflict rolls everything back. */
+/* OR FAIL avoids a statement journal, which is not needed: conflicts are found beforehand. */
 static void write_insert(struct buffer *sql, size_t table, size_t rows, bool replaces)
 {
     buffer_format(sql, "INSERT OR FAIL INTO %s (collection, key, document", TABLE_NAMES[table]);
@@ -84,6 +88,13 @@ static void write_scan(struct buffer *sql, size_t table, enum statement which)
                     descending);
 }
 
+static void write_holder(struct buffer *sql, size_t table, enum statement which)
+{
+    size_t column = which - STATEMENT_HOLDER;
+    buffer_format(sql, "SELECT key FROM %s WHERE collection = ?1 AND %s = ?2", TABLE_NAMES[table],
+                  column ? INDEX_COLUMNS[column - 1] : "key");
+}
+
 static void write_statement(struct buffer *sql, size_t table, enum statement which)
 {
     const char *name = TABLE_NAMES[table];
@@ -115,11 +126,10 @@ static void write_statement(struct buffer *sql, size_t table, enum statement whi
     case STATEMENT_EMPTY: buffer_format(sql, "DELETE FROM %s", name); break;
     case STATEMENT_BEGIN: buffer_string(sql, "BEGIN"); break;
     case STATEMENT_COMMIT: buffer_string(sql, "COMMIT"); break;
-    case STATEMENT_ROLLBACK: buffer_string(sql, "ROLLBACK"); break;
     case STATEMENT_NAME: buffer_string(sql, "INSERT INTO collections VALUES (?1, ?2)"); break;
     case STATEMENT_UNNAME: buffer_string(sql, "DELETE FROM collections WHERE number = ?1"); break;
     case STATEMENT_UNNAME_ALL: buffer_string(sql, "DELETE FROM collections"); break;
-    default: write_scan(sql, table, which);
+    default: (which < STATEMENT_SCAN ? write_holder : write_scan)(sql, table, which);
     }
 }
 
@@ -159,9 +169,7 @@ static enum status failure(const struct database *database, struct error *error)
 enum status database_finish(struct database *database, sqlite3_stmt *statement, int result,
                             struct error *error)
 {
-    enum status status = step_went_well(result)        ? STATUS_OK
-                         : result == SQLITE_CONSTRAINT ? STATUS_CONFLICT
-                                                       : failure(database, error);
+    enum status status = step_went_well(result) ? STATUS_OK : failure(database, error);
     sqlite3_reset(statement);
     return status;
 }
@@ -178,12 +186,8 @@ static enum status run_bare(struct database *database, enum statement which, str
 
 enum status database_end_writes(struct database *database, enum status status, struct error *error)
 {
-    /* Any failure but a conflict ends the run, and closing the database then rolls back. */
-    if (status != STATUS_OK && status != STATUS_CONFLICT) return status;
-    enum statement end = status == STATUS_OK ? STATEMENT_COMMIT : STATEMENT_ROLLBACK;
-    bool has_ended = run_bare(database, end, error) == STATUS_OK &&
-                     run_bare(database, STATEMENT_BEGIN, error) == STATUS_OK;
-    return has_ended ? status : STATUS_ENVIRONMENT;
+    if (status == STATUS_OK) status = run_bare(database, STATEMENT_COMMIT, error);
+    return status == STATUS_OK ? run_bare(database, STATEMENT_BEGIN, error) : status;
 }
 
 enum status database_open(struct database *database, struct error *error)
@@ -193,6 +197,7 @@ enum status database_open(struct database *database, struct error *error)
                          "SQLite 3.26 or later is needed, but the library that was loaded is %s",
                          sqlite3_libversion());
     struct buffer sql = {0};
+    buffer_string(&sql, database->path ? FILE_SETTINGS : MEMORY_SETTINGS);
     buffer_string(&sql, SETTINGS);
     write_schema(&sql);
 
@@ -229,4 +234,5 @@ void database_close(struct database *database)
     sqlite3_close(database->connection);
     directory_free(&database->directory);
     buffer_free(&database->scratch);
+    arena_free(&database->arena);
 }

@@ -31,11 +31,11 @@ enum statement {
     STATEMENT_EMPTY,
     STATEMENT_BEGIN,
     STATEMENT_COMMIT,
-    STATEMENT_ROLLBACK,
     STATEMENT_NAME,
     STATEMENT_UNNAME,
     STATEMENT_UNNAME_ALL,
-    STATEMENT_SCAN, /* The first of the scans: see scan_statement(). */
+    STATEMENT_HOLDER, /* The first of several, as is the next: see the functions below. */
+    STATEMENT_SCAN = STATEMENT_HOLDER + COLLECTION_MAX_INDEXES + 1,
     STATEMENT_COUNT = STATEMENT_SCAN + 2 * (COLLECTION_MAX_INDEXES + 1)
 };
 
@@ -48,6 +48,12 @@ enum chunk_column {
     CHUNK_HAS_CLEAR_OP,
     CHUNK_HEAD, /* The document without its ops. */
 };
+
+/* Gives the key of the row that has ?2 in a column: 0 is the key itself, and N the Nth index. */
+static inline enum statement holder_statement(size_t column)
+{
+    return (enum statement)(STATEMENT_HOLDER + column);
+}
 
 /* `variant` is 0 for a scan of the key. In chunks, 1 leaves out the ops; elsewhere, N follows the
  * Nth index. */
@@ -75,6 +81,7 @@ struct database {
     /* Bit N of an entry's flags is set once index N may hold a row. */
     struct directory directory;
     struct buffer scratch; /* The bytes that are bound to the current statement. */
+    struct arena arena;    /* For sqlite_check_duplicates(). */
 };
 
 /* The file, if any, must exist and be empty. Call database_close() even after a failure. */
@@ -97,14 +104,23 @@ enum status database_finish(struct database *database, sqlite3_stmt *statement, 
                             struct error *error);
 /* Steps, once, a statement that gives no rows. */
 enum status database_run(struct database *database, sqlite3_stmt *statement, struct error *error);
-/* Each call that writes ends with this, given the `status` of its writes. It commits them or rolls
- * them back, and begins the next transaction at once, so that a read need not begin its own. */
+/* Each call that writes ends with this, given the `status` of its writes. If that is STATUS_OK it
+ * commits them, and begins the next transaction at once, so that a read need not begin its own.
+ * A statement that failed ends the run, and closing a file then rolls it back. */
 enum status database_end_writes(struct database *database, enum status status, struct error *error);
 
 /* The bytes are borrowed until the statement is reset. A text with no value binds NULL. */
 static inline void bind_bytes(sqlite3_stmt *statement, int parameter, struct text bytes)
 {
     sqlite3_bind_blob(statement, parameter, bytes.data, (int)bytes.size, SQLITE_STATIC);
+}
+
+/* Gives a text with no value for NULL. */
+static inline struct text column_bytes(sqlite3_stmt *statement, int column)
+{
+    sqlite3_value *value = sqlite3_column_value(statement, column);
+    const char *bytes = sqlite3_value_blob(value);
+    return (struct text){bytes, (size_t)sqlite3_value_bytes(value)};
 }
 
 #endif

@@ -15,6 +15,10 @@ enum status sqlite_list(struct backend *self, struct arena *arena, struct collec
                         struct error *error);
 enum status sqlite_check_precondition(struct database *database,
                                       const struct precondition *precondition, struct error *error);
+/* STATUS_CONFLICT if some write would give two documents one key, or one value in a unique index.
+ */
+enum status sqlite_check_duplicates(struct database *database,
+                                    const struct transaction *transaction, struct error *error);
 
 enum status sqlite_apply(struct backend *self, const struct transaction *transaction,
                          struct error *error);

@@ -3,14 +3,6 @@
 #include "core/base/memory.h"
 #include "core/store/key.h"
 
-/* Gives a text with no value for NULL. */
-static struct text column_bytes(sqlite3_stmt *statement, int column)
-{
-    sqlite3_value *value = sqlite3_column_value(statement, column);
-    const char *bytes = sqlite3_value_blob(value);
-    return (struct text){bytes, (size_t)sqlite3_value_bytes(value)};
-}
-
 static struct text encode_key(struct database *database, const struct key *key)
 {
     database->scratch.size = 0;

@@ -1,4 +1,3 @@
-#include "backends/results.h"
 #include "backends/sqlite/methods.h"
 #include "core/store/key.h"
 
@@ -89,8 +88,7 @@ static enum status write_rows(struct database *database, const struct write *wri
     binder.next = 2;
     for (size_t i = 0; i < count; i++) add_row(&binder, entry, &writes[i]);
     bind_blobs(&binder);
-    enum status status = database_run(database, binder.statement, error);
-    return status == STATUS_CONFLICT ? duplicate_key_conflict(entry->name, error) : status;
+    return database_run(database, binder.statement, error);
 }
 
 static bool begins_batch(const struct write *writes, size_t count)
@@ -103,51 +101,6 @@ static bool begins_batch(const struct write *writes, size_t count)
     return true;
 }
 
-static enum status write_all(struct database *database, const struct write *writes, size_t count,
-                             struct error *error)
-{
-    enum status status = STATUS_OK;
-    for (size_t done = 0, rows; done < count && status == STATUS_OK; done += rows) {
-        rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
-        if (!writes[done].changes_nothing) status = write_rows(database, writes + done, rows, error);
-    }
-    return status;
-}
-
-static struct text key_of_chunk(struct database *database, const struct write *write)
-{
-    struct key key = key_of_document(COLLECTION_BUCKET_DATA, write->document);
-    database->scratch.size = 0;
-    key_encode(&database->scratch, &key);
-    return buffer_text(&database->scratch);
-}
-
-/* A compaction deletes its chunks and then inserts the new ones. For each page that SQLite fills it
- * searches its list of free pages, so keep that short: put each deletion off until its key, or a
- * later deletion's, is written again. */
-static enum status write_deleting_late(struct database *database, const struct write *writes,
-                                       size_t count, size_t deletes, struct error *error)
-{
-    struct arena arena = {0};
-    struct map ends = {.arena = &arena};
-    for (size_t i = 0; i < deletes; i++)
-        map_add(&ends, key_of_chunk(database, &writes[i]), &arena)->number = (int64_t)i + 1;
-
-    enum status status = STATUS_OK;
-    size_t deleted = 0, next = deletes;
-    for (; next < count && writes[next].collection.kind == COLLECTION_BUCKET_DATA; next++) {
-        const struct map_entry *end = map_find(&ends, key_of_chunk(database, &writes[next]));
-        for (; end && deleted < (size_t)end->number && status == STATUS_OK; deleted++)
-            status = write_rows(database, &writes[deleted], 1, error);
-        if (status == STATUS_OK) status = write_rows(database, &writes[next], 1, error);
-    }
-    if (status == STATUS_OK)
-        status = write_all(database, writes + deleted, deletes - deleted, error);
-    if (status == STATUS_OK) status = write_all(database, writes + next, count - next, error);
-    arena_free(&arena);
-    return status;
-}
-
 enum status sqlite_apply(struct backend *self, const struct transaction *transaction,
                          struct error *error)
 {
@@ -155,15 +108,15 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
     enum status status = directory_check_writes(&database->directory, transaction, error);
     if (status == STATUS_OK && transaction->precondition.document_count)
         status = sqlite_check_precondition(database, &transaction->precondition, error);
-    if (status != STATUS_OK) return status;
+    if (status == STATUS_OK) status = sqlite_check_duplicates(database, transaction, error);
 
     const struct write *writes = transaction->writes.items;
-    size_t count = transaction->writes.count, deletes = 0;
-    while (deletes < count && writes[deletes].kind == WRITE_DELETE &&
-           writes[deletes].collection.kind == COLLECTION_BUCKET_DATA)
-        deletes++;
-    status = deletes > 1 ? write_deleting_late(database, writes, count, deletes, error)
-                         : write_all(database, writes, count, error);
+    size_t count = transaction->writes.count;
+    for (size_t done = 0, rows; done < count && status == STATUS_OK; done += rows) {
+        rows = begins_batch(writes + done, count - done) ? BATCH_ROWS : 1;
+        if (!writes[done].changes_nothing)
+            status = write_rows(database, writes + done, rows, error);
+    }
     return database_end_writes(database, status, error);
 }
 

@@ -1,3 +1,4 @@
+#include "sim/host/random.h"
 #include "tests/backends/conformance.h"
 
 TestSuite(writing, .init = open_fixture, .fini = close_fixture);
@@ -88,7 +89,7 @@ Test(writing, writes_take_effect_in_order)
     cr_expect_str_eq(scanned((struct scan){DATA, .without_ops = true}, "min_op"), "3");
 }
 
-Test(writing, a_taken_key_undoes_all_before_it)
+Test(writing, a_taken_key_keeps_back_all_writes_before_it)
 {
     create(&RECORDS);
     create(&DATA);
@@ -127,6 +128,62 @@ Test(writing, a_unique_index_holds_after_every_write)
     cr_expect_str_eq(scanned((struct scan){STATE, .index = INDEX_LAST_OP}, "last_op"), "1 2 3");
 }
 
+enum { FEW_BUCKETS = 4, FEW_OPS = 6 };
+
+/* `last_ops` has each bucket's last op, or 0 if it has no state. False for a duplicate. */
+static bool write_by_hand(int last_ops[FEW_BUCKETS], enum write_kind kind, int bucket, int last_op)
+{
+    if (kind == WRITE_INSERT && last_ops[bucket]) return false;
+    last_ops[bucket] = 0;
+    if (kind == WRITE_DELETE) return true;
+    for (int other = 0; other < FEW_BUCKETS; other++)
+        if (last_ops[other] == last_op) return false;
+    last_ops[bucket] = last_op;
+    return true;
+}
+
+Test(writing, random_transactions_conflict_just_when_one_write_makes_a_duplicate)
+{
+    static const char *const buckets[FEW_BUCKETS] = {"a", "b", "c", "d"};
+    static const enum write_kind kinds[] = {WRITE_INSERT, WRITE_REPLACE, WRITE_REPLACE,
+                                            WRITE_DELETE};
+    struct collection states[] = {STATE, {COLLECTION_BUCKET_STATE, .stream = 2}};
+    struct {
+        int last_ops[COUNT_OF(states)][FEW_BUCKETS];
+    } stored = {0}, next;
+    struct random random = {1};
+    int conflicts = 0;
+    create(&states[0]);
+    create(&states[1]);
+    for (int round = 0; round < 400; round++) {
+        struct transaction transaction = transaction_new(&f.arena);
+        bool is_sound = true;
+        next = stored;
+        for (int64_t left = random_between(&random, 1, 5); left > 0; left--) {
+            size_t which = random_percent(&random, 20);
+            enum write_kind kind = random_pick(&random, kinds);
+            int bucket = (int)random_below(&random, FEW_BUCKETS);
+            int last_op = (int)random_between(&random, 1, FEW_OPS);
+            transaction_add(&transaction, kind, &states[which], state(buckets[bucket], last_op));
+            is_sound &= write_by_hand(next.last_ops[which], kind, bucket, last_op);
+        }
+        cr_assert_eq(store_apply(&f.context, &transaction), is_sound ? STATUS_OK : STATUS_CONFLICT,
+                     "round %d", round);
+        if (is_sound) stored = next;
+        conflicts += !is_sound;
+
+        for (size_t which = 0; which < COUNT_OF(states); which++) {
+            int found[FEW_BUCKETS] = {0};
+            struct documents all = scan(all_of(states[which]));
+            vector_each (document, &all)
+                found[doc_get(*document, "_id.b").bytes.data[0] - 'a'] =
+                    (int)doc_integer(*document, "last_op");
+            cr_assert_arr_eq(found, stored.last_ops[which], sizeof found, "round %d", round);
+        }
+    }
+    cr_expect(conflicts > 100 && conflicts < 300, "%d conflicts", conflicts);
+}
+
 Test(writing, a_long_run_of_writes_is_like_the_same_writes_one_by_one)
 {
     struct write writes[100];
@@ -142,6 +199,22 @@ Test(writing, a_long_run_of_writes_is_like_the_same_writes_one_by_one)
                 (struct write){kind, STATE, state(text_format(&f.arena, "c%d", i).data, 160 - i)};
         cr_expect_eq(apply_writes(writes, 100), STATUS_CONFLICT);
         cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "99 98");
+    }
+}
+
+Test(writing, replacements_that_change_nothing_may_lie_among_those_that_do)
+{
+    enum { COUNT = 100 };
+    create(&RECORDS);
+    for (int id = 0; id < COUNT; id++) insert(&RECORDS, json("{'_id': %d, 'n': 0}", id));
+    struct transaction transaction = transaction_new(&f.arena);
+    for (int id = 0; id < COUNT; id++)
+        transaction_replace(&transaction, &RECORDS, get(&RECORDS, key_of(item_i32(id))),
+                            json("{'_id': %d, 'n': %d}", id, id % 3));
+    assert_ok(&f, store_apply(&f.context, &transaction));
+    for (int id = 0; id < COUNT; id++) {
+        cr_expect_eq(transaction.writes.items[id].changes_nothing, id % 3 == 0);
+        cr_expect_eq(doc_integer(get(&RECORDS, key_of(item_i32(id))), "n"), id % 3);
     }
 }
 
