@@ -128,7 +128,6 @@ static void write_statement(struct buffer *sql, size_t table, enum statement whi
     case STATEMENT_COMMIT: buffer_string(sql, "COMMIT"); break;
     case STATEMENT_NAME: buffer_string(sql, "INSERT INTO collections VALUES (?1, ?2)"); break;
     case STATEMENT_UNNAME: buffer_string(sql, "DELETE FROM collections WHERE number = ?1"); break;
-    case STATEMENT_UNNAME_ALL: buffer_string(sql, "DELETE FROM collections"); break;
     default: (which < STATEMENT_SCAN ? write_holder : write_scan)(sql, table, which);
     }
 }
@@ -186,7 +185,8 @@ static enum status run_bare(struct database *database, enum statement which, str
 
 enum status database_end_writes(struct database *database, enum status status, struct error *error)
 {
-    if (status == STATUS_OK) status = run_bare(database, STATEMENT_COMMIT, error);
+    if (status != STATUS_OK || !database->path) return status;
+    status = run_bare(database, STATEMENT_COMMIT, error);
     return status == STATUS_OK ? run_bare(database, STATEMENT_BEGIN, error) : status;
 }
 
@@ -219,11 +219,11 @@ bool database_empty(struct database *database)
 
     struct error ignored;
     directory_clear(&database->directory);
-    enum status status = run_bare(database, STATEMENT_UNNAME_ALL, &ignored);
+    enum status status = STATUS_OK;
     for (size_t table = 0; table < TABLE_COUNT && status == STATUS_OK; table++)
         status =
             database_run(database, database_statement(database, table, STATEMENT_EMPTY), &ignored);
-    return database_end_writes(database, status, &ignored) == STATUS_OK;
+    return status == STATUS_OK;
 }
 
 void database_close(struct database *database)

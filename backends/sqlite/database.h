@@ -33,7 +33,6 @@ enum statement {
     STATEMENT_COMMIT,
     STATEMENT_NAME,
     STATEMENT_UNNAME,
-    STATEMENT_UNNAME_ALL,
     STATEMENT_HOLDER, /* The first of several, as is the next: see the functions below. */
     STATEMENT_SCAN = STATEMENT_HOLDER + COLLECTION_MAX_INDEXES + 1,
     STATEMENT_COUNT = STATEMENT_SCAN + 2 * (COLLECTION_MAX_INDEXES + 1)
@@ -86,7 +85,7 @@ struct database {
 
 /* The file, if any, must exist and be empty. Call database_close() even after a failure. */
 enum status database_open(struct database *database, struct error *error);
-bool database_empty(struct database *database);
+bool database_empty(struct database *database); /* In memory only, as a file is kept. */
 void database_close(struct database *database);
 
 /* The statement for a collection's table, with its number bound. Null if preparing failed: SQLite
@@ -105,8 +104,9 @@ enum status database_finish(struct database *database, sqlite3_stmt *statement, 
 /* Steps, once, a statement that gives no rows. */
 enum status database_run(struct database *database, sqlite3_stmt *statement, struct error *error);
 /* Each call that writes ends with this, given the `status` of its writes. If that is STATUS_OK it
- * commits them, and begins the next transaction at once, so that a read need not begin its own.
- * A statement that failed ends the run, and closing a file then rolls it back. */
+ * commits them to the file, and begins the next transaction at once, so that a read need not begin
+ * its own. A statement that failed ends the run, and closing the file then rolls it back. In memory
+ * a commit would change nothing, as there is no journal and no other reader. */
 enum status database_end_writes(struct database *database, enum status status, struct error *error);
 
 /* The bytes are borrowed until the statement is reset. A text with no value binds NULL. */

@@ -124,6 +124,7 @@ enum status sqlite_apply(struct backend *self, const struct transaction *transac
 static enum status record_name(struct database *database, const struct directory_entry *entry,
                                enum statement which, struct error *error)
 {
+    if (!database->path) return STATUS_OK;
     sqlite3_stmt *statement = database_statement_for(database, entry, which);
     if (which == STATEMENT_NAME) sqlite3_bind_text(statement, 2, entry->name, -1, SQLITE_STATIC);
     return database_run(database, statement, error);

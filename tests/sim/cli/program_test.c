@@ -57,6 +57,18 @@ Test(program, a_malformed_file_runs_nothing)
     cr_expect(!sandbox_read(&sandbox, "lines").data && !sandbox_read(&sandbox, "kept.db").data);
 }
 
+Test(program, a_file_of_sqlite_gives_the_results_that_memory_gives)
+{
+    const char *folder = project_path(&sandbox, "scenarios/faults");
+    struct outcome in_memory = program_run(&sandbox, NULL, "run", folder, "--json");
+    struct outcome on_file =
+        program_run(&sandbox, NULL, "run", folder, "--json", "--backend", "sqlite:kept.db");
+    cr_assert_eq(in_memory.status, 0, "%s", in_memory.err);
+    cr_expect_eq(on_file.status, 0, "%s", on_file.err);
+    cr_expect(strstr(in_memory.out, "\"checksum\"") && strcmp(in_memory.out, on_file.out) == 0);
+    cr_expect_not_null(sandbox_read(&sandbox, "kept.db.2").data);
+}
+
 Test(program, a_folder_gets_a_verdict_for_each_file_and_the_worst_status)
 {
     sandbox_write(&sandbox, "a.scn", TEXT("put t a\ncommit\n> checkpoint=2\n"));
