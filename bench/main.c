@@ -118,7 +118,7 @@ static void bench_workload(struct bench *bench, const char *name, const char *in
                                       {.kind = TASK_PROGRAM, .command = unchecked},
                                       {.kind = TASK_PROGRAM, .command = checked}};
     struct sample samples[TASKS];
-    tasks_measure(tasks, in_lines ? TASKS : LINES_UNCHECKED, rounds_or(3), samples);
+    tasks_measure(tasks, in_lines ? TASKS : LINES_UNCHECKED, rounds_or(9), samples);
     printf("%s on SQLite\n", name);
     show_times("floor", &samples[FLOOR], false);
     show_over_floor("no checks", &samples[UNCHECKED], &samples[FLOOR], 1.75);
