@@ -12,7 +12,8 @@ static const char SETTINGS[] = "PRAGMA synchronous = OFF; PRAGMA locking_mode = 
                                "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
                                "PRAGMA cache_size = -32768;";
 /* A journal keeps a file whole when a write fails. Memory is thrown away then, so it needs none.
- * Larger pages hold chunks more cheaply, but only where no page is copied at each commit. */
+ * Without one, no page is copied when it is first written, and large pages are the faster. Pages
+ * of any size waste most on chunks of just over half that size. */
 static const char FILE_SETTINGS[] = "PRAGMA journal_mode = MEMORY;";
 static const char MEMORY_SETTINGS[] = "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF;";
 
