@@ -102,7 +102,10 @@ static void show_over_floor(const char *what, const struct sample *sample,
                             const struct sample *floor, double limit)
 {
     show_times(what, sample, true);
-    show_target("CPU time over the floor's", sample->cpu_seconds / floor->cpu_seconds, "x", limit);
+    printf("    %-42s %8.2fx\n", "median CPU time over the floor's",
+           sample->cpu_seconds / floor->cpu_seconds);
+    show_target("least CPU time over the floor's",
+                sample->least_cpu_seconds / floor->least_cpu_seconds, "x", limit);
 }
 
 /* `in_lines` is the path of the same workload written as `put` lines, or null. */

@@ -9,6 +9,7 @@
 #include "sim/host/environment.h"
 #include "sim/host/process.h"
 #include "sim/host/process_memory.h"
+#include "sim/host/random.h"
 
 static _Noreturn void give_up(const char *why)
 {
@@ -161,20 +162,41 @@ static double *figure(struct sample *sample, size_t which)
     return which < TIMINGS ? &sample->step_seconds[which] : figures[which - TIMINGS];
 }
 
+/* On a virtual machine, what a page fault costs depends on the memory that the last process freed.
+ * So no task should always follow the same one. */
+static void shuffle(size_t *order, size_t count, struct random *random)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t place = random_below(random, i + 1);
+        order[i] = order[place];
+        order[place] = i;
+    }
+}
+
 void tasks_measure(const struct task *tasks, size_t count, size_t rounds, struct sample *medians)
 {
     enum { FIGURES = TIMINGS + 3 };
     struct arena arena = {0};
     struct sample *samples = arena_array(&arena, struct sample, (count * rounds));
     double *values = arena_array(&arena, double, rounds);
-    for (size_t i = 0; i < count * rounds; i++) samples[i] = run_apart(&tasks[i % count]);
+    size_t *order = arena_array(&arena, size_t, count);
+    struct random random = {1};
+    for (size_t round = 0; round < rounds; round++) {
+        shuffle(order, count, &random);
+        for (size_t i = 0; i < count; i++)
+            samples[round * count + order[i]] = run_apart(&tasks[order[i]]);
+    }
 
     for (size_t task = 0; task < count; task++) {
         medians[task] = samples[task];
         for (size_t which = 0; which < FIGURES; which++) {
             for (size_t round = 0; round < rounds; round++)
                 values[round] = *figure(&samples[round * count + task], which);
-            *figure(&medians[task], which) = spread_of(values, rounds).median;
+            struct spread spread = spread_of(values, rounds);
+            double *median = figure(&medians[task], which);
+            *median = spread.median;
+            if (median == &medians[task].cpu_seconds)
+                medians[task].least_cpu_seconds = spread.least;
         }
     }
     arena_free(&arena);

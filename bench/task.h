@@ -26,10 +26,11 @@ struct task {
 struct sample {
     double wall_seconds, cpu_seconds, peak_mib;
     double step_seconds[TIMINGS];
+    double least_cpu_seconds; /* Of all rounds. A busy machine only ever adds time. */
 };
 
-/* Takes the tasks in turn, `rounds` times over, and gives each one's medians. It ends the program
- * if one fails. */
+/* Runs each task once in each of `rounds`, and gives each one's medians. It ends the program if one
+ * fails. */
 void tasks_measure(const struct task *tasks, size_t count, size_t rounds, struct sample *medians);
 
 /* $ROUNDS, if that is a number above 0. */
