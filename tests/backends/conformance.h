@@ -34,7 +34,7 @@ static inline enum status apply_writes(struct write *writes, size_t count)
 
 static inline void insert(const struct collection *collection, struct text document)
 {
-    assert_ok(&f, apply({WRITE_INSERT, *collection, document}));
+    assert_ok(&f, apply({WRITE_INSERT, *collection, .document = document}));
 }
 
 /* A bucket document of two ops, with a checksum of 10 times its last id and a size of 100. */

@@ -43,18 +43,18 @@ Test(large_keys, a_key_counts_twice_towards_the_limit_on_a_document)
 {
     create(&RECORDS);
     struct bson_item key = letters('k', 8 * MIB + 3 * KIB);
-    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, document_of(key, "n", item_i32(1))}));
-    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, document_of(key, "n", item_i32(2))}));
+    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, .document = document_of(key, "n", item_i32(1))}));
+    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, .document = document_of(key, "n", item_i32(2))}));
     cr_expect_eq(doc_integer(get(&RECORDS, key_of(key)), "n"), 2);
 
     struct text refused[] = {document_of(letters('k', 10 * MIB), "n", item_i32(3)),
                              document_of(letters('k', 2 * MIB), "n", letters('v', 13 * MIB))};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
-        cr_expect_eq(apply({WRITE_INSERT, RECORDS, refused[i]}), STATUS_REFUSED);
+        cr_expect_eq(apply({WRITE_INSERT, RECORDS, .document = refused[i]}), STATUS_REFUSED);
         cr_expect_str_eq(f.error.code, "document-too-large");
     }
     cr_expect_null(get(&RECORDS, key_of(letters('k', 20 * MIB))).data);
-    assert_ok(&f, apply({WRITE_DELETE, RECORDS, document_of(key, "n", item_i32(2))}));
+    assert_ok(&f, apply({WRITE_DELETE, RECORDS, .document = document_of(key, "n", item_i32(2))}));
     cr_expect_eq(scan(all_of(RECORDS)).count, 0);
 }
 

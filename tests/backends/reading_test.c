@@ -7,10 +7,11 @@ TestSuite(reading, .init = open_fixture, .fini = close_fixture);
 static void store_chunks(void)
 {
     create(&DATA);
-    assert_ok(
-        &f, apply({WRITE_INSERT, DATA, chunk("b", 7, 8)}, {WRITE_INSERT, DATA, chunk("a", 40, 60)},
-                  {WRITE_INSERT, DATA, chunk("ab", 1, 2)}, {WRITE_INSERT, DATA, chunk("a", 10, 30)},
-                  {WRITE_INSERT, DATA, chunk("a", 70, 90)}));
+    assert_ok(&f, apply({WRITE_INSERT, DATA, .document = chunk("b", 7, 8)},
+                        {WRITE_INSERT, DATA, .document = chunk("a", 40, 60)},
+                        {WRITE_INSERT, DATA, .document = chunk("ab", 1, 2)},
+                        {WRITE_INSERT, DATA, .document = chunk("a", 10, 30)},
+                        {WRITE_INSERT, DATA, .document = chunk("a", 70, 90)}));
 }
 
 static const char *chunks_within(struct key low, bool low_open, struct key high, bool high_open)
@@ -223,9 +224,10 @@ Test(reading, a_partial_index_holds_only_documents_with_its_field_and_ties_go_by
     up_to_7.max_count = 1;
     cr_expect_str_eq(scanned(up_to_7, "_id"), "3");
 
-    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, json("{'_id': 3}")},
-                        {WRITE_REPLACE, RECORDS, json("{'_id': 1, 'pending_delete': 8}")},
-                        {WRITE_DELETE, RECORDS, json("{'_id': 2}")}));
+    assert_ok(&f,
+              apply({WRITE_REPLACE, RECORDS, .document = json("{'_id': 3}")},
+                    {WRITE_REPLACE, RECORDS, .document = json("{'_id': 1, 'pending_delete': 8}")},
+                    {WRITE_DELETE, RECORDS, .document = json("{'_id': 2}")}));
     cr_expect_str_eq(scanned(pending, "_id"), "4 1");
 }
 

@@ -22,7 +22,7 @@ static void note_dropped(void *log, const struct collection *collection)
 
 static enum status insert_record(int id)
 {
-    return apply({WRITE_INSERT, RECORDS, json("{'_id': %d}", id)});
+    return apply({WRITE_INSERT, RECORDS, .document = json("{'_id': %d}", id)});
 }
 
 Test(wrappers, a_failed_write_is_not_made_and_one_with_a_lost_reply_is)
@@ -76,12 +76,12 @@ Test(wrappers, writes_are_counted_if_they_took_effect)
     f.context.backend = &counting.wrapper.backend;
     create(&DATA);
     create(&RECORDS);
-    assert_ok(&f,
-              apply({WRITE_INSERT, DATA, chunk("a", 1, 2)}, {WRITE_INSERT, DATA, chunk("a", 3, 4)},
-                    {WRITE_DELETE, RECORDS, json("{'_id': 1}")}));
-    assert_ok(&f,
-              apply({WRITE_DELETE, DATA, chunk("a", 3, 4)}, {WRITE_INSERT, DATA, chunk("a", 4, 4)},
-                    {WRITE_INSERT, RECORDS, json("{'_id': 1}")}));
+    assert_ok(&f, apply({WRITE_INSERT, DATA, .document = chunk("a", 1, 2)},
+                        {WRITE_INSERT, DATA, .document = chunk("a", 3, 4)},
+                        {WRITE_DELETE, RECORDS, .document = json("{'_id': 1}")}));
+    assert_ok(&f, apply({WRITE_DELETE, DATA, .document = chunk("a", 3, 4)},
+                        {WRITE_INSERT, DATA, .document = chunk("a", 4, 4)},
+                        {WRITE_INSERT, RECORDS, .document = json("{'_id': 1}")}));
     cr_expect_eq(insert_record(1), STATUS_CONFLICT);
 
     struct costs costs = costs_so_far(&counting);
@@ -97,9 +97,9 @@ Test(wrappers, writes_are_counted_if_they_took_effect)
 Test(wrappers, ops_outside_the_range_asked_for_are_waste)
 {
     create(&DATA);
-    assert_ok(&f,
-              apply({WRITE_INSERT, DATA, chunk("a", 1, 3)}, {WRITE_INSERT, DATA, chunk("a", 5, 9)},
-                    {WRITE_INSERT, DATA, chunk("b", 2, 4)}));
+    assert_ok(&f, apply({WRITE_INSERT, DATA, .document = chunk("a", 1, 3)},
+                        {WRITE_INSERT, DATA, .document = chunk("a", 5, 9)},
+                        {WRITE_INSERT, DATA, .document = chunk("b", 2, 4)}));
     struct counting_backend counting;
     counting_backend_init(&counting, f.backend);
     f.context.backend = &counting.wrapper.backend;

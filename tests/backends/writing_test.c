@@ -37,7 +37,7 @@ Test(writing, creating_and_dropping_can_be_repeated)
     assert_ok(&f, store_drop(&f.context, &second));
     assert_ok(&f, store_drop(&f.context, &second));
     cr_expect_str_eq(names(), "bucket_data_1_10 bucket_state_1");
-    cr_expect_eq(apply({WRITE_INSERT, second, chunk("a", 3, 4)}), STATUS_FAILED);
+    cr_expect_eq(apply({WRITE_INSERT, second, .document = chunk("a", 3, 4)}), STATUS_FAILED);
     create(&second);
     insert(&second, chunk("a", 5, 6));
     cr_expect_str_eq(scanned(all_of(second), "_id.o"), "6");
@@ -49,8 +49,8 @@ Test(writing, a_large_collection_that_is_dropped_comes_back_empty_and_with_its_i
     enum { COUNT = 2500 };
     struct write *writes = arena_array(&f.arena, struct write, COUNT);
     for (int i = 0; i < COUNT; i++)
-        writes[i] =
-            (struct write){WRITE_INSERT, STATE, state(text_format(&f.arena, "c%d", i).data, i)};
+        writes[i] = (struct write){WRITE_INSERT, STATE,
+                                   .document = state(text_format(&f.arena, "c%d", i).data, i)};
     create(&STATE);
     assert_ok(&f, apply_writes(writes, COUNT));
     assert_ok(&f, store_drop(&f.context, &STATE));
@@ -58,15 +58,15 @@ Test(writing, a_large_collection_that_is_dropped_comes_back_empty_and_with_its_i
     create(&STATE);
     insert(&STATE, state("a", 7));
     cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "7");
-    cr_expect_eq(apply({WRITE_INSERT, STATE, state("b", 7)}), STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_INSERT, STATE, .document = state("b", 7)}), STATUS_CONFLICT);
 }
 
 Test(writing, a_missing_collection_fails_the_whole_transaction)
 {
     create(&DATA);
-    cr_expect_eq(
-        apply({WRITE_INSERT, DATA, chunk("a", 1, 2)}, {WRITE_DELETE, STATE, state("a", 2)}),
-        STATUS_FAILED);
+    cr_expect_eq(apply({WRITE_INSERT, DATA, .document = chunk("a", 1, 2)},
+                       {WRITE_DELETE, STATE, .document = state("a", 2)}),
+                 STATUS_FAILED);
     cr_expect_str_eq(f.error.message, "there is no collection bucket_state_1 to write to");
     cr_expect_eq(scan(all_of(DATA)).count, 0);
     cr_expect_str_eq(names(), "bucket_data_1_1");
@@ -76,14 +76,15 @@ Test(writing, writes_take_effect_in_order)
 {
     create(&RECORDS);
     create(&DATA);
-    assert_ok(&f, apply({WRITE_DELETE, RECORDS, json("{'_id': 1}")},
-                        {WRITE_INSERT, RECORDS, json("{'_id': 1, 'n': 10}")},
-                        {WRITE_INSERT, DATA, chunk("a", 1, 5)},
-                        {WRITE_REPLACE, RECORDS, json("{'_id': 2, 'n': 20, 'gone': 1}")},
-                        {WRITE_DELETE, RECORDS, json("{'_id': 1, 'n': 'is not compared'}")},
-                        {WRITE_REPLACE, DATA, chunk("a", 3, 5)},
-                        {WRITE_INSERT, RECORDS, json("{'_id': 1, 'n': 11}")},
-                        {WRITE_REPLACE, RECORDS, json("{'_id': 2, 'n': 21}")}));
+    assert_ok(&f,
+              apply({WRITE_DELETE, RECORDS, .document = json("{'_id': 1}")},
+                    {WRITE_INSERT, RECORDS, .document = json("{'_id': 1, 'n': 10}")},
+                    {WRITE_INSERT, DATA, .document = chunk("a", 1, 5)},
+                    {WRITE_REPLACE, RECORDS, .document = json("{'_id': 2, 'n': 20, 'gone': 1}")},
+                    {WRITE_DELETE, RECORDS, .document = json("{'_id': 1, 'n': 'is not compared'}")},
+                    {WRITE_REPLACE, DATA, .document = chunk("a", 3, 5)},
+                    {WRITE_INSERT, RECORDS, .document = json("{'_id': 1, 'n': 11}")},
+                    {WRITE_REPLACE, RECORDS, .document = json("{'_id': 2, 'n': 21}")}));
     cr_expect_str_eq(scanned(all_of(RECORDS), "n"), "11 21");
     cr_expect(text_equal(get(&RECORDS, key_of(item_i32(2))), json("{'_id': 2, 'n': 21}")));
     cr_expect_str_eq(scanned((struct scan){DATA, .without_ops = true}, "min_op"), "3");
@@ -96,10 +97,10 @@ Test(writing, a_taken_key_keeps_back_all_writes_before_it)
     insert(&RECORDS, json("{'_id': 1, 'n': 10}"));
     insert(&RECORDS, json("{'_id': 2, 'n': 20}"));
     insert(&DATA, chunk("a", 1, 2));
-    cr_expect_eq(apply({WRITE_DELETE, DATA, chunk("a", 1, 2)},
-                       {WRITE_REPLACE, RECORDS, json("{'_id': 2, 'n': 21}")},
-                       {WRITE_INSERT, RECORDS, json("{'_id': 3, 'n': 30}")},
-                       {WRITE_INSERT, RECORDS, json("{'_id': 1.0, 'n': 11}")}),
+    cr_expect_eq(apply({WRITE_DELETE, DATA, .document = chunk("a", 1, 2)},
+                       {WRITE_REPLACE, RECORDS, .document = json("{'_id': 2, 'n': 21}")},
+                       {WRITE_INSERT, RECORDS, .document = json("{'_id': 3, 'n': 30}")},
+                       {WRITE_INSERT, RECORDS, .document = json("{'_id': 1.0, 'n': 11}")}),
                  STATUS_CONFLICT);
     cr_expect_str_eq(f.error.message, "duplicate key in source_records_1_000000000000000000000000");
     cr_expect_str_eq(scanned(all_of(RECORDS), "n"), "10 20");
@@ -113,17 +114,17 @@ Test(writing, a_unique_index_holds_after_every_write)
     create(&STATE);
     insert(&STATE, state("a", 1));
     insert(&STATE, state("b", 2));
-    cr_expect_eq(apply({WRITE_INSERT, STATE, state("c", 2)}), STATUS_CONFLICT);
-    cr_expect_eq(apply({WRITE_REPLACE, STATE, state("c", 2)}), STATUS_CONFLICT);
-    cr_expect_eq(apply({WRITE_REPLACE, STATE, state("a", 2)}), STATUS_CONFLICT);
-    cr_expect_eq(
-        apply({WRITE_REPLACE, STATE, state("a", 2)}, {WRITE_REPLACE, STATE, state("b", 3)}),
-        STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_INSERT, STATE, .document = state("c", 2)}), STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_REPLACE, STATE, .document = state("c", 2)}), STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_REPLACE, STATE, .document = state("a", 2)}), STATUS_CONFLICT);
+    cr_expect_eq(apply({WRITE_REPLACE, STATE, .document = state("a", 2)},
+                       {WRITE_REPLACE, STATE, .document = state("b", 3)}),
+                 STATUS_CONFLICT);
     cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "1 2");
 
-    assert_ok(&f,
-              apply({WRITE_REPLACE, STATE, state("a", 1)}, {WRITE_REPLACE, STATE, state("b", 3)},
-                    {WRITE_REPLACE, STATE, state("c", 2)}));
+    assert_ok(&f, apply({WRITE_REPLACE, STATE, .document = state("a", 1)},
+                        {WRITE_REPLACE, STATE, .document = state("b", 3)},
+                        {WRITE_REPLACE, STATE, .document = state("c", 2)}));
     cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "1 3 2");
     cr_expect_str_eq(scanned((struct scan){STATE, .index = INDEX_LAST_OP}, "last_op"), "1 2 3");
 }
@@ -189,14 +190,14 @@ Test(writing, a_long_run_of_writes_is_like_the_same_writes_one_by_one)
     struct write writes[100];
     create(&STATE);
     for (int i = 0; i < 100; i++)
-        writes[i] = (struct write){WRITE_REPLACE, STATE, state(i % 2 ? "a" : "b", i)};
+        writes[i] = (struct write){WRITE_REPLACE, STATE, .document = state(i % 2 ? "a" : "b", i)};
     assert_ok(&f, apply_writes(writes, 100));
     cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "99 98");
 
     for (enum write_kind kind = WRITE_INSERT; kind <= WRITE_REPLACE; kind++) {
         for (int i = 0; i < 100; i++)
-            writes[i] =
-                (struct write){kind, STATE, state(text_format(&f.arena, "c%d", i).data, 160 - i)};
+            writes[i] = (struct write){
+                kind, STATE, .document = state(text_format(&f.arena, "c%d", i).data, 160 - i)};
         cr_expect_eq(apply_writes(writes, 100), STATUS_CONFLICT);
         cr_expect_str_eq(scanned(all_of(STATE), "last_op"), "99 98");
     }
@@ -245,17 +246,18 @@ Test(writing, a_precondition_must_hold_in_number_checksum_and_count)
 Test(writing, chunks_are_replaced_together_or_not_at_all)
 {
     create(&DATA);
-    struct write deletes[] = {{WRITE_DELETE, DATA, chunk("a", 1, 2)},
-                              {WRITE_DELETE, DATA, chunk("a", 3, 4)},
-                              {WRITE_DELETE, DATA, chunk("a", 5, 6)}};
+    struct write deletes[] = {{WRITE_DELETE, DATA, .document = chunk("a", 1, 2)},
+                              {WRITE_DELETE, DATA, .document = chunk("a", 3, 4)},
+                              {WRITE_DELETE, DATA, .document = chunk("a", 5, 6)}};
     for (size_t i = 0; i < COUNT_OF(deletes); i++) insert(&DATA, deletes[i].document);
     insert(&DATA, chunk("a", 8, 9));
-    cr_expect_eq(apply(deletes[0], deletes[1], {WRITE_INSERT, DATA, chunk("a", 1, 4)},
-                       {WRITE_INSERT, DATA, chunk("a", 7, 9)}),
+    cr_expect_eq(apply(deletes[0], deletes[1], {WRITE_INSERT, DATA, .document = chunk("a", 1, 4)},
+                       {WRITE_INSERT, DATA, .document = chunk("a", 7, 9)}),
                  STATUS_CONFLICT);
     cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "1 3 5 8");
-    assert_ok(&f, apply(deletes[0], deletes[1], deletes[2], {WRITE_INSERT, DATA, chunk("a", 2, 4)},
-                        {WRITE_REPLACE, DATA, chunk("a", 6, 6)}));
+    assert_ok(&f, apply(deletes[0], deletes[1], deletes[2],
+                        {WRITE_INSERT, DATA, .document = chunk("a", 2, 4)},
+                        {WRITE_REPLACE, DATA, .document = chunk("a", 6, 6)}));
     cr_expect_str_eq(scanned(all_of(DATA), "min_op"), "2 6 8");
 }
 
@@ -281,9 +283,9 @@ Test(writing, a_conflict_spares_earlier_transactions_of_any_size_and_earlier_dro
     for (int i = 2; i <= 5; i++) {
         insert(&RECORDS, json("{'_id': %d}", i));
         if (i == 4) insert(&RECORDS, document_of_size(1 << 20));
-        assert_ok(&f, apply({WRITE_REPLACE, STATE, state("a", i)}));
-        cr_expect_eq(apply({WRITE_DELETE, RECORDS, json("{'_id': 2}")},
-                           {WRITE_INSERT, STATE, state("b", i)}),
+        assert_ok(&f, apply({WRITE_REPLACE, STATE, .document = state("a", i)}));
+        cr_expect_eq(apply({WRITE_DELETE, RECORDS, .document = json("{'_id': 2}")},
+                           {WRITE_INSERT, STATE, .document = state("b", i)}),
                      STATUS_CONFLICT);
     }
     cr_expect_str_eq(scanned(all_of(RECORDS), "_id"), "1 2 3 4 5");
@@ -294,9 +296,10 @@ Test(writing, a_document_may_have_16_mib_and_no_more)
 {
     create(&RECORDS);
     struct text largest = document_of_size(STORE_DOCUMENT_MAX_BYTES);
-    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, largest}));
-    cr_expect_eq(apply({WRITE_REPLACE, RECORDS, document_of_size(STORE_DOCUMENT_MAX_BYTES + 1)}),
-                 STATUS_REFUSED);
+    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, .document = largest}));
+    cr_expect_eq(
+        apply({WRITE_REPLACE, RECORDS, .document = document_of_size(STORE_DOCUMENT_MAX_BYTES + 1)}),
+        STATUS_REFUSED);
     cr_expect_str_eq(f.error.code, "document-too-large");
     cr_expect(text_equal(get(&RECORDS, key_of(item_i32(1))), largest));
 }
@@ -306,9 +309,9 @@ Test(writing, odd_field_names_are_only_data)
     create(&RECORDS);
     struct text odd = json("{'_id': '$ne', 'row': {'': 1, '$set': 2, 'a.b': 3}}");
     insert(&RECORDS, json("{'_id': 'other'}"));
-    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, odd}));
+    assert_ok(&f, apply({WRITE_REPLACE, RECORDS, .document = odd}));
     cr_expect(text_equal(get(&RECORDS, bucket_key("$ne")), odd));
-    assert_ok(&f, apply({WRITE_DELETE, RECORDS, odd}));
+    assert_ok(&f, apply({WRITE_DELETE, RECORDS, .document = odd}));
     cr_expect_eq(scan(all_of(RECORDS)).count, 1);
 }
 
@@ -326,7 +329,7 @@ Test(writing, backends_are_apart_and_come_back_empty)
 
     fixture_reset(&f);
     cr_expect_str_eq(names(), "");
-    cr_expect_eq(apply({WRITE_INSERT, STATE, state("c", 1)}), STATUS_FAILED);
+    cr_expect_eq(apply({WRITE_INSERT, STATE, .document = state("c", 1)}), STATUS_FAILED);
     create(&STATE);
     insert(&STATE, state("c", 1));
     cr_expect_eq(scan(all_of(STATE)).count, 1);
@@ -339,18 +342,19 @@ Test(writing, small_collections_read_back_what_was_last_committed)
     create(&rules);
     insert(&rules, json("{'_id': 2, 'n': 20}"));
     cr_expect_str_eq(scanned(all_of(rules), "n"), "20");
-    assert_ok(&f, apply({WRITE_REPLACE, rules, json("{'_id': 2, 'n': 21, 'longer': true}")},
-                        {WRITE_INSERT, rules, json("{'_id': 3, 'n': 30}")},
-                        {WRITE_REPLACE, rules, json("{'_id': 1, 'n': 10}")}));
-    cr_expect_eq(apply({WRITE_DELETE, rules, json("{'_id': 1}")},
-                       {WRITE_REPLACE, rules, json("{'_id': 2, 'n': 22}")},
-                       {WRITE_INSERT, rules, json("{'_id': 3, 'n': 31}")}),
+    assert_ok(&f,
+              apply({WRITE_REPLACE, rules, .document = json("{'_id': 2, 'n': 21, 'longer': true}")},
+                    {WRITE_INSERT, rules, .document = json("{'_id': 3, 'n': 30}")},
+                    {WRITE_REPLACE, rules, .document = json("{'_id': 1, 'n': 10}")}));
+    cr_expect_eq(apply({WRITE_DELETE, rules, .document = json("{'_id': 1}")},
+                       {WRITE_REPLACE, rules, .document = json("{'_id': 2, 'n': 22}")},
+                       {WRITE_INSERT, rules, .document = json("{'_id': 3, 'n': 31}")}),
                  STATUS_CONFLICT);
     cr_expect_str_eq(scanned(all_of(rules), "n"), "10 21 30");
     struct key_range above_1 = {key_of(item_i64(1)), .low_open = true};
     cr_expect_str_eq(scanned(backwards(within(rules, INDEX_KEY, above_1)), "n"), "30 21");
 
-    assert_ok(&f, apply({WRITE_DELETE, rules, json("{'_id': 2}")}));
+    assert_ok(&f, apply({WRITE_DELETE, rules, .document = json("{'_id': 2}")}));
     cr_expect_null(get(&rules, key_of(item_i32(2))).data);
     cr_expect_eq(doc_integer(get(&rules, key_of(item_i64(3))), "n"), 30);
     assert_ok(&f, store_drop(&f.context, &rules));
@@ -365,13 +369,13 @@ Test(writing, a_small_collection_gives_its_latest_documents_to_every_kind_of_rea
     create(&rules);
     insert(&rules, json("{'_id': 1, 'n': 10}"));
     insert(&rules, json("{'_id': 2, 'n': 20}"));
-    assert_ok(&f, apply({WRITE_REPLACE, rules, json("{'_id': 1, 'n': 11}")}));
+    assert_ok(&f, apply({WRITE_REPLACE, rules, .document = json("{'_id': 1, 'n': 11}")}));
     cr_expect_str_eq(scanned(backwards(all_of(rules)), "n"), "20 11");
 
-    assert_ok(&f, apply({WRITE_DELETE, rules, json("{'_id': 2}")},
-                        {WRITE_REPLACE, rules, json("{'_id': 2, 'n': 21}")}));
-    cr_expect_eq(apply({WRITE_REPLACE, rules, json("{'_id': 1, 'n': 12}")},
-                       {WRITE_INSERT, rules, json("{'_id': 2, 'n': 22}")}),
+    assert_ok(&f, apply({WRITE_DELETE, rules, .document = json("{'_id': 2}")},
+                        {WRITE_REPLACE, rules, .document = json("{'_id': 2, 'n': 21}")}));
+    cr_expect_eq(apply({WRITE_REPLACE, rules, .document = json("{'_id': 1, 'n': 12}")},
+                       {WRITE_INSERT, rules, .document = json("{'_id': 2, 'n': 22}")}),
                  STATUS_CONFLICT);
     cr_expect_str_eq(scanned(backwards(all_of(rules)), "n"), "21 11");
     cr_expect_str_eq(scanned(all_of(rules), "n"), "11 21");
@@ -384,15 +388,15 @@ Test(writing, an_index_of_a_small_collection_follows_each_rewrite)
     create(&tables);
     insert(&tables, json("{'_id': 1, 'n': 10, 'latest_pending_delete': 5}"));
     insert(&tables, json("{'_id': 2, 'n': 20}"));
-    assert_ok(
-        &f,
-        apply({WRITE_REPLACE, tables, json("{'_id': 1, 'n': 11, 'latest_pending_delete': 5}")},
-              {WRITE_REPLACE, tables, json("{'_id': 2, 'n': 21, 'latest_pending_delete': 4}")}));
+    assert_ok(&f, apply({WRITE_REPLACE, tables,
+                         .document = json("{'_id': 1, 'n': 11, 'latest_pending_delete': 5}")},
+                        {WRITE_REPLACE, tables,
+                         .document = json("{'_id': 2, 'n': 21, 'latest_pending_delete': 4}")}));
     cr_expect_str_eq(scanned(by_delete, "n"), "21 11");
 
     /* The second is like the stored document, but not like the first. */
-    assert_ok(&f, apply({WRITE_REPLACE, tables, json("{'_id': 1, 'n': 12}")},
+    assert_ok(&f, apply({WRITE_REPLACE, tables, .document = json("{'_id': 1, 'n': 12}")},
                         {WRITE_REPLACE, tables,
-                         json("{'_id': 1, 'n': 13, 'latest_pending_delete': 5}")}));
+                         .document = json("{'_id': 1, 'n': 13, 'latest_pending_delete': 5}")}));
     cr_expect_str_eq(scanned(by_delete, "n"), "21 13");
 }

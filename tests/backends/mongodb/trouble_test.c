@@ -72,8 +72,8 @@ static void fail_command(const char *command, int times, const char *how)
 
 static enum status insert_pair(int first)
 {
-    return apply({WRITE_INSERT, RECORDS, json("{'_id': %d}", first)},
-                 {WRITE_REPLACE, RECORDS, json("{'_id': %d}", first + 1)});
+    return apply({WRITE_INSERT, RECORDS, .document = json("{'_id': %d}", first)},
+                 {WRITE_REPLACE, RECORDS, .document = json("{'_id': %d}", first + 1)});
 }
 
 Test(trouble, a_transaction_is_retried_and_takes_effect_once)
